@@ -1,0 +1,1 @@
+"""Recursive Python at any depth: a compiler from recursion to loops with an explicit stack."""

@@ -1,0 +1,1 @@
+"""Source to scopes, call graph and cycles."""

@@ -1,0 +1,1 @@
+"""Puts compiled code into a running program: decorator, import hook, code cache."""

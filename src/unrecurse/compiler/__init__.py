@@ -1,0 +1,1 @@
+"""Runs the pipeline on one cycle, for the decorator and for `convert` alike."""

@@ -1,0 +1,32 @@
+"""What the compiler takes and gives for one cycle."""
+
+import ast
+from dataclasses import dataclass, field
+from typing import Literal
+
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
+
+Style = Literal["loop", "fast", "generator"]
+
+
+@dataclass(frozen=True)
+class Options:
+    style: Style = "loop"
+    max_depth: int = DEFAULT_MAX_DEPTH
+    tail: bool = False
+
+
+@dataclass
+class Conversion:
+    """New syntax for one cycle. The module's own tree is never changed.
+
+    A node that came from the user's text keeps its position; a new one borrows a position.
+    """
+
+    # A `def` keeps its header, and may gain decorators. A lambda becomes any expression.
+    replacements: dict[ast.AST, ast.AST] = field(default_factory=dict)
+    # Statements to put just before a statement of the module, at its indentation.
+    preambles: dict[ast.stmt, list[ast.stmt]] = field(default_factory=dict)
+    # Recursive calls that still use the interpreter's stack.
+    left: list[Unsupported] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""The tree that the passes work on, with its printer and verifier."""

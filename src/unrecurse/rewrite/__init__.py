@@ -1,0 +1,1 @@
+"""Splices converted functions into source text."""

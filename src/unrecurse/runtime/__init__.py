@@ -1,0 +1,1 @@
+"""What compiled code calls. Imports no compiler."""
