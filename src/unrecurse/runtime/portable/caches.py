@@ -1,0 +1,169 @@
+"""`functools.lru_cache` and `singledispatch`, opened so that a loop can step through them.
+
+C's cache wrapper cannot be looked into, so `open_cache` replaces it with an equal function whose
+`_ur_cache` attribute is a `Cache`. A call through that function is then three steps:
+
+    key = cache.key(args, kwargs)
+    value = cache.lookup(key)
+    if value is MISSING:
+        value = cache.function(*args, **kwargs)
+        cache.store(key, value)
+
+Where `maxsize` is None and `typed` is false, `table`, `hits` and `misses` may be used directly.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+import types
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MISSING = object()
+KEYWORD_MARK = object()
+
+
+class Cache:
+    """The state of `lru_cache(maxsize=None)`."""
+
+    __slots__ = ("code", "function", "hits", "maxsize", "misses", "table", "typed")
+    code: types.CodeType  # of the function that owns this cache
+
+    def __init__(self, function: Any, maxsize: Any, typed: bool, table: Any) -> None:
+        self.function = function
+        self.maxsize = maxsize
+        self.typed = typed
+        self.table = table
+        self.hits = self.misses = 0
+
+    def key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        key = args
+        if kwargs:
+            key += (KEYWORD_MARK,)
+            for item in kwargs.items():
+                key += item
+        if self.typed:
+            return (*key, *map(type, args), *map(type, kwargs.values()))
+        if len(key) == 1 and (type(key[0]) is int or type(key[0]) is str):
+            return key[0]
+        return key
+
+    def lookup(self, key: Any) -> Any:
+        try:
+            value = self.table.get(key, MISSING)
+        except TypeError as error:
+            # From 3.14 a dict rewords the complaint about an unhashable key. C's cache does not.
+            text = str(error)
+            if text.startswith("cannot use 'tuple' as a dict key ("):
+                error.args = (text.partition("(")[2][:-1],)
+            raise
+        if value is MISSING:
+            self.misses += 1
+        else:
+            self.hits += 1
+        return value
+
+    def store(self, key: Any, value: Any) -> None:
+        self.table[key] = value
+
+    def info(self) -> Any:
+        """Report cache statistics."""
+        return functools._CacheInfo(self.hits, self.misses, self.maxsize, len(self.table))
+
+    def clear(self) -> None:
+        """Clear the cache and cache statistics."""
+        self.hits = self.misses = 0
+        self.table.clear()
+
+
+class BoundedCache(Cache):
+    """A cache whose table runs from the least to the most recently used entry.
+
+    It takes no lock: an entry that another thread has just dropped is simply gone.
+    """
+
+    __slots__ = ()
+
+    def lookup(self, key: Any) -> Any:
+        if not self.maxsize:
+            self.misses += 1
+            return MISSING
+        value = Cache.lookup(self, key)
+        if value is not MISSING:
+            try:  # noqa: SIM105
+                self.table.move_to_end(key)
+            except KeyError:
+                pass
+        return value
+
+    def store(self, key: Any, value: Any) -> None:
+        if self.maxsize:
+            # An entry that an inner call made for the same key keeps its value and its place.
+            self.table.setdefault(key, value)
+            if len(self.table) > self.maxsize:
+                try:  # noqa: SIM105
+                    self.table.popitem(last=False)
+                except KeyError:
+                    pass
+
+
+def open_cache(cached: Any) -> Any:
+    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is."""
+    if type(cached) is types.FunctionType:
+        # PyPy's wrapper is written in Python.
+        if cached.__globals__ is not vars(functools) or "hits" not in cached.__code__.co_freevars:
+            return cached
+    elif type(cached) is not functools._lru_cache_wrapper:
+        return cached
+    function = cached.__wrapped__
+    parameters = cached.cache_parameters()
+    maxsize, typed = parameters["maxsize"], parameters["typed"]
+    if maxsize is None:
+        cache = Cache(function, None, typed, {})
+    else:
+        cache = BoundedCache(function, maxsize, typed, collections.OrderedDict())
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        key = cache.key(args, kwargs)
+        value = cache.lookup(key)
+        if value is MISSING:
+            value = function(*args, **kwargs)
+            cache.store(key, value)
+        return value
+
+    cache.code = wrapper.__code__
+    attributes = vars(functools.update_wrapper(wrapper, cached))
+    attributes["__wrapped__"] = function
+    attributes["cache_info"] = cache.info
+    attributes["cache_clear"] = cache.clear
+    attributes["_ur_cache"] = cache
+    return wrapper
+
+
+def cache_of(function: Any) -> Cache | None:
+    """The cache of a function that `open_cache` made, but not of one that merely wraps it."""
+    if type(function) is types.FunctionType:
+        cache: Cache | None = getattr(function, "_ur_cache", None)
+        if cache is not None and cache.code is function.__code__:
+            return cache
+    return None
+
+
+def is_dispatcher(function: Any) -> bool:
+    """Whether `functools.singledispatch` made this very function."""
+    return (
+        type(function) is types.FunctionType
+        and function.__globals__ is vars(functools)
+        and function.__code__.co_name == "wrapper"
+        and "dispatch" in function.__code__.co_freevars
+    )
+
+
+def implementation(function: Any, argument: Any) -> Any:
+    """What a `singledispatch` function runs for this first argument; any other function itself."""
+    if is_dispatcher(function):
+        return function.dispatch(argument.__class__)
+    return function
