@@ -1,0 +1,421 @@
+"""Which scope owns each name, as CPython's symbol table decides it, tied to the AST's nodes."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import sys
+from collections.abc import Callable, Iterable, Sequence
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+_COMPREHENSION_NAMES = {
+    ast.ListComp: "<listcomp>",
+    ast.SetComp: "<setcomp>",
+    ast.DictComp: "<dictcomp>",
+    ast.GeneratorExp: "<genexpr>",
+}
+_INLINED = ("<listcomp>", "<setcomp>", "<dictcomp>") if sys.version_info >= (3, 12) else ()
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    """Every parameter, in the order of the signature."""
+    written = (
+        *arguments.posonlyargs,
+        *arguments.args,
+        arguments.vararg,
+        *arguments.kwonlyargs,
+        arguments.kwarg,
+    )
+    return [parameter for parameter in written if parameter is not None]
+
+
+class Scope:
+    """A module, class, function, lambda, comprehension or list of type parameters.
+
+    All tables are keyed by mangled name. `bindings` holds the variables that this scope owns, each
+    with every node that binds or deletes it, from here or from an inner scope. `nodes` holds what
+    is evaluated directly in this scope, parents first, leaving out names and constants.
+    """
+
+    def __init__(self, kind: str, node: ast.AST, parent: Scope | None, name: str):
+        self.kind = kind
+        self.node = node
+        self.parent = parent
+        self.name = name
+        self.qualname = name
+        self.children: list[Scope] = []
+        self.nodes: list[ast.AST] = []
+        self.bindings: dict[str, list[ast.AST]] = {}
+        self.used: set[str] = set()
+        self.declared_global: set[str] = set()
+        self.declared_nonlocal: set[str] = set()
+        self.free: dict[str, Scope] = {}
+        self.is_generator = False
+        self.is_async = isinstance(node, ast.AsyncFunctionDef)
+        self.root: Scope = parent.root if parent else self
+        self._private: str = parent._private if parent else ""
+        if kind == "class":
+            self._private = name.lstrip("_")
+        if parent:
+            parent.children.append(self)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.qualname}>"
+
+    @property
+    def host(self) -> Scope:
+        """This scope or the nearest around it that is a module, class, function or lambda."""
+        scope = self
+        while scope.parent and scope.kind in ("comprehension", "type_parameters"):
+            scope = scope.parent
+        return scope
+
+    @property
+    def defining_class(self) -> Scope | None:
+        """The class in whose body this scope stands directly."""
+        outer = self.parent.host if self.parent else None
+        return outer if outer and outer.kind == "class" else None
+
+    def mangle(self, name: str) -> str:
+        if self._private and name[:2] == "__" and name[-2:] != "__":
+            return f"_{self._private}{name}"
+        return name
+
+    def resolve(self, name: str) -> Scope | None:
+        """The owner of a name as written here; None for a builtin or an unbound global."""
+        name = self.mangle(name)
+        if name in self.bindings:
+            return self
+        owner = self._outer_owner(name)
+        if owner is None and name in self.root.bindings:
+            return self.root
+        return owner
+
+    def _outer_owner(self, name: str) -> Scope | None:
+        """The enclosing scope that owns a mangled name, short of the module."""
+        if name in self.declared_global:
+            return None
+        sees_class = self.kind == "type_parameters"
+        scope = self.parent
+        while scope and scope.parent:
+            if scope.kind != "class" or sees_class:
+                if name in scope.declared_global:
+                    return None
+                if name in scope.bindings:
+                    return scope
+            elif name == "__class__":
+                return scope
+            sees_class = sees_class and scope.kind == "type_parameters"
+            scope = scope.parent
+        return None
+
+
+class Module:
+    """The scopes of one file, and what can be said of the file as a whole."""
+
+    def __init__(self, tree: ast.Module):
+        self.tree = tree
+        self.root = Scope("module", tree, None, "<module>")
+        self.scopes: list[Scope] = [self.root]  # parents before their children
+        self.scope_of: dict[ast.AST, Scope] = {tree: self.root}
+        self.imports: dict[ast.AST, str] = {}  # alias -> dotted origin; relative ones keep dots
+        self.star_imports: list[str] = []
+        self.identifiers: set[str] = set()
+        self.stored_attributes: set[str] = set()
+        self._patched: set[str] = set()
+
+        walk = _Walk(self)
+        walk.run()
+        self._hand_over_declared_names()
+        for scope in self.scopes:
+            self.identifiers.update(scope.used, scope.bindings)
+            _find_free_variables(scope)
+            _qualify(scope)
+        self._record_attribute_stores(walk.attribute_stores)
+        self.has_star_import = bool(self.star_imports)
+        self.functions = sorted(
+            (scope for scope in self.scopes if scope.kind in ("function", "lambda")),
+            key=lambda scope: position(scope.node),
+        )
+
+    def origin(self, expr: ast.AST, scope: Scope) -> str | None:
+        """The dotted origin of what certainly is a builtin, or an import that is never rebound."""
+        attributes = []
+        while isinstance(expr, ast.Attribute):
+            attributes.append(expr.attr)
+            expr = expr.value
+        dotted = self._origin_of_name(expr.id, scope) if isinstance(expr, ast.Name) else None
+        while dotted is not None and dotted not in self._patched:
+            if not attributes:
+                return dotted
+            dotted += "." + attributes.pop()
+        return None
+
+    def _origin_of_name(self, name: str, scope: Scope) -> str | None:
+        owner = scope.resolve(name)
+        if owner is None:
+            is_builtin = name in vars(builtins) and not self.star_imports
+            return f"builtins.{name}" if is_builtin else None
+        first, *others = owner.bindings.get(scope.mangle(name)) or [owner.node]
+        dotted = self.imports.get(first)
+        if dotted is None or any(self.imports.get(other) != dotted for other in others):
+            return None
+        return dotted
+
+    def _hand_over_declared_names(self) -> None:
+        for scope in self.scopes[1:]:
+            for name in sorted(scope.declared_global | scope.declared_nonlocal):
+                if name in scope.bindings:
+                    owner = scope._outer_owner(name) or self.root
+                    owner.bindings.setdefault(name, []).extend(scope.bindings.pop(name))
+
+    def _record_attribute_stores(self, stores: list[tuple[ast.expr, str, Scope]]) -> None:
+        for receiver, name, scope in stores:
+            self.stored_attributes.update((name, scope.mangle(name)))
+            if self.imports and (dotted := self.origin(receiver, scope)):
+                self._patched.add(f"{dotted}.{name}")
+
+
+def position(node: ast.AST) -> tuple[int, int]:
+    """A key for source order."""
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+def _find_free_variables(scope: Scope) -> None:
+    if scope.parent is None or scope.parent is scope.root:
+        return
+    names = scope.used | scope.declared_nonlocal
+    if "super" in names and scope.kind != "class":
+        names.add("__class__")
+    for name in sorted(names.difference(scope.bindings)):
+        owner = scope._outer_owner(name)
+        if owner is None or (owner.kind == "class" and name != "__class__"):
+            continue
+        inner: Scope | None = scope
+        while inner and inner is not owner:
+            inner.free[name] = owner
+            inner = inner.parent
+
+
+def _qualify(scope: Scope) -> None:
+    outer = scope.parent
+    while outer and (outer.kind == "type_parameters" or outer.name in _INLINED):
+        outer = outer.parent
+    if outer is None or outer.kind == "module" or outer.mangle(scope.name) in outer.declared_global:
+        return
+    separator = ".<locals>." if outer.kind in ("function", "lambda") else "."
+    scope.qualname = outer.qualname + separator + scope.name
+
+
+class _ChildFields(dict[type, tuple[str, ...]]):
+    """For each type of node, the fields that may hold nodes worth a visit, last first."""
+
+    _SKIPPED = frozenset(
+        ("ctx", "op", "ops", "attr", "arg", "name", "rest", "conversion", "type_comment")
+    ) | frozenset(("is_async", "kwd_attrs", "simple", "str"))
+
+    def __missing__(self, kind: type) -> tuple[str, ...]:
+        fields = reversed(getattr(kind, "_fields", ()))
+        self[kind] = tuple(field for field in fields if field not in self._SKIPPED)
+        return self[kind]
+
+
+_CHILD_FIELDS = _ChildFields({ast.MatchSingleton: ()})
+
+
+class _Walk:
+    """One pass in source order. A Scope on the stack means: what follows is evaluated there."""
+
+    def __init__(self, module: Module):
+        self.module = module
+        self.scope = module.root
+        self.stack: list[object] = list(reversed(module.tree.body))
+        self.attribute_stores: list[tuple[ast.expr, str, Scope]] = []
+
+    def run(self) -> None:
+        stack, identifiers = self.stack, self.module.identifiers
+        push, extend = stack.append, stack.extend
+        while stack:
+            node = stack.pop()
+            if type(node) is ast.Name:
+                name = node.id
+                if type(node.ctx) is not ast.Load:
+                    self._bind(name, node, self.scope)
+                elif name[:2] == "__":
+                    identifiers.add(name)
+                    self.scope.used.add(self.scope.mangle(name))
+                else:
+                    self.scope.used.add(name)
+            elif type(node) is ast.Constant:
+                pass
+            elif isinstance(node, ast.AST):
+                self.scope.nodes.append(node)
+                kind = type(node)
+                if kind in _HANDLERS and _HANDLERS[kind](self, node):
+                    continue
+                for field in _CHILD_FIELDS[kind]:
+                    child = getattr(node, field, None)
+                    if type(child) is list:
+                        extend(child[::-1])
+                    elif child is not None:
+                        push(child)
+            elif isinstance(node, Scope):
+                self.scope = node
+
+    def _bind(self, name: str, node: ast.AST, scope: Scope) -> None:
+        self.module.identifiers.add(name)
+        scope.bindings.setdefault(scope.mangle(name), []).append(node)
+
+    def _visit(self, *items: object) -> bool:
+        """Visit these in order, in place of the current node's children."""
+        self.stack.append(self.scope)
+        self.stack.extend(reversed(items))
+        return True
+
+    def _open(self, kind: str, node: ast.AST, parent: Scope, name: str) -> Scope:
+        scope = Scope(kind, node, parent, name)
+        self.module.scopes.append(scope)
+        self.module.scope_of[node] = scope
+        return scope
+
+    def _open_type_parameters(self, node: ast.AST, name: str) -> tuple[Scope, Sequence[ast.AST]]:
+        declared: Sequence[ast.AST] = getattr(node, "type_params", ())
+        if not declared:
+            return self.scope, ()
+        scope = self._open("type_parameters", node, self.scope, f"<generic parameters of {name}>")
+        for parameter in declared:
+            self._bind(vars(parameter)["name"], parameter, scope)
+        return scope, declared
+
+    def _open_function(self, kind: str, node: Function, parent: Scope, name: str) -> Scope:
+        scope = self._open(kind, node, parent, name)
+        for parameter in parameters(node.args):
+            self._bind(parameter.arg, parameter, scope)
+        return scope
+
+    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+        self._bind(node.name, node, self.scope)
+        header, declared = self._open_type_parameters(node, node.name)
+        scope = self._open_function("function", node, header, node.name)
+        outside = (*node.decorator_list, *node.args.defaults, *node.args.kw_defaults)
+        annotations = [parameter.annotation for parameter in parameters(node.args)]
+        return self._visit(
+            *outside, header, *declared, *annotations, node.returns, scope, *node.body
+        )
+
+    def lambda_(self, node: ast.Lambda) -> bool:
+        scope = self._open_function("lambda", node, self.scope, "<lambda>")
+        return self._visit(*node.args.defaults, *node.args.kw_defaults, scope, node.body)
+
+    def class_(self, node: ast.ClassDef) -> bool:
+        self._bind(node.name, node, self.scope)
+        header, declared = self._open_type_parameters(node, node.name)
+        scope = self._open("class", node, header, node.name)
+        return self._visit(
+            *node.decorator_list, header, *declared, *node.bases, *node.keywords, scope, *node.body
+        )
+
+    def type_alias(self, node: ast.AST) -> bool:
+        target, value = vars(node)["name"], vars(node)["value"]
+        header, declared = self._open_type_parameters(node, target.id)
+        return self._visit(target, header, *declared, value)
+
+    def comprehension(self, node: Comprehension) -> bool:
+        scope = self._open("comprehension", node, self.scope, _COMPREHENSION_NAMES[type(node)])
+        scope.is_generator = isinstance(node, ast.GeneratorExp)
+        scope.is_async = any(clause.is_async for clause in node.generators)
+        first, *others = node.generators
+        results = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
+        return self._visit(first.iter, scope, first.target, *first.ifs, *others, *results)
+
+    def walrus(self, node: ast.NamedExpr) -> bool:
+        self._bind(node.target.id, node.target, self.scope.host)
+        if self.scope.kind == "comprehension":
+            self.scope.used.add(self.scope.mangle(node.target.id))
+        return self._visit(node.value)
+
+    def annotated(self, node: ast.AnnAssign) -> bool:
+        # `(x): int` declares nothing, unlike `x: int`.
+        declares_nothing = isinstance(node.target, ast.Name) and not node.simple and not node.value
+        return declares_nothing and self._visit(node.annotation)
+
+    def import_(self, node: ast.Import) -> bool:
+        for alias in node.names:
+            dotted = alias.name if alias.asname else alias.name.partition(".")[0]
+            self._bind(alias.asname or dotted, alias, self.scope)
+            self.module.imports[alias] = dotted
+        return True
+
+    def import_from(self, node: ast.ImportFrom) -> bool:
+        source = "." * (node.level or 0) + (node.module or "")
+        for alias in node.names:
+            if alias.name == "*":
+                self.module.star_imports.append(source)
+            else:
+                self._bind(alias.asname or alias.name, alias, self.scope)
+                self.module.imports[alias] = source + ("." if node.module else "") + alias.name
+        return True
+
+    def declaration(self, node: ast.Global | ast.Nonlocal) -> bool:
+        scope = self.scope
+        declared = scope.declared_global if type(node) is ast.Global else scope.declared_nonlocal
+        declared.update(map(scope.mangle, node.names))
+        self.module.identifiers.update(node.names)
+        return True
+
+    def capture(self, node: ast.ExceptHandler | ast.MatchAs | ast.MatchStar) -> None:
+        if node.name:
+            self._bind(node.name, node, self.scope)
+
+    def mapping_pattern(self, node: ast.MatchMapping) -> None:
+        if node.rest:
+            self._bind(node.rest, node, self.scope)
+
+    def yield_(self, node: ast.Yield | ast.YieldFrom) -> None:
+        self.scope.is_generator = True
+
+    def await_(self, node: ast.Await) -> None:
+        if self.scope.kind == "comprehension":
+            self.scope.is_async = True
+
+    def attribute(self, node: ast.Attribute) -> bool:
+        if type(node.ctx) is not ast.Load:
+            self.attribute_stores.append((node.value, node.attr, self.scope))
+        self.stack.append(node.value)
+        return True
+
+    def call(self, node: ast.Call) -> None:
+        if type(node.func) is ast.Name and node.func.id in ("setattr", "delattr"):
+            match node.args:
+                case [receiver, ast.Constant(value=str(name)), *_]:
+                    self.attribute_stores.append((receiver, name, self.scope))
+
+
+def _by_type(
+    *groups: tuple[Iterable[type], Callable[..., bool | None]],
+) -> dict[type, Callable[..., bool | None]]:
+    return {kind: handler for kinds, handler in groups for kind in kinds}
+
+
+# A handler returns True when it has seen to the node's children.
+_HANDLERS = _by_type(
+    ((ast.FunctionDef, ast.AsyncFunctionDef), _Walk.function),
+    ((ast.Lambda,), _Walk.lambda_),
+    ((ast.ClassDef,), _Walk.class_),
+    (_COMPREHENSION_NAMES, _Walk.comprehension),
+    ((ast.NamedExpr,), _Walk.walrus),
+    ((ast.AnnAssign,), _Walk.annotated),
+    ((ast.Import,), _Walk.import_),
+    ((ast.ImportFrom,), _Walk.import_from),
+    ((ast.Global, ast.Nonlocal), _Walk.declaration),
+    ((ast.ExceptHandler, ast.MatchAs, ast.MatchStar), _Walk.capture),
+    ((ast.MatchMapping,), _Walk.mapping_pattern),
+    ((ast.Yield, ast.YieldFrom), _Walk.yield_),
+    ((ast.Await,), _Walk.await_),
+    ((ast.Attribute,), _Walk.attribute),
+    ((ast.Call,), _Walk.call),
+)
+if sys.version_info >= (3, 12):
+    _HANDLERS[ast.TypeAlias] = _Walk.type_alias
