@@ -1,0 +1,117 @@
+"""What the subcommands share when they talk: diagnostics, colour, and progress over files."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TextIO, TypeVar
+
+from unrecurse.rewrite.source import SourceError
+
+Result = TypeVar("Result")
+
+EXIT_CLEAN = 0
+EXIT_FINDINGS = 1
+EXIT_ERROR = 2
+
+# Below this, starting workers costs more than it saves.
+PARALLEL_BYTES = 300_000
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def say(*parts: str | tuple[str, str], stream: TextIO | None = None) -> None:
+    """Print a line, by default on stderr. A part is text, or text and its style on a terminal."""
+    stream = stream or sys.stderr
+    styled = [(part, "") if isinstance(part, str) else part for part in parts]
+    styled = [(_printable(text, stream), style) for text, style in styled]
+    if wants_colour(stream):
+        from rich.console import Console
+        from rich.text import Text
+
+        Console(file=stream, soft_wrap=True).print(Text.assemble(*styled))
+    else:
+        print("".join(text for text, _ in styled), file=stream)
+
+
+def _printable(text: str, stream: TextIO) -> str:
+    """File names and source text must not drive the terminal, nor fail to encode."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+    encoding = stream.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def diagnose(
+    path: str | Path,
+    line: int | None,
+    column: int | None,
+    message: str,
+    help: str | None = None,
+    *,
+    stream: TextIO | None = None,
+) -> None:
+    """Print the place, the cause and the way out. Lines and columns count from 1."""
+    say((_place(path, line, column), "bold"), ": ", message, stream=stream)
+    if help:
+        say("  ", ("help", "bold cyan"), ": ", help, stream=stream)
+
+
+def fail(message: object) -> int:
+    """Report an error that has no place in a source file, and give the exit status."""
+    say(("unrecurse: error", "bold red"), ": ", str(message))
+    return EXIT_ERROR
+
+
+def fail_in(path: str | Path, error: SourceError) -> int:
+    """Report a file that cannot be used, and give the exit status."""
+    place = _place(path, error.line, error.column)
+    say((place, "bold"), ": ", ("error", "bold red"), ": ", error.message)
+    return EXIT_ERROR
+
+
+def _place(path: str | Path, line: int | None, column: int | None) -> str:
+    return ":".join(str(part) for part in (path, line, line and column) if part)
+
+
+def map_files(job: Callable[[Path], Result], files: Sequence[Path], verb: str) -> list[Result]:
+    """Run `job` on each file, on all cores where that pays. The job and its results must pickle."""
+    workers = min(_cores(), len(files))
+    if workers < 2 or sum(map(_size, files)) < PARALLEL_BYTES:
+        return [job(file) for file in files]
+    from concurrent.futures import ProcessPoolExecutor
+
+    # Only the parent answers Ctrl-C, so that a worker finishes the file it is writing.
+    pool = ProcessPoolExecutor(
+        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+    )
+    try:
+        results = pool.map(job, files, chunksize=min(8, 1 + len(files) // (workers * 16)))
+        return list(_with_progress(results, len(files), verb))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _with_progress(results: Iterable[Result], total: int, verb: str) -> Iterable[Result]:
+    if not sys.stderr.isatty():
+        return results
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(results, verb, total=total, console=Console(stderr=True), transient=True)
+
+
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return min(os.cpu_count() or 1, 61)  # Windows cannot wait on more workers.
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0

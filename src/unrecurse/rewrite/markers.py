@@ -1,0 +1,57 @@
+"""The comments that `convert` writes, and that `convert` and `check` honour."""
+
+import ast
+import io
+import re
+import tokenize
+from collections import defaultdict
+
+CONVERTED = "# unrecurse: converted"
+IGNORE = "# unrecurse: ignore"
+HELPERS_BEGIN = "# unrecurse: begin helpers"
+HELPERS_END = "# unrecurse: end helpers"
+
+_MARKER = re.compile(r"#\s*unrecurse:\s*(converted|ignore|begin helpers|end helpers)\b")
+
+
+class Markers:
+    """The markers of a source text that parses."""
+
+    def __init__(self, text: str):
+        self._lines: dict[str, set[int]] = defaultdict(set)
+        if _MARKER.search(text):
+            for token in tokenize.generate_tokens(io.StringIO(text, newline=None).readline):
+                if token.type == tokenize.COMMENT:
+                    for kind in _MARKER.findall(token.string):
+                        self._lines[kind].add(token.start[0])
+
+    def is_converted(self, node: ast.AST) -> bool:
+        return self._marks("converted", node)
+
+    def is_ignored(self, node: ast.AST) -> bool:
+        """For a `def` or `class` the comment is on its header, otherwise on its first line."""
+        return self._marks("ignore", node)
+
+    @property
+    def helper_lines(self) -> range:
+        """The line numbers of the helper block with both its markers. Empty if there is none."""
+        begin = min(self._lines["begin helpers"], default=0)
+        ends = [line for line in self._lines["end helpers"] if line > begin]
+        return range(begin, min(ends) + 1) if begin and ends else range(0)
+
+    def _marks(self, kind: str, node: ast.AST) -> bool:
+        lines = self._lines[kind]
+        return bool(lines) and not lines.isdisjoint(_header_lines(node))
+
+
+def _header_lines(node: ast.AST) -> range:
+    line = getattr(node, "lineno", 0)
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return range(first_line(node), max(line + 1, first_line(node.body[0])))
+    return range(line, line + 1)
+
+
+def first_line(statement: ast.stmt) -> int:
+    """The line where a statement starts, counting its decorators."""
+    decorators: list[ast.expr] = getattr(statement, "decorator_list", [])
+    return (decorators[0] if decorators else statement).lineno
