@@ -114,7 +114,7 @@ def open_cache(cached: Any) -> Any:
     """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is."""
     if type(cached) is types.FunctionType:
         # PyPy's wrapper is written in Python.
-        if cached.__globals__ is not vars(functools) or "hits" not in cached.__code__.co_freevars:
+        if cached.__globals__ is not vars(functools) or "misses" not in cached.__code__.co_freevars:
             return cached
     elif type(cached) is not functools._lru_cache_wrapper:
         return cached
