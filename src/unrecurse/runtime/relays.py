@@ -1,0 +1,97 @@
+"""Carries a generator or coroutine across a segment's edge.
+
+A suspended chain is resumed and closed from the top without passing the start of any function,
+so a relay stands in the chain and passes on each `send` and `throw` through a check. The loops
+are text because they must be the very body of a function with the user's signature: an outer
+`yield from` would turn a thrown GeneratorExit into `close()` and lose the answer.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from unrecurse.runtime import segments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import AsyncGenerator, Awaitable
+    from typing import Any
+
+CO_ITERABLE_COROUTINE = 0x100
+
+# Values pass through `_ur_box` so that no variable keeps them alive.
+GENERATOR_LOOP = """\
+_ur_step = _ur_send = _ur_inner.send
+_ur_box = [None]
+while True:
+    try:
+        if {test}:
+            _ur_box.append(_ur_hop(_ur_step, _ur_max_depth, _ur_box.pop()))
+        else:
+            _ur_box.append(_ur_step(_ur_box.pop()))
+    except _ur_StopIteration as _ur_stop:
+        return _ur_stop.value
+    try:
+        _ur_box.append((yield _ur_box.pop()))
+        _ur_step = _ur_send
+    except _ur_BaseException as _ur_thrown:
+        _ur_box.append(_ur_thrown)
+        _ur_step = _ur_inner.throw
+"""
+
+ASYNC_GENERATOR_LOOP = """\
+_ur_box = [_ur_first_step(_ur_inner)]
+while True:
+    try:
+        if {test}:
+            _ur_box.append(await _ur_relay(_ur_box.pop(), _ur_max_depth))
+        else:
+            _ur_box.append(await _ur_box.pop())
+    except _ur_StopAsyncIteration:
+        return
+    try:
+        _ur_box.append(_ur_inner.asend((yield _ur_box.pop())))
+    except _ur_BaseException as _ur_thrown:
+        _ur_box.append(_ur_inner.athrow(_ur_thrown))
+"""
+
+
+def first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
+    """Hide `inner` from the event loop, which would close it and its relay at the same time."""
+    hooks = sys.get_asyncgen_hooks()
+    try:
+        sys.set_asyncgen_hooks(None, _leave_to_relay if hooks.finalizer else None)
+        return inner.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+
+
+def _leave_to_relay(_inner: AsyncGenerator[Any, Any]) -> None:
+    pass
+
+
+def indent(text: str, levels: int = 1) -> str:
+    return "".join("    " * levels + line for line in text.splitlines(keepends=True))
+
+
+# The globals of the loops. Even builtins have a prefix, since a parameter could hide them.
+NAMES: dict[str, Any] = {
+    **{f"_ur_{name}": getattr(segments, name) for name in segments.__all__},
+    **{
+        f"_ur_{kind.__name__}": kind
+        for kind in (BaseException, RecursionError, StopAsyncIteration, StopIteration)
+    },
+    "_ur_first_step": first_step,
+}
+
+
+def _define(name: str, keyword: str, loop: str) -> Any:
+    """A relay that hops on every step, for chains whose other links have no checks."""
+    names = {**NAMES, "__name__": __name__}
+    header = f"{keyword} {name}(_ur_inner, _ur_max_depth):\n"
+    exec(compile(header + indent(loop.format(test=True)), "<unrecurse>", "exec"), names)
+    return names[name]
+
+
+relay = NAMES["_ur_relay"] = _define("relay", "def", GENERATOR_LOOP)
+relay.__code__ = relay.__code__.replace(co_flags=relay.__code__.co_flags | CO_ITERABLE_COROUTINE)

@@ -1,0 +1,91 @@
+"""Ends a recursion through segments that would otherwise take all the memory there is."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType, TracebackType
+
+    from unrecurse.runtime.gauge import Segment
+
+    Census = dict[int, int]  # live activations, by the id of their code
+
+# A level is one activation of one function, and costs up to 3 KB when it passes through C.
+DEFAULT_LEVELS = 550_000
+FRAMES_PER_LEVEL = 6
+FRAMES_SHOWN = 12
+_MARK = "_unrecurse_runaway"
+
+
+def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> None:
+    """Raise RecursionError if the function running in `frame` may go no deeper."""
+    default = max(DEFAULT_LEVELS, segment.limit, segment.max_depth)
+    limit = default if max_depth is None else max_depth
+    if (segment.number + 1) * segment.limit <= limit:
+        return
+    census = _count(frame, _census_below(segment))
+    if max_depth is None:
+        exceeded = max(census.values()) > limit or sum(census.values()) > limit * FRAMES_PER_LEVEL
+    else:
+        exceeded = census[id(frame.f_code)] > limit
+    if exceeded:
+        if sys.excepthook is sys.__excepthook__:
+            sys.excepthook = _print_shortened
+        raise _error(limit)
+
+
+def shorten(error: BaseException) -> None:
+    """Keep only the innermost frames of a runaway's traceback, which would fill the memory too."""
+    if is_runaway(error):
+        entries = []
+        entry = error.__traceback__
+        while entry is not None:
+            entries.append(entry)
+            entry = entry.tb_next
+        if len(entries) > FRAMES_SHOWN:
+            error.__traceback__ = entries[-FRAMES_SHOWN]
+
+
+def is_runaway(error: BaseException) -> bool:
+    return type(error) is RecursionError and hasattr(error, _MARK)
+
+
+def _error(limit: int) -> RecursionError:
+    error = RecursionError(
+        f"maximum recursion depth exceeded: more than max_depth={limit} levels; look for a missing"
+        " base case or cyclic data, or allow more with @unrecurse(max_depth=...)"
+    )
+    setattr(error, _MARK, True)
+    return error
+
+
+def _census_below(segment: Segment) -> Census:
+    """Count the frames of the suspended segments, each of them once however often it is asked."""
+    uncounted = []
+    while segment.census is None and segment.outer is not None:
+        uncounted.append(segment)
+        segment = segment.outer
+    census = segment.census or {}
+    for segment in reversed(uncounted):
+        assert segment.greenlet is not None and segment.greenlet.parent is not None
+        census = segment.census = _count(segment.greenlet.parent.gr_frame, census)
+    return census
+
+
+def _count(frame: FrameType | None, below: Census) -> Census:
+    census = below.copy()
+    while frame is not None:
+        code = id(frame.f_code)
+        census[code] = census.get(code, 0) + 1
+        frame = frame.f_back
+    return census
+
+
+def _print_shortened(
+    kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+) -> None:
+    # No code of ours need run while the error climbs the thread's first segment.
+    shorten(error)
+    sys.__excepthook__(kind, error, error.__traceback__ if is_runaway(error) else traceback)

@@ -1,0 +1,136 @@
+"""Runs a call on a fresh greenlet, so that nothing but the depth tells it from a plain call."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from contextvars import copy_context
+
+from unrecurse.runtime.gauge import Segment, Stack, this_thread
+from unrecurse.runtime.stack_depth import room_left
+
+try:
+    from greenlet import GreenletExit, getcurrent, greenlet
+except ImportError:
+    HAVE_GREENLET = False
+else:
+    HAVE_GREENLET = True
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+FRAMES_TO_SWITCH = 4
+
+
+def refusal(segment: Segment) -> str | None:
+    """Why no switch is allowed here, if it is not."""
+    if not HAVE_GREENLET:
+        return "greenlet cannot be imported"
+    # These make thread-locals and locks belong to the greenlet, and a segment is another one.
+    gevent = sys.modules.get("gevent.monkey")
+    if gevent is not None and gevent.is_anything_patched():
+        return "gevent has patched this process"
+    eventlet = sys.modules.get("eventlet.patcher")
+    if eventlet is not None and eventlet.already_patched:
+        return "eventlet has patched this process"
+    current = getcurrent()
+    if current is not segment.greenlet and (segment.outer or current.parent is not None):
+        return "it is running in another library's greenlet"
+    return None
+
+
+class Scheduler:
+    """Starts segments. A greenlet inherits the depth of the one that starts it, so all are started
+    from this one, which stays as shallow as it began. Their C stacks take turns in the same place.
+    """
+
+    def __init__(self, segment: Segment) -> None:
+        self.base = segment.limit - room_left(segment.limit - segment.base) + FRAMES_TO_SWITCH
+        self._waiting: list[greenlet | None] = []
+        # The loop is all in C: there is no frame in which Ctrl-C could strike, or a tracer stop.
+        starts = map(greenlet.switch, iter(self._waiting.pop, None))
+        self._loop = greenlet(map(any, [starts]).__next__)
+
+    def start(self, fresh: greenlet) -> Any:
+        self._waiting.append(fresh)
+        return self._loop.switch()
+
+    def stop(self) -> None:
+        self._waiting.append(None)
+        self._loop.switch()
+
+
+def call_on_new_segment(
+    stack: Stack,
+    max_depth: int | None,
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Any:
+    outer = stack.top
+    handled = sys.exception()
+    exits: list[BaseException] = []
+
+    def run() -> Any:
+        try:
+            if handled is None:
+                return function(*args, **kwargs)
+            traceback = handled.__traceback__
+            try:
+                # The only way to make it the exception that is being handled here as well.
+                raise handled
+            except BaseException:
+                BaseException.with_traceback(handled, traceback)
+                return function(*args, **kwargs)
+        except GreenletExit as error:
+            exits.append(error)  # greenlet would turn it into a value
+
+    fresh = greenlet(run)
+    copy_context()  # gives a thread that has no context yet one to share
+    fresh.gr_context = getcurrent().gr_context
+    # The collector keeps list heads on the C stack, so its segment must stay where it is.
+    shared = None if outer.collecting else outer.scheduler
+    scheduler = shared or Scheduler(outer)
+    segment = Segment(outer, scheduler.base)
+    segment.greenlet = fresh
+    segment.scheduler = scheduler
+    segment.max_depth = max(outer.max_depth, max_depth or 0)
+    outer.outgrown = True
+    try:
+        stack.top = segment
+        stack.grant((), ())
+        result = scheduler.start(fresh)
+        while fresh:
+            # Someone switched to the greenlet that they knew, and its work has moved on.
+            result = fresh.switch(result)
+    finally:
+        stack.top = outer
+        stack.grant((), ())
+        if not fresh:
+            fresh.gr_context = None
+        if shared is None:
+            scheduler.stop()
+    if exits:
+        _raise_unchanged(exits.pop())
+    if not segment.outgrown:
+        outer.note_brief_hop()
+    return result
+
+
+def _raise_unchanged(error: BaseException) -> None:
+    context = error.__context__
+    try:
+        raise error
+    finally:
+        error.__context__ = context
+        del error
+
+
+def _watch_collector(phase: str, _details: dict[str, int]) -> None:
+    if stack := this_thread.stack:
+        stack.top.collecting = phase == "start"
+
+
+gc.callbacks.append(_watch_collector)
