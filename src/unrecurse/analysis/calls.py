@@ -1,0 +1,233 @@
+"""The call graph of one module, and its cycles.
+
+The graph is a good guess and no proof: compiled code compares each uncertain callee with its
+targets at run time. A missing edge costs depth, and a false one costs speed.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from unrecurse.analysis.assignments import decorator_names, last_word, variable
+from unrecurse.analysis.cycles import cyclic_components
+from unrecurse.analysis.flow import Flow, Partial, Target
+from unrecurse.analysis.implicit import SpecialMethods, callbacks
+from unrecurse.analysis.members import Outside
+from unrecurse.analysis.scopes import Module, Scope, position
+from unrecurse.analysis.signatures import Arguments, Shape, shape_of
+
+__all__ = ["CallGraph", "Cycle", "Site", "Target", "call_sites", "find_cycles"]
+
+
+class Site(NamedTuple):
+    """An expression in `caller` that may run any of `targets`.
+
+    The kind is "call", "map" (the node is `map(f, ...)`), "singledispatch" (the targets are the
+    generic function, then its implementations) or "implicit" (something else makes the call). A
+    `certain` site names its first target outright; later ones are overrides or implementations.
+    """
+
+    node: ast.AST
+    caller: Scope
+    targets: list[Target]
+    kind: str
+    certain: bool
+
+
+class Cycle(NamedTuple):
+    """Functions that can reach one another, in source order, and the calls among them."""
+
+    members: list[Scope]
+    sites: list[Site]
+
+
+class OpenCall(NamedTuple):
+    """A call whose callee may be in another file."""
+
+    node: ast.AST
+    caller: Scope
+    callee: str | Outside
+    shape: Shape
+    certain: bool
+
+
+def call_sites(module: Module) -> list[Site]:
+    """Every site that may run a function of this module, in source order."""
+    return CallGraph(module).sites
+
+
+def find_cycles(sites: Iterable[Site]) -> list[Cycle]:
+    """The cycles that these sites form, in source order."""
+    sites = list(sites)
+    graph: defaultdict[Scope, list[Scope]] = defaultdict(list)
+    for site in sites:
+        graph[site.caller] += (target.function for target in site.targets)
+    cycles = [
+        Cycle(sorted(component, key=lambda member: position(member.node)), [])
+        for component in cyclic_components(graph)
+    ]
+    cycle_of = {member: cycle for cycle in cycles for member in cycle.members}
+    for site in sites:
+        cycle = cycle_of.get(site.caller)
+        if cycle and (inside := [t for t in site.targets if cycle_of.get(t.function) is cycle]):
+            certain = site.certain and inside[0] == site.targets[0]
+            cycle.sites.append(site._replace(targets=inside, certain=certain))
+    return sorted(cycles, key=lambda cycle: position(cycle.members[0].node))
+
+
+class CallGraph:
+    """The sites of a module and, with `open_world`, the calls that may leave it."""
+
+    def __init__(self, module: Module, open_world: bool = False):
+        self.module = module
+        self.flow = Flow(module, open_world)
+        self.sites: list[Site] = []
+        self.open_calls: list[OpenCall] = []
+        self.implementations = self._find_implementations()
+        for call, scope in self.flow.assignments.calls:
+            if caller := _caller(scope):
+                self._call(call, scope, caller)
+        if self.flow.hierarchy.classes:
+            special = SpecialMethods(self.flow)
+            for scope in module.scopes:
+                if caller := _caller(scope):
+                    for node, targets in special.calls(scope):
+                        self.sites.append(Site(node, caller, targets, "implicit", False))
+        self.sites.sort(key=lambda site: position(site.node))
+
+    def _call(self, call: ast.Call, scope: Scope, caller: Scope) -> None:
+        given = Arguments(call.args, call.keywords, scope)
+        in_class_body = scope.host is not caller
+        self._resolve(call, call.func, given, caller, "implicit" if in_class_body else "call")
+        if last_word(call.func) == "map" and len(call.args) > 1:
+            if self.module.origin(call.func, scope) == "builtins.map":
+                given = Arguments(call.args[1:], [], scope)
+                kind = "implicit" if in_class_body else "map"
+                self._resolve(call, call.args[0], given, caller, kind)
+        else:
+            for callback in callbacks(call, scope, self.flow):
+                self._resolve(call, callback, Arguments([], [], scope, True), caller, "implicit")
+
+    def _resolve(
+        self, node: ast.Call, callee: ast.expr, given: Arguments, caller: Scope, kind: str
+    ) -> None:
+        values = list(self.flow.values(callee, given.scope))
+        if not values:
+            return
+        shape = shape_of(given)
+        named = self._named_outright(callee, given.scope)
+        targets: list[Target] = []
+        hidden: list[Target] = []
+        for value in values:
+            if isinstance(value, Target):
+                if value.function is named:
+                    targets.insert(0, value)
+                elif self.flow.signature(value.function).accepts(shape, value.bound):
+                    targets.append(value)
+            elif isinstance(value, Partial):
+                hidden.append(value.target)
+            elif isinstance(value, Scope):
+                hidden += self.flow.constructors(value)
+            else:
+                certain = self._is_outright(callee, given.scope)
+                self.open_calls.append(OpenCall(node, caller, value, shape, certain))
+        if hidden:
+            is_class = self.flow.hierarchy.named(callee, given.scope) is not None
+            hidden.reverse()  # `__init__` first, as the likeliest to recurse
+            self.sites.append(Site(node, caller, hidden, "implicit", is_class))
+        if targets:
+            certain = targets[0].function is named
+            if self.implementations:
+                targets, kind = self._dispatch(targets, kind)
+            self.sites.append(Site(node, caller, targets, kind, certain))
+
+    def _dispatch(self, targets: list[Target], kind: str) -> tuple[list[Target], str]:
+        generic = [target for target in targets if target.function in self.implementations]
+        registered = [
+            Target(implementation, bound)
+            for function, bound in generic
+            for implementation in self.implementations[function]
+        ]
+        if generic and len(targets) == 1:
+            is_plain = kind == "call" and "singledispatch" in decorator_names(generic[0].function)
+            kind = "singledispatch" if is_plain else "implicit"
+        return list(dict.fromkeys(targets + registered)), kind
+
+    def _is_outright(self, callee: ast.expr, scope: Scope) -> bool:
+        """Whether the callee is an import, or a method of `self` or `super()`."""
+        if self.module.origin(callee, scope):
+            return True
+        return isinstance(callee, ast.Attribute) and bool(
+            self.flow.assignments.class_of_receiver(callee.value, scope)
+            or self.flow.members.class_of_super(callee.value, scope)
+        )
+
+    def _named_outright(self, callee: ast.expr, scope: Scope) -> Scope | None:
+        """The function that is the only binding of the name called."""
+        if isinstance(callee, ast.Lambda):
+            return self.module.scope_of[callee]
+        if isinstance(callee, ast.Name):
+            owner, name = scope.resolve(callee.id), scope.mangle(callee.id)
+        elif isinstance(callee, ast.Attribute):
+            name = scope.mangle(callee.attr)
+            owner = self._definer(callee.value, name, scope)
+        else:
+            return None
+        bindings = owner.bindings.get(name, ()) if owner else ()
+        scopes = (self.module.scope_of.get(binding) for binding in bindings)
+        real = [each for each in scopes if not each or "overload" not in decorator_names(each)]
+        return real[0] if len(real) == 1 else None
+
+    def _definer(self, receiver: ast.expr, name: str, scope: Scope) -> Scope | None:
+        flow = self.flow
+        if name not in flow.hierarchy.definers:
+            return None
+        if cls := flow.members.class_of_super(receiver, scope):
+            return flow.hierarchy.definer(cls, name, after=cls)
+        cls = flow.assignments.class_of_receiver(receiver, scope)
+        cls = cls or flow.hierarchy.named(receiver, scope)
+        if cls is None or name in self.module.stored_attributes:
+            return None
+        if isinstance(receiver, ast.Name):
+            named = variable(receiver.id, scope)
+            if named is None or len(named.owner.bindings[named.name]) > 1:
+                return None
+        return flow.hierarchy.definer(cls, name)
+
+    def _find_implementations(self) -> dict[Scope, list[Scope]]:
+        """Each `singledispatch` function, with the functions of this file registered on it."""
+        found: dict[Scope, list[Scope]] = {
+            function: []
+            for function in self.module.functions
+            if {"singledispatch", "singledispatchmethod"}.intersection(decorator_names(function))
+        }
+        for register, functions, scope in self._registrations() if found else ():
+            while isinstance(register, ast.Call):
+                register = register.func
+            if isinstance(register, ast.Attribute) and register.attr == "register":
+                for generic in self._functions(register.value, scope):
+                    if generic in found:
+                        found[generic] += functions
+        return found
+
+    def _registrations(self) -> Iterator[tuple[ast.expr, list[Scope], Scope]]:
+        for function in self.module.functions:
+            for decorator in getattr(function.node, "decorator_list", ()):
+                yield decorator, [function], function.parent or function
+        for call, scope in self.flow.assignments.calls:
+            callee = call.func.func if isinstance(call.func, ast.Call) else call.func
+            if call.args and last_word(callee) == "register":
+                yield callee, self._functions(call.args[-1], scope), scope
+
+    def _functions(self, expr: ast.expr, scope: Scope) -> list[Scope]:
+        return [v.function for v in self.flow.values(expr, scope) if isinstance(v, Target)]
+
+
+def _caller(scope: Scope) -> Scope | None:
+    outer: Scope | None = scope
+    while outer and outer.kind not in ("function", "lambda"):
+        outer = outer.parent
+    return outer

@@ -1,0 +1,80 @@
+"""The class hierarchy of one file."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+from unrecurse.analysis.scopes import Module, Scope
+
+_Class = TypeVar("_Class")
+
+
+def linearise(cls: _Class, orders_of_bases: Iterable[list[_Class]]) -> list[_Class]:
+    """The method resolution order. As in C3, a shared base comes after all that derive from it."""
+    inherited = [base for order in orders_of_bases for base in order if base != cls]
+    return [cls, *reversed(dict.fromkeys(reversed(inherited)))]
+
+
+class Hierarchy:
+    def __init__(self, module: Module):
+        self.module = module
+        self.classes = [scope for scope in module.scopes if scope.kind == "class"]
+        self.names = {cls.name for cls in self.classes}
+        self.order: dict[Scope, list[Scope]] = {}
+        self.descendants: dict[Scope, list[Scope]] = {cls: [] for cls in self.classes}
+        self.definers: defaultdict[str, list[Scope]] = defaultdict(list)
+        self._families: dict[Scope, dict[Scope, None]] = {}
+        for cls in self.classes:
+            bases = filter(None, (self.named(base, cls.parent or cls) for base in bases_of(cls)))
+            self.order[cls] = linearise(cls, (self.order.get(base, [base]) for base in bases))
+            for ancestor in self.order[cls]:
+                self.descendants[ancestor].append(cls)
+            for name in cls.bindings:
+                self.definers[name].append(cls)
+
+    def named(self, expr: ast.AST, scope: Scope) -> Scope | None:
+        """The class of this file that `Name` or `Outer.Name` stands for."""
+        path = []
+        while isinstance(expr, ast.Attribute):
+            path.append(expr.attr)
+            expr = expr.value
+        if not isinstance(expr, ast.Name):
+            return None
+        owner = scope.resolve(expr.id)
+        for name in (expr.id, *reversed(path)):
+            nodes = owner.bindings.get(scope.mangle(name), ()) if owner else ()
+            found = [node for node in nodes if isinstance(node, ast.ClassDef)]
+            owner = self.module.scope_of[found[-1]] if found else None
+        return owner
+
+    def definer(self, cls: Scope, name: str, after: Scope | None = None) -> Scope | None:
+        """The class that supplies `name` to `cls`; with `after`, as `super()` there finds it."""
+        order = self.order[cls]
+        for ancestor in order[order.index(after) + 1 :] if after else order:
+            if name in ancestor.bindings:
+                return ancestor
+        return None
+
+    def possible_definers(self, cls: Scope, name: str, skip_own: bool = False) -> list[Scope]:
+        """The classes that may supply `name` to an instance of `cls`, its own choice first."""
+        if name not in self.definers:
+            return []
+        after = cls if skip_own else None
+        found = (self.definer(each, name, after) for each in (cls, *self.descendants[cls]))
+        return list(dict.fromkeys(filter(None, found)))
+
+    def family(self, cls: Scope) -> dict[Scope, None]:
+        """Every class whose methods may run on an instance of `cls`."""
+        if cls not in self._families:
+            orders = (self.order[each] for each in self.descendants[cls])
+            self._families[cls] = dict.fromkeys(each for order in orders for each in order)
+        return self._families[cls]
+
+
+def bases_of(cls: Scope) -> list[ast.expr]:
+    """The base classes as written, without type arguments."""
+    written: list[ast.expr] = vars(cls.node)["bases"]
+    return [base.value if isinstance(base, ast.Subscript) else base for base in written]

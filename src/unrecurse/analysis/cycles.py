@@ -1,0 +1,45 @@
+"""Strongly connected components, by Tarjan's algorithm with an explicit stack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+_Node = TypeVar("_Node")
+
+
+def cyclic_components(graph: Mapping[_Node, Iterable[_Node]]) -> list[list[_Node]]:
+    """The groups of nodes that lie on a common cycle, callees before their callers."""
+    components = []
+    number: dict[_Node, int] = {}
+    lowest: dict[_Node, int] = {}  # only for nodes whose component is still open
+    unfinished: list[_Node] = []
+    for root in graph:
+        if root in number:
+            continue
+        path = [(root, iter(graph[root]), len(unfinished))]
+        number[root] = lowest[root] = len(number)
+        unfinished.append(root)
+        while path:
+            node, successors, height = path[-1]
+            for successor in successors:
+                if successor in lowest:
+                    lowest[node] = min(lowest[node], lowest[successor])
+                elif successor not in number and successor in graph:
+                    path.append((successor, iter(graph[successor]), len(unfinished)))
+                    number[successor] = lowest[successor] = len(number)
+                    unfinished.append(successor)
+                    break
+            else:
+                path.pop()
+                if lowest[node] < number[node]:
+                    caller = path[-1][0]
+                    lowest[caller] = min(lowest[caller], lowest[node])
+                    continue
+                component = unfinished[height:]
+                del unfinished[height:]
+                for member in component:
+                    del lowest[member]
+                if len(component) > 1 or node in graph[node]:
+                    components.append(component)
+    return components

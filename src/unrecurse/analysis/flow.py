@@ -1,0 +1,393 @@
+"""Which functions each expression may evaluate to.
+
+This is 0-CFA, driven by demand: only what can reach the callee of some call is ever evaluated. The
+order of statements is ignored, and a container stands for its contents.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from unrecurse.analysis.assignments import (
+    Assignments,
+    Field,
+    Source,
+    Variable,
+    decorator_names,
+    last_word,
+    variable,
+)
+from unrecurse.analysis.classes import Hierarchy
+from unrecurse.analysis.members import Member, Members, Outside
+from unrecurse.analysis.names import NamePattern, name_patterns
+from unrecurse.analysis.receivers import Receivers, takes_class
+from unrecurse.analysis.scopes import Module, Scope, position
+from unrecurse.analysis.signatures import Arguments, Signature, shape_of
+
+
+class Target(NamedTuple):
+    """A function; if `bound`, as a method whose receiver supplies the first parameter."""
+
+    function: Scope
+    bound: bool
+
+
+class Partial(NamedTuple):
+    """A function inside a `functools.partial`."""
+
+    target: Target
+
+
+# A Scope is a class, and a string is the dotted name of something imported.
+Value = Target | Partial | Scope | str | Outside
+PROPERTIES = frozenset(("property", "cached_property", "getter", "setter", "deleter"))
+
+_RETURN_THEIR_ARGUMENTS = frozenset(
+    (
+        *("list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "iter", "next", "zip"),
+        *("enumerate", "staticmethod", "classmethod", "cast", "deque", "OrderedDict", "ChainMap"),
+        *("MappingProxyType", "chain", "cache", "lru_cache", "unrecurse", "copy"),
+    )
+)
+_RETURN_CONTENTS = frozenset(("get", "pop", "popleft", "setdefault", "values", "items", "copy"))
+_PARTS: dict[type, tuple[str, ...]] = {
+    ast.IfExp: ("body", "orelse"),
+    ast.BinOp: ("left", "right"),
+    **dict.fromkeys((ast.BoolOp, ast.Dict), ("values",)),
+    **dict.fromkeys((ast.Tuple, ast.List, ast.Set), ("elts",)),
+    **dict.fromkeys((ast.Subscript, ast.Starred, ast.NamedExpr, ast.Await), ("value",)),
+}
+
+
+class Cell:
+    """A growing set of values, in a repeatable order, and who wants to hear of them."""
+
+    __slots__ = ("listeners", "values")
+
+    def __init__(self) -> None:
+        self.values: dict[Value, None] = {}
+        self.listeners: list[Cell | Callable[[Value], None]] = []
+
+
+class Flow:
+    """The solved flow of one module. With `open_world`, values also name what is outside it."""
+
+    def __init__(self, module: Module, open_world: bool = False):
+        self.module = module
+        self.open_world = open_world
+        self.assignments = Assignments(module)
+        self.hierarchy = Hierarchy(module)
+        self.receivers = Receivers(module, self.assignments, self.hierarchy)
+        self.members = Members(self.assignments, self.hierarchy, self.receivers, open_world)
+        self._cells: dict[object, Cell] = {}
+        self._signatures: dict[Scope, Signature] = {}
+        self._callers: defaultdict[Scope, list[tuple[Arguments, bool]]] = defaultdict(list)
+        self._parameters: defaultdict[Scope, list[tuple[str, Cell]]] = defaultdict(list)
+        self._expressions: deque[tuple[Cell, ast.expr, Scope]] = deque()
+        self._deliveries: deque[tuple[Cell | Callable[[Value], None], Value]] = deque()
+
+        for call, scope in self.assignments.calls:
+            self._record_fields(call, scope)
+        for call, scope in self.assignments.calls:
+            self._watch_call(call, scope)
+        for function in module.functions:
+            self._watch_decorators(function)
+        self._solve()
+
+    def values(self, expr: ast.expr, scope: Scope) -> Iterable[Value]:
+        cell = self._cell_of(expr, scope)
+        self._solve()
+        return cell.values
+
+    def member_values(self, members: Iterable[Member]) -> Iterable[Value]:
+        cell = Cell()
+        self._pour_members(cell, members)
+        self._solve()
+        return cell.values
+
+    def signature(self, function: Scope) -> Signature:
+        if function not in self._signatures:
+            self._signatures[function] = Signature(function)
+        return self._signatures[function]
+
+    def constructors(self, cls: Scope) -> list[Target]:
+        methods = (
+            self.module.scope_of[node]
+            for name in ("__new__", "__init__", "__post_init__")
+            if (definer := self.hierarchy.definer(cls, name))
+            for node in definer.bindings[name]
+            if isinstance(node, ast.FunctionDef)
+        )
+        return [Target(method, True) for method in methods]
+
+    # The solver
+
+    def _solve(self) -> None:
+        expressions, deliveries = self._expressions, self._deliveries
+        while expressions or deliveries:
+            while expressions:
+                self._evaluate(*expressions.popleft())
+            while deliveries:
+                listener, value = deliveries.popleft()
+                if isinstance(listener, Cell):
+                    self._add(listener, value)
+                else:
+                    listener(value)
+
+    def _add(self, cell: Cell, value: Value) -> None:
+        if value not in cell.values:
+            cell.values[value] = None
+            for listener in cell.listeners:
+                self._deliveries.append((listener, value))
+
+    def _listen(self, cell: Cell, listener: Cell | Callable[[Value], None]) -> None:
+        cell.listeners.append(listener)
+        for value in cell.values:
+            self._deliveries.append((listener, value))
+
+    def _pour(self, cell: Cell, exprs: Iterable[ast.expr], scope: Scope) -> None:
+        for expr in exprs:
+            if type(expr) is not ast.Constant:
+                self._expressions.append((cell, expr, scope))
+
+    def _pour_sources(self, cell: Cell, sources: Iterable[Source]) -> None:
+        for source in sources:
+            self._pour(cell, (source.expr,), source.scope)
+
+    # Cells, filled when first wanted
+
+    def _cell_of(self, expr: ast.expr, scope: Scope) -> Cell:
+        key = (
+            (expr.id, scope, None) if type(expr) is ast.Name and scope.kind == "function" else expr
+        )
+        cell = self._cells.get(key)
+        if cell is None:
+            cell = self._cells[key] = Cell()
+            self._expressions.append((cell, expr, scope))
+        return cell
+
+    def _place(self, place: Variable | Field) -> Cell:
+        cell = self._cells.get(place)
+        if cell is None:
+            cell = self._cells[place] = Cell()
+            self._pour_sources(cell, self.assignments.values.get(place, ()))
+            self._pour_sources(cell, self.assignments.contents.get(place, ()))
+            if isinstance(place, Variable):
+                for binding in place.owner.bindings.get(place.name, ()):
+                    self._pour_binding(cell, binding, place)
+        return cell
+
+    def _pour_binding(self, cell: Cell, binding: ast.AST, place: Variable) -> None:
+        if isinstance(binding, ast.FunctionDef | ast.AsyncFunctionDef):
+            function = self.module.scope_of[binding]
+            decorators = decorator_names(function)
+            if "overload" not in decorators and PROPERTIES.isdisjoint(decorators):
+                self._add(cell, Target(function, False))
+        elif isinstance(binding, ast.ClassDef):
+            self._add(cell, self.module.scope_of[binding])
+        elif isinstance(binding, ast.alias):
+            if self.open_world:
+                self._add(cell, self.module.imports[binding])
+        elif isinstance(binding, ast.arg):
+            function = place.owner
+            signature = self.signature(function)
+            if binding.arg in signature.defaults:
+                self._pour(cell, [signature.defaults[binding.arg]], function.parent or function)
+            self._parameters[function].append((binding.arg, cell))
+            for given, bound in self._callers[function]:
+                self._pour(cell, signature.passed_to(binding.arg, given, bound), given.scope)
+
+    def _result(self, function: Scope) -> Cell:
+        cell = self._cells.get(function)
+        if cell is None:
+            cell = self._cells[function] = Cell()
+            self._pour_sources(cell, self.assignments.results.get(function, ()))
+        return cell
+
+    # Arguments
+
+    def _watch_call(self, call: ast.Call, scope: Scope) -> None:
+        callee, given = call.func, Arguments(call.args, call.keywords, scope)
+        if call.args and last_word(callee) in ("map", "partial"):
+            callee, given = call.args[0], Arguments(call.args[1:], call.keywords, scope, True)
+        cell = self._cell_of(callee, scope)
+        if call.args or call.keywords:
+            self._listen(cell, self._passing(given))
+
+    def _watch_decorators(self, function: Scope) -> None:
+        scope = function.parent or function
+        for decorator in getattr(function.node, "decorator_list", ()):
+            given = Arguments([vars(function)["node"]], [], scope)
+            self._listen(self._cell_of(decorator, scope), self._passing(given))
+
+    def _passing(self, given: Arguments) -> Callable[[Value], None]:
+        return lambda value: self._pass(value, given)
+
+    def _pass(self, callee: Value, given: Arguments) -> None:
+        if isinstance(callee, Target):
+            targets = [callee]
+        elif isinstance(callee, Scope):
+            targets = self.constructors(callee)
+        else:
+            return
+        for function, bound in targets:
+            signature = self.signature(function)
+            if signature.accepts(shape_of(given), bound):
+                self._callers[function].append((given, bound))
+                for name, cell in self._parameters.get(function, ()):
+                    self._pour(cell, signature.passed_to(name, given, bound), given.scope)
+
+    def _record_fields(self, call: ast.Call, scope: Scope) -> None:
+        """A dataclass or named tuple stores its arguments with no `__init__` to show it."""
+        if not (call.args or call.keywords) or last_word(call.func) not in self.hierarchy.names:
+            return
+        cls = self.hierarchy.named(call.func, scope)
+        if cls is None or self.hierarchy.definer(cls, "__init__"):
+            return
+        names = (
+            last_word(node.target)
+            for ancestor in reversed(self.hierarchy.order[cls])
+            for node in ancestor.nodes
+            if isinstance(node, ast.AnnAssign)
+        )
+        passed = [*zip(names, call.args, strict=False), *((k.arg, k.value) for k in call.keywords)]
+        for name, value in passed:
+            if name:
+                field = self.assignments.field(name, cls)
+                self.assignments.contents[field].append(Source(value, scope))
+
+    # Expressions
+
+    def _evaluate(self, cell: Cell, expr: ast.expr, scope: Scope) -> None:
+        if isinstance(expr, ast.Name):
+            self._name(cell, expr, scope)
+        elif isinstance(expr, ast.Attribute):
+            self._attribute(cell, expr, scope)
+        elif isinstance(expr, ast.Call):
+            self._call(cell, expr, scope)
+        elif isinstance(expr, ast.Subscript) and _is_globals(expr.value):
+            self._globals(cell, expr.slice, scope)
+        elif type(expr) in _PARTS:
+            for field in _PARTS[type(expr)]:
+                part = getattr(expr, field)
+                self._pour(cell, part if isinstance(part, list) else (part,), scope)
+        elif inner := self.module.scope_of.get(expr):
+            if inner.kind == "comprehension":
+                self._pour(cell, [vars(expr).get("elt") or vars(expr)["value"]], inner)
+            else:
+                self._add(cell, Target(inner, False))
+
+    def _name(self, cell: Cell, expr: ast.Name, scope: Scope) -> None:
+        named = variable(expr.id, scope)
+        if named and named.owner is scope and _read_before_defined(expr, named):
+            named = variable(expr.id, scope.parent) if scope.parent else None
+        if named is None:
+            if self.open_world and self.module.star_imports:
+                self._add(cell, f"*.{expr.id}")
+        elif named in self.assignments.receivers:
+            if cls := self.receivers.class_named_by(expr, scope):
+                self._add(cell, cls)
+        else:
+            self._listen(self._place(named), cell)
+
+    def _attribute(self, cell: Cell, expr: ast.Attribute, scope: Scope) -> None:
+        if origin := self.module.origin(expr, scope):
+            if self.open_world:
+                self._add(cell, origin)
+        elif expr.attr == "__class__":
+            if cls := self.receivers.class_named_by(expr, scope):
+                self._add(cell, cls)
+        else:
+            pattern = NamePattern(scope.mangle(expr.attr))
+            self._pour_members(cell, self.members.look_up(expr.value, pattern, scope))
+
+    def _call(self, cell: Cell, call: ast.Call, scope: Scope) -> None:
+        callee = call.func
+        word = last_word(callee.func if isinstance(callee, ast.Call) else callee)
+        is_library = isinstance(callee, ast.Call) or self.module.origin(callee, scope)
+        if word == "getattr" and len(call.args) > 1:
+            for pattern in name_patterns(call.args[1], scope, self.assignments):
+                self._pour_members(cell, self.members.look_up(call.args[0], pattern, scope))
+            self._pour(cell, call.args[2:], scope)
+        elif word == "type" and (cls := self.receivers.class_named_by(call, scope)):
+            self._add(cell, cls)
+        elif is_library and word == "partial" and call.args:
+            self._listen(self._cell_of(call.args[0], scope), lambda value: self._wrap(cell, value))
+        elif is_library and (word in _RETURN_THEIR_ARGUMENTS or word == "wraps"):
+            self._pour(cell, [*call.args, *(keyword.value for keyword in call.keywords)], scope)
+        else:
+            if isinstance(callee, ast.Attribute) and word in _RETURN_CONTENTS:
+                if _is_globals(callee.value) and call.args:
+                    self._globals(cell, call.args[0], scope)
+                self._pour(cell, [callee.value, *call.args[1:]], scope)
+            self._listen(self._cell_of(callee, scope), lambda value: self._return(cell, value))
+
+    def _wrap(self, cell: Cell, value: Value) -> None:
+        self._add(cell, Partial(value) if isinstance(value, Target) else value)
+
+    def _return(self, cell: Cell, callee: Value) -> None:
+        target = callee.target if isinstance(callee, Partial) else callee
+        if isinstance(target, Target):
+            self._listen(self._result(target.function), cell)
+
+    def _globals(self, cell: Cell, key: ast.expr, scope: Scope) -> None:
+        for pattern in name_patterns(key, scope, self.assignments):
+            if pattern.prefix or pattern.suffix:
+                for name in filter(pattern.matches, scope.root.bindings):
+                    self._listen(self._place(Variable(scope.root, name)), cell)
+
+    def _pour_members(self, cell: Cell, members: Iterable[Member]) -> None:
+        for member in members:
+            if isinstance(member, Field):
+                self._listen(self._place(member), cell)
+            elif isinstance(member, Outside):
+                self._add(cell, member)
+            else:
+                self._listen(self._class_attribute(member.place, member.on_instance), cell)
+
+    def _class_attribute(self, place: Variable, on_instance: bool) -> Cell:
+        """A class's variable as seen through a dot, which binds functions but not tables."""
+        key = (place, on_instance)
+        if key in self._cells:
+            return self._cells[key]
+        cell = self._cells[key] = Cell()
+        sources = self.assignments.values.get(place, ())
+        wrappers = [last_word(s.expr.func) for s in sources if isinstance(s.expr, ast.Call)]
+        is_table = place in self.assignments.contents or any(_is_table(s.expr) for s in sources)
+
+        def bind(value: Value) -> None:
+            if isinstance(value, Target) and not value.bound and not is_table:
+                function = value.function
+                if "staticmethod" not in wrappers + decorator_names(function):
+                    is_classmethod = "classmethod" in wrappers + decorator_names(function)
+                    implied = function.name != "__new__" and takes_class(function)
+                    bound = (
+                        is_classmethod or implied or (on_instance and function.name != "__new__")
+                    )
+                    value = Target(function, bound)
+            self._add(cell, value)
+
+        self._listen(self._place(place), bind)
+        return cell
+
+
+def _is_table(expr: ast.expr) -> bool:
+    if isinstance(expr, ast.Call):
+        return last_word(expr.func) in ("dict", "list", "tuple", "copy", "MappingProxyType")
+    return not isinstance(expr, ast.Name | ast.Attribute | ast.Lambda | ast.IfExp | ast.Constant)
+
+
+def _is_globals(expr: ast.expr) -> bool:
+    return isinstance(expr, ast.Call) and last_word(expr.func) == "globals"
+
+
+def _read_before_defined(expr: ast.Name, named: Variable) -> bool:
+    """As in `_plain_open = open` above `def open`, where the order of statements is plain."""
+    if named.owner.kind not in ("module", "class"):
+        return False
+    bindings = named.owner.bindings[named.name]
+    later = (isinstance(b, ast.alias) or position(b) > position(expr) for b in bindings)
+    return any(isinstance(b, ast.FunctionDef) for b in bindings) and all(later)

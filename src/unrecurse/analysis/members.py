@@ -1,0 +1,136 @@
+"""Where `receiver.name` may find its value."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from unrecurse.analysis.assignments import Assignments, Field, Variable, last_word
+from unrecurse.analysis.classes import Hierarchy
+from unrecurse.analysis.names import ANY_NAME, NamePattern
+from unrecurse.analysis.receivers import Receiver, Receivers, is_common
+from unrecurse.analysis.scopes import Scope
+
+
+class ClassAttribute(NamedTuple):
+    place: Variable
+    on_instance: bool
+
+
+class Outside(NamedTuple):
+    """A look-up that other files may answer: on a class of this one, an imported one, or any."""
+
+    pattern: NamePattern
+    cls: Scope | str | None
+    on_instance: bool = True
+    or_subclass: bool = True
+    skips_own: bool = False
+
+
+Member = ClassAttribute | Field | Outside
+
+
+class Members:
+    def __init__(
+        self, assignments: Assignments, hierarchy: Hierarchy, receivers: Receivers, open_world: bool
+    ):
+        self.assignments = assignments
+        self.hierarchy = hierarchy
+        self.receivers = receivers
+        self.open_world = open_world
+
+    def look_up(self, receiver: ast.expr, pattern: NamePattern, scope: Scope) -> list[Member]:
+        names = self._names(pattern)
+        if not names and not self.open_world:
+            return []
+        if cls := self.class_of_super(receiver, scope):
+            inherited: list[Member] = [
+                ClassAttribute(Variable(definer, name), True)
+                for name in names
+                for definer in self.hierarchy.possible_definers(cls, name, skip_own=True)
+            ]
+            return inherited + [Outside(pattern, cls, skips_own=True)] * self.open_world
+        if self.receivers.module.origin(receiver, scope):
+            return []
+        found = self.receivers.describe(receiver, scope)
+        if pattern == ANY_NAME:
+            if not self.assignments.class_of_receiver(receiver, scope):
+                return []
+            # A dispatcher does not dispatch to itself, and stored attributes are seldom handlers.
+            names = [name for name in names if name != scope.host.name]
+            return [m for n in names for m in self._known(found, n, scope) if type(m) is not Field]
+        members: list[Member] = []
+        for name in names:
+            members += self._known(found, name, scope)
+            if found.may_be_anything(name):
+                members += self._any(name, on_instance=not _is_type_of(receiver))
+            elif found.unknown and is_common(name):
+                members += self.receivers.fields(name, None)
+        if self.open_world:
+            members += self._outside(found, pattern)
+        return members
+
+    def evidenced(self, found: Receiver, name: str, scope: Scope) -> list[ClassAttribute]:
+        """The class attributes for which there is more evidence than a shared name."""
+        members = [m for m in self._known(found, name, scope) if isinstance(m, ClassAttribute)]
+        own = enclosing_class(scope)
+        if own and found.is_link and found.unknown and not found.builtin:
+            members += self._on_class(own, name, True)
+        return members
+
+    def class_of_super(self, receiver: ast.expr, scope: Scope) -> Scope | None:
+        if not isinstance(receiver, ast.Call) or last_word(receiver.func) != "super":
+            return None
+        named = self.hierarchy.named(receiver.args[0], scope) if receiver.args else None
+        return named or enclosing_class(scope)
+
+    def _names(self, pattern: NamePattern) -> list[str]:
+        definers, fields = self.hierarchy.definers, self.assignments.fields
+        if pattern.suffix is None:
+            return (
+                [pattern.prefix] if pattern.prefix in definers or pattern.prefix in fields else []
+            )
+        return list(filter(pattern.matches, {**definers, **fields}))
+
+    def _known(self, found: Receiver, name: str, scope: Scope) -> Iterator[Member]:
+        for classes, on_instance in (found.instances, True), (found.classes, False):
+            for cls, or_subclass in classes.items():
+                if or_subclass:
+                    yield from self._on_class(cls, name, on_instance)
+                elif definer := self.hierarchy.definer(cls, name):
+                    yield ClassAttribute(Variable(definer, name), on_instance)
+                yield from self.receivers.fields(name, cls)
+        if found.is_part and not found.builtin and name == scope.host.name:
+            # A method that hands its own job to each of its parts: a composite.
+            own = enclosing_class(scope)
+            yield from self._on_class(own, name, True) if own else ()
+
+    def _on_class(self, cls: Scope, name: str, on_instance: bool) -> list[ClassAttribute]:
+        definers = self.hierarchy.possible_definers(cls, name)
+        return [ClassAttribute(Variable(definer, name), on_instance) for definer in definers]
+
+    def _any(self, name: str, on_instance: bool) -> Iterator[Member]:
+        for definer in self.hierarchy.definers.get(name, ()):
+            yield ClassAttribute(Variable(definer, name), on_instance)
+        yield from self.receivers.fields(name, None)
+
+    def _outside(self, found: Receiver, pattern: NamePattern) -> list[Outside]:
+        return [
+            *(Outside(pattern, cls, True, loose) for cls, loose in found.instances.items()),
+            *(Outside(pattern, cls, False, loose) for cls, loose in found.classes.items()),
+            *(Outside(pattern, cls, True, False) for cls in found.imported),
+            *[Outside(pattern, None)] * found.may_be_anything(pattern.prefix),
+        ]
+
+
+def enclosing_class(scope: Scope) -> Scope | None:
+    outer = scope.parent
+    while outer and outer.kind != "class":
+        outer = outer.parent
+    return outer
+
+
+def _is_type_of(expr: ast.expr) -> bool:
+    word = last_word(expr.func if isinstance(expr, ast.Call) else expr)
+    return word == ("type" if isinstance(expr, ast.Call) else "__class__")

@@ -1,0 +1,289 @@
+"""What the nearby source suggests about the object to the left of a dot.
+
+This is evidence and no proof. It tells `child.close()` from `self._file.close()`, so that a wrapper
+is not taken for a tree.
+"""
+
+from __future__ import annotations
+
+import ast
+import io
+from collections import defaultdict, deque
+
+from unrecurse.analysis.assignments import (
+    Assignments,
+    Field,
+    Place,
+    Source,
+    Variable,
+    decorator_names,
+    last_word,
+    variable,
+)
+from unrecurse.analysis.classes import Hierarchy
+from unrecurse.analysis.scopes import Module, Scope
+
+# Methods that files, containers, locks and sockets have, so that the name alone says nothing.
+_COMMON_METHODS = frozenset(
+    name
+    for kind in (object, str, bytes, int, list, dict, set, deque, io.StringIO, io.BufferedReader)
+    for name in dir(kind)
+) | {
+    *("acquire", "release", "wait", "notify", "set", "put", "send", "recv", "throw", "open"),
+    *("start", "stop", "run", "cancel", "connect", "shutdown", "reset", "match", "search", "group"),
+    *("debug", "info", "warning", "error", "log"),
+}
+
+# Words for a link from one part of a recursive structure to another.
+_LINKS = frozenset(
+    (
+        *("child", "children", "kid", "kids", "parent", "parents", "left", "right", "lhs", "rhs"),
+        *("next", "prev", "previous", "rest", "tail", "cdr", "outer", "enclosing", "node", "nodes"),
+        *("subtree", "subtrees", "branch", "branches", "operand", "operands", "successor"),
+        *("sibling", "below", "nested", "sub", "subs", "neighbor", "neighbour", "subnode"),
+    )
+)
+_LITERALS = (
+    *(ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Compare),
+    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
+)
+_BUILTIN_TYPES = frozenset(
+    (
+        *("str", "bytes", "bytearray", "int", "float", "bool", "list", "tuple", "dict", "set"),
+        *("frozenset", "deque", "defaultdict", "ordereddict", "open", "sorted", "len", "repr"),
+    )
+)
+_STEPS = 24  # sources examined for one receiver, which keeps the whole analysis linear
+
+
+class Receiver:
+    """The evidence on one expression."""
+
+    __slots__ = ("builtin", "classes", "imported", "instances", "is_link", "is_part", "unknown")
+
+    def __init__(self) -> None:
+        # True where a subclass will do as well.
+        self.instances: dict[Scope, bool] = {}  # it may be an instance of these
+        self.classes: dict[Scope, bool] = {}  # it may be one of these classes itself
+        self.imported: dict[str, None] = {}  # it may be an instance of these imported classes
+        self.builtin = False
+        self.unknown = False
+        self.is_link = False  # named as the links of trees and lists are
+        self.is_part = False  # an item of one of `self`'s own collections
+
+    def may_be_anything(self, method: str) -> bool:
+        """Whether every method of this name is a candidate."""
+        identified = bool(self.instances or self.classes or self.imported)
+        if is_common(method):
+            return self.is_link and not self.builtin and (self.unknown or not identified)
+        return self.unknown or not identified
+
+
+class Receivers:
+    def __init__(self, module: Module, assignments: Assignments, hierarchy: Hierarchy):
+        self.module = module
+        self.assignments = assignments
+        self.hierarchy = hierarchy
+        self._known: dict[object, Receiver] = {}
+        self._tested: defaultdict[Variable | str | None, list[Scope]] = defaultdict(list)
+        for call, scope in assignments.calls:
+            if last_word(call.func) == "isinstance" and len(call.args) == 2:
+                if key := _subject(call.args[0], scope):
+                    self._tested[key] += self._classes_in(call.args[1], scope)
+
+    def describe(self, expr: ast.expr, scope: Scope) -> Receiver:
+        key = (expr.id, scope) if type(expr) is ast.Name else expr
+        if key not in self._known:
+            self._known[key] = self._gather(expr, scope)
+        return self._known[key]
+
+    def describe_items(self, expr: ast.expr, scope: Scope) -> Receiver:
+        found = Receiver()
+        self._item_of(expr, scope, found)
+        return found
+
+    def fields(self, name: str, cls: Scope | None) -> list[Field]:
+        """The stores that reading `name` on an instance of `cls`, or on anything, may see."""
+        stored = self.assignments.fields.get(name, {})
+        if cls is None:
+            return list(stored)
+        family = self.hierarchy.family(cls)
+        if len(family) < len(stored):
+            return [Field(name, owner) for owner in (*family, None) if (name, owner) in stored]
+        return [field for field in stored if field.owner is None or field.owner in family]
+
+    def _gather(self, start: ast.expr, scope: Scope) -> Receiver:
+        found = Receiver()
+        found.is_link = _is_link(last_word(start))
+        found.instances = dict.fromkeys(self._tested.get(_subject(start, scope), ()), True)
+        pending = [Source(start, scope)]
+        seen: set[Place] = set()
+        for _ in range(_STEPS):
+            if not pending:
+                return found
+            expr, scope, whole = pending.pop()
+            if not whole:
+                self._item_of(expr, scope, found)
+                continue
+            places: list[Place] = []
+            if isinstance(expr, ast.Name):
+                places += self._name(expr, scope, found)
+            elif isinstance(expr, ast.Attribute):
+                places += self._attribute(expr, scope, found)
+            elif isinstance(expr, ast.Call):
+                self._call(expr, scope, found)
+            elif isinstance(expr, ast.Constant):
+                found.builtin |= expr.value is not None
+            elif isinstance(expr, _LITERALS):
+                found.builtin = True
+            elif isinstance(expr, ast.IfExp):
+                pending += Source(expr.body, scope), Source(expr.orelse, scope)
+            elif isinstance(expr, ast.BoolOp):
+                pending += (Source(value, scope) for value in expr.values)
+            elif isinstance(expr, ast.Subscript) and not isinstance(expr.slice, ast.Slice):
+                self._item_of(expr.value, scope, found)
+            else:
+                found.unknown = True
+            for place in places[:_STEPS]:
+                if place not in seen:
+                    seen.add(place)
+                    pending += self.assignments.values.get(place, [])[:_STEPS]
+                    for annotation in self.assignments.annotations.get(place, ()):
+                        self._annotation(annotation.expr, annotation.scope, found)
+        found.unknown = True
+        return found
+
+    def _name(self, expr: ast.Name, scope: Scope, found: Receiver) -> list[Variable]:
+        named = variable(expr.id, scope)
+        if named is None or named.name not in named.owner.bindings:
+            found.unknown = True
+            return []
+        for binding in named.owner.bindings[named.name][:_STEPS]:
+            if isinstance(binding, ast.ClassDef):
+                found.classes.setdefault(self.module.scope_of[binding], False)
+            elif isinstance(binding, ast.arg):
+                self._parameter(binding, named, found)
+            elif not isinstance(binding, ast.Name):
+                found.unknown = True
+        return [named]
+
+    def _parameter(self, parameter: ast.arg, named: Variable, found: Receiver) -> None:
+        method = self.assignments.receivers.get(named)
+        arguments = vars(named.owner.node)["args"]
+        if method and method.defining_class:
+            kinds = found.classes if takes_class(method) else found.instances
+            kinds[method.defining_class] = True
+        elif parameter is arguments.vararg or parameter is arguments.kwarg:
+            found.builtin = True
+        else:
+            found.unknown = True
+            if parameter.annotation:
+                self._annotation(parameter.annotation, named.owner, found)
+
+    def _attribute(self, expr: ast.Attribute, scope: Scope, found: Receiver) -> list[Place]:
+        cls = self.assignments.class_of_receiver(expr.value, scope)
+        if named := (cls if expr.attr == "__class__" else self.hierarchy.named(expr, scope)):
+            found.classes.setdefault(named, named is cls)
+            return []
+        name = scope.mangle(expr.attr)
+        found.is_link |= _is_link(expr.attr)
+        found.builtin |= name == "__dict__"
+        places: list[Place] = [*self.fields(name, cls)]
+        # Code elsewhere may set a public attribute to something else.
+        found.unknown |= cls is None or not places or found.is_link
+        if cls and (definer := self.hierarchy.definer(cls, name)):
+            places.append(Variable(definer, name))
+        return places
+
+    def _call(self, call: ast.Call, scope: Scope, found: Receiver) -> None:
+        callee = call.func
+        if cls := self.class_named_by(callee, scope):
+            is_exact = self.hierarchy.named(callee, scope) is cls
+            found.instances[cls] = found.instances.get(cls) or not is_exact
+        elif cls := self.class_named_by(call, scope):
+            found.classes[cls] = True
+        elif origin := self.module.origin(callee, scope):
+            name = origin.rpartition(".")[2]
+            if name.lower() in _BUILTIN_TYPES:
+                found.builtin = True
+            elif name.lstrip("_")[:1].isupper():
+                found.imported[origin] = None
+            else:
+                found.unknown = True
+        elif isinstance(callee, ast.Attribute) and callee.attr in ("get", "pop"):
+            self._item_of(callee.value, scope, found)
+        else:
+            found.unknown = True
+
+    def class_named_by(self, expr: ast.expr, scope: Scope) -> Scope | None:
+        """The class meant by `Name`, `cls`, `type(self)` or `self.__class__`."""
+        match expr:
+            case ast.Call(ast.Name("type"), [instance]) | ast.Attribute(instance, "__class__"):
+                return self.assignments.class_of_receiver(instance, scope)
+            case ast.Name(name) if (named := variable(name, scope)) in self.assignments.receivers:
+                method = self.assignments.receivers[named]
+                return method.defining_class if takes_class(method) else None
+        return self.hierarchy.named(expr, scope)
+
+    def _item_of(self, collection: ast.expr, scope: Scope, found: Receiver) -> None:
+        found.unknown = True
+        for _ in range(4):  # look through `enumerate(self.parts.values())` and the like
+            if isinstance(collection, ast.Subscript):
+                collection = collection.value
+            elif isinstance(collection, ast.Call):
+                if isinstance(collection.func, ast.Attribute):
+                    collection = collection.func.value
+                elif collection.args:
+                    collection = collection.args[0]
+        found.is_link |= _is_link(last_word(collection))
+        if isinstance(collection, ast.Attribute):
+            cls = self.assignments.class_of_receiver(collection.value, scope)
+            found.is_part |= cls is not None
+
+    def _annotation(self, annotation: ast.expr, scope: Scope, found: Receiver) -> None:
+        outermost = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+        if last_word(outermost).lower() in _BUILTIN_TYPES:
+            found.builtin = True
+        else:
+            found.instances.update(dict.fromkeys(self._classes_in(annotation, scope), True))
+
+    def _classes_in(self, expr: ast.expr, scope: Scope) -> list[Scope]:
+        """The classes of this file in a union, a tuple or an `Optional`, quoted or not."""
+        found = []
+        pending = [expr]
+        while pending:
+            match pending.pop():
+                case ast.Name() | ast.Attribute() as named:
+                    found.append(self.hierarchy.named(named, scope))
+                case ast.BinOp(left, _, right):
+                    pending += left, right
+                case ast.Tuple(options):
+                    pending += options
+                case ast.Subscript(generic, options):
+                    is_union = last_word(generic) in ("Optional", "Union")
+                    pending.append(options if is_union else generic)
+                case ast.Constant(str(text)):
+                    words = text.removeprefix("Optional[").removesuffix("]").split("|")
+                    pending += (ast.Name(word.strip()) for word in words)
+        return list(filter(None, found))
+
+
+def is_common(method: str) -> bool:
+    return method in _COMMON_METHODS or method.endswith("__")
+
+
+def takes_class(method: Scope) -> bool:
+    implied = method.name in ("__new__", "__init_subclass__", "__class_getitem__")
+    return implied or "classmethod" in decorator_names(method)
+
+
+def _subject(expr: ast.expr, scope: Scope) -> Variable | str | None:
+    """What an `isinstance` test tells about: one variable, or every attribute of one name."""
+    if isinstance(expr, ast.Name):
+        return variable(expr.id, scope)
+    return last_word(expr) or None
+
+
+def _is_link(name: str) -> bool:
+    words = name.lower().strip("_").split("_")
+    return words[-1] in _LINKS or words[0] in ("child", "sub")
