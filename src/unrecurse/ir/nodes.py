@@ -1,0 +1,325 @@
+"""The IR: a tree of statements whose expressions are Python syntax without recursive calls.
+
+Nodes are never changed once built, so passes share them, and each carries a summary of its
+subtree. The only jump is `Exit`, which goes to the end of a `Catch` around it:
+
+    while c: body    =>    (catch done (loop (if c () (exit done)) (catch next body)))
+
+Once a cycle has become a machine, an `Exit` may also name one of the machine's blocks.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self
+
+from unrecurse.ir.syntax import placed, store
+from unrecurse.ir.variables import Usage, substitute, usage
+
+
+class Stmt:
+    BLOCKS: ClassVar[tuple[str, ...]] = ()  # the fields that hold statements
+    SYNTAX: ClassVar[tuple[str, ...]] = ()  # the fields that hold Python syntax
+
+    at: ast.AST | None = None  # the user's text that this stands for
+    calls: bool  # holds a recursive call
+    returns: bool  # holds a return
+    exits: frozenset[str]  # labels outside that it may jump to
+    falls: bool  # control may reach the next statement
+
+    def __post_init__(self) -> None:
+        self.calls = self.returns = False
+        self.exits = frozenset()
+        for block in self.blocks():
+            for child in block:
+                self.calls |= child.calls
+                self.returns |= child.returns
+                if child.exits:
+                    self.exits |= child.exits
+        self.falls = True
+        self.summarise()
+
+    def summarise(self) -> None:
+        """Correct the summary for this kind of node."""
+
+    def blocks(self) -> list[Block]:
+        return [getattr(self, name) for name in self.BLOCKS]
+
+    def syntax(self) -> list[ast.AST]:
+        """The syntax held by this node itself, in the order of evaluation."""
+        return [getattr(self, name) for name in self.SYNTAX]
+
+    def but(self, **fields: Any) -> Self:
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self), **fields)
+        if not fields.keys() <= set(self.BLOCKS):
+            vars(clone).pop("usage", None)
+        clone.__post_init__()
+        return clone
+
+    def with_blocks(self, change: Callable[[Block], Block]) -> Self:
+        if not self.BLOCKS:
+            return self
+        return self.but(**{name: change(getattr(self, name)) for name in self.BLOCKS})
+
+    def with_syntax(self, change: Callable[[Any], Any]) -> Self:
+        return self.but(**{name: change(getattr(self, name)) for name in self.SYNTAX})
+
+    def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
+        """This node, but not its blocks, with other names or expressions for some variables."""
+        used = self.usage
+        if used.reads.isdisjoint(values) and used.touches.isdisjoint(values):
+            return self
+        return self.with_syntax(lambda node: substitute(node, values))
+
+    @functools.cached_property
+    def usage(self) -> Usage:
+        """The variables that this node itself uses, apart from its blocks."""
+        return usage(*self.syntax())
+
+
+Block = list[Stmt]
+
+
+def falls(block: Block) -> bool:
+    return all(stmt.falls for stmt in block)
+
+
+def exits(block: Block) -> frozenset[str]:
+    return frozenset().union(*[stmt.exits for stmt in block])
+
+
+def has_call(block: Block) -> bool:
+    return any(stmt.calls for stmt in block)
+
+
+def walk(block: Block) -> Iterator[Stmt]:
+    """Every statement in source order, parents first."""
+    pending = block[::-1]
+    while pending:
+        stmt = pending.pop()
+        yield stmt
+        if stmt.BLOCKS:
+            for inner in reversed(stmt.blocks()):
+                pending += inner[::-1]
+
+
+@dataclass(eq=False, repr=False)
+class Do(Stmt):
+    """A Python statement that holds neither a recursive call nor a jump."""
+
+    SYNTAX = ("node",)
+    node: ast.stmt
+
+    def summarise(self) -> None:
+        self.falls = not isinstance(self.node, ast.Raise)
+        self.at = self.node
+
+
+@dataclass(eq=False, repr=False)
+class Let(Stmt):
+    """Assign to one variable. A `lookup` only serves a guard, and goes when its guard goes."""
+
+    SYNTAX = ("target", "value")
+    target: ast.Name
+    value: ast.expr
+    at: ast.AST | None = None
+    lookup: bool = False
+
+
+def let(name: str, value: ast.expr, at: ast.AST | None = None, lookup: bool = False) -> Let:
+    return Let(placed(store(name), at), value, at, lookup)
+
+
+@dataclass(eq=False, repr=False)
+class Release(Stmt):
+    """End the lives of these variables' values, in this order."""
+
+    names: tuple[str, ...]
+
+    def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
+        renamed = (values.get(name, name) for name in self.names)
+        return self.but(names=tuple(name for name in renamed if isinstance(name, str)))
+
+    @functools.cached_property
+    def usage(self) -> Usage:
+        names = frozenset(self.names)
+        return Usage(frozenset(), names, names, frozenset())
+
+
+@dataclass(eq=False, repr=False)
+class Call(Stmt):
+    """Call a procedure of the cycle, with one argument for each of its parameters.
+
+    A `tail` call has no target: its result is the caller's. `saves` is what the caller needs
+    afterwards, and `releases` what dies once the arguments are passed.
+    """
+
+    target: ast.Name | None
+    callee: str
+    args: list[ast.expr]
+    at: ast.AST | None = None
+    tail: bool = False
+    saves: tuple[str, ...] = ()
+    releases: tuple[str, ...] = ()
+
+    def summarise(self) -> None:
+        self.calls = True
+        self.falls = not self.tail
+
+    def syntax(self) -> list[ast.AST]:
+        return [*self.args, self.target] if self.target else [*self.args]
+
+    def with_syntax(self, change: Callable[[Any], Any]) -> Self:
+        return self.but(target=self.target and change(self.target), args=[*map(change, self.args)])
+
+
+@dataclass(eq=False, repr=False)
+class Return(Stmt):
+    """Evaluate the result, end the lives of `releases`, and leave the procedure."""
+
+    SYNTAX = ("value",)
+    value: ast.expr
+    at: ast.AST | None = None
+    releases: tuple[str, ...] = ()
+
+    def summarise(self) -> None:
+        self.returns = True
+        self.falls = False
+
+
+@dataclass(eq=False, repr=False)
+class If(Stmt):
+    """A branch. A guard says what it `assumes`: while that holds, `then` is always taken."""
+
+    BLOCKS = ("then", "orelse")
+    SYNTAX = ("test",)
+    test: ast.expr
+    then: Block
+    orelse: Block = field(default_factory=list)
+    at: ast.AST | None = None
+    assumes: ast.expr | None = None
+
+    def summarise(self) -> None:
+        self.falls = falls(self.then) or falls(self.orelse)
+
+
+@dataclass(eq=False, repr=False)
+class Loop(Stmt):
+    """Repeat the body until something jumps out."""
+
+    BLOCKS = ("body",)
+    body: Block
+    at: ast.AST | None = None
+
+    def summarise(self) -> None:
+        self.falls = False
+
+
+@dataclass(eq=False, repr=False)
+class For(Stmt):
+    """Run the body for each item. A `resumable` loop's iterable is a variable with an iterator."""
+
+    BLOCKS = ("body",)
+    SYNTAX = ("iterable", "target")
+    target: ast.expr
+    iterable: ast.expr
+    body: Block
+    at: ast.AST | None = None
+    is_async: bool = False
+    resumable: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Catch(Stmt):
+    BLOCKS = ("body",)
+    label: str
+    body: Block
+
+    def summarise(self) -> None:
+        self.falls = self.label in self.exits or falls(self.body)
+        self.exits -= {self.label}
+
+
+@dataclass(eq=False, repr=False)
+class Exit(Stmt):
+    label: str
+    at: ast.AST | None = None
+
+    def summarise(self) -> None:
+        self.exits = frozenset((self.label,))
+        self.falls = False
+
+
+@dataclass(eq=False, repr=False)
+class Handler(Stmt):
+    """One `except` clause. It stands only in a Try's `handlers`."""
+
+    BLOCKS = ("body",)
+    catches: ast.expr | None
+    target: ast.Name | None
+    body: Block
+    at: ast.AST | None = None
+
+    def summarise(self) -> None:
+        self.falls = falls(self.body)
+
+    def syntax(self) -> list[ast.AST]:
+        return [node for node in (self.catches, self.target) if node]
+
+    def with_syntax(self, change: Callable[[Any], Any]) -> Self:
+        return self.but(
+            catches=self.catches and change(self.catches),
+            target=self.target and change(self.target),
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Try(Stmt):
+    BLOCKS = ("body", "handlers", "orelse", "final")
+    body: Block
+    handlers: Block
+    orelse: Block = field(default_factory=list)
+    final: Block = field(default_factory=list)
+    at: ast.AST | None = None
+    star: bool = False
+
+    def summarise(self) -> None:
+        completes = falls(self.body) and falls(self.orelse)
+        self.falls = falls(self.final) and (completes or any(h.falls for h in self.handlers))
+
+    def with_blocks(self, change: Callable[[Block], Block]) -> Self:
+        return self.but(
+            body=change(self.body),
+            handlers=[handler.with_blocks(change) for handler in self.handlers],
+            orelse=change(self.orelse),
+            final=change(self.final),
+        )
+
+
+@dataclass(eq=False, repr=False)
+class With(Stmt):
+    BLOCKS = ("body",)
+    SYNTAX = ("item",)
+    item: ast.withitem
+    body: Block
+    at: ast.AST | None = None
+    is_async: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Tick(Stmt):
+    """Where a machine goes one level deeper. The runaway check is put here or on a loop around."""
+
+    at: ast.AST | None = None
+
+
+class Remark(NamedTuple):
+    """What a pass decided about one recursive call, and why."""
+
+    at: ast.AST
+    kind: str  # tail, accumulated, stacked, guarded or segments
+    reason: str

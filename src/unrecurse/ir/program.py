@@ -1,0 +1,104 @@
+"""One cycle of functions as the passes see it."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from unrecurse.analysis.scopes import Scope
+from unrecurse.ir.nodes import Block, Remark, Stmt, walk
+from unrecurse.runtime.segments import any_depth
+
+
+class Names:
+    """Gives out variables and labels that clash with nothing in the cycle."""
+
+    def __init__(self, taken: Iterable[str]):
+        self.taken = set(taken)
+        self.temporaries: set[str] = set()  # stand for values that the user gave no name
+        self._counts: dict[str, int] = {}
+
+    def fresh(self, hint: str) -> str:
+        name = hint
+        while name in self.taken:
+            self._counts[hint] = count = self._counts.get(hint, 1) + 1
+            name = f"{hint}{count}"
+        self.taken.add(name)
+        return name
+
+    def temporary(self, hint: str) -> str:
+        name = self.fresh(hint)
+        self.temporaries.add(name)
+        return name
+
+    def label(self, hint: str) -> str:
+        return self.fresh("." + hint)[1:]
+
+    def copy(self) -> "Names":
+        other = Names(self.taken)
+        other.temporaries = set(self.temporaries)
+        return other
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Procedure:
+    name: str
+    scope: Scope
+    params: list[str]
+    variables: list[str]  # the user's, parameters included, in the order that CPython frees them
+    body: Block
+    shared: frozenset[str] = frozenset()  # variables that an inner scope assigns
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Program:
+    procedures: dict[str, Procedure]
+    names: Names
+    declarations: list[ast.stmt]  # `global` and `nonlocal`
+    # The builtin that each of these names in the user's code stands for.
+    builtins: frozenset[str] = frozenset()
+    # Values for the parameters that passes have added, at the outermost call.
+    initial: dict[str, ast.expr] = field(default_factory=dict)
+    remarks: list[Remark] = field(default_factory=list)
+
+    @property
+    def first(self) -> Procedure:
+        return next(iter(self.procedures.values()))
+
+    @property
+    def suspends(self) -> bool:
+        return self.first.scope.is_generator or self.first.scope.is_async
+
+    def statements(self) -> Iterator[Stmt]:
+        for procedure in self.procedures.values():
+            yield from walk(procedure.body)
+
+    def locals_of(self, procedure: Procedure) -> frozenset[str]:
+        return frozenset((*procedure.variables, *procedure.params, *self.names.temporaries))
+
+    def with_procedures(self, change: Callable[[Procedure], Procedure]) -> "Program":
+        return replace(self, procedures={name: change(p) for name, p in self.procedures.items()})
+
+    def with_bodies(self, change: Callable[[Procedure], Block]) -> "Program":
+        return self.with_procedures(lambda procedure: replace(procedure, body=change(procedure)))
+
+    def fork(self) -> "Program":
+        """The same program, for a variant whose new names and remarks are its own."""
+        return replace(self, names=self.names.copy(), remarks=list(self.remarks))
+
+
+@any_depth
+def rewrite(block: Block, change: Callable[[Stmt], Block | None]) -> Block:
+    """Replace each statement, children first, by what `change` gives. None leaves it as it is."""
+    result: Block = []
+    for stmt in block:
+        if stmt.BLOCKS:
+            inner = {name: rewrite(getattr(stmt, name), change) for name in stmt.BLOCKS}
+            if any(new != getattr(stmt, name) for name, new in inner.items()):
+                stmt = stmt.but(**inner)
+        replacement = change(stmt)
+        result += [stmt] if replacement is None else replacement
+    return result
+
+
+def substitute_in(block: Block, values: "dict[str, ast.expr | str]") -> Block:
+    return rewrite(block, lambda stmt: [stmt.substituted(values)]) if values else block

@@ -1,0 +1,187 @@
+"""Building and copying the Python syntax that the IR's leaves hold. Nothing here recurses."""
+
+import ast
+import builtins
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeVar, cast
+
+from unrecurse.runtime.portable import PREFIX
+
+Node = TypeVar("Node", bound=ast.AST)
+Hole = ast.expr | str | int
+
+BUILTINS = PREFIX + "builtins"
+POSITION = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+LOAD, STORE = ast.Load(), ast.Store()
+
+_ATOMS = frozenset(("ctx", "op", "ops", "id", "attr", "arg", "conversion", "type_comment"))
+
+
+@functools.cache
+def child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    if kind is ast.Constant:
+        return ()
+    return tuple(field for field in kind._fields if field not in _ATOMS)
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for field in child_fields(type(node)):
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def descendants(root: ast.AST) -> Iterator[ast.AST]:
+    """The node and all below it, parents first, without operators and contexts."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        if type(node) is not ast.Name:
+            pending += children(node)[::-1]
+
+
+def copy(
+    root: Node,
+    replacements: Mapping[ast.AST, ast.AST] = {},
+    copies: dict[ast.AST, ast.AST] | None = None,
+) -> Node:
+    """A deep copy with some nodes replaced. `copies` receives each node's copy."""
+    top: list[Any] = [root]
+    pending: list[tuple[Any, Any]] = [(top, 0)]
+    while pending:
+        holder, key = pending.pop()
+        node = holder[key]
+        if node in replacements:
+            holder[key] = replacements[node]
+            continue
+        kind = type(node)
+        holder[key] = clone = kind.__new__(kind)
+        fields = vars(clone)
+        fields.update(vars(node))
+        if copies is not None:
+            copies[node] = clone
+        for field in child_fields(kind):
+            value = fields.get(field)
+            if type(value) is list:
+                fields[field] = value = value.copy()
+                pending += [(value, i) for i, item in enumerate(value) if isinstance(item, ast.AST)]
+            elif isinstance(value, ast.AST):
+                pending.append((fields, field))
+    return cast(Node, top[0])
+
+
+def changed(node: Node, **fields: object) -> Node:
+    """A shallow copy with other values in some fields."""
+    clone = type(node).__new__(type(node))
+    vars(clone).update(vars(node), **fields)
+    return clone
+
+
+def placed(node: Node, origin: ast.AST | None) -> Node:
+    """Give a new node the position of `origin`, so that tracebacks point at the user's text."""
+    if origin is not None and hasattr(origin, "lineno"):
+        source = vars(origin)
+        vars(node).update({field: source[field] for field in POSITION})
+    return node
+
+
+def load(name: str) -> ast.Name:
+    return ast.Name(name, LOAD)
+
+
+def store(name: str) -> ast.Name:
+    return ast.Name(name, STORE)
+
+
+def pack(items: Iterable[ast.expr], context: ast.expr_context = LOAD) -> ast.Tuple:
+    return ast.Tuple(list(items), context)
+
+
+def call(function: ast.expr, arguments: Iterable[ast.expr]) -> ast.Call:
+    return ast.Call(function, list(arguments), [])
+
+
+def all_of(tests: list[ast.expr]) -> ast.expr:
+    return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)
+
+
+def negation(test: ast.expr) -> ast.expr:
+    """The opposite of a condition. Only `is` and `in` have opposites that are sure to agree."""
+    match test:
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return operand
+        case ast.Compare(ops=[operator]) if type(operator) in _OPPOSITES:
+            return changed(test, ops=[_OPPOSITES[type(operator)]()])
+    return placed(ast.UnaryOp(ast.Not(), test), test)
+
+
+_OPPOSITES: dict[type, type[ast.cmpop]] = {
+    ast.Is: ast.IsNot,
+    ast.IsNot: ast.Is,
+    ast.In: ast.NotIn,
+    ast.NotIn: ast.In,
+}
+
+
+def signature(names: Iterable[str], defaults: Iterable[ast.expr] = ()) -> ast.arguments:
+    return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, list(defaults))
+
+
+def define(
+    name: str, arguments: ast.arguments, body: list[ast.stmt], is_async: bool = False
+) -> ast.FunctionDef | ast.AsyncFunctionDef:
+    empty = statement("async def f(): pass" if is_async else "def f(): pass")
+    assert isinstance(empty, ast.FunctionDef | ast.AsyncFunctionDef)
+    return changed(empty, name=name, args=arguments, body=body)
+
+
+def helper(name: str) -> ast.Name:
+    return load(PREFIX + name)
+
+
+def builtin_named(node: ast.AST) -> str | None:
+    """The builtin that generated code means by this node."""
+    if type(node) is ast.Attribute and type(node.value) is ast.Name and node.value.id == BUILTINS:
+        return node.attr
+    return None
+
+
+def expression(template: str, **holes: Hole) -> ast.expr:
+    """Fill in a template. A string stands for that variable, and an int for itself.
+
+    Builtins in a template stay builtins, whatever the user's code calls by their names.
+    """
+    filled = statement(template, **holes)
+    assert isinstance(filled, ast.Expr)
+    return filled.value
+
+
+def statement(template: str, **holes: Hole) -> ast.stmt:
+    tree, names = _parsed(template)
+    replacements: dict[ast.AST, ast.AST] = {}
+    for name in names:
+        if name.id in holes:
+            value = holes[name.id]
+            if isinstance(value, str):
+                value = ast.Name(value, name.ctx)
+            elif isinstance(value, int):
+                value = ast.Constant(value)
+            replacements[name] = value
+        elif name.id in vars(builtins) and name.id != "_":
+            replacements[name] = ast.Attribute(load(BUILTINS), name.id, LOAD)
+    return copy(tree, replacements)
+
+
+@functools.cache
+def _parsed(template: str) -> tuple[ast.stmt, list[ast.Name]]:
+    tree = ast.parse(template).body[0]
+    for node in descendants(tree):
+        for field in POSITION:
+            vars(node).pop(field, None)
+    return tree, [node for node in descendants(tree) if isinstance(node, ast.Name)]

@@ -1,0 +1,150 @@
+"""Which variables a piece of syntax reads and writes, seen from the function that holds it."""
+
+import ast
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from unrecurse.analysis.scopes import Comprehension, Function, parameters
+from unrecurse.ir.syntax import Node, changed, children, copy, descendants
+
+SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_OPENERS = frozenset((*SCOPES, *COMPREHENSIONS))
+_NONE: frozenset[str] = frozenset()
+
+
+class Usage(NamedTuple):
+    reads: frozenset[str]
+    writes: frozenset[str]  # certainly bound afterwards
+    touches: frozenset[str]  # perhaps bound or deleted
+    deletes: frozenset[str]
+
+
+def header_and_interior(node: ast.AST) -> tuple[list[ast.AST], list[ast.AST]]:
+    """Split what a scope's node holds into what is evaluated outside it, and inside."""
+    if isinstance(node, Comprehension):
+        first = node.generators[0]
+        rest = [child for child in children(node) if child is not first]
+        return [first.iter], [first.target, *first.ifs, *rest]
+    body = vars(node)["body"]
+    interior: list[ast.AST] = body if isinstance(body, list) else [body]
+    return [child for child in children(node) if child not in interior], interior
+
+
+def names_bound_by(node: ast.AST) -> list[str]:
+    """The names that a node other than an `ast.Name` binds in the scope where it stands."""
+    if isinstance(node, ast.alias):
+        return [node.asname or node.name.partition(".")[0]]
+    name = getattr(node, "rest" if isinstance(node, ast.MatchMapping) else "name", None)
+    return [name] if isinstance(name, str) else []
+
+
+def _own_names(node: ast.AST) -> frozenset[str]:
+    """The names that mean something else inside this scope. A class hides none from its methods."""
+    if isinstance(node, Comprehension):
+        targets = [part for clause in node.generators for part in descendants(clause.target)]
+        return frozenset(
+            part.id for part in targets if type(part) is ast.Name and type(part.ctx) is ast.Store
+        )
+    if not isinstance(node, Function):
+        return _NONE
+    own = {parameter.arg for parameter in parameters(node.args)}
+    shared: set[str] = set()
+    for part in own_nodes(header_and_interior(node)[1]):
+        if isinstance(part, ast.Nonlocal):
+            shared.update(part.names)
+        elif isinstance(part, ast.Global):
+            own.update(part.names)
+        elif isinstance(part, ast.Name) and type(part.ctx) is not ast.Load:
+            own.add(part.id)
+        else:
+            own.update(names_bound_by(part))
+    return frozenset(own - shared)
+
+
+def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """The nodes of one function: comprehensions are entered, but for their targets."""
+    pending = list(roots)[::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, SCOPES):
+            pending += header_and_interior(node)[0][::-1]
+        elif isinstance(node, ast.comprehension):
+            pending += [*node.ifs[::-1], node.iter]
+        else:
+            pending += children(node)[::-1]
+
+
+def mentions(roots: Iterable[ast.AST]) -> Iterator[tuple[ast.Name, ast.AST | None]]:
+    """Each name that no inner scope hides, with the outermost inner scope that holds it."""
+    pending: list[tuple[ast.AST, frozenset[str], ast.AST | None]]
+    pending = [(root, _NONE, None) for root in roots]
+    while pending:
+        node, hidden, holder = pending.pop()
+        if type(node) is ast.Name:
+            if node.id not in hidden:
+                yield node, holder
+        elif type(node) in _OPENERS:
+            header, interior = header_and_interior(node)
+            pending += [(child, hidden, holder) for child in header]
+            hidden |= _own_names(node)
+            pending += [(child, hidden, holder or node) for child in interior]
+        else:
+            for child in children(node):
+                pending.append((child, hidden, holder))
+
+
+def usage(*roots: ast.AST) -> Usage:
+    reads, touches, deletes, writes = set(), set(), set(), set()
+    for name, holder in mentions(roots):
+        if type(name.ctx) is ast.Load:
+            reads.add(name.id)
+        elif type(name.ctx) is ast.Del:
+            deletes.add(name.id)
+        elif not isinstance(holder, ast.ClassDef):
+            touches.add(name.id)
+    for root in roots:
+        if isinstance(root, ast.AugAssign) and isinstance(root.target, ast.Name):
+            reads.add(root.target.id)
+        writes.update(_certainly_bound(root))
+    return Usage(
+        frozenset(reads | deletes),
+        frozenset(writes),
+        frozenset(touches | writes | deletes),
+        frozenset(deletes),
+    )
+
+
+def _certainly_bound(root: ast.AST) -> Iterator[str]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        kind = type(node)
+        if isinstance(node, ast.Name):
+            if type(node.ctx) is ast.Store:
+                yield node.id
+        elif kind in _OPENERS or kind is ast.alias:
+            yield from names_bound_by(node)
+        elif isinstance(node, ast.BoolOp):
+            pending.append(node.values[0])
+        elif isinstance(node, ast.IfExp):
+            pending.append(node.test)
+        elif isinstance(node, ast.Compare):
+            pending += (node.left, node.comparators[0])
+        elif kind not in (ast.Assert, ast.Match) and not (
+            isinstance(node, ast.AnnAssign) and node.value is None
+        ):
+            pending += children(node)
+
+
+def substitute(root: Node, values: Mapping[str, ast.expr | str]) -> Node:
+    """Put expressions or other names in place of variables. Gives `root` if nothing changes."""
+    replacements: dict[ast.AST, ast.AST] = {}
+    for name, _ in mentions([root]):
+        value = values.get(name.id)
+        if isinstance(value, ast.Name):
+            value = value.id
+        if value is not None:
+            replacements[name] = changed(name, id=value) if isinstance(value, str) else value
+    return copy(root, replacements) if replacements else root

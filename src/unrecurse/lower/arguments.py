@@ -1,0 +1,115 @@
+"""Binding a call's arguments to its callee's parameters, as CPython would."""
+
+import ast
+
+from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.ir.syntax import STORE, changed, expression, load, pack, store
+from unrecurse.lower.builder import Builder, acts_on_the_function
+from unrecurse.lower.plan import definition
+
+
+def has_stars(call: ast.Call) -> bool:
+    return any(isinstance(argument, ast.Starred) for argument in call.args) or any(
+        keyword.arg is None for keyword in call.keywords
+    )
+
+
+def settle_arguments(builder: Builder, call: ast.Call) -> ast.Call:
+    """The same call, with each argument already evaluated."""
+    args = [builder.settled(argument, "argument") for argument in call.args]
+    keywords = [changed(k, value=builder.settled(k.value, "argument")) for k in call.keywords]
+    return changed(call, args=args, keywords=keywords)
+
+
+def accepts(member: Scope, call: ast.Call) -> bool:
+    return has_stars(call) or _match(member, call) is not None
+
+
+def bind(builder: Builder, member: Scope, call: ast.Call, function: ast.expr) -> list[ast.expr]:
+    """One value for each parameter, to be evaluated in that order. `function` has the defaults."""
+    if has_stars(call):
+        return _bind_at_run_time(builder, member, call, function)
+    written = [*call.args, *(keyword.value for keyword in call.keywords)]
+    values = _match(member, call)
+    assert values is not None
+    in_order = [value for value in values.values() if value in written] == written
+    if (call.keywords and not in_order) or any(map(acts_on_the_function, written)):
+        values = _match(member, settle_arguments(builder, call))
+        assert values is not None
+    return [value or _default(builder, member, name, function) for name, value in values.items()]
+
+
+def _match(member: Scope, call: ast.Call) -> dict[str, ast.expr | None] | None:
+    """Each parameter's argument, or None for its default. None if CPython would refuse the call."""
+    arguments = definition(member).args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    values: dict[str, ast.expr | None] = {p.arg: None for p in parameters(arguments)}
+    values.update(zip((p.arg for p in positional), call.args, strict=False))
+    if arguments.vararg:
+        values[arguments.vararg.arg] = pack(call.args[len(positional) :])
+    elif len(call.args) > len(positional):
+        return None
+    by_keyword = {member.mangle(p.arg): p.arg for p in (*arguments.args, *arguments.kwonlyargs)}
+    extra = ast.Dict([], [])
+    for keyword in call.keywords:
+        name = by_keyword.get(keyword.arg or "")
+        if name is None and arguments.kwarg:
+            extra.keys.append(ast.Constant(keyword.arg))
+            extra.values.append(keyword.value)
+        elif name is None or values[name] is not None:
+            return None
+        else:
+            values[name] = keyword.value
+    if arguments.kwarg:
+        values[arguments.kwarg.arg] = extra
+    defaults = _defaults(arguments)
+    return values if all(value or name in defaults for name, value in values.items()) else None
+
+
+def _defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
+    positional = [*arguments.posonlyargs, *arguments.args]
+    pairs = [
+        *zip(positional[::-1], arguments.defaults[::-1], strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: default for parameter, default in pairs if default}
+
+
+def _default(builder: Builder, member: Scope, name: str, function: ast.expr) -> ast.expr:
+    arguments = definition(member).args
+    defaults = _defaults(arguments)
+    stored = builder.plan.module.stored_attributes
+    patched = not stored.isdisjoint(("__defaults__", "__kwdefaults__"))
+    if builder.plan.trusting and not patched and isinstance(defaults[name], ast.Constant):
+        return ast.Constant(vars(defaults[name])["value"])
+    if any(parameter.arg == name for parameter in arguments.kwonlyargs):
+        key = ast.Constant(member.mangle(name))
+        return expression("F.__kwdefaults__[KEY]", F=function, KEY=key)
+    return expression("F.__defaults__[-N]", F=function, N=list(defaults).index(name) + 1)
+
+
+def _bind_at_run_time(
+    builder: Builder, member: Scope, call: ast.Call, function: ast.expr
+) -> list[ast.expr]:
+    """Call a lambda that has the callee's signature and only gives back its parameters."""
+
+    def bare(parameter: ast.arg) -> ast.arg:
+        return ast.arg(member.mangle(parameter.arg))
+
+    given = definition(member).args
+    arguments = ast.arguments(
+        [*map(bare, given.posonlyargs)],
+        [*map(bare, given.args)],
+        given.vararg and bare(given.vararg),
+        [*map(bare, given.kwonlyargs)],
+        [None] * len(given.kwonlyargs),
+        given.kwarg and bare(given.kwarg),
+        [],
+    )
+    spelled = [parameter.arg for parameter in parameters(arguments)]
+    echo = ast.Lambda(arguments, pack(map(load, spelled)))
+    binder = expression("_ur_signed_as(F, ECHO)", F=function, ECHO=echo)
+    values = [builder.names.temporary(name) for name in spelled]
+    targets = pack(map(store, values), STORE)
+    builder.do("TARGETS = CALL", call, TARGETS=targets, CALL=changed(call, func=binder))
+    return [*map(load, values)]

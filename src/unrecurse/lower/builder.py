@@ -1,0 +1,102 @@
+"""The state that all parts of lowering share: the block being written and its temporaries."""
+
+import abc
+import ast
+import contextlib
+from collections.abc import Iterator
+
+from unrecurse.analysis.calls import Site
+from unrecurse.analysis.scopes import Scope
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Names
+from unrecurse.ir.syntax import changed, descendants, load, placed, statement
+from unrecurse.lower.plan import Plan
+
+
+class Builder(abc.ABC):
+    """Lowers one function, whose syntax is a private copy that it may change.
+
+    `spine` holds the nodes that must be taken apart. Where `inline` is set, recursive calls stay
+    in their expressions, for the generator driver, and only comprehensions are taken apart.
+    """
+
+    def __init__(self, plan: Plan, scope: Scope, names: Names, inline: bool):
+        self.plan = plan
+        self.scope = scope
+        self.names = names
+        self.inline = inline
+        self.block: ir.Block = []
+        self.spine: set[ast.AST] = set()
+        self.sites: dict[ast.AST, Site] = {}
+        self.variables: list[str] = []
+        self.stable: set[str] = set()  # variables that no expression can assign
+        self.remarks: list[ir.Remark] = []
+
+    @abc.abstractmethod
+    def value(self, node: ast.expr) -> ast.expr:
+        """Write what must come first, and give the rest of the expression, to be used at once."""
+
+    @abc.abstractmethod
+    def operands(self, node: ast.AST) -> None:
+        """Lower the operands of a node in place, keeping their order."""
+
+    @abc.abstractmethod
+    def unless(self, test: ast.expr, label: str) -> None:
+        """Exit to `label` unless the test is true."""
+
+    def emit(self, *statements: ir.Stmt) -> None:
+        self.block += statements
+
+    def do(self, template: str, at: ast.AST | None, **holes: ast.expr | str | int) -> None:
+        self.emit(ir.Do(placed(statement(template, **holes), at)))
+
+    @contextlib.contextmanager
+    def nested(self) -> Iterator[ir.Block]:
+        """Collect what is written meanwhile in a block of its own."""
+        outer, self.block = self.block, []
+        yield self.block
+        self.block = outer
+
+    @contextlib.contextmanager
+    def catch(self, hint: str) -> Iterator[str]:
+        label = self.names.label(hint)
+        with self.nested() as body:
+            yield label
+        self.emit(ir.Catch(label, body))
+
+    def named(self, value: ast.expr, hint: str = "value", lookup: bool = False) -> ast.Name:
+        """Evaluate now, into a new temporary."""
+        name = self.names.temporary(hint)
+        self.emit(ir.let(name, value, value, lookup))
+        return placed(load(name), value)
+
+    def settled(self, value: ast.expr, hint: str = "value") -> ast.expr:
+        """Evaluate now, and give something that is the same whenever it is read."""
+        if isinstance(value, ast.Constant):
+            return value
+        if isinstance(value, ast.Name) and value.id in self.names.temporaries:
+            return value
+        return self.named(value, hint)
+
+    def evaluated(self, node: ast.expr, hint: str = "value") -> ast.expr:
+        return self.settled(self.value(node), hint)
+
+    def is_local(self, name: str) -> bool:
+        return name in self.names.temporaries or name in self.variables
+
+    def origin(self, node: ast.AST) -> str | None:
+        return self.plan.module.origin(node, self.scope)
+
+
+def is_atom(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name | ast.Constant)
+
+
+def acts_on_the_function(node: ast.AST) -> bool:
+    """Whether evaluating this assigns a variable or suspends."""
+    kinds = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
+    return any(isinstance(part, kinds) for part in descendants(node))
+
+
+def as_load(target: ast.expr) -> ast.expr:
+    return changed(target, ctx=ast.Load())

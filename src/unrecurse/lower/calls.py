@@ -1,0 +1,196 @@
+"""A recursive call, with the guard that checks who the callee really is.
+
+    child.total()    =>    method = child.total
+                           if <method is a bound `total`>: result = call total(method.__self__)
+                           else: result = method()
+
+A cached callee's look-up and store are written out around the call.
+"""
+
+import ast
+
+from unrecurse.analysis.calls import Site, Target
+from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import all_of, changed, copy, expression, load, pack, placed, store
+from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
+from unrecurse.lower.builder import Builder
+from unrecurse.lower.plan import Role, decorators, definition
+from unrecurse.lower.prepare import captured
+
+
+def lower_call(builder: Builder, call: ast.Call, around: ast.AST) -> ast.expr:
+    """`around` is the call, or the `await`, `yield from` or relaying `for` that resumes it."""
+    return _Site(builder, builder.sites[call], call, around).lower()
+
+
+class _Site:
+    def __init__(self, builder: Builder, site: Site, call: ast.Call, around: ast.AST):
+        self.builder = builder
+        self.plan = builder.plan
+        self.site = site
+        self.call = call
+        self.around = around
+        self.result = builder.names.temporary("value")
+        self.written = call.func
+        self.receiver = self._own_receiver()
+
+    def lower(self) -> ast.expr:
+        builder, call = self.builder, self.call
+        targets = [t for t in self.site.targets if accepts(t.function, self._with_receiver(t))]
+        if self.plan.trusts(self.site) and targets:
+            call.func = ast.Constant(None)
+            builder.operands(call)
+            call.func = self.written
+            self._enter(targets[0], self.written)
+            return placed(load(self.result), call)
+        callee = builder.value(call.func)
+        waits = any(part in builder.spine for part in (*call.args, *call.keywords))
+        if waits or not isinstance(callee, ast.Name):
+            callee = builder.named(callee, "callee", lookup=True)
+        call.func = ast.Constant(None)
+        builder.operands(call)
+        call.func = callee
+        if targets:
+            builder.remarks.append(ir.Remark(call, "guarded", "the callee is checked as it runs"))
+        self._dispatch(targets, callee)
+        return placed(load(self.result), call)
+
+    def _own_receiver(self) -> ast.Name | None:
+        """The caller's first parameter, where the callee is evidently a method of it."""
+        match self.written:
+            case (
+                ast.Attribute(ast.Name() as receiver)
+                | ast.Attribute(ast.Call(ast.Name("super"), [_, ast.Name() as receiver]))
+                | ast.Call(ast.Name("getattr"), [ast.Name() as receiver, *_])
+            ):
+                first = parameters(definition(self.builder.scope).args)[:1]
+                if first and first[0].arg == receiver.id and receiver.id in self.builder.stable:
+                    kinds = {self._is_class_method(t.function) for t in self.site.targets}
+                    if kinds == {self._is_class_method(self.builder.scope)}:
+                        return receiver
+        return None
+
+    def _is_class_method(self, member: Scope) -> bool:
+        return "builtins.classmethod" in dict(decorators(self.plan.module, member)).values()
+
+    def _with_receiver(self, target: Target) -> ast.Call:
+        if not target.bound:
+            return self.call
+        receiver = self.receiver or expression("M.__self__", M=self.call.func)
+        return changed(self.call, args=[receiver, *self.call.args])
+
+    def _dispatch(self, targets: list[Target], callee: ast.expr) -> None:
+        builder = self.builder
+        plain = callee
+        if self.site.kind == "singledispatch" and self.call.args and not has_stars(self.call):
+            self.call = settle_arguments(builder, self.call)
+            chosen = expression("_ur_implementation(F, X)", F=callee, X=self.call.args[0])
+            plain = builder.named(chosen, "function")
+        method = expression("M.__func__", M=callee)
+        is_method = self._is_method(callee)
+        if sum(target.bound for target in targets) > 1:
+            method = builder.named(ast.IfExp(all_of(is_method), method, ast.Constant(None)), "method")
+            is_method = []
+        arms = []
+        for target in targets:
+            function = method if target.bound else plain
+            tests = [*(is_method if target.bound else ()), self._is(function, target.function)]
+            with builder.nested() as arm:
+                self._enter(target, function)
+            arms.append((all_of(tests), arm))
+        with builder.nested() as otherwise:
+            self._ordinary()
+        assumes = self._assumption(targets[0]) if len(targets) == 1 else None
+        for test, arm in reversed(arms):
+            otherwise = [ir.If(test, arm, otherwise, self.call, assumes)]
+        builder.emit(*otherwise)
+
+    def _is_method(self, callee: ast.expr) -> list[ast.expr]:
+        tests = [expression("type(M) is _ur_MethodType", M=callee)]
+        if self.receiver:
+            tests.append(expression("M.__self__ is SELF", M=callee, SELF=self.receiver))
+        return tests
+
+    def _is(self, function: ast.expr, member: Scope) -> ast.expr:
+        if self.plan.is_closure(member):
+            return expression(
+                "type(F) is _ur_FunctionType and F.__code__ is KIND.code",
+                F=function,
+                KIND=self.plan.symbol("closures", member),
+            )
+        role: Role = "cached" if self.plan.is_cached(member) else "function"
+        return expression("F is MEMBER", F=function, MEMBER=self.plan.symbol(role, member))
+
+    def _assumption(self, target: Target) -> ast.expr | None:
+        """The guard as it could be asked on entry, where the callee is only looked up by name."""
+        root = self.written
+        if isinstance(root, ast.Attribute):
+            root = root.value
+        if self.site.kind != "call" or not isinstance(root, ast.Name):
+            return None
+        if self.plan.is_closure(target.function) or (target.bound and not self.receiver):
+            return None
+        if not target.bound:
+            return self._is(copy(self.written), target.function)
+        method = expression("M.__func__", M=copy(self.written))
+        return all_of([*self._is_method(copy(self.written)), self._is(method, target.function)])
+
+    def _ordinary(self) -> None:
+        builder, call, around = self.builder, copy(self.call), self.around
+        if isinstance(around, ast.For):
+            builder.emit(ir.For(around.target, call, [ir.Do(around.body[0])], around))
+        else:
+            made = call if isinstance(around, ast.Call) else changed(around, value=call)
+            assert isinstance(made, ast.expr)
+            builder.emit(ir.let(self.result, made, call))
+
+    def _enter(self, target: Target, function: ast.expr) -> None:
+        member, call = target.function, self._with_receiver(target)
+        if not self.plan.is_cached(member):
+            self._invoke(member, call, function)
+        elif has_stars(call) or self.plan.is_closure(member) or not isinstance(self.around, ast.Call):
+            raise Unsupported(call, "its cache cannot be written into the machine")
+        else:
+            self._through_cache(member, settle_arguments(self.builder, call))
+
+    def _invoke(self, member: Scope, call: ast.Call, function: ast.expr) -> None:
+        args = bind(self.builder, member, call, function)
+        if captured(self.plan, member):
+            args.append(function)
+        self.builder.emit(ir.Call(store(self.result), self.plan.name(member), args, call))
+
+    def _through_cache(self, member: Scope, call: ast.Call) -> None:
+        builder, result = self.builder, self.result
+        cache = self.plan.symbol("cache", member)
+        plain = self.plan.has_plain_cache(member)
+        key = builder.named(placed(_cache_key(call, cache, plain), call), "key")
+        if plain:
+            table = self.plan.symbol("table", member)
+            found = expression("TABLE.get(KEY, _ur_MISSING)", TABLE=table, KEY=key)
+        else:
+            found = expression("CACHE.lookup(KEY)", CACHE=cache, KEY=key)
+        builder.emit(ir.let(result, found, call))
+        with builder.nested() as miss:
+            if plain:
+                builder.do("CACHE.misses += 1", call, CACHE=cache)
+            self._invoke(member, call, expression("CACHE.function", CACHE=cache))
+            if plain:
+                builder.do("TABLE[KEY] = VALUE", call, TABLE=table, KEY=key, VALUE=result)
+            else:
+                builder.do("CACHE.store(KEY, VALUE)", call, CACHE=cache, KEY=key, VALUE=result)
+        with builder.nested() as hit:
+            if plain:
+                builder.do("CACHE.hits += 1", call, CACHE=cache)
+        builder.emit(ir.If(expression("VALUE is _ur_MISSING", VALUE=result), miss, hit, call))
+
+
+def _cache_key(call: ast.Call, cache: ast.expr, plain: bool) -> ast.expr:
+    if call.keywords or not plain:
+        names: list[ast.expr | None] = [ast.Constant(keyword.arg) for keyword in call.keywords]
+        keywords = ast.Dict(names, [keyword.value for keyword in call.keywords])
+        return expression("CACHE.key(ARGS, NAMED)", CACHE=cache, ARGS=pack(call.args), NAMED=keywords)
+    if len(call.args) == 1:
+        return expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
+    return pack(call.args)

@@ -1,0 +1,254 @@
+"""Expressions that hold a recursive call. What stands to the left of one is evaluated first.
+
+    g(x) + f(n - 1)    =>    value = g(x); value2 = call f(n - 1); value + value2
+"""
+
+import ast
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from unrecurse.analysis.scopes import Comprehension
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import LOAD, children, expression, load, pack, placed
+from unrecurse.lower.builder import Builder
+from unrecurse.lower.calls import lower_call
+from unrecurse.lower.consumers import collected, lower_consumer
+from unrecurse.lower.iteration import is_lazy, lower_comprehension, takes_apart
+from unrecurse.runtime.segments import any_depth
+
+# These versions test the truth of `a` twice in `(a and b) or c`.
+_RETESTS = (3, 12) <= sys.version_info < (3, 14)
+
+# Where an operand is kept, and how it is used at once: by `*`, by `**`, or not at all.
+Slot = tuple[Any, Any, str]
+
+
+class Expressions(Builder):
+    @any_depth
+    def value(self, node: ast.expr) -> ast.expr:
+        if node not in self.spine:
+            return node
+        if is_lazy(self, node):
+            return collected(self, node)
+        if not self.inline:
+            inner = node.value if isinstance(node, ast.Await | ast.YieldFrom) else node
+            resumed = (inner is not node) == (self.scope.is_generator or self.scope.is_async)
+            if inner in self.sites and resumed and not is_lazy(self, inner):
+                assert isinstance(inner, ast.Call)
+                return lower_call(self, inner, node)
+        match node:
+            case ast.BoolOp() if any(later in self.spine for later in node.values[1:]):
+                return self._short_circuit(node)
+            case ast.IfExp() if node.body in self.spine or node.orelse in self.spine:
+                return self._conditional(node)
+            case ast.IfExp():
+                return self._conditional(node) if _branches(node.test) else self._plain(node)
+            case ast.Compare() if any(later in self.spine for later in node.comparators[1:]):
+                return self._chain(node)
+            case ast.BoolOp() if _branches(node.values[0]):
+                return self._short_circuit(node)
+            case ast.Call():
+                return lower_consumer(self, node) or self._plain(node)
+        if isinstance(node, Comprehension) and takes_apart(self, node):
+            return lower_comprehension(self, node)
+        if type(node).__name__ == "TemplateStr":
+            return self._template(node)
+        return self._plain(node)
+
+    def _plain(self, node: ast.expr) -> ast.expr:
+        self.operands(node)
+        return node
+
+    def operands(self, node: ast.AST) -> None:
+        slots = list(_slots(node))
+        while slots and slots[-1][0][slots[-1][1]] not in self.spine:
+            slots.pop()
+        for index, (holder, key, use) in enumerate(slots, 1):
+            operand = holder[key]
+            if isinstance(operand, ast.FormattedValue):
+                self.operands(operand)
+                if index < len(slots):
+                    text = self.named(placed(ast.JoinedStr([operand]), operand), "text")
+                    holder[key] = placed(ast.FormattedValue(text, -1, None), operand)
+                continue
+            operand = self.value(operand)
+            holder[key] = self.settled(_used(operand, use)) if index < len(slots) else operand
+
+    def settle_operands(self, target: ast.expr) -> None:
+        """Evaluate a target's operands now, so that it can be both read and stored."""
+        for holder, key, use in _slots(target):
+            operand = self.value(holder[key])
+            holder[key] = self.settled(_used(operand, use))
+
+    @any_depth
+    def unless(self, test: ast.expr, label: str, wanted: bool = True) -> None:
+        match test if test in self.spine else None:
+            case ast.UnaryOp(ast.Not(), operand):
+                self.unless(operand, label, not wanted)
+            case ast.BoolOp(operator, values) if isinstance(operator, ast.And) == wanted:
+                for part in values:
+                    self.unless(part, label, wanted)
+            case ast.BoolOp(_, [*early, last]):
+                with self.catch("decided") as decided:
+                    for part in early:
+                        self.unless(part, decided, not wanted)
+                    self.unless(last, label, wanted)
+            case ast.IfExp(condition, body, orelse):
+                with self.catch("decided") as decided:
+                    with self.catch("else") as otherwise:
+                        self.unless(condition, otherwise)
+                        self.unless(body, label, wanted)
+                        self.emit(ir.Exit(decided))
+                    self.unless(orelse, label, wanted)
+            case ast.Compare(ops=[_, _, *_]) as chain:
+                with self.catch("decided") as decided:
+                    for index, link in enumerate(self._links(chain), 1):
+                        if index == len(chain.ops):
+                            self.unless(link, label, wanted)
+                        else:
+                            self.unless(link, label if wanted else decided)
+            case _:
+                leave: ir.Block = [ir.Exit(label)]
+                arms = ([], leave) if wanted else (leave, [])
+                self.emit(ir.If(self.value(test), *arms, test))
+
+    def branch(self, test: ast.expr, then: ir.Block, orelse: ir.Block, at: ast.AST) -> None:
+        """Write an `if` whose arms are already lowered."""
+        if test not in self.spine or not _branches(test):
+            self.emit(ir.If(self.value(test), then, orelse, at))
+            return
+        with self.catch("done") as done:
+            with self.catch("else") as otherwise:
+                self.unless(test, otherwise)
+                self.emit(*then, ir.Exit(done))
+            self.emit(*orelse)
+
+    def _conditional(self, node: ast.IfExp) -> ast.expr:
+        result = self.names.temporary("value")
+        arms = []
+        for arm in (node.body, node.orelse):
+            with self.nested() as block:
+                self.emit(ir.let(result, self.value(arm), arm))
+            arms.append(block)
+        self.branch(node.test, arms[0], arms[1], node)
+        return placed(load(result), node)
+
+    def _short_circuit(self, node: ast.BoolOp) -> ast.expr:
+        result = self.names.temporary("value")
+        with self.catch("decided") as decided:
+            self._either(node, result, {True: decided, False: decided})
+        return placed(load(result), node)
+
+    def _either(self, node: ast.BoolOp, result: str, known: dict[bool, str]) -> None:
+        """`known` says where to go with a result whose truth has been tested."""
+        decisive = isinstance(node.op, ast.Or)
+        for part in node.values:
+            last = part is node.values[-1]
+            with self.catch("next") as following:
+                if isinstance(part, ast.BoolOp) and not _RETESTS:
+                    self._either(part, result, known if last else known | {not decisive: following})
+                else:
+                    self.emit(ir.let(result, self.value(part), part))
+                if not last:
+                    self.unless(placed(load(result), part), known[decisive], not decisive)
+
+    def _links(self, node: ast.Compare) -> Iterator[ast.expr]:
+        left = self.evaluated(node.left)
+        for operator, operand in zip(node.ops, node.comparators, strict=True):
+            right = self.evaluated(operand)
+            yield placed(ast.Compare(left, [operator], [right]), node)
+            left = right
+
+    def _chain(self, node: ast.Compare) -> ast.expr:
+        result = self.names.temporary("value")
+        with self.catch("decided") as decided:
+            for index, link in enumerate(self._links(node), 1):
+                self.emit(ir.let(result, link, node))
+                if index < len(node.ops):
+                    self.unless(load(result), decided)
+        return placed(load(result), node)
+
+    def _template(self, node: ast.expr) -> ast.expr:
+        """A t-string's fields remember their text, so they cannot be respelled in place."""
+        parts = []
+        for part in children(node):
+            assert isinstance(part, ast.expr)
+            if not isinstance(part, ast.Constant):
+                field = vars(part)
+                part = expression(
+                    "(VALUE, TEXT, CONVERSION, SPEC)",
+                    VALUE=self.evaluated(field["value"]),
+                    TEXT=ast.Constant(field["str"]),
+                    CONVERSION=ast.Constant(chr(field["conversion"]) if field["conversion"] > 0 else None),
+                    SPEC=self.evaluated(field["format_spec"] or ast.Constant("")),
+                )
+            parts.append(part)
+        return placed(expression("_ur_template(PARTS)", PARTS=pack(parts)), node)
+
+
+def _used(operand: ast.expr, use: str) -> ast.expr:
+    if use == "*":
+        return placed(pack([ast.Starred(operand, LOAD)]), operand)
+    return placed(ast.Dict([None], [operand]), operand) if use == "**" else operand
+
+
+def _branches(test: ast.expr) -> bool:
+    """Whether CPython compiles this condition to jumps, without making its value."""
+    while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        test = test.operand
+    chained = isinstance(test, ast.Compare) and len(test.ops) > 1
+    return chained or isinstance(test, ast.BoolOp | ast.IfExp)
+
+
+def _slots(node: ast.AST) -> Iterator[Slot]:
+    """The operands that are evaluated whenever the node is, in order."""
+    fields = vars(node)
+    match node:
+        case ast.Call(args=[ast.Starred() as lone]):
+            # CPython unpacks a lone star only when it makes the call.
+            yield from ((fields, "func", ""), (vars(lone), "value", ""))
+            yield from _keyword_slots(node)
+        case ast.Call():
+            yield fields, "func", ""
+            for index in range(len(node.args)):
+                yield from _item_slots(node.args, index)
+            yield from _keyword_slots(node)
+        case ast.Dict():
+            for index, key in enumerate(node.keys):
+                if key:
+                    yield node.keys, index, ""
+                yield node.values, index, "" if key else "**"
+        case ast.Lambda() | ast.FunctionDef() | ast.AsyncFunctionDef():
+            lists = (fields.get("decorator_list", []), node.args.defaults, node.args.kw_defaults)
+            yield from ((xs, i, "") for xs in lists for i, item in enumerate(xs) if item)
+        case ast.NamedExpr() | ast.AnnAssign() | ast.Assign():
+            yield fields, "value", ""
+        case _ if isinstance(node, Comprehension):
+            yield vars(node.generators[0]), "iter", ""
+        case _:
+            for field in node._fields:
+                if isinstance(items := fields.get(field), list):
+                    for index in range(len(items)):
+                        yield from _item_slots(items, index)
+                else:
+                    yield from _item_slots(fields, field)
+
+
+def _item_slots(holder: Any, key: Any) -> Iterator[Slot]:
+    item = holder[key] if isinstance(holder, list) else holder.get(key)
+    if isinstance(item, ast.Starred):
+        yield vars(item), "value", "*"
+    elif isinstance(item, ast.Slice) or (
+        isinstance(item, ast.Tuple) and any(isinstance(part, ast.Slice) for part in item.elts)
+    ):
+        yield from _slots(item)
+    elif isinstance(item, ast.JoinedStr) and key == "format_spec":
+        yield from _slots(item)
+    elif isinstance(item, ast.expr):
+        yield holder, key, ""
+
+
+def _keyword_slots(node: ast.Call) -> Iterator[Slot]:
+    for keyword in node.keywords:
+        yield vars(keyword), "value", "" if keyword.arg else "**"

@@ -1,0 +1,138 @@
+"""Whole functions and cycles to raw IR."""
+
+import ast
+import sys
+
+from unrecurse.analysis.calls import Site
+from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Names, Procedure, Program
+from unrecurse.ir.syntax import descendants
+from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.prepare import Prepared, captured, duplicate, prepare
+from unrecurse.lower.sites import Placement, ancestry, parents_in
+from unrecurse.lower.statements import Statements
+from unrecurse.lower.suspension import require_simple_suspension
+
+
+def lower_cycle(plan: Plan) -> Program:
+    """Raises Unsupported where the machine cannot be exact."""
+    for member in plan.members:
+        placement = Placement(plan.module, member)
+        for site in _sites_of(plan, member):
+            if reason := placement.machine_obstacle(site):
+                raise Unsupported(site.node, reason)
+    require_simple_suspension(plan)
+    names = _names_in(plan.members)
+    outside = {member: _outside_names(plan, member) for member in plan.members}
+    clashes = set().union(*outside.values())
+    procedures, remarks = {}, []
+    for member in plan.members:
+        prepared = prepare(plan, member, names, clashes)
+        builder = Statements(plan, member, names, inline=False)
+        procedure = _lower(builder, prepared, _sites_of(plan, member))
+        procedures[procedure.name] = procedure
+        remarks += builder.remarks
+    builtins = frozenset(
+        name
+        for name in clashes
+        if all(
+            plan.module.origin(ast.Name(name), member) == f"builtins.{name}"
+            for member in plan.members
+            if name in outside[member]
+        )
+    )
+    return Program(procedures, names, _declarations(plan, outside), builtins, remarks=remarks)
+
+
+def lower_comprehensions(plan: Plan, member: Scope) -> tuple[Program, dict[ast.AST, Site]]:
+    """One function with its calls left in place, but none inside a comprehension."""
+    builder = Statements(plan, member, _names_in([member]), inline=True)
+    procedure = _lower(builder, duplicate(member), _sites_of(plan, member))
+    declared = _declared(member.declared_global, member.declared_nonlocal)
+    return Program({procedure.name: procedure}, builder.names, declared), builder.sites
+
+
+def _sites_of(plan: Plan, member: Scope) -> list[Site]:
+    return [site for site in plan.sites if site.caller is member]
+
+
+def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Procedure:
+    member, (body, copies, renames, environment) = builder.scope, prepared
+    parents = parents_in(ast.Module(body, []))
+    placement = Placement(builder.plan.module, member)
+    for site in sites:
+        node = copies[site.node]
+        builder.sites[node] = site
+        if not builder.inline or placement.is_in_comprehension(site):
+            builder.spine.update([node], (parent for _, parent in ancestry(node, parents)))
+
+    params = [member.mangle(parameter.arg) for parameter in parameters(definition(member).args)]
+    params = [renames.get(name, name) for name in params]
+    builder.variables = list(dict.fromkeys([*_in_slot_order(member, renames), *renames.values()]))
+    builder.variables += environment
+    shared = frozenset(
+        renames.get(name, name)
+        for name in member.bindings
+        if any(name in inner.declared_nonlocal for inner in _inner_scopes(member))
+    )
+    walruses = {n.target.id for part in body for n in descendants(part) if type(n) is ast.NamedExpr}
+    builder.stable = set(builder.variables) - shared - walruses
+    block = builder.suite(body)
+    if ir.falls(block):
+        block.append(ir.Return(ast.Constant(None)))
+    variables = builder.variables[::-1] if sys.version_info >= (3, 14) else builder.variables
+    name = builder.plan.name(member)
+    return Procedure(name, member, params + environment, variables, block, shared | walruses)
+
+
+def _in_slot_order(member: Scope, renames: dict[str, str]) -> list[str]:
+    """A frame's variables lie in this order, and are freed in it until 3.14 reverses it."""
+    arguments = definition(member).args
+    first = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
+    first += filter(None, (arguments.vararg, arguments.kwarg))
+    names = [*(member.mangle(parameter.arg) for parameter in first), *member.bindings]
+    return [renames.get(name, name) for name in names]
+
+
+def _inner_scopes(scope: Scope) -> list[Scope]:
+    found = list(scope.children)
+    for inner in found:
+        found += inner.children
+    return found
+
+
+def _names_in(members: list[Scope]) -> Names:
+    scopes = [scope for member in members for scope in (member, *_inner_scopes(member))]
+    return Names(
+        name
+        for scope in scopes
+        for name in (*scope.used, *scope.bindings, *scope.declared_global, *scope.free)
+    )
+
+
+def _outside_names(plan: Plan, member: Scope) -> set[str]:
+    """The names by which a member, or a scope inside it, reaches out of the cycle."""
+    inside = [member, *_inner_scopes(member)]
+    found = {
+        name
+        for scope in inside
+        for name in scope.used | scope.declared_global | scope.declared_nonlocal
+        if scope.resolve(name) not in inside
+    }
+    return found.difference(captured(plan, member))
+
+
+def _declarations(plan: Plan, outside: dict[Scope, set[str]]) -> list[ast.stmt]:
+    globals_ = set().union(*(member.declared_global for member in plan.members))
+    nonlocals = set().union(*(m.declared_nonlocal & outside[m] for m in plan.members))
+    for member in plan.members:
+        if clash := globals_ & outside[member] & member.free.keys():
+            raise Unsupported(member.node, f"`{min(clash)}` is global in only part of the cycle")
+    return _declared(globals_, nonlocals)
+
+
+def _declared(globals_: set[str], nonlocals: set[str]) -> list[ast.stmt]:
+    statements = ast.Global(sorted(globals_)), ast.Nonlocal(sorted(nonlocals))
+    return [statement for statement in statements if statement.names]

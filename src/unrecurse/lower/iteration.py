@@ -1,0 +1,196 @@
+"""Comprehensions, generator expressions and `map` as plain loops.
+
+    [f(x) for x in xs if p(x)]    =>    items = []
+                                        for x2 in xs:
+                                            if p(x2): items.append(f(x2))
+
+A StopIteration keeps its meaning: an error inside a generator expression, the end inside `map`.
+"""
+
+import ast
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from unrecurse.analysis.scopes import Comprehension
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import STORE, call, descendants, expression, load, pack, placed, store
+from unrecurse.ir.variables import header_and_interior, mentions
+from unrecurse.lower.builder import Builder
+
+Step = Callable[[ast.expr], None]  # writes what happens to one item
+Source = Callable[[Step], None]  # writes the loop around a step
+
+
+def is_lazy(builder: Builder, node: ast.AST) -> bool:
+    """Whether this iterable makes recursive calls as it is consumed."""
+    if node in builder.sites:
+        return builder.sites[node].kind == "map"
+    return isinstance(node, ast.GeneratorExp) and takes_apart(builder, node)
+
+
+def takes_apart(builder: Builder, node: Comprehension) -> bool:
+    """Whether a comprehension must become a loop. Its first iterable is evaluated outside it."""
+    first = node.generators[0].iter
+    site = builder.sites.get(first)
+    if is_lazy(builder, first) or (site and any(t.function.is_generator for t in site.targets)):
+        return True
+    return any(part in builder.spine for part in header_and_interior(node)[1])
+
+
+def open_source(builder: Builder, node: ast.expr, waits: bool = False) -> Source:
+    """Create a lazy iterable. Where it `waits`, other code runs before its first item is taken."""
+    if isinstance(node, ast.GeneratorExp):
+        clauses = _Clauses(builder, node, waits)
+
+        def generate(step: Step) -> None:
+            item = builder.names.temporary("item")
+            clauses.loop(
+                lambda: builder.emit(ir.let(item, builder.value(node.elt), node.elt)),
+                lambda: step(placed(load(item), node.elt)),
+            )
+
+        return generate
+    assert isinstance(node, ast.Call)
+    return _open_map(builder, node, waits)
+
+
+def write_loop(
+    builder: Builder,
+    target: ast.expr,
+    iterable: ast.expr | Source,
+    body: Callable[[str], None],
+    at: ast.AST,
+) -> None:
+    """`body` is given the label that goes on with the next item."""
+
+    def each() -> None:
+        with builder.catch("next") as label:
+            body(label)
+
+    def step(item: ast.expr) -> None:
+        builder.do("TARGET = ITEM", at, TARGET=target, ITEM=item)
+        each()
+
+    if isinstance(iterable, ast.expr):
+        with builder.nested() as block:
+            each()
+        is_async = isinstance(at, ast.AsyncFor) or bool(getattr(at, "is_async", False))
+        place = at.target if isinstance(at, ast.comprehension) else at
+        builder.emit(ir.For(target, iterable, block, place, is_async))
+    else:
+        iterable(step)
+
+
+def open_iterable(builder: Builder, node: ast.expr, waits: bool = False) -> ast.expr | Source:
+    if is_lazy(builder, node):
+        return open_source(builder, node, waits)
+    value = builder.value(node)
+    if waits:
+        return builder.named(placed(expression("_ur_islice(XS, None)", XS=value), node), "iterator")
+    return value
+
+
+def lower_comprehension(builder: Builder, node: Comprehension) -> ast.expr:
+    empty = {ast.ListComp: "[]", ast.SetComp: "set()", ast.DictComp: "{}"}[type(node)]
+    items = builder.named(placed(expression(empty), node), "items")
+
+    def collect() -> None:
+        if isinstance(node, ast.DictComp):
+            key = builder.evaluated(node.key, "key")
+            builder.do("D[K] = V", node.value, D=items, K=key, V=builder.value(node.value))
+        else:
+            add = "XS.append(X)" if isinstance(node, ast.ListComp) else "XS.add(X)"
+            builder.do(add, node.elt, XS=items, X=builder.value(node.elt))
+
+    _Clauses(builder, node, waits=False).loop(collect, lambda: None)
+    return items
+
+
+class _Clauses:
+    def __init__(self, builder: Builder, node: Comprehension, waits: bool):
+        self.builder = builder
+        self.node = node
+        self.own = self._rename_targets()
+        self.first = open_iterable(builder, node.generators[0].iter, waits)
+
+    def _rename_targets(self) -> tuple[str, ...]:
+        targets = [part for c in self.node.generators for part in descendants(c.target)]
+        stored = [t.id for t in targets if isinstance(t, ast.Name) and type(t.ctx) is ast.Store]
+        renames = {name: self.builder.names.fresh(name) for name in dict.fromkeys(stored)}
+        for name, _ in list(mentions(header_and_interior(self.node)[1])):
+            name.id = renames.get(name.id, name.id)
+        self.builder.variables += renames.values()
+        self.builder.stable.update(renames.values())
+        return tuple(renames.values())
+
+    def loop(self, produce: Callable[[], None], consume: Callable[[], None]) -> None:
+        self._clause(0, self.first, produce, consume)
+        self.builder.emit(ir.Release(self.own))
+
+    def _clause(
+        self,
+        index: int,
+        iterable: ast.expr | Source,
+        produce: Callable[[], None],
+        consume: Callable[[], None],
+    ) -> None:
+        builder, (clause, *later) = self.builder, self.node.generators[index:]
+
+        def body(next_item: str) -> None:
+            inner = None
+            with self._inside():
+                for test in clause.ifs:
+                    builder.unless(test, next_item)
+                if not later:
+                    produce()
+                else:
+                    inner = open_iterable(builder, later[0].iter)
+                    if isinstance(inner, ast.expr) and later[0].iter not in builder.sites:
+                        inner = builder.settled(inner, "inner")
+            if inner is None:
+                consume()
+            else:
+                self._clause(index + 1, inner, produce, consume)
+
+        write_loop(builder, clause.target, iterable, body, clause)
+
+    def _inside(self) -> contextlib.AbstractContextManager[None]:
+        if not isinstance(self.node, ast.GeneratorExp):
+            return contextlib.nullcontext()
+        error = placed(ast.Raise(expression("_ur_leaked_stop()")), self.node)
+        return _on_stop(self.builder, ir.Do(error))
+
+
+@contextlib.contextmanager
+def _on_stop(builder: Builder, action: ir.Stmt) -> Iterator[None]:
+    with builder.nested() as body:
+        yield
+    builder.emit(ir.Try(body, [ir.Handler(expression("StopIteration"), None, [action])]))
+
+
+def _open_map(builder: Builder, node: ast.Call, waits: bool) -> Source:
+    site, (function, *iterables) = builder.sites[node], node.args
+    callee = builder.evaluated(function, "function")
+    if len(iterables) == 1:
+        items = open_iterable(builder, iterables[0], waits)
+    else:
+        zipped = call(expression("zip"), [builder.evaluated(part) for part in iterables])
+        items = builder.named(placed(zipped, node), "iterator")
+    names = [builder.names.temporary("argument") for _ in iterables]
+    target = store(names[0]) if len(names) == 1 else pack(map(store, names), STORE)
+    each = placed(call(callee, map(load, names)), node)
+    builder.sites[each] = replace(site, kind="call", certain=False)
+    builder.spine.add(each)
+
+    def generate(step: Step) -> None:
+        with builder.catch("stopped") as stopped:
+
+            def body(_: str) -> None:
+                with _on_stop(builder, ir.Exit(stopped)):
+                    item = builder.named(builder.value(each), "item")
+                step(item)
+
+            write_loop(builder, target, items, body, node)
+
+    return generate

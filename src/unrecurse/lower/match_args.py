@@ -1,0 +1,72 @@
+"""What a class's `__match_args__` will be, where its definition says so plainly."""
+
+import ast
+
+from unrecurse.analysis.scopes import Module, Scope
+
+SELF_MATCHING = frozenset(
+    f"builtins.{kind.__name__}"
+    for kind in (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
+)
+_HARMLESS_OPTIONS = {"eq", "frozen", "order", "repr", "slots", "unsafe_hash"}
+
+
+def class_named(scope: Scope, node: ast.expr) -> Scope | None:
+    """The class that this name certainly stands for."""
+    owner = scope.resolve(node.id) if isinstance(node, ast.Name) else None
+    if owner is None or not isinstance(node, ast.Name):
+        return None
+    for child in owner.children:
+        if child.kind == "class" and owner.bindings.get(node.id) == [child.node]:
+            return child
+    return None
+
+
+def match_args(module: Module, owner: Scope) -> tuple[str, ...] | None:
+    node, outer = owner.node, owner.parent
+    assert isinstance(node, ast.ClassDef) and outer
+    if "__match_args__" in module.stored_attributes or node.keywords:
+        return None
+    is_dataclass = [_is_plain_dataclass(module, outer, d) for d in node.decorator_list]
+    if not all(is_dataclass):
+        return None
+    if declared := owner.bindings.get("__match_args__"):
+        for statement in node.body:
+            match statement:
+                case ast.Assign(targets, ast.Tuple(items)) if targets == declared:
+                    names = [item.value for item in items if isinstance(item, ast.Constant)]
+                    if len(names) == len(items) and all(type(name) is str for name in names):
+                        return tuple(map(str, names))
+        return None
+    is_record = [module.origin(base, outer) for base in node.bases] == ["typing.NamedTuple"]
+    if is_record or (is_dataclass and all(_adds_no_field(outer, base) for base in node.bases)):
+        return _fields(owner)
+    return None
+
+
+def _is_plain_dataclass(module: Module, scope: Scope, decorator: ast.expr) -> bool:
+    if isinstance(decorator, ast.Call):
+        if not {keyword.arg for keyword in decorator.keywords} <= _HARMLESS_OPTIONS:
+            return False
+        decorator = decorator.func
+    return module.origin(decorator, scope) == "dataclasses.dataclass"
+
+
+def _adds_no_field(scope: Scope, base: ast.expr) -> bool:
+    owner = class_named(scope, base)
+    node = owner.node if owner else None
+    return isinstance(node, ast.ClassDef) and not (node.bases or node.decorator_list)
+
+
+def _fields(owner: Scope) -> tuple[str, ...] | None:
+    body = vars(owner.node)["body"]
+    fields = [node for node in owner.nodes if isinstance(node, ast.AnnAssign)]
+    names = []
+    for field in fields:
+        text = ast.dump(field)
+        if field not in body or not isinstance(field.target, ast.Name):
+            return None
+        if any(word in text for word in ("ClassVar", "InitVar", "KW_ONLY", "kw_only", "'init'")):
+            return None
+        names.append(owner.mangle(field.target.id))
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,142 @@
+"""Where a cycle's code will live, and how that code refers to the cycle's members."""
+
+import ast
+from typing import Literal, NamedTuple
+
+from unrecurse.analysis.calls import Cycle, Site
+from unrecurse.analysis.scopes import Function, Module, Scope
+from unrecurse.ir.syntax import load
+from unrecurse.runtime.portable import PREFIX
+
+DECORATOR = "unrecurse.unrecurse"
+CACHES = ("functools.cache", "functools.lru_cache")
+
+# function: the member itself. closures: what recognises every function made from its `def`.
+# cached, cache, table: its opened cache wrapper, that one's Cache, and the Cache's dict.
+# variable: a variable of its class or of its type parameters.
+Role = Literal["function", "closures", "cached", "cache", "table", "variable"]
+
+
+class Symbol(NamedTuple):
+    role: Role
+    member: Scope
+    variable: str = ""
+
+
+def definition(member: Scope) -> Function:
+    assert isinstance(member.node, Function)
+    return member.node
+
+
+def enclosing(scope: Scope) -> Scope:
+    """The nearest scope around this one whose variables its body can see."""
+    assert scope.parent
+    scope = scope.parent
+    while scope.parent and scope.kind in ("class", "type_parameters"):
+        scope = scope.parent
+    return scope
+
+
+def surroundings(scope: Scope) -> list[Scope]:
+    """The enclosing scopes, innermost first."""
+    found = []
+    while scope.parent:
+        scope = enclosing(scope)
+        found.append(scope)
+    return found
+
+
+def decorators(module: Module, member: Scope) -> list[tuple[ast.expr, str | None]]:
+    """Each decorator with its dotted origin, outermost first."""
+    assert member.parent
+    return [
+        (node, module.origin(node.func if isinstance(node, ast.Call) else node, member.parent))
+        for node in getattr(member.node, "decorator_list", ())
+    ]
+
+
+def cache_decorator(module: Module, member: Scope) -> ast.expr | None:
+    """The cache that wraps this function directly."""
+    others = [pair for pair in decorators(module, member) if pair[1] != DECORATOR]
+    return others[-1][0] if others and others[-1][1] in CACHES else None
+
+
+class Plan:
+    """Generated code stands in `home`. A member defined deeper than that is a *closure*: many
+    functions share its code, so a call recognises the code and passes the function along.
+
+    A `trusting` plan is for `convert`, which sees the whole file.
+    """
+
+    def __init__(self, module: Module, cycle: Cycle, trusting: bool):
+        self.module = module
+        self.members = cycle.members
+        self.sites = cycle.sites
+        self.trusting = trusting
+        self.symbols: dict[str, Symbol] = {}
+        chains = [surroundings(member) for member in self.members]
+        self.home = next(scope for scope in chains[0] if all(scope in chain for chain in chains))
+        self._stems = {member: self._stem(member) for member in self.members}
+
+    def is_closure(self, member: Scope) -> bool:
+        return enclosing(member) is not self.home
+
+    def is_nested(self, member: Scope) -> bool:
+        """Whether another member's body defines this one."""
+        return any(scope in self._stems for scope in surroundings(member))
+
+    def name(self, member: Scope) -> str:
+        """A name for the member that no other function of the module has."""
+        return self._stems[member]
+
+    def _stem(self, member: Scope) -> str:
+        def spelling(scope: Scope) -> str:
+            owner = scope.defining_class
+            parts = [owner.name, scope.name] if owner else [scope.name]
+            return "_".join(part.strip("_<>") or "f" for part in parts)
+
+        stem = spelling(member)
+        twins = [scope for scope in self.module.functions if spelling(scope) == stem]
+        if len(twins) > 1:
+            stem += f"_{twins.index(member) + 1}"
+        return stem
+
+    def generated(self, member: Scope, suffix: str) -> str:
+        return f"{PREFIX}{self.name(member)}_{suffix}"
+
+    def symbol(self, role: Role, member: Scope, variable: str = "") -> ast.Name:
+        name = self.generated(member, role + variable)
+        self.symbols[name] = Symbol(role, member, variable)
+        return load(name)
+
+    def is_cached(self, member: Scope) -> bool:
+        return cache_decorator(self.module, member) is not None
+
+    def has_plain_cache(self, member: Scope) -> bool:
+        """Whether the member's cache is a bare dict: unbounded and untyped."""
+        assert member.parent
+        match cache_decorator(self.module, member):
+            case (
+                ast.Call(args=[ast.Constant(None)], keywords=[])
+                | ast.Call(args=[], keywords=[ast.keyword("maxsize", ast.Constant(None))])
+            ):
+                return True
+            case ast.expr() as node:
+                return self.module.origin(node, member.parent) == "functools.cache"
+        return False
+
+    def trusts(self, site: Site) -> bool:
+        """Whether the callee is a name that the file never rebinds or wraps."""
+        callee = site.node.func if isinstance(site.node, ast.Call) else None
+        if not self.trusting or site.kind != "call" or not isinstance(callee, ast.Name):
+            return False
+        member = site.targets[0].function
+        owner = site.caller.resolve(callee.id)
+        wrappers = [origin for _, origin in decorators(self.module, member) if origin != DECORATOR]
+        return (
+            site.certain
+            and owner is not None
+            and owner.bindings.get(site.caller.mangle(callee.id)) == [member.node]
+            and len(wrappers) == self.is_cached(member)
+            and not self.is_closure(member)
+        )

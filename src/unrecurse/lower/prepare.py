@@ -1,0 +1,128 @@
+"""A private copy of a function's body that means the same outside its class and scope.
+
+    self.__next, super()    =>    self._Node__next, super(__class__, self)
+
+Variables of scopes that the generated code cannot see are reached through the closure.
+"""
+
+import ast
+from typing import NamedTuple
+
+from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.ir.program import Names
+from unrecurse.ir.syntax import children, copy, expression, load, placed, statement
+from unrecurse.ir.variables import mentions, names_bound_by, own_nodes
+from unrecurse.lower.plan import Plan, definition, enclosing, surroundings
+
+
+class Prepared(NamedTuple):
+    body: list[ast.stmt]
+    copies: dict[ast.AST, ast.AST]  # from the module's nodes to those of `body`
+    renames: dict[str, str]
+    environment: list[str]  # the parameter that holds a closure's function, if it needs one
+
+
+def statements_of(member: Scope) -> list[ast.stmt]:
+    """The body without its docstring."""
+    node = definition(member)
+    if isinstance(node, ast.Lambda):
+        return [placed(ast.Return(node.body), node.body)]
+    return node.body[ast.get_docstring(node, clean=False) is not None :]
+
+
+def duplicate(member: Scope) -> Prepared:
+    """The body as written, for code that stays in the function itself."""
+    copies: dict[ast.AST, ast.AST] = {}
+    body = copy(ast.Module(statements_of(member), []), copies=copies).body
+    return Prepared(body, copies, {}, [])
+
+
+def captured(plan: Plan, member: Scope) -> list[str]:
+    """The variables that a closure takes from scopes inside the cycle's home."""
+    if not plan.is_closure(member):
+        return []
+    outside = [plan.home, *surroundings(plan.home)]
+    return [
+        name
+        for name, owner in member.free.items()
+        if (enclosing(owner) if owner.kind in ("class", "type_parameters") else owner)
+        not in outside
+    ]
+
+
+def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepared:
+    """`clashes` are the names that some member uses for a variable outside the cycle."""
+    body, copies, _, _ = duplicate(member)
+    _mangle(body, member)
+    _spell_out_super(plan, member, body)
+    from_closure = captured(plan, member)
+    final = [name for name in from_closure if _is_final(plan, member.free[name], name)]
+    renames = {name: names.fresh(name) for name in [*member.bindings, *final] if name in clashes}
+    environment = [names.fresh("closure")] if from_closure else []
+
+    def read(name: str) -> ast.expr:
+        return expression("_ur_captured(F, NAME)", F=environment[0], NAME=ast.Constant(name))
+
+    for node in own_nodes(body):
+        if clash := renames.keys() & names_bound_by(node):
+            raise Unsupported(node, f"`{min(clash)}` also names a variable outside the cycle")
+    for name, holder in list(mentions(body)):
+        owner = member.free.get(name.id)
+        if name.id in renames:
+            if isinstance(holder, ast.stmt):
+                raise Unsupported(name, f"`{name.id}` also names a variable outside the cycle")
+            name.id = renames[name.id]
+        elif name.id in from_closure and name.id not in final:
+            if not isinstance(name.ctx, ast.Load):
+                raise Unsupported(name, f"it assigns `{name.id}`, which belongs to a closure")
+            _become(name, read(name.id))
+        elif owner and name.id not in final and _is_private_to(plan, owner):
+            if not isinstance(holder, ast.ClassDef) or name.id != "__class__":
+                name.id = plan.symbol("variable", member, name.id).id
+    loads = [statement("X = VALUE", X=renames.get(name, name), VALUE=read(name)) for name in final]
+    renames.update({name: renames.get(name, name) for name in final})
+    return Prepared(loads + body, copies, renames, environment)
+
+
+def _is_private_to(plan: Plan, owner: Scope) -> bool:
+    return owner.kind in ("class", "type_parameters") and enclosing(owner) is plan.home
+
+
+def _is_final(plan: Plan, owner: Scope, name: str) -> bool:
+    """Whether a captured variable has its one value before the closure can run."""
+    if owner in plan.members:
+        return True  # compiled code only makes closures whose variables no longer change
+    return [type(node) for node in owner.bindings.get(name, ())] == [ast.arg]
+
+
+def _become(node: ast.AST, other: ast.AST) -> None:
+    node.__class__ = type(other)
+    vars(node).update(vars(other))
+
+
+def _mangle(body: list[ast.stmt], member: Scope) -> None:
+    if member.mangle("__x") == "__x":
+        return
+    pending: list[ast.AST] = list(body)
+    while pending:
+        node = pending.pop()
+        fields = vars(node)
+        for field in () if isinstance(node, ast.keyword) else ("id", "attr", "arg"):
+            if field in fields:
+                fields[field] = member.mangle(fields[field])
+        spelled = node.names if isinstance(node, ast.Global | ast.Nonlocal) else names_bound_by(node)
+        if any(member.mangle(name) != name for name in spelled):
+            raise Unsupported(node, "it binds a private name in a way that depends on its class")
+        inner = node.body if isinstance(node, ast.ClassDef) else ()
+        pending += [child for child in children(node) if child not in inner]
+
+
+def _spell_out_super(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:
+    if "__class__" not in member.free:
+        return
+    first = parameters(definition(member).args)[:1]
+    for node in own_nodes(body):
+        match node:
+            case ast.Call(ast.Name("super"), [], []) if first and not member.resolve("super"):
+                node.args = [load("__class__"), load(member.mangle(first[0].arg))]

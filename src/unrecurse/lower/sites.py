@@ -1,0 +1,197 @@
+"""Which recursive calls can be compiled, judged by where they stand."""
+
+import ast
+import functools
+import itertools
+from collections.abc import Iterator
+
+from unrecurse.analysis.calls import Site
+from unrecurse.analysis.scopes import Comprehension, Function, Module, Scope
+from unrecurse.ir.syntax import children, descendants
+
+# The consumers that become loops: where the iterable stands, the most positional arguments, and
+# the keywords that are understood.
+CONSUMERS = {
+    "builtins.sum": (0, 2, {"start"}),
+    "builtins.any": (0, 1, set()),
+    "builtins.all": (0, 1, set()),
+    "builtins.min": (0, 1, {"key", "default"}),
+    "builtins.max": (0, 1, {"key", "default"}),
+    "builtins.sorted": (0, 1, {"key", "reverse"}),
+    "builtins.list": (0, 1, set()),
+    "builtins.tuple": (0, 1, set()),
+    "builtins.set": (0, 1, set()),
+    "builtins.frozenset": (0, 1, set()),
+    "builtins.dict": (0, 1, set()),
+    "builtins.next": (0, 2, set()),
+    "functools.reduce": (1, 3, set()),
+    ".join": (0, 1, set()),
+    ".extend": (0, 1, set()),
+}
+
+Step = tuple[ast.AST, ast.AST]  # a node and its parent
+
+
+def flavour(function: Scope) -> str:
+    if function.is_generator:
+        return "async generator" if function.is_async else "generator"
+    return "coroutine" if function.is_async else "function"
+
+
+def parents_in(root: ast.AST) -> dict[ast.AST, ast.AST]:
+    return {child: node for node in descendants(root) for child in children(node)}
+
+
+def ancestry(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> Iterator[Step]:
+    """The steps from a node up to, but not including, the root."""
+    while parents[node] in parents:
+        yield node, parents[node]
+        node = parents[node]
+
+
+def consumer_of(module: Module, scope: Scope, call: ast.AST) -> tuple[str, ast.expr] | None:
+    """The name of a consumer that can become a loop, and the iterable that it is given."""
+    if not isinstance(call, ast.Call) or any(isinstance(a, ast.Starred) for a in call.args):
+        return None
+    name = module.origin(call.func, scope)
+    if name is None and isinstance(call.func, ast.Attribute):
+        name = "." + call.func.attr
+    if name is None or name not in CONSUMERS:
+        return None
+    index, most, keywords = CONSUMERS[name]
+    given = {keyword.arg for keyword in call.keywords}
+    if not index < len(call.args) <= most or not given <= keywords:
+        return None
+    return None if "start" in given and len(call.args) > 1 else (name, call.args[index])
+
+
+def is_relay(loop: ast.AST) -> bool:
+    """Whether this is `for item in ...: yield item`."""
+    match loop:
+        case ast.For(
+            target=ast.Name(id=item), body=[ast.Expr(ast.Yield(ast.Name(id=again)))], orelse=[]
+        ):
+            return item == again
+    return False
+
+
+class Placement:
+    """Answers questions about the calls of one function."""
+
+    def __init__(self, module: Module, function: Scope):
+        self.module = module
+        self.function = function
+
+    @functools.cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return parents_in(self.function.node)
+
+    def obstacle(self, site: Site) -> str | None:
+        """Why no style can compile this call, if none can."""
+        if site.kind == "implicit":
+            return "the interpreter or a builtin makes this call, out of the compiler's reach"
+        flavours = {flavour(target.function) for target in site.targets}
+        if "async generator" in flavours | {flavour(self.function)}:
+            return "an async generator is resumed by the interpreter"
+        if "function" not in flavours and not self._is_resumed_here(site):
+            return f"the {min(flavours)} made here is resumed by other code"
+        if site.kind == "map" and not self._is_simple_map(site.node):
+            return "this `map` is consumed by other code"
+        for node, parent in ancestry(site.node, self.parents):
+            if reason := self._blocked(node, parent):
+                return reason
+        return None
+
+    def _is_resumed_here(self, site: Site) -> bool:
+        parent = self.parents[site.node]
+        if isinstance(parent, ast.For | ast.comprehension):
+            return site.kind != "map" and parent.iter is site.node and self._is_eager(parent)
+        return site.kind != "map" and isinstance(parent, ast.YieldFrom | ast.Await)
+
+    def _is_simple_map(self, node: ast.AST) -> bool:
+        assert isinstance(node, ast.Call)
+        plain = not node.keywords and not any(isinstance(a, ast.Starred) for a in node.args)
+        return plain and len(node.args) > 1 and self._is_consumed(node)
+
+    def _is_eager(self, loop: ast.For | ast.comprehension) -> bool:
+        if isinstance(loop, ast.For):
+            return True
+        owner = self.parents[loop]
+        return not isinstance(owner, ast.GeneratorExp) or self._is_consumed(owner)
+
+    def _is_consumed(self, lazy: ast.AST) -> bool:
+        parent = self.parents[lazy]
+        if isinstance(parent, ast.For | ast.comprehension):
+            return parent.iter is lazy and self._is_eager(parent)
+        if isinstance(parent, ast.Starred):
+            return True
+        if isinstance(parent, ast.Assign):
+            return len(parent.targets) == 1 and isinstance(parent.targets[0], ast.Tuple | ast.List)
+        found = consumer_of(self.module, self.function, parent)
+        return found is not None and found[1] is lazy
+
+    def _blocked(self, node: ast.AST, parent: ast.AST) -> str | None:
+        if isinstance(parent, ast.comprehension):
+            owner = self.parents[parent]
+            assert isinstance(owner, Comprehension)
+            if node is parent.iter and parent is owner.generators[0]:
+                return None
+            return "it is in a loop's target" if node is parent.target else self._inside(owner)
+        if isinstance(parent, Comprehension):
+            return None if isinstance(node, ast.comprehension) else self._inside(parent)
+        if isinstance(parent, ast.ClassDef):
+            return "it is in a class definition"
+        if isinstance(parent, Function) and node is not parent.args or isinstance(node, ast.arg):
+            return "it is in a decorator or an annotation"
+        if isinstance(parent, ast.ExceptHandler) and node is parent.type:
+            return "it names the exception to catch"
+        if isinstance(parent, ast.AnnAssign) and node is not parent.value:
+            return "it is in an annotation or its target"
+        if isinstance(parent, ast.For | ast.AsyncFor) and node is parent.target:
+            return "it is in a loop's target"
+        if isinstance(parent, ast.withitem) and node is parent.optional_vars:
+            return "it is in the target of a `with`"
+        return None
+
+    def _inside(self, comprehension: Comprehension) -> str | None:
+        scope = self.module.scope_of[comprehension]
+        if isinstance(comprehension, ast.GeneratorExp) and (
+            scope.is_async or not self._is_consumed(comprehension)
+        ):
+            return "it is in a generator expression that other code consumes"
+        inner = (self.module.scope_of.get(node) for node in descendants(comprehension))
+        if any(s and s.kind == "lambda" and scope in s.free.values() for s in inner):
+            return "a lambda captures a variable of the comprehension that it is in"
+        return None
+
+    def machine_obstacle(self, site: Site) -> str | None:
+        """Why this call needs the generator driver, if it does."""
+        parent = self.parents[site.node]
+        flavours = {flavour(target.function) for target in site.targets}
+        if flavours != {flavour(self.function)}:
+            return "it joins functions, generators or coroutines of different kinds"
+        if self.function.is_async and not isinstance(parent, ast.Await):
+            return "its coroutine is not simply awaited"
+        if self.function.is_generator and not (
+            isinstance(parent, ast.YieldFrom) or is_relay(parent)
+        ):
+            return "its generator is consumed item by item"
+        for node, holder in ancestry(site.node, self.parents):
+            if isinstance(holder, ast.ExceptHandler | ast.TryStar) or (
+                isinstance(holder, ast.Try) and node in holder.finalbody
+            ):
+                return "it runs while an exception may be being handled"
+            clauses = getattr(holder, "generators", ())
+            if isinstance(holder, ast.AsyncFor | ast.AsyncWith) or any(
+                clause.is_async for clause in clauses
+            ):
+                return "it is inside `async for` or `async with`"
+        return None
+
+    def is_in_comprehension(self, site: Site) -> bool:
+        """Whether a `yield` could not stand in this call's place, or could not drive it."""
+        steps = itertools.pairwise(ancestry(site.node, self.parents))
+        return site.kind == "map" or any(
+            isinstance(parent, Comprehension) or isinstance(above, Comprehension)
+            for (_, parent), (_, above) in steps
+        )

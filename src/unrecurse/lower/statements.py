@@ -1,0 +1,170 @@
+"""Statements. Control flow always becomes IR; a simple statement without a call stays whole."""
+
+import ast
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import STORE, changed, expression, load, placed, store
+from unrecurse.lower.builder import as_load
+from unrecurse.lower.calls import lower_call
+from unrecurse.lower.consumers import collected
+from unrecurse.lower.expressions import Expressions
+from unrecurse.lower.iteration import is_lazy, open_iterable, write_loop
+from unrecurse.lower.patterns import lower_pattern
+from unrecurse.runtime.segments import any_depth
+
+Loop = tuple[str, str]  # the labels for `break` and `continue`
+NO_LOOP = ("", "")
+
+
+class Statements(Expressions):
+    def suite(self, body: list[ast.stmt], loop: Loop = NO_LOOP) -> ir.Block:
+        with self.nested() as block:
+            for node in body:
+                self.statement(node, loop)
+        return block
+
+    @any_depth
+    def statement(self, node: ast.stmt, loop: Loop) -> None:
+        match node:
+            case ast.Pass() | ast.Global() | ast.Nonlocal():
+                pass
+            case ast.Return(value):
+                self.emit(ir.Return(self.value(value) if value else ast.Constant(None), node))
+            case ast.Break() | ast.Continue():
+                self.emit(ir.Exit(loop[isinstance(node, ast.Continue)], node))
+            case ast.If(test, body, orelse):
+                self.branch(test, self.suite(body, loop), self.suite(orelse, loop), node)
+            case ast.While():
+                self._while(node, loop)
+            case ast.For() | ast.AsyncFor():
+                self._for(node, loop)
+            case ast.Try() | ast.TryStar():
+                self._try(node, loop)
+            case ast.With() | ast.AsyncWith():
+                self._with(node, node.items, loop)
+            case ast.Match():
+                self._match(node, loop)
+            case ast.Assign([ast.Name() as target], value):
+                self.emit(ir.Let(target, self.value(value), node))
+            case _ if node in self.spine:
+                self._simple(node)
+            case _:
+                self.emit(ir.Do(node))
+
+    def _simple(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Expr(value):
+                rest = self.value(value)
+                if not (isinstance(rest, ast.Name) and rest.id in self.names.temporaries):
+                    self.emit(ir.Do(changed(node, value=rest)))
+            case ast.Assign([ast.Tuple(parts) | ast.List(parts) as target], value) if is_lazy(
+                self, value
+            ):
+                starred = any(isinstance(part, ast.Starred) for part in parts)
+                items = collected(self, value, None if starred else len(parts) + 1)
+                self._assign(target, expression("iter(XS)", XS=items), node)
+            case ast.Assign(targets, value) if any(target in self.spine for target in targets):
+                value = self.evaluated(value)
+                for target in targets:
+                    self._assign(target, value, node)
+            case ast.AugAssign():
+                self._augment(node)
+            case ast.Assert(test, message):
+                with self.nested() as check, self.catch("holds") as holds:
+                    self.unless(test, holds, False)
+                    detail = [self.value(message)] if message else []
+                    error = ast.Call(expression("AssertionError"), detail, [])
+                    self.emit(ir.Do(placed(ast.Raise(error), node)))
+                self.emit(ir.If(load("__debug__"), check, [], node))
+            case ast.Delete(targets):
+                for target in targets:
+                    if isinstance(target, ast.Tuple | ast.List):
+                        self._simple(changed(node, targets=target.elts))
+                    else:
+                        self.operands(target)
+                        self.emit(ir.Do(changed(node, targets=[target])))
+            case _:
+                self.operands(node)
+                self.emit(ir.Do(node))
+
+    def _assign(self, target: ast.expr, value: ast.expr, at: ast.AST) -> None:
+        if target in self.spine and isinstance(target, ast.Tuple | ast.List):
+            fields = [self.names.temporary("field") for _ in target.elts]
+            pairs = list(zip(target.elts, fields, strict=True))
+            unpacked = [
+                ast.Starred(store(field), STORE) if isinstance(part, ast.Starred) else store(field)
+                for part, field in pairs
+            ]
+            self.do("FIELDS = V", at, FIELDS=changed(target, elts=unpacked), V=value)
+            for part, field in pairs:
+                self._assign(part.value if isinstance(part, ast.Starred) else part, load(field), at)
+            return
+        if target in self.spine:
+            self.operands(target)
+        self.do("TARGET = V", at, TARGET=target, V=value)
+
+    def _augment(self, node: ast.AugAssign) -> None:
+        target = node.target
+        if isinstance(target, ast.Name) and target.id in self.stable:
+            self.do("X", node, X=as_load(target))  # an unbound variable fails before the call
+            self.emit(ir.Do(changed(node, value=self.value(node.value))))
+            return
+        if isinstance(target, ast.Attribute | ast.Subscript):
+            self.settle_operands(target)
+        old = self.named(as_load(target), "old")
+        self.emit(ir.Do(changed(node, target=store(old.id), value=self.value(node.value))))
+        self.do("TARGET = V", node, TARGET=target, V=old)
+
+    def _while(self, node: ast.While, outer: Loop) -> None:
+        with self.catch("done") as done:
+            with self.catch("ended") as ended:
+                with self.nested() as body:
+                    if not (isinstance(node.test, ast.Constant) and node.test.value):
+                        self.unless(node.test, ended)
+                    with self.catch("next") as following:
+                        self.emit(*self.suite(node.body, (done, following)))
+                self.emit(ir.Loop(body, node))
+            self.emit(*self.suite(node.orelse, outer))
+
+    def _for(self, node: ast.For | ast.AsyncFor, outer: Loop) -> None:
+        relays = self.scope.is_generator and not self.inline and not is_lazy(self, node.iter)
+        if relays and node.iter in self.sites:
+            assert isinstance(node.iter, ast.Call)
+            lower_call(self, node.iter, node)
+            return
+        with self.catch("done") as done:
+
+            def body(following: str) -> None:
+                self.emit(*self.suite(node.body, (done, following)))
+
+            write_loop(self, node.target, open_iterable(self, node.iter), body, node)
+            self.emit(*self.suite(node.orelse, outer))
+
+    def _try(self, node: ast.Try | ast.TryStar, loop: Loop) -> None:
+        body = self.suite(node.body, loop)
+        handlers: ir.Block = [
+            ir.Handler(h.type, store(h.name) if h.name else None, self.suite(h.body, loop), h)
+            for h in node.handlers
+        ]
+        orelse, final = self.suite(node.orelse, loop), self.suite(node.finalbody, loop)
+        self.emit(ir.Try(body, handlers, orelse, final, node, isinstance(node, ast.TryStar)))
+
+    def _with(self, node: ast.With | ast.AsyncWith, items: list[ast.withitem], loop: Loop) -> None:
+        item, *others = items
+        item.context_expr = self.value(item.context_expr)
+        with self.nested() as body:
+            if others:
+                self._with(node, others, loop)
+            else:
+                self.emit(*self.suite(node.body, loop))
+        self.emit(ir.With(item, body, node, isinstance(node, ast.AsyncWith)))
+
+    def _match(self, node: ast.Match, loop: Loop) -> None:
+        subject = self.named(self.value(node.subject), "subject")
+        with self.catch("done") as done:
+            for case in node.cases:
+                with self.catch("next") as following:
+                    lower_pattern(self, case.pattern, subject, following)
+                    if case.guard:
+                        self.unless(case.guard, following)
+                    self.emit(*self.suite(case.body, loop), ir.Exit(done))

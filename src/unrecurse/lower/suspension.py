@@ -1,0 +1,86 @@
+"""When a chain of generators or coroutines may run as one.
+
+Closing a chain closes each level separately, so a level that swallows GeneratorExit does not stop
+its callers from being closed. And `for y in f(x): yield y` passes on neither `send` nor `throw`.
+A machine has one frame, so it takes only cycles where neither difference can show.
+"""
+
+import ast
+
+from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.ir.syntax import descendants
+from unrecurse.ir.variables import own_nodes
+from unrecurse.lower.plan import Plan
+from unrecurse.lower.prepare import statements_of
+from unrecurse.lower.sites import is_relay
+
+_SUSPENDS = (ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith)
+_JUMPS = (ast.Return, ast.Break, ast.Continue)
+
+
+def require_simple_suspension(plan: Plan) -> None:
+    if not (plan.members[0].is_generator or plan.members[0].is_async):
+        return
+    calls = {site.node for site in plan.sites}
+    bodies = {member: list(own_nodes(statements_of(member))) for member in plan.members}
+    relays = [
+        node
+        for nodes in bodies.values()
+        for node in nodes
+        if isinstance(node, ast.For) and node.iter in calls and is_relay(node)
+    ]
+    for member, nodes in bodies.items():
+        for node in nodes:
+            if _may_swallow_close(member, node):
+                raise Unsupported(node, "it may swallow the GeneratorExit that closes its callers")
+        if relays and _can_tell_relay(nodes, calls, relays):
+            raise Unsupported(relays[0], "a relaying loop hides `send` and `throw` from its callee")
+
+
+def _holds(statements: list[ast.stmt], kinds: tuple[type[ast.AST], ...]) -> bool:
+    return any(isinstance(node, kinds) for node in own_nodes(statements))
+
+
+def _may_swallow_close(member: Scope, node: ast.AST) -> bool:
+    if isinstance(node, ast.AsyncWith):
+        return True
+    if isinstance(node, ast.With):
+        return _holds(node.body, _SUSPENDS)
+    if not isinstance(node, ast.Try | ast.TryStar) or not _holds([node], _SUSPENDS):
+        return False
+    return _holds(node.finalbody, _SUSPENDS + _JUMPS) or any(
+        handler.type is None or _may_be_base_exception(member, handler.type)
+        for handler in node.handlers
+    )
+
+
+def _may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
+    for part in descendants(caught):
+        if not isinstance(part, ast.Name | ast.Attribute | ast.Tuple):
+            return True
+        if getattr(part, "id", getattr(part, "attr", "")) in ("BaseException", "GeneratorExit"):
+            return True
+        owner = member.resolve(part.id) if isinstance(part, ast.Name) else None
+        binders = owner.bindings.get(vars(part)["id"], ()) if owner else ()
+        if any(not isinstance(binder, ast.ClassDef | ast.alias) for binder in binders):
+            return True
+    return False
+
+
+def _can_tell_relay(nodes: list[ast.AST], calls: set[ast.AST], relays: list[ast.For]) -> bool:
+    ignored = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    own = [loop for loop in relays if loop in nodes]
+    items = {vars(loop.target)["id"] for loop in own}
+    loops = [n for n in nodes if isinstance(n, ast.For) and getattr(n.target, "id", 0) in items]
+    rebound = {part for loop in loops for part in descendants(loop)}
+    nested_in_other = any(
+        loop is not other and loop in set(descendants(other)) for loop in own for other in loops
+    )
+    return nested_in_other or any(
+        (isinstance(node, ast.Try | ast.TryStar) and _holds([node], _SUSPENDS))
+        or (isinstance(node, ast.Yield) and node not in ignored)
+        or (isinstance(node, ast.YieldFrom) and node.value not in calls)
+        or (isinstance(node, ast.Name) and node.id in items and node not in rebound)
+        for node in nodes
+    )
