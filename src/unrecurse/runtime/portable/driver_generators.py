@@ -1,0 +1,159 @@
+"""Driven generators and coroutines, and the calls that reach them.
+
+The twin of a generator or a coroutine is itself one, and keeps its own `yield` and `await`.
+`g(x)` stands below for `_ur_call(g, _ur_GENERATOR)(x)`, which is a twin's generator or else
+whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
+
+    f(x)                     (yield from _ur_Ask(_ur_call(f)(x)))()
+
+    yield from g(x)          yield from _ur_delegate(g(x))
+
+    for y in g(x):           _ur_loop = _ur_relay(g(x))
+        yield y              while (yield from _ur_loop)():
+                                 y = _ur_loop.take()
+
+    for y in g(x):           _ur_loop = _ur_Loop(g(x))
+        body                 try:
+                                 while (yield _ur_loop.advance())():
+                                     y = _ur_loop.take()
+                                     body
+                             finally:
+                                 (yield _ur_loop.drop())()
+
+The last is shown as in a plain function; a generator or a coroutine asks, as in the first. Inside
+`except` and `finally`, `delegate`, `relay` and `advance` also get `_ur_handled_error()`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import types
+
+from unrecurse.runtime.portable.driver import COROUTINE, GENERATOR, Twin, driver, make_entry
+from unrecurse.runtime.portable.driver_chains import Chain, Level, Relay, close_above, throw_into
+from unrecurse.runtime.portable.driver_errors import hidden
+from unrecurse.runtime.portable.driver_loop import inheriting, run_steps
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Generator, Iterator
+    from typing import Any
+
+SUSPENDING_STEPS = "<steps of a generator or coroutine>"
+
+# The loop is the entry's own, since `yield from` would change what `close` does.
+SUSPENDING_ENTRY = """def entry({parameters}):
+  {start}; _ur_chain = _ur_twin.run(_ur_steps, _ur_twin.limit); del _ur_steps
+  while _ur_chain.proceed():
+   try: _ur_chain.sent(SUSPEND)
+   except: _ur_chain.thrown()
+  return _ur_chain.take()"""
+GENERATOR_ENTRY = SUSPENDING_ENTRY.replace("SUSPEND", "(yield _ur_chain.take())")
+COROUTINE_ENTRY = "async " + SUSPENDING_ENTRY.replace("SUSPEND", "await _ur_chain.suspend()")
+
+
+def generator_driver(limit: int) -> Callable[[Any], Any]:
+    """The decorator that makes a generator function from its twin."""
+    return lambda steps: make_entry(
+        Twin(steps, GENERATOR, limit, Outermost), GENERATOR_ENTRY, SUSPENDING_STEPS
+    )
+
+
+def coroutine_driver(limit: int) -> Callable[[Any], Any]:
+    """The decorator that makes a coroutine function from its twin."""
+    return lambda steps: make_entry(
+        Twin(steps, COROUTINE, limit, Outermost), COROUTINE_ENTRY, SUSPENDING_STEPS
+    )
+
+
+def driven(steps_function: Any, limit: int) -> Any:
+    """The entry for a twin of any kind that `emit.generator.steps` wrote."""
+    code = steps_function.__code__
+    if code.co_flags & 0x80:
+        return coroutine_driver(limit)(steps_function)
+    if "_ur_is_generator" in code.co_varnames:
+        return generator_driver(limit)(steps_function)
+    return driver(limit)(steps_function)
+
+
+class Outermost(Chain):
+    """The chain behind an entry, which has a run of the driver for each resumption."""
+
+    __slots__ = ("errors", "limit")
+
+    def __init__(self, steps: Any, limit: int) -> None:
+        Chain.__init__(self, steps)
+        self.limit = limit
+        self.errors: list[Any] = []
+
+    def sent(self, value: Any) -> None:
+        # A `for` loop does not pass it on.
+        if not (self.relays and self.relays.count):
+            self.item = value
+
+    def thrown(self) -> None:
+        error: Any = sys.exc_info()[1]
+        self.errors.append(BaseException.with_traceback(error, error.__traceback__.tb_next))
+
+    @hidden
+    def proceed(self) -> Any:
+        return run_steps(throw_into(self, self.errors) if self.errors else self, self.limit)
+
+    @hidden
+    @types.coroutine
+    def suspend(self) -> Generator[Any, Any, Any]:
+        return (yield self.take())
+
+
+def is_suspending_steps(value: Any) -> bool:
+    kind = type(value)
+    if kind is types.GeneratorType or kind is types.CoroutineType:
+        return bool(value.__name__ == SUSPENDING_STEPS)
+    return False
+
+
+def handled_error() -> BaseException | None:
+    return sys.exc_info()[1]
+
+
+def delegate(value: Any, error: BaseException | None = None) -> Any:
+    return Level(value, error) if is_suspending_steps(value) else value
+
+
+@hidden
+def iterating(value: Any) -> Any:
+    """A generator for a `for` loop to own. Like the loop, it closes no one else's iterator."""
+    return value if is_suspending_steps(value) else pass_on(itertools.islice(value, None))
+
+
+@hidden
+def pass_on(items: Iterator[Any]) -> Iterator[Any]:
+    yield from items
+
+
+@hidden
+def relay(value: Any, error: BaseException | None = None) -> Relay:
+    return Relay(iterating(value), error)
+
+
+class Loop(Chain):
+    """The iterator of a `for` loop."""
+
+    __slots__ = ("error",)
+
+    @hidden
+    def __init__(self, value: Any) -> None:
+        Chain.__init__(self, iterating(value))
+        self.error: BaseException | None = None
+
+    def finish(self, result: Any) -> None:
+        """A loop has no use for a generator's result."""
+
+    def advance(self, error: BaseException | None = None) -> Any:
+        self.error = error
+        return inheriting(self, error)
+
+    def drop(self) -> Any:
+        error, self.error = self.error, None
+        return None if self.inner is None else inheriting(close_above(self, None), error)

@@ -1,0 +1,169 @@
+"""The driver: a loop that runs a stack of suspended generators in place of nested calls.
+
+*Steps* are one activation of a driven function: a generator named `STEPS`, or a `Wrapper`. They
+make a call by yielding the callee's steps. Anything else that they yield is the value of a callee
+that was not driven, and has run already.
+
+They are resumed with a *reply*: a function that gives the value or raises the callee's error, once.
+Sending the value itself would keep it alive, and `throw` would overwrite the error's `__context__`.
+"""
+
+from __future__ import annotations
+
+import sys
+import types
+
+from unrecurse.runtime.portable.driver_errors import (
+    first_shown,
+    has_handler,
+    hidden,
+    is_out_of_sight,
+    raising,
+    runaway_error,
+    shorten,
+    while_handling,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+STEPS = "<steps of a function>"
+
+
+class Stack(list):  # type: ignore[type-arg]
+    """The pending steps. `room` is `limit`, less the levels that wrappers hold inside them."""
+
+    __slots__ = ("limit", "room")
+    limit: int
+    room: int
+
+
+class Wrapper:
+    """Steps with something to do around those of `inner`."""
+
+    __slots__ = ("inner",)
+    inner: Any
+
+    @hidden
+    def resume(self, reply: Any, stack: Stack) -> Any:
+        """Like `send`, or like `throw` if `reply` is an exception."""
+        if type(self.inner) is not types.GeneratorType:
+            return self.inner.resume(reply, stack)
+        if isinstance(reply, BaseException):
+            return self.inner.throw(reply)
+        return self.inner.send(reply)
+
+    @property
+    def gi_frame(self) -> Any:
+        return self.inner.gi_frame
+
+    @property
+    def gi_code(self) -> Any:
+        return self.inner.gi_code
+
+
+def is_steps(value: Any) -> bool:
+    if type(value) is types.GeneratorType:
+        return value.__name__ == STEPS
+    return issubclass(type(value), Wrapper)
+
+
+def has_returned(stop: StopIteration) -> bool:
+    """From 3.12, a lambda's generator also lets through a StopIteration raised by its body."""
+    return first_shown(stop.__traceback__) is None
+
+
+@hidden
+def run_steps(steps: Any, limit: int) -> Any:
+    """Run steps to their end, and give their value."""
+    stack = Stack((steps,))
+    stack.limit = stack.room = limit
+    reply: Any = None
+    interrupt = None
+    trail = (0, 0, 0)
+    while stack:
+        try:
+            while stack:
+                steps = stack[-1]
+                try:
+                    if interrupt is not None:
+                        reply, interrupt = interrupt, None
+                        steps = Wrapper()
+                        steps.inner = stack[-1]
+                    if type(steps) is types.GeneratorType:
+                        steps = steps.send(reply)
+                    else:
+                        steps = steps.resume(reply, stack)
+                except BaseException as error:
+                    if type(error) is StopIteration and has_returned(error):
+                        reply = [error.value].pop
+                        del stack[-1]
+                    elif stack[-1].gi_frame is None or isinstance(reply, BaseException):
+                        del stack[-1]
+                        reply, trail = fail(error, stack, trail)
+                    else:
+                        raise
+                else:
+                    if not is_steps(steps):
+                        reply = [steps].pop
+                    elif len(stack) < stack.room:
+                        reply = None
+                        stack.append(steps)
+                    else:
+                        reply = raising(runaway_error(limit))
+                steps = None
+        except BaseException as error:
+            # Ctrl-C or MemoryError between two steps belongs to the innermost call.
+            if not stack:
+                raise
+            interrupt = error
+    return reply()
+
+
+def fail(error: BaseException, stack: Stack, trail: Any) -> Any:
+    """The reply and the new trail, once `error` has ended the call above `stack`."""
+    cause = error.__cause__
+    if isinstance(cause, StopIteration) and first_shown(error.__traceback__) is None:
+        error = cause  # Python has turned it into a RuntimeError, as it left a generator.
+    trail = shorten(error, len(stack), trail)
+    if is_out_of_sight(trail, len(stack)):
+        passed = None
+        while is_out_of_sight(trail, len(stack)):
+            code = stack[-1].gi_code
+            if code is None or (code is not passed and has_handler(code)):
+                break
+            passed = code
+            del stack[-1]
+        trail = trail[0], len(stack), trail[2]
+    return raising(error), trail
+
+
+class Handling(Wrapper):
+    """Steps called, however indirectly, while `error` was being handled."""
+
+    __slots__ = ("error",)
+
+    def __init__(self, inner: Any, error: BaseException) -> None:
+        self.inner = inner
+        self.error = error
+
+    @hidden
+    def resume(self, reply: Any, stack: Stack) -> Any:
+        try:
+            request = while_handling(self.error, Wrapper.resume, self, reply, stack)
+        except BaseException:
+            del self.error  # or the traceback would hold it
+            raise
+        return inheriting(request, self.error)
+
+
+def inheriting(request: Any, error: BaseException | None) -> Any:
+    if error is None or type(request) is Handling or not is_steps(request):
+        return request
+    return Handling(request, error)
+
+
+def in_handler(request: Any) -> Any:
+    """Let a callee see the exception that its caller is handling."""
+    return inheriting(request, sys.exc_info()[1])
