@@ -30,7 +30,7 @@ return _ur_function({handed_over})
 """
 _COROUTINE = """\
 if {test}:
-    return await _ur_relay(_ur_function({handed_over}), _ur_max_depth)
+    return await _ur_await(_ur_function({handed_over}), _ur_max_depth)
 return await _ur_function({handed_over})
 """
 _START = "_ur_inner = _ur_function({handed_over})\n"

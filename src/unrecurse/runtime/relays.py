@@ -9,12 +9,13 @@ are text because they must be the very body of a function with the user's signat
 from __future__ import annotations
 
 import sys
+from types import FunctionType
 
 from unrecurse.runtime import segments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import AsyncGenerator, Awaitable
+    from collections.abc import AsyncGenerator, Awaitable, Iterator
     from typing import Any
 
 CO_ITERABLE_COROUTINE = 0x100
@@ -44,7 +45,7 @@ _ur_box = [_ur_first_step(_ur_inner)]
 while True:
     try:
         if {test}:
-            _ur_box.append(await _ur_relay(_ur_box.pop(), _ur_max_depth))
+            _ur_box.append(await _ur_await(_ur_box.pop(), _ur_max_depth))
         else:
             _ur_box.append(await _ur_box.pop())
     except _ur_StopAsyncIteration:
@@ -54,6 +55,19 @@ while True:
     except _ur_BaseException as _ur_thrown:
         _ur_box.append(_ur_inner.athrow(_ur_thrown))
 """
+
+
+_next = segments.any_depth(next)
+_clear = segments.any_depth(list.clear)
+
+
+def pull(box: list[Iterator[Any]]) -> Iterator[Any]:
+    """The items of the iterator in `box`. Like a `for` loop, this drops it and never closes it."""
+    try:
+        while (item := _next(box[0], box)) is not box:
+            yield item
+    finally:
+        _clear(box)
 
 
 def first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
@@ -85,13 +99,14 @@ NAMES: dict[str, Any] = {
 }
 
 
-def _define(name: str, keyword: str, loop: str) -> Any:
-    """A relay that hops on every step, for chains whose other links have no checks."""
+def _define_relays() -> tuple[FunctionType, FunctionType]:
+    """Relays that hop on every step, for chains whose other links have no checks."""
     names = {**NAMES, "__name__": __name__}
-    header = f"{keyword} {name}(_ur_inner, _ur_max_depth):\n"
-    exec(compile(header + indent(loop.format(test=True)), "<unrecurse>", "exec"), names)
-    return names[name]
+    text = "def relay(_ur_inner, _ur_max_depth):\n" + indent(GENERATOR_LOOP.format(test=True))
+    exec(compile(text, "<unrecurse>", "exec"), names)
+    code = names["relay"].__code__
+    awaitable = code.replace(co_flags=code.co_flags | CO_ITERABLE_COROUTINE)
+    return names["relay"], FunctionType(awaitable, names)
 
 
-relay = NAMES["_ur_relay"] = _define("relay", "def", GENERATOR_LOOP)
-relay.__code__ = relay.__code__.replace(co_flags=relay.__code__.co_flags | CO_ITERABLE_COROUTINE)
+NAMES["_ur_relay"], NAMES["_ur_await"] = _define_relays()

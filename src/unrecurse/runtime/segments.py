@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from builtins import next
+from types import GeneratorType
 
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
 from unrecurse.runtime.runaway import check_depth, shorten
@@ -54,20 +55,38 @@ def hop(
         if refusal and len(error.args) == 1 and _WHY_NOT not in str(error):
             error.args = (f"{error}{_WHY_NOT}{refusal}",)
         raise
+    if type(result) is GeneratorType and _is_unstarted_expression(result):
+        # `return (x for child in children for x in walk(child))` does its recursing later. A
+        # relay may stand for the generator if no one else has a reference to it.
+        unshared = object()
+        if _same_reference_count(result, unshared):
+            from unrecurse.runtime.relays import NAMES
+
+            result = NAMES["_ur_relay"](result, max_depth)
     return result
 
 
 def any_depth(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Make a recursive function of our own stack-safe. It must not be a generator."""
-    from functools import wraps
 
-    @wraps(function)
     def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         if next(gauge.entries, True) and crowded():
             return hop(function, None, *args, **kwargs)
         return function(*args, **kwargs)
 
+    # Not `functools.wraps`, which is slow to import.
+    for name in ("__module__", "__name__", "__qualname__", "__doc__"):
+        setattr(checked, name, getattr(function, name, None))
+    vars(checked)["__wrapped__"] = function
     return checked
+
+
+def _is_unstarted_expression(generator: GeneratorType[Any, Any, Any]) -> bool:
+    return generator.gi_code.co_name == "<genexpr>" and not generator.gi_suspended
+
+
+def _same_reference_count(*values: object) -> bool:
+    return hasattr(sys, "getrefcount") and len(set(map(sys.getrefcount, values))) == 1
 
 
 _switching: Any = None

@@ -1,0 +1,82 @@
+"""What instrumented code calls. It holds this module as a constant, and so gains no globals."""
+
+from __future__ import annotations
+
+import sys
+from types import CodeType, FunctionType, GeneratorType
+
+from unrecurse.attach.safety_net import protect
+from unrecurse.runtime import relays
+from unrecurse.runtime.gauge import crowded, gauge
+from unrecurse.runtime.relays import NAMES
+from unrecurse.runtime.segments import any_depth
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+__all__ = ["NAMES", "crowded", "gauge"]
+
+# Stands for this module in code that is to be cached, since `marshal` cannot write a module.
+PLACEHOLDER = "\0unrecurse checkpoint"
+
+GENERATED_METHODS = ("__eq__", "__hash__", "__repr__", "__lt__", "__le__", "__gt__", "__ge__")
+
+
+@any_depth
+def link(code: CodeType, filename: str) -> CodeType:
+    """Make instrumented code ready to run."""
+    constants = list(code.co_consts)
+    for index, constant in enumerate(constants):
+        if type(constant) is CodeType:
+            constants[index] = link(constant, filename)
+        elif type(constant) is str and constant == PLACEHOLDER:
+            constants[index] = sys.modules[__name__]
+    return code.replace(co_consts=tuple(constants), co_filename=filename)
+
+
+def caller(cells: FunctionType | None) -> FunctionType:
+    """The function that is calling, rebuilt: its name may well mean something else by now.
+
+    A frame does not show its cells, so they come in the closure of a lambda.
+    """
+    frame = sys._getframe(1)
+    return FunctionType(frame.f_code, frame.f_globals, closure=cells and cells.__closure__)
+
+
+def source(iterable: Iterable[Any]) -> Iterable[Any]:
+    """What a stage of a pipeline should loop over.
+
+    A pipeline that grows at the top, as a lazy sieve does, starts every stage on a shallow stack.
+    """
+    if type(iterable) is GeneratorType and iterable.gi_suspended:
+        return relays.pull([iterable])
+    return iterable
+
+
+def protect_generated(cls: Any) -> Any:
+    """Check the methods that `dataclasses` or `attrs` wrote for a class: they have no source."""
+    if isinstance(cls, type) and not {"__dataclass_fields__", "__attrs_attrs__"}.isdisjoint(
+        vars(cls)
+    ):
+        for name in GENERATED_METHODS:
+            method = vars(cls).get(name)
+            if type(method) is FunctionType and _is_generated(method):
+                setattr(cls, name, protect(method, None))
+    return cls
+
+
+def _is_generated(method: FunctionType) -> bool:
+    inner = getattr(method, "__wrapped__", method)
+    return (
+        method.__globals__ is not NAMES
+        and type(inner) is FunctionType
+        and inner.__code__.co_filename.startswith("<")
+    )
+
+
+def compile_cycle(function: Any) -> Any:
+    from unrecurse.attach.decorator import unrecurse
+
+    return unrecurse(function)

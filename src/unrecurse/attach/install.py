@@ -1,0 +1,63 @@
+"""`install`: any depth for packages that cannot be edited."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.machinery import BuiltinImporter, ExtensionFileLoader, SourcelessFileLoader
+from importlib.util import find_spec
+from types import ModuleType
+
+from unrecurse.attach import live_modules
+from unrecurse.attach.import_hook import finder, is_standard
+
+OUR_OWN = ("greenlet", "unrecurse")
+
+
+def install(*packages: str) -> None:
+    """Make unmodified packages stack-safe, whether or not they have been imported yet.
+
+    Each name is one that `import` takes, and covers the modules below it. Their logic stays as
+    written; functions through which a cycle may pass gain a check that continues the call on a
+    new stack segment when the stack is crowded.
+    """
+    if is_off():
+        return
+    for package in packages:
+        _validate(package)
+    new = [package for package in packages if not finder.covers(package)]
+    for package in filter(is_standard, new):
+        import_module(package)  # The instrumenter may need it, and cannot use half of it.
+    prefixes = tuple(f"{package}." for package in new)
+    seen: set[str] = set()
+    # Instrumenting imports modules too.
+    while names := [
+        n for n in sys.modules.copy() if f"{n}.".startswith(prefixes) and n not in seen
+    ]:
+        seen.update(names)
+        modules = map(sys.modules.get, names)
+        live_modules.add_checks([m for m in modules if issubclass(type(m), ModuleType) and m])
+    for package in new:
+        finder.add(package)
+
+
+def is_off() -> bool:
+    return os.environ.get("UNRECURSE", "").lower() == "off"
+
+
+def _validate(package: str) -> None:
+    if not isinstance(package, str):
+        raise TypeError(f"install takes the names of packages, such as 'lark', not {package!r}")
+    if package.partition(".")[0] in OUR_OWN:
+        raise ValueError(f"cannot add depth checks to {package!r}: the checks themselves use it")
+    if package in sys.modules and getattr(sys.modules[package], "__spec__", None) is None:
+        return
+    spec = find_spec(package) if all(package.split(".")) else None
+    if spec is None:
+        raise ModuleNotFoundError(
+            f"no package named {package!r}; give the name that `import` takes", name=package
+        )
+    if spec.submodule_search_locations is None and (
+        spec.loader is BuiltinImporter  # type: ignore[comparison-overlap]
+        or isinstance(spec.loader, ExtensionFileLoader | SourcelessFileLoader)
+    ):
+        raise ValueError(f"cannot add depth checks to {package!r}: it has no Python source")
