@@ -1,0 +1,192 @@
+"""The helpers of `runtime/portable`, respelled so that they can live in a user's module.
+
+Every global name gets the prefix, imports included, and annotations go.
+"""
+
+import ast
+import builtins
+import sys
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
+from graphlib import TopologicalSorter
+from importlib import resources
+from typing import NamedTuple
+
+from unrecurse.analysis.scopes import Comprehension, Module, Scope
+from unrecurse.rewrite.document import Document
+from unrecurse.rewrite.printer.lines import render
+from unrecurse.rewrite.printer.originals import DIRECTIVE, Originals
+from unrecurse.rewrite.printer.statements import DEFINITIONS, Printer
+from unrecurse.rewrite.source import parse
+from unrecurse.runtime import portable
+from unrecurse.runtime.portable import PREFIX
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class Helper(NamedTuple):
+    """A top-level statement of the helper block."""
+
+    node: ast.stmt
+    text: str
+
+
+class _Entry(NamedTuple):
+    document: Document
+    node: ast.stmt
+    defines: frozenset[str]
+
+
+class Library:
+    def __init__(self, shadowed: Container[str]):
+        """`shadowed` holds the builtins that mean something else in the user's module."""
+        self._entries = [entry for text in _sources() for entry in _entries(text, shadowed)]
+
+    def helpers(self, wanted: Iterable[str], present: set[str], unit: str) -> list[Helper]:
+        """What defines the wanted names and all that they need, in an order that loads."""
+        pending, seen = sorted(wanted), set(present)
+        chosen: list[_Entry] = []
+        imports = []
+        while pending:
+            if (name := pending.pop()) in seen:
+                continue
+            seen.add(name)
+            entries = [entry for entry in self._entries if name in entry.defines]
+            if not entries and name.removeprefix(PREFIX) in sys.stdlib_module_names:
+                imports.append(ast.Import([ast.alias(name.removeprefix(PREFIX), name)]))
+            for entry in entries:
+                chosen.append(entry)
+                pending += (used for used in _names(entry.node) if used.startswith(PREFIX))
+        helpers = [Helper(node, ast.unparse(node)) for node in imports]
+        helpers += (_print(entry, unit) for entry in self._entries if entry in chosen)
+        return list({helper.text: helper for helper in helpers}.values())
+
+
+@cache
+def _sources() -> list[str]:
+    """The text of each portable module, after those that it imports."""
+    files = sorted(resources.files(portable).iterdir(), key=lambda file: file.name)
+    texts = {
+        f"{portable.__name__}.{file.name.removesuffix('.py')}": file.read_text("utf-8")
+        for file in files
+        if file.name.endswith(".py") and file.name != "__init__.py"
+    }
+    needs = {
+        name: [node.module for node in parse(text).body if isinstance(node, ast.ImportFrom)]
+        for name, text in texts.items()
+    }
+    order = TopologicalSorter(needs).static_order()
+    return [texts[name] for name in order if name in texts]
+
+
+def _entries(text: str, shadowed: Container[str]) -> Iterator[_Entry]:
+    # The document's own tree stays as it is, for the printer to compare with.
+    document, tree = Document(text), parse(text)
+    _strip_annotations(tree)
+    _rename_globals(Module(tree), shadowed)
+    for node in tree.body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from _import_entries(document, node)
+        elif defined := _defined_names(node):
+            yield _Entry(document, node, frozenset(defined))
+
+
+def _import_entries(document: Document, node: ast.Import | ast.ImportFrom) -> Iterator[_Entry]:
+    source = node.module if isinstance(node, ast.ImportFrom) else None
+    if source and source.partition(".")[0] in ("__future__", "unrecurse"):
+        return
+    for alias in node.names:
+        name = PREFIX + (alias.asname or alias.name)
+        names = [ast.alias(alias.name, name)]
+        single = ast.ImportFrom(source, names, 0) if source else ast.Import(names)
+        yield _Entry(document, single, frozenset([name]))
+
+
+def _defined_names(statement: ast.stmt) -> set[str]:
+    """The names that a top-level statement binds, or whose objects it completes."""
+    if isinstance(statement, DEFINITIONS):
+        return {statement.name}
+    names = set()
+    for node in ast.walk(statement):
+        if isinstance(node, DEFINITIONS):
+            names.add(node.name)
+        elif isinstance(node, ast.Expr) or isinstance(getattr(node, "ctx", None), ast.Store):
+            names.update(_names(node))
+    return {name for name in names if name.startswith(PREFIX)}
+
+
+def _names(root: ast.AST) -> list[str]:
+    """A respelled builtin is one Name with a dot in it."""
+    return [node.id.partition(".")[0] for node in ast.walk(root) if isinstance(node, ast.Name)]
+
+
+def _strip_annotations(tree: ast.Module) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, _FUNCTIONS):
+            node.returns = None
+        for name, block in ast.iter_fields(node):
+            if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
+                setattr(node, name, [new for old in block for new in _at_run_time(old)])
+
+
+def _at_run_time(statement: ast.stmt) -> list[ast.stmt]:
+    match statement:
+        case ast.If(test=ast.Name(id="TYPE_CHECKING")):
+            return statement.orelse
+        case ast.AnnAssign(value=None):
+            return []
+        case ast.AnnAssign(value=ast.expr() as value):
+            return [ast.copy_location(ast.Assign([statement.target], value), statement)]
+    return [statement]
+
+
+def _rename_globals(module: Module, shadowed: Container[str]) -> None:
+    for node, scope in list(_with_scopes(module)):
+        if isinstance(node, ast.Name):
+            owner = scope.resolve(node.id)
+            if owner is module.root:
+                node.id = PREFIX + node.id
+            elif owner is None and node.id in shadowed and _is_public_builtin(node.id):
+                node.id = f"{PREFIX}builtins.{node.id}"
+        elif isinstance(node, ast.Global):
+            node.names = [PREFIX + name for name in node.names]
+        elif isinstance(node, DEFINITIONS) and scope is module.root:
+            node.name = PREFIX + node.name
+
+
+def _is_public_builtin(name: str) -> bool:
+    # `super()` finds its class only under its own name.
+    return name in vars(builtins) and not name.startswith("_") and name != "super"
+
+
+def _with_scopes(module: Module) -> Iterator[tuple[ast.AST, Scope]]:
+    """Each node, and the scope in which it is evaluated."""
+    outside: dict[ast.AST, Scope] = {}
+    pending: list[tuple[ast.AST, Scope]] = [(module.tree, module.root)]
+    while pending:
+        node, scope = pending.pop()
+        scope = outside.get(node, scope)
+        yield node, scope
+        if isinstance(node, Comprehension):
+            outside[node.generators[0].iter] = scope
+        elif isinstance(node, (*DEFINITIONS, ast.Lambda)):
+            body = node.body if isinstance(node.body, list) else [node.body]
+            outside |= {child: scope for child in ast.iter_child_nodes(node) if child not in body}
+        inner = module.scope_of.get(node, scope)
+        pending += ((child, inner) for child in ast.iter_child_nodes(node))
+
+
+def _print(entry: _Entry, unit: str) -> Helper:
+    document, node = entry.document, entry.node
+    comments = []
+    if hasattr(node, "lineno"):
+        first = document.top_of_comments(document.line_at(document.outer_start(node)))
+        span = document.line_start(first), document.line_end(node.end_lineno or node.lineno)
+        # Our own linters' directives would be noise in the user's file.
+        comments = [c for c in document.comments_between(*span) if not DIRECTIVE.search(c.text)]
+    printer = Printer(Originals(document, [document.tree], comments), unit, {})
+    lines = printer.block([node], "")
+    printer.finish()
+    return Helper(node, render(lines))
