@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from unrecurse.analysis.assignments import decorator_names, last_word, variable
 from unrecurse.analysis.cycles import cyclic_components
-from unrecurse.analysis.flow import Flow, Partial, Target
+from unrecurse.analysis.flow import Flow, Handed, Partial, Target
 from unrecurse.analysis.implicit import SpecialMethods, callbacks
 from unrecurse.analysis.members import Outside
 from unrecurse.analysis.scopes import Module, Scope, position
-from unrecurse.analysis.signatures import Arguments, Shape, shape_of
+from unrecurse.analysis.signatures import Arguments, Shape
 
 __all__ = ["CallGraph", "Cycle", "Site", "Target", "call_sites", "find_cycles"]
 
@@ -49,7 +49,7 @@ class OpenCall(NamedTuple):
 
     node: ast.AST
     caller: Scope
-    callee: str | Outside
+    callee: str | Outside | Handed
     shape: Shape
     certain: bool
 
@@ -79,7 +79,7 @@ def find_cycles(sites: Iterable[Site]) -> list[Cycle]:
 
 
 class CallGraph:
-    """The sites of a module and, with `open_world`, the calls that may leave it."""
+    """The sites of a module; with `open_world`, also top-level calls and those that may leave."""
 
     def __init__(self, module: Module, open_world: bool = False):
         self.module = module
@@ -88,15 +88,20 @@ class CallGraph:
         self.open_calls: list[OpenCall] = []
         self.implementations = self._find_implementations()
         for call, scope in self.flow.assignments.calls:
-            if caller := _caller(scope):
+            if caller := self._caller(scope):
                 self._call(call, scope, caller)
         if self.flow.hierarchy.classes:
             special = SpecialMethods(self.flow)
             for scope in module.scopes:
-                if caller := _caller(scope):
+                if caller := self._caller(scope):
                     for node, targets in special.calls(scope):
                         self.sites.append(Site(node, caller, targets, "implicit", False))
         self.sites.sort(key=lambda site: position(site.node))
+
+    def _caller(self, scope: Scope) -> Scope | None:
+        while scope.parent and scope.kind not in ("function", "lambda"):
+            scope = scope.parent
+        return scope if scope.parent or self.flow.open_world else None
 
     def _call(self, call: ast.Call, scope: Scope, caller: Scope) -> None:
         given = Arguments(call.args, call.keywords, scope)
@@ -117,7 +122,7 @@ class CallGraph:
         values = list(self.flow.values(callee, given.scope))
         if not values:
             return
-        shape = shape_of(given)
+        shape = given.shape()
         named = self._named_outright(callee, given.scope)
         targets: list[Target] = []
         hidden: list[Target] = []
@@ -132,7 +137,7 @@ class CallGraph:
             elif isinstance(value, Scope):
                 hidden += self.flow.constructors(value)
             else:
-                certain = self._is_outright(callee, given.scope)
+                certain = self._is_outright(value, callee, given.scope)
                 self.open_calls.append(OpenCall(node, caller, value, shape, certain))
         if hidden:
             is_class = self.flow.hierarchy.named(callee, given.scope) is not None
@@ -156,11 +161,13 @@ class CallGraph:
             kind = "singledispatch" if is_plain else "implicit"
         return list(dict.fromkeys(targets + registered)), kind
 
-    def _is_outright(self, callee: ast.expr, scope: Scope) -> bool:
-        """Whether the callee is an import, or a method of `self` or `super()`."""
-        if self.module.origin(callee, scope):
-            return True
-        return isinstance(callee, ast.Attribute) and bool(
+    def _is_outright(self, value: str | Outside | Handed, callee: ast.expr, scope: Scope) -> bool:
+        """Whether the callee is written as this import, or as this method of `self`."""
+        if not isinstance(value, Outside) or not isinstance(callee, ast.Attribute):
+            return value == self.module.origin(callee, scope)
+        if value.pattern != (callee.attr, None) or callee.attr in self.module.stored_attributes:
+            return False
+        return value.cls is not None and value.cls is (
             self.flow.assignments.class_of_receiver(callee.value, scope)
             or self.flow.members.class_of_super(callee.value, scope)
         )
@@ -204,30 +211,27 @@ class CallGraph:
             for function in self.module.functions
             if {"singledispatch", "singledispatchmethod"}.intersection(decorator_names(function))
         }
-        for register, functions, scope in self._registrations() if found else ():
-            while isinstance(register, ast.Call):
-                register = register.func
-            if isinstance(register, ast.Attribute) and register.attr == "register":
-                for generic in self._functions(register.value, scope):
-                    if generic in found:
-                        found[generic] += functions
+        for registry, functions, scope in self.registrations() if found else ():
+            for generic in self.functions(registry, scope):
+                if generic in found:
+                    found[generic] += functions
         return found
 
-    def _registrations(self) -> Iterator[tuple[ast.expr, list[Scope], Scope]]:
+    def registrations(self) -> Iterator[tuple[ast.expr, list[Scope], Scope]]:
+        """Each use of `x.register`, as a decorator or a call: `x`, the functions, the scope."""
         for function in self.module.functions:
             for decorator in getattr(function.node, "decorator_list", ()):
-                yield decorator, [function], function.parent or function
+                if registry := _registry(decorator):
+                    yield registry, [function], function.parent or function
         for call, scope in self.flow.assignments.calls:
-            callee = call.func.func if isinstance(call.func, ast.Call) else call.func
-            if call.args and last_word(callee) == "register":
-                yield callee, self._functions(call.args[-1], scope), scope
+            if call.args and (registry := _registry(call.func)):
+                yield registry, self.functions(call.args[-1], scope), scope
 
-    def _functions(self, expr: ast.expr, scope: Scope) -> list[Scope]:
+    def functions(self, expr: ast.expr, scope: Scope) -> list[Scope]:
         return [v.function for v in self.flow.values(expr, scope) if isinstance(v, Target)]
 
 
-def _caller(scope: Scope) -> Scope | None:
-    outer: Scope | None = scope
-    while outer and outer.kind not in ("function", "lambda"):
-        outer = outer.parent
-    return outer
+def _registry(callee: ast.expr) -> ast.expr | None:
+    if isinstance(callee, ast.Call):
+        callee = callee.func
+    return callee.value if isinstance(callee, ast.Attribute) and callee.attr == "register" else None

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 _Node = TypeVar("_Node")
 
 
 def cyclic_components(graph: Mapping[_Node, Iterable[_Node]]) -> list[list[_Node]]:
-    """The groups of nodes that lie on a common cycle, callees before their callers."""
-    components = []
+    """The groups of nodes that lie on a common cycle."""
+    return [group for group in components(graph) if len(group) > 1 or group[0] in graph[group[0]]]
+
+
+def components(graph: Mapping[_Node, Iterable[_Node]]) -> Iterator[list[_Node]]:
+    """Every node, in groups that can reach one another. A group follows all that it reaches."""
     number: dict[_Node, int] = {}
     lowest: dict[_Node, int] = {}  # only for nodes whose component is still open
     unfinished: list[_Node] = []
@@ -40,6 +44,4 @@ def cyclic_components(graph: Mapping[_Node, Iterable[_Node]]) -> list[list[_Node
                 del unfinished[height:]
                 for member in component:
                     del lowest[member]
-                if len(component) > 1 or node in graph[node]:
-                    components.append(component)
-    return components
+                yield component

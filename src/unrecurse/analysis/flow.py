@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from unrecurse.analysis.assignments import (
     Assignments,
@@ -25,7 +25,7 @@ from unrecurse.analysis.members import Member, Members, Outside
 from unrecurse.analysis.names import NamePattern, name_patterns
 from unrecurse.analysis.receivers import Receivers, takes_class
 from unrecurse.analysis.scopes import Module, Scope, position
-from unrecurse.analysis.signatures import Arguments, Signature, shape_of
+from unrecurse.analysis.signatures import Arguments, Signature, defaults_of, signature_of
 
 
 class Target(NamedTuple):
@@ -41,8 +41,14 @@ class Partial(NamedTuple):
     target: Target
 
 
+class Handed(NamedTuple):
+    """Whatever other files hand to a module-level function, or to the closures that it returns."""
+
+    function: Scope
+
+
 # A Scope is a class, and a string is the dotted name of something imported.
-Value = Target | Partial | Scope | str | Outside
+Value = Target | Partial | Scope | str | Outside | Handed
 PROPERTIES = frozenset(("property", "cached_property", "getter", "setter", "deleter"))
 
 _RETURN_THEIR_ARGUMENTS = frozenset(
@@ -102,6 +108,11 @@ class Flow:
         self._solve()
         return cell.values
 
+    def variable_values(self, named: Variable) -> Iterable[Value]:
+        cell = self._place(named)
+        self._solve()
+        return cell.values
+
     def member_values(self, members: Iterable[Member]) -> Iterable[Value]:
         cell = Cell()
         self._pour_members(cell, members)
@@ -110,7 +121,7 @@ class Flow:
 
     def signature(self, function: Scope) -> Signature:
         if function not in self._signatures:
-            self._signatures[function] = Signature(function)
+            self._signatures[function] = signature_of(function)
         return self._signatures[function]
 
     def constructors(self, cls: Scope) -> list[Target]:
@@ -194,8 +205,11 @@ class Flow:
         elif isinstance(binding, ast.arg):
             function = place.owner
             signature = self.signature(function)
-            if binding.arg in signature.defaults:
-                self._pour(cell, [signature.defaults[binding.arg]], function.parent or function)
+            if binding.arg not in signature.required:
+                default = defaults_of(function).get(binding.arg)
+                self._pour(cell, [default] if default else [], function.parent or function)
+            if self.open_world and (entry := _outermost_function(function)):
+                self._add(cell, Handed(entry))
             self._parameters[function].append((binding.arg, cell))
             for given, bound in self._callers[function]:
                 self._pour(cell, signature.passed_to(binding.arg, given, bound), given.scope)
@@ -220,7 +234,8 @@ class Flow:
     def _watch_decorators(self, function: Scope) -> None:
         scope = function.parent or function
         for decorator in getattr(function.node, "decorator_list", ()):
-            given = Arguments([vars(function)["node"]], [], scope)
+            # A `def` evaluates to its function here, as a lambda does.
+            given = Arguments([cast(ast.expr, function.node)], [], scope)
             self._listen(self._cell_of(decorator, scope), self._passing(given))
 
     def _passing(self, given: Arguments) -> Callable[[Value], None]:
@@ -235,7 +250,7 @@ class Flow:
             return
         for function, bound in targets:
             signature = self.signature(function)
-            if signature.accepts(shape_of(given), bound):
+            if signature.accepts(given.shape(), bound):
                 self._callers[function].append((given, bound))
                 for name, cell in self._parameters.get(function, ()):
                     self._pour(cell, signature.passed_to(name, given, bound), given.scope)
@@ -372,6 +387,12 @@ class Flow:
 
         self._listen(self._place(place), bind)
         return cell
+
+
+def _outermost_function(scope: Scope) -> Scope | None:
+    while scope.parent and scope.parent.host.kind != "module":
+        scope = scope.parent
+    return scope if scope.kind == "function" else None
 
 
 def _is_table(expr: ast.expr) -> bool:

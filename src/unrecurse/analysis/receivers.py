@@ -87,9 +87,9 @@ class Receivers:
         self._known: dict[object, Receiver] = {}
         self._tested: defaultdict[Variable | str | None, list[Scope]] = defaultdict(list)
         for call, scope in assignments.calls:
-            if last_word(call.func) == "isinstance" and len(call.args) == 2:
-                if key := _subject(call.args[0], scope):
-                    self._tested[key] += self._classes_in(call.args[1], scope)
+            is_test = last_word(call.func) == "isinstance" and len(call.args) == 2
+            if is_test and (subject := _subject(call.args[0], scope)):
+                self._tested[subject] += self._classes_in(call.args[1], scope)
 
     def describe(self, expr: ast.expr, scope: Scope) -> Receiver:
         key = (expr.id, scope) if type(expr) is ast.Name else expr

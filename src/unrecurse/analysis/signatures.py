@@ -1,4 +1,4 @@
-"""Which arguments of a call reach which parameters."""
+"""Which calls a function accepts, and which arguments reach which parameters."""
 
 from __future__ import annotations
 
@@ -6,6 +6,14 @@ import ast
 from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Scope
+
+
+class Shape(NamedTuple):
+    """What a call is sure to pass. It is `open` when it may pass more."""
+
+    positional: int
+    keywords: tuple[str, ...]
+    open: bool
 
 
 class Arguments(NamedTuple):
@@ -16,32 +24,28 @@ class Arguments(NamedTuple):
     scope: Scope
     partial: bool = False
 
+    def shape(self) -> Shape:
+        count = sum(type(argument) is not ast.Starred for argument in self.positional)
+        names = tuple(keyword.arg for keyword in self.keywords if keyword.arg)
+        unpacks = count + len(names) < len(self.positional) + len(self.keywords)
+        return Shape(count, names, unpacks or self.partial)
 
-class Signature:
-    def __init__(self, function: Scope):
-        declared: ast.arguments = vars(function.node)["args"]
-        self.positional = [p.arg for p in (*declared.posonlyargs, *declared.args)]
-        self.named = {p.arg for p in (*declared.args, *declared.kwonlyargs)}
-        self.rest = declared.vararg.arg if declared.vararg else None
-        self.options = declared.kwarg.arg if declared.kwarg else None
-        self.defaults = dict(zip(self.positional[::-1], declared.defaults[::-1], strict=False))
-        self.required_keywords = []
-        for parameter, default in zip(declared.kwonlyargs, declared.kw_defaults, strict=True):
-            if default:
-                self.defaults[parameter.arg] = default
-            else:
-                self.required_keywords.append(parameter.arg)
+
+class Signature(NamedTuple):
+    positional: tuple[str, ...]
+    named: tuple[str, ...]  # those that a keyword can fill
+    required: tuple[str, ...]
+    rest: str | None
+    options: str | None
 
     def accepts(self, given: Shape, bound: bool) -> bool:
         count = given.positional + bound
         if count > len(self.positional) and not self.rest:
             return False
-        if not self.options and not self.named.issuperset(given.keywords):
+        if not self.options and any(name not in self.named for name in given.keywords):
             return False
-        return given.open or all(
-            name in self.defaults or name in given.keywords
-            for name in self.positional[count:] + self.required_keywords
-        )
+        filled = self.positional[:count] + given.keywords
+        return given.open or all(name in filled for name in self.required)
 
     def passed_to(self, name: str, given: Arguments, bound: bool) -> list[ast.expr]:
         """The expressions whose values or items may end up in one parameter."""
@@ -61,16 +65,24 @@ class Signature:
         return passed + given.positional[index:stop]
 
 
-class Shape(NamedTuple):
-    """How many arguments a call is sure to pass, and whether it may pass more."""
+def signature_of(function: Scope) -> Signature:
+    declared: ast.arguments = vars(function.node)["args"]
+    positional = tuple(p.arg for p in (*declared.posonlyargs, *declared.args))
+    keyword_only = tuple(p.arg for p in declared.kwonlyargs)
+    defaults = defaults_of(function)
+    return Signature(
+        positional,
+        named=positional[len(declared.posonlyargs) :] + keyword_only,
+        required=tuple(name for name in positional + keyword_only if name not in defaults),
+        rest=declared.vararg.arg if declared.vararg else None,
+        options=declared.kwarg.arg if declared.kwarg else None,
+    )
 
-    positional: int
-    keywords: tuple[str, ...]
-    open: bool
 
-
-def shape_of(given: Arguments) -> Shape:
-    count = sum(type(argument) is not ast.Starred for argument in given.positional)
-    names = tuple(keyword.arg for keyword in given.keywords if keyword.arg)
-    unpacks = count + len(names) < len(given.positional) + len(given.keywords)
-    return Shape(count, names, unpacks or given.partial)
+def defaults_of(function: Scope) -> dict[str, ast.expr]:
+    declared: ast.arguments = vars(function.node)["args"]
+    pairs = (
+        *zip((declared.posonlyargs + declared.args)[::-1], declared.defaults[::-1], strict=False),
+        *zip(declared.kwonlyargs, declared.kw_defaults, strict=True),
+    )
+    return {parameter.arg: default for parameter, default in pairs if default}

@@ -1,0 +1,170 @@
+"""Follows imports and inheritance from one file's summary to another's."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from unrecurse.analysis.classes import linearise
+from unrecurse.analysis.cycles import components
+from unrecurse.check.summary import Binding, Callee, Summary, Value
+
+# A module or a package, as the parts of its absolute path without `.py` or `__init__.py`.
+Location = tuple[str, ...]
+
+_STEPS = 2_000  # for one dotted name, which imports that go round in a circle could extend for ever
+
+
+class ClassRef(NamedTuple):
+    file: Summary
+    index_in_file: int
+
+    def attributes(self, on_instance: bool = True) -> dict[str, Binding]:
+        cls = self.file.classes[self.index_in_file]
+        return cls.on_instance if on_instance else cls.on_class
+
+
+class FunctionRef(NamedTuple):
+    file: Summary
+    function: int
+    bound: bool
+
+
+class Resolved(NamedTuple):
+    value: FunctionRef | ClassRef
+    certain: bool
+
+
+class Project:
+    def __init__(self, files: Sequence[Summary]):
+        self.files = files
+        self._location = {file: _locate(file) for file in files}
+        self._file_at = {location: file for file, location in self._location.items()}
+        self._exists = {at[:length] for at in self._file_at for length in range(1, len(at) + 1)}
+        is_package = cache(lambda folder: os.path.isfile(os.path.join(*folder, "__init__.py")))
+        self._top: dict[Summary, Location] = {}
+        self._tops_named: defaultdict[str, set[Location]] = defaultdict(set)
+        for file, top in self._location.items():
+            while len(top) > 2 and is_package(top[:-1]):
+                top = top[:-1]
+            self._top[file] = top
+            self._tops_named[top[-1]].add(top)
+        self._resolved: dict[tuple[Summary, str], list[Resolved]] = {}
+
+        self.classes = [ClassRef(f, index) for f in files for index in range(len(f.classes))]
+        self.order: dict[ClassRef, list[ClassRef]] = {}
+        self.descendants: defaultdict[ClassRef, list[ClassRef]] = defaultdict(list)
+        self._order_classes()
+
+    def package(self, file: Summary) -> Location:
+        """The outermost package that holds a file, or the file itself."""
+        return self._top[file]
+
+    def module_name(self, file: Summary) -> str:
+        return ".".join(self._location[file][len(self._top[file]) - 1 :])
+
+    def imported_packages(self, file: Summary) -> set[Location]:
+        found = set()
+        for dotted in (*file.imports, *file.star_imports):
+            for location, names in self._start(file, dotted):
+                for name in names:
+                    if location in self._file_at:
+                        break
+                    location = (*location, name)
+                if location in self._file_at:
+                    found.add(self._top[self._file_at[location]])
+        return found
+
+    def resolve(self, file: Summary, dotted: str) -> list[Resolved]:
+        """The functions and classes that a name imported by `file` may stand for."""
+        if (file, dotted) not in self._resolved:
+            self._resolved[file, dotted] = self.expand(file, Binding((dotted,), True))
+        return self._resolved[file, dotted]
+
+    def expand(self, file: Summary, binding: Binding) -> list[Resolved]:
+        found: list[Resolved] = []
+        # Each is a value in a file or else a location, and the attributes still to take from it.
+        pending: list[tuple[Summary, Value | list[str], tuple[str, ...], bool]] = []
+        pending += ((file, value, (), binding.certain) for value in binding.values)
+        seen: set[tuple[Location, tuple[str, ...]]] = set()
+        while pending and len(seen) < _STEPS:
+            file, value, names, certain = pending.pop()
+            holders: list[tuple[Summary, Binding, tuple[str, ...]]] = []
+            if isinstance(value, Callee):
+                found += [Resolved(FunctionRef(file, *value), certain)] * (not names)
+            elif isinstance(value, int):
+                cls = ClassRef(file, value)
+                if not names:
+                    found.append(Resolved(cls, certain))
+                elif definer := self.definer(cls, names[0]):
+                    holders.append((definer.file, definer.attributes(False)[names[0]], names[1:]))
+            elif isinstance(value, str):
+                for location, path in self._start(file, value):
+                    state = self._descend(location, path + names)
+                    if state not in seen and state[1] and state[0] in self._file_at:
+                        seen.add(state)
+                        holders += self._variable(self._file_at[state[0]], state[1])
+            for holder, held, rest in holders:
+                pending += ((holder, each, rest, certain and held.certain) for each in held.values)
+        return found
+
+    def definer(self, cls: ClassRef, name: str, skips_own: bool = False) -> ClassRef | None:
+        order = self.order.get(cls, [cls])[skips_own:]
+        return next((ancestor for ancestor in order if name in ancestor.attributes()), None)
+
+    def _start(self, file: Summary, dotted: str) -> Iterable[tuple[Location, tuple[str, ...]]]:
+        """Where an import of `file` starts, and the names to follow from there."""
+        names = tuple(filter(None, dotted.split(".")))
+        if dotted.startswith("*"):
+            starts = (start for star in file.star_imports for start in self._start(file, star))
+            return [(location, path + names[1:]) for location, path in starts]
+        if dots := len(dotted) - len(dotted.lstrip(".")):
+            location = self._location[file]
+            return [(location[: len(location) - dots + (file.path.stem == "__init__")], names)]
+        # The folders above count too, for namespace packages and for tests beside a package.
+        folder = self._top[file][:-1]
+        is_standard = names[0] in sys.stdlib_module_names
+        for height in range(1 if is_standard else len(folder)):
+            if (top := (*folder[: len(folder) - height], names[0])) in self._exists:
+                return [(top, names[1:])]
+        tops = self._tops_named.get(names[0], ())
+        return [(top, names[1:]) for top in tops] if len(tops) == 1 and not is_standard else []
+
+    def _descend(
+        self, location: Location, names: tuple[str, ...]
+    ) -> tuple[Location, tuple[str, ...]]:
+        """Step into submodules. The last name is a variable, even if a submodule shares it."""
+        while len(names) > 1 and (*location, names[0]) in self._exists:
+            location, names = (*location, names[0]), names[1:]
+        return location, names
+
+    def _variable(
+        self, file: Summary, names: tuple[str, ...]
+    ) -> list[tuple[Summary, Binding, tuple[str, ...]]]:
+        through_stars = Binding((f"*.{names[0]}",), True)
+        return [(file, file.variables.get(names[0], through_stars), names[1:])]
+
+    def _order_classes(self) -> None:
+        bases = {
+            cls: [
+                base
+                for base, _ in self.expand(
+                    cls.file, Binding(cls.file.classes[cls.index_in_file].bases[::-1], False)
+                )
+                if isinstance(base, ClassRef)
+            ]
+            for cls in self.classes
+        }
+        for group in components(bases):
+            for cls in group:
+                orders = (self.order.get(base, [base]) for base in bases[cls])
+                self.order[cls] = linearise(cls, orders)
+                for ancestor in self.order[cls]:
+                    self.descendants[ancestor].append(cls)
+
+
+def _locate(file: Summary) -> Location:
+    *folders, name = type(file.path)(os.path.abspath(file.path)).with_suffix("").parts
+    return (*folders,) if name == "__init__" else (*folders, name)
