@@ -68,7 +68,9 @@ class Originals:
         for line in range(first, last + 1):
             begin, stop = max(start, document.line_start(line)), min(end, document.line_end(line))
             text = document.text[begin:stop]
-            if (comment := comments.get(line)) and not self._claim(comment):
+            comment = comments.get(line)
+            # In an f-string's `=` field even the blanks before a comment are part of the value.
+            if comment and not self._claim(comment) and not document.starts_in_string(line + 1):
                 if comment.stands_alone:
                     continue
                 text = document.text[begin : comment.start].rstrip(BLANK)
