@@ -35,11 +35,17 @@ def drive_all(text, limit=portable.DEFAULT_MAX_DEPTH, skip=()):
     return tree
 
 
+def _kinds(call):
+    """A callee named `gen...` is taken for a generator, and any other for anything."""
+    is_generator = getattr(call.func, "id", "").startswith("gen")
+    return frozenset(("generator",)) if is_generator else ANY_KIND
+
+
 def _driven(node, limit, skip):
     if not isinstance(node, FUNCTIONS) or getattr(node, "name", None) in skip:
         return node
     calls = [call for call in syntax.descendants(node) if isinstance(call, ast.Call)]
-    node = drive(node, dict.fromkeys(calls, ANY_KIND), ast.Constant(limit)).node
+    node = drive(node, {call: _kinds(call) for call in calls}, ast.Constant(limit)).node
     decorators = getattr(node, "decorator_list", [])
     for index, decorator in enumerate(decorators):
         if "cache" in ast.unparse(decorator):

@@ -161,16 +161,17 @@ class _Twin:
         resolved = _helper_call("call", site.func, *(flags if site in self.consumed else []))
         new: ast.expr = changed(site, func=_located(resolved, site))
         if "function" in kinds:
-            new = self._request(_helper_call("in_handler", new) if place.in_handler else new)
+            new = _helper_call("in_handler", new) if place.in_handler else new
+            new = self._request(new, place.in_handler)
         self.rewritten[site] = _located(new, site)
 
-    def _request(self, request: ast.expr) -> ast.expr:
+    def _request(self, request: ast.expr, cleans_up: bool) -> ast.Call:
         """The value of steps, which the driver runs while this twin is suspended."""
         reply: ast.expr
         if self.kind == "function":
             reply = ast.Yield(request)
         elif self.kind == "generator":
-            reply = ast.YieldFrom(_helper_call("Ask", request))
+            reply = (ast.YieldFrom if cleans_up else ast.Yield)(_helper_call("Ask", request))
         else:
             reply = ast.Await(_helper_call("Ask", request))
         return syntax.call(reply, [])
@@ -191,12 +192,11 @@ class _Twin:
             start = _helper_call("relay", node.iter, *handled)
             more = syntax.call(ast.YieldFrom(syntax.load(name)), [])
             return [ast.Assign([syntax.store(name)], start), ast.While(more, [take], node.orelse)]
-        loop = ast.While(
-            self._request(method("advance", *handled)), [take, *node.body], node.orelse
-        )
+        more = self._request(method("advance", *handled), place.in_handler)
+        loop = ast.While(more, [take, *node.body], node.orelse)
         return [
             ast.Assign([syntax.store(name)], _helper_call("Loop", node.iter)),
-            ast.Try([loop], [], [], [ast.Expr(self._request(method("drop")))]),
+            ast.Try([loop], [], [], [ast.Expr(self._request(method("drop"), cleans_up=True))]),
         ]
 
     def _is_relay(self, loop: ast.For) -> bool:

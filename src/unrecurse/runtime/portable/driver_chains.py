@@ -36,12 +36,16 @@ if TYPE_CHECKING:
 
 
 class Ask:
-    """Awaited by a twin, to have a request run as a plain function's `yield` would."""
+    """Tells a request from an item. Awaiting it also works when no driver is listening."""
 
     __slots__ = ("request",)
 
     def __init__(self, request: Any) -> None:
-        self.request = [request]
+        self.request = request
+
+    def take(self) -> Any:
+        request, self.request = self.request, None
+        return request
 
     def __iter__(self) -> Any:
         return self
@@ -50,14 +54,14 @@ class Ask:
 
     @hidden
     def __next__(self) -> Any:
-        if not is_steps(self.request[0]):
-            raise StopIteration(self.request.pop)
+        if not is_steps(self.request):
+            raise StopIteration([self.take()].pop)
         error = sys.exc_info()[1]
         if type(error) is GeneratorExit and "_ur_driven" not in vars(error):
             entry = error.__traceback__
             if entry is not None and entry.tb_frame is sys._getframe(1):
-                # The garbage collector is closing this twin, so no driver is listening.
-                raise StopIteration([run_steps(self.request.pop(), sys.maxsize)].pop)
+                # The garbage collector is closing this twin.
+                raise StopIteration([run_steps(self.take(), sys.maxsize)].pop)
         return self
 
     @hidden
@@ -213,7 +217,7 @@ class Chain(Wrapper):
                 # The steps of `throw` and `close` are no level of the user's recursion.
                 self.lent = self.depth - (self.throws is not None)
                 stack.room -= self.lent
-                return inheriting(reply.request.pop(), handled)
+                return inheriting(reply.take(), handled)
             if type(reply) is not Level and type(reply) is not Relay:
                 self.item = reply
                 if self.relays:

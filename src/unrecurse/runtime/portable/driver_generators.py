@@ -4,7 +4,7 @@ The twin of a generator or a coroutine is itself one, and keeps its own `yield` 
 `g(x)` stands below for `_ur_call(g, _ur_GENERATOR)(x)`, which is a twin's generator or else
 whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
 
-    f(x)                     (yield from _ur_Ask(_ur_call(f)(x)))()
+    f(x)                     (yield _ur_Ask(_ur_call(f)(x)))()
 
     yield from g(x)          yield from _ur_delegate(g(x))
 
@@ -21,7 +21,8 @@ whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
                                  (yield _ur_loop.drop())()
 
 The last is shown as in a plain function; a generator or a coroutine asks, as in the first. Inside
-`except` and `finally`, `delegate`, `relay` and `advance` also get `_ur_handled_error()`.
+`except` and `finally`, a generator says `yield from _ur_Ask`, and `delegate`, `relay` and
+`advance` also get `_ur_handled_error()`.
 """
 
 from __future__ import annotations
