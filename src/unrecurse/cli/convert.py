@@ -13,7 +13,8 @@ from typing import get_args
 from unrecurse.cli import output
 from unrecurse.cli.files import SelectionError, python_files
 from unrecurse.compiler.result import Style
-from unrecurse.rewrite.convert import Remark, convert_text
+from unrecurse.rewrite.job import convert_text
+from unrecurse.rewrite.remarks import Remark
 from unrecurse.rewrite.saving import encode, replace_file
 from unrecurse.rewrite.source import SourceError, read_source, read_stream
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
@@ -143,7 +144,7 @@ def _show(args: argparse.Namespace, path: Path, result: _Result) -> int:
     sys.stdout.buffer.write(printed)
     sys.stdout.buffer.flush()
     for remark in result.remarks:
-        output.diagnose(name, remark.line, remark.column, remark.message, remark.help)
+        output.diagnose(name, *remark.place, remark.message, remark.help)
     is_left = any(remark.is_left for remark in result.remarks)
     return output.EXIT_FINDINGS if is_left else output.EXIT_CLEAN
 

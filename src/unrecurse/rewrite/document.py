@@ -15,6 +15,8 @@ from unrecurse.analysis.scopes import Module
 from unrecurse.rewrite.markers import Markers
 from unrecurse.rewrite.source import parse, split_lines
 
+Place = tuple[int, int]  # a line and a column, from 1
+
 BLANK = " \t\f"
 _LAYOUT_TOKENS = (tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
 
@@ -157,8 +159,8 @@ class Document:
         spelled = [edit._replace(text=edit.text.replace("\n", self.newline)) for edit in ordered]
         return Document(_apply(self.text, spelled), self, spelled) if spelled else self
 
-    def origin(self, node: ast.AST) -> tuple[int, int]:
-        """The line and column of `node` in the first version; for new text, of what it replaced."""
+    def origin(self, node: ast.AST) -> Place:
+        """Where `node` was in the first version; for new text, where what it replaced was."""
         document, offset = self, self.start(node)
         while document._parent:
             offset = _before(document._edits, offset)

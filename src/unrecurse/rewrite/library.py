@@ -186,6 +186,9 @@ def _print(entry: _Entry, unit: str) -> Helper:
         span = document.line_start(first), document.line_end(node.end_lineno or node.lineno)
         # Our own linters' directives would be noise in the user's file.
         comments = [c for c in document.comments_between(*span) if not DIRECTIVE.search(c.text)]
+        # Those beside a declaration go with it.
+        remaining = {getattr(child, "lineno", 0) for child in ast.walk(node)}
+        comments = [c for c in comments if c.stands_alone or c.line in remaining]
     printer = Printer(Originals(document, [document.tree], comments), unit, {})
     lines = printer.block([node], "")
     printer.finish()

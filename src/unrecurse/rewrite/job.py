@@ -1,0 +1,193 @@
+"""The conversion of one text: drop our decorators, convert cycles in rounds, add the helpers.
+
+Cycles that nest or share a line take a round each, the inner ones first, and the text is parsed
+again in between. A function is known throughout by its place in the user's own text.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.convert import convert_cycle
+from unrecurse.compiler.result import Options, Style
+from unrecurse.rewrite.decorators import Use, drop_unused_imports, find_uses, our_imports
+from unrecurse.rewrite.document import Document, Edit, Place
+from unrecurse.rewrite.helper_block import LIMIT, existing_limit, provide_helpers
+from unrecurse.rewrite.printer.literals import constant
+from unrecurse.rewrite.remarks import NOT_CONVERTED, Remark, functions_around, on_dropping, refused
+from unrecurse.rewrite.selection import independent, names_of, open_cycles, outwards
+from unrecurse.rewrite.source import SourceError, check_compiles, check_size
+from unrecurse.rewrite.splice import splice
+from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
+
+
+@dataclass
+class Outcome:
+    text: str
+    converted: dict[Place, str] = field(default_factory=dict)  # qualified names
+    remarks: list[Remark] = field(default_factory=list)
+    names_found: set[str] = field(default_factory=set)  # of those asked for
+
+
+def convert_text(
+    text: str, style: Style, functions: Collection[str] = (), max_depth: int | None = None
+) -> Outcome:
+    check_size(len(text))
+    check_compiles(text)
+    return _Job(Document(text), style, functions, max_depth).run()
+
+
+class _Attempt(NamedTuple):
+    cycle: Cycle
+    options: Options
+    edits: list[Edit]
+    remarks: list[Remark]
+
+
+class _Job:
+    def __init__(
+        self, document: Document, style: Style, functions: Collection[str], max_depth: int | None
+    ):
+        self.document = document
+        self.functions = set(functions)
+        existing = existing_limit(document)
+        self.defaults = Options(style, max_depth or existing or DEFAULT_MAX_DEPTH)
+        self.block_limit = existing or self.defaults.max_depth
+        self.uses = find_uses(document)
+        self.decorated = {self._place(use.target): use for use in self.uses if use.target}
+        self.converted: dict[Place, str] = {}
+        self.remarks: list[Remark] = []
+
+    def run(self) -> Outcome:
+        original = self.document
+        # First, so that the compiler sees what a second run would see.
+        dropped = self._drop_decorators()
+        self._convert_cycles()
+        if self.converted:
+            self.document = self.document.edited(provide_helpers(self.document, self.block_limit))
+        if self.document is not original and (error := _compile_error(self.document)):
+            raise SourceError(f"the converted text does not compile ({error})")
+        left = [remark.place for remark in self.remarks if remark.is_left]
+        for use in dropped:
+            self.remarks += on_dropping(original, use, self.converted, left)
+        found = self.functions & set().union(*map(names_of, original.module.scopes))
+        return Outcome(self.document.text, self.converted, sorted(set(self.remarks)), found)
+
+    def _place(self, scope: Scope) -> Place:
+        return self.document.origin(scope.node)
+
+    def _is_chosen(self, scopes: list[Scope]) -> bool:
+        around = (outer for scope in scopes for outer in outwards(scope))
+        return not self.functions or any(self.functions & names_of(outer) for outer in around)
+
+    def _drop_decorators(self) -> list[Use]:
+        uses = self.uses
+        if uses and self.functions:
+            cycles = [c for c in open_cycles(self.document)[0] if self._is_chosen(c.members)]
+            chosen = {member for cycle in cycles for member in cycle.members}
+            uses = [
+                u for u in uses if u.target and (u.target in chosen or self._is_chosen([u.target]))
+            ]
+        if uses:
+            stripped = self.document.edited(edit for use in uses for edit in use.removal)
+            self.document = drop_unused_imports(stripped)
+        if uses and not self.functions:
+            message, help = "the result still imports unrecurse", "remove its other uses"
+            for statement, _ in our_imports(self.document):
+                self.remarks.append(Remark(self.document.origin(statement), message, help, False))
+        return uses
+
+    def _convert_cycles(self) -> None:
+        cycles, refusals = open_cycles(self.document)
+        for refusal in refusals:
+            owners = functions_around(self.document, refusal.node)
+            if self._is_chosen(owners):
+                self.remarks.append(refused(self.document, refusal, owners[:1]))
+        pending = [cycle for cycle in cycles if self._is_chosen(cycle.members)]
+        while pending:
+            pending = self._round(pending)
+
+    def _round(self, pending: list[Cycle]) -> list[Cycle]:
+        """Convert as many cycles as can be edited at once, and give the rest in the new text."""
+        batch = independent(self.document, pending)
+        taken = {cycle.members[0] for cycle in batch}
+        waiting = [cycle for cycle in pending if cycle.members[0] not in taken]
+        tried = (self._attempt(cycle, self._options(cycle)) for cycle in batch)
+        attempts = self._compiling([attempt for attempt in tried if attempt])
+        if not attempts:
+            return waiting
+        for attempt in attempts:
+            self.converted |= {self._place(m): m.qualname for m in attempt.cycle.members}
+            self.remarks += attempt.remarks
+        names = {self._place(m): m.qualname for cycle in waiting for m in cycle.members}
+        self.document = self._edited(attempts)
+        return self._find_again(names) if waiting else []
+
+    def _find_again(self, names: dict[Place, str]) -> list[Cycle]:
+        cycles = open_cycles(self.document)[0]
+        cycles = [c for c in cycles if any(self._place(member) in names for member in c.members)]
+        found = {self._place(member) for cycle in cycles for member in cycle.members}
+        for place in names.keys() - found:
+            message = f"`{names[place]}` {NOT_CONVERTED}: its cycle is entangled with another"
+            self.remarks.append(Remark(place, message, "move the nested function out"))
+        return cycles
+
+    def _options(self, cycle: Cycle) -> Options:
+        places = (self._place(outer) for member in cycle.members for outer in outwards(member))
+        given = [self.decorated[place].options for place in places if place in self.decorated]
+        limits = [options["max_depth"] for options in given if "max_depth" in options]
+        limit = max(limits, default=self.defaults.max_depth)
+        # A nested cycle inherits a limit, but makes no promise about its own calls.
+        owners = (scope for m in cycle.members for scope in (m, m.defining_class) if scope)
+        uses = (self.decorated.get(self._place(owner)) for owner in owners)
+        tail = any(use and use.options.get("tail") for use in uses)
+        return replace(self.defaults, max_depth=limit, tail=tail)
+
+    def _attempt(self, cycle: Cycle, options: Options) -> _Attempt | None:
+        document, members = self.document, cycle.members
+        try:
+            conversion = convert_cycle(document.module, cycle, options)
+        except Unsupported as refusal:
+            if not options.tail:
+                self.remarks.append(refused(document, refusal, members))
+                return None
+            # The decorator is gone, so a second run would convert it in this way.
+            if attempt := self._attempt(cycle, replace(options, tail=False)):
+                verdict = "is converted without tail=True"
+                self.remarks.append(refused(document, refusal, members, verdict))
+            return attempt
+        is_shared = options.max_depth == self.block_limit
+        spellings = {} if is_shared else {LIMIT: constant(options.max_depth)}
+        verdict = "still has a recursive call"
+        remarks = [refused(document, call, members, verdict) for call in conversion.left]
+        return _Attempt(cycle, options, splice(document, conversion, spellings), remarks)
+
+    def _edited(self, attempts: list[_Attempt]) -> Document:
+        return self.document.edited(edit for attempt in attempts for edit in attempt.edits)
+
+    def _compiling(self, attempts: list[_Attempt]) -> list[_Attempt]:
+        """A loop nests deeper than the user's code did, and may pass one of Python's limits."""
+        error = _compile_error(self._edited(attempts)) if attempts else None
+        if error is None:
+            return attempts
+        if half := len(attempts) // 2:
+            return self._compiling(attempts[:half]) + self._compiling(attempts[half:])
+        cycle, options, _, _ = attempts[0]
+        if options.style != "generator":
+            second = self._attempt(cycle, replace(options, style="generator"))
+            return self._compiling([second] if second else [])
+        reason = f"Python cannot compile the result ({error})"
+        refusal = Unsupported(cycle.members[0].node, reason, "move its inner blocks to a function")
+        self.remarks.append(refused(self.document, refusal, cycle.members))
+        return []
+
+
+def _compile_error(document: Document) -> str | None:
+    try:
+        check_compiles(document.text)
+    except SourceError as error:
+        return error.message.removeprefix("syntax error: ")
+    return None

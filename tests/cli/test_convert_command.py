@@ -1,0 +1,121 @@
+import io
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from unrecurse.cli import output
+from unrecurse.cli.main import main
+from unrecurse.version import __version__
+
+GOOD = "def größe(n):\n    # é\n    return größe(n - 1) + 1 if n else 0\n"
+LEFT = "def pry(n):\n    return pry(n - 1) if n else locals()\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsysbinary):
+    monkeypatch.chdir(tmp_path)
+    Path("good.py").write_bytes(GOOD.encode())
+
+    def run(*arguments):
+        status = main(["convert", *arguments])
+        captured = capsysbinary.readouterr()
+        return status, captured.out, captured.err.decode()
+
+    return run
+
+
+def is_deep(path):
+    return runpy.run_path(path)["größe"](5000) == 5000
+
+
+def test_prints_a_file_or_standard_input(run, monkeypatch):
+    status, printed, errors = run("good.py")
+    assert (status, errors, Path("good.py").read_bytes()) == (0, "", GOOD.encode())
+    assert b"# unrecurse: converted" in printed
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(GOOD.encode())))
+    assert run("-") == (0, printed, "")
+
+
+FORMS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "coding line": lambda text: f"# coding: latin-1\n{text}".encode("latin-1"),
+    "tabs": lambda text: text.replace("    ", "\t").encode(),
+    "no last newline": lambda text: text.rstrip().encode(),
+    "form feed": lambda text: text.replace("def g", "\fdef g").encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_files_keep_their_form(run, form):
+    Path("saved.py").write_bytes(form(GOOD))
+    assert run("saved.py", "--write")[0] == 0
+    assert Path("saved.py").read_bytes() == form(run("good.py")[1].decode())
+    assert is_deep("saved.py")
+
+
+def test_what_is_left_has_a_place_a_cause_and_a_way_out(run):
+    Path("left.py").write_text(LEFT)
+    status, printed, errors = run("left.py")
+    assert (status, printed) == (1, Path("left.py").read_bytes())
+    first, second = errors.splitlines()
+    assert first.startswith("left.py:2:33: `pry` is not converted: ") and "locals" in first
+    assert second.startswith("  help: ")
+
+
+@pytest.mark.parametrize("parallel_bytes", [0, 10**9])
+def test_a_bad_file_stops_no_other(run, monkeypatch, parallel_bytes):
+    monkeypatch.setattr(output, "PARALLEL_BYTES", parallel_bytes)
+    Path("bad.py").write_bytes(b"def f(:\n")
+    status, printed, errors = run(".", "--write")
+    assert (status, printed, Path("bad.py").read_bytes()) == (2, b"", b"def f(:\n")
+    assert errors.startswith("bad.py:1:7: error: syntax error")
+    assert errors.endswith("1 of 2 files changed, 1 function converted, 1 error\n")
+    assert is_deep("good.py")
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize("form", ["crlf", "no last newline", "coding line", "form feed"])
+def test_the_diff_applies(run, form):
+    Path("my file.py").write_bytes(FORMS[form](GOOD))
+    expected = run("my file.py")[1]
+    subprocess.run(["git", "apply"], input=run("my file.py", "--diff")[1], check=True)
+    assert Path("my file.py").read_bytes() == expected
+    assert run("my file.py", "--diff") == (0, b"", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["gone.py"], "gone.py: error: No such file"),
+        (["a\x1b[2J\n.py"], r"a\x1b[2J\n.py: error: "),
+        (["good.py", "gone.py"], "add --diff or --write"),
+        (["-", "--write"], "standard input"),
+        (["good.py", "--function", "other"], "no function is named `other`"),
+    ],
+)
+def test_errors_are_one_line(run, arguments, message):
+    status, printed, errors = run(*arguments)
+    assert (status, printed, errors.count("\n")) == (2, b"", 1)
+    assert message in errors
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"unrecurse {__version__}\n"
+
+
+def test_a_closed_pipe_is_quiet(run):
+    command = [sys.executable, "-m", "unrecurse", "convert", "-"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        process.stdout.close()
+        process.stdin.write(GOOD.encode())
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

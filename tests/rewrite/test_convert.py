@@ -1,0 +1,153 @@
+"""Whole texts through the real compiler."""
+
+import ast
+from textwrap import dedent
+
+import pytest
+
+from unrecurse.rewrite import job
+from unrecurse.rewrite.convert import UnconvertedWarning, convert_source
+from unrecurse.rewrite.job import convert_text
+
+DEEP = 5000
+IMPORT = "from unrecurse import unrecurse\n"
+
+
+def counter(name, decorator=""):
+    return f"{decorator}def {name}(n):\n    return [{name}(n - 1)[0] + 1] if n else [0]\n"
+
+
+PRYING = "def pry(n):\n    return pry(n - 1) if n else locals()\n"
+
+
+def load(text):
+    exec(text, names := {})
+    return names
+
+
+@pytest.mark.parametrize("style", ["loop", "fast", "generator"])
+def test_only_the_function_changes_and_only_once(style):
+    head, tail = '"""Doc."""\nimport  os\n', "\n\nx  =  {'a':1}  # odd\n"
+    text = convert_source(f"{head}\n\n{counter('f')}{tail}", style)
+    assert text.startswith(head) and text.endswith(tail)
+    assert "def f(n):  # unrecurse: converted\n" in text
+    assert load(text)["f"](DEEP) == [DEEP]
+    assert convert_source(text, style) == text
+
+
+@pytest.mark.parametrize("style", ["loop", "fast", "generator"])
+def test_every_comment_survives_once(style):
+    before = dedent('''\
+        def size(tree):  # c1
+            """Doc."""
+            # c2
+            total = 0x1  # c3
+            for child in tree:  # c4
+                total += size(  # c5
+                    child  # c6
+                )  # c7
+                # c8
+            else:  # c9
+                total += 0
+            return total  # c0
+        ''')
+    text = convert_source(before, style)
+    assert [text.count(f"# c{n}") for n in range(10)] == [1] * 10
+    assert "0x1" in text
+    size = load(text)["size"]
+    assert (size([[], [[]]]), size.__doc__) == (4, "Doc.")
+
+
+def test_nested_cycles_and_positions_in_the_users_text():
+    before = dedent("""\
+        from unrecurse import unrecurse
+        @unrecurse
+        def outer(n):
+            def inner(k):
+                return 1 + inner(k - 1) if k else 0
+            return outer(n - 1) + 1 if n else inner(5000)
+        def second(n):
+            def third(k):
+                return 1 + third(k - 1) if k else 0
+            return second(n - 1) if n else ("é", locals())
+        """)
+    outcome = convert_text(before, "loop")
+    assert sorted(outcome.converted) == [(3, 1), (4, 5), (8, 5)]
+    assert [remark.place for remark in outcome.remarks] == [(10, 42)]
+    assert load(outcome.text)["outer"](DEEP) == 2 * DEEP
+    assert convert_text(outcome.text, "loop").text == outcome.text
+
+
+def test_each_cycle_keeps_its_own_limit():
+    before = IMPORT + counter("f", "@unrecurse(max_depth=10**4)\n") + counter("g")
+    text = convert_source(before, max_depth=2000)
+    later = load(convert_source(text + counter("h"), max_depth=20_000))
+    for name, limit in ("f", 10_000), ("g", 2000), ("h", 20_000):
+        assert later[name](limit - 600) == [limit - 600]
+        with pytest.raises(RecursionError):
+            later[name](limit + 600)
+
+
+def test_function_leaves_the_others_and_their_decorators():
+    other = counter("g", "@unrecurse\n")
+    text = convert_source(IMPORT + counter("f", "@unrecurse\n") + other, functions="f")
+    assert text.startswith(IMPORT) and text.endswith(other)
+    assert text.count("@unrecurse") == 1
+    rest = convert_source(text)
+    assert "import unrecurse" not in rest and rest.count("begin helpers") == 1
+    assert load(rest)["g"](DEEP) == [DEEP]
+
+
+def test_ignored_functions_stay():
+    text = counter("f").replace(":\n", ":  # unrecurse: ignore\n")
+    assert convert_source(text) == text
+
+
+def test_what_is_left_is_told():
+    with pytest.warns(UnconvertedWarning, match="line 2: `pry` is not converted"):
+        assert convert_source(PRYING) == PRYING
+
+
+def test_a_dropped_decorator_is_told():
+    outcome = convert_text(f"{IMPORT}@unrecurse\ndef f(x):\n    return x()\n", "loop")
+    assert outcome.text == "def f(x):\n    return x()\n"
+    (remark,) = outcome.remarks
+    assert "`f` loses @unrecurse" in remark.message and not remark.is_left
+
+
+def test_output_that_does_not_compile_is_never_accepted(monkeypatch):
+    real, broken = job.convert_cycle, {("f", "loop"), ("g", "loop"), ("g", "generator")}
+
+    def convert_cycle(module, cycle, options):
+        conversion = real(module, cycle, options)
+        member = cycle.members[0]
+        if (member.name, options.style) in broken:
+            conversion.replacements[member.node].body.append(ast.Break())
+        return conversion
+
+    monkeypatch.setattr(job, "convert_cycle", convert_cycle)
+    outcome = convert_text(counter("f") + counter("g") + counter("h"), "loop")
+    assert sorted(outcome.converted.values()) == ["f", "h"]
+    assert counter("g") in outcome.text
+    assert ["cannot compile" in remark.message for remark in outcome.remarks] == [True]
+    assert load(outcome.text)["f"](DEEP) == [DEEP]
+
+
+def test_a_sum_of_2000_terms():
+    text = convert_source("def f(n):\n    return 0 if n == 0 else f(n - 1)" + " + 1" * 2000)
+    assert load(text)["f"](1500) == 1500 * 2000
+
+
+def test_1000_elif_arms():
+    arms = "".join(f"    elif n == {n}:\n        return f(n - 1) + 1\n" for n in range(1, 1001))
+    text = convert_source(f"def f(n):\n    if n == 0:\n        return 0\n{arms}")
+    assert load(text)["f"](1000) == 1000
+
+
+def test_bad_arguments():
+    with pytest.raises(SyntaxError):
+        convert_source("def f(:")
+    with pytest.raises(ValueError, match="style must be"):
+        convert_source("", "quick")
+    with pytest.raises(ValueError, match="no function is named 'g'"):
+        convert_source(counter("f"), functions=["g"])
