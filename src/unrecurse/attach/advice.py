@@ -1,8 +1,5 @@
 """Says what to do about a RecursionError that ended `unrecurse run`."""
 
-from collections import Counter
-from traceback import walk_tb
-
 from unrecurse.attach.import_hook import finder
 from unrecurse.attach.install import OUR_OWN
 from unrecurse.runtime.runaway import is_runaway
@@ -35,14 +32,17 @@ def _overflow_behind(error: BaseException) -> RecursionError | None:
 
 
 def _unchecked_packages(error: RecursionError) -> list[str]:
-    activations: Counter[tuple[str, int]] = Counter()
-    for frame, _ in walk_tb(error.__traceback__):
-        spec = frame.f_globals.get("__spec__")
-        if frame.f_globals.get("__name__") != "__main__" and spec is not None:
-            activations[spec.name, id(frame.f_code)] += 1
+    activations: dict[tuple[str, int], int] = {}
+    entry = error.__traceback__
+    while entry is not None:
+        names = entry.tb_frame.f_globals
+        if names.get("__name__") != "__main__" and (spec := names.get("__spec__")):
+            function = spec.name, id(entry.tb_frame.f_code)
+            activations[function] = activations.get(function, 0) + 1
+        entry = entry.tb_next
     packages = (
         module.partition(".")[0]
-        for (module, _), count in activations.most_common()
+        for (module, _), count in activations.items()
         if count >= REPEATS and not finder.covers(module)
     )
     return [package for package in dict.fromkeys(packages) if package not in OUR_OWN]

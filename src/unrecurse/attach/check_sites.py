@@ -4,111 +4,43 @@ A cycle may run through any other module, so it cannot be found; but each of its
 three kinds, and each kind has an end in this module that can be told from the text:
 
 - a call whose target is unknown: the caller is checked;
-- an entry that no call spells (an operator, a property, a callback): the callee is checked;
-- a plain call of one of the module's functions: a ring of only these is checked.
+- an entry that no call spells, by an operator or a property: the callee is checked;
+- a call of one of the module's own functions: rings and long chains of these are checked.
 """
 
 import ast
-from collections import Counter
+import builtins
+import re
+from collections import defaultdict, deque
 
 from unrecurse.analysis.scopes import Module, Scope, parameters
 
 # Taken for methods of the built-in types. A function that has such a name is checked instead.
 PLAIN_METHODS = frozenset(
-    name for kind in (str, list, dict, set) for name in vars(kind) if name[0] != "_"
-) - {"copy", "count", "encode", "find", "format", "replace", "sort", "translate", "update"}
-PLAIN_MODULES = frozenset(("builtins", "math", "os", "re", "typing", "warnings"))
-CALLING_BUILTINS = frozenset(f"builtins.{name}" for name in ("eval", "exec", "filter", "map"))
+    name
+    for kind in (str, list, dict, set, deque, re.Pattern, re.Match)
+    for name in vars(kind)
+    if name[0] != "_" and callable(vars(kind)[name])
+) - {"copy", "encode", "expand", "format", "scanner", "search", "sub", "subn", "update"}
+PLAIN_IMPORTS = (
+    "itertools.chain",
+    "math.",
+    "os.",
+    "re.compile",
+    "re.match",
+    "typing.",
+    "warnings.",
+)
+PLAIN_BUILTINS = frozenset(vars(builtins)) - {"__import__", "eval", "exec", "filter", "map"}
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 COMPILERS = ("numba.", "unrecurse.")
-# What a function may hold and still run no one's code but that of its own object's properties.
+# Syntax that runs no special method.
 INERT = (ast.Return, ast.Assign, ast.AnnAssign, ast.Expr, ast.Pass, ast.Raise, ast.Tuple)
+LONGEST_UNCHECKED_CHAIN = 2
 
 
 def functions_to_check(module: Module) -> set[Scope]:
-    nodes: dict[Scope, list[tuple[ast.AST, Scope]]] = {scope: [] for scope in module.scopes}
-    for scope in module.scopes:
-        nodes[scope.host].extend((node, scope) for node in scope.nodes)
-    values = _names_used_as_values(module)
-    checked = set()
-    callees = {}
-    for function in module.functions:
-        called = _callees(nodes[function], module)
-        if called is None or (
-            _is_entered_unseen(function, values) and not _is_inert(function, nodes[function])
-        ):
-            checked.add(function)
-        else:
-            callees[function] = called
-    while settled := [caller for caller in callees if callees.keys().isdisjoint(callees[caller])]:
-        for function in settled:
-            del callees[function]
-    return checked.union(callees)
-
-
-def _callees(nodes: list[tuple[ast.AST, Scope]], module: Module) -> set[Scope] | None:
-    """The module's functions that are called here; None if something unknown is."""
-    raised = {node.exc for node, _ in nodes if type(node) is ast.Raise}
-    called = set()
-    for node, scope in nodes:
-        if type(node) is not ast.Call or node in raised or _is_plain(node, scope, module):
-            continue
-        if type(node.func) is not ast.Name or not (owner := scope.resolve(node.func.id)):
-            return None
-        match owner.bindings.get(scope.mangle(node.func.id)):
-            case [ast.FunctionDef(decorator_list=[]) as definition]:
-                called.add(module.scope_of[definition])
-            case _:
-                return None
-    return called
-
-
-def _is_plain(call: ast.Call, scope: Scope, module: Module) -> bool:
-    if any(keyword.arg == "key" for keyword in call.keywords):
-        return False
-    if origin := module.origin(call.func, scope):
-        return origin.partition(".")[0] in PLAIN_MODULES and origin not in CALLING_BUILTINS
-    return type(call.func) is ast.Attribute and call.func.attr in PLAIN_METHODS
-
-
-def _names_used_as_values(module: Module) -> set[str]:
-    """Names and attributes that are read for some other purpose than to call them there."""
-    uses: Counter[str] = Counter()
-    for scope in module.scopes:
-        for node in scope.nodes:
-            if type(node) is ast.Attribute:
-                uses[node.attr] += 1
-                continue
-            uses.update(child.id for child in ast.iter_child_nodes(node) if type(child) is ast.Name)
-            if type(node) is ast.Call:
-                uses[getattr(node.func, "id", None) or getattr(node.func, "attr", "")] -= 1
-    return set(+uses)
-
-
-def _is_entered_unseen(function: Scope, values: set[str]) -> bool:
-    if isinstance(function.node, ast.Lambda):
-        return function.defining_class is not None
-    name = function.name
-    if name[:2] == name[-2:] == "__":
-        return name not in CONSTRUCTORS
-    return (
-        name in values
-        or name in PLAIN_METHODS
-        or any(
-            getattr(decorator, "id", "") not in ("classmethod", "staticmethod")
-            for decorator in vars(function.node)["decorator_list"]
-        )
-    )
-
-
-def _is_inert(function: Scope, nodes: list[tuple[ast.AST, Scope]]) -> bool:
-    own = [parameter.arg for parameter in parameters(vars(function.node)["args"])[:1]]
-    is_method = function.defining_class is not None
-    return all(
-        isinstance(node, INERT)
-        or (is_method and type(node) is ast.Attribute and getattr(node.value, "id", "") in own)
-        for node, _ in nodes
-    )
+    return _Choice(module).choose()
 
 
 def scopes_to_leave(module: Module) -> set[Scope]:
@@ -123,3 +55,179 @@ def scopes_to_leave(module: Module) -> set[Scope]:
         if scope.parent in left or any(f"{origin}.".startswith(COMPILERS) for origin in origins):
             left.add(scope)
     return left
+
+
+class _Choice:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        # Comprehensions count as part of the function around them.
+        self.nodes: defaultdict[Scope, list[tuple[ast.AST, Scope]]] = defaultdict(list)
+        for scope in module.scopes:
+            self.nodes[scope.host].extend((node, scope) for node in scope.nodes)
+        self.methods: defaultdict[str, list[Scope]] = defaultdict(list)
+        for function in module.functions:
+            if function.defining_class:
+                self.methods[function.name].append(function)
+        # Callees that may be overridden, or belong to another class of the same interface.
+        self.guessed: defaultdict[Scope, set[Scope]] = defaultdict(set)
+        self.values = {
+            (scope.resolve(child.id), child.id)
+            for scope in module.scopes
+            for node in scope.nodes
+            if type(node) is not ast.Attribute
+            for child in ast.iter_child_nodes(node)
+            if type(child) is ast.Name and child is not getattr(node, "func", None)
+        }
+
+    def choose(self) -> set[Scope]:
+        checked = set()
+        waiting = {}
+        for function in self.module.functions:
+            callees = self._callees(function)
+            if callees is None or self._may_recur_unseen(function, callees):
+                checked.add(function)
+            else:
+                waiting[function] = callees
+        # How many frames may lie between a function and the next check; leaves have none.
+        distance = dict.fromkeys(checked, 0)
+        while ready := [each for each in waiting if waiting.keys().isdisjoint(waiting[each])]:
+            for function in ready:
+                steps = [distance[each] + 1 for each in waiting.pop(function) if each in distance]
+                if steps and (
+                    max(steps) > LONGEST_UNCHECKED_CHAIN
+                    or not self.guessed[function].isdisjoint(distance)
+                ):
+                    checked.add(function)
+                    distance[function] = 0
+                elif steps:
+                    distance[function] = max(steps)
+        return checked.union(waiting)
+
+    def _callees(self, function: Scope) -> set[Scope] | None:
+        """The module's functions that this one calls; None if it calls something unknown."""
+        raised = {node.exc for node, _ in self.nodes[function] if type(node) is ast.Raise}
+        callees = set()
+        for node, scope in self.nodes[function]:
+            if type(node) is ast.Call and node not in raised:
+                if (targets := self._targets(node, scope)) is None:
+                    return None
+                callees.update(targets)
+        return callees
+
+    def _targets(self, call: ast.Call, scope: Scope) -> list[Scope] | None:
+        callee = call.func
+        if any(keyword.arg == "key" for keyword in call.keywords):
+            return None
+        if origin := self.module.origin(callee, scope):
+            is_plain = origin.removeprefix("builtins.") in PLAIN_BUILTINS
+            return [] if is_plain or origin.startswith(PLAIN_IMPORTS) else None
+        if type(callee) is ast.Name:
+            return self._named(callee.id, scope)
+        if type(callee) is not ast.Attribute:
+            return None
+        name = callee.attr
+        if name in PLAIN_METHODS:
+            return []
+        if name in CONSTRUCTORS and scope.host.name == name and _is_super(callee.value):
+            return []  # This leads to a base class, and such steps alone cannot come back.
+        methods = self.methods.get(name)
+        # A method that does nothing is there to be overridden.
+        if not methods or any(map(_is_stub, methods)) or name in self.module.stored_attributes:
+            return None
+        if not (name[0] == "_" and _is_own(callee.value, scope.host)):
+            self.guessed[scope.host].update(methods)
+        return methods
+
+    def _named(self, name: str, scope: Scope) -> list[Scope] | None:
+        owner = scope.resolve(name)
+        if owner is None:
+            return [] if name in PLAIN_BUILTINS else None
+        match owner.bindings.get(scope.mangle(name)):
+            case [ast.FunctionDef(decorator_list=[]) as definition]:
+                return [self.module.scope_of[definition]]
+            case [ast.ClassDef() as definition]:
+                return self._constructors(self.module.scope_of[definition])
+        return None
+
+    def _constructors(self, cls: Scope) -> list[Scope] | None:
+        """What calling a class may run, if the module defines all its bases."""
+        classes = [cls]
+        for each in classes:
+            assert isinstance(each.node, ast.ClassDef) and each.parent is not None
+            if each.node.keywords or each.node.decorator_list:
+                return None
+            for base in each.node.bases:
+                if type(base) is not ast.Name:
+                    return None
+                owner = each.parent.resolve(base.id)
+                match owner.bindings.get(base.id) if owner else None:
+                    case None if base.id in PLAIN_BUILTINS:
+                        pass
+                    case [ast.ClassDef() as definition]:
+                        if (found := self.module.scope_of[definition]) not in classes:
+                            classes.append(found)
+                    case _:
+                        return None
+        return [child for each in classes for child in each.children if child.name in CONSTRUCTORS]
+
+    def _may_recur_unseen(self, function: Scope, callees: set[Scope]) -> bool:
+        """Whether a cycle with no unknown call in it could enter here."""
+        name = function.name
+        nodes = [node for node, _ in self.nodes[function]]
+        if name in CONSTRUCTORS:
+            return False
+        assert function.parent is not None
+        may_be_alias = (function.parent.host.resolve(name), name) in self.values or (
+            function.kind == "lambda" and function.defining_class is not None
+        )
+        if (
+            name[:2] == name[-2:] == "__"
+            or name in PLAIN_METHODS
+            or (may_be_alias and _first_parameter(function) == "self")
+        ):
+            return not all(
+                isinstance(node, INERT)
+                or (type(node) is ast.Attribute and _is_own(node.value, function))
+                for node in nodes
+            )
+        may_be_property = may_be_alias or any(
+            getattr(decorator, "id", "") not in ("classmethod", "staticmethod")
+            for decorator in getattr(function.node, "decorator_list", ())
+        )
+        return bool(may_be_property and (callees or any(_reaches_out(n, function) for n in nodes)))
+
+
+def _reaches_out(node: ast.AST, function: Scope) -> bool:
+    """Whether this may run a property of another object, or this property again."""
+    if type(node) is ast.Attribute:
+        is_own = _is_own(node.value, function)
+        return node.attr == function.name or not (is_own or node.attr in PLAIN_METHODS)
+    if type(node) is ast.Call and getattr(node.func, "id", "").endswith("attr"):
+        return not (node.args and _is_own(node.args[0], function))
+    return isinstance(node, ast.Match)
+
+
+def _is_stub(function: Scope) -> bool:
+    return all(
+        isinstance(statement, ast.Pass | ast.Raise)
+        or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
+        for statement in vars(function.node)["body"]
+    )
+
+
+def _is_super(receiver: ast.expr) -> bool:
+    return type(receiver) is ast.Call and getattr(receiver.func, "id", "") == "super"
+
+
+def _is_own(receiver: ast.expr, function: Scope) -> bool:
+    """Whether this is the `self` of a method."""
+    return (
+        type(receiver) is ast.Name
+        and function.defining_class is not None
+        and receiver.id == _first_parameter(function)
+        and len(function.bindings[function.mangle(receiver.id)]) == 1
+    )
+
+
+def _first_parameter(function: Scope) -> str | None:
+    return next((each.arg for each in parameters(vars(function.node)["args"])), None)

@@ -1,4 +1,4 @@
-"""Instrumented code for a source file, from the cache if it is there."""
+"""Instrumented code, from the cache if it is there. Only a miss imports the instrumenter."""
 
 from __future__ import annotations
 
@@ -7,46 +7,61 @@ from types import CodeType
 from unrecurse.attach import code_cache
 from unrecurse.attach.checkpoint import link
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from unrecurse.attach.instrument import Instrumenter
+
 
 def module_code(source: bytes, filename: str) -> CodeType:
-    key = ("checked module", source)
-    code = code_cache.load(key)
-    if not isinstance(code, CodeType):
-        from unrecurse.attach.instrument import instrument
-
-        _, code = instrument(source, filename)
-        code_cache.store(key, code)
-    return link(code, filename)
+    return link(_cached(("module",), source, filename, lambda tool: tool.module()), filename)
 
 
 def script_code(source: bytes, filename: str) -> CodeType:
     """As `module_code`, with the decorator on the cycles that can be seen."""
-    key = ("script", source)
-    code = code_cache.load(key)
-    if not isinstance(code, CodeType):
-        from unrecurse.attach.instrument import instrument
-        from unrecurse.attach.script import decorate_cycles
-
-        _, code = instrument(source, filename, prepare=decorate_cycles)
-        code_cache.store(key, code)
-    return link(code, filename)
+    return link(_cached(("script",), source, filename, lambda tool: tool.script()), filename)
 
 
-def replacements(
-    source: bytes, filename: str, max_depth: int | None = None
-) -> dict[CodeType, CodeType]:
-    """From the code of a file's functions to their checked code, which needs `link`.
+def replacements(source: bytes, filename: str) -> dict[CodeType, CodeType]:
+    """From the code of a module's functions to their checked code, which needs `link`.
 
     Code is compared by value, so a function that is not what the file now says is not found.
     """
-    key = ("checked functions", source, str(max_depth))
-    found = code_cache.load(key)
-    if not isinstance(found, dict):
-        from unrecurse.attach.instrument import counterparts, instrument
+    return _replacements(("functions",), source, filename, lambda tool: tool.module())
 
-        try:
-            found = counterparts(*instrument(source, filename, max_depth))
-        except (SyntaxError, ValueError):
-            found = {}  # The file has been spoilt since it was imported.
-        code_cache.store(key, found)
-    return found
+
+def function_code(code: CodeType, max_depth: int | None) -> CodeType | None:
+    """The checked code for one function, unless its source is missing or stale."""
+    try:
+        with open(code.co_filename, "rb") as file:
+            source = file.read()
+    except (OSError, ValueError):
+        return None
+    place = code.co_qualname, code.co_firstlineno
+    key = "function", repr((place, max_depth))
+    found = _replacements(key, source, code.co_filename, lambda t: t.function(place, max_depth))
+    return link(found[code], code.co_filename) if code in found else None
+
+
+def _replacements(
+    key: tuple[str, ...], source: bytes, filename: str, make: Callable[[Instrumenter], CodeType]
+) -> dict[CodeType, CodeType]:
+    try:
+        return dict(_cached(key, source, filename, lambda tool: tool.counterparts(make(tool))))
+    except (SyntaxError, ValueError):
+        return {}  # The file has been spoilt since it was imported.
+
+
+def _cached(
+    key: tuple[str, ...], source: bytes, filename: str, make: Callable[[Instrumenter], object]
+) -> Any:
+    full_key: tuple[str | bytes, ...] = "checked", *key, source
+    value = code_cache.load(full_key)
+    if value is None:
+        from unrecurse.attach.instrument import Instrumenter
+
+        value = make(Instrumenter(source, filename))
+        code_cache.store(full_key, value)
+    return value

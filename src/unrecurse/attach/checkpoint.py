@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from builtins import type
 from types import CodeType, FunctionType, GeneratorType
 
 from unrecurse.attach.safety_net import protect
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-__all__ = ["NAMES", "crowded", "gauge"]
+__all__ = ["NAMES", "GeneratorType", "crowded", "type"]
 
-# Stands for this module in code that is to be cached, since `marshal` cannot write a module.
+# In code that is to be cached these stand for objects that `marshal` cannot write.
 PLACEHOLDER = "\0unrecurse checkpoint"
+GAUGE_PLACEHOLDER = "\0unrecurse gauge"
+_LINKS = {PLACEHOLDER: sys.modules[__name__], GAUGE_PLACEHOLDER: gauge}
 
 GENERATED_METHODS = ("__eq__", "__hash__", "__repr__", "__lt__", "__le__", "__gt__", "__ge__")
 
@@ -31,28 +34,27 @@ def link(code: CodeType, filename: str) -> CodeType:
     for index, constant in enumerate(constants):
         if type(constant) is CodeType:
             constants[index] = link(constant, filename)
-        elif type(constant) is str and constant == PLACEHOLDER:
-            constants[index] = sys.modules[__name__]
+        elif type(constant) is str and constant in _LINKS:
+            constants[index] = _LINKS[constant]
     return code.replace(co_consts=tuple(constants), co_filename=filename)
 
 
-def caller(cells: FunctionType | None) -> FunctionType:
+def caller(*holders: FunctionType) -> FunctionType:
     """The function that is calling, rebuilt: its name may well mean something else by now.
 
-    A frame does not show its cells, so they come in the closure of a lambda.
+    A frame does not show its cells, so they come in the closures of lambdas.
     """
     frame = sys._getframe(1)
-    return FunctionType(frame.f_code, frame.f_globals, closure=cells and cells.__closure__)
+    cells = tuple(cell for holder in holders for cell in holder.__closure__ or ())
+    return FunctionType(frame.f_code, frame.f_globals, closure=cells)
 
 
-def source(iterable: Iterable[Any]) -> Iterable[Any]:
-    """What a stage of a pipeline should loop over.
+def source(generator: GeneratorType[Any, Any, Any]) -> Iterable[Any]:
+    """What a stage of a pipeline should loop over, given the stage before it.
 
     A pipeline that grows at the top, as a lazy sieve does, starts every stage on a shallow stack.
     """
-    if type(iterable) is GeneratorType and iterable.gi_suspended:
-        return relays.pull([iterable])
-    return iterable
+    return relays.pull([generator]) if generator.gi_suspended else generator
 
 
 def protect_generated(cls: Any) -> Any:

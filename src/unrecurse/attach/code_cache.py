@@ -38,7 +38,7 @@ def load(key: tuple[str | bytes, ...]) -> object | None:
 
 
 def store(key: tuple[str | bytes, ...], value: object) -> None:
-    payload = marshal.dumps(value)
+    payload = marshal.dumps(value)  # type: ignore[arg-type]
     try:
         _write_atomically(_path(key), _digest(payload) + payload)
     except OSError:

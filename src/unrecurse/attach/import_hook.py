@@ -38,8 +38,7 @@ class Finder:
         spec = self._ask_others(name, path, target)
         if spec is None or spec.loader is None:
             return spec
-        # The instrumenter needs the standard library whole, so that is left to run first.
-        if type(spec.loader) is SourceFileLoader and not is_standard(name):
+        if type(spec.loader) is SourceFileLoader and not instrumenter_imports(name):
             spec.loader = CheckingLoader(spec.loader.name, spec.loader.path)
         elif hasattr(spec.loader, "exec_module"):
             spec.loader = LateLoader(spec.loader)  # type: ignore[assignment]
@@ -87,8 +86,9 @@ class LateLoader:
         live_modules.add_checks([module])
 
 
-def is_standard(name: str) -> bool:
-    return name.partition(".")[0] in sys.stdlib_module_names
+def instrumenter_imports(name: str) -> bool:
+    """Whether this is in a package that the instrumenter needs, and cannot use half imported."""
+    return name.partition(".")[0] in ("collections", "importlib", "re")
 
 
 finder = Finder()

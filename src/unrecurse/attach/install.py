@@ -3,12 +3,17 @@
 import os
 import sys
 from importlib import import_module
-from importlib.machinery import BuiltinImporter, ExtensionFileLoader, SourcelessFileLoader
+from importlib.machinery import (
+    BuiltinImporter,
+    ExtensionFileLoader,
+    SourceFileLoader,
+    SourcelessFileLoader,
+)
 from importlib.util import find_spec
 from types import ModuleType
 
 from unrecurse.attach import live_modules
-from unrecurse.attach.import_hook import finder, is_standard
+from unrecurse.attach.import_hook import CheckingLoader, finder, instrumenter_imports
 
 OUR_OWN = ("greenlet", "unrecurse")
 
@@ -25,8 +30,9 @@ def install(*packages: str) -> None:
     for package in packages:
         _validate(package)
     new = [package for package in packages if not finder.covers(package)]
-    for package in filter(is_standard, new):
-        import_module(package)  # The instrumenter may need it, and cannot use half of it.
+    for package in new:
+        if package in sys.stdlib_module_names or instrumenter_imports(package):
+            _get_ahead_of(package)
     prefixes = tuple(f"{package}." for package in new)
     seen: set[str] = set()
     # Instrumenting imports modules too.
@@ -42,6 +48,16 @@ def install(*packages: str) -> None:
 
 def is_off() -> bool:
     return os.environ.get("UNRECURSE", "").lower() == "off"
+
+
+def _get_ahead_of(module: str) -> None:
+    """See that the instrumenter is never first imported in the middle of a module that it needs."""
+    if instrumenter_imports(module):
+        import_module(module)
+        return
+    spec = None if module in sys.modules else find_spec(module)
+    if spec and spec.origin and type(spec.loader) is SourceFileLoader:
+        CheckingLoader(module, spec.origin).get_code(module)
 
 
 def _validate(package: str) -> None:

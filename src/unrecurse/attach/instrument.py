@@ -18,13 +18,14 @@ from typing import TypeVar
 
 from unrecurse.analysis.scopes import Module, Scope, parameters
 from unrecurse.attach.check_sites import functions_to_check, scopes_to_leave
-from unrecurse.attach.checkpoint import PLACEHOLDER
+from unrecurse.attach.checkpoint import GAUGE_PLACEHOLDER, PLACEHOLDER
 from unrecurse.attach.parameters import Parameters
 from unrecurse.runtime import relays
+from unrecurse.runtime.segments import any_depth
 
 CHECKPOINT = repr(PLACEHOLDER)
 # `in` spends one credit, as `next` does, and needs no name that the module could have taken.
-TEST = f"False not in {CHECKPOINT}.gauge.calls and {CHECKPOINT}.crowded()"
+TEST = f"False not in {GAUGE_PLACEHOLDER!r}.calls and {CHECKPOINT}.crowded()"
 
 # How each kind of function goes on elsewhere, by (is_async, is_generator).
 CONTINUATIONS = {
@@ -35,77 +36,105 @@ CONTINUATIONS = {
     + relays.ASYNC_GENERATOR_LOOP.format(test=True),
 }
 
+STAGE_SOURCE = (
+    "{checkpoint}.source({name}) if {checkpoint}.type({name}) is {checkpoint}.GeneratorType"
+    " else {name}"
+)
+
+DEEPEST_TREE = 300
+
 Tree = TypeVar("Tree", bound=ast.AST)
 Place = tuple[str, int]
-# Takes a module, the functions chosen for a check and the scopes to leave alone. It may change the
-# module, and gives more scopes to leave alone.
-Preparation = Callable[[Module, set[Scope], set[Scope]], set[Scope]]
 
 
-def instrument(
-    source: bytes, filename: str, max_depth: int | None = None, prepare: Preparation | None = None
-) -> tuple[CodeType, CodeType]:
-    """A module's code as it is written, and with checks. The latter needs `checkpoint.link`."""
-    plain = compile(source, filename, "exec", dont_inherit=True)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they have just been given
-        try:
-            module = Module(ast.parse(source, filename))
-            chosen = functions_to_check(module)
-            untouched = scopes_to_leave(module)
-            if prepare:
-                untouched |= prepare(module, chosen, untouched)
-            _add_checks(module, chosen, untouched, _by_place(plain), max_depth)
-            return plain, compile(module.tree, filename, "exec", dont_inherit=True)
-        except RecursionError:
-            # Python compiles deeper expressions from text than from a tree.
-            return plain, plain
+class Instrumenter:
+    """Gives a file's code with checks, which needs `checkpoint.link` before it can run."""
+
+    def __init__(self, source: bytes, filename: str) -> None:
+        self._source = source
+        self._plain = compile(source, filename, "exec", dont_inherit=True)
+        self._codes = _by_place(self._plain)
+
+    def module(self) -> CodeType:
+        return self._rewrite_what_fits(self._check_all)
+
+    def script(self) -> CodeType:
+        return self._rewrite(lambda module: self._check_all(module, True)) or self.module()
+
+    def function(self, place: Place, max_depth: int | None) -> CodeType:
+        def check_one(module: Module) -> None:
+            for function in module.functions:
+                if _place_of(function) == place and place in self._codes:
+                    _add_check(function, self._codes[place], max_depth)
+
+        return self._rewrite_what_fits(check_one)
+
+    def counterparts(self, checked: CodeType) -> dict[CodeType, CodeType]:
+        """The code that should take the place of each function's, where that differs."""
+        replacements = _by_place(checked)
+        return {
+            code: new
+            for place, code in self._codes.items()
+            if (new := replacements.get(place, code)) != code
+            and new.co_freevars == code.co_freevars
+        }
+
+    def _rewrite_what_fits(self, change: Callable[[Module], None]) -> CodeType:
+        if whole := self._rewrite(change):
+            return whole
+        # Python compiles deeper source from text than from a tree. Rewrite the definitions that
+        # are not so deep, and put their code into the plain module.
+        part = self._rewrite(change, without_deep_statements=True)
+        return _graft(self._plain, self.counterparts(part) if part else {})
+
+    def _rewrite(
+        self, change: Callable[[Module], None], without_deep_statements: bool = False
+    ) -> CodeType | None:
+        filename = self._plain.co_filename
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # They were given for the plain code.
+            try:
+                tree = ast.parse(self._source, filename)
+                if without_deep_statements:
+                    _drop_deep_statements(tree)
+                change(Module(tree))
+                return compile(tree, filename, "exec", dont_inherit=True)
+            except RecursionError:
+                return None
+
+    def _check_all(self, module: Module, compile_cycles: bool = False) -> None:
+        chosen = functions_to_check(module)
+        untouched = scopes_to_leave(module)
+        if compile_cycles:
+            from unrecurse.attach.script import ScriptCycles
+
+            cycles = ScriptCycles(module, chosen, untouched)
+            for function, position in cycles.to_decorate.items():
+                _decorate(function, position, "compile_cycle")
+            chosen |= cycles.members
+            untouched |= cycles.compiled
+        for scope in module.scopes:
+            if scope in untouched:
+                continue
+            if scope.kind == "class" and vars(scope.node)["decorator_list"]:
+                _decorate(scope, 0, "protect_generated")
+            if scope.kind == "function" and scope.is_generator:
+                _check_sources(scope)
+            if scope in chosen and (code := self._codes.get(_place_of(scope))):
+                _add_check(scope, code, None)
 
 
-def counterparts(plain: CodeType, checked: CodeType) -> dict[CodeType, CodeType]:
-    """The code that should take the place of each function's, where that differs."""
-    replacements = _by_place(checked)
-    return {
-        code: replacements[place]
-        for place, code in _by_place(plain).items()
-        if place in replacements
-        and replacements[place] != code
-        and replacements[place].co_freevars == code.co_freevars
-    }
-
-
-def _checkpoint_member(name: str, at: ast.AST) -> ast.expr:
-    return _placed(ast.parse(f"{CHECKPOINT}.{name}", mode="eval"), at).body
-
-
-def decorate(
-    definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, index: int, name: str
-) -> None:
+def _decorate(definition: Scope, position: int, member: str) -> None:
+    decorators = vars(definition.node)["decorator_list"]
     # The first decorator's line is the code's first line, which must not move.
-    first = [*definition.decorator_list, definition][0]
-    definition.decorator_list.insert(index, _checkpoint_member(name, first))
-
-
-def _add_checks(
-    module: Module,
-    chosen: set[Scope],
-    untouched: set[Scope],
-    codes: dict[Place, CodeType],
-    max_depth: int | None,
-) -> None:
-    for scope in module.scopes:
-        if scope in untouched:
-            continue
-        if isinstance(scope.node, ast.ClassDef) and scope.node.decorator_list:
-            decorate(scope.node, 0, "protect_generated")
-        if scope.kind == "function" and scope.is_generator:
-            _check_sources(scope)
-        if scope in chosen and (code := codes.get(_place_of(scope))):
-            _add_check(scope, code, max_depth)
+    first = [*decorators, definition.node][0]
+    decorators.insert(position, _expression(f"{CHECKPOINT}.{member}", first))
 
 
 def _add_check(scope: Scope, code: CodeType, max_depth: int | None) -> None:
-    cells = f"lambda: [{', '.join(code.co_freevars)}]" if code.co_freevars else "None"
+    # In small groups, as all the cells of one lambda would take room in every frame.
+    free = code.co_freevars
+    cells = ", ".join(f"lambda: [{', '.join(free[at : at + 4])}]" for at in range(0, len(free), 4))
     continuation = re.sub(
         r"_ur_\w+", _from_checkpoint, CONTINUATIONS[scope.is_async, scope.is_generator]
     ).format(
@@ -124,7 +153,7 @@ def _add_check(scope: Scope, code: CodeType, max_depth: int | None) -> None:
         node.body[start:start] = _placed(check, next(runs, node)).body
     elif isinstance(node, ast.Lambda) and not scope.is_generator:
         text = f"{continuation.removeprefix('return').strip()} if {TEST} else ..."
-        choice = _placed(ast.parse(text, mode="eval"), node.body).body
+        choice = _expression(text, node.body)
         assert isinstance(choice, ast.IfExp)
         choice.orelse, node.body = node.body, choice
 
@@ -133,12 +162,17 @@ def _check_sources(generator: Scope) -> None:
     given = [parameter.arg for parameter in parameters(vars(generator.node)["args"])]
     for loop in generator.nodes:
         if isinstance(loop, ast.For) and getattr(loop.iter, "id", None) in given:
-            call = ast.Call(_checkpoint_member("source", loop.iter), [loop.iter], [])
-            loop.iter = ast.copy_location(call, loop.iter)
+            name = vars(loop.iter)["id"]
+            text = STAGE_SOURCE.format(name=name, checkpoint=CHECKPOINT)
+            loop.iter = _expression(text, loop.iter)
 
 
 def _from_checkpoint(name: re.Match[str]) -> str:
     return f"{CHECKPOINT}.NAMES[{name[0]!r}]" if name[0] in relays.NAMES else name[0]
+
+
+def _expression(text: str, at: ast.AST) -> ast.expr:
+    return _placed(ast.parse(text, mode="eval"), at).body
 
 
 def _placed(tree: Tree, at: ast.AST) -> Tree:
@@ -149,9 +183,32 @@ def _placed(tree: Tree, at: ast.AST) -> Tree:
     return tree
 
 
+def _drop_deep_statements(tree: ast.Module) -> None:
+    holders: list[ast.Module | ast.ClassDef] = [tree]
+    for holder in holders:
+        for index, statement in enumerate(holder.body):
+            if isinstance(statement, ast.ClassDef):
+                holders.append(statement)
+                continue
+            level: list[ast.AST] = [statement]
+            for _ in range(DEEPEST_TREE):
+                level = [child for node in level for child in ast.iter_child_nodes(node)]
+            if level:
+                holder.body[index] = ast.copy_location(ast.Pass(), statement)
+
+
+@any_depth
+def _graft(code: CodeType, replacements: dict[CodeType, CodeType]) -> CodeType:
+    constants = tuple(
+        replacements.get(each) or _graft(each, replacements) if type(each) is CodeType else each
+        for each in code.co_consts
+    )
+    return code.replace(co_consts=constants)
+
+
 def _place_of(scope: Scope) -> Place:
     first = [*getattr(scope.node, "decorator_list", ()), scope.node][0]
-    return scope.qualname, first.lineno
+    return scope.qualname, vars(first)["lineno"]
 
 
 def _by_place(module: CodeType) -> dict[Place, CodeType]:

@@ -8,16 +8,19 @@ from __future__ import annotations
 
 import sys
 from _weakref import ref
-from types import CellType, CodeType, FunctionType
+from types import CodeType, FunctionType
 
 from unrecurse.attach.parameters import Parameters
 from unrecurse.runtime import relays
+from unrecurse.runtime.runaway import MARK
 from unrecurse.runtime.segments import CALL_TEST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+    Factory = Callable[[FunctionType, int | None], FunctionType]
 
 CO_GENERATOR = 0x20
 CO_COROUTINE = 0x80
@@ -46,26 +49,30 @@ def enclosing(_ur_function, _ur_max_depth):
         try:
 {body}
         except _ur_RecursionError as _ur_error:
-            _ur_shorten(_ur_error)
+            if {mark!r} in _ur_error.__dict__:
+                _ur_shorten(_ur_error)
             raise
+    return wrapper
 """
 
+# A function that uses one of these may look at its caller, and must not find a wrapper there.
+LOOKS_AT_FRAMES = frozenset(("_getframe", "_getframemodulename", "currentframe", "f_back", "warn"))
+
 _by_text: dict[str, CodeType] = {}
-_by_code: dict[int, tuple[CodeType, ref[CodeType]]] = {}
+_by_code: dict[int, tuple[Factory, ref[CodeType]]] = {}
 
 
 def protect(function: FunctionType, max_depth: int | None) -> Callable[..., Any]:
     """`function` at any depth, up to `max_depth` levels or the default for segments."""
     code = function.__code__
     known = _by_code.get(id(code))
-    wrapper = FunctionType(
-        known[0] if known else _wrapper_code(code),
-        relays.NAMES,
-        function.__name__,
-        function.__defaults__,
-        (CellType(function), CellType(max_depth)),
-    )
-    wrapper.__kwdefaults__ = function.__kwdefaults__
+    wrapper = (known[0] if known else _remember_factory(code))(function, max_depth)
+    # Assigning defaults, even None, stops Python 3.13 from specialising calls of a function.
+    if function.__defaults__:
+        wrapper.__defaults__ = function.__defaults__
+    if function.__kwdefaults__:
+        wrapper.__kwdefaults__ = function.__kwdefaults__
+    wrapper.__name__ = function.__name__
     wrapper.__qualname__ = function.__qualname__
     wrapper.__module__ = function.__module__
     wrapper.__doc__ = function.__doc__
@@ -79,27 +86,52 @@ def protect(function: FunctionType, max_depth: int | None) -> Callable[..., Any]
     return wrapper
 
 
-def _wrapper_code(code: CodeType) -> CodeType:
+def _remember_factory(code: CodeType) -> Factory:
+    factory = _wrapper_factory(code)
+    if not LOOKS_AT_FRAMES.isdisjoint(code.co_names):
+        factory = _copy_factory(factory)
+    key, forget = id(code), _by_code.pop
+    _by_code[key] = factory, ref(code, lambda _: forget(key, None))
+    return factory
+
+
+def _copy_factory(without_source: Factory) -> Factory:
+    """Makes copies of a function with the check in their own body."""
+    from unrecurse.attach.checked_code import function_code
+
+    codes: dict[int | None, CodeType | None] = {}
+
+    def copy(function: FunctionType, max_depth: int | None) -> FunctionType:
+        if max_depth not in codes:
+            codes[max_depth] = function_code(function.__code__, max_depth)
+        if (code := codes[max_depth]) is None:
+            return without_source(function, max_depth)
+        return FunctionType(code, function.__globals__, closure=function.__closure__)
+
+    return copy
+
+
+def _wrapper_factory(code: CodeType) -> Factory:
     keyword, body = _KINDS[code.co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)]
     parameters = Parameters(code)
     body = body.format(
         test=CALL_TEST, arguments=parameters.passed(), handed_over=parameters.handed_over()
     )
     text = _WRAPPER.format(
-        keyword=keyword, parameters=parameters.declared(), body=relays.indent(body, 3)
+        keyword=keyword, mark=MARK, parameters=parameters.declared(), body=relays.indent(body, 3)
     )
     if text not in _by_text:
-        _by_text[text] = _only_function(_only_function(compile(text, "<unrecurse>", "exec")))
-    shared = _by_text[text]
+        _by_text[text] = _only_function(compile(text, "<unrecurse>", "exec"))
+    enclosing = _by_text[text]
+    shared = _only_function(enclosing)
     # A copy for each function: the interpreter specialises a call site for one callee.
     own = shared.replace(
         co_name=code.co_name,
         co_qualname=code.co_qualname,
         co_flags=shared.co_flags | code.co_flags & relays.CO_ITERABLE_COROUTINE,
     )
-    key, forget = id(code), _by_code.pop
-    _by_code[key] = own, ref(code, lambda _: forget(key, None))
-    return own
+    constants = tuple(own if each is shared else each for each in enclosing.co_consts)
+    return FunctionType(enclosing.replace(co_consts=constants), relays.NAMES)
 
 
 def _only_function(code: CodeType) -> CodeType:

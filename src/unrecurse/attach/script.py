@@ -1,44 +1,44 @@
-"""Puts the decorator on the cycles of the script that `unrecurse run` was given."""
+"""Chooses where the decorator goes in the script that `unrecurse run` was given."""
 
 import ast
 
 from unrecurse.analysis.calls import call_sites, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.attach.instrument import decorate
 
 # The decorator compiles through these, and so goes above them.
 SEEN_THROUGH = ("functools.cache", "functools.lru_cache", "functools.singledispatch")
 
 
-def decorate_cycles(module: Module, chosen: set[Scope], untouched: set[Scope]) -> set[Scope]:
-    """Gives the decorated functions and all inside them, whose code must match their source."""
-    cycle_of = {
-        member: cycle.members
-        for cycle in find_cycles(call_sites(module))
-        for member in cycle.members
-    }
-    chosen.update(cycle_of)
-    sort_keys = {
-        node.value
+class ScriptCycles:
+    def __init__(self, module: Module, checked: set[Scope], untouched: set[Scope]) -> None:
+        cycles = find_cycles(call_sites(module))
+        cycle_of = {member: cycle.members for cycle in cycles for member in cycle.members}
+        self.members = set(cycle_of)
+        # Each function, and the place among its decorators.
+        self.to_decorate: dict[Scope, int] = {}
+        # These and all that is inside them, whose code must stay true to the source.
+        self.compiled: set[Scope] = set()
+
+        may_recur = (checked - _sort_keys(module)) | self.members
+        for function in module.functions:
+            if function.kind != "function" or function not in cycle_of:
+                continue
+            inside = _inside(function)
+            # An inner function that may recurse by itself needs a check of its own, which
+            # leaves the outer one to make do with a check too.
+            apart = may_recur.intersection(inside).difference(cycle_of[function])
+            if not (apart or function in untouched or function in self.compiled):
+                self.to_decorate[function] = _position(function, module)
+                self.compiled.update(inside)
+
+
+def _sort_keys(module: Module) -> set[Scope]:
+    return {
+        module.scope_of[node.value]
         for scope in module.scopes
         for node in scope.nodes
-        if isinstance(node, ast.keyword) and node.arg == "key"
+        if type(node) is ast.keyword and node.arg == "key" and type(node.value) is ast.Lambda
     }
-    decorated: set[Scope] = set()
-    for function in module.functions:
-        node = function.node
-        if function not in cycle_of or function in untouched or function in decorated:
-            continue
-        inside = _inside(function)
-        # An inner function that may recurse by itself needs its own check, so this one makes do
-        # with a check as well.
-        apart = chosen.intersection(inside).difference(cycle_of[function])
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and all(
-            inner.node in sort_keys for inner in apart
-        ):
-            decorate(node, _position(node.decorator_list, function, module), "compile_cycle")
-            decorated.update(inside)
-    return decorated
 
 
 def _inside(function: Scope) -> list[Scope]:
@@ -48,7 +48,8 @@ def _inside(function: Scope) -> list[Scope]:
     return scopes
 
 
-def _position(decorators: list[ast.expr], function: Scope, module: Module) -> int:
+def _position(function: Scope, module: Module) -> int:
+    decorators = vars(function.node)["decorator_list"]
     if decorators and function.parent:
         last = decorators[-1]
         named = last.func if isinstance(last, ast.Call) else last

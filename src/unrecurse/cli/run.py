@@ -7,6 +7,7 @@ from types import TracebackType
 
 import unrecurse
 from unrecurse.attach import launch
+from unrecurse.attach.advice import advice
 from unrecurse.attach.install import install
 from unrecurse.runtime.runaway import shorten
 
@@ -29,10 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="make this package stack-safe, by the name that `import` takes; may be repeated",
     )
     parser.add_argument(
-        "-m",
-        dest="module",
-        nargs=argparse.REMAINDER,
-        help="run the module that follows, as `python -m` does",
+        "-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"
     )
     parser.add_argument(
         "script",
@@ -43,11 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    is_module = args.module is not None
-    # argparse takes `--` for its own, and leaves what follows it to the positional argument.
-    words = [*args.module, *args.script] if is_module else args.script
-    if words[:1] == ["--"]:
-        words = words[1:]
+    is_module = args.is_module
+    words = args.script[1:] if args.script[:1] == ["--"] else args.script
     if not words:
         return _fail("run needs a script, or -m and a module", 2)
     target = words[0]
@@ -87,14 +82,13 @@ def _report_as_the_programs_own(error: BaseException) -> None:
     traceback = error.__traceback__
     while traceback and traceback.tb_frame.f_code.co_filename.startswith(own):
         traceback = traceback.tb_next
+    way_out = advice(error)
     programs_hook = sys.excepthook
 
     def report(kind: type[BaseException], _error: object, _traceback: TracebackType | None) -> None:
-        from unrecurse.attach.advice import advice
-
         sys.excepthook = programs_hook
         programs_hook(kind, BaseException.with_traceback(error, traceback), traceback)
-        if way_out := advice(error):
+        if way_out:
             from unrecurse.cli.output import say
 
             say(("unrecurse: help", "bold cyan"), ": ", way_out)

@@ -33,9 +33,11 @@ if TYPE_CHECKING:
     from unrecurse.runtime.runaway import Census
     from unrecurse.runtime.switching import Scheduler
 
+    Credits = tuple[tuple[bool, ...], tuple[bool, ...]]  # for calls, and for entries
+
 # The frames that are set aside for each credit.
-FRAMES_PER_CALL = 16
-FRAMES_PER_ENTRY = 38  # a compiled function first recurses natively, up to 24 levels
+FRAMES_PER_CALL = 12
+FRAMES_PER_ENTRY = 32  # a compiled function first recurses natively, up to 24 levels
 
 # A loop at the edge would hop on every turn, so after this many brief hops the edge gives way.
 PATIENCE = 16
@@ -47,6 +49,7 @@ NO_CREDIT: Iterator[bool] = iter(())
 class Segment:
     """One stretch of a thread's stack. The first is the stack that the thread was born with."""
 
+    credits: Iterator[Credits]
     greenlet: greenlet | None = None
     scheduler: Scheduler | None = None
     census: Census | None = None
@@ -76,21 +79,33 @@ class Segment:
         self.patience *= 2
         whole = self.limit - self.base
         used = whole - room_left(whole)
-        if self.edge <= used < self.room * 2 // 3:
-            self._set_edge(used + self.room // 32)
+        if self.edge <= used < whole * 7 // 8:
+            self.room = min(whole, used + MOST_ROOM)
+            self._set_edge(used + min(whole, MOST_ROOM) // 32)
             self.credits = islice(self.credits, LOOKS_WHILE_GIVING_WAY)
 
     def _set_edge(self, edge: int) -> None:
         self.edge = max(edge, 8)
-        self.spare = spare = max(self.room - self.edge, 0)
-        calls = (False,) * (spare // FRAMES_PER_CALL - 1)
-        entries = (False,) * (spare // FRAMES_PER_ENTRY - 1)
-        # Uneven credit, or threads that take turns could leave all the looks to one of them.
-        self.credits: Iterator[tuple[tuple[bool, ...], tuple[bool, ...]]] = cycle(
-            [(calls, entries), (calls[1:], entries[1:])]
-        )
-        # Where C calls count, a stack of few frames may already be crowded.
-        self.first_look = self.edge // 4 if C_CALLS_COUNT else self.edge
+        self.spare = min(max(self.room - self.edge, 0), MOST_ROOM)
+        self.shallow = min(self.room, MOST_ROOM) // 10
+        self.shallow_credits = self._credits(self.shallow)
+        self.credits = self._credits(self.edge)
+
+    def _credits(self, depth: int) -> Iterator[Credits]:
+        frames = min(self.room - depth, MOST_ROOM) * 6 // 7
+        calls = (False,) * (frames // FRAMES_PER_CALL - 1)
+        entries = (False,) * (frames // FRAMES_PER_ENTRY - 1)
+        # Uneven, or threads that take turns could leave all the looks to one of them.
+        return cycle([(calls, entries), (calls[1:], entries[1:])])
+
+    def credit_if_not_crowded(self) -> Credits | None:
+        credit = next(self.credits, None)
+        if credit is None:
+            self.plan()
+            credit = next(self.credits)
+        if deeper_than(self.edge) or (C_CALLS_COUNT and not has_room(self.spare)):
+            return None
+        return credit
 
 
 class Credit:
@@ -122,6 +137,10 @@ class Stack(Credit):
     def grant(self, calls: tuple[bool, ...], entries: tuple[bool, ...]) -> None:
         self.calls = iter(calls)
         self.entries = iter(entries)
+        if other_threads():
+            _rivals.add(self.alive)
+        else:
+            _rivals.clear()
         if len(_rivals) < 2:
             gauge.calls, gauge.entries = self.calls, self.entries
         else:
@@ -157,20 +176,19 @@ def crowded() -> bool:
     """Whether the caller should move to a new segment. If not, renew the credit."""
     stack = this_thread.stack or current_stack()
     segment = stack.top
-    credit = next(segment.credits, None)
-    if credit is None or segment.limit != getrecursionlimit():
+    if segment.limit != getrecursionlimit():
         segment.plan()
-        credit = next(segment.credits)
-    if other_threads():
-        _rivals.add(stack.alive)
-    elif _rivals:
-        _rivals.clear()
     try:
-        _getframe(segment.first_look)
+        _getframe(segment.shallow)
     except ValueError:
-        pass
+        calls, entries = next(segment.shallow_credits)
     else:
-        if not C_CALLS_COUNT or deeper_than(segment.edge) or not has_room(segment.spare):
+        if (credit := segment.credit_if_not_crowded()) is None:
             return True
-    stack.grant(credit[0], credit[1])
+        calls, entries = credit
+    if _rivals or other_threads():
+        stack.grant(calls, entries)
+    else:
+        gauge.calls = iter(calls)
+        gauge.entries = iter(entries)
     return False

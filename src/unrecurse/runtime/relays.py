@@ -40,6 +40,15 @@ while True:
         _ur_step = _ur_inner.throw
 """
 
+RELAY = """\
+def relay(_ur_inner, _ur_max_depth):
+    try:
+{loop}
+    except _ur_RecursionError:
+        _ur_inner.close()  # or a coroutine that a runaway never reached would warn of it
+        raise
+"""
+
 ASYNC_GENERATOR_LOOP = """\
 _ur_box = [_ur_first_step(_ur_inner)]
 while True:
@@ -102,7 +111,7 @@ NAMES: dict[str, Any] = {
 def _define_relays() -> tuple[FunctionType, FunctionType]:
     """Relays that hop on every step, for chains whose other links have no checks."""
     names = {**NAMES, "__name__": __name__}
-    text = "def relay(_ur_inner, _ur_max_depth):\n" + indent(GENERATOR_LOOP.format(test=True))
+    text = RELAY.format(loop=indent(GENERATOR_LOOP.format(test=True), 2))
     exec(compile(text, "<unrecurse>", "exec"), names)
     code = names["relay"].__code__
     awaitable = code.replace(co_flags=code.co_flags | CO_ITERABLE_COROUTINE)

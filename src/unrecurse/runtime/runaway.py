@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DEFAULT_LEVELS = 550_000
 FRAMES_PER_LEVEL = 6
 FRAMES_SHOWN = 12
-_MARK = "_unrecurse_runaway"
+MARK = "_unrecurse_runaway"
 
 
 def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> None:
@@ -49,7 +49,7 @@ def shorten(error: BaseException) -> None:
 
 
 def is_runaway(error: BaseException) -> bool:
-    return type(error) is RecursionError and hasattr(error, _MARK)
+    return type(error) is RecursionError and hasattr(error, MARK)
 
 
 def _error(limit: int) -> RecursionError:
@@ -57,7 +57,7 @@ def _error(limit: int) -> RecursionError:
         f"maximum recursion depth exceeded: more than max_depth={limit} levels; look for a missing"
         " base case or cyclic data, or allow more with @unrecurse(max_depth=...)"
     )
-    setattr(error, _MARK, True)
+    setattr(error, MARK, True)
     return error
 
 

@@ -7,7 +7,7 @@ Checked code starts with `if TEST: return _ur_hop(function, max_depth, *argument
 from __future__ import annotations
 
 import sys
-from builtins import next
+from builtins import next  # noqa: UP029 - exported, as a module may give the name another meaning
 from types import GeneratorType
 
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
@@ -49,7 +49,7 @@ def hop(
         if refusal:
             return function(*args, **kwargs)
         check_depth(stack.top, _checked_frame(), max_depth)
-        result: Result = switching.call_on_new_segment(stack, max_depth, function, args, kwargs)
+        result: Any = switching.call_on_new_segment(stack, max_depth, function, args, kwargs)
     except RecursionError as error:
         shorten(error)
         if refusal and len(error.args) == 1 and _WHY_NOT not in str(error):
@@ -63,7 +63,7 @@ def hop(
             from unrecurse.runtime.relays import NAMES
 
             result = NAMES["_ur_relay"](result, max_depth)
-    return result
+    return result  # type: ignore[no-any-return]
 
 
 def any_depth(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -1,0 +1,371 @@
+"""A call that moves to another segment cannot be told from one that stays."""
+
+import asyncio
+import contextvars
+import decimal
+import gc
+import signal
+import sys
+import threading
+import traceback
+import weakref
+
+import greenlet
+import pytest
+
+from unrecurse.runtime import segments
+from unrecurse.runtime.gauge import current_stack
+from unrecurse.runtime.segments import any_depth
+
+DEEP = 3000
+
+
+@any_depth
+def at_depth(depth, action):
+    return at_depth(depth - 1, action) if depth else action()
+
+
+def in_thread(action):
+    results = []
+    thread = threading.Thread(target=lambda: results.append(action()))
+    thread.start()
+    thread.join()
+    return results[0]
+
+
+def fail(error):
+    raise error
+
+
+@pytest.fixture
+def switches():
+    events = []
+    previous = greenlet.settrace(lambda *_: events.append(1))
+    yield events
+    greenlet.settrace(previous)
+
+
+@pytest.fixture
+def limit():
+    before = sys.getrecursionlimit()
+    yield sys.setrecursionlimit
+    sys.setrecursionlimit(before)
+
+
+def test_a_deep_call_runs_on_another_greenlet_and_keeps_the_limit():
+    assert at_depth(DEEP, greenlet.getcurrent) is not greenlet.getcurrent()
+    assert at_depth(DEEP, sys.getrecursionlimit) == sys.getrecursionlimit()
+
+
+def test_a_shallow_program_never_switches(switches):
+    for _ in range(500):
+        at_depth(40, int)
+    assert not switches
+
+
+@pytest.mark.parametrize("value", [None, (), (1,), (1, 2), {}, ValueError()])
+def test_results_come_back_as_they_are(value):
+    assert at_depth(DEEP, lambda: value) is value
+
+
+@pytest.mark.parametrize("kind", [ValueError, StopIteration, SystemExit, greenlet.GreenletExit])
+def test_errors_keep_identity_context_and_traceback(kind):
+    error = kind()
+
+    def bottom():
+        try:
+            raise KeyError("inner")
+        except KeyError:
+            raise error  # noqa: B904
+
+    try:
+        raise OSError("outer")
+    except OSError:
+        with pytest.raises(kind) as caught:
+            at_depth(DEEP, bottom)
+    assert caught.value is error
+    assert type(error.__context__) is KeyError
+    assert type(error.__context__.__context__) is OSError
+    names = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
+    assert names.count("at_depth") == DEEP + 1
+
+
+def test_the_handled_exception_is_seen_and_unchanged():
+    try:
+        raise KeyError("outer")
+    except KeyError as error:
+        before = error.__traceback__
+        assert at_depth(DEEP, sys.exception) is error
+        assert error.__traceback__ is before
+        assert error.__context__ is None
+    assert at_depth(DEEP, sys.exception) is None
+
+
+def test_thread_identity_locks_and_locals():
+    local = threading.local()
+    local.value = 1
+    lock = threading.RLock()
+
+    def bottom():
+        with lock:
+            local.value += 1
+        return threading.current_thread()
+
+    with lock:
+        assert at_depth(DEEP, bottom) is threading.current_thread()
+    assert local.value == 2
+
+
+def test_context_variables_are_shared_even_in_a_fresh_thread():
+    variable = contextvars.ContextVar("variable")
+
+    def job():
+        token = at_depth(DEEP, lambda: variable.set("deep"))
+        seen = variable.get()
+        variable.reset(token)
+        with decimal.localcontext(prec=3):
+            return seen, at_depth(DEEP, lambda: str(decimal.Decimal(1) / 3))
+
+    assert in_thread(job) == ("deep", "0.333")
+
+
+def test_asyncio_sees_the_same_task():
+    async def main():
+        return at_depth(DEEP, asyncio.current_task) is asyncio.current_task()
+
+    assert asyncio.run(main())
+    assert at_depth(DEEP, lambda: asyncio.run(main()))
+
+
+@pytest.mark.parametrize("error", [None, MemoryError()])
+def test_an_interrupt_unwinds_every_level(error):
+    log = []
+
+    @any_depth
+    def dive(depth):
+        try:
+            if depth:
+                dive(depth - 1)
+            fail(error) if error else signal.raise_signal(signal.SIGINT)
+        finally:
+            log.append(depth)
+
+    with pytest.raises((KeyboardInterrupt, MemoryError)):
+        dive(DEEP)
+    assert log == list(range(DEEP + 1))
+    assert current_stack().top.outer is None
+    assert at_depth(DEEP, int) == 0
+
+
+def test_nothing_is_kept_alive_afterwards():
+    class Thing:
+        def __call__(self):
+            return self
+
+    gc.disable()
+    try:
+        thing = Thing()
+        alive = weakref.ref(thing)
+        at_depth(DEEP, thing)
+        del thing
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("leaves", range(45))
+def test_the_spine_moves_however_many_leaves_take_the_looks(leaves):
+    @any_depth
+    def comb(depth):
+        if depth is None:
+            return 0
+        for _ in range(leaves):
+            comb(None)
+        return comb(depth - 1) + 1 if depth else 0
+
+    assert comb(1200) == 1200
+
+
+@pytest.mark.parametrize("depth", range(100, 420, 16))
+def test_a_loop_at_the_edge_stops_switching(depth, switches):
+    leaf = any_depth(lambda: None)
+
+    def loop():
+        switches.clear()
+        for _ in range(5000):
+            leaf()
+        return len(switches)
+
+    assert at_depth(depth, loop) < 500
+    current_stack().top.plan()
+
+
+def test_a_loop_below_unchecked_recursion_stops_switching(limit, switches):
+    leaf = any_depth(lambda: None)
+
+    def plain(depth):
+        return plain(depth - 1) if depth else [leaf() for _ in range(3000)]
+
+    limit(20_000)
+    plain(5000)
+    assert len(switches) < 500
+
+
+def entry(levels, wait=int):
+    """Has the shape of a compiled function that is entered again from its deepest native call."""
+    if next(segments.gauge.entries, True) and segments.crowded():
+        return segments.hop(entry, None, levels, wait)
+    wait()
+    return native(24, levels, wait) + 1 if levels else 0
+
+
+def native(frames, levels, wait):
+    return native(frames - 1, levels, wait) if frames else entry(levels - 1, wait)
+
+
+@pytest.mark.parametrize("recursion_limit", [200, 300, 1000, 100_000])
+def test_entries_leave_room_for_native_calls(limit, recursion_limit):
+    def job():
+        for offset in range(30):
+            limit(recursion_limit)
+            segments.crowded()
+            for _ in range(offset):
+                entry(0)
+            assert entry(300) == 300
+        return True
+
+    assert in_thread(job)
+
+
+@pytest.mark.parametrize("count", [2, 3, 16])
+def test_threads_that_take_turns_on_every_call(count):
+    barrier = threading.Barrier(count, timeout=30)
+    results = []
+    threads = [
+        threading.Thread(target=lambda: results.append(entry(150, barrier.wait)))
+        for _ in range(count)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == [150] * count
+
+
+def test_finalisers_may_hop_in_the_middle_of_a_collection():
+    class Garbage:
+        def __init__(self):
+            self.me = self
+            self.load = [[] for _ in range(50)]
+
+        def __del__(self):
+            log.append(at_depth(600, self.load.clear))
+
+    def collect():
+        for _ in range(20):
+            Garbage()
+        gc.collect()
+
+    log = []
+    at_depth(DEEP, collect)
+    assert len(log) == 20
+
+
+def test_another_librarys_greenlet_is_never_left():
+    def job():
+        inside = at_depth(300, greenlet.getcurrent)
+        with pytest.raises(RecursionError, match="another library's greenlet"):
+            at_depth(DEEP, int)
+        return inside
+
+    foreign = greenlet.greenlet(job)
+    assert foreign.switch() is foreign
+
+
+def test_a_switch_to_the_main_greenlet_reaches_its_segment():
+    main = greenlet.getcurrent()
+
+    def count():
+        for number in range(3):
+            main.switch(number)
+
+    helper = greenlet.greenlet(count)
+    assert at_depth(DEEP, lambda: [helper.switch() for _ in range(3)]) == [0, 1, 2]
+
+
+DIVE = """
+    from unrecurse.runtime.segments import any_depth
+
+    @any_depth
+    def dive(depth, action=int):
+        return dive(depth - 1, action) + 1 if depth else action()
+
+    def attempt(depth):
+        try:
+            return dive(depth)
+        except RecursionError as error:
+            return str(error).rpartition("because ")[2]
+"""
+
+
+def test_greenlet_is_imported_only_when_needed(project):
+    assert project.output(DIVE + "    import sys; dive(50); print('greenlet' in sys.modules)") == (
+        "False"
+    )
+
+
+def test_without_greenlet_the_error_says_so(project):
+    program = "    import sys; sys.modules['greenlet'] = None; print(attempt(400), attempt(900))"
+    assert project.output(DIVE + program) == "400 greenlet cannot be imported"
+
+
+def test_gevent_patching_forbids_switching(project):
+    pytest.importorskip("gevent")
+    program = """
+    import gevent.monkey, greenlet
+    gevent.monkey.patch_all()
+    greenlet.settrace(lambda *_: print("switched"))
+    print(attempt(400), attempt(900))
+    greenlet.settrace(None)
+    """
+    assert project.output(DIVE + program) == "400 gevent has patched this process"
+
+
+def test_sqlalchemy_can_await_from_deep_in_its_greenlet():
+    concurrency = pytest.importorskip("sqlalchemy.util.concurrency")
+
+    def query():
+        return at_depth(350, lambda: concurrency.await_only(asyncio.sleep(0, "row")))
+
+    assert asyncio.run(concurrency.greenlet_spawn(query)) == "row"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+def test_a_first_call_on_a_nearly_full_stack_spoils_nothing(project):
+    program = """
+    import os
+
+    def fill(depth):
+        return fill(depth - 1) if depth else dive(3)
+
+    for depth in range(940, 1000):
+        if os.fork() == 0:
+            try:
+                fill(depth)
+            except RecursionError:
+                pass
+            os._exit(attempt(3000) != 3000)
+        assert os.wait()[1] == 0, depth
+    """
+    project.output(DIVE + program)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+def test_fork_on_a_segment(project):
+    program = """
+    import os
+    parent = os.getpid()
+    depth = dive(3000, lambda: os.fork() and os.wait()[1])
+    print(depth + dive(3000), flush=True)
+    """
+    assert project.output(DIVE + program).split() == ["6000", "6000"]
