@@ -1,6 +1,7 @@
 """What the compiler takes and gives for one cycle."""
 
 import ast
+import os
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,6 +16,8 @@ class Options:
     style: Style = "loop"
     max_depth: int = DEFAULT_MAX_DEPTH
     tail: bool = False
+    # How many native calls deep the shallow path goes. Tests lower it to reach the machine sooner.
+    shallow: int = field(default_factory=lambda: int(os.environ.get("UNRECURSE_SHALLOW", 22)))
 
 
 @dataclass

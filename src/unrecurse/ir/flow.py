@@ -139,6 +139,7 @@ class Liveness:
     def __init__(self, body: ir.Block):
         self.before: dict[ir.Stmt, Variables] = {}
         self.after: dict[ir.Stmt, Variables] = {}
+        self.always: dict[ir.Stmt, Variables] = {}  # live even if the statement raises
         self._labels: dict[str, Variables] = {}
         self._settled = True
         self.block(body, NONE, NONE)
@@ -152,6 +153,7 @@ class Liveness:
             if self._settled:
                 self.after[stmt] = self.after.get(stmt, NONE) | after
                 self.before[stmt] = self.before.get(stmt, NONE) | live
+                self.always[stmt] = always
         return live
 
     def statement(self, stmt: ir.Stmt, live: Variables, always: Variables) -> Variables:
@@ -183,7 +185,9 @@ class Liveness:
                     self.block(stmt.final, live | self._leaving(stmt), always)
                     always |= self._quietly(stmt.final, NONE, NONE)
                 handled = NONE.union(*(self.block([h], live, always) for h in stmt.handlers))
-                return self.block(stmt.body, self.block(stmt.orelse, live, always), always | handled)
+                return self.block(
+                    stmt.body, self.block(stmt.orelse, live, always), always | handled
+                )
         return live - used.writes | used.reads
 
     def _leaving(self, stmt: ir.Stmt) -> Variables:

@@ -55,7 +55,7 @@ class Stmt:
     def but(self, **fields: Any) -> Self:
         clone = object.__new__(type(self))
         vars(clone).update(vars(self), **fields)
-        if not fields.keys() <= set(self.BLOCKS):
+        if not fields.keys() <= {*self.BLOCKS, "releases", "saves"}:
             vars(clone).pop("usage", None)
         clone.__post_init__()
         return clone
@@ -134,6 +134,12 @@ def let(name: str, value: ast.expr, at: ast.AST | None = None, lookup: bool = Fa
     return Let(placed(store(name), at), value, at, lookup)
 
 
+def _renamed(names: tuple[str, ...], values: Mapping[str, ast.expr | str]) -> tuple[str, ...]:
+    """A variable that an expression has replaced has nothing to release."""
+    renamed = (values.get(name, name) for name in names)
+    return tuple(name for name in renamed if isinstance(name, str))
+
+
 @dataclass(eq=False, repr=False)
 class Release(Stmt):
     """End the lives of these variables' values, in this order."""
@@ -141,8 +147,7 @@ class Release(Stmt):
     names: tuple[str, ...]
 
     def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
-        renamed = (values.get(name, name) for name in self.names)
-        return self.but(names=tuple(name for name in renamed if isinstance(name, str)))
+        return self.but(names=_renamed(self.names, values))
 
     @functools.cached_property
     def usage(self) -> Usage:
@@ -176,6 +181,9 @@ class Call(Stmt):
     def with_syntax(self, change: Callable[[Any], Any]) -> Self:
         return self.but(target=self.target and change(self.target), args=[*map(change, self.args)])
 
+    def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
+        return super().substituted(values).but(releases=_renamed(self.releases, values))
+
 
 @dataclass(eq=False, repr=False)
 class Return(Stmt):
@@ -189,6 +197,9 @@ class Return(Stmt):
     def summarise(self) -> None:
         self.returns = True
         self.falls = False
+
+    def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
+        return super().substituted(values).but(releases=_renamed(self.releases, values))
 
 
 @dataclass(eq=False, repr=False)

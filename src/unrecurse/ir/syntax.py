@@ -3,7 +3,7 @@
 import ast
 import builtins
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from unrecurse.runtime.portable import PREFIX
@@ -131,6 +131,23 @@ _OPPOSITES: dict[type, type[ast.cmpop]] = {
 
 def signature(names: Iterable[str], defaults: Iterable[ast.expr] = ()) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, list(defaults))
+
+
+def bare_signature(given: ast.arguments, spell: Callable[[str], str] = str) -> ast.arguments:
+    """The same parameters, without defaults and annotations."""
+
+    def bare(parameter: ast.arg) -> ast.arg:
+        return ast.arg(spell(parameter.arg))
+
+    return ast.arguments(
+        [*map(bare, given.posonlyargs)],
+        [*map(bare, given.args)],
+        given.vararg and bare(given.vararg),
+        [*map(bare, given.kwonlyargs)],
+        [None] * len(given.kwonlyargs),
+        given.kwarg and bare(given.kwarg),
+        [],
+    )
 
 
 def define(

@@ -3,7 +3,7 @@
 import ast
 
 from unrecurse.analysis.scopes import Scope, parameters
-from unrecurse.ir.syntax import STORE, changed, expression, load, pack, store
+from unrecurse.ir.syntax import STORE, bare_signature, changed, expression, load, pack, store
 from unrecurse.lower.builder import Builder, acts_on_the_function
 from unrecurse.lower.plan import definition
 
@@ -93,19 +93,7 @@ def _bind_at_run_time(
 ) -> list[ast.expr]:
     """Call a lambda that has the callee's signature and only gives back its parameters."""
 
-    def bare(parameter: ast.arg) -> ast.arg:
-        return ast.arg(member.mangle(parameter.arg))
-
-    given = definition(member).args
-    arguments = ast.arguments(
-        [*map(bare, given.posonlyargs)],
-        [*map(bare, given.args)],
-        given.vararg and bare(given.vararg),
-        [*map(bare, given.kwonlyargs)],
-        [None] * len(given.kwonlyargs),
-        given.kwarg and bare(given.kwarg),
-        [],
-    )
+    arguments = bare_signature(definition(member).args, member.mangle)
     spelled = [parameter.arg for parameter in parameters(arguments)]
     echo = ast.Lambda(arguments, pack(map(load, spelled)))
     binder = expression("_ur_signed_as(F, ECHO)", F=function, ECHO=echo)

@@ -17,7 +17,6 @@ from unrecurse.ir.syntax import all_of, changed, copy, expression, load, pack, p
 from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.plan import Role, decorators, definition
-from unrecurse.lower.prepare import captured
 
 
 def lower_call(builder: Builder, call: ast.Call, around: ast.AST) -> ast.expr:
@@ -91,7 +90,9 @@ class _Site:
         method = expression("M.__func__", M=callee)
         is_method = self._is_method(callee)
         if sum(target.bound for target in targets) > 1:
-            method = builder.named(ast.IfExp(all_of(is_method), method, ast.Constant(None)), "method")
+            method = builder.named(
+                ast.IfExp(all_of(is_method), method, ast.Constant(None)), "method"
+            )
             is_method = []
         arms = []
         for target in targets:
@@ -150,14 +151,16 @@ class _Site:
         member, call = target.function, self._with_receiver(target)
         if not self.plan.is_cached(member):
             self._invoke(member, call, function)
-        elif has_stars(call) or self.plan.is_closure(member) or not isinstance(self.around, ast.Call):
+        elif (
+            has_stars(call) or self.plan.is_closure(member) or not isinstance(self.around, ast.Call)
+        ):
             raise Unsupported(call, "its cache cannot be written into the machine")
         else:
             self._through_cache(member, settle_arguments(self.builder, call))
 
     def _invoke(self, member: Scope, call: ast.Call, function: ast.expr) -> None:
         args = bind(self.builder, member, call, function)
-        if captured(self.plan, member):
+        if self.plan.captured(member):
             args.append(function)
         self.builder.emit(ir.Call(store(self.result), self.plan.name(member), args, call))
 
@@ -190,7 +193,9 @@ def _cache_key(call: ast.Call, cache: ast.expr, plain: bool) -> ast.expr:
     if call.keywords or not plain:
         names: list[ast.expr | None] = [ast.Constant(keyword.arg) for keyword in call.keywords]
         keywords = ast.Dict(names, [keyword.value for keyword in call.keywords])
-        return expression("CACHE.key(ARGS, NAMED)", CACHE=cache, ARGS=pack(call.args), NAMED=keywords)
+        return expression(
+            "CACHE.key(ARGS, NAMED)", CACHE=cache, ARGS=pack(call.args), NAMED=keywords
+        )
     if len(call.args) == 1:
         return expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
     return pack(call.args)

@@ -12,8 +12,17 @@ import ast
 from collections.abc import Callable
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import all_of, call, changed, copy, descendants, expression, load, placed
-from unrecurse.ir.syntax import signature
+from unrecurse.ir.syntax import (
+    all_of,
+    call,
+    changed,
+    copy,
+    descendants,
+    expression,
+    load,
+    placed,
+    signature,
+)
 from unrecurse.ir.variables import usage
 from unrecurse.lower.builder import Builder, acts_on_the_function
 from unrecurse.lower.iteration import Source, is_lazy, open_source
@@ -43,7 +52,9 @@ def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
         builder.emit(ir.let(result, value, node))
     if tests:
         test = all_of(tests)
-        fused = [ir.If(test, fused, [ir.let(result, written, node)], node, test if assumed else None)]
+        fused = [
+            ir.If(test, fused, [ir.let(result, written, node)], node, test if assumed else None)
+        ]
     builder.emit(*fused)
     return placed(load(result), node)
 
@@ -98,7 +109,9 @@ def _lower_extreme_of_two(builder: Builder, node: ast.Call) -> ast.expr | None:
     if builder.plan.trusting:
         return compared
     result = builder.names.temporary("value")
-    fused, written = (ir.let(result, v, node) for v in (compared, changed(node, func=function, args=[a, b])))
+    fused, written = (
+        ir.let(result, v, node) for v in (compared, changed(node, func=function, args=[a, b]))
+    )
     builder.emit(ir.If(changed(test, left=function), [fused], [written], node, test))
     return placed(load(result), node)
 
@@ -160,7 +173,9 @@ def _extreme(use: _Use) -> ast.expr:
             ranked = expression("X if KEY is None else KEY(X)", X=item, KEY=key)
             rank = builder.named(placed(ranked, use.node), "rank")
             take.append(ir.let(top, rank))
-        builder.emit(ir.If(expression(better, BEST=best, RANK=rank, TOP=top), [*take], [], use.node))
+        builder.emit(
+            ir.If(expression(better, BEST=best, RANK=rank, TOP=top), [*take], [], use.node)
+        )
 
     use.source(step)
     empty = use.keywords.get("default") or expression(f"{use.name}(())")

@@ -1,6 +1,6 @@
 """Expressions that hold a recursive call. What stands to the left of one is evaluated first.
 
-    g(x) + f(n - 1)    =>    value = g(x); value2 = call f(n - 1); value + value2
+g(x) + f(n - 1)    =>    value = g(x); value2 = call f(n - 1); value + value2
 """
 
 import ast
@@ -10,7 +10,7 @@ from typing import Any
 
 from unrecurse.analysis.scopes import Comprehension
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import LOAD, children, expression, load, pack, placed
+from unrecurse.ir.syntax import LOAD, call, children, expression, helper, load, pack, placed
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.calls import lower_call
 from unrecurse.lower.consumers import collected, lower_consumer
@@ -180,11 +180,13 @@ class Expressions(Builder):
                     "(VALUE, TEXT, CONVERSION, SPEC)",
                     VALUE=self.evaluated(field["value"]),
                     TEXT=ast.Constant(field["str"]),
-                    CONVERSION=ast.Constant(chr(field["conversion"]) if field["conversion"] > 0 else None),
+                    CONVERSION=ast.Constant(
+                        chr(field["conversion"]) if field["conversion"] > 0 else None
+                    ),
                     SPEC=self.evaluated(field["format_spec"] or ast.Constant("")),
                 )
             parts.append(part)
-        return placed(expression("_ur_template(PARTS)", PARTS=pack(parts)), node)
+        return placed(call(helper("template_of"), parts), node)
 
 
 def _used(operand: ast.expr, use: str) -> ast.expr:
@@ -239,11 +241,11 @@ def _item_slots(holder: Any, key: Any) -> Iterator[Slot]:
     item = holder[key] if isinstance(holder, list) else holder.get(key)
     if isinstance(item, ast.Starred):
         yield vars(item), "value", "*"
-    elif isinstance(item, ast.Slice) or (
-        isinstance(item, ast.Tuple) and any(isinstance(part, ast.Slice) for part in item.elts)
+    elif (
+        isinstance(item, ast.Slice)
+        or (isinstance(item, ast.Tuple) and any(isinstance(part, ast.Slice) for part in item.elts))
+        or (isinstance(item, ast.JoinedStr) and key == "format_spec")
     ):
-        yield from _slots(item)
-    elif isinstance(item, ast.JoinedStr) and key == "format_spec":
         yield from _slots(item)
     elif isinstance(item, ast.expr):
         yield holder, key, ""

@@ -10,7 +10,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names, Procedure, Program
 from unrecurse.ir.syntax import descendants
 from unrecurse.lower.plan import Plan, definition
-from unrecurse.lower.prepare import Prepared, captured, duplicate, prepare
+from unrecurse.lower.prepare import Prepared, duplicate, prepare
 from unrecurse.lower.sites import Placement, ancestry, parents_in
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.suspension import require_simple_suspension
@@ -46,10 +46,14 @@ def lower_cycle(plan: Plan) -> Program:
     return Program(procedures, names, _declarations(plan, outside), builtins, remarks=remarks)
 
 
-def lower_comprehensions(plan: Plan, member: Scope) -> tuple[Program, dict[ast.AST, Site]]:
+def lower_comprehensions(
+    plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]
+) -> tuple[Program, dict[ast.AST, Site]]:
     """One function with its calls left in place, but none inside a comprehension."""
     builder = Statements(plan, member, _names_in([member]), inline=True)
-    procedure = _lower(builder, duplicate(member), _sites_of(plan, member))
+    prepared = duplicate(member)
+    copies.update(prepared.copies)
+    procedure = _lower(builder, prepared, _sites_of(plan, member))
     declared = _declared(member.declared_global, member.declared_nonlocal)
     return Program({procedure.name: procedure}, builder.names, declared), builder.sites
 
@@ -121,7 +125,7 @@ def _outside_names(plan: Plan, member: Scope) -> set[str]:
         for name in scope.used | scope.declared_global | scope.declared_nonlocal
         if scope.resolve(name) not in inside
     }
-    return found.difference(captured(plan, member))
+    return found.difference(plan.captured(member))
 
 
 def _declarations(plan: Plan, outside: dict[Scope, set[str]]) -> list[ast.stmt]:

@@ -10,6 +10,16 @@ from unrecurse.runtime.portable import PREFIX
 
 DECORATOR = "unrecurse.unrecurse"
 CACHES = ("functools.cache", "functools.lru_cache")
+_TRANSPARENT = (
+    DECORATOR,
+    "abc.abstractmethod",
+    "builtins.classmethod",
+    "builtins.staticmethod",
+    "functools.singledispatch",
+    "functools.wraps",
+    "typing.final",
+    "typing.override",
+)
 
 # function: the member itself. closures: what recognises every function made from its `def`.
 # cached, cache, table: its opened cache wrapper, that one's Cache, and the Cache's dict.
@@ -37,6 +47,11 @@ def enclosing(scope: Scope) -> Scope:
     return scope
 
 
+def visible_in(owner: Scope) -> Scope:
+    """The function or module that a class or a list of type parameters belongs to."""
+    return enclosing(owner) if owner.kind in ("class", "type_parameters") else owner
+
+
 def surroundings(scope: Scope) -> list[Scope]:
     """The enclosing scopes, innermost first."""
     found = []
@@ -59,6 +74,18 @@ def cache_decorator(module: Module, member: Scope) -> ast.expr | None:
     """The cache that wraps this function directly."""
     others = [pair for pair in decorators(module, member) if pair[1] != DECORATOR]
     return others[-1][0] if others and others[-1][1] in CACHES else None
+
+
+def wrappers(module: Module, member: Scope) -> list[ast.expr]:
+    """The decorators that may put a function of their own between a call and this one."""
+    cache = cache_decorator(module, member)
+    return [
+        node
+        for node, origin in decorators(module, member)
+        if node is not cache
+        and origin not in _TRANSPARENT
+        and getattr(getattr(node, "func", node), "attr", None) != "register"
+    ]
 
 
 class Plan:
@@ -84,6 +111,18 @@ class Plan:
     def is_nested(self, member: Scope) -> bool:
         """Whether another member's body defines this one."""
         return any(scope in self._stems for scope in surroundings(member))
+
+    def captured(self, member: Scope) -> list[str]:
+        """The variables that a closure takes from scopes inside the cycle's home."""
+        if not self.is_closure(member):
+            return []
+        outside = [self.home, *surroundings(self.home)]
+        return [name for name, owner in member.free.items() if visible_in(owner) not in outside]
+
+    @property
+    def machine(self) -> str:
+        """The name of the general machine, where the members share one."""
+        return self.generated(self.members[0], "machine")
 
     def name(self, member: Scope) -> str:
         """A name for the member that no other function of the module has."""
@@ -132,11 +171,11 @@ class Plan:
             return False
         member = site.targets[0].function
         owner = site.caller.resolve(callee.id)
-        wrappers = [origin for _, origin in decorators(self.module, member) if origin != DECORATOR]
+        others = [origin for _, origin in decorators(self.module, member) if origin != DECORATOR]
         return (
             site.certain
             and owner is not None
             and owner.bindings.get(site.caller.mangle(callee.id)) == [member.node]
-            and len(wrappers) == self.is_cached(member)
+            and len(others) == self.is_cached(member)
             and not self.is_closure(member)
         )

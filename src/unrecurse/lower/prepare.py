@@ -11,9 +11,10 @@ from typing import NamedTuple
 from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import children, copy, expression, load, placed, statement
+from unrecurse.ir.syntax import changed, children, copy, expression, load, placed, statement
 from unrecurse.ir.variables import mentions, names_bound_by, own_nodes
-from unrecurse.lower.plan import Plan, definition, enclosing, surroundings
+from unrecurse.lower.entries import become_entry, docstring
+from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, enclosing, surroundings
 
 
 class Prepared(NamedTuple):
@@ -28,7 +29,7 @@ def statements_of(member: Scope) -> list[ast.stmt]:
     node = definition(member)
     if isinstance(node, ast.Lambda):
         return [placed(ast.Return(node.body), node.body)]
-    return node.body[ast.get_docstring(node, clean=False) is not None :]
+    return node.body[len(docstring(node)) :]
 
 
 def duplicate(member: Scope) -> Prepared:
@@ -38,25 +39,13 @@ def duplicate(member: Scope) -> Prepared:
     return Prepared(body, copies, {}, [])
 
 
-def captured(plan: Plan, member: Scope) -> list[str]:
-    """The variables that a closure takes from scopes inside the cycle's home."""
-    if not plan.is_closure(member):
-        return []
-    outside = [plan.home, *surroundings(plan.home)]
-    return [
-        name
-        for name, owner in member.free.items()
-        if (enclosing(owner) if owner.kind in ("class", "type_parameters") else owner)
-        not in outside
-    ]
-
-
 def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepared:
     """`clashes` are the names that some member uses for a variable outside the cycle."""
     body, copies, _, _ = duplicate(member)
+    _make_entries(plan, member, copies)
     _mangle(body, member)
     _spell_out_super(plan, member, body)
-    from_closure = captured(plan, member)
+    from_closure = plan.captured(member)
     final = [name for name in from_closure if _is_final(plan, member.free[name], name)]
     renames = {name: names.fresh(name) for name in [*member.bindings, *final] if name in clashes}
     environment = [names.fresh("closure")] if from_closure else []
@@ -64,6 +53,10 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
     def read(name: str) -> ast.expr:
         return expression("_ur_captured(F, NAME)", F=environment[0], NAME=ast.Constant(name))
 
+    inner = [other for other in plan.members if member in surroundings(other)]
+    passed_on = {name for other in inner for name in plan.captured(other)}
+    if clash := passed_on & {*renames, *set(from_closure).difference(final)}:
+        raise Unsupported(member.node, f"`{min(clash)}` cannot be passed on to an inner closure")
     for node in own_nodes(body):
         if clash := renames.keys() & names_bound_by(node):
             raise Unsupported(node, f"`{min(clash)}` also names a variable outside the cycle")
@@ -83,6 +76,20 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
     loads = [statement("X = VALUE", X=renames.get(name, name), VALUE=read(name)) for name in final]
     renames.update({name: renames.get(name, name) for name in final})
     return Prepared(loads + body, copies, renames, environment)
+
+
+def _make_entries(plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]) -> None:
+    """The members that this one defines only enter the machine, which has their bodies."""
+    for inner in plan.members:
+        hosts = [scope for scope in surroundings(inner) if scope in plan.members]
+        if hosts[:1] == [member] and inner.node in copies:
+            node = copies[inner.node]
+            ours = [
+                copies[d] for d, origin in decorators(plan.module, inner) if origin == DECORATOR
+            ]
+            for decorator in ours:
+                vars(node)["decorator_list"].remove(decorator)
+            _become(node, become_entry(plan, inner, changed(node)))
 
 
 def _is_private_to(plan: Plan, owner: Scope) -> bool:
@@ -111,7 +118,9 @@ def _mangle(body: list[ast.stmt], member: Scope) -> None:
         for field in () if isinstance(node, ast.keyword) else ("id", "attr", "arg"):
             if field in fields:
                 fields[field] = member.mangle(fields[field])
-        spelled = node.names if isinstance(node, ast.Global | ast.Nonlocal) else names_bound_by(node)
+        spelled = (
+            node.names if isinstance(node, ast.Global | ast.Nonlocal) else names_bound_by(node)
+        )
         if any(member.mangle(name) != name for name in spelled):
             raise Unsupported(node, "it binds a private name in a way that depends on its class")
         inner = node.body if isinstance(node, ast.ClassDef) else ()

@@ -141,7 +141,7 @@ class Placement:
             return None if isinstance(node, ast.comprehension) else self._inside(parent)
         if isinstance(parent, ast.ClassDef):
             return "it is in a class definition"
-        if isinstance(parent, Function) and node is not parent.args or isinstance(node, ast.arg):
+        if (isinstance(parent, Function) and node is not parent.args) or isinstance(node, ast.arg):
             return "it is in a decorator or an annotation"
         if isinstance(parent, ast.ExceptHandler) and node is parent.type:
             return "it names the exception to catch"

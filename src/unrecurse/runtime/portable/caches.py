@@ -110,15 +110,18 @@ class BoundedCache(Cache):
                     pass
 
 
-def open_cache(cached: Any) -> Any:
-    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is."""
+def open_cache(cached: Any, function: Any = None) -> Any:
+    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is.
+
+    A `function` takes the place of the one that is wrapped.
+    """
     if type(cached) is types.FunctionType:
         # PyPy's wrapper is written in Python.
         if cached.__globals__ is not vars(functools) or "misses" not in cached.__code__.co_freevars:
             return cached
     elif type(cached) is not functools._lru_cache_wrapper:
         return cached
-    function = cached.__wrapped__
+    function = function or cached.__wrapped__
     parameters = cached.cache_parameters()
     maxsize, typed = parameters["maxsize"], parameters["typed"]
     if maxsize is None:
@@ -153,13 +156,18 @@ def cache_of(function: Any) -> Cache | None:
 
 
 def is_dispatcher(function: Any) -> bool:
-    """Whether `functools.singledispatch` made this very function."""
-    return (
-        type(function) is types.FunctionType
-        and function.__globals__ is vars(functools)
-        and function.__code__.co_name == "wrapper"
-        and "dispatch" in function.__code__.co_freevars
-    )
+    """Whether `functools.singledispatch` made this very function, or one that it stands for."""
+    if type(function) is not types.FunctionType:
+        return False
+    if function.__globals__ is vars(functools):
+        code = function.__code__
+        return code.co_name == "wrapper" and "dispatch" in code.co_freevars
+    return getattr(function, "_ur_dispatcher", None) == id(function)
+
+
+def stand_for_dispatcher(function: Any) -> Any:
+    function._ur_dispatcher = id(function)  # a copy that `functools.wraps` makes is then void
+    return function
 
 
 def implementation(function: Any, argument: Any) -> Any:

@@ -1,0 +1,122 @@
+"""Links a function on its first call, when the other members of its cycle have been defined.
+
+Any function with a member's code will do as that member, if its cells agree with the others':
+the guards see to it that the machine stands in for no other.
+"""
+
+from __future__ import annotations
+
+from _weakref import ref
+from types import CellType, CodeType, FunctionType
+
+from unrecurse.attach.link import NOBODY, Blueprint, Member
+from unrecurse.runtime.relays import NAMES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_ATTEMPTS = 16  # the calls during which a missing partner is looked for again
+
+# What was last decorated at each place, for the partners that no name leads to.
+_latest: dict[tuple[str, int, str], ref[Any]] = {}
+
+
+def remember(original: FunctionType, visible: Any) -> None:
+    _latest[_place(original.__code__)] = ref(visible)
+
+
+def _place(code: CodeType) -> tuple[str, int, str]:
+    return code.co_filename, code.co_firstlineno, code.co_qualname
+
+
+class Linker:
+    """Stands in the forwarder's cell until it has put the real entry there."""
+
+    def __init__(self, blueprint: Blueprint, cell: CellType, own: Member):
+        self.blueprint = blueprint
+        self.cell = cell
+        self.own = own
+        self.attempts = 0
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.entry()(*args, **kwargs)
+
+    def __reduce__(self) -> Any:
+        return next, (iter([self.entry()]),)
+
+    def entry(self) -> FunctionType:
+        members = self._members()
+        entry = self.blueprint.link(members)
+        entry.__qualname__ = self.own.original.__qualname__
+        self.attempts += 1
+        wanted = zip(members, self.blueprint.members, strict=True)
+        if self.attempts >= _ATTEMPTS or all(found or not code for found, (code, _, _) in wanted):
+            self.cell.cell_contents = entry
+        return entry
+
+    def _members(self) -> list[Member | None]:
+        described = self.blueprint.members
+        members: list[Member | None] = [None] * len(described)
+        cells = _cells(self.own.original)
+        # After `g = unrecurse(f)` the recursive calls still name the function as written.
+        named = self._recognise(self._look_up(described[0][1], cells), described[0][0], cells)
+        is_own = named is not None and named.original is self.own.original
+        members[0] = named if is_own else self.own
+        for by_name in (*[True] * len(described), False):
+            for index, (code, path, _) in enumerate(described):
+                if code and not members[index]:
+                    value = (
+                        self._look_up(path, cells)
+                        if by_name
+                        else _latest.get(_place(code), type(None))()
+                    )
+                    if found := self._recognise(value, code, cells):
+                        members[index] = found
+                        cells.update(_cells(found.original))
+        return members
+
+    def _look_up(self, path: tuple[bool, tuple[str, ...]], cells: dict[str, CellType]) -> Any:
+        is_global, (first, *rest) = path
+        try:
+            value = (
+                self.own.original.__globals__[first] if is_global else cells[first].cell_contents
+            )
+            for name in rest:
+                value = vars(value)[name] if isinstance(value, type) else None
+        except (KeyError, ValueError):
+            return None
+        return value.__func__ if type(value) in (classmethod, staticmethod) else value
+
+    def _recognise(self, value: Any, code: CodeType, cells: dict[str, CellType]) -> Member | None:
+        if type(value) is not FunctionType:
+            return None
+        cached = NOBODY
+        if "_ur_cache" in vars(value) or "dispatch" in vars(value):
+            from unrecurse.runtime.portable.caches import cache_of, is_dispatcher
+
+            if cache := cache_of(value):
+                cached, value = value, cache.function
+            elif is_dispatcher(value):
+                value = vars(value)["registry"][object]
+        original = value
+        if type(value) is FunctionType and _is_ours(value):
+            original = vars(value).get("__wrapped__")
+        if type(original) is not FunctionType or original.__code__ != code:
+            return None
+        if original.__globals__ is not self.own.original.__globals__:
+            return None
+        if any(cells.get(name, cell) is not cell for name, cell in _cells(original).items()):
+            return None
+        return Member(original, value, cached)
+
+
+def _is_ours(function: FunctionType) -> bool:
+    return function.__globals__ is NAMES or function.__code__.co_freevars == ("_ur_entry",)
+
+
+def _cells(function: FunctionType) -> dict[str, CellType]:
+    """The cells that members share: a class's and a type parameter's are each member's own."""
+    pairs = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    own = {"__class__", *(p.__name__ for p in getattr(function, "__type_params__", ()))}
+    return {name: cell for name, cell in pairs if name not in own}

@@ -1,0 +1,57 @@
+"""Finds the compiled form of a live function: in memory, in the code cache, or by compiling it."""
+
+from __future__ import annotations
+
+import os
+from types import CodeType, FunctionType
+
+from unrecurse.attach import code_cache
+from unrecurse.attach.link import Blueprint
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Each entry holds its code object, so that no other can take its id.
+_blueprints: dict[tuple[int, int | None, bool], tuple[CodeType, Blueprint | None]] = {}
+
+
+def blueprint_of(function: FunctionType, max_depth: int | None, tail: bool) -> Blueprint | None:
+    code = function.__code__
+    key = id(code), max_depth, tail
+    if key not in _blueprints:
+        data = _compiled(function, max_depth, tail)
+        _blueprints.setdefault(key, (code, data and Blueprint(data)))
+    return _blueprints[key][1]
+
+
+def _compiled(function: FunctionType, max_depth: int | None, tail: bool) -> Any:
+    code = function.__code__
+    text = _text_of(function)
+    if not text or code.co_name == "<lambda>":
+        return None
+    details = code.co_firstlineno, code.co_qualname, max_depth, tail
+    key = "cycle", text, code.co_filename, repr(details), os.environ.get("UNRECURSE_SHALLOW", "")
+    cached: Any = code_cache.load(key)
+    # The file may have been edited since it was imported, in which case its code differs.
+    if cached is not None and cached[0] == code:
+        return cached[1]
+    from unrecurse.attach.build import build
+
+    data = build(text, code, max_depth, tail)
+    try:
+        code_cache.store(key, (code, data))
+    except ValueError:
+        pass  # another tool has put objects among the code's constants
+    return data
+
+
+def _text_of(function: FunctionType) -> bytes | str:
+    filename = function.__code__.co_filename
+    try:
+        with open(filename, "rb") as file:
+            return file.read()
+    except (OSError, ValueError):
+        import linecache  # which knows of notebooks, doctests and zip files
+
+        return "".join(linecache.getlines(filename, function.__globals__))

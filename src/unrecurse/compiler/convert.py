@@ -1,0 +1,157 @@
+"""A cycle as source that stands alone."""
+
+import ast
+
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.assembly import Assembly
+from unrecurse.compiler.driving import flattened
+from unrecurse.compiler.registration import Registration
+from unrecurse.compiler.result import Conversion, Options
+from unrecurse.emit.finish import locate, respell
+from unrecurse.emit.generator import drive
+from unrecurse.ir.syntax import (
+    Node,
+    call,
+    changed,
+    children,
+    copy,
+    descendants,
+    expression,
+    helper,
+    load,
+    placed,
+)
+from unrecurse.lower.entries import become_entry, docstring, own_arguments
+from unrecurse.lower.plan import Plan, cache_decorator, definition, surroundings, wrappers
+from unrecurse.runtime.portable import PREFIX
+
+
+def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
+    """The machine where it can be exact, and the generator driver otherwise."""
+    conversion = None
+    if options.style != "generator" or options.tail:
+        try:
+            conversion = _as_machine(Plan(module, cycle, trusting=True), options)
+        except Unsupported:
+            if options.tail:
+                raise
+    conversion = conversion or _as_generators(Plan(module, cycle, trusting=True))
+    conversion.left += [
+        Unsupported(node, "its calls pass through this decorator, unless that gives it back")
+        for member in cycle.members
+        for node in wrappers(module, member)[:1]
+    ]
+    return conversion
+
+
+def _as_machine(plan: Plan, options: Options) -> Conversion:
+    if plan.home.kind not in ("module", "function"):
+        raise Unsupported(plan.home.node, "there is no place here to define a machine")
+    assembly = Assembly(plan, options, traced=False)
+    replacements: dict[Scope, ast.AST] = {}
+    for member in plan.members:
+        node = definition(member)
+        if plan.is_nested(member):
+            continue
+        if plan.is_closure(member):
+            decorators = list(getattr(node, "decorator_list", ()))
+            replacements[member] = become_entry(
+                plan, member, changed(node, decorator_list=decorators)
+            )
+        elif isinstance(node, ast.Lambda):
+            replacements[member] = changed(
+                node, body=assembly.general.machine_call(member, own_arguments(plan, member))
+            )
+        else:
+            replacements[member] = changed(node, body=[*docstring(node), *assembly.body(member)])
+    registration = Registration(plan)
+    conversion = Conversion()
+    for member, new in replacements.items():
+        new = registration.registered(member, _with_open_cache(plan, member, new))
+        conversion.replacements[member.node] = _finished(plan, new, member, registration)
+    helpers = [_finished(plan, f.node, f.member, registration) for f in assembly.functions.values()]
+    first = plan.members[0]
+    setup = [_finished(plan, node, first, registration) for node in registration.definitions()]
+    if setup or helpers:
+        conversion.preambles[_anchor(plan.home, first.node)] = setup + helpers
+    return conversion
+
+
+def _as_generators(plan: Plan) -> Conversion:
+    conversion = Conversion()
+    done: dict[Scope, ast.AST] = {}
+    for member in sorted(plan.members, key=lambda member: -len(surroundings(member))):
+        node, sites, copies = flattened(plan, member)
+        inner = {copies[m.node]: done.pop(m) for m in list(done) if m.node in copies}
+        moved: dict[ast.AST, ast.AST] = {}
+        node = copy(node, inner, moved)
+        sites = {moved[site]: kinds for site, kinds in sites.items() if site in moved}  # type: ignore[misc]
+        driven = drive(node, sites, helper("MAX_DEPTH"))
+        new = driven.node
+        if not isinstance(node, ast.Lambda):
+            written = vars(member.node)["decorator_list"]
+            vars(new)["decorator_list"][: len(written)] = written
+        done[member] = _with_open_cache(plan, member, new)
+        conversion.left += [Unsupported(site, "no `yield` can drive it") for site in driven.left]
+    for member, new in done.items():
+        conversion.replacements[member.node] = _finished(plan, new, member, None)
+    return conversion
+
+
+def _with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
+    cache = cache_decorator(plan.module, member)
+    if cache is None:
+        return node
+    decorators = list(vars(node)["decorator_list"])
+    decorators.insert(decorators.index(cache), placed(helper("open_cache"), cache))
+    return changed(node, decorator_list=decorators)
+
+
+def _anchor(home: Scope, node: ast.AST) -> ast.stmt:
+    """The statement of the home scope that holds this node."""
+    body: list[ast.stmt] = vars(home.node)["body"]
+    line = vars(node)["lineno"]
+    near = (stmt for stmt in body if (stmt.end_lineno or 0) >= line)
+    return next(stmt for stmt in near if node in descendants(stmt))
+
+
+def _finished(plan: Plan, node: Node, member: Scope, registration: Registration | None) -> Node:
+    module = plan.module
+
+    def builtin(name: str) -> ast.expr | None:
+        is_hidden = module.has_star_import or any(name in s.bindings for s in module.scopes)
+        return None if is_hidden else load(name)
+
+    def variable(name: str) -> ast.expr | None:
+        if name == PREFIX + "LEVELS":
+            return call(builtin("range") or expression("range"), [helper("MAX_DEPTH")])
+        in_place = not getattr(node, "name", PREFIX).startswith(PREFIX)
+        return registration.variable(name, member if in_place else None) if registration else None
+
+    header = {field: vars(node)[field] for field in _HEADER if field in vars(node)}
+    result = respell(node, builtin, variable)
+    if not isinstance(node, ast.Lambda):
+        vars(result).update(header)
+    if not getattr(node, "name", PREFIX).startswith(PREFIX):
+        _unmangle(result, member)
+    locate(result, member.node)
+    return result
+
+
+_HEADER = ("args", "decorator_list", "returns", "type_params")
+
+
+def _unmangle(root: ast.AST, member: Scope) -> None:
+    """Code that stays in its class can spell private names as the user did."""
+    prefix = member.mangle("__x").removesuffix("__x")
+    pending = list(vars(root)["body"]) if prefix else []
+    while pending:
+        node = pending.pop()
+        for field in ("id", "attr"):
+            name = vars(node).get(field, "")
+            if name.startswith(prefix + "__") and member.mangle(name[len(prefix) :]) == name:
+                vars(node)[field] = name[len(prefix) :]
+        if not isinstance(node, ast.ClassDef):
+            pending += children(node)

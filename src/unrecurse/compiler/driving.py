@@ -1,0 +1,41 @@
+"""Readies one function for the generator driver, in which no `yield` may be in a comprehension."""
+
+import ast
+
+from unrecurse.analysis.calls import Site
+from unrecurse.analysis.scopes import Function, Scope
+from unrecurse.emit.blocks import emit_block
+from unrecurse.emit.finish import locate
+from unrecurse.emit.generator import Kinds
+from unrecurse.ir.syntax import changed, copy
+from unrecurse.lower.entries import docstring
+from unrecurse.lower.functions import lower_comprehensions
+from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.sites import Placement, flavour
+from unrecurse.passes.lifetimes import release_temporaries
+from unrecurse.passes.simplify import tidy_exits
+
+
+def flattened(
+    plan: Plan, member: Scope
+) -> tuple[Function, dict[ast.Call, Kinds], dict[ast.AST, ast.AST]]:
+    """A copy of the definition, its recursive calls, and the copy of each of the module's nodes."""
+    node, placement = definition(member), Placement(plan.module, member)
+    own = [site for site in plan.sites if site.caller is member]
+    sites: dict[ast.AST, Site]
+    copies: dict[ast.AST, ast.AST] = {}
+    if isinstance(node, ast.Lambda) or not any(map(placement.is_in_comprehension, own)):
+        node = copy(node, copies=copies)
+        sites = {copies[site.node]: site for site in own}
+    else:
+        program, sites = lower_comprehensions(plan, member, copies)
+        program = release_temporaries(program.with_bodies(lambda p: tidy_exits(p.body)))
+        body = emit_block(program.first.body, program.names)
+        node = changed(node, body=[*docstring(node), *program.declarations, *body])
+    kinds = {
+        call: frozenset(flavour(target.function) for target in site.targets)
+        for call, site in sites.items()
+        if isinstance(call, ast.Call) and site.kind != "map"
+    }
+    locate(node, node)
+    return node, kinds, copies

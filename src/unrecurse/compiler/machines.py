@@ -1,0 +1,99 @@
+"""A whole machine as the body of a function: its set-up, its loops, and its tracebacks."""
+
+import ast
+
+from unrecurse.compiler.pipeline import Pipeline
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import bound_before
+from unrecurse.ir.program import Procedure
+from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
+from unrecurse.passes.defunctionalize import Machine, switch
+from unrecurse.passes.effects import invariants
+from unrecurse.passes.loops import tighten_loops
+from unrecurse.passes.runaway import limit_depth
+from unrecurse.passes.simplify import tidy_exits
+from unrecurse.passes.structure import structure
+from unrecurse.passes.values import Kind
+
+
+def given_params(pipeline: Pipeline, procedure: Procedure) -> list[str]:
+    """The parameters that a caller from outside supplies."""
+    return pipeline.source.procedures[procedure.name].params
+
+
+def own_machine(pipeline: Pipeline, procedure: Procedure, traced: bool) -> ir.Block:
+    """For a function whose parameters are those of the procedure."""
+    machine, params = pipeline.machine, given_params(pipeline, procedure)
+    fixed = invariants(machine.program)
+    lent = [
+        name
+        for name in params
+        if name not in fixed
+        and Kind.PLAIN < pipeline.values.of_variable(procedure, name) < Kind.OWNED
+    ]
+    start: ir.Block = []
+    if lent:
+        holder = machine.program.names.fresh("_outermost")
+        start.append(ir.let(holder, pack(map(load, lent)) if len(lent) > 1 else load(lent[0])))
+    return start + _machine(pipeline, [ir.Exit(machine.entries[procedure.name])], params, traced)
+
+
+def shared_machine(pipeline: Pipeline, entry: str, arguments: str, traced: bool) -> ir.Block:
+    """For a function that is given a procedure's number and a tuple of its arguments."""
+    machine = pipeline.machine
+    arms: list[ir.Block] = []
+    for name, procedure in machine.program.procedures.items():
+        params = pack(map(store, given_params(pipeline, procedure)), STORE)
+        unpack = ir.Do(statement("PARAMS = ARGUMENTS", PARAMS=params, ARGUMENTS=arguments))
+        arms.append([*[unpack] * bool(params.elts), ir.Exit(machine.entries[name])])
+    return _machine(pipeline, switch(load(entry), arms), [], traced)
+
+
+def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool) -> ir.Block:
+    machine = pipeline.machine
+    setup: ir.Block = [ir.let(name, value) for name, value in machine.program.initial.items()]
+    setup += machine.layout.create()
+    if pipeline.owned:
+        setup.append(ir.let(pipeline.kept, expression("[]")))
+    setup.append(ir.Release(tuple(sorted(_read_while_unbound(machine).difference(bound)))))
+    body = tidy_exits(structure(machine, start))
+    if pipeline.is_limited:
+        body = limit_depth(machine, body)
+    body, unwinding = tighten_loops(machine, pipeline.values, pipeline.assumed.countdown, body)
+    if traced and (machine.layout.frames or len(machine.entries) > 1):
+        setup.append(ir.Release((unwinding,) if unwinding else ()))
+        show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine, unwinding))), ir.Do(ast.Raise())]
+        body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, show)])]
+    return setup + body
+
+
+def _read_while_unbound(machine: Machine) -> set[str]:
+    """The variables that are saved or kept alive on a path that has not assigned them."""
+    found = set(machine.variables if machine.layout.handles else ())
+    for procedure in machine.program.procedures.values():
+        own = frozenset(procedure.variables)
+        for stmt, bound in bound_before(procedure).items():
+            found |= stmt.usage.reads & own - bound
+            found |= set(stmt.saves if isinstance(stmt, ir.Call) else ()) - bound
+    return found
+
+
+def _show_pending(machine: Machine, unwinding: str) -> ast.expr:
+    layout = machine.layout
+    frames = tuple(
+        (
+            len(frame.saves) + layout.tagged if layout.shape == "flat" else 0,
+            frame.continuation.procedure.scope.name,
+            vars(frame.continuation.call.at)["lineno"],
+        )
+        for frame in layout.frames.values()
+    )
+    scopes = [procedure.scope for procedure in machine.program.procedures.values()]
+    functions = tuple((vars(s.node)["lineno"], vars(s.node)["end_lineno"], s.name) for s in scopes)
+    return expression(
+        "_ur_show_pending(STACK, FRAMES, FUNCTIONS, UNWINDING)",
+        STACK=layout.stack if frames else 0,
+        FRAMES=ast.Constant(frames),  # type: ignore[arg-type]
+        FUNCTIONS=ast.Constant(functions[::-1]),  # type: ignore[arg-type]
+        UNWINDING=unwinding or ast.Constant(None),
+    )

@@ -1,0 +1,117 @@
+"""The passes in their order: from raw IR to a machine, for one set of assumptions."""
+
+import ast
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.result import Options
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Program
+from unrecurse.passes.accumulators import accumulate
+from unrecurse.passes.cleanups import expand_cleanups, return_after_cleanups
+from unrecurse.passes.closures import close_over_values
+from unrecurse.passes.countdown import Countdown
+from unrecurse.passes.cps import Continued, to_cps
+from unrecurse.passes.defunctionalize import Machine, defunctionalize, share_result
+from unrecurse.passes.folding import fold
+from unrecurse.passes.iterators import name_iterators
+from unrecurse.passes.lifetimes import keep_alive, owned_at_tail_calls, release_values
+from unrecurse.passes.liveness import choose_saves
+from unrecurse.passes.runaway import count_tail_calls
+from unrecurse.passes.simplify import simplify
+from unrecurse.passes.tail_calls import mark_tail_calls, stacked_calls
+from unrecurse.passes.unbound import mark_unbound
+from unrecurse.passes.values import Assumed, Values
+
+
+def checked(program: Program) -> Program:
+    if os.environ.get("UNRECURSE_VERIFY"):
+        from unrecurse.ir.verifier import verify
+
+        verify(program)
+    return program
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assumptions:
+    """What a guard on entry has established."""
+
+    bindings: list[ast.expr] = field(default_factory=list)
+    ints: Assumed = field(default_factory=dict)
+    countdown: Countdown | None = None
+
+
+class Pipeline:
+    """Each stage is made when it is first asked for."""
+
+    def __init__(self, program: Program, assumed: Assumptions, options: Options):
+        self.source = checked(program.fork())
+        self.assumed = assumed
+        self.options = options
+        self.is_limited = not options.tail and assumed.countdown is None
+        self.kept = self.source.names.fresh("kept")
+
+    def values_of(self, program: Program) -> Values:
+        return Values(program, self.assumed.ints)
+
+    @cached_property
+    def folded(self) -> Program:
+        """The last stage at which each activation could still have a frame of its own."""
+        return checked(simplify(fold(self.source, self.values_of(self.source))))
+
+    @cached_property
+    def flat(self) -> Program:
+        """Activations may now share their variables."""
+        return checked(mark_unbound(close_over_values(self.folded)))
+
+    @cached_property
+    def simple(self) -> Program:
+        """Tail calls are jumps, and accumulators are in."""
+        values = self.values_of(self.flat)
+        program = mark_tail_calls(self.flat, also_statements=True)
+        if (
+            not self.options.tail
+            and stacked_calls(program)
+            and owned_at_tail_calls(program, values)
+        ):
+            # Where there are frames anyway, one more costs less than a keep-alive list.
+            program = mark_tail_calls(self.flat, also_statements=False)
+        program = accumulate(program, values, ends=self.assumed.countdown is not None)
+        if self.options.tail:
+            for call, reason in stacked_calls(program):
+                assert call.at
+                remedy = "pass what remains to do in an argument, or drop tail=True"
+                raise Unsupported(call.at, f"this is not a tail call: {reason}", remedy)
+        return checked(program)
+
+    @cached_property
+    def owned(self) -> dict[ir.Call, list[str]]:
+        """What each tail call of `simple` must keep alive."""
+        if self.options.tail:
+            return {}
+        return owned_at_tail_calls(self.simple, self.values_of(self.simple))
+
+    @cached_property
+    def _explicit(self) -> tuple[Program, Values, str]:
+        program = keep_alive(self.simple, self.owned, self.kept) if self.owned else self.simple
+        program = name_iterators(expand_cleanups(return_after_cleanups(program)))
+        if self.is_limited:
+            program = count_tail_calls(program)
+        values = self.values_of(program)
+        program = choose_saves(release_values(checked(program), values), values)
+        program, result = share_result(checked(program))
+        return program, values, result
+
+    @cached_property
+    def cps(self) -> Continued:
+        return to_cps(self._explicit[0])
+
+    @cached_property
+    def machine(self) -> Machine:
+        return defunctionalize(self.cps, *self._explicit[1:])
+
+    @property
+    def values(self) -> Values:
+        return self._explicit[1]

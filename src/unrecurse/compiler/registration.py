@@ -1,0 +1,108 @@
+"""How converted source gives its guards the very functions that its `def`s made.
+
+    def _ur_Node_size_define(function):         class Node:
+        global _ur_Node_size_function               @_ur_Node_size_define
+        _ur_Node_size_function = function           def size(self): ...
+        return function
+
+A name such as `Node.size` would not do, as it may be patched.
+"""
+
+import ast
+
+from unrecurse.analysis.scopes import Scope
+from unrecurse.ir.syntax import (
+    call,
+    changed,
+    define,
+    expression,
+    load,
+    placed,
+    signature,
+    statement,
+)
+from unrecurse.lower.entries import docstring
+from unrecurse.lower.plan import Plan, Role, cache_decorator
+
+_VALUES: dict[Role, str] = {
+    "function": "function",
+    "cached": "function",
+    "cache": "function._ur_cache",
+    "table": "function._ur_cache.table",
+}
+
+
+class Registration:
+    def __init__(self, plan: Plan):
+        self.plan = plan
+        for symbol in list(plan.symbols.values()):
+            if symbol.role == "variable":
+                plan.symbol("function", symbol.member)
+
+    def _roles(self, member: Scope, of_cache: bool) -> dict[str, Role]:
+        return {
+            name: role
+            for name, (role, owner, _) in sorted(self.plan.symbols.items(), key=lambda s: s[0])
+            if owner is member and role in _VALUES and (role != "function") == of_cache
+        }
+
+    def _setter(self, member: Scope, of_cache: bool) -> str:
+        return self.plan.generated(member, "define_cache" if of_cache else "define")
+
+    def definitions(self) -> list[ast.stmt]:
+        plan = self.plan
+        code = [
+            statement("NAME = _ur_Closures()", NAME=name)
+            for name, symbol in sorted(plan.symbols.items(), key=lambda s: s[0])
+            if symbol.role == "closures"
+        ]
+        declare = ast.Global if plan.home.kind == "module" else ast.Nonlocal
+        for member in plan.members:
+            for of_cache in (False, True):
+                if roles := self._roles(member, of_cache):
+                    code += [statement("NAME = None", NAME=name) for name in roles]
+                    body = [
+                        statement(f"NAME = {_VALUES[r]}", NAME=name) for name, r in roles.items()
+                    ]
+                    body = [declare(list(roles)), *body, statement("return function")]
+                    code.append(
+                        define(self._setter(member, of_cache), signature(["function"]), body)
+                    )
+        return code
+
+    def registered(self, member: Scope, node: ast.AST) -> ast.AST:
+        setters = {
+            of_cache: placed(load(self._setter(member, of_cache)), node)
+            for of_cache in (False, True)
+            if self._roles(member, of_cache)
+        }
+        if isinstance(node, ast.expr):
+            return placed(call(setters[False], [node]), node) if setters else node
+        decorators = list(vars(node)["decorator_list"])
+        if True in setters:
+            decorators.insert(
+                decorators.index(cache_decorator(self.plan.module, member)) - 1, setters[True]
+            )
+        if False in setters:
+            decorators.append(setters[False])
+        symbols = self.plan.symbols.values()
+        own = sorted(s.variable for s in symbols if s.role == "variable" and s.member is member)
+        # A function has a cell only for the variables that it mentions.
+        mentions = [statement("_ur_cell = X", X=name) for name in own]
+        opening, body = docstring(node), vars(node)["body"]
+        declared = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
+        split = len(opening) + len(declared)
+        hidden = [ast.If(ast.Constant(False), mentions, [])] if mentions else []
+        return changed(
+            node, decorator_list=decorators, body=[*body[:split], *hidden, *body[split:]]
+        )
+
+    def variable(self, name: str, inside: Scope | None) -> ast.expr | None:
+        """How code reads a variable of a member's class, from `inside` a member or from outside."""
+        symbol = self.plan.symbols.get(name)
+        if symbol is None or symbol.role != "variable":
+            return None
+        if symbol.member is inside:
+            return load(symbol.variable)
+        function = self.plan.symbol("function", symbol.member)
+        return expression("_ur_captured(F, NAME)", F=function, NAME=ast.Constant(symbol.variable))

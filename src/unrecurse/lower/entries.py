@@ -1,0 +1,48 @@
+"""How a function enters a machine that it shares with the rest of its cycle."""
+
+import ast
+
+from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.ir.syntax import call, expression, load, pack, placed, signature
+from unrecurse.lower.plan import Plan, definition
+
+
+def own_arguments(plan: Plan, member: Scope) -> list[ast.expr]:
+    """The member's parameters, and for a closure a function that has its variables."""
+    values: list[ast.expr] = [load(p.arg) for p in parameters(definition(member).args)]
+    if variables := plan.captured(member):
+        values.append(ast.Lambda(signature([]), pack(map(load, variables))))
+    return values
+
+
+def finishing(member: Scope, started: ast.expr) -> ast.expr:
+    """The result of a call of something that is of the member's own kind."""
+    if member.is_async:
+        return ast.Await(started)
+    return ast.YieldFrom(started) if member.is_generator else started
+
+
+def enter_shared(plan: Plan, member: Scope, machine: str, values: list[ast.expr]) -> ast.expr:
+    number = expression("N", N=plan.members.index(member))
+    return finishing(member, call(load(machine), [number, pack(values)]))
+
+
+def become_entry(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
+    """Change a copy of a closure's definition so that it enters the cycle's machine."""
+    result = enter_shared(plan, member, plan.machine, own_arguments(plan, member))
+    register = placed(plan.symbol("closures", member), node)
+    if isinstance(node, ast.Lambda):
+        node.body = placed(result, node.body)
+        return placed(call(register, [node]), node)
+    assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    node.body = [*docstring(node), placed(ast.Return(result), node)]
+    node.decorator_list.append(register)
+    return node
+
+
+def docstring(node: ast.AST) -> list[ast.stmt]:
+    has_one = (
+        isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        and ast.get_docstring(node, False) is not None
+    )
+    return list(vars(node)["body"][:1]) if has_one else []

@@ -1,0 +1,152 @@
+"""Gives each closure variables of its own, since the machine's are reused by every activation.
+
+    lambda v: k(n * v)    =>    (lambda k, n: lambda v: k(n * v))(k, n)
+
+That is exact only for variables that have their last value by then. A closure that is finished with
+before its statement ends, such as a sort key, needs nothing.
+"""
+
+import ast
+from collections import defaultdict
+
+from unrecurse.analysis.scopes import position
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import bound_before
+from unrecurse.ir.program import Procedure, Program, rewrite
+from unrecurse.ir.syntax import (
+    call,
+    changed,
+    copy,
+    define,
+    descendants,
+    expression,
+    load,
+    placed,
+    signature,
+)
+from unrecurse.ir.variables import mentions, own_nodes, usage
+from unrecurse.passes.effects import builtin_called
+
+_EXHAUSTING = frozenset(
+    "all any dict frozenset list max min next set sorted sum tuple".split()  # noqa: SIM905
+)
+_DEFERRED = (ast.Lambda, ast.GeneratorExp)
+
+
+def close_over_values(program: Program) -> Program:
+    return program.with_bodies(lambda procedure: _Closures(program, procedure).run())
+
+
+class _Closures:
+    def __init__(self, program: Program, procedure: Procedure):
+        self.program = program
+        self.procedure = procedure
+        self.locals = program.locals_of(procedure)
+
+    def run(self) -> ir.Block:
+        statements = list(ir.walk(self.procedure.body))
+        affected: dict[tuple[ast.AST, ...], ir.Stmt] = {}
+        for stmt in statements:
+            if self._escaping(stmt) or _is_definition(stmt):
+                affected.setdefault(tuple(stmt.syntax()), stmt)
+                self._check(stmt, statements)
+        if not affected:
+            return self.procedure.body
+        return rewrite(
+            self.procedure.body,
+            lambda stmt: self._lifted(stmt) if tuple(stmt.syntax()) in affected else None,
+        )
+
+    def _escaping(self, stmt: ir.Stmt) -> dict[ast.AST, set[str]]:
+        """The inner scopes that may outlive the statement, with the variables that they capture."""
+        captured: defaultdict[ast.AST, set[str]] = defaultdict(set)
+        if not stmt.usage.reads.isdisjoint(self.locals) or _is_definition(stmt):
+            for name, holder in mentions(stmt.syntax()):
+                if holder and name.id in self.locals:
+                    captured[holder].add(name.id)
+        if not captured:
+            return {}
+        brief = {
+            part for root in stmt.syntax() for n in descendants(root) for part in self._used_up(n)
+        }
+        return {
+            holder: names
+            for holder, names in captured.items()
+            if isinstance(holder, ast.stmt)
+            or any(isinstance(n, _DEFERRED) and n not in brief for n in descendants(holder))
+        }
+
+    def _used_up(self, node: ast.AST) -> list[ast.expr]:
+        """The operands that this node is finished with when it has its value."""
+        if isinstance(node, ast.Starred):
+            return [node.value]
+        if not isinstance(node, ast.Call):
+            return []
+        joins = isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Constant)
+        if not joins and builtin_called(self.program, node) not in _EXHAUSTING:
+            return []
+        sources = [a for a in node.args[:1] if isinstance(a, ast.GeneratorExp)]
+        return [*sources, *(keyword.value for keyword in node.keywords if keyword.arg == "key")]
+
+    def _check(self, stmt: ir.Stmt, statements: list[ir.Stmt]) -> None:
+        escaping = self._escaping(stmt)
+        if not escaping:
+            return
+        around = [s for s in statements if s.BLOCKS and stmt in ir.walk([s])]
+        later = statements[statements.index(stmt) :]
+        if isinstance(stmt, ir.Return) and not any(isinstance(s, ir.Try) for s in around):
+            later = [stmt]
+        else:
+            later += ir.walk([s for s in around if isinstance(s, ir.Loop | ir.For)][:1])
+        assigned = self.procedure.shared.union(
+            *(s.usage.touches for s in later if not isinstance(s, ir.Release)),
+            *(s.usage.touches for s in around if isinstance(s, ir.Handler)),
+        )
+        bound = bound_before(self.procedure).get(stmt, self.locals)
+        for holder, names in escaping.items():
+            if unsettled := (names & assigned) | (names - bound):
+                raise Unsupported(holder, f"a closure shares `{min(unsettled)}`, which changes")
+            kinds = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
+            if any(isinstance(part, kinds) for part in own_nodes([holder])):
+                raise Unsupported(holder, "a closure is made by code that assigns or suspends")
+
+    def _lifted(self, stmt: ir.Stmt) -> ir.Block:
+        escaping = self._escaping(stmt)
+        replacements: dict[ast.AST, ast.AST] = {}
+        for holder in escaping:
+            if isinstance(holder, ast.expr):
+                needed = self._needed(holder)
+                factory = ast.Lambda(signature(needed), holder)
+                replacements[holder] = placed(call(factory, map(load, needed)), holder)
+        lifted = stmt.with_syntax(lambda node: copy(node, replacements))
+        if not isinstance(lifted, ir.Do) or not _is_definition(lifted):
+            return [lifted]
+        node = self._named(lifted.node)
+        if not any(isinstance(holder, ast.stmt) for holder in escaping):
+            return [ir.Do(node)]
+        name, needed = vars(node)["name"], self._needed(node)
+        maker = self.program.names.temporary(f"make_{name}")
+        factory_def = define(maker, signature(needed), [node, ast.Return(load(name))])
+        made = call(load(maker), map(load, needed))
+        return [ir.Do(placed(factory_def, node)), ir.let(name, made, node)]
+
+    def _needed(self, node: ast.AST) -> list[str]:
+        return sorted(usage(node).reads & self.locals)
+
+    def _named(self, node: ast.stmt) -> ast.stmt:
+        """A definition takes its qualified name from where it stands, and this one will move."""
+        inner = self.procedure.scope.children
+        scopes = [*inner, *(s for outer in inner for s in outer.children)]
+        qualname = next(
+            s.qualname
+            for s in scopes[::-1]
+            if position(s.node) == position(node) and s.kind != "type_parameters"
+        )
+        naming = placed(expression("_ur_named(NAME)", NAME=ast.Constant(qualname)), node)
+        return changed(node, decorator_list=[*vars(node)["decorator_list"], naming])
+
+
+def _is_definition(stmt: ir.Stmt) -> bool:
+    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    return isinstance(stmt, ir.Do) and isinstance(stmt.node, kinds)

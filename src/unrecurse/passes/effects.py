@@ -1,0 +1,75 @@
+"""What a cycle may do to the world, which decides what can be assumed while it runs."""
+
+import ast
+from typing import NamedTuple
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Program
+from unrecurse.ir.syntax import builtin_named, descendants
+from unrecurse.runtime.portable import PREFIX
+
+# These run no more of the user's code than an operator does.
+_PLAIN_BUILTINS = frozenset(
+    "abs all any bin bool chr dict divmod enumerate float frozenset hasattr hash id int isinstance "  # noqa: SIM905
+    "len list max min ord pow range repr reversed round set sorted str sum tuple type zip".split()
+)
+_RUNS_OTHER_CODE = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.ClassDef)
+
+
+class Effects(NamedTuple):
+    calls_unknown: bool  # so any name may be rebound
+    stores: bool  # so an object may lose its last owner
+    stored: frozenset[str]  # attributes and outside variables that are assigned
+
+
+def effects_of(program: Program) -> Effects:
+    statements = [(p, stmt) for p in program.procedures.values() for stmt in ir.walk(p.body)]
+    recovers = any(isinstance(s, ir.Try | ir.With) and s.calls and s.at for _, s in statements)
+    locals_ = {p: program.locals_of(p) for p in program.procedures.values()}
+    unknown, stores, stored = False, False, set()
+    for procedure, stmt in statements:
+        unknown |= isinstance(stmt, ir.With) or (isinstance(stmt, ir.For) and stmt.is_async)
+        stored |= stmt.usage.touches - locals_[procedure]
+        if isinstance(stmt, ir.Do) and not stmt.falls and not recovers:
+            continue  # the run ends here
+        for root in stmt.syntax():
+            for node in descendants(root):
+                if isinstance(node, ast.Call):
+                    unknown = unknown or not _is_known(program, node)
+                elif isinstance(node, ast.Attribute | ast.Subscript):
+                    if not isinstance(node.ctx, ast.Load):
+                        stores = True
+                        stored.add(getattr(node, "attr", ""))
+                elif isinstance(node, ast.AugAssign):
+                    stores |= not isinstance(node.op, ast.Add)  # `+=` drops nothing from a list
+                elif isinstance(node, _RUNS_OTHER_CODE) or getattr(node, "decorator_list", None):
+                    unknown = True
+    return Effects(unknown, stores or bool(stored), frozenset(stored))
+
+
+def builtin_called(program: Program, call: ast.Call) -> str | None:
+    if isinstance(call.func, ast.Name):
+        return call.func.id if call.func.id in program.builtins else None
+    return builtin_named(call.func)
+
+
+def _is_known(program: Program, call: ast.Call) -> bool:
+    function = call.func
+    if isinstance(function, ast.Attribute):
+        is_generated = not hasattr(function, "lineno")
+        return (is_generated and not call.keywords) or isinstance(function.value, ast.Constant)
+    if isinstance(function, ast.Name) and function.id.startswith(PREFIX):
+        return function.id != PREFIX + "implementation"
+    return builtin_called(program, call) in _PLAIN_BUILTINS and not call.keywords
+
+
+def invariants(program: Program) -> frozenset[str]:
+    """The parameters that have one value throughout a run."""
+    found = frozenset.intersection(*(frozenset(p.params) for p in program.procedures.values()))
+    for stmt in program.statements():
+        if not isinstance(stmt, ir.Release):
+            found -= stmt.usage.touches
+        if isinstance(stmt, ir.Call):
+            pairs = zip(program.procedures[stmt.callee].params, stmt.args, strict=True)
+            found -= {name for name, value in pairs if getattr(value, "id", None) != name}
+    return found.difference(*(p.shared for p in program.procedures.values()))

@@ -1,0 +1,39 @@
+"""Asks a cycle's guards once, on entry, where nothing that it does can change their answers.
+
+    (if [f is MEMBER] (call f ...) (let value [f(...)]))    =>    (call f ...)
+
+As unknown code may rebind anything, a cycle that calls any keeps a guard at each call.
+"""
+
+import ast
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Program, rewrite
+from unrecurse.ir.syntax import descendants
+from unrecurse.ir.variables import usage
+from unrecurse.passes.effects import effects_of, invariants
+from unrecurse.passes.simplify import simplify
+
+
+def hoist_guards(program: Program) -> tuple[Program, list[ast.expr]]:
+    """The program without its guards, and what must be true on entry for it to be right."""
+    assumed: dict[str, ast.expr] = {}
+
+    def drop(stmt: ir.Stmt) -> ir.Block | None:
+        if not isinstance(stmt, ir.If) or not stmt.assumes:
+            return None
+        assumed[ast.dump(stmt.assumes)] = stmt.assumes
+        return stmt.then
+
+    unguarded = program.with_bodies(lambda procedure: rewrite(procedure.body, drop))
+    if not assumed:
+        return program, []
+    unguarded = simplify(unguarded)
+    effects = effects_of(unguarded)
+    variables = {name for p in program.procedures.values() for name in program.locals_of(p)}
+    changing = effects.stored | (variables - invariants(unguarded))
+    tests = list(assumed.values())
+    attributes = {n.attr for t in tests for n in descendants(t) if isinstance(n, ast.Attribute)}
+    if effects.calls_unknown or usage(*tests).reads & changing or attributes & effects.stored:
+        return program, []
+    return unguarded, tests

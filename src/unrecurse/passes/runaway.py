@@ -1,0 +1,126 @@
+"""Ends a recursion that has no end with RecursionError, at the least cost that will do.
+
+- Where all calls are one loop, that loop is a `for` over `range(MAX_DEPTH)`.
+- Otherwise the loops take their turns from an iterator that looks at the stack now and then.
+- Tail calls leave no frame, so where they mix with others they are counted in a variable.
+"""
+
+import ast
+from dataclasses import replace
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Procedure, Program, rewrite
+from unrecurse.ir.syntax import expression, load, placed, statement, store
+from unrecurse.passes.defunctionalize import Machine
+from unrecurse.passes.simplify import tidy_exits
+
+
+def _runaway(at: ast.AST | None) -> ir.Stmt:
+    return ir.Do(placed(statement("raise _ur_too_deep(_ur_MAX_DEPTH)"), at))
+
+
+def _check(amount: ast.expr, at: ast.AST | None) -> ir.Stmt:
+    return ir.If(expression("N > _ur_MAX_DEPTH", N=amount), [_runaway(at)])
+
+
+def descends_once(program: Program) -> bool:
+    """Whether no call can follow the return of another, so that every call goes one deeper."""
+    return not any(_calls_again(procedure.body, False) for procedure in program.procedures.values())
+
+
+def _calls_again(block: ir.Block, more_follow: bool) -> bool:
+    pending = [(block, more_follow)]
+    while pending:
+        block, more_follow = pending.pop()
+        for stmt in reversed(block):
+            more_follow &= stmt.falls or bool(stmt.exits)
+            if isinstance(stmt, ir.Call) and not stmt.tail and more_follow:
+                return True
+            if stmt.calls:
+                repeats = more_follow or not isinstance(stmt, ir.If | ir.Catch | ir.Call)
+                pending += [(inner, repeats) for inner in stmt.blocks()]
+                more_follow = True
+    return False
+
+
+def count_tail_calls(program: Program) -> Program:
+    calls = [stmt for stmt in program.statements() if isinstance(stmt, ir.Call)]
+    if descends_once(program) or not any(call.tail for call in calls):
+        return program
+    count = program.names.fresh("tail_calls")
+
+    def counted(stmt: ir.Stmt) -> ir.Block | None:
+        if not isinstance(stmt, ir.Call):
+            return None
+        if not stmt.tail:
+            return [stmt.but(args=[*stmt.args, load(count)])]
+        more = expression("N + 1", N=count)
+        return [_check(load(count), stmt.at), stmt.but(args=[*stmt.args, more])]
+
+    def extended(procedure: Procedure) -> Procedure:
+        body = rewrite(procedure.body, counted)
+        return replace(procedure, params=[*procedure.params, count], body=body)
+
+    initial = {**program.initial, count: ast.Constant(0)}
+    return replace(program.with_procedures(extended), initial=initial)
+
+
+def limit_depth(machine: Machine, body: ir.Block) -> ir.Block:
+    """Replace the ticks of a structured machine."""
+    layout, names = machine.layout, machine.program.names
+    if descends_once(machine.program):
+        if counted := _count_the_one_loop(machine, body):
+            return counted
+        level = names.fresh("level")
+        step = ir.Do(statement("N += 1", N=level))
+        return [ir.let(level, ast.Constant(0)), *_at_ticks(body, [step], load(level))]
+    if layout.shape == "counter":
+        return _at_ticks(body, [], load(layout.stack))
+    if layout.handles or not _loops_cover_ticks(body):
+        # An exception must come from the call itself where it may be handled.
+        size = "len(STACK)" if layout.width == 1 else "len(STACK) // WIDTH"
+        return _at_ticks(body, [], expression(size, STACK=layout.stack, WIDTH=layout.width))
+    turns = names.fresh("turns")
+    watch = "_ur_watching(STACK, _ur_MAX_DEPTH, WIDTH)"
+    start = ir.let(turns, expression(watch, STACK=layout.stack, WIDTH=layout.width))
+    return [start, *_counted(machine, body, load(turns))]
+
+
+def _at_ticks(body: ir.Block, first: ir.Block, amount: ast.expr) -> ir.Block:
+    return rewrite(
+        body, lambda s: [*first, _check(amount, s.at)] if isinstance(s, ir.Tick) else None
+    )
+
+
+def _ticks(block: ir.Block) -> list[ir.Stmt]:
+    return [stmt for stmt in ir.walk(block) if isinstance(stmt, ir.Tick)]
+
+
+def _loops_cover_ticks(body: ir.Block) -> bool:
+    return any(isinstance(stmt, ir.Loop) and _ticks([stmt]) for stmt in ir.walk(body))
+
+
+def _counted(machine: Machine, body: ir.Block, turns: ast.expr) -> ir.Block:
+    turn = machine.program.names.fresh("_")
+
+    def counted(stmt: ir.Stmt) -> ir.Block | None:
+        ticks = _ticks([stmt]) if isinstance(stmt, ir.Loop) else []
+        if not ticks or not isinstance(stmt, ir.Loop):
+            return None
+        return [ir.For(store(turn), turns, stmt.body), _runaway(ticks[0].at)]
+
+    return rewrite(body, counted)
+
+
+def _count_the_one_loop(machine: Machine, body: ir.Block) -> ir.Block | None:
+    """Only if each turn of the loop is a call, so that no other jump is counted as one."""
+    loops = [stmt for stmt in ir.walk(body) if isinstance(stmt, ir.Loop) and _ticks([stmt])]
+    if len(loops) != 1 or not _always_ticks(loops[0]):
+        return None
+    return _counted(machine, body, expression("_ur_LEVELS"))
+
+
+def _always_ticks(loop: ir.Loop) -> bool:
+    escape = ir.Do(ast.Raise())
+    cut = rewrite(loop.body, lambda stmt: [escape] if isinstance(stmt, ir.Tick) else None)
+    return not ir.falls(tidy_exits(cut))

@@ -1,0 +1,233 @@
+"""Removes what lowering leaves behind: aliases, single-use exits and needless temporaries.
+
+    (catch next (if c () (exit next)) A) B        =>    (if c A B)      where A does not fall through
+    (let value [n * value2]) (return value)       =>    (return [n * value2])
+
+A short tail that ends in a return is copied after each call, which shows the tail calls.
+"""
+
+import ast
+from collections import Counter
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import bound_before
+from unrecurse.ir.program import Procedure, Program
+from unrecurse.ir.syntax import children, descendants
+from unrecurse.ir.variables import COMPREHENSIONS, mentions
+from unrecurse.runtime.segments import any_depth
+
+_SHORT_TAIL = 14  # nodes of syntax
+
+
+def simplify(program: Program) -> Program:
+    def simplified(procedure: Procedure) -> ir.Block:
+        body = tidy_exits(_Aliases(program, procedure).block(procedure.body))
+        return _Temporaries(program, body).block(_copy_tails(body))
+
+    return program.with_bodies(simplified)
+
+
+@any_depth
+def tidy_exits(block: ir.Block, ends: frozenset[str] = frozenset()) -> ir.Block:
+    """`ends` are the labels that falling off the end of this block reaches."""
+    result: ir.Block = []
+    for index, stmt in enumerate(block):
+        last = index + 1 == len(block)
+        if isinstance(stmt, ir.Catch):
+            rest = block[index + 1 :]
+            body = tidy_exits(stmt.body, frozenset([stmt.label]))
+            if stmt.label in ir.exits(body) and (last or isinstance(rest[0], ir.Exit)):
+                if not last:
+                    body = redirect(body, stmt.label, rest[:1])
+            elif rest and _is_single_use(stmt.label, stmt.body) and (ends or not ir.falls(rest)):
+                onward = [ir.Exit(min(ends))] if ir.falls(rest) else []
+                merged = redirect(stmt.body, stmt.label, rest + onward)
+                return result + tidy_exits(merged, ends)
+            if last and ends & ir.exits(body):
+                body = _without_final_exits(body, ends)
+            result += [stmt.but(body=body)] if stmt.label in ir.exits(body) else body
+        elif isinstance(stmt, ir.If):
+            inner = ends if last else frozenset()
+            result.append(
+                stmt.but(then=tidy_exits(stmt.then, inner), orelse=tidy_exits(stmt.orelse, inner))
+            )
+        elif isinstance(stmt, ir.Exit) and stmt.label in ends and stmt.at is None:
+            break
+        else:
+            result.append(stmt.with_blocks(tidy_exits))
+        if result and not result[-1].falls:
+            break
+    return result
+
+
+def _without_final_exits(body: ir.Block, ends: frozenset[str]) -> ir.Block:
+    final = body[-1]
+    return (
+        body[:-1] if isinstance(final, ir.Exit) and final.label in ends and not final.at else body
+    )
+
+
+def _is_single_use(label: str, body: ir.Block) -> bool:
+    """Whether the only way past this body is one exit, which only `if`s stand around."""
+    if ir.falls(body):
+        return False
+    while len(leaving := [stmt for stmt in body if label in stmt.exits]) == 1:
+        stmt = leaving[0]
+        if not isinstance(stmt, ir.If | ir.Catch):
+            return isinstance(stmt, ir.Exit)
+        body = [inner for part in stmt.blocks() for inner in part]
+    return False
+
+
+@any_depth
+def redirect(block: ir.Block, label: str, code: ir.Block) -> ir.Block:
+    """Put code that does not fall through in place of each exit to `label`."""
+    result: ir.Block = []
+    for stmt in block:
+        if label not in stmt.exits:
+            result.append(stmt)
+        elif isinstance(stmt, ir.Exit):
+            result += code
+        else:
+            result.append(stmt.with_blocks(lambda inner: redirect(inner, label, code)))
+    return result
+
+
+@any_depth
+def _copy_tails(block: ir.Block) -> ir.Block:
+    result: ir.Block = []
+    for index, stmt in enumerate(block):
+        if stmt.calls and isinstance(stmt, ir.If | ir.Catch):
+            tail = block[index + 1 :]
+            if _is_worth_copying(stmt, tail):
+                stmt = stmt.with_blocks(lambda part: part + tail if ir.falls(part) else part)  # noqa: B023
+                if isinstance(stmt, ir.Catch) and not _leaves_a_scope(stmt):
+                    return result + _copy_tails(redirect(stmt.body, stmt.label, tail))
+        result.append(stmt.with_blocks(_copy_tails) if stmt.calls else stmt)
+        if not stmt.falls:
+            break
+    return result
+
+
+def _is_worth_copying(stmt: ir.Stmt, tail: ir.Block) -> bool:
+    if len(tail) > 2 or not tail or not isinstance(tail[-1], ir.Return):
+        return False
+    if not isinstance(tail[0], ir.Let | ir.Return):
+        return False
+    parts = [node for step in tail for root in step.syntax() for node in descendants(root)]
+    if len(parts) > _SHORT_TAIL or any(isinstance(p, (ast.Lambda, *COMPREHENSIONS)) for p in parts):
+        return False
+    if isinstance(stmt, ir.Catch) and _leaves_a_scope(stmt):
+        return False
+    # Calls that share their continuation also share a kind of frame.
+    only_moves = all(isinstance(part, ast.Name | ast.Constant) for part in parts)
+    return only_moves or sum(isinstance(inner, ir.Call) for inner in ir.walk([stmt])) == 1
+
+
+def _leaves_a_scope(catch: ir.Catch) -> bool:
+    scopes = (ir.For, ir.Loop, ir.Try, ir.With)
+    return any(isinstance(s, scopes) and catch.label in s.exits for s in ir.walk(catch.body))
+
+
+class _Aliases:
+    """Reads a bound variable in place of its copy, while the variable keeps its value."""
+
+    def __init__(self, program: Program, procedure: Procedure):
+        self.temporaries = program.names.temporaries
+        self.steady = program.locals_of(procedure) - procedure.shared
+        self.bound = bound_before(procedure)
+        statements = list(ir.walk(procedure.body))
+        self.stores = Counter(name for stmt in statements for name in stmt.usage.touches)
+        self.reads = Counter(name for stmt in statements for name in stmt.usage.reads)
+        self.aliases: dict[str, ast.expr | str] = {}
+
+    @any_depth
+    def block(self, block: ir.Block) -> ir.Block:
+        result: ir.Block = []
+        for index, stmt in enumerate(block):
+            bound = self.bound.get(stmt, frozenset())
+            stmt = stmt.substituted(self.aliases)
+            match stmt:
+                case ir.Do(ast.Expr(ast.Name(name))) if name in bound and name in self.steady:
+                    continue
+                case ir.Let(ast.Name(copy), ast.Name(name)) if (
+                    copy in self.temporaries
+                    and self.stores[copy] == 1
+                    and (name in bound or name in self.temporaries)
+                    and name in self.steady
+                    and self._outlasts(name, copy, block[index + 1 :])
+                ):
+                    self.aliases[copy] = name
+                    continue
+            result.append(stmt.with_blocks(self.block))
+        return result
+
+    def _outlasts(self, name: str, copy: str, rest: ir.Block) -> bool:
+        unseen = self.reads[copy]
+        for stmt in rest:
+            if not unseen:
+                break
+            inside = list(ir.walk([stmt]))
+            unseen -= sum(copy in inner.usage.reads for inner in inside)
+            final = not unseen and isinstance(stmt, ir.Let | ir.Call)
+            if not final and any(name in inner.usage.touches for inner in inside):
+                return False
+        return not unseen
+
+
+class _Temporaries:
+    """Moves a value to its one use, where that use is what runs next."""
+
+    def __init__(self, program: Program, body: ir.Block):
+        self.temporaries = program.names.temporaries
+        self.read = frozenset().union(*(stmt.usage.reads for stmt in ir.walk(body)))
+        self.reads = Counter(name for stmt in ir.walk(body) for name in stmt.usage.reads)
+
+    @any_depth
+    def block(self, block: ir.Block) -> ir.Block:
+        result: ir.Block = []
+        for stmt in block:
+            stmt = stmt.with_blocks(self.block)
+            target = stmt.target.id if isinstance(stmt, ir.Let | ir.Call) and stmt.target else ""
+            if target in self.temporaries and target not in self.read:
+                if isinstance(stmt, ir.Call):
+                    stmt = stmt.but(target=None)
+                elif isinstance(stmt, ir.Let):
+                    if stmt.lookup or isinstance(stmt.value, ast.Constant):
+                        continue
+                    stmt = ir.Do(ast.copy_location(ast.Expr(stmt.value), stmt.at or stmt.value))
+            while result and (merged := self._merged(result[-1], stmt)):
+                result.pop()
+                stmt = merged
+            result.append(stmt)
+        return result
+
+    def _merged(self, first: ir.Stmt, second: ir.Stmt) -> ir.Stmt | None:
+        if not isinstance(first, ir.Let | ir.Call) or not first.target:
+            return None
+        name = first.target.id
+        if name not in self.temporaries or name not in second.usage.reads:
+            return None
+        if self.reads[name] > 1 and not isinstance(second, ir.Return):
+            return None
+        if isinstance(first, ir.Call):
+            is_move = isinstance(second, ir.Let) and isinstance(second.value, ast.Name)
+            return first.but(target=vars(second)["target"]) if is_move else None
+        if isinstance(second, ir.Let | ir.Return):
+            root = second.value
+        elif isinstance(second, ir.If) and not isinstance(first.value, ast.BoolOp | ast.Compare):
+            root = second.test
+        elif isinstance(second, ir.Call) and second.args:
+            root = second.args[0]
+        else:
+            return None
+        uses = sum(node.id == name for node, _ in mentions(second.syntax()))
+        if uses > 1 or _evaluated_first(root) != name or getattr(second, "assumes", None):
+            return None
+        return second.substituted({name: first.value})
+
+
+def _evaluated_first(node: ast.AST) -> str | None:
+    while isinstance(node, ast.BinOp | ast.Attribute | ast.Subscript | ast.Call | ast.Compare):
+        node = children(node)[0]
+    return node.id if isinstance(node, ast.Name) else None

@@ -1,0 +1,179 @@
+"""What each variable may hold: an exact int, another plain value, or an object with a life.
+
+Arithmetic may be regrouped only on exact ints, and only an object that this activation may be the
+last to hold must be kept until the activation ends.
+"""
+
+import ast
+import enum
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Procedure, Program
+from unrecurse.ir.syntax import builtin_named
+from unrecurse.passes.effects import builtin_called, effects_of
+from unrecurse.runtime.portable import PREFIX
+from unrecurse.runtime.segments import any_depth
+
+
+class Kind(enum.IntEnum):
+    NOTHING = 0
+    INT = 1
+    PLAIN = 2  # a number, string, bytes or None
+    ROOTED = 3  # something outside the run holds it until the end
+    BORROWED = 4  # a pending call holds it
+    OWNED = 5
+
+
+Assumed = Mapping[str, frozenset[str]]  # for each procedure, the parameters guarded as ints
+
+_BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift)
+INT_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, *_BITWISE)
+_RESULT = "return"  # stands among the variables
+_RESULTS = {"len": Kind.INT, "ord": Kind.INT, "int": Kind.INT, "isinstance": Kind.PLAIN}
+TYPED_BUILTINS = frozenset((*_RESULTS, "abs", "min", "max", "range"))
+
+
+class Values:
+    """The least kinds that fit every assignment, wherever in the procedure it stands."""
+
+    def __init__(self, program: Program, ints: Assumed = {}):
+        self.program = program
+        effects = effects_of(program)
+        self.reads_out = not effects.calls_unknown and not effects.stores
+        self.variables: defaultdict[tuple[str, str], Kind] = defaultdict(lambda: Kind.NOTHING)
+        self._locals = {name: program.locals_of(p) for name, p in program.procedures.items()}
+        self._fixed = {name: set(p.params) - p.shared for name, p in program.procedures.items()}
+        statements = [(p, stmt) for p in program.procedures.values() for stmt in ir.walk(p.body)]
+        for procedure, stmt in statements:
+            self._fixed[procedure.name] -= stmt.usage.touches
+        for name, procedure in program.procedures.items():
+            for param in procedure.params:
+                is_int = param in ints.get(name, ()) or param in program.initial
+                self.variables[name, param] = Kind.INT if is_int else Kind.ROOTED
+            for variable in procedure.shared:
+                self.variables[name, variable] = Kind.OWNED
+        settled = False
+        while not settled:
+            settled = True
+            for procedure, stmt in statements:
+                for key, kind in self._flows(procedure, stmt):
+                    if kind > self.variables[key]:
+                        self.variables[key] = kind
+                        settled = False
+
+    def of_variable(self, procedure: Procedure, name: str) -> Kind:
+        return self.variables[procedure.name, name]
+
+    def declare(self, procedure: Procedure, name: str, kind: Kind) -> None:
+        """Add a variable that a pass has made."""
+        self._locals[procedure.name] |= {name}
+        self.variables[procedure.name, name] = kind
+
+    def of_result(self, callee: str) -> Kind:
+        return self.variables[callee, _RESULT]
+
+    def _flows(self, procedure: Procedure, stmt: ir.Stmt) -> Iterator[tuple[tuple[str, str], Kind]]:
+        stored: dict[str, Kind] = {}
+        match stmt:
+            case ir.Release():
+                return
+            case ir.Let(target, value) | ir.Do(ast.Assign([target], value)):
+                stored.update(self._unpacked(procedure, target, value))
+            case ir.Do(ast.AugAssign(ast.Name(name) as target, operator, value)):
+                stored[name] = self.of(procedure, ast.BinOp(target, operator, value))
+            case ir.For(ast.Name(name), ast.Call() as source):
+                if builtin_called(self.program, source) == "range":
+                    stored[name] = Kind.INT
+            case ir.Return(value):
+                kind = self.of(procedure, value)
+                yield (procedure.name, _RESULT), Kind.OWNED if kind > Kind.ROOTED else kind
+            case ir.Call(target, callee, args):
+                for param, value in zip(self.program.procedures[callee].params, args, strict=True):
+                    yield (callee, param), self._passed(procedure, value)
+                if target:
+                    stored[target.id] = self.of_result(callee)
+                elif stmt.tail:
+                    yield (procedure.name, _RESULT), self.of_result(callee)
+        for name in stmt.usage.touches:
+            yield (procedure.name, name), stored.get(name, Kind.OWNED)
+
+    def _unpacked(
+        self, procedure: Procedure, target: ast.expr, value: ast.expr
+    ) -> Iterator[tuple[str, Kind]]:
+        if isinstance(target, ast.Name):
+            yield target.id, self.of(procedure, value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            names = [part.id for part in target.elts if isinstance(part, ast.Name)]
+            if not isinstance(value, ast.Tuple):
+                yield from ((name, self._read_out(procedure, value)) for name in names)
+            elif len(set(names)) == len(target.elts) == len(value.elts):
+                kinds = (self.of(procedure, part) for part in value.elts)
+                yield from zip(names, kinds, strict=True)
+
+    def _passed(self, procedure: Procedure, value: ast.expr) -> Kind:
+        kind = self.of(procedure, value)
+        held = isinstance(value, ast.Name) and value.id in procedure.variables
+        return min(kind, Kind.BORROWED) if held else kind
+
+    def _read_out(self, procedure: Procedure, whole: ast.expr) -> Kind:
+        if not self.reads_out:
+            return Kind.OWNED
+        kind = self.of(procedure, whole)
+        if isinstance(whole, ast.Name) and whole.id in self._fixed[procedure.name]:
+            kind = min(kind, Kind.BORROWED)
+        return kind and max(kind, Kind.ROOTED)
+
+    @any_depth
+    def of(self, procedure: Procedure, node: ast.expr) -> Kind:
+        if isinstance(node, ast.Name):
+            if node.id in self._locals[procedure.name]:
+                return self.variables[procedure.name, node.id]
+            return Kind.ROOTED if self.reads_out or node.id.startswith(PREFIX) else Kind.OWNED
+        if isinstance(node, ast.Constant):
+            return Kind.INT if type(node.value) is int else Kind.PLAIN
+        match node:
+            case ast.BinOp(left, operator, right):
+                exact = Kind.INT if isinstance(operator, INT_OPERATORS) else Kind.PLAIN
+                return self._computed(procedure, [left, right], exact)
+            case ast.Attribute(whole):
+                return self._read_out(procedure, whole)
+            case ast.Subscript(whole, index):
+                if self.of(procedure, whole) <= Kind.PLAIN:
+                    return Kind.PLAIN
+                sliced = isinstance(index, ast.Slice | ast.Tuple)
+                return Kind.OWNED if sliced else self._read_out(procedure, whole)
+            case ast.IfExp(test, body, orelse):
+                arms = [body] if self.is_true(procedure, test) else [body, orelse]
+                return max(self.of(procedure, arm) for arm in arms)
+            case ast.Call(_, args, []):
+                name = builtin_called(self.program, node) or ""
+                if name == "abs" or (name in ("min", "max") and len(args) > 1):
+                    return self._computed(procedure, args, Kind.INT)
+                return _RESULTS.get(name, Kind.OWNED)
+            case ast.UnaryOp(ast.Not()) | ast.JoinedStr():
+                return Kind.PLAIN
+            case ast.UnaryOp(_, operand):
+                return self._computed(procedure, [operand], Kind.INT)
+            case ast.Compare(left, operators, others):
+                if all(isinstance(o, ast.Is | ast.IsNot | ast.In | ast.NotIn) for o in operators):
+                    return Kind.PLAIN
+                return self._computed(procedure, [left, *others], Kind.PLAIN)
+            case ast.BoolOp(_, operands):
+                return max(self.of(procedure, operand) for operand in operands)
+        return Kind.OWNED
+
+    def _computed(self, procedure: Procedure, operands: list[ast.expr], least: Kind) -> Kind:
+        kind = max(self.of(procedure, operand) for operand in operands)
+        return Kind.OWNED if kind > Kind.PLAIN else max(kind, least)
+
+    def is_true(self, procedure: Procedure, test: ast.expr) -> bool:
+        """Whether this is a generated `type(x) is int` that cannot fail."""
+        match test:
+            case ast.BoolOp(ast.Or(), [first, *_]):
+                return self.is_true(procedure, first)
+            case ast.Compare(ast.Call(function, [value]), [ast.Is()], [kind]):
+                is_test = (builtin_named(function), builtin_named(kind)) == ("type", "int")
+                return is_test and self.of(procedure, value) <= Kind.INT
+        return False

@@ -1,0 +1,56 @@
+"""The slow cases of builtins that have been fused with their loops."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Sum:
+    """A running `sum` that is no longer a plain int.
+
+    The builtin rounds floats in its own way, so plain numbers wait in a list for it. Anything else
+    is added as it arrives, and so is all that follows.
+    """
+
+    __slots__ = ("numbers", "total")
+
+    def __init__(self, start: Any) -> None:
+        self.total = start
+        self.numbers: list[Any] | None = [] if type(start) in (int, float, complex) else None
+
+    def __add__(self, item: Any) -> Sum:
+        if self.numbers is not None and type(item) in (int, float, complex, bool):
+            self.numbers.append(item)
+        elif self.numbers is not None:
+            self.total = sum([*self.numbers, item], self.total)
+            self.numbers = None
+        else:
+            self.total = self.total + item
+        return self
+
+    def finish(self) -> Any:
+        return sum(self.numbers, self.total) if self.numbers else self.total
+
+
+def start_sum(start: Any) -> Any:
+    return start if type(start) is int else Sum(sum((), start))
+
+
+def add_to_sum(total: Any, item: Any) -> Sum:
+    running: Sum = Sum(total) if type(total) is int else total
+    return Sum.__add__(running, item)
+
+
+def add_pair(table: dict[Any, Any], pair: Any, index: int) -> None:
+    """One step of `dict(pairs)`, whose complaints count the pairs."""
+    if type(pair) is tuple and len(pair) == 2:
+        table[pair[0]] = pair[1]
+        return
+    try:
+        table.update((pair,))
+    except (TypeError, ValueError) as error:
+        if error.__traceback__ and not error.__traceback__.tb_next:
+            error.args = (str(error).replace("element #0", f"element #{index}"),)
+        raise

@@ -1,0 +1,82 @@
+"""What a machine needs for its depth limit, its guards, and the variables of its activations."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import types
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+FunctionType = types.FunctionType
+MethodType = types.MethodType
+islice = itertools.islice
+reduce = functools.reduce
+
+UNBOUND = object()
+# No finaliser or weak reference can tell when a value of these types dies.
+PLAIN = frozenset((int, float, complex, bool, str, bytes, type(None)))
+SEQUENCE = 1 << 5  # the flag of the types that sequence patterns match
+
+
+def too_deep(limit: int) -> RecursionError:
+    return RecursionError(f"maximum recursion depth exceeded (max_depth={limit})")
+
+
+def watching(stack: list[Any], limit: int, width: int) -> Iterator[None]:
+    """An endless iterator, all in C, but for a look at the stack every few hundred turns."""
+    turns = (None,) * (512 if limit > 8192 else limit // 16 + 1)
+
+    def look() -> tuple[None, ...]:
+        if len(stack) > limit * width:
+            raise too_deep(limit)
+        return turns
+
+    return itertools.chain.from_iterable(iter(look, None))
+
+
+def unbound(name: str) -> Any:
+    message = f"cannot access local variable {name!r} where it is not associated with a value"
+    raise UnboundLocalError(message)
+
+
+def signed_as(function: Any, echo: Any) -> Any:
+    """Give `echo` the defaults of `function`, and its name in complaints about arguments."""
+    echo.__defaults__ = function.__defaults__
+    echo.__kwdefaults__ = function.__kwdefaults__
+    echo.__qualname__ = function.__qualname__
+    echo.__module__ = function.__module__
+    return echo
+
+
+def named(qualname: str) -> Callable[[Any], Any]:
+    def rename(definition: Any) -> Any:
+        definition.__qualname__ = qualname
+        return definition
+
+    return rename
+
+
+def captured(function: Any, name: str) -> Any:
+    cell = function.__closure__[function.__code__.co_freevars.index(name)]
+    try:
+        return cell.cell_contents
+    except ValueError:
+        pass
+    message = f"cannot access free variable {name!r} where it is not associated with a value"
+    raise NameError(message + " in enclosing scope")
+
+
+class Closures:
+    """A decorator that gives its functions one code object, by which a machine knows them."""
+
+    code: Any = None
+
+    def __call__(self, function: Any) -> Any:
+        if self.code is None:
+            self.code = function.__code__.replace()
+        function.__code__ = self.code
+        return function

@@ -1,0 +1,78 @@
+"""Puts the pending recursive calls, which have no frames of their own, into a traceback."""
+
+from __future__ import annotations
+
+import sys
+from types import FunctionType, TracebackType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import FrameType
+    from typing import Any
+
+    Place = tuple[str, int]  # a function's name, and a line in it
+
+CALLS_SHOWN = 60  # the innermost
+
+
+def show_inlined(line: int, callee: str) -> None:
+    """The current exception comes from a copy of `callee` that stands for the call on this line."""
+    error, entry = _current()
+    inner = _entry(entry.tb_frame, (callee, entry.tb_lineno), entry.tb_next, entry.tb_lasti)
+    BaseException.with_traceback(error, TracebackType(inner, entry.tb_frame, -1, line))
+
+
+def show_pending(
+    stack: list[Any] | int,
+    frames: tuple[tuple[int, str, int], ...],
+    functions: tuple[tuple[int, int, str], ...],
+    unwinding: Any = None,
+) -> None:
+    """`frames` has each tag's width, function and line, and `functions` the lines of each name.
+
+    A width of 0 stands for a tuple. `unwinding` is the iterator that runs down the stack, if any.
+    """
+    error, entry = _current()
+    line, frame = entry.tb_lineno, entry.tb_frame
+    name = next((name for first, last, name in functions if first <= line <= last), None)
+    head = _entry(frame, (name or frame.f_code.co_name, line), entry.tb_next, entry.tb_lasti)
+    top = stack if isinstance(stack, int) else len(stack)
+    if unwinding is not None:
+        top = unwinding.__length_hint__()
+    for _, place in zip(range(CALLS_SHOWN), _pending(stack, top, frames), strict=False):
+        head = _entry(frame, place, head, -1)
+    BaseException.with_traceback(error, head)
+
+
+def _pending(stack: Any, top: int, frames: tuple[tuple[int, str, int], ...]) -> Iterator[Place]:
+    while top > 0:
+        tag = 0
+        if len(frames) > 1:
+            tag = stack[top - 1] if frames[0][0] else stack[top - 1][-1]
+        if type(tag) is not int or not 0 <= tag < len(frames):
+            return  # an interrupt has come in the middle of a frame
+        width, name, line = frames[tag]
+        yield name, line
+        top -= width or 1
+
+
+def _current() -> tuple[BaseException, TracebackType]:
+    error = sys.exception()
+    assert error is not None and error.__traceback__ is not None
+    return error, error.__traceback__
+
+
+def _entry(frame: FrameType, place: Place, rest: TracebackType | None, lasti: int) -> TracebackType:
+    name, line = place
+    if name != frame.f_code.co_name:
+        code = _stand_in.__code__.replace(
+            co_name=name, co_filename=frame.f_code.co_filename, co_firstlineno=line
+        )
+        frame, lasti = FunctionType(code, frame.f_globals)(frame).gi_frame, -1
+    return TracebackType(rest, frame, lasti, line)
+
+
+def _stand_in(real_frame: FrameType) -> Iterator[None]:
+    """Its frame takes another function's name, and keeps the real frame's variables alive."""
+    yield
