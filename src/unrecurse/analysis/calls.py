@@ -14,7 +14,7 @@ from typing import NamedTuple
 from unrecurse.analysis.assignments import decorator_names, last_word, variable
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.analysis.flow import Flow, Handed, Partial, Target
-from unrecurse.analysis.implicit import SpecialMethods, callbacks
+from unrecurse.analysis.implicit import TAKE_CALLBACKS, SpecialMethods, callbacks
 from unrecurse.analysis.members import Outside
 from unrecurse.analysis.scopes import Module, Scope, position
 from unrecurse.analysis.signatures import Arguments, Shape
@@ -107,12 +107,13 @@ class CallGraph:
         given = Arguments(call.args, call.keywords, scope)
         in_class_body = scope.host is not caller
         self._resolve(call, call.func, given, caller, "implicit" if in_class_body else "call")
-        if last_word(call.func) == "map" and len(call.args) > 1:
+        word = last_word(call.func)
+        if word == "map" and len(call.args) > 1:
             if self.module.origin(call.func, scope) == "builtins.map":
                 given = Arguments(call.args[1:], [], scope)
                 kind = "implicit" if in_class_body else "map"
                 self._resolve(call, call.args[0], given, caller, kind)
-        else:
+        elif word in TAKE_CALLBACKS:
             for callback in callbacks(call, scope, self.flow):
                 self._resolve(call, callback, Arguments([], [], scope, True), caller, "implicit")
 
@@ -123,7 +124,7 @@ class CallGraph:
         if not values:
             return
         shape = given.shape()
-        named = self._named_outright(callee, given.scope)
+        named = self._named_outright(callee, given.scope) if Target in map(type, values) else None
         targets: list[Target] = []
         hidden: list[Target] = []
         for value in values:

@@ -105,7 +105,8 @@ class Flow:
 
     def values(self, expr: ast.expr, scope: Scope) -> Iterable[Value]:
         cell = self._cell_of(expr, scope)
-        self._solve()
+        if self._expressions:
+            self._solve()
         return cell.values
 
     def variable_values(self, named: Variable) -> Iterable[Value]:
@@ -224,12 +225,16 @@ class Flow:
     # Arguments
 
     def _watch_call(self, call: ast.Call, scope: Scope) -> None:
+        if not (call.args or call.keywords) or self._calls_an_import(call, scope):
+            return
         callee, given = call.func, Arguments(call.args, call.keywords, scope)
         if call.args and last_word(callee) in ("map", "partial"):
             callee, given = call.args[0], Arguments(call.args[1:], call.keywords, scope, True)
-        cell = self._cell_of(callee, scope)
-        if call.args or call.keywords:
-            self._listen(cell, self._passing(given))
+        self._listen(self._cell_of(callee, scope), self._passing(given))
+
+    def _calls_an_import(self, call: ast.Call, scope: Scope) -> bool:
+        origin = self.module.origin(call.func, scope)
+        return origin is not None and origin not in ("builtins.map", "functools.partial")
 
     def _watch_decorators(self, function: Scope) -> None:
         scope = function.parent or function
@@ -407,8 +412,10 @@ def _is_globals(expr: ast.expr) -> bool:
 
 def _read_before_defined(expr: ast.Name, named: Variable) -> bool:
     """As in `_plain_open = open` above `def open`, where the order of statements is plain."""
-    if named.owner.kind not in ("module", "class"):
-        return False
     bindings = named.owner.bindings[named.name]
+    if named.owner.kind == "class":  # `helper = staticmethod(helper)` reads the global.
+        return all(position(binding)[0] >= expr.lineno for binding in bindings)
+    if named.owner.kind != "module":
+        return False
     later = (isinstance(b, ast.alias) or position(b) > position(expr) for b in bindings)
     return any(isinstance(b, ast.FunctionDef) for b in bindings) and all(later)

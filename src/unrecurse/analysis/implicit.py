@@ -28,6 +28,10 @@ _CALLBACKS = {
     **dict.fromkeys(("filter", "reduce", "starmap", "takewhile", "dropwhile", "filterfalse"), 0),
     **dict.fromkeys(("accumulate", "groupby"), 1),
 }
+_TAKE_KEYS = ("sort", "sorted", "min", "max", "groupby", "nsmallest", "nlargest")
+_SUBSTITUTIONS = ("sub", "subn")
+TAKE_CALLBACKS = frozenset((*_CALLBACKS, *_TAKE_KEYS, *_SUBSTITUTIONS))
+
 _SUBSCRIPTS = {ast.Load: "getitem", ast.Store: "setitem", ast.Del: "delitem"}
 _ACCESSORS = {ast.Store: {"setter"}, ast.Del: {"deleter"}}
 _GETTERS = PROPERTIES - {"setter", "deleter"}
@@ -38,9 +42,9 @@ def callbacks(call: ast.Call, scope: Scope, flow: Flow) -> list[ast.expr]:
     """The arguments that a library function calls before its result is used up."""
     word = last_word(call.func)
     found = []
-    if word in ("sort", "sorted", "min", "max", "groupby", "nsmallest", "nlargest"):
+    if word in _TAKE_KEYS:
         found += [keyword.value for keyword in call.keywords if keyword.arg == "key"]
-    if word in ("sub", "subn") and isinstance(call.func, ast.Attribute):
+    if word in _SUBSTITUTIONS and isinstance(call.func, ast.Attribute):
         found += call.args[:2]
     elif word in _CALLBACKS and flow.module.origin(call.func, scope):
         found += call.args[_CALLBACKS[word] :][:1]
@@ -115,7 +119,10 @@ class SpecialMethods:
             yield node.value, _SUBSCRIPTS[type(node.ctx)], False
         elif isinstance(node, ast.BinOp):
             if isinstance(node.op, ast.Mod) and isinstance(node.left, ast.Constant):
-                yield from _each_of(node.right, "repr" if "%r" in str(node.left.value) else "str")
+                if last_word(node.right) != "self":  # That would be a tuple of fields.
+                    for mark, conversion in ("%r", "repr"), ("%s", "str"):
+                        if isinstance(node.left.value, str) and mark in node.left.value:
+                            yield from _each_of(node.right, conversion)
             else:
                 yield node.left, _OPERATORS[type(node.op)], False
         elif isinstance(node, ast.UnaryOp):
@@ -140,8 +147,9 @@ class SpecialMethods:
         elif word == "map" and len(call.args) == 2 and last_word(call.args[0]) in _BUILTINS:
             yield call.args[1], _BUILTINS[last_word(call.args[0])], True
         elif isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Constant):
-            if word == "format":
-                conversion = "repr" if "!r" in str(call.func.value.value) else "str"
+            form = call.func.value.value
+            if word == "format" and isinstance(form, str) and "{0." not in form:
+                conversion = "repr" if "!r" in form else "str"
                 yield from ((argument, conversion, False) for argument in call.args)
         elif scope.host.name == "__call__" or word == "self":
             yield call.func, "call", False

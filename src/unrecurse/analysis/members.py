@@ -12,6 +12,10 @@ from unrecurse.analysis.names import ANY_NAME, NamePattern
 from unrecurse.analysis.receivers import Receiver, Receivers, is_common
 from unrecurse.analysis.scopes import Scope
 
+# Past this many methods of one name in a file, a call on an unknown object is tied only to the
+# caller's own class. Every call times every method would take quadratic time.
+MAX_NAMESAKES = 200
+
 
 class ClassAttribute(NamedTuple):
     place: Variable
@@ -64,7 +68,7 @@ class Members:
         for name in names:
             members += self._known(found, name, scope)
             if found.may_be_anything(name):
-                members += self._any(name, on_instance=not _is_type_of(receiver))
+                members += self._any(name, not _is_type_of(receiver), scope)
             elif found.unknown and is_common(name):
                 members += self.receivers.fields(name, None)
         if self.open_world:
@@ -110,8 +114,12 @@ class Members:
         definers = self.hierarchy.possible_definers(cls, name)
         return [ClassAttribute(Variable(definer, name), on_instance) for definer in definers]
 
-    def _any(self, name: str, on_instance: bool) -> Iterator[Member]:
-        for definer in self.hierarchy.definers.get(name, ()):
+    def _any(self, name: str, on_instance: bool, scope: Scope) -> Iterator[Member]:
+        definers = self.hierarchy.definers.get(name, [])
+        if len(definers) > MAX_NAMESAKES:
+            own = enclosing_class(scope)
+            definers = [own] if own and name in own.bindings else []
+        for definer in definers:
             yield ClassAttribute(Variable(definer, name), on_instance)
         yield from self.receivers.fields(name, None)
 

@@ -53,6 +53,7 @@ _BUILTIN_TYPES = frozenset(
         *("frozenset", "deque", "defaultdict", "ordereddict", "open", "sorted", "len", "repr"),
     )
 )
+_ITERATORS = frozenset(("enumerate", "zip", "sorted", "reversed", "list", "tuple", "iter"))
 _STEPS = 24  # sources examined for one receiver, which keeps the whole analysis linear
 
 
@@ -231,10 +232,13 @@ class Receivers:
             if isinstance(collection, ast.Subscript):
                 collection = collection.value
             elif isinstance(collection, ast.Call):
-                if isinstance(collection.func, ast.Attribute):
-                    collection = collection.func.value
-                elif collection.args:
+                callee = collection.func
+                if isinstance(callee, ast.Attribute) and callee.attr in ("values", "items"):
+                    collection = callee.value
+                elif last_word(callee) in _ITERATORS and collection.args:
                     collection = collection.args[0]
+                elif _is_link(last_word(callee)):
+                    found.is_link = True
         found.is_link |= _is_link(last_word(collection))
         if isinstance(collection, ast.Attribute):
             cls = self.assignments.class_of_receiver(collection.value, scope)

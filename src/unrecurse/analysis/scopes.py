@@ -125,6 +125,7 @@ class Module:
         self.identifiers: set[str] = set()
         self.stored_attributes: set[str] = set()
         self._patched: set[str] = set()
+        self._origins: dict[tuple[str, Scope], str | None] = {}
 
         walk = _Walk(self)
         walk.run()
@@ -146,7 +147,12 @@ class Module:
         while isinstance(expr, ast.Attribute):
             attributes.append(expr.attr)
             expr = expr.value
-        dotted = self._origin_of_name(expr.id, scope) if isinstance(expr, ast.Name) else None
+        if not isinstance(expr, ast.Name):
+            return None
+        key = expr.id, scope
+        if key not in self._origins:
+            self._origins[key] = self._origin_of_name(*key)
+        dotted = self._origins[key]
         while dotted is not None and dotted not in self._patched:
             if not attributes:
                 return dotted

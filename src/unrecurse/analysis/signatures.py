@@ -25,6 +25,8 @@ class Arguments(NamedTuple):
     partial: bool = False
 
     def shape(self) -> Shape:
+        if not self.keywords and ast.Starred not in map(type, self.positional):
+            return Shape(len(self.positional), (), self.partial)
         count = sum(type(argument) is not ast.Starred for argument in self.positional)
         names = tuple(keyword.arg for keyword in self.keywords if keyword.arg)
         unpacks = count + len(names) < len(self.positional) + len(self.keywords)

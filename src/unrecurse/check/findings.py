@@ -8,6 +8,7 @@ import os
 import sysconfig
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -84,11 +85,15 @@ class _Search:
             edges = self._open_edges(weakest)
             successors = {node: [edge.target for edge in out] for node, out in edges.items()}
             for component in cyclic_components(successors):
+                inside = _among(component, edges)
+                calls = (edge.call for out in inside.values() for edge in out if edge.call)
+                if all(call.only_forwards for call in calls):
+                    continue
                 functions = sorted(n for n in component if not self.graph.is_junction(n))
                 fresh = [node for node in functions if node not in self.named]
                 self.named.update(fresh)
                 if fresh and all(self.states[node] is not State.IGNORED for node in fresh):
-                    yield self._finding(_among(component, edges), functions, fresh)
+                    yield self._finding(inside, functions, fresh)
 
     def _open_edges(self, weakest: Evidence) -> Edges:
         """The edges of the cycles that nobody has dealt with yet."""
@@ -126,7 +131,7 @@ class _Search:
     def _steps(self, caller: int, path: list[Edge]) -> Iterator[Step]:
         position = (1, 1)
         for edge in path:
-            position = edge.position or position
+            position = edge.call.position if edge.call else position
             if not self.graph.is_junction(edge.target):
                 callee, place = self._member(edge.target), self._place(caller, position)
                 yield Step(self._member(caller), callee, place, edge.evidence is Evidence.CERTAIN)
@@ -136,7 +141,10 @@ class _Search:
         files = {self.graph.functions[node][0] for node in functions}
         if len(files) > 1 or _is_installed(files.pop().path):
             return "package"
-        explicit = {n: [e.target for e in out if e.convertible] for n, out in edges.items()}
+        explicit = {
+            node: [edge.target for edge in out if edge.call and edge.call.convertible]
+            for node, out in edges.items()
+        }
         converted = [len(component) for component in cyclic_components(explicit)]
         return "convert" if converted == [len(functions)] else "decorate"
 
@@ -146,7 +154,7 @@ class _Search:
         for file, first in graph.first_of.items():
             for function, position, lines in file.handlers:
                 out = graph.edges[first + function]
-                covered = [edge for edge in out if edge.position and edge.position[0] in lines]
+                covered = [edge for edge in out if edge.call and edge.call.position[0] in lines]
                 if path := _shortest_path(covered, self._likely, self._recurses, _HANDLER_REACH):
                     node = path[-1].target
                     deep = self.states[node] in (State.DECORATED, State.CONVERTED)
@@ -203,6 +211,7 @@ def _shortest_path(
     return []
 
 
+@cache
 def _is_installed(path: Path) -> bool:
     """Whether a file is someone else's, and so not for editing."""
     path = Path(os.path.realpath(path))

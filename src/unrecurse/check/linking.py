@@ -12,7 +12,7 @@ from typing import NamedTuple
 from unrecurse.analysis.names import ANY_NAME, NamePattern
 from unrecurse.analysis.signatures import Shape
 from unrecurse.check.project import ClassRef, FunctionRef, Location, Project, Resolved
-from unrecurse.check.summary import Call, Callback, Function, Lookup, Position, Summary
+from unrecurse.check.summary import Call, Callback, Function, Lookup, Summary
 
 # These call `visit_*` methods on the user's behalf, from a file that is seldom among those checked.
 _VISITOR_BASES = frozenset(("ast.NodeVisitor", "ast.NodeTransformer"))
@@ -32,8 +32,7 @@ class Evidence(IntEnum):
 class Edge(NamedTuple):
     target: int
     evidence: Evidence
-    position: Position | None = None  # None where it leaves a junction
-    convertible: bool = False
+    call: Call | None = None  # None where it leaves a junction
 
 
 class Graph:
@@ -61,6 +60,7 @@ class _Linker:
         self.project = project
         self.graph = Graph(project)
         self._junctions: dict[object, int | None] = {}
+        self._constructors_of: dict[ClassRef, list[FunctionRef]] = {}
         self._relatives: dict[ClassRef, dict[str, list[ClassRef]]] = {}
         self._definers: defaultdict[Location, dict[str, list[ClassRef]]] = defaultdict(dict)
         for cls in project.classes:
@@ -97,13 +97,14 @@ class _Linker:
         for dotted, function in file.registered:
             for generic in self._nodes(self.project.resolve(file, dotted)):
                 position = self.graph.functions[generic][1].position
-                self.graph.edges[generic].append(Edge(first + function, Evidence.IMPORT, position))
+                dispatch = Call(generic, function, position, False, False, False)
+                self.graph.edges[generic].append(Edge(first + function, Evidence.IMPORT, dispatch))
 
     def _edges(self, file: Summary, call: Call) -> Iterator[Edge]:
         callee, first = call.callee, self.graph.first_of[file]
         if isinstance(callee, int):
             evidence = Evidence.CERTAIN if call.certain else Evidence.SAME_FILE
-            yield Edge(first + callee, evidence, call.position, not call.implicit)
+            yield Edge(first + callee, evidence, call)
         elif isinstance(callee, str):
             yield from self._direct(self.project.resolve(file, callee), call)
         elif isinstance(callee, Callback):
@@ -125,7 +126,7 @@ class _Linker:
         nodes = list(self._nodes(found, None if is_certain else call.shape))
         for rank, node in enumerate(nodes):
             evidence = Evidence.CERTAIN if is_certain and rank == 0 else Evidence.IMPORT
-            yield Edge(node, evidence, call.position)
+            yield Edge(node, evidence, call)
 
     def _via(
         self, key: object, targets: Iterable[int], evidence: Evidence, call: Call
@@ -137,7 +138,7 @@ class _Linker:
                 self._junctions[key] = len(self.graph.edges)
                 self.graph.edges.append(onward)
         if (junction := self._junctions[key]) is not None:
-            yield Edge(junction, evidence, call.position)
+            yield Edge(junction, evidence, call)
 
     def _method(self, cls: ClassRef, lookup: Lookup, call: Call) -> Iterator[Edge]:
         name, is_exact = lookup.pattern.prefix, lookup.pattern.suffix is None
@@ -155,7 +156,7 @@ class _Linker:
         return any(not _VISITOR_BASES.isdisjoint(ancestor.bases) for ancestor in ancestors)
 
     def _overrides(
-        self, cls: ClassRef, pattern: NamePattern, on_instance: bool, shape: Shape
+        self, cls: ClassRef, pattern: NamePattern, on_instance: bool, shape: Shape | None
     ) -> Iterator[int]:
         relatives = self._attributes_of_relatives(cls)
         if pattern.suffix is None:
@@ -184,7 +185,9 @@ class _Linker:
                         found.setdefault(name, []).append(relative)
         return self._relatives[cls]
 
-    def _by_name(self, package: Location, pattern: NamePattern, shape: Shape) -> Iterator[int]:
+    def _by_name(
+        self, package: Location, pattern: NamePattern, shape: Shape | None
+    ) -> Iterator[int]:
         for neighbour in self._neighbours[package]:
             definers = self._definers[neighbour]
             is_exact = pattern.suffix is None
@@ -205,10 +208,12 @@ class _Linker:
                     yield self.graph.first_of[file] + index
 
     def _constructors(self, cls: ClassRef) -> list[FunctionRef]:
-        return [
-            method._replace(bound=True)
-            for name in ("__init__", "__new__")
-            if (definer := self.project.definer(cls, name))
-            for method, _ in self._attribute(definer, name, True)
-            if isinstance(method, FunctionRef)
-        ]
+        if cls not in self._constructors_of:
+            self._constructors_of[cls] = [
+                method._replace(bound=True)
+                for name in ("__init__", "__new__")
+                if (definer := self.project.definer(cls, name))
+                for method, _ in self._attribute(definer, name, True)
+                if isinstance(method, FunctionRef)
+            ]
+        return self._constructors_of[cls]

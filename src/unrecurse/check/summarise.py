@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from unrecurse.analysis.assignments import Variable, last_word
-from unrecurse.analysis.calls import CallGraph, OpenCall, Target
+from unrecurse.analysis.calls import CallGraph, OpenCall, Site, Target
 from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial
 from unrecurse.analysis.members import ClassAttribute, Outside
 from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.signatures import Shape
+from unrecurse.check.forwarding import only_forwards
+from unrecurse.check.memory import one_collection
 from unrecurse.check.summary import (
     Binding,
     Call,
@@ -20,6 +23,7 @@ from unrecurse.check.summary import (
     Handler,
     Lookup,
     Position,
+    Sought,
     State,
     Summary,
     Value,
@@ -38,6 +42,7 @@ def summarise_file(path: Path) -> Summary | SourceError:
         return error
 
 
+@one_collection()
 def summarise(path: Path, text: str) -> Summary:
     return _Summariser(text).summary(path)
 
@@ -47,10 +52,12 @@ class _Summariser:
         self.module = Module(parse(text))
         self.lines = split_lines(text)
         self.markers = Markers(text)
+        self.has_handlers = "RecursionError" in self.module.identifiers
         self.graph = CallGraph(self.module, open_world=True)
         self.flow = self.graph.flow
         callers = [*self.module.functions, self.module.root]
         self.function_index = {function: index for index, function in enumerate(callers)}
+        self.function_names = {function.name for function in self.module.functions}
         self.class_index = {cls: index for index, cls in enumerate(self.flow.hierarchy.classes)}
 
     def summary(self, path: Path) -> Summary:
@@ -69,7 +76,7 @@ class _Summariser:
             star_imports=self.module.star_imports,
             handed_over=list(dict.fromkeys(self._handed_over())),
             registered=list(self._registered()),
-            handlers=list(self._handlers()) if "RecursionError" in self.module.identifiers else [],
+            handlers=list(self._handlers()) if self.has_handlers else [],
         )
 
     def _position(self, node: ast.AST) -> Position:
@@ -113,7 +120,8 @@ class _Summariser:
 
     def _wrapped_by_a_call(self) -> Iterator[Scope]:
         """The functions in `walk = unrecurse(walk)`."""
-        if any(origin.startswith("unrecurse") for origin in self.module.imports.values()):
+        origins = (*self.module.star_imports, *self.module.imports.values())
+        if any(origin.startswith("unrecurse") for origin in origins):
             for call, scope in self.flow.assignments.calls:
                 if call.args and self._is_our_decorator(call.func, scope):
                     yield from self.graph.functions(call.args[0], scope)
@@ -150,21 +158,25 @@ class _Summariser:
         return Binding(tuple(kept), len(kept) == 1 and not is_assigned)
 
     def _calls(self) -> Iterator[Call]:
-        for site in self.graph.sites:
-            if not self.markers.is_ignored(site.node):
+        """One call for each edge; all of them where a handler may cover just one."""
+        seen = set()
+        for site, callee, certain, shape in self._edges():
+            forwards = not certain and only_forwards(site.node, site.caller, self.flow.receivers)
+            convertible = isinstance(site, Site) and site.kind != "implicit"
+            key = site.caller, callee, certain, convertible, forwards, shape
+            if (self.has_handlers or key not in seen) and not self.markers.is_ignored(site.node):
+                seen.add(key)
                 caller, position = self.function_index[site.caller], self._position(site.node)
-                for rank, target in enumerate(site.targets):
-                    certain = site.certain and rank == 0
-                    callee = self.function_index[target.function]
-                    yield Call(caller, callee, position, certain, site.kind == "implicit")
-        for call in self.graph.open_calls:
-            if not self.markers.is_ignored(call.node):
-                caller, position = self.function_index[call.caller], self._position(call.node)
-                yield Call(
-                    caller, self._open_callee(call), position, call.certain, True, call.shape
-                )
+                yield Call(caller, callee, position, certain, convertible, forwards, shape)
 
-    def _open_callee(self, call: OpenCall) -> str | Lookup | Callback:
+    def _edges(self) -> Iterator[tuple[Site | OpenCall, Sought, bool, Shape | None]]:
+        for site in self.graph.sites:
+            for rank, target in enumerate(site.targets):
+                yield site, self.function_index[target.function], site.certain and not rank, None
+        for call in self.graph.open_calls:
+            yield call, self._open_callee(call), call.certain, call.shape
+
+    def _open_callee(self, call: OpenCall) -> Sought:
         match call.callee:
             case Handed(function):
                 return Callback(self.function_index[function])
@@ -186,14 +198,7 @@ class _Summariser:
 
     def _functions_named(self, expr: ast.expr, scope: Scope) -> list[Scope]:
         """Only what is written as a function is followed: most arguments are data."""
-        if isinstance(expr, ast.Name):
-            owner = scope.resolve(expr.id)
-            bindings = owner.bindings.get(scope.mangle(expr.id), ()) if owner else ()
-            wanted = any(binding in self.module.scope_of for binding in bindings)
-        elif isinstance(expr, ast.Attribute):
-            wanted = self.flow.assignments.class_of_receiver(expr.value, scope) is not None
-        else:
-            wanted = isinstance(expr, ast.Lambda | ast.Dict)
+        wanted = last_word(expr) in self.function_names or type(expr) in (ast.Lambda, ast.Dict)
         return self.graph.functions(expr, scope) if wanted else []
 
     def _import(self, callee: ast.expr, scope: Scope) -> str | None:

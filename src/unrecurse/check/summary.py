@@ -65,15 +65,18 @@ class Callback(NamedTuple):
     function: int
 
 
-class Call(NamedTuple):
-    """A call of a function of this file, by index, or of something that linking must find."""
+# The index of a function of this file, or something that linking must find.
+Sought = int | str | Lookup | Callback
 
+
+class Call(NamedTuple):
     caller: int
-    callee: int | str | Lookup | Callback
+    callee: Sought
     position: Position
     certain: bool
-    implicit: bool = False
-    shape: Shape = Shape(0, (), True)
+    convertible: bool
+    only_forwards: bool
+    shape: Shape | None = None  # None once it is known to fit
 
 
 class Handler(NamedTuple):

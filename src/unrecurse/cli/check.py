@@ -7,6 +7,7 @@ import sys
 from unrecurse.check import wording
 from unrecurse.check.findings import Finding, Report, examine
 from unrecurse.check.formats import as_json, as_sarif
+from unrecurse.check.memory import one_collection
 from unrecurse.check.summarise import summarise_file
 from unrecurse.check.summary import Summary
 from unrecurse.cli import output
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
+@one_collection()
 def execute(args: argparse.Namespace) -> int:
     try:
         files = python_files(args.paths, force_exclude=args.force_exclude)

@@ -1,0 +1,246 @@
+import pytest
+
+SELF_CALL = "def walk(n):\n    return walk(n - 1)\n"
+
+
+def brief(document):
+    assert not document["errors"]
+    return [
+        (
+            f["certainty"],
+            f["remedy"],
+            sorted(f"{m['module']}.{m['function']}" for m in f["members"]),
+        )
+        for f in document["findings"]
+    ]
+
+
+def test_a_finding_has_its_place_and_path(report):
+    (finding,) = report({"a.py": "def even(n):\n  é = odd(n)\ndef odd(n): even(n)"})["findings"]
+    assert (finding["file"], finding["line"], finding["column"]) == ("a.py", 1, 1)
+    assert [(s["caller"], s["callee"], s["line"], s["column"]) for s in finding["path"]] == [
+        ("a.even", "a.odd", 2, 7),
+        ("a.odd", "a.even", 3, 13),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "certainty", "remedy"),
+    [
+        (SELF_CALL, "certain", "convert"),
+        ("class T:\n def size(s): return sum(c.size() for c in s.kids)", "possible", "convert"),
+        ("class T:\n def __len__(s): return 1 + len(s.rest)", "possible", "decorate"),
+        ("class T:\n def __init__(s, n): s.low = T(n - 1)", "certain", "decorate"),
+        (
+            "import ast\nclass V(ast.NodeVisitor):\n def visit_If(s, n): s.visit(n)",
+            "possible",
+            "decorate",
+        ),
+    ],
+)
+def test_certainty_and_remedy(report, source, certainty, remedy):
+    assert [found[:2] for found in brief(report({"a.py": source}))] == [(certainty, remedy)]
+
+
+@pytest.mark.parametrize(
+    ("imports", "callee"),
+    [
+        ("from . import b", "b.g"),
+        ("from .b import g", "g"),
+        ("from .b import *", "g"),
+        ("from . import exported", "exported"),
+        ("import pkg.b", "pkg.b.g"),
+        ("import pkg.b as other", "other.g"),
+        ("from pkg.b import Holder", "Holder.g"),
+    ],
+)
+def test_every_kind_of_import(report, imports, callee):
+    document = report(
+        {
+            "src/pkg/__init__.py": "from .b import g as exported",
+            "src/pkg/a.py": f"{imports}\ndef f(): {callee}()",
+            "src/pkg/b.py": """
+                def g():
+                    from pkg.a import f
+                    f()
+                class Holder:
+                    g = staticmethod(g)
+            """,
+        }
+    )
+    assert [found[1:] for found in brief(document)] == [("package", ["pkg.a.f", "pkg.b.g"])]
+    assert "--package pkg" in document["findings"][0]["help"]
+
+
+ACROSS_FILES = {
+    "namespace_package": (
+        {
+            "ns/a.py": "from ns.b import g\ndef f(): g()",
+            "ns/b.py": "from . import a\ndef g(): a.f()",
+        },
+        ("certain", ["a.f", "b.g"]),
+    ),
+    "function_named_as_its_module": (
+        {
+            "p/__init__.py": "from .f import f",
+            "p/f.py": "from .g import g\ndef f(): g()",
+            "p/g.py": "import p\ndef g(): p.f()",
+        },
+        ("certain", ["p.f.f", "p.g.g"]),
+    ),
+    "inheritance": (
+        {
+            "a.py": "class Base:\n def run(self): self.step()",
+            "b.py": "from a import Base\nclass Job(Base):\n def step(self): self.run()",
+        },
+        ("possible", ["a.Base.run", "b.Job.step"]),
+    ),
+    "inherited_visitor": (
+        {
+            "a.py": "class Base:\n def visit(self, n): getattr(self, f'on_{n}')(n)",
+            "b.py": """
+                import a
+                class V(a.Base):
+                    def on_x(self, n): self.visit(n)
+                    def start(self, n): self.visit(n)
+            """,
+        },
+        ("possible", ["a.Base.visit", "b.V.on_x"]),
+    ),
+    "double_dispatch": (
+        {
+            "a.py": "class Add:\n def accept(self, v): v.on_add(self)",
+            "b.py": "import a\nclass V:\n def on_add(self, n): n.first.accept(self)",
+        },
+        ("possible", ["a.Add.accept", "b.V.on_add"]),
+    ),
+    "imported_table": (
+        {
+            "a.py": "from b import TABLE\ndef run(x): TABLE.get(x)(x)",
+            "b.py": "import a\ndef step(x): a.run(x)\nTABLE = {1: step}",
+        },
+        ("possible", ["a.run", "b.step"]),
+    ),
+    "registry": (
+        {
+            "a.py": "T = {}\ndef on(k):\n return lambda f: T.setdefault(k, f)\ndef run(x): T[x](x)",
+            "b.py": "from a import on, run\n@on(1)\ndef step(x): run(x)",
+        },
+        ("possible", ["a.run", "b.step"]),
+    ),
+    "singledispatch": (
+        {
+            "a.py": "import functools\n@functools.singledispatch\ndef size(x): return 1",
+            "b.py": "from a import size\n@size.register(list)\ndef _(x): return size(x[0])",
+        },
+        ("possible", ["a.size", "b._"]),
+    ),
+    "constructor": (
+        {
+            "a.py": "import b\nclass Tree:\n def __init__(self, x): b.build(x)",
+            "b.py": "from a import Tree\ndef build(x): return Tree(x)",
+        },
+        ("certain", ["a.Tree.__init__", "b.build"]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ACROSS_FILES)
+def test_across_files(report, name):
+    files, (certainty, members) = ACROSS_FILES[name]
+    assert brief(report(files)) == [(certainty, "package", members)]
+
+
+INNOCENT = {
+    "same_name_elsewhere": {"a.py": "import b\ndef f(): b.f()", "b.py": "def f(): pass"},
+    "shadowing_the_standard_library": {
+        "x/a.py": "import json\ndef f(): json.g()",
+        "y/json.py": "import a\ndef g(): a.f()",
+    },
+    "imports_in_a_circle": {
+        "a.py": "from b import f\nfrom b import *\ndef g(): f(); h()",
+        "b.py": "from a import f\nfrom a import *",
+    },
+    "bases_in_a_circle": {
+        "a.py": "import b\nclass A(b.B):\n def f(s): s.g()",
+        "b.py": "import a\nclass B(a.A): pass",
+    },
+    "wrapper": {"a.py": "class W:\n def listen(self, n): return self._socket.listen(n)"},
+    "decorated": {"a.py": "from unrecurse import unrecurse\n@unrecurse\n" + SELF_CALL},
+    "decorated_with_options": {
+        "a.py": "import unrecurse as u\n@u.unrecurse(tail=True)\n" + SELF_CALL
+    },
+    "decorated_by_a_call": {"a.py": f"from unrecurse import *\n{SELF_CALL}walk = unrecurse(walk)"},
+    "decorated_class": {
+        "a.py": "from unrecurse import unrecurse\n@unrecurse\nclass C:\n def f(s): s.f()"
+    },
+    "decorated_partner": {
+        "a.py": "from unrecurse import unrecurse\n@unrecurse\ndef f(): g()\ndef g(): f()"
+    },
+    "converted": {"a.py": "def f():  # unrecurse: converted\n _ur_f()\ndef _ur_f(): f()"},
+    "ignored_def": {
+        "a.py": "def f(): g(); g()\ndef g():  # unrecurse: ignore\n f(); h()\ndef h(): f()"
+    },
+    "ignored_call": {"a.py": "def f():\n f()  # unrecurse: ignore"},
+    "ignored_class": {"a.py": "class C:  # unrecurse: ignore\n def f(s): s.f()"},
+    "gitignore": {".gitignore": "build/\n", "build/a.py": SELF_CALL},
+    "exclude": {"pyproject.toml": "[tool.unrecurse]\nexclude = ['old']", "old/a.py": SELF_CALL},
+}
+
+
+@pytest.mark.parametrize("name", INNOCENT)
+def test_no_finding(report, name):
+    assert brief(report(INNOCENT[name])) == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f():\n f('# unrecurse: ignore')",
+        "def unrecurse(f): return f\n@unrecurse\ndef f(): f()",
+        "from unrecurse import unrecurse\n@unrecurse\ndef f():\n def g(): g()",
+        "class C:\n def look(s, k):\n  if s.spare: return s.spare.look(k)",
+        "class C:\n def depth(self): return 1 + self.inner.depth()",
+    ],
+)
+def test_what_only_looks_settled_is_a_finding(report, source):
+    assert len(brief(report({"a.py": source}))) == 1
+
+
+def test_a_converted_function_still_recurses_through_other_files(report):
+    files = {
+        "a.py": "import b\ndef f():  # unrecurse: converted\n f(); b.g()",
+        "b.py": "import a\ndef g(): a.f()",
+    }
+    assert brief(report(files)) == [("certain", "package", ["a.f", "b.g"])]
+
+
+def test_a_certain_cycle_is_not_lost_in_a_possible_one(report):
+    source = "class C:\n def a(s): s.a(); s.x.b()\n def b(s): s.a()"
+    assert brief(report({"m.py": source})) == [
+        ("certain", "convert", ["m.C.a"]),
+        ("possible", "convert", ["m.C.a", "m.C.b"]),
+    ]
+
+
+def test_handlers_are_pointed_out_but_are_not_findings(report):
+    document = report(
+        {
+            "a.py": "from unrecurse import unrecurse\n@unrecurse\n" + SELF_CALL,
+            "b.py": """\
+                import a, contextlib
+                def start(): a.walk(1)
+                def main():
+                    start()
+                    try: start()
+                    except (OSError, RecursionError): pass
+                    try: print()
+                    except RecursionError: start()
+                    try: start()
+                    except RecursionError: pass  # unrecurse: ignore
+                with contextlib.suppress(RecursionError): main()
+            """,
+        }
+    )
+    assert not document["findings"]
+    assert [(c["line"], c["function"]) for c in document["catches"]] == [(6, "walk"), (11, "walk")]
