@@ -119,10 +119,11 @@ class Relay(Level):
 
     @hidden
     def throw(self, error: BaseException) -> Any:
-        # `yield from` would take a StopIteration for the end of the loop.
-        if isinstance(error, StopIteration):
-            raise StopIteration(raising(error))
-        return raising(error)()
+        fail, would_end_loop = raising(error), isinstance(error, StopIteration)
+        del error  # or its traceback would hold it
+        if would_end_loop:
+            raise StopIteration(fail)
+        return fail()
 
     def assign(self, item: Any) -> None:
         if not self.parent.steps.gi_running:
@@ -170,7 +171,7 @@ class Chain(Wrapper):
     gi_code = None
 
     def __init__(self, steps: Any) -> None:
-        self.inner = Level(steps)
+        self.inner: Any = Level(steps)
         self.depth = self.floor = self.lent = 0
         self.item: Any = None
         self.relays: Any = None
@@ -302,7 +303,9 @@ def throw_into(chain: Chain, pending: list[Any]) -> Generator[Any, Any, bool]:
             if closing or type(level) is Relay:
                 target = level.parent
             level = level.parent
-        pending += yield from close_above(chain, target)
+        errors = yield from close_above(chain, target)
+        if errors:
+            pending.append(errors.pop())
     throws = True
     try:
         while True:

@@ -43,7 +43,9 @@ class Wrapper:
     """Steps with something to do around those of `inner`."""
 
     __slots__ = ("inner",)
-    inner: Any
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
 
     @hidden
     def resume(self, reply: Any, stack: Stack) -> Any:
@@ -79,49 +81,53 @@ def run_steps(steps: Any, limit: int) -> Any:
     """Run steps to their end, and give their value."""
     stack = Stack((steps,))
     stack.limit = stack.room = limit
-    reply: Any = None
-    interrupt = None
-    trail = (0, 0, 0)
-    while stack:
+    del steps
+    interrupts: list[BaseException] = []
+    while True:
         try:
-            while stack:
-                steps = stack[-1]
-                try:
-                    if interrupt is not None:
-                        reply, interrupt = interrupt, None
-                        steps = Wrapper()
-                        steps.inner = stack[-1]
-                    if type(steps) is types.GeneratorType:
-                        steps = steps.send(reply)
-                    else:
-                        steps = steps.resume(reply, stack)
-                except BaseException as error:
-                    if type(error) is StopIteration and has_returned(error):
-                        reply = [error.value].pop
-                        del stack[-1]
-                    elif stack[-1].gi_frame is None or isinstance(reply, BaseException):
-                        del stack[-1]
-                        reply, trail = fail(error, stack, trail)
-                    else:
-                        raise
-                else:
-                    if not is_steps(steps):
-                        reply = [steps].pop
-                    elif len(stack) < stack.room:
-                        reply = None
-                        stack.append(steps)
-                    else:
-                        reply = raising(runaway_error(limit))
-                steps = None
+            reply = empty_stack(stack, interrupts.pop() if interrupts else None)
         except BaseException as error:
             # Ctrl-C or MemoryError between two steps belongs to the innermost call.
             if not stack:
                 raise
-            interrupt = error
-    return reply()
+            stack[-1] = Wrapper(stack[-1])
+            interrupts.append(error)
+        else:
+            return reply()
 
 
-def fail(error: BaseException, stack: Stack, trail: Any) -> Any:
+@hidden
+def empty_stack(stack: Stack, reply: Any) -> Any:
+    """Resume the innermost steps until there are none, and give the last reply."""
+    trail = (0, 0, 0)
+    while stack:
+        try:
+            if type(stack[-1]) is types.GeneratorType:
+                request = stack[-1].send(reply)
+            else:
+                request = stack[-1].resume(reply, stack)
+        except BaseException as error:
+            if type(error) is StopIteration and has_returned(error):
+                reply = [error.value].pop
+                del stack[-1]
+            elif stack[-1].gi_frame is None or isinstance(reply, BaseException):
+                del stack[-1]
+                reply, trail = unwind_stack(error, stack, trail)
+            else:
+                raise
+            continue
+        if not is_steps(request):
+            reply = [request].pop
+        elif len(stack) < stack.room:
+            reply = None
+            stack.append(request)
+        else:
+            reply = raising(runaway_error(stack.limit))
+        del request
+    return reply
+
+
+def unwind_stack(error: BaseException, stack: Stack, trail: Any) -> Any:
     """The reply and the new trail, once `error` has ended the call above `stack`."""
     cause = error.__cause__
     if isinstance(cause, StopIteration) and first_shown(error.__traceback__) is None:
@@ -153,7 +159,8 @@ class Handling(Wrapper):
         try:
             request = while_handling(self.error, Wrapper.resume, self, reply, stack)
         except BaseException:
-            del self.error  # or the traceback would hold it
+            if self.gi_frame is None:
+                del self.error  # or its traceback could hold it
             raise
         return inheriting(request, self.error)
 

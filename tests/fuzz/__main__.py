@@ -1,0 +1,63 @@
+"""A long run: `PYTHONPATH=tests python -m fuzz --programs 100000`. Prints each fault, shrunk."""
+
+import argparse
+import random
+import sys
+import time
+import warnings
+from collections import Counter
+from pathlib import Path
+
+from fuzz.compare import all_ways, first_fault, warm_up
+from fuzz.logged import logged_program
+from fuzz.program import Program
+from fuzz.quiet import quiet_program
+from fuzz.shrink import shrink
+
+FAMILIES = {"logged": logged_program, "quiet": quiet_program}
+
+
+def options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", nargs="*", type=Path, help="saved programs to run instead")
+    parser.add_argument("--programs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="that of the first program")
+    parser.add_argument("--minutes", type=float, default=float("inf"))
+    parser.add_argument("--family", choices=FAMILIES)
+    parser.add_argument("--how", action="append", help="decorator or a style; may be repeated")
+    parser.add_argument("--shrink", type=float, default=30, help="seconds for each fault")
+    parser.add_argument("--each", type=int, default=3, help="faults to print of a way and kind")
+    return parser.parse_args()
+
+
+def programs(args):
+    for seed, path in enumerate(args.case):
+        yield seed, Program.parse(path.read_text(encoding="utf-8"))
+    for seed in range(args.seed, args.seed + (0 if args.case else args.programs)):
+        family = args.family or ("quiet" if seed % 3 == 0 else "logged")
+        yield seed, FAMILIES[family](random.Random(seed))
+
+
+def main():
+    args = options()
+    warnings.simplefilter("ignore", SyntaxWarning)
+    warm_up()
+    deadline = time.monotonic() + args.minutes * 60
+    faults, count = Counter(), 0
+    for seed, program in programs(args):
+        if time.monotonic() > deadline:
+            break
+        count += 1
+        ways = [way for way in all_ways(1 + seed % 4) if not args.how or way.how in args.how]
+        if fault := first_fault(program, ways):
+            faults[fault.way.how, fault.kind] += 1
+            if faults[fault.way.how, fault.kind] <= args.each:
+                print(f"# seed {seed}\n{shrink(fault, args.shrink)}", flush=True)
+    for (how, kind), number in faults.most_common():
+        print(f"{number:6} {how}: {kind}")
+    print(f"{faults.total()} faults in {count} programs")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

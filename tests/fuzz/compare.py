@@ -1,0 +1,169 @@
+"""Run a program every way, each in a child process, and find the first difference from CPython."""
+
+import gc
+import os
+import pickle
+import resource
+import signal
+import sys
+import tempfile
+import traceback
+import warnings
+from dataclasses import dataclass, replace
+
+from fuzz.observe import Way, load, observations
+from fuzz.program import Program
+from fuzz.support import ALIVE, FINALISED
+
+SECONDS = 5
+MEMORY = 3 << 30
+NATIVE = Way("native")
+
+
+@dataclass(frozen=True)
+class Fault:
+    program: Program
+    way: Way
+    kind: str
+    detail: str
+
+    def __str__(self):
+        detail = "".join(f"# {line}\n" for line in self.detail.splitlines())
+        return f"# {self.way}: {self.kind}\n{detail}{self.program}"
+
+
+def all_ways(shallow):
+    """The machine from the first level, the hand-over at depth `shallow`, and the defaults."""
+    budgets = [Way(how, levels) for how in ("decorator", "fast") for levels in (shallow, None)]
+    return [Way("loop"), Way("generator"), Way("decorator", 0), *budgets]
+
+
+def warm_up():
+    """Import the compiler once, rather than in each child."""
+    program = Program("@unrecurse\ndef f(n):\n    return n and f(n - 1)", ())
+    with tempfile.TemporaryDirectory() as folder:
+        load(program, Way("fast"), folder)
+
+
+def in_child(results):
+    """The items that `results(folder)` yields in a child, and then what ended it early, if any."""
+    reader, writer = os.pipe()
+    with tempfile.TemporaryDirectory() as folder:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            child = os.fork()
+            if not child:
+                _serve(results, folder, writer)
+        os.close(writer)
+        items = []
+        with open(reader, "rb") as pipe:
+            while pipe.peek(1):
+                items.append(pickle.load(pipe))
+        status = os.waitpid(child, 0)[1]
+    if items and isinstance(items[-1], str):
+        return items[:-1], items[-1]
+    return items, signal.strsignal(os.WTERMSIG(status)) if os.WIFSIGNALED(status) else ""
+
+
+def _serve(results, folder, writer):
+    try:
+        os.environ["UNRECURSE_CACHE_DIR"] = os.path.join(folder, "cache")
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, SECONDS)
+        # The same room each time, for probes 600 deep through calls that stay native.
+        sys.setrecursionlimit(len(traceback.extract_stack()) + 2500)
+        gc.freeze()
+        gc.disable()
+        with open(writer, "wb") as pipe:
+            try:
+                for item in results(folder):
+                    pickle.dump(item, pipe)
+                    pipe.flush()
+            except BaseException as error:
+                pickle.dump("".join(traceback.format_exception(error, limit=-3)), pipe)
+    finally:
+        os._exit(0)
+
+
+def expectation(program):
+    """The program without the probes that CPython cannot finish, and what CPython does on it."""
+    while program.probes:
+        seen, ended = in_child(lambda folder, p=program: _while_fair(p, folder))
+        if len(seen) == len(program.probes):
+            return program, seen
+        if ended.startswith("Traceback"):
+            break
+        probes = program.probes
+        program = replace(program, probes=probes[: len(seen)] + probes[len(seen) + 1 :])
+    return program, []
+
+
+def _while_fair(program, folder):
+    for seen in observations(program, NATIVE, folder):
+        if not seen.is_fair:
+            return
+        yield seen
+
+
+def first_fault(program, ways):
+    program, expected = expectation(program)
+    for way in ways if expected else ():
+        seen, ended = in_child(lambda folder, way=way: observations(program, way, folder))
+        for probe, wanted, got in zip(program.probes, expected, seen, strict=False):
+            if found := difference(wanted, got):
+                return Fault(program, way, found[0], f"{probe}: {found[1]}")
+        if ended:
+            return Fault(program, way, "crash: " + ended.splitlines()[-1].split(":")[0], ended)
+    return None
+
+
+def difference(wanted, got):
+    """The kind of difference between two observations of a probe and its details, or None."""
+    if found := _first_mismatch(_effects(wanted.events), _effects(got.events)):
+        return "effects", found
+    if sorted(_effects(wanted.collected)) != sorted(_effects(got.collected)):
+        return "effects", f"in the collection: expected {wanted.collected}, got {got.collected}"
+    due, actual = _deaths(wanted.events), _deaths(got.events)
+    for name, time in due.items():
+        if name not in actual:
+            return "leak", f"{name} outlives the call"
+        # An unnamed temporary may last to the end of its statement, which `alive_since` checks.
+        may_be_late = wanted.raised or name.startswith("result")
+        if actual[name] < time or (actual[name] > time and not may_be_late):
+            kind = "finalised early" if actual[name] < time else "finalised late"
+            return kind, f"{name} dies after {actual[name]} effects rather than {time}"
+    if wanted.raised:
+        return None
+    in_order = [name for name in due if not name.startswith(("result", "temporary"))]
+    if found := _first_mismatch(in_order, [name for name in actual if name in in_order]):
+        return "finaliser order", found
+    wanted_alive, got_alive = (
+        [e[1] for e in seen.events if e[0] == ALIVE] for seen in (wanted, got)
+    )
+    for before, now in zip(wanted_alive, got_alive, strict=True):
+        if set(now) - set(before):
+            return "finalised late", f"alive after the statement: {now} rather than {before}"
+    return None
+
+
+def _effects(events):
+    return [repr(event) for event in events if event[0] not in (FINALISED, ALIVE)]
+
+
+def _deaths(events):
+    """Each finalised object in order, with the number of effects before it."""
+    deaths, time = {}, 0
+    for event in events:
+        if event[0] == FINALISED:
+            deaths[event[1]] = time
+        elif event[0] != ALIVE:
+            time += 1
+    return deaths
+
+
+def _first_mismatch(wanted, got):
+    for index, pair in enumerate(zip([*wanted, None], [*got, None], strict=False)):
+        if pair[0] != pair[1]:
+            return f"event {index}\nexpected {str(pair[0])[:300]}\ngot      {str(pair[1])[:300]}"
+    return None

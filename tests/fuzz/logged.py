@@ -1,0 +1,441 @@
+"""Random cycles over the whole language, which log all that they do.
+
+Each program uses a random subset of `FEATURES`, since a fault often needs a feature to be absent.
+Every variable holds an int. Every member returns at `n <= 0` and passes on a smaller `n`.
+"""
+
+import sys
+from dataclasses import dataclass, replace
+
+from fuzz.program import Program, indented
+
+FEATURES = (
+    *("branches", "loops", "try", "finally", "groups", "with", "raise", "match", "operators"),
+    *("displays", "comprehensions", "consumers", "closures", "state", "tokens", "temporaries"),
+    *("loud", "signatures", "dynamic", "generators", "coroutines", "caches"),
+)
+RARE_FEATURES = ("unbound", "rebinding", "bad_calls", "stop_iteration", "stubborn", "wrapped")
+SIGNATURES = (
+    "n, a=1, p=None",
+    "n, /, a=1, p=None",
+    "n, a=1, p=None, *rest, k=2",
+    "n, a=1, p=None, **options",
+)
+ERRORS = ("KeyError", "ValueError", "Exception", "(KeyError, OSError)", "LookupError")
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    kind: str
+    signature: str
+    cache: str
+
+
+@dataclass(frozen=True)
+class Place:
+    """What the code being written may contain."""
+
+    member: Member
+    depth: int
+    variables: tuple[str, ...] = ("n", "a", "x", "y")
+    calls: bool = True
+    suspends: bool = True
+    assigns: bool = True
+    in_loop: bool = False
+    jumps: bool = True
+
+    def deeper(self, **changes):
+        return replace(self, depth=self.depth - 1, **changes)
+
+    def nested(self, *variables):
+        """Inside a lambda or a comprehension."""
+        return self.deeper(variables=(*self.variables, *variables), suspends=False, assigns=False)
+
+
+class Expressions:
+    def __init__(self, rng):
+        self.rng = rng
+        density = rng.choice((0.12, 0.25, 0.5))
+        self.features = {feature for feature in FEATURES if rng.random() < density}
+        self.features |= {feature for feature in RARE_FEATURES if rng.random() < 0.07}
+        self.layout = rng.choice(("module", "module", "class", "nested"))
+        self.members = []
+        self.calls_left = 0
+        self.serial = 0
+
+    def tag(self):
+        self.serial += 1
+        return self.serial
+
+    def choose(self, options):
+        """One of the (feature, choice) pairs. A feature is a name, or simply true or false."""
+        return self.rng.choice(
+            [
+                choice
+                for feature, choice in options
+                if (feature in self.features if isinstance(feature, str) else feature)
+            ]
+        )
+
+    def fill(self, template, place, **holes):
+        """Replace each $letter, from the left. `holes` gives further letters as functions."""
+        holes = {
+            "e": lambda: self.expression(place.deeper()),
+            "c": lambda: self.call(place.deeper()),
+            "b": lambda: self.condition(place.deeper()),
+            "i": lambda: self.expression(place.nested("i"), eager=True),
+            "j": lambda: self.expression(place.nested("i", "j"), eager=True),
+            "s": lambda: self.iterable(place.deeper(assigns=False)),
+            "v": lambda: self.rng.choice(("x", "y", "a")),
+            "t": self.tag,
+            **holes,
+        }
+        head, *parts = template.split("$")
+        return head + "".join(f"{holes[part[0]]()}{part[1:]}" for part in parts)
+
+    def expression(self, place, eager=False):
+        if self.rng.random() < (0.7 if eager else 0.3) and place.calls and self.calls_left > 0:
+            return self.call(place)
+        if place.depth <= 0 or self.rng.random() < 0.25:
+            return self.atom(place)
+        kind = place.member.kind if place.suspends else ""
+        template = self.choose(
+            [
+                *((True, text) for text in ("log($t, $e)", "log($t, $e)", "($e + $e)")),
+                (True, self.rng.choice(("($e - $e)", "($e * $e % 11)", "($e ^ $e)"))),
+                ("branches", "($e if $b else $e)"),
+                ("branches", self.rng.choice(("($e and $e)", "($e or $e)", "($e and $e or $e)"))),
+                ("operators", self.rng.choice(("($e < $e <= $e)", "(not $e)", "(-$e)"))),
+                ("operators", "($v := $e)" if place.assigns else "($e in ($e, $e))"),
+                ("displays", self.rng.choice(DISPLAYS + TEMPLATES)),
+                ("comprehensions", self.rng.choice(COMPREHENSIONS)),
+                ("consumers", self.rng.choice(CONSUMERS)),
+                ("closures", self.rng.choice(LAMBDAS)),
+                ("state", self.rng.choice(("bump($e)", "L[$e % 3]", "num([S.left, $e, G])"))),
+                ("loud", "Loud($e)"),
+                ("raise", "boom($t, $b)"),
+                ("stop_iteration", "boom($t, $b, StopIteration)"),
+                (kind == "generator", "((yield $e) or 0)"),
+                (kind == "coroutine", "(await Pause($e))"),
+            ]
+        )
+        return self.fill(template, place)
+
+    def atom(self, place):
+        return self.choose(
+            [
+                (True, str(self.rng.randrange(4))),
+                (True, self.rng.choice(place.variables)),
+                (True, self.rng.choice(place.variables)),
+                (True, f"log({self.tag()}, {self.rng.choice(place.variables)})"),
+                ("state", self.rng.choice(("G", "S.left", "L[0]", "bump(1)"))),
+                ("unbound", self.rng.choice(("u", "x"))),
+            ]
+        )
+
+    def condition(self, place):
+        tests = ("n == 1", "n % 2", "n > 1", "$e % 2", "$e > 1", "$e", "not $e % 3")
+        return self.fill(self.rng.choice(tests), place)
+
+    def iterable(self, place):
+        if generators := self.callable_members(place, "generator"):
+            return self.invocation(self.rng.choice(generators), place)
+        texts = ("range(2)", "(1, 2)", "[$e, $e]", "Items($t, 2)", "range($e % 3)", "()")
+        return self.fill(self.rng.choice(texts), place)
+
+    def callable_members(self, place, kind):
+        if not place.calls or self.calls_left <= 0:
+            return []
+        return [member for member in self.members if member.kind == kind]
+
+    def call(self, place):
+        """An int from a recursive call, of whatever kind the callee is."""
+        if not place.calls or self.calls_left <= 0:
+            return self.atom(place)
+        callee = self.rng.choice(self.members)
+        text = self.invocation(callee, place)
+        delegates = place.suspends and place.member.kind == callee.kind
+        if callee.kind == "coroutine":
+            return f"(await {text})" if delegates else f"num(play({text}, '*'))"
+        if callee.kind == "function":
+            return text
+        if delegates:
+            return f"((yield from {text}) or 0)"
+        return self.rng.choice(("sum({})", "next({}, 0)", "num(list({}))")).format(text)
+
+    def invocation(self, callee, place, token="p"):
+        self.calls_left -= 1
+        name = callee.name
+        if self.layout == "class":
+            targets = [(True, f"self.{name}"), ("dynamic", f"getattr(self, '{name}')")]
+            targets += [("dynamic", f"self.other.{name}"), ("dynamic", f"log($t, self).{name}")]
+        else:
+            targets = [(True, name), ("dynamic", f"TABLE['{name}']")]
+            targets += [("dynamic", f"({name} if $b else TABLE['{name}'])")]
+        arguments = [(True, "$n"), (True, "$n, $e"), (True, "$n, $e"), (True, "$n, a")]
+        arguments += [("signatures", text) for text in ("$n, a=$e", "*[$n, $e]", "$n, **{'a': $e}")]
+        arguments += [("signatures", "$n, $e, None, $e, k=$e")] * ("rest" in callee.signature)
+        arguments += [("signatures", "$n, z=$e, a=$e")] * ("options" in callee.signature)
+        arguments += [("signatures", "a=$e, n=$n")] * ("/" not in callee.signature)
+        arguments += [("tokens", f"$n, $e, {name}") for name in ("p", "t")]
+        arguments += [("bad_calls", self.rng.choice(("", "$n, $e, a=$e", "$n, *$e")))]
+        chosen = self.choose(arguments) if token == "p" else f"$n, a, {token}"
+        smaller = ("n - 1", "n - 1", "n - 1", "n - 2", "n // 2", "log('n', n - 1)")
+        return self.fill(
+            f"{self.choose(targets)}({chosen})", place.deeper(), n=lambda: self.rng.choice(smaller)
+        )
+
+
+DISPLAYS = (
+    *("num([$e, $e])", "num(($e, *$s, $e))", "num({$e: $e, $e: $e})", "num({$e, $e})"),
+    *("num({**{1: $e}, 2: $e})", "pick($e, k=$e)", "pick(k=$e, *[$e])", "pick(*$s, $e)"),
+    *("[$e, $e][$e % 2]", "num([1, 2, 3][$e:$e])", 'num("%s %s" % ($e, $e))'),
+)
+# Before 3.12 an f-string cannot hold its own kind of quote.
+TEMPLATES = ("num(f'{ $e}|{ $e!r:>{ $e % 3}}')",) if sys.version_info >= (3, 12) else ()
+COMPREHENSIONS = (
+    *("num([$i for i in $s])", "num({$i for i in $s if $i})", "num({$i: $i for i in $s})"),
+    *(
+        "num([$j for i in $s for j in range(i % 3) if $j])",
+        "num([x + $i for i in $s for x in (1,)])",
+    ),
+    "num([[$j for j in (1, 2)] for i in $s])",
+    "num([late() for late in [lambda: $i for i in $s]])",
+)
+CONSUMERS = (
+    *(f"num({name}($i for i in $s))" for name in ("sum", "any", "all", "sorted", "list", "set")),
+    *("sum(($i for i in $s), $e)", "num(sum($i / 10 for i in $s))", "num(tuple($i for i in $s))"),
+    *("max(($i for i in $s), default=$e)", "min($i for i in (1, 2))", "max($e, $e)"),
+    *("next(($i for i in $s if $i), $e)", "num(dict((i, $i) for i in $s))"),
+    *("num(','.join(str($i) for i in $s))", "sum(map(lambda i: $i, $s))"),
+    *("max((1, 2), key=lambda i: $i)", "num(sorted(($i for i in $s), key=num))"),
+    "functools.reduce(pick, ($i for i in $s), $e)",
+    "functools.reduce(lambda i, j: $j, $s, $e)",
+)
+LAMBDAS = ("(lambda: $i)()".replace("lambda", "lambda i=1"), "(lambda i: $i)($e)")
+LAMBDAS += ("apply(lambda i: $i, $e)",)
+
+
+class Programs(Expressions):
+    def block(self, place):
+        lines = []
+        for _ in range(self.rng.choice((1, 1, 2, 3))):
+            lines += self.statement(place)
+        return lines
+
+    def statement(self, place):
+        simple = [(True, text) for text in ("$v = $e", "$v = $c", "$c", "log($t, $e)", "$v += $c")]
+        kind = place.member.kind if place.suspends else ""
+        options = [
+            *simple,
+            ("operators", self.rng.choice(("x, y = $e, $c", "x = y = $c", "x, *_ = $c, $e"))),
+            ("state", self.rng.choice(("G += $c", "S.left += $c", "L[$e % 3] = $c", "L[0] -= $c"))),
+            ("state", "log($t, S).left, L[$c % 3] = $e, $e"),
+            ("raise", self.rng.choice(RAISES)),
+            ("groups", "if $b:\n    raise group($t)"),
+            ("unbound", self.rng.choice(("u = $e", "if $b:\n    del x"))),
+            ("tokens", self.rng.choice(("t = Token('t')", "w = Token('w')", "t = None", "w = t"))),
+            ("tokens", "t = Token('t')\n$c\ndel t\nlog($t)\nt = None"),
+            ("tokens", "m = mark()\n$c\nalive_since(m)"),
+            ("tokens", "log($t)" if "temporaries" in self.features else "p = t"),
+            ("temporaries", "$v = $T"),
+            ("rebinding", self.rng.choice(("rebind($e)", "if n == 1:\n    rebind(1)"))),
+            (place.in_loop, self.rng.choice(("if $b:\n    break", "if $b:\n    continue"))),
+            (place.jumps, self.rng.choice(("if $b:\n    return $e", "if $b:\n    return $c"))),
+            *[(kind == "generator", text) for text in YIELDS],
+            (kind == "coroutine", "await Pause($e)"),
+        ]
+        if place.depth > 1:
+            options += [
+                *((feature, self.rng.choice(texts)) for feature, texts in COMPOUND.items()),
+                *((feature, self.rng.choice(texts)) for feature, texts in COMPOUND.items()),
+                (kind == "coroutine", "async with Manager($t, $b) as $v:\n$B"),
+                (kind == "coroutine", "async for $v in Items($t, 2):\n$L"),
+                (bool(self.callable_members(place, "generator")), "for $v in $s:\n$L"),
+            ]
+        return self.fill(self.choose(options), place, **self.blocks(place)).splitlines()
+
+    def blocks(self, place):
+        def suite(levels=1, **changes):
+            def write():
+                lines = self.block(place.deeper(**changes))
+                for _ in range(levels):
+                    lines = indented(lines)
+                return "\n".join(lines)
+
+            return write
+
+        def with_temporary():
+            functions = self.callable_members(place, "function")
+            if not functions:
+                return "0"
+            return self.invocation(self.rng.choice(functions), place, "Token('temporary')")
+
+        # Suspending there would ignore GeneratorExit.
+        may_suspend = place.suspends and "stubborn" in self.features
+        return {
+            "B": suite(),
+            "C": suite(2),
+            "L": suite(in_loop=True),
+            "F": suite(suspends=may_suspend, jumps=place.jumps),
+            "G": suite(jumps=False, in_loop=False),
+            "E": lambda: self.rng.choice(ERRORS),
+            "T": with_temporary,
+            "W": lambda: f"k{place.depth}",
+            "N": lambda: self.expression(place.nested(), eager=True),
+            "Y": lambda: "x" if self.rng.random() < 0.5 else "y",
+        }
+
+    def definition(self, member):
+        self.calls_left = self.rng.choice((1, 2, 2, 3, 4))
+        place = Place(member, self.rng.choice((2, 3, 3, 4)))
+        result = "Result({})" if "tokens" in self.features and self.rng.random() < 0.4 else "{}"
+        body = ["global G"] * ("state" in self.features)
+        body += [f"x, y = log({self.tag()}, n), a"]
+        body += [f"num({name})" for name in ("rest", "options") if name in member.signature]
+        body += ["if n > 2:", "    u = 1"] * ("unbound" in self.features)
+        body += [self.rng.choice(("t = None", "t = Token('t')"))] * ("tokens" in self.features)
+        base = replace(place, depth=2, calls=False)
+        body += ["if n <= 0:", *indented(self.block(base) if self.rng.random() < 0.5 else [])]
+        body += ["    yield a"] * (member.kind == "generator")
+        body += [f"    return {result.format(self.expression(base))}"]
+        body += self.block(place) + self.block(place)
+        if self.rng.random() < 0.4:
+            body += [f"return {self.call(place)}"]
+        else:
+            body += [f"return {result.format(self.expression(place, eager=True))}"]
+        decorators = ["@unrecurse", member.cache] if member.cache else ["@unrecurse"]
+        if self.rng.random() < 0.15:
+            decorators.reverse()
+        if "wrapped" in self.features and self.rng.random() < 0.5:
+            decorators.insert(self.rng.randrange(2), "@traced")
+        keyword = "async def" if member.kind == "coroutine" else "def"
+        parameters = "self, " * (self.layout == "class") + member.signature
+        return [*decorators, f"{keyword} {member.name}({parameters}):", *indented(body)]
+
+    def member(self, name):
+        kind = self.choose(
+            [(True, "function"), *[("generators", "generator"), ("coroutines", "coroutine")] * 2]
+        )
+        caches = ("cache", "lru_cache(maxsize=2)", "lru_cache(None, typed=True)", "lru_cache(0)")
+        cached = "caches" in self.features and kind == "function" and self.rng.random() < 0.7
+        signature = self.rng.choice(SIGNATURES) if "signatures" in self.features else SIGNATURES[0]
+        return Member(name, kind, signature, f"@functools.{self.rng.choice(caches)}" * cached)
+
+    def program(self):
+        self.members = [self.member(name) for name in "fgh"[: self.rng.choice((1, 1, 1, 2, 2, 3))]]
+        lines = [line for member in self.members for line in self.definition(member)]
+        names = [member.name for member in self.members]
+        table = f"TABLE = {{{', '.join(f'{name!r}: {name}' for name in names)}}}"
+        extras = [table] * ("dynamic" in self.features)
+        if "rebinding" in self.features:
+            extras += self.rebinder()
+        if self.layout == "class":
+            lines = ["class C:", *indented(lines), *self.instances()]
+        elif self.layout == "nested":
+            exports = ", ".join(names) + ","
+            lines = ["def make():", *indented([*lines, *extras, f"return {exports}"])]
+            lines.append(f"{exports} = make()")
+        else:
+            lines += extras
+        prelude = [text for feature, text in PRELUDES.items() if feature in self.features]
+        return Program("\n".join([*prelude, *lines]), tuple(self.probes()))
+
+    def rebinder(self):
+        swap = ["f = ORIGINAL if flag % 2 == 0 else traced(ORIGINAL)"]
+        if self.layout == "class":
+            return ["ORIGINAL = C.f", "def rebind(flag):", *indented(["C." + swap[0]])]
+        scope = "nonlocal" if self.layout == "nested" else "global"
+        return ["ORIGINAL = f", "def rebind(flag):", *indented([f"{scope} f", *swap])]
+
+    def instances(self):
+        override = ["def f(self, *args, **kwargs):", "    log('override')"]
+        override += ["    return super().f(*args, **kwargs)"]
+        lines = ["class D(C):", *indented(override), "c, d = C(), D()", "c.other, d.other = d, c"]
+        lines = lines if "dynamic" in self.features else ["c = C()"]
+        return lines + (self.rebinder() if "rebinding" in self.features else [])
+
+    def probes(self):
+        for depth in (1, 2, 3, self.rng.choice((3, 4))):
+            member = self.rng.choice(self.members)
+            name = "c." * (self.layout == "class") + member.name
+            argument = self.choose([(True, ""), (True, ", 2"), ("loud", ", Loud(2)")])
+            text = f"{name}({depth}{argument})"
+            if member.kind != "function":
+                script = "".join(self.rng.choices("nnnnssshkvc", k=self.rng.randrange(7)))
+                text = f"play({text}, '{self.rng.choice(('*', script, script + '*'))}')"
+            yield text
+            if member.cache and not self.features & {"wrapped", "rebinding"}:
+                yield f"tuple({name}.cache_info())"
+
+
+PRELUDES = {
+    "state": "G, S, L = 0, Pair(0, 0), [0, 1, 2]\n"
+    "def bump(v):\n    global G\n    G += 1\n    S.left += 2\n    L[0] += 3\n    return v",
+    "closures": "@unrecurse\ndef apply(function, value):\n    return function(value)",
+}
+RAISES = (
+    *("if $b:\n    raise KeyError($e)", "if $b:\n    raise ValueError($c) from None"),
+    *("if $b:\n    raise OSError($e) from KeyError($c)", "assert $b, $c", "if $b:\n    raise"),
+    "boom($t, n <= 1, KeyError)",
+)
+YIELDS = (
+    *("yield $e", "yield from $s", "yield from $s", "$v = (yield $e) or 0"),
+    *("for y in $s:\n    yield y", "for z in $s:\n    yield z", "for z in $s:\n    yield z + $e"),
+)
+COMPOUND = {
+    "branches": ("if $b:\n$B", "if $b:\n$B\nelse:\n$B", "if $b:\n$B\nelif $b:\n$B\nelse:\n$B"),
+    "loops": (
+        *("for $v in $s:\n$L", "for $v in $s:\n$L\nelse:\n$B"),
+        "for x, y in [($e, $e), (1, 2)]:\n$L",
+        "$W = 2\nwhile $W and $b:\n    $W -= 1\n$L\nelse:\n$B",
+        "$W = 0\nwhile True:\n    $W += 1\n    if $W > 2:\n        break\n$L",
+    ),
+    "try": (
+        *("try:\n$B\nexcept $E:\n$B", "try:\n$B\nexcept $E as error:\n    num(error)\n$B"),
+        *("try:\n$B\nexcept $E:\n    log($t)\nelse:\n$B", "try:\n$B\nexcept $E:\n    $v = $t"),
+        "try:\n$B\nexcept KeyError:\n    log($t)\n    raise\nexcept Exception:\n$B",
+        "try:\n    raise KeyError($t)\nexcept KeyError:\n$B",
+        "try:\n$B\nexcept BaseException:\n$F\n    raise",
+        "try:\n$B\nexcept (KeyError if $b else ValueError):\n    log($t)",
+    ),
+    "finally": (
+        *("try:\n$B\nfinally:\n$F", "try:\n$B\nfinally:\n    log($t, x)"),
+        "try:\n$B\nexcept $E:\n$B\nelse:\n$B\nfinally:\n    log($t)",
+    ),
+    "groups": (
+        "try:\n$B\nexcept* KeyError as error:\n    num(error)",
+        "try:\n$B\nexcept* KeyError:\n$G\nexcept* ValueError:\n$G",
+    ),
+    "with": (
+        *("with Manager($t):\n$B", "with Manager($t, $b) as $v:\n$B"),
+        "with Manager($t, True), Manager($t, $c, $b):\n$B",
+    ),
+    "match": (
+        "match $e % 3:\n    case 0:\n$C\n    case 1 | 2 if $b:\n$C",
+        "match [$e, $e]:\n    case [0, $v]:\n$C\n    case [x, *_] if $b:\n$C\n    case _:\n$C",
+        "match Pair($e, ($e, 1)):\n    case Pair(1, (x, _)) | Pair(x, (2, _)):\n$C\n"
+        "    case Pair(left=int(y), right=[x, 1]) if $b:\n$C",
+        "match {1: $e, 2: $e}:\n    case {1: 0, 2: x}:\n$C\n    case {2: y, **others} if $b:\n"
+        "        num(others)",
+        "match Loud($e):\n    case 1 | 0:\n$C\n    case (2 | 3) as x if $b:\n$C",
+    ),
+    "closures": (
+        "def inner(i=$e):\n    return i + $N\n$B\nlog($t, inner())".replace("$B", "if 1:\n$B"),
+        "def setter(i):\n    nonlocal x\n    x += i\n    return $N\nlog($t, x + setter($e) + x)",
+        "late = lambda: x + y\n$v = $c\nlog($t, late())",
+        "class Local:\n    value = $N\nlog($t, Local.value)",
+    ),
+}
+
+
+def logged_program(rng):
+    """A few choices do not combine, such as `yield` in some f-strings; draw again then."""
+    while True:
+        program = Programs(rng).program()
+        try:
+            compile(program.body, "<fuzz>", "exec")
+        except SyntaxError:
+            continue
+        return program

@@ -1,0 +1,98 @@
+"""Run a program one way, in this process, and record what it does."""
+
+import gc
+import os
+import signal
+import sys
+import types
+from dataclasses import dataclass
+
+from fuzz import support
+from fuzz.program import IMPORT
+
+NATIVE_SECONDS = 0.05
+# CPython leaves a generator that ignores GeneratorExit half run; a driver closes it once more.
+UNFAIR = ("RecursionError", "ignored GeneratorExit")
+
+
+@dataclass(frozen=True)
+class Way:
+    how: str  # "native", "decorator", or a style of `convert`
+    shallow: int | None = None  # native levels before the machine takes over
+
+    def __str__(self):
+        return self.how if self.shallow is None else f"{self.how} UNRECURSE_SHALLOW={self.shallow}"
+
+
+@dataclass
+class Observation:
+    events: list  # ending with the probe's outcome
+    collected: list  # the events of the garbage collection that followed
+    raised: bool  # whether any exception was raised, in a native run
+    is_fair: bool  # whether every way should agree with it
+
+
+def load(program, way, folder):
+    source = program.source()
+    os.environ.pop("UNRECURSE_SHALLOW", None)
+    if way.shallow is not None:
+        os.environ["UNRECURSE_SHALLOW"] = str(way.shallow)
+    if way.how == "native":
+        source = source.replace(IMPORT, "def unrecurse(target): return target")
+    elif way.how != "decorator":
+        from unrecurse import convert_source
+
+        source = convert_source(source, style=way.how)
+    # A fresh name each time, so that no cache of sources can be stale.
+    path = os.path.join(folder, f"program_{os.getpid()}_{len(os.listdir(folder))}.py")
+    with open(path, "w", encoding="utf-8") as file:
+        file.write(source)
+    module = sys.modules["program"] = types.ModuleType("program")
+    module.__file__ = path
+    exec(compile(source, path, "exec"), vars(module))
+    return module
+
+
+def observe(module, probe, is_native):
+    """Evaluate a probe. A native run that takes too long ends the process."""
+    raised = []
+
+    def trace(frame, event, argument):
+        frame.f_trace_lines = False
+        # The end of an iterator is no exception to the program.
+        if event == "exception" and (argument[0] is not StopIteration or argument[2] is not None):
+            raised.append(f"{argument[0].__name__} {argument[1]}")
+        return trace
+
+    def record(report):
+        raised.append(str(report.exc_value))
+        support.EVENTS.append(("unraisable", report.exc_type.__name__))
+
+    code = compile(probe, "<probe>", "eval")
+    support.EVENTS.clear()
+    sys.unraisablehook = record
+    if is_native:
+        signal.setitimer(signal.ITIMER_VIRTUAL, NATIVE_SECONDS)
+        sys.settrace(trace)
+    try:
+        outcome = support.describe(eval(code, vars(module)))
+    except BaseException as error:
+        outcome = "raised " + support.describe(error)
+    # Python removes a trace function that runs out of stack.
+    overflowed = is_native and sys.gettrace() is None
+    sys.settrace(None)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    events = [*support.EVENTS, ("outcome", outcome)]
+    support.EVENTS.clear()
+    gc.collect()
+    is_fair = not overflowed and not any(text in error for error in raised for text in UNFAIR)
+    return Observation(events, list(support.EVENTS), bool(raised), is_fair)
+
+
+def observations(program, way, folder):
+    """Observe each probe in turn, in a fresh copy of the module."""
+    support.LIVE.clear()
+    support.LIVE_ORDER.clear()
+    module = load(program, way, folder)
+    for probe in program.probes:
+        yield observe(module, probe, way.how == "native")

@@ -1,0 +1,228 @@
+"""What random programs import. Each effect goes to `EVENTS`, with the exception being handled."""
+
+import functools
+import sys
+from dataclasses import dataclass
+
+EVENTS = []
+LIVE = set()
+# Events that tell when objects die. `compare` allows them some freedom.
+FINALISED, ALIVE = "finalised", "alive"
+
+
+def describe(value, depth=0):
+    """A text that tells apart all values that a program could tell apart."""
+    kind = type(value)
+    if depth > 12:
+        return "..."
+    if isinstance(value, BaseException):
+        parts = [describe(value.exceptions if hasattr(value, "exceptions") else str(value))]
+        for link in ("__context__", "__cause__"):
+            if getattr(value, link) is not None:
+                parts.append(f"{link}={describe(getattr(value, link), depth + 3)}")
+        return f"{kind.__name__}({', '.join(parts)}{'!' * value.__suppress_context__})"
+    if isinstance(value, dict):
+        return f"{kind.__name__}{describe(list(value.items()), depth)}"
+    if isinstance(value, list | tuple | set):
+        items = [describe(item, depth + 1) for item in value]
+        return f"{kind.__name__}[{', '.join(sorted(items) if kind is set else items)}]"
+    if isinstance(value, int) and kind is not bool:
+        digits = int.__repr__(value) if value.bit_length() < 200 else hex(value)
+        return digits if kind is int else f"{kind.__name__}({digits})"
+    return kind.__name__ if kind.__repr__ is object.__repr__ or callable(value) else repr(value)
+
+
+def log(tag, value=0):
+    error = sys.exception()
+    EVENTS.append((tag, describe(value), *([] if error is None else [describe(error)])))
+    return value
+
+
+def num(value):
+    """Log any value, and give a small int that depends on it."""
+    log("num", value)
+    return sum(EVENTS[-1][1].encode()) % 7
+
+
+def pick(*args, **kwargs):
+    return num((args, kwargs))
+
+
+def boom(tag, condition, kind=ValueError):
+    if condition:
+        raise kind(tag)
+    return log(tag)
+
+
+def group(tag):
+    return ExceptionGroup(str(tag), [KeyError(tag), ValueError(tag)])
+
+
+class Token:
+    def __init__(self, name):
+        self.name = f"{name}@{len(LIVE_ORDER)}"
+        LIVE_ORDER.append(self.name)
+        LIVE.add(self.name)
+
+    def __del__(self):
+        if self.name in LIVE:
+            LIVE.remove(self.name)
+            EVENTS.append((FINALISED, self.name))
+
+
+LIVE_ORDER = []
+
+
+class Result(Token, int):
+    """A number with a finaliser, for a function to return."""
+
+    def __new__(cls, value):
+        return int.__new__(cls, value)
+
+    def __init__(self, value):
+        Token.__init__(self, "result")
+
+
+def mark():
+    return len(LIVE_ORDER)
+
+
+def alive_since(start):
+    EVENTS.append((ALIVE, [name for name in LIVE_ORDER[start:] if name in LIVE]))
+
+
+class Loud(int):
+    """An int that logs its operators, and whose arithmetic is not associative."""
+
+    # Or caches would log how often they compare keys, which CPython does not promise.
+    __hash__ = object.__hash__
+
+    def __bool__(self):
+        return log("bool", int(self) != 0)
+
+
+def _loud_operator(name, wraps):
+    def operator(self, other):
+        result = getattr(int, name)(self, other)
+        log(name, (int(self), other))
+        return Loud((result * 3 + 1) % 101) if wraps and result is not NotImplemented else result
+
+    setattr(Loud, name, operator)
+
+
+for _name in ("add", "radd", "mul", "rmul", "xor", "rxor"):
+    _loud_operator(f"__{_name}__", wraps=True)
+for _name in ("lt", "le", "gt", "ge", "eq", "ne", "sub", "rsub"):
+    _loud_operator(f"__{_name}__", wraps=False)
+
+
+class Sub(int):
+    """An int that stays of its class when counted down."""
+
+    def __sub__(self, other):
+        return Sub(int(self) - other)
+
+
+class Items:
+    """An iterator that logs each step."""
+
+    def __init__(self, tag, count):
+        self.tag, self.count = tag, count
+
+    def __iter__(self):
+        return log(f"iter {self.tag}", self)
+
+    def __next__(self):
+        self.count = log(f"next {self.tag}", self.count) - 1
+        if self.count < 0:
+            raise StopIteration
+        return self.count
+
+    def __aiter__(self):
+        return self
+
+    async def __anext__(self):
+        for item in self:
+            await Pause(item)
+            return item
+        raise StopAsyncIteration
+
+
+class LoudList(list):
+    def __iter__(self):
+        log("iter")
+        return super().__iter__()
+
+    def __getitem__(self, index):
+        return super().__getitem__(log("getitem", index))
+
+    def __len__(self):
+        return log("len", super().__len__())
+
+
+class Manager:
+    def __init__(self, tag, suppresses=False, fails=False):
+        self.tag, self.suppresses, self.fails = tag, suppresses, fails
+
+    def __enter__(self):
+        return log(f"enter {self.tag}", 3)
+
+    def __exit__(self, kind, error, traceback):
+        log(f"exit {self.tag}", (error, traceback is None))
+        boom(self.tag, self.fails, OSError)
+        return self.suppresses and isinstance(error, Exception)
+
+    async def __aenter__(self):
+        await Pause(self.tag)
+        return self.__enter__()
+
+    async def __aexit__(self, *details):
+        return self.__exit__(*details)
+
+
+class Pause:
+    def __init__(self, value):
+        self.value = value
+
+    def __await__(self):
+        return (yield self.value) or 0
+
+
+def traced(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        log("traced", args[-1:] if args and type(args[-1]) is int else ())
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+def play(suspended, script):
+    """Resume a generator or a coroutine, one letter at a time, and then drop it."""
+    actions = {
+        "n": lambda: suspended.send(None),
+        "s": lambda: suspended.send(4),
+        "k": lambda: suspended.throw(KeyError("thrown")),
+        "v": lambda: suspended.throw(ValueError("thrown")),
+        "c": lambda: suspended.close(),
+        "h": lambda: _while_handling(suspended),
+    }
+    for letter in "n" + script.replace("*", "n" * 60):
+        try:
+            log("item", actions[letter]())
+        except StopIteration as stop:
+            return stop.value
+    return "dropped"
+
+
+def _while_handling(suspended):
+    try:
+        raise OSError("outside")
+    except OSError:
+        return suspended.send(None)
+
+
+@dataclass
+class Pair:
+    left: object
+    right: object
