@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
-from unrecurse.analysis.calls import Cycle, Site, call_sites, find_cycles
+from unrecurse.analysis.calls import Cycle, Site, Target, call_sites, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.lower.introspection import reads_own_frame
+from unrecurse.lower.plan import is_by_value, surroundings
 from unrecurse.lower.sites import Placement
 
 
@@ -15,7 +16,7 @@ def compilable_cycles(
     """The cycles to compile, and a refusal for each place where recursion stays as written."""
     sites = call_sites(module)
     resolved = {site.node for site in sites}
-    cycles, refusals = [], []
+    refusals, compilable, recursive = [], [], set()
     for cycle in find_cycles(without(sites, skip)):
         frame_readers = {m: r for m in cycle.members if (r := reads_own_frame(module, m, resolved))}
         placements = {member: Placement(module, member) for member in cycle.members}
@@ -26,10 +27,42 @@ def compilable_cycles(
                 obstacles.append(Unsupported(site.node, reason))
             else:
                 usable.append(site)
-        found = find_cycles(usable)
-        cycles += found
-        refusals += obstacles if found else obstacles[:1]
-    return cycles, refusals
+        refusals += obstacles if find_cycles(usable) else obstacles[:1]
+        compilable += usable
+        recursive.update(set(cycle.members).difference(frame_readers))
+    return cycles_with_closures(
+        compilable + _calls_of_closures(module, sites, compilable, recursive)
+    ), refusals
+
+
+def _calls_of_closures(
+    module: Module, sites: list[Site], known: list[Site], recursive: set[Scope]
+) -> list[Site]:
+    """Calls from one cycle into another whose functions it makes."""
+    seen, found = {site.node for site in known}, []
+    for site in sites:
+        if site.caller in recursive and site.node not in seen and is_by_value(site):
+            made = [
+                t
+                for t in site.targets
+                if t.function in recursive and site.caller in surroundings(t.function)
+            ]
+            site = site._replace(targets=made)
+            if made and not Placement(module, site.caller).obstacle(site):
+                found.append(site)
+    return found
+
+
+def cycles_with_closures(sites: list[Site]) -> list[Cycle]:
+    """A closure that a function makes and then calls, as a continuation, joins that one's cycle."""
+    origins = [
+        Site(target.function.node, target.function, [Target(site.caller, False)], "made", False)
+        for site in filter(is_by_value, sites)
+        for target in site.targets
+        if site.caller in surroundings(target.function)
+    ]
+    cycles = find_cycles(sites + origins)
+    return [Cycle(c.members, [site for site in c.sites if site.kind != "made"]) for c in cycles]
 
 
 def without(sites: list[Site], functions: Collection[Scope]) -> list[Site]:

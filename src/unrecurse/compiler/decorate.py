@@ -9,11 +9,11 @@ import ast
 import importlib
 from types import CodeType
 
-from unrecurse.analysis.calls import Cycle, find_cycles
+from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import Assembly, Function
-from unrecurse.compiler.cycles import without
+from unrecurse.compiler.cycles import cycles_with_closures, without
 from unrecurse.compiler.result import Options
 from unrecurse.emit.finish import locate, respell
 from unrecurse.ir.syntax import (
@@ -34,7 +34,6 @@ from unrecurse.lower.entries import finishing
 from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, surroundings, wrappers
 from unrecurse.lower.prepare import statements_of
 from unrecurse.runtime.portable import PREFIX
-from unrecurse.runtime.relays import NAMES
 from unrecurse.runtime.segments import ENTRY_TEST
 
 _HELPER_MODULES = (
@@ -50,6 +49,8 @@ _HELPER_MODULES = (
     "unrecurse.runtime.portable.driver_generators",
 )
 _BUILTIN = PREFIX + "builtin_"
+_SEGMENTS = PREFIX + "segments_"
+_ENTRY_TEST = ENTRY_TEST.replace(PREFIX, _SEGMENTS)
 FORWARD = PREFIX + "entry"
 
 
@@ -67,7 +68,7 @@ def cycle_of(module: Module, cycles: list[Cycle], member: Scope) -> Cycle | None
         }
         if not strangers:
             break
-        found = find_cycles(without(cycle.sites, strangers))
+        found = cycles_with_closures(without(cycle.sites, strangers))
         cycle = next((cycle for cycle in found if member in cycle.members), None)
     return cycle
 
@@ -148,11 +149,13 @@ class Unit:
         """A cycle may also pass through code that we cannot see, and come back in here."""
         limit, started = ast.Constant(self.hop_limit), _passing_on(again, node.args, self.member)
         if self.member.is_async or self.member.is_generator:
-            relay = "_ur_await" if self.member.is_async else "_ur_relay"
+            relay = _SEGMENTS + ("await" if self.member.is_async else "relay")
             moved = finishing(self.member, call(load(relay), [started, limit]))
         else:
-            moved = changed(started, func=load("_ur_hop"), args=[again, limit, *started.args])
-        test = ast.Constant(True) if always else expression(ENTRY_TEST)
+            moved = changed(
+                started, func=load(_SEGMENTS + "hop"), args=[again, limit, *started.args]
+            )
+        test = ast.Constant(True) if always else expression(_ENTRY_TEST)
         node.body = [ast.If(test, [ast.Return(moved)], []), *node.body]
 
     def compiled(self, functions: list[Function], filename: str) -> list[CodeType]:
@@ -203,8 +206,8 @@ def helper_source(name: str) -> tuple[str, str] | None:
     if name.startswith(_BUILTIN):
         return "builtins", name.removeprefix(_BUILTIN)
     attribute = name.removeprefix(PREFIX)
-    if name in NAMES:
-        return "", name
+    if name.startswith(_SEGMENTS):
+        return "", PREFIX + name.removeprefix(_SEGMENTS)
     for module in _HELPER_MODULES:
         if attribute in vars(importlib.import_module(module)):
             return module, attribute

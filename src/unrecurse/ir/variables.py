@@ -138,6 +138,12 @@ def _certainly_bound(root: ast.AST) -> Iterator[str]:
             pending += children(node)
 
 
+def acts_on_the_function(node: ast.AST) -> bool:
+    """Whether evaluating this assigns a variable or suspends."""
+    kinds = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
+    return any(isinstance(part, kinds) for part in own_nodes([node]))
+
+
 def substitute(root: Node, values: Mapping[str, ast.expr | str]) -> Node:
     """Put expressions or other names in place of variables. Gives `root` if nothing changes."""
     replacements: dict[ast.AST, ast.AST] = {}

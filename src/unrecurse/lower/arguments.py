@@ -4,7 +4,8 @@ import ast
 
 from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.ir.syntax import STORE, bare_signature, changed, expression, load, pack, store
-from unrecurse.lower.builder import Builder, acts_on_the_function
+from unrecurse.ir.variables import acts_on_the_function
+from unrecurse.lower.builder import Builder
 from unrecurse.lower.plan import definition
 
 

@@ -9,7 +9,7 @@ from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Scope
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import changed, descendants, load, placed, statement
+from unrecurse.ir.syntax import changed, load, placed, statement
 from unrecurse.lower.plan import Plan
 
 
@@ -86,16 +86,6 @@ class Builder(abc.ABC):
 
     def origin(self, node: ast.AST) -> str | None:
         return self.plan.module.origin(node, self.scope)
-
-
-def is_atom(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name | ast.Constant)
-
-
-def acts_on_the_function(node: ast.AST) -> bool:
-    """Whether evaluating this assigns a variable or suspends."""
-    kinds = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
-    return any(isinstance(part, kinds) for part in descendants(node))
 
 
 def as_load(target: ast.expr) -> ast.expr:

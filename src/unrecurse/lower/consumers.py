@@ -23,8 +23,8 @@ from unrecurse.ir.syntax import (
     placed,
     signature,
 )
-from unrecurse.ir.variables import usage
-from unrecurse.lower.builder import Builder, acts_on_the_function
+from unrecurse.ir.variables import acts_on_the_function, usage
+from unrecurse.lower.builder import Builder
 from unrecurse.lower.iteration import Source, is_lazy, open_source
 from unrecurse.lower.sites import consumer_of
 

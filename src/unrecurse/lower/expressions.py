@@ -10,7 +10,17 @@ from typing import Any
 
 from unrecurse.analysis.scopes import Comprehension
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import LOAD, call, children, expression, helper, load, pack, placed
+from unrecurse.ir.syntax import (
+    LOAD,
+    call,
+    changed,
+    children,
+    expression,
+    helper,
+    load,
+    pack,
+    placed,
+)
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.calls import lower_call
 from unrecurse.lower.consumers import collected, lower_consumer
@@ -33,6 +43,12 @@ class Expressions(Builder):
             return collected(self, node)
         if not self.inline:
             inner = node.value if isinstance(node, ast.Await | ast.YieldFrom) else node
+            if inner is not node and isinstance(inner, ast.IfExp):
+                for arm in ("body", "orelse"):
+                    resuming = vars(inner)[arm] = changed(node, value=vars(inner)[arm])
+                    if vars(resuming)["value"] in self.spine:
+                        self.spine.add(resuming)
+                return self.value(inner)
             resumed = (inner is not node) == (self.scope.is_generator or self.scope.is_async)
             if inner in self.sites and resumed and not is_lazy(self, inner):
                 assert isinstance(inner, ast.Call)

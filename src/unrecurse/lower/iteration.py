@@ -10,7 +10,6 @@ A StopIteration keeps its meaning: an error inside a generator expression, the e
 import ast
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from unrecurse.analysis.scopes import Comprehension
 from unrecurse.ir import nodes as ir
@@ -180,7 +179,7 @@ def _open_map(builder: Builder, node: ast.Call, waits: bool) -> Source:
     names = [builder.names.temporary("argument") for _ in iterables]
     target = store(names[0]) if len(names) == 1 else pack(map(store, names), STORE)
     each = placed(call(callee, map(load, names)), node)
-    builder.sites[each] = replace(site, kind="call", certain=False)
+    builder.sites[each] = site._replace(kind="call", certain=False)
     builder.spine.add(each)
 
     def generate(step: Step) -> None:

@@ -61,6 +61,11 @@ def surroundings(scope: Scope) -> list[Scope]:
     return found
 
 
+def is_by_value(site: Site) -> bool:
+    """Whether the callee is a function that was passed around, not one that is named."""
+    return site.kind == "call" and not site.certain and not any(t.bound for t in site.targets)
+
+
 def decorators(module: Module, member: Scope) -> list[tuple[ast.expr, str | None]]:
     """Each decorator with its dotted origin, outermost first."""
     assert member.parent
@@ -103,7 +108,16 @@ class Plan:
         self.symbols: dict[str, Symbol] = {}
         chains = [surroundings(member) for member in self.members]
         self.home = next(scope for scope in chains[0] if all(scope in chain for chain in chains))
+        while self.home.parent and self._links_activations():
+            self.home = enclosing(self.home)
         self._stems = {member: self._stem(member) for member in self.members}
+
+    def _links_activations(self) -> bool:
+        """Whether a member may be handed one that another activation of the home has made."""
+        given = {name for name, nodes in self.home.bindings.items() if type(nodes[0]) is ast.arg}
+        return any(map(is_by_value, self.sites)) and any(
+            member.free.get(name) is self.home for member in self.members for name in given
+        )
 
     def is_closure(self, member: Scope) -> bool:
         return enclosing(member) is not self.home

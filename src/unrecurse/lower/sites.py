@@ -103,10 +103,16 @@ class Placement:
         return None
 
     def _is_resumed_here(self, site: Site) -> bool:
-        parent = self.parents[site.node]
+        parent = self._user_of(site.node)
         if isinstance(parent, ast.For | ast.comprehension):
             return site.kind != "map" and parent.iter is site.node and self._is_eager(parent)
         return site.kind != "map" and isinstance(parent, ast.YieldFrom | ast.Await)
+
+    def _user_of(self, node: ast.AST) -> ast.AST:
+        """What is given this node's value, perhaps as one arm of a conditional expression."""
+        while isinstance(parent := self.parents[node], ast.IfExp) and node is not parent.test:
+            node = parent
+        return parent
 
     def _is_simple_map(self, node: ast.AST) -> bool:
         assert isinstance(node, ast.Call)
@@ -166,7 +172,7 @@ class Placement:
 
     def machine_obstacle(self, site: Site) -> str | None:
         """Why this call needs the generator driver, if it does."""
-        parent = self.parents[site.node]
+        parent = self._user_of(site.node)
         flavours = {flavour(target.function) for target in site.targets}
         if flavours != {flavour(self.function)}:
             return "it joins functions, generators or coroutines of different kinds"

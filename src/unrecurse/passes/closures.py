@@ -25,7 +25,7 @@ from unrecurse.ir.syntax import (
     placed,
     signature,
 )
-from unrecurse.ir.variables import mentions, own_nodes, usage
+from unrecurse.ir.variables import acts_on_the_function, mentions, usage
 from unrecurse.passes.effects import builtin_called
 
 _EXHAUSTING = frozenset(
@@ -107,8 +107,7 @@ class _Closures:
         for holder, names in escaping.items():
             if unsettled := (names & assigned) | (names - bound):
                 raise Unsupported(holder, f"a closure shares `{min(unsettled)}`, which changes")
-            kinds = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
-            if any(isinstance(part, kinds) for part in own_nodes([holder])):
+            if acts_on_the_function(holder):
                 raise Unsupported(holder, "a closure is made by code that assigns or suspends")
 
     def _lifted(self, stmt: ir.Stmt) -> ir.Block:

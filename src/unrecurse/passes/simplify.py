@@ -13,7 +13,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program
 from unrecurse.ir.syntax import children, descendants
-from unrecurse.ir.variables import COMPREHENSIONS, mentions
+from unrecurse.ir.variables import COMPREHENSIONS, acts_on_the_function, mentions
 from unrecurse.runtime.segments import any_depth
 
 _SHORT_TAIL = 14  # nodes of syntax
@@ -217,7 +217,7 @@ class _Temporaries:
             root = second.value
         elif isinstance(second, ir.If) and not isinstance(first.value, ast.BoolOp | ast.Compare):
             root = second.test
-        elif isinstance(second, ir.Call) and second.args:
+        elif isinstance(second, ir.Call) and second.args and not acts_on_the_function(first.value):
             root = second.args[0]
         else:
             return None

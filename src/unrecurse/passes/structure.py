@@ -24,7 +24,7 @@ def structure(machine: Machine, start: ir.Block) -> ir.Block:
     graph = _Graph(names, machine.blocks, start)
     unwinding = Unwinding(machine) if machine.layout.handles else None
     if unwinding:
-        graph.pin(returning, unwinding.protected)
+        graph.pin([returning, *unwinding.handlers_lead_to], unwinding.protected)
     graph.reduce(returning)
     first = graph.blocks.pop(graph.start)
     if not graph.blocks:
@@ -57,21 +57,24 @@ class _Graph:
         self.pinned = [self.start]  # something outside the graph jumps to these
         self.loopless: set[str] = set()  # only the dispatch may jump back to these
 
-    def pin(self, returning: str, loopless: set[str]) -> None:
+    def pin(self, labels: list[str], loopless: set[str]) -> None:
         """Put all the work under the dispatch, where exceptions are caught."""
         begin = self.names.label("begin")
         self.blocks[begin], self.blocks[self.start] = self.blocks[self.start], [ir.Exit(begin)]
-        self.pinned += (returning, begin)
+        self.pinned += (*labels, begin)
         self.loopless = loopless
 
     def reduce(self, last: str) -> None:
         self._drop_unreachable()
         for label in list(self.blocks):
-            block = self.blocks[label]
-            if _size(block) <= _SMALL and not any(stmt.BLOCKS for stmt in block):
+            if isinstance(self.blocks[label][0], ir.Exit):
                 self._copy(label)
         for label, block in self.blocks.items():
             self.blocks[label] = self._continue_in_place(label, block)
+        for label in list(self.blocks):
+            block = self.blocks[label]
+            if _size(block) <= _SMALL and not any(stmt.BLOCKS for stmt in block):
+                self._copy(label)
         while self._merge_all(last) or self._merge_last(last) or self._untangle():
             pass
 
@@ -95,7 +98,9 @@ class _Graph:
         if not self._is_movable(label) or label in ir.exits(self.blocks[label]):
             return False
         for other in self._predecessors(label):
-            self.blocks[other] = _placed(self.blocks[other], label, self.blocks[label], copies=True)
+            self.blocks[other] = _placed(
+                self.names, self.blocks[other], label, self.blocks[label], copies=True
+            )
         del self.blocks[label]
         return True
 
@@ -125,7 +130,9 @@ class _Graph:
         if label in ir.exits(code) or _loop_depth(code) > _MOST_NESTED_LOOPS:
             return False
         del self.blocks[label]
-        self.blocks[others[0]] = _placed(self.blocks[others[0]], label, code, copies=False)
+        self.blocks[others[0]] = _placed(
+            self.names, self.blocks[others[0]], label, code, copies=False
+        )
         return True
 
     def _merge_all(self, last: str) -> bool:
@@ -172,7 +179,7 @@ def _loop_depth(block: ir.Block) -> int:
 
 
 @any_depth
-def _placed(block: ir.Block, label: str, code: ir.Block, copies: bool) -> ir.Block:
+def _placed(names: Names, block: ir.Block, label: str, code: ir.Block, copies: bool) -> ir.Block:
     """Put `code` where the exits to `label` lead, as near to them as it may stand.
 
     It never moves into a `try` or a loop, unless all that it does is jump. What `for` makes of an
@@ -182,14 +189,21 @@ def _placed(block: ir.Block, label: str, code: ir.Block, copies: bool) -> ir.Blo
     if not leaving or all(isinstance(stmt, ir.Exit) for stmt in code):
         return redirect(block, label, code)
     if copies or len(leaving) == 1:
-        parts = [_placed_in(stmt, label, code, copies) for stmt in block]
+        parts = [_placed_in(names, stmt, label, code, copies) for stmt in block]
         if all(part is not None for part in parts):
             return [stmt for part in parts if part for stmt in part]
     assert not ir.falls(block)
-    return [*block[: leaving[0]], ir.Catch(label, block[leaving[0] :]), *code]
+    own = names.label(label)  # the code may be copied to several places
+    return [
+        *block[: leaving[0]],
+        ir.Catch(own, redirect(block[leaving[0] :], label, [ir.Exit(own)])),
+        *code,
+    ]
 
 
-def _placed_in(stmt: ir.Stmt, label: str, code: ir.Block, copies: bool) -> ir.Block | None:
+def _placed_in(
+    names: Names, stmt: ir.Stmt, label: str, code: ir.Block, copies: bool
+) -> ir.Block | None:
     if label not in stmt.exits:
         return [stmt]
     if isinstance(stmt, ir.Exit):
@@ -201,7 +215,7 @@ def _placed_in(stmt: ir.Stmt, label: str, code: ir.Block, copies: bool) -> ir.Bl
         ir.falls(arm) and not _only_ifs(arm, label, copies) for arm in arms
     ):
         return None
-    return [stmt.with_blocks(lambda arm: _placed(arm, label, code, copies))]
+    return [stmt.with_blocks(lambda arm: _placed(names, arm, label, code, copies))]
 
 
 def _only_ifs(block: ir.Block, label: str, copies: bool) -> bool:

@@ -32,6 +32,12 @@ class Unwinding:
         frames = machine.layout.frames.values()
         self.catches_any = any(catches_any(frame.continuation.handlers) for frame in frames)
 
+    @property
+    def handlers_lead_to(self) -> list[str]:
+        """The blocks that an interrupt's handlers may jump to."""
+        tries = [handler for label in self.protected for handler in self.machine.handlers[label]]
+        return sorted(ir.exits([*tries]))
+
     def create(self) -> ir.Block:
         boxes = [self.machine.error, *[self.interrupt] * bool(self.protected)]
         return [ir.let(box, expression("[]")) for box in boxes]
