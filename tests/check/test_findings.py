@@ -28,6 +28,7 @@ def test_a_finding_has_its_place_and_path(report):
     ("source", "certainty", "remedy"),
     [
         (SELF_CALL, "certain", "convert"),
+        ("def f(n): return f('{n}'.format(**locals()))", "certain", "decorate"),
         ("class T:\n def size(s): return sum(c.size() for c in s.kids)", "possible", "convert"),
         ("class T:\n def __len__(s): return 1 + len(s.rest)", "possible", "decorate"),
         ("class T:\n def __init__(s, n): s.low = T(n - 1)", "certain", "decorate"),
@@ -178,6 +179,7 @@ INNOCENT = {
         "a.py": "from unrecurse import unrecurse\n@unrecurse\ndef f(): g()\ndef g(): f()"
     },
     "converted": {"a.py": "def f():  # unrecurse: converted\n _ur_f()\ndef _ur_f(): f()"},
+    "generated_closure": {"a.py": "def _ur_f():\n def make():\n  def k(): _ur_f()\n  k()\n make()"},
     "ignored_def": {
         "a.py": "def f(): g(); g()\ndef g():  # unrecurse: ignore\n f(); h()\ndef h(): f()"
     },

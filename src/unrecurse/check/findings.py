@@ -121,7 +121,8 @@ class _Search:
     def _finding(self, edges: Edges, functions: list[int], fresh: list[int]) -> Finding:
         # The function with the most callers is the dispatcher, and the best place to decorate.
         callers = Counter(target for out in edges.values() for target in {e.target for e in out})
-        start = max(fresh, key=lambda node: callers[node] * len({e.target for e in edges[node]}))
+        written = [node for node in fresh if self.states[node] is State.PLAIN] or fresh
+        start = max(written, key=lambda node: callers[node] * len({e.target for e in edges[node]}))
         path = _shortest_path(edges[start], edges.__getitem__, lambda node: node == start)
         steps = list(self._steps(start, path))
         on_path = [start, *(e.target for e in path if not self.graph.is_junction(e.target))]
@@ -141,6 +142,8 @@ class _Search:
         files = {self.graph.functions[node][0] for node in functions}
         if len(files) > 1 or _is_installed(files.pop().path):
             return "package"
+        if any(self.states[node] is State.CONVERTED for node in functions):
+            return "decorate"
         explicit = {
             node: [edge.target for edge in out if edge.call and edge.call.convertible]
             for node, out in edges.items()

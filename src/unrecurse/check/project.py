@@ -3,8 +3,9 @@
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from unrecurse.analysis.classes import linearise
@@ -85,8 +86,8 @@ class Project:
 
     def expand(self, file: Summary, binding: Binding) -> list[Resolved]:
         found: list[Resolved] = []
-        # Each is a value in a file or else a location, and the attributes still to take from it.
-        pending: list[tuple[Summary, Value | list[str], tuple[str, ...], bool]] = []
+        # Each is a value in a file, the attributes still to take from it, and its certainty.
+        pending: list[tuple[Summary, Value, tuple[str, ...], bool]] = []
         pending += ((file, value, (), binding.certain) for value in binding.values)
         seen: set[tuple[Location, tuple[str, ...]]] = set()
         while pending and len(seen) < _STEPS:
@@ -100,7 +101,7 @@ class Project:
                     found.append(Resolved(cls, certain))
                 elif definer := self.definer(cls, names[0]):
                     holders.append((definer.file, definer.attributes(False)[names[0]], names[1:]))
-            elif isinstance(value, str):
+            else:
                 for location, path in self._start(file, value):
                     state = self._descend(location, path + names)
                     if state not in seen and state[1] and state[0] in self._file_at:
@@ -115,11 +116,14 @@ class Project:
         return next((ancestor for ancestor in order if name in ancestor.attributes()), None)
 
     def _start(self, file: Summary, dotted: str) -> Iterable[tuple[Location, tuple[str, ...]]]:
-        """Where an import of `file` starts, and the names to follow from there."""
+        """Where an import starts, and the names to follow. `*.name` comes from a star import."""
+        if not dotted.startswith("*."):
+            return self._import(file, dotted)
+        starts = (start for star in file.star_imports for start in self._import(file, star))
+        return [(location, (*path, dotted[2:])) for location, path in starts]
+
+    def _import(self, file: Summary, dotted: str) -> list[tuple[Location, tuple[str, ...]]]:
         names = tuple(filter(None, dotted.split(".")))
-        if dotted.startswith("*"):
-            starts = (start for star in file.star_imports for start in self._start(file, star))
-            return [(location, path + names[1:]) for location, path in starts]
         if dots := len(dotted) - len(dotted.lstrip(".")):
             location = self._location[file]
             return [(location[: len(location) - dots + (file.path.stem == "__init__")], names)]
@@ -146,17 +150,14 @@ class Project:
         through_stars = Binding((f"*.{names[0]}",), True)
         return [(file, file.variables.get(names[0], through_stars), names[1:])]
 
+    def _bases(self, cls: ClassRef) -> Iterator[ClassRef]:
+        for written in cls.file.classes[cls.index_in_file].bases:
+            for base, _ in self.expand(cls.file, Binding((written,), False)):
+                if isinstance(base, ClassRef):
+                    yield base
+
     def _order_classes(self) -> None:
-        bases = {
-            cls: [
-                base
-                for base, _ in self.expand(
-                    cls.file, Binding(cls.file.classes[cls.index_in_file].bases[::-1], False)
-                )
-                if isinstance(base, ClassRef)
-            ]
-            for cls in self.classes
-        }
+        bases = {cls: list(self._bases(cls)) for cls in self.classes}
         for group in components(bases):
             for cls in group:
                 orders = (self.order.get(base, [base]) for base in bases[cls])
@@ -166,5 +167,5 @@ class Project:
 
 
 def _locate(file: Summary) -> Location:
-    *folders, name = type(file.path)(os.path.abspath(file.path)).with_suffix("").parts
+    *folders, name = Path(os.path.abspath(file.path)).with_suffix("").parts
     return (*folders,) if name == "__init__" else (*folders, name)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from unrecurse.analysis.assignments import Variable, last_word
-from unrecurse.analysis.calls import CallGraph, OpenCall, Site, Target
+from unrecurse.analysis.calls import CallGraph, OpenCall, Site, Target, find_cycles
 from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial
 from unrecurse.analysis.members import ClassAttribute, Outside
@@ -28,6 +28,7 @@ from unrecurse.check.summary import (
     Summary,
     Value,
 )
+from unrecurse.lower.introspection import reads_own_frame
 from unrecurse.rewrite.markers import Markers
 from unrecurse.rewrite.source import SourceError, column_of, parse, read_source, split_lines
 
@@ -91,7 +92,7 @@ class _Summariser:
             outer = scope.parent or scope
             # A nested `def` has a cycle of its own, which decorating the outer one leaves alone.
             inherits = scope.kind != "function" or outer.host.kind == "class"
-            if state is State.PLAIN and (inherits or _is_generated(outer)):
+            if state is State.PLAIN and inherits:
                 state = states[outer]
             states[scope] = state
         return [
@@ -160,14 +161,21 @@ class _Summariser:
     def _calls(self) -> Iterator[Call]:
         """One call for each edge; all of them where a handler may cover just one."""
         seen = set()
+        frame_readers = self._frame_readers()
         for site, callee, certain, shape in self._edges():
             forwards = not certain and only_forwards(site.node, site.caller, self.flow.receivers)
             convertible = isinstance(site, Site) and site.kind != "implicit"
+            convertible &= site.caller not in frame_readers
             key = site.caller, callee, certain, convertible, forwards, shape
             if (self.has_handlers or key not in seen) and not self.markers.is_ignored(site.node):
                 seen.add(key)
                 caller, position = self.function_index[site.caller], self._position(site.node)
                 yield Call(caller, callee, position, certain, convertible, forwards, shape)
+
+    def _frame_readers(self) -> set[Scope]:
+        resolved = {site.node for site in self.graph.sites}
+        recursive = (member for cycle in find_cycles(self.graph.sites) for member in cycle.members)
+        return {member for member in recursive if reads_own_frame(self.module, member, resolved)}
 
     def _edges(self) -> Iterator[tuple[Site | OpenCall, Sought, bool, Shape | None]]:
         for site in self.graph.sites:
@@ -220,7 +228,7 @@ class _Summariser:
 
 
 def _is_generated(scope: Scope) -> bool:
-    return scope.name.startswith(GENERATED_PREFIX)
+    return any(name.startswith(GENERATED_PREFIX) for name in scope.qualname.split("."))
 
 
 def _catchers(node: ast.AST) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:

@@ -38,8 +38,7 @@ def remedy_text(finding: Finding) -> str:
         command = shlex.join(["unrecurse", "convert", "--write", _as_operand(first)])
         return f"run `{command}`, or decorate `{first.name}` with @unrecurse"
     if finding.remedy == "decorate":
-        reason = "`convert` cannot see all of its calls"
-        return f"decorate `{first.name}` with @unrecurse: {reason}"
+        return f"decorate `{first.name}` with @unrecurse, as `convert` cannot make a loop of this"
     packages = dict.fromkeys(member.module.partition(".")[0] for member in finding.members)
     options = [word for package in list(packages)[:LISTED] for word in ("--package", package)]
     command = shlex.join(["unrecurse", "run", *options])
