@@ -189,7 +189,7 @@ class _Twin:
 
         take = ast.Assign([node.target], method("take"))
         if self._is_relay(node):
-            start = _helper_call("relay", node.iter, *handled)
+            start = _helper_call("relay_of", node.iter, *handled)
             more = syntax.call(ast.YieldFrom(syntax.load(name)), [])
             return [ast.Assign([syntax.store(name)], start), ast.While(more, [take], node.orelse)]
         more = self._request(method("advance", *handled), place.in_handler)

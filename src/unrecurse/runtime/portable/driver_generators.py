@@ -8,7 +8,7 @@ whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
 
     yield from g(x)          yield from _ur_delegate(g(x))
 
-    for y in g(x):           _ur_loop = _ur_relay(g(x))
+    for y in g(x):           _ur_loop = _ur_relay_of(g(x))
         yield y              while (yield from _ur_loop)():
                                  y = _ur_loop.take()
 
@@ -21,7 +21,7 @@ whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
                                  (yield _ur_loop.drop())()
 
 The last is shown as in a plain function; a generator or a coroutine asks, as in the first. Inside
-`except` and `finally`, a generator says `yield from _ur_Ask`, and `delegate`, `relay` and
+`except` and `finally`, a generator says `yield from _ur_Ask`, and `delegate`, `relay_of` and
 `advance` also get `_ur_handled_error()`.
 """
 
@@ -134,7 +134,7 @@ def pass_on(items: Iterator[Any]) -> Iterator[Any]:
 
 
 @hidden
-def relay(value: Any, error: BaseException | None = None) -> Relay:
+def relay_of(value: Any, error: BaseException | None = None) -> Relay:
     return Relay(iterating(value), error)
 
 
