@@ -43,8 +43,7 @@ def provide_helpers(document: Document, max_depth: int) -> list[Edit]:
     added = []
     if missing != {LIMIT}:
         added = Library(shadowed).helpers(missing, present, document.indent_unit)
-    is_limit_used = LIMIT in missing or any(LIMIT in helper.text for helper in added)
-    if is_limit_used and LIMIT not in module.root.bindings:
+    if LIMIT in missing:
         text = f"{LIMIT} = {constant(max_depth)}"
         added.insert(0, Helper(ast.parse(text).body[0], text))
     if not added:

@@ -1,10 +1,10 @@
-"""The conversion of one text: drop our decorators, convert cycles in rounds, add the helpers.
+"""The conversion of one text: drop our decorators, then convert cycles in rounds.
 
 Cycles that nest or share a line take a round each, the inner ones first, and the text is parsed
 again in between. A function is known throughout by its place in the user's own text.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from unrecurse.compiler.convert import convert_cycle
 from unrecurse.compiler.result import Options, Style
 from unrecurse.rewrite.decorators import Use, drop_unused_imports, find_uses, our_imports
 from unrecurse.rewrite.document import Document, Edit, Place
+from unrecurse.rewrite.exemptions import exempt
 from unrecurse.rewrite.helper_block import LIMIT, existing_limit, provide_helpers
 from unrecurse.rewrite.printer.literals import constant
 from unrecurse.rewrite.remarks import NOT_CONVERTED, Remark, functions_around, on_dropping, refused
@@ -58,6 +59,7 @@ class _Job:
         self.block_limit = existing or self.defaults.max_depth
         self.uses = find_uses(document)
         self.decorated = {self._place(use.target): use for use in self.uses if use.target}
+        self.tried: set[Place] = set()
         self.converted: dict[Place, str] = {}
         self.remarks: list[Remark] = []
 
@@ -67,7 +69,7 @@ class _Job:
         dropped = self._drop_decorators()
         self._convert_cycles()
         if self.converted:
-            self.document = self.document.edited(provide_helpers(self.document, self.block_limit))
+            self.document = self.document.edited(exempt(original, self.document))
         if self.document is not original and (error := _compile_error(self.document)):
             raise SourceError(f"the converted text does not compile ({error})")
         left = [remark.place for remark in self.remarks if remark.is_left]
@@ -106,34 +108,34 @@ class _Job:
             owners = functions_around(self.document, refusal.node)
             if self._is_chosen(owners):
                 self.remarks.append(refused(self.document, refusal, owners[:1]))
-        pending = [cycle for cycle in cycles if self._is_chosen(cycle.members)]
-        while pending:
-            pending = self._round(pending)
-
-    def _round(self, pending: list[Cycle]) -> list[Cycle]:
-        """Convert as many cycles as can be edited at once, and give the rest in the new text."""
-        batch = independent(self.document, pending)
-        taken = {cycle.members[0] for cycle in batch}
-        waiting = [cycle for cycle in pending if cycle.members[0] not in taken]
-        tried = (self._attempt(cycle, self._options(cycle)) for cycle in batch)
-        attempts = self._compiling([attempt for attempt in tried if attempt])
-        if not attempts:
-            return waiting
-        for attempt in attempts:
-            self.converted |= {self._place(m): m.qualname for m in attempt.cycle.members}
-            self.remarks += attempt.remarks
-        names = {self._place(m): m.qualname for cycle in waiting for m in cycle.members}
-        self.document = self._edited(attempts)
-        return self._find_again(names) if waiting else []
-
-    def _find_again(self, names: dict[Place, str]) -> list[Cycle]:
-        cycles = open_cycles(self.document)[0]
-        cycles = [c for c in cycles if any(self._place(member) in names for member in c.members)]
-        found = {self._place(member) for cycle in cycles for member in cycle.members}
-        for place in names.keys() - found:
-            message = f"`{names[place]}` {NOT_CONVERTED}: its cycle is entangled with another"
+        seen: dict[Place, str] = {}
+        while pending := [cycle for cycle in cycles if self._is_pending(cycle)]:
+            seen |= self._names(pending)
+            if self._round(independent(self.document, pending)):
+                # New code can also make the analysis suspect a new cycle. A second run would
+                # convert that, so this one does.
+                cycles = open_cycles(self.document)[0]
+        for place in seen.keys() - self.tried:
+            message = f"`{seen[place]}` {NOT_CONVERTED}: its cycle is entangled with another"
             self.remarks.append(Remark(place, message, "move the nested function out"))
-        return cycles
+
+    def _is_pending(self, cycle: Cycle) -> bool:
+        return self._is_chosen(cycle.members) and not self.tried.issuperset(self._names([cycle]))
+
+    def _names(self, cycles: Iterable[Cycle]) -> dict[Place, str]:
+        return {self._place(m): m.qualname for cycle in cycles for m in cycle.members}
+
+    def _round(self, batch: list[Cycle]) -> bool:
+        """Convert cycles that can be edited at once, and tell whether the text has changed."""
+        self.tried.update(self._names(batch))
+        made = (self._attempt(cycle, self._options(cycle)) for cycle in batch)
+        attempts = self._compiling([attempt for attempt in made if attempt])
+        if attempts:
+            self.converted |= self._names(attempt.cycle for attempt in attempts)
+            self.remarks += (remark for attempt in attempts for remark in attempt.remarks)
+            spliced = self._edited(attempts)
+            self.document = spliced.edited(provide_helpers(spliced, self.block_limit))
+        return bool(attempts)
 
     def _options(self, cycle: Cycle) -> Options:
         places = (self._place(outer) for member in cycle.members for outer in outwards(member))

@@ -7,7 +7,7 @@ import ast
 import builtins
 import sys
 from collections.abc import Container, Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 from graphlib import TopologicalSorter
 from importlib import resources
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class _Entry(NamedTuple):
 class Library:
     def __init__(self, shadowed: Container[str]):
         """`shadowed` holds the builtins that mean something else in the user's module."""
-        self._entries = [entry for text in _sources() for entry in _entries(text, shadowed)]
+        self._entries = _all_entries(frozenset(name for name in vars(builtins) if name in shadowed))
 
     def helpers(self, wanted: Iterable[str], present: set[str], unit: str) -> list[Helper]:
         """What defines the wanted names and all that they need, in an order that loads."""
@@ -62,7 +62,11 @@ class Library:
         return list({helper.text: helper for helper in helpers}.values())
 
 
-@cache
+@lru_cache(maxsize=8)
+def _all_entries(shadowed: frozenset[str]) -> list[_Entry]:
+    return [entry for text in _sources() for entry in _entries(text, shadowed)]
+
+
 def _sources() -> list[str]:
     """The text of each portable module, after those that it imports."""
     files = sorted(resources.files(portable).iterdir(), key=lambda file: file.name)
