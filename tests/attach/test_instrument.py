@@ -1,5 +1,6 @@
 """Every kind of cycle gets a check, little else does, and the code means what it meant."""
 
+import ast
 import sys
 import textwrap
 
@@ -226,3 +227,66 @@ def test_a_shared_source_outlives_a_stage():
 def test_deep_source_elsewhere_in_the_module(deep_source):
     source = f"def run(n): return run(n - 1) + 1 if n else 0\n{deep_source}"
     assert load(source)["run"](DEEP) == DEEP
+
+
+def test_other_syntax_trees_are_not_touched():
+    load(CYCLES["mutual"])
+    assert not vars(ast.parse("x", mode="eval").body.ctx)
+
+
+PREORDER = """
+    import sys
+    links = {}
+    def walk(n, handle_at=None):
+        sent = yield n, sys.exception()
+        if not n: return [sent]
+        links[n] = walk(n - 1, handle_at)
+        try:
+            if n == handle_at:
+                try: raise KeyError(n)
+                except KeyError: return (yield from links[n])
+            result = yield from links[n]
+        except OSError as error:
+            if n % 700: raise
+            result = [(yield n, repr(error.__context__))]
+        if n % 500 == 0: result.append((yield -n, None))
+        return result
+"""
+
+
+@pytest.mark.parametrize("handle_at", [None, 900])
+@pytest.mark.parametrize("interference", [None, "throw", "step the middle", "close the middle"])
+def test_skipping_links_that_only_delegate_changes_nothing(handle_at, interference):
+    def story(names):
+        log = []
+        generator = names["walk"](1800, handle_at)
+        log.append(next(generator))
+        try:
+            for step in range(5000):
+                if step == 1700 and interference == "throw":
+                    log.append(generator.throw(OSError()))
+                elif step == 1700 and interference == "step the middle":
+                    log.extend(names["links"][1100])
+                elif step == 1700 and interference:
+                    names["links"][1100].close()
+                log.append(generator.send(step))
+        except (StopIteration, AttributeError) as end:
+            log.append(end)
+        return list(map(repr, log))
+
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(5000)
+    try:
+        expected = story(load(PREORDER, checked=False))
+    finally:
+        sys.setrecursionlimit(limit)
+    assert story(load(PREORDER)) == expected
+
+
+def test_a_chain_that_yields_on_every_level_is_stopped(monkeypatch):
+    monkeypatch.setattr("unrecurse.runtime.runaway.DEFAULT_LEVELS", 5000)
+    walk = load("def walk(n):\n yield n\n yield from walk(n + 1)")["walk"]
+    seen = []
+    with pytest.raises(RecursionError, match="max_depth=5000"):
+        seen.extend(walk(0))
+    assert seen[:5000] == list(range(5000))

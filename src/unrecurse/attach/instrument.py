@@ -179,7 +179,10 @@ def _placed(tree: Tree, at: ast.AST) -> Tree:
     """Put new syntax on a line that would run next anyway, so that tracers see no new one."""
     line, column = vars(at)["lineno"], vars(at)["col_offset"]
     for node in ast.walk(tree):
-        vars(node).update(lineno=line, end_lineno=line, col_offset=column, end_col_offset=column)
+        if hasattr(node, "lineno"):  # Operators and contexts are shared with every other tree.
+            vars(node).update(
+                lineno=line, end_lineno=line, col_offset=column, end_col_offset=column
+            )
     return tree
 
 

@@ -6,10 +6,10 @@ The wrapper has the function's own parameters. That makes it twice as fast as on
 
 from __future__ import annotations
 
-import sys
 from _weakref import ref
 from types import CodeType, FunctionType
 
+from unrecurse.attach.metadata import copy_metadata
 from unrecurse.attach.parameters import Parameters
 from unrecurse.runtime import relays
 from unrecurse.runtime.runaway import MARK
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 CO_GENERATOR = 0x20
 CO_COROUTINE = 0x80
+CO_ITERABLE_COROUTINE = 0x100
 CO_ASYNC_GENERATOR = 0x200
 
 _FUNCTION = """\
@@ -67,22 +68,7 @@ def protect(function: FunctionType, max_depth: int | None) -> Callable[..., Any]
     code = function.__code__
     known = _by_code.get(id(code))
     wrapper = (known[0] if known else _remember_factory(code))(function, max_depth)
-    # Assigning defaults, even None, stops Python 3.13 from specialising calls of a function.
-    if function.__defaults__:
-        wrapper.__defaults__ = function.__defaults__
-    if function.__kwdefaults__:
-        wrapper.__kwdefaults__ = function.__kwdefaults__
-    wrapper.__name__ = function.__name__
-    wrapper.__qualname__ = function.__qualname__
-    wrapper.__module__ = function.__module__
-    wrapper.__doc__ = function.__doc__
-    if sys.version_info >= (3, 12):
-        wrapper.__type_params__ = function.__type_params__
-    if sys.version_info >= (3, 14) and function.__annotate__ is not None:
-        wrapper.__annotate__ = function.__annotate__
-    else:
-        wrapper.__annotations__ = function.__annotations__
-    wrapper.__dict__ = {**function.__dict__, "__wrapped__": function}
+    copy_metadata(wrapper, function)
     return wrapper
 
 
@@ -118,7 +104,10 @@ def _wrapper_factory(code: CodeType) -> Factory:
         test=CALL_TEST, arguments=parameters.passed(), handed_over=parameters.handed_over()
     )
     text = _WRAPPER.format(
-        keyword=keyword, mark=MARK, parameters=parameters.declared(), body=relays.indent(body, 3)
+        keyword=keyword,
+        mark=MARK,
+        parameters=parameters.declared(),
+        body=relays.indent(body, 3),
     )
     if text not in _by_text:
         _by_text[text] = _only_function(compile(text, "<unrecurse>", "exec"))
@@ -128,7 +117,7 @@ def _wrapper_factory(code: CodeType) -> Factory:
     own = shared.replace(
         co_name=code.co_name,
         co_qualname=code.co_qualname,
-        co_flags=shared.co_flags | code.co_flags & relays.CO_ITERABLE_COROUTINE,
+        co_flags=shared.co_flags | code.co_flags & CO_ITERABLE_COROUTINE,
     )
     constants = tuple(own if each is shared else each for each in enclosing.co_consts)
     return FunctionType(enclosing.replace(co_consts=constants), relays.NAMES)

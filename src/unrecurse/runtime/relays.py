@@ -1,24 +1,20 @@
-"""Carries a generator or coroutine across a segment's edge.
+"""Loops that pass each step of a generator through a depth check.
 
-A suspended chain is resumed and closed from the top without passing the start of any function,
-so a relay stands in the chain and passes on each `send` and `throw` through a check. The loops
-are text because they must be the very body of a function with the user's signature: an outer
+They are text because they must be the very body of a function with the user's signature: an outer
 `yield from` would turn a thrown GeneratorExit into `close()` and lose the answer.
 """
 
 from __future__ import annotations
 
 import sys
-from types import FunctionType
 
 from unrecurse.runtime import segments
+from unrecurse.runtime.delegation import Relay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Awaitable, Iterator
     from typing import Any
-
-CO_ITERABLE_COROUTINE = 0x100
 
 # Values pass through `_ur_box` so that no variable keeps them alive.
 GENERATOR_LOOP = """\
@@ -38,15 +34,6 @@ while True:
     except _ur_BaseException as _ur_thrown:
         _ur_box.append(_ur_thrown)
         _ur_step = _ur_inner.throw
-"""
-
-RELAY = """\
-def relay(_ur_inner, _ur_max_depth):
-    try:
-{loop}
-    except _ur_RecursionError:
-        _ur_inner.close()  # or a coroutine that a runaway never reached would warn of it
-        raise
 """
 
 ASYNC_GENERATOR_LOOP = """\
@@ -104,18 +91,7 @@ NAMES: dict[str, Any] = {
         f"_ur_{kind.__name__}": kind
         for kind in (BaseException, RecursionError, StopAsyncIteration, StopIteration)
     },
+    "_ur_relay": Relay,
+    "_ur_await": Relay,
     "_ur_first_step": first_step,
 }
-
-
-def _define_relays() -> tuple[FunctionType, FunctionType]:
-    """Relays that hop on every step, for chains whose other links have no checks."""
-    names = {**NAMES, "__name__": __name__}
-    text = RELAY.format(loop=indent(GENERATOR_LOOP.format(test=True), 2))
-    exec(compile(text, "<unrecurse>", "exec"), names)
-    code = names["relay"].__code__
-    awaitable = code.replace(co_flags=code.co_flags | CO_ITERABLE_COROUTINE)
-    return names["relay"], FunctionType(awaitable, names)
-
-
-NAMES["_ur_relay"], NAMES["_ur_await"] = _define_relays()

@@ -21,8 +21,7 @@ MARK = "_unrecurse_runaway"
 
 def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> None:
     """Raise RecursionError if the function running in `frame` may go no deeper."""
-    default = max(DEFAULT_LEVELS, segment.limit, segment.max_depth)
-    limit = default if max_depth is None else max_depth
+    limit = limit_for(segment, max_depth)
     if (segment.number + 1) * segment.limit <= limit:
         return
     census = _count(frame, _census_below(segment))
@@ -31,9 +30,13 @@ def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> No
     else:
         exceeded = census[id(frame.f_code)] > limit
     if exceeded:
-        if sys.excepthook is sys.__excepthook__:
-            sys.excepthook = _print_shortened
-        raise _error(limit)
+        raise runaway_error(limit)
+
+
+def limit_for(segment: Segment, max_depth: int | None) -> int:
+    if max_depth is None:
+        return max(DEFAULT_LEVELS, segment.limit, segment.max_depth)
+    return max_depth
 
 
 def shorten(error: BaseException) -> None:
@@ -52,13 +55,15 @@ def is_runaway(error: BaseException) -> bool:
     return type(error) is RecursionError and hasattr(error, MARK)
 
 
-def _error(limit: int) -> RecursionError:
-    error = RecursionError(
+def runaway_error(limit: int) -> RecursionError:
+    if sys.excepthook is sys.__excepthook__:
+        sys.excepthook = _print_shortened
+    runaway = RecursionError(
         f"maximum recursion depth exceeded: more than max_depth={limit} levels; look for a missing"
         " base case or cyclic data, or allow more with @unrecurse(max_depth=...)"
     )
-    setattr(error, MARK, True)
-    return error
+    setattr(runaway, MARK, True)
+    return runaway
 
 
 def _census_below(segment: Segment) -> Census:

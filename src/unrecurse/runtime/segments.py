@@ -60,9 +60,9 @@ def hop(
         # relay may stand for the generator if no one else has a reference to it.
         unshared = object()
         if _same_reference_count(result, unshared):
-            from unrecurse.runtime.relays import NAMES
+            from unrecurse.runtime.delegation import stand_in
 
-            result = NAMES["_ur_relay"](result, max_depth)
+            result = stand_in(result, max_depth)
     return result  # type: ignore[no-any-return]
 
 
@@ -103,6 +103,6 @@ def _import_switching() -> Any:
 def _checked_frame() -> FrameType:
     """The frame that asked for the hop, directly or through a relay."""
     frame = sys._getframe(2)
-    while frame.f_back and frame.f_globals.get("__name__") == "unrecurse.runtime.relays":
+    while frame.f_back and frame.f_globals.get("__name__") == "unrecurse.runtime.delegation":
         frame = frame.f_back
     return frame

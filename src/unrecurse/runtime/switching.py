@@ -6,6 +6,7 @@ import gc
 import sys
 from contextvars import copy_context
 
+from unrecurse.runtime.errors import raise_unchanged
 from unrecurse.runtime.gauge import Segment, Stack, this_thread
 from unrecurse.runtime.stack_depth import room_left
 
@@ -113,19 +114,10 @@ def call_on_new_segment(
         if shared is None:
             scheduler.stop()
     if exits:
-        _raise_unchanged(exits.pop())
+        raise_unchanged(exits)
     if not segment.outgrown:
         outer.note_brief_hop()
     return result
-
-
-def _raise_unchanged(error: BaseException) -> None:
-    context = error.__context__
-    try:
-        raise error
-    finally:
-        error.__context__ = context
-        del error
 
 
 def _watch_collector(phase: str, _details: dict[str, int]) -> None:

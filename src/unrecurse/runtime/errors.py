@@ -1,0 +1,12 @@
+"""Passes an exception on from one stack to another."""
+
+
+def raise_unchanged(box: list[BaseException]) -> None:
+    """Raise the error in `box` as if it had never stopped: `raise` alone replaces its context."""
+    error = box.pop()
+    context = error.__context__
+    try:
+        raise error
+    finally:
+        error.__context__ = context
+        del error
