@@ -92,6 +92,8 @@ RECURSIVE = {
         "class Group:\n def write(self, out):\n  for part in self.parts: part.write(out)",
         ["write"],
     ),
+    "stacked_wrappers": ("class C:\n def cost(self): return self.wrapped.cost()", ["cost"]),
+    "decorated_forwarder": ("class C:\n @unrecurse\n def cost(s): return s.x.cost()", ["cost"]),
     "private_method": ("class C:\n def __go(self): self.__go()", ["__go"]),
 }
 
@@ -100,6 +102,15 @@ INNOCENT = {
     "same_named_global": "def load(): pass\nclass C:\n def load(self): load()",
     "module": "import json\nclass C:\n def dumps(self, x): return json.dumps(x)",
     "delegation": "class C:\n def close(self): self._inner.close()",
+    "forwarding": "class C:\n def listen(self, n): return self._socket.listen(n)",
+    "new_task": "async def tick(): loop.create_task(tick())",
+    "saved_method": """
+        class Framer:
+            def __init__(self, file): self.file_write = file.write
+            def write(self, data): self.file_write(data)
+        class Pickler:
+            def __init__(self, file): self.write = Framer(file).write
+    """,
     "own_list": "class C:\n def __init__(s): s.children = []\n def pop(s): s.children.pop()",
     "imported_class": "from a import B\nclass C:\n def go(self): B().go()",
     "other_class": "class B:\n def go(s): pass\nclass C:\n def go(s): B().go()",

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from unrecurse.analysis.assignments import decorator_names, last_word, variable
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.analysis.flow import Flow, Handed, Partial, Target
+from unrecurse.analysis.forwarding import only_forwards
 from unrecurse.analysis.implicit import TAKE_CALLBACKS, SpecialMethods, callbacks
 from unrecurse.analysis.members import Outside
 from unrecurse.analysis.scopes import Module, Scope, position
@@ -56,7 +57,15 @@ class OpenCall(NamedTuple):
 
 def call_sites(module: Module) -> list[Site]:
     """Every site that may run a function of this module, in source order."""
-    return CallGraph(module).sites
+    graph = CallGraph(module)
+    forwarded = {
+        site.node
+        for cycle in find_cycles(graph.sites)
+        if all(only_forwards(each.node, each.caller, graph.flow.receivers) for each in cycle.sites)
+        for site in cycle.sites
+        if not site.certain
+    }
+    return [site for site in graph.sites if site.node not in forwarded]
 
 
 def find_cycles(sites: Iterable[Site]) -> list[Cycle]:
@@ -87,8 +96,9 @@ class CallGraph:
         self.sites: list[Site] = []
         self.open_calls: list[OpenCall] = []
         self.implementations = self._find_implementations()
+        tasks = set(_coroutines_made_tasks(self.flow.assignments.calls))
         for call, scope in self.flow.assignments.calls:
-            if caller := self._caller(scope):
+            if (caller := self._caller(scope)) and call not in tasks:
                 self._call(call, scope, caller)
         if self.flow.hierarchy.classes:
             special = SpecialMethods(self.flow)
@@ -230,6 +240,13 @@ class CallGraph:
 
     def functions(self, expr: ast.expr, scope: Scope) -> list[Scope]:
         return [v.function for v in self.flow.values(expr, scope) if isinstance(v, Target)]
+
+
+def _coroutines_made_tasks(calls: list[tuple[ast.Call, Scope]]) -> Iterator[ast.expr]:
+    """A task runs on the event loop's stack, and not on top of the one that started it."""
+    for call, scope in calls:
+        if scope.is_async and last_word(call.func) in ("create_task", "ensure_future"):
+            yield from call.args[:1]
 
 
 def _registry(callee: ast.expr) -> ast.expr | None:

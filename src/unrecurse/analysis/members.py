@@ -70,7 +70,8 @@ class Members:
             if found.may_be_anything(name):
                 members += self._any(name, not _is_type_of(receiver), scope)
             elif found.unknown and is_common(name):
-                members += self.receivers.fields(name, None)
+                fields = self.receivers.fields(name, None)
+                members += (field for field in fields if self._holds_more_than_aliases(field))
         if self.open_world:
             members += self._outside(found, pattern)
         return members
@@ -88,6 +89,11 @@ class Members:
             return None
         named = self.hierarchy.named(receiver.args[0], scope) if receiver.args else None
         return named or enclosing_class(scope)
+
+    def _holds_more_than_aliases(self, field: Field) -> bool:
+        """After `self.write = self.framer.write`, not every `file.write` is that method."""
+        sources = self.assignments.values.get(field, ())
+        return not sources or not all(isinstance(each.expr, ast.Attribute) for each in sources)
 
     def _names(self, pattern: NamePattern) -> list[str]:
         definers, fields = self.hierarchy.definers, self.assignments.fields

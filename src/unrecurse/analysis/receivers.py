@@ -41,6 +41,7 @@ _LINKS = frozenset(
         *("next", "prev", "previous", "rest", "tail", "cdr", "outer", "enclosing", "node", "nodes"),
         *("subtree", "subtrees", "branch", "branches", "operand", "operands", "successor"),
         *("sibling", "below", "nested", "sub", "subs", "neighbor", "neighbour", "subnode"),
+        *("nxt", "succ"),
     )
 )
 _LITERALS = (

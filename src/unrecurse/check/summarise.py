@@ -8,10 +8,10 @@ from unrecurse.analysis.assignments import Variable, last_word
 from unrecurse.analysis.calls import CallGraph, OpenCall, Site, Target, find_cycles
 from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial
+from unrecurse.analysis.forwarding import only_forwards
 from unrecurse.analysis.members import ClassAttribute, Outside
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.signatures import Shape
-from unrecurse.check.forwarding import only_forwards
 from unrecurse.check.memory import one_collection
 from unrecurse.check.summary import (
     Binding,

@@ -1,13 +1,21 @@
 """Tells a wrapper's `return self._socket.listen(backlog)` from a step down a structure.
 
-The compiler keeps such an edge, as a guard is cheap. A person should not have to read about it.
+A cycle of nothing but such calls is seldom real, and is neither reported nor compiled.
 """
 
 import ast
 
-from unrecurse.analysis.assignments import last_word
+from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.receivers import Receivers
 from unrecurse.analysis.scopes import Scope
+
+# Objects that name their content so are made to be nested.
+_LAYERS = frozenset(
+    (
+        *("inner", "wrapped", "decorated", "component", "base", "fallback"),
+        *("link", "more", "expr", "expression", "body", "tree"),
+    )
+)
 
 
 def only_forwards(call: ast.AST, caller: Scope, receivers: Receivers) -> bool:
@@ -17,6 +25,8 @@ def only_forwards(call: ast.AST, caller: Scope, receivers: Receivers) -> bool:
     if call.func.attr != caller.name:
         return False
     receiver = call.func.value
+    if last_word(receiver).strip("_") in _LAYERS or _is_declared_recursive(caller):
+        return False
     found = receivers.describe(receiver, caller)
     if found.instances or found.classes or found.is_link or found.is_part:
         return False
@@ -37,6 +47,11 @@ def only_forwards(call: ast.AST, caller: Scope, receivers: Receivers) -> bool:
         elif isinstance(node, ast.Call) and _is_on_another_part(node.func, call.func):
             return False
     return is_whole_statement
+
+
+def _is_declared_recursive(function: Scope) -> bool:
+    scopes = filter(None, (function, function.defining_class))
+    return any("unrecurse" in decorator_names(scope) for scope in scopes)
 
 
 def _tests_for_the_end(test: ast.expr, receiver: str) -> bool:
