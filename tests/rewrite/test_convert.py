@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from unrecurse.rewrite import job
+from unrecurse.compiler.convert import convert_cycle
 from unrecurse.rewrite.convert import UnconvertedWarning, convert_source
 from unrecurse.rewrite.job import convert_text
 
@@ -115,18 +115,17 @@ def test_a_dropped_decorator_is_told():
     assert "`f` loses @unrecurse" in remark.message and not remark.is_left
 
 
-def test_output_that_does_not_compile_is_never_accepted(monkeypatch):
-    real, broken = job.convert_cycle, {("f", "loop"), ("g", "loop"), ("g", "generator")}
+def test_output_that_does_not_compile_is_never_accepted():
+    broken = {("f", "loop"), ("g", "loop"), ("g", "generator")}
 
-    def convert_cycle(module, cycle, options):
-        conversion = real(module, cycle, options)
+    def compiler(document, cycle, options):
+        conversion = convert_cycle(document.module, cycle, options)
         member = cycle.members[0]
         if (member.name, options.style) in broken:
             conversion.replacements[member.node].body.append(ast.Break())
         return conversion
 
-    monkeypatch.setattr(job, "convert_cycle", convert_cycle)
-    outcome = convert_text(counter("f") + counter("g") + counter("h"), "loop")
+    outcome = convert_text(counter("f") + counter("g") + counter("h"), "loop", compiler=compiler)
     assert sorted(outcome.converted.values()) == ["f", "h"]
     assert counter("g") in outcome.text
     assert ["cannot compile" in remark.message for remark in outcome.remarks] == [True]

@@ -50,7 +50,8 @@ def _broken_rules(node: ast.AST, scope: Scope) -> Iterator[tuple[int, str]]:
         case ast.Call(ast.Name("exec") | ast.Attribute(ast.Name("_ur_builtins"), "exec")):
             yield node.lineno, "S102"
         case ast.Call(ast.Name("super"), [ast.Name("__class__"), ast.Name(name)]):
-            if name == _first_parameter(scope):
+            # The rule overlooks a receiver that is positional only.
+            if name == _first_parameter(scope) and not vars(scope.node)["args"].posonlyargs:
                 yield node.lineno, "UP008"
         case ast.UnaryOp(ast.Not(), ast.Compare(ops=[ast.Eq() | ast.NotEq() as operator])):
             yield node.lineno, _NEGATIONS[type(operator)]

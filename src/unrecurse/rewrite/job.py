@@ -4,7 +4,7 @@ Cycles that nest or share a line take a round each, the inner ones first, and th
 again in between. A function is known throughout by its place in the user's own text.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert import convert_cycle
-from unrecurse.compiler.result import Options, Style
+from unrecurse.compiler.result import Conversion, Options, Style
 from unrecurse.rewrite.decorators import Use, drop_unused_imports, find_uses, our_imports
 from unrecurse.rewrite.document import Document, Edit, Place
 from unrecurse.rewrite.exemptions import exempt
@@ -33,12 +33,24 @@ class Outcome:
     names_found: set[str] = field(default_factory=set)  # of those asked for
 
 
+Compiler = Callable[[Document, Cycle, Options], Conversion]
+
+
+def _compile(document: Document, cycle: Cycle, options: Options) -> Conversion:
+    return convert_cycle(document.module, cycle, options)
+
+
 def convert_text(
-    text: str, style: Style, functions: Collection[str] = (), max_depth: int | None = None
+    text: str,
+    style: Style,
+    functions: Collection[str] = (),
+    max_depth: int | None = None,
+    compiler: Compiler = _compile,
 ) -> Outcome:
+    """Another `compiler` may give an earlier stage of the pipeline, or code with probes."""
     check_size(len(text))
     check_compiles(text)
-    return _Job(Document(text), style, functions, max_depth).run()
+    return _Job(Document(text), style, functions, max_depth, compiler).run()
 
 
 class _Attempt(NamedTuple):
@@ -50,8 +62,14 @@ class _Attempt(NamedTuple):
 
 class _Job:
     def __init__(
-        self, document: Document, style: Style, functions: Collection[str], max_depth: int | None
+        self,
+        document: Document,
+        style: Style,
+        functions: Collection[str],
+        max_depth: int | None,
+        compiler: Compiler,
     ):
+        self.compiler = compiler
         self.document = document
         self.functions = set(functions)
         existing = existing_limit(document)
@@ -151,7 +169,7 @@ class _Job:
     def _attempt(self, cycle: Cycle, options: Options) -> _Attempt | None:
         document, members = self.document, cycle.members
         try:
-            conversion = convert_cycle(document.module, cycle, options)
+            conversion = self.compiler(document, cycle, options)
         except Unsupported as refusal:
             if not options.tail:
                 self.remarks.append(refused(document, refusal, members))

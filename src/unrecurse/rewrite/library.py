@@ -45,7 +45,7 @@ class Library:
     def helpers(self, wanted: Iterable[str], present: set[str], unit: str) -> list[Helper]:
         """What defines the wanted names and all that they need, in an order that loads."""
         pending, seen = sorted(wanted), set(present)
-        chosen: list[_Entry] = []
+        chosen: set[_Entry] = set()
         imports = []
         while pending:
             if (name := pending.pop()) in seen:
@@ -55,8 +55,8 @@ class Library:
             if not entries and name.removeprefix(PREFIX) in sys.stdlib_module_names:
                 imports.append(ast.Import([ast.alias(name.removeprefix(PREFIX), name)]))
             for entry in entries:
-                chosen.append(entry)
-                pending += (used for used in _names(entry.node) if used.startswith(PREFIX))
+                chosen.add(entry)
+                pending += _needs(entry)
         helpers = [Helper(node, ast.unparse(node)) for node in imports]
         helpers += (_print(entry, unit) for entry in self._entries if entry in chosen)
         return list({helper.text: helper for helper in helpers}.values())
@@ -117,6 +117,11 @@ def _defined_names(statement: ast.stmt) -> set[str]:
         elif isinstance(node, ast.Expr) or isinstance(getattr(node, "ctx", None), ast.Store):
             names.update(_names(node))
     return {name for name in names if name.startswith(PREFIX)}
+
+
+@lru_cache(maxsize=1024)
+def _needs(entry: _Entry) -> set[str]:
+    return {name for name in _names(entry.node) if name.startswith(PREFIX)}
 
 
 def _names(root: ast.AST) -> list[str]:
@@ -182,10 +187,12 @@ def _with_scopes(module: Module) -> Iterator[tuple[ast.AST, Scope]]:
         pending += ((child, inner) for child in ast.iter_child_nodes(node))
 
 
+@lru_cache(maxsize=1024)
 def _print(entry: _Entry, unit: str) -> Helper:
     document, node = entry.document, entry.node
-    comments = []
+    roots, comments = [], []
     if hasattr(node, "lineno"):
+        roots = [original for original in document.tree.body if original.lineno == node.lineno]
         first = document.top_of_comments(document.line_at(document.outer_start(node)))
         span = document.line_start(first), document.line_end(node.end_lineno or node.lineno)
         # Our own linters' directives would be noise in the user's file.
@@ -193,7 +200,7 @@ def _print(entry: _Entry, unit: str) -> Helper:
         # Those beside a declaration go with it.
         remaining = {getattr(child, "lineno", 0) for child in ast.walk(node)}
         comments = [c for c in comments if c.stands_alone or c.line in remaining]
-    printer = Printer(Originals(document, [document.tree], comments), unit, {})
+    printer = Printer(Originals(document, roots, comments), unit, {})
     lines = printer.block([node], "")
     printer.finish()
     return Helper(node, render(lines))
