@@ -9,8 +9,9 @@ from typing import Any
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.code_objects import compile_maker, helper_source
 from unrecurse.compiler.cycles import compilable_cycles
-from unrecurse.compiler.decorate import FORWARD, Unit, cycle_of, helper_source
+from unrecurse.compiler.decorate import ENTRY, Decoration, Unit, cycle_of
 from unrecurse.compiler.result import Options
 from unrecurse.lower.plan import decorators, enclosing
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
@@ -78,47 +79,45 @@ def _build(file: _File, member: Scope, options: Options, hop_limit: int | None) 
     cycle = cycle_of(file.module, cycles, member)
     if cycle is None:
         return None
-    unit = Unit(file.module, cycle, member, options, hop_limit)
-    for attempt in (unit.as_machine, unit.as_generators):
+    decoration = Decoration(file.module, cycle, member, options, hop_limit)
+    for attempt in (decoration.as_machine, decoration.as_generators):
         try:
-            codes = unit.compiled([*(functions := attempt()), unit.forwarder()], file.filename)
+            return _described(file, attempt(), options.max_depth)
         except Unsupported:
             if options.tail:
                 raise
         except (SyntaxError, RecursionError):
             pass  # the loops nest deeper than Python allows
-        else:
-            return _described(file, unit, [f.node.name for f in functions], codes)
     return None
 
 
-def _described(file: _File, unit: Unit, names: list[str], codes: list[CodeType]) -> Any:
+def _described(file: _File, unit: Unit, max_depth: int) -> dict[str, Any]:
     plan, member = unit.plan, unit.member
-    members = [member, *(m for m in plan.members if m is not member and not unit.driven)]
-    symbols = tuple(
-        (name, role, members.index(owner), variable)
-        for name, (role, owner, variable) in plan.symbols.items()
-        if owner in members
-    )
-    known = {*names, *plan.symbols, unit.driven, FORWARD, PREFIX + "LEVELS"}
-    free = {name for code in codes for name in code.co_freevars if name.startswith(PREFIX)}
+    makers = [
+        compile_maker(unit, part, max_depth, file.filename)
+        for part in (unit.functions, [unit.front])
+    ]
+    members = [member, *(m for m in plan.members if m is not member and unit.kind != "driven")]
+    free = {name for code in makers for name in code.co_freevars if name.startswith(PREFIX)}
+    helpers = sorted(free - {*plan.symbols, ENTRY, PREFIX + "LEVELS"})
     return {
-        "functions": tuple(zip(names, codes[:-1], strict=True)),
-        "forwarder": codes[-1],
+        "kind": unit.kind,
+        "makers": tuple(makers),
         "members": tuple(
             (
-                None if plan.is_closure(m) and m is not member else file.code_of(m),
+                None if plan.is_nested(m) and m is not member else file.code_of(m),
                 _path(m),
                 plan.has_plain_cache(m),
             )
             for m in members
         ),
-        "symbols": symbols,
-        "helpers": tuple(
-            (name, *source) for name in sorted(free - known) if (source := helper_source(name))
+        "symbols": tuple(
+            (name, role, members.index(owner), variable)
+            for name, (role, owner, variable) in plan.symbols.items()
+            if name in free
         ),
-        "driven": unit.driven,
-        "max_depth": unit.options.max_depth,
+        "helpers": tuple((name, *source) for name in helpers if (source := helper_source(name))),
+        "max_depth": max_depth,
     }
 
 

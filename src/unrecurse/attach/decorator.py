@@ -135,26 +135,27 @@ def _function(
 ) -> Any:
     own = Member(original)
 
-    def wrap(entry: Any) -> Member:
-        own.function = entry
+    def dress(function: FunctionType) -> None:
+        copy_metadata(function, original)
+        own.function = function
         if cache:
-            own.cached = cache(entry)
-        return own
-
-    def dress(entry: FunctionType) -> Member:
-        copy_metadata(entry, original)
-        return wrap(entry)
+            own.cached = cache(function)
 
     blueprint = blueprint_of(original, max_depth, tail)
     if blueprint is None:
-        wrap(protect(original, max_depth))
-    elif blueprint.has_partners or _is_named_already(blueprint, original):
-        cell = CellType()
-        cell.cell_contents = Linker(blueprint, cell, own)
-        dress(FunctionType(blueprint.forwarder, original.__globals__, None, None, (cell,)))
-        remember(original, own.cached if cache else own.function)
+        protected = protect(original, max_depth)
+        return cache(protected) if cache else protected
+    if blueprint.kind == "direct" and not (
+        blueprint.has_partners or _is_named_already(blueprint, original)
+    ):
+        blueprint.entry([own] + [None] * (len(blueprint.members) - 1), dress)
     else:
-        blueprint.link([own, *[None] * (len(blueprint.members) - 1)], dress)
+        entry = CellType()
+        dress(blueprint.front(original, entry))
+        entry.cell_contents = (
+            blueprint.driven(own) if blueprint.kind == "driven" else Linker(blueprint, entry, own)
+        )
+        remember(original, own.cached if cache else own.function)
     return own.cached if cache else own.function
 
 

@@ -45,68 +45,78 @@ class Member:
 
 
 class Blueprint:
-    """One decorated function's cycle. Member 0 is that function, and function 0 is its entry.
+    """One decorated function's cycle, as `compiler.decorate` describes it. It is member 0.
 
+    makers: the code that defines its entry, and the code that defines its front.
     members: each one's code as written, the names that lead to it, and whether its cache is a dict.
     symbols: the free variables that stand for members, as in `lower.plan.Symbol`.
     helpers: those that stand for our runtime, each with its module and attribute.
-    driven: the one for the generator driver's entry, where function 1 is its steps.
     """
 
     def __init__(self, data: dict[str, Any]):
+        self.kind: str = data["kind"]
         self.members = data["members"]
-        self.forwarder: CodeType = data["forwarder"]
-        self.driven: str = data["driven"]
         self.max_depth: int = data["max_depth"]
-        self.functions = [(name, code, _closure_getter(code)) for name, code in data["functions"]]
-        self.shared = {name: CellType(_helper(*source)) for name, *source in data["helpers"]}
-        self.shared["_ur_LEVELS"] = CellType(range(self.max_depth + 1))
-        free = {name for _, code in data["functions"] for name in code.co_freevars}
-        self.own = tuple(free.difference(self.shared, self.members[0][0].co_freevars))
-        symbols = [symbol for symbol in data["symbols"] if symbol[0] in free]
-        self.symbols = [symbol[:3] for symbol in symbols if symbol[1] != "variable"]
-        self.variables = [
-            (name, index, variable) for name, _, index, variable in symbols if variable
-        ]
         self.has_partners = any(code for code, _, _ in self.members[1:])
+        self._entry, self._front = map(_Maker, data["makers"])
+        self._symbols = [symbol[:3] for symbol in data["symbols"] if symbol[1] != "variable"]
+        self._variables = [symbol for symbol in data["symbols"] if symbol[1] == "variable"]
+        self._shared = {name: CellType(_helper(*source)) for name, *source in data["helpers"]}
+        self._shared["_ur_LEVELS"] = CellType(range(self.max_depth))
+        free = set(self._entry.code.co_freevars)
+        self._own = tuple(free.difference(self._shared, self.members[0][0].co_freevars))
 
-    def link(
-        self, members: list[Member | None], wrap: Callable[[FunctionType], Member] | None = None
+    def front(self, original: FunctionType, entry: CellType) -> FunctionType:
+        cells = {**self._shared, "_ur_entry": entry}
+        cells.update(zip(original.__code__.co_freevars, original.__closure__ or ()))  # noqa: B905
+        return self._front.make(original, cells)
+
+    def entry(
+        self, members: list[Member | None], dress: Callable[[FunctionType], None] | None = None
     ) -> FunctionType:
-        """Give the entry. `wrap` makes member 0 from it, unless that is complete already."""
-        cells = self.shared.copy()
-        for name in self.own:
+        """`dress` completes member 0, where the entry itself is what the user will see."""
+        cells = self._shared.copy()
+        for name in self._own:
             cells[name] = CellType()
         for member in members:
             if member and (closure := member.original.__closure__):
                 cells.update(zip(member.original.__code__.co_freevars, closure))  # noqa: B905
-        for name, index, variable in self.variables:
+        for name, _, index, variable in self._variables:
             if member := members[index]:
                 cells[name] = member.cell(variable)
         assert members[0]
-        namespace, made = members[0].original.__globals__, []
-        for name, code, closure_from in self.functions:
-            made.append(function := FunctionType(code, namespace, None, None, closure_from(cells)))
-            if name in cells:
-                cells[name].cell_contents = function
-        own = members[0] = wrap(made[0]) if wrap else members[0]
-        for name, role, index in self.symbols:
-            member = members[index]
+        entry = self._entry.make(members[0].original, cells)
+        if dress:
+            dress(entry)
+        for name, role, index in self._symbols:
             if role == "closures":
-                cells[name].cell_contents = _helper(_MACHINE_HELPERS, "Closures")()
+                value = _helper(_MACHINE_HELPERS, "Closures")()
             else:
-                plain = self.members[index][2]
-                cells[name].cell_contents = member.part(role, plain) if member else NOBODY
-        if self.driven:
-            twin = _helper(_DRIVER + "_generators", "driven")(made[1], self.max_depth)
-            _helper(_DRIVER, "adopt")(own.function, twin)
-            cells[self.driven].cell_contents = twin
-        return made[0]
+                member = members[index]
+                value = member.part(role, self.members[index][2]) if member else NOBODY
+            cells[name].cell_contents = value
+        return entry
+
+    def driven(self, own: Member) -> Any:
+        """Run the entry's steps in the generator driver, also where `own` is called from steps."""
+        steps = self.entry([own])
+        twin = _helper(_DRIVER + "_generators", "driven")(steps, self.max_depth)
+        _helper(_DRIVER, "adopt")(own.function, twin)
+        return twin
 
 
-def _closure_getter(code: CodeType) -> Callable[[dict[str, CellType]], Any]:
-    names = code.co_freevars
-    return itemgetter(*names) if len(names) > 1 else lambda cells: tuple(cells[n] for n in names)
+class _Maker:
+    def __init__(self, code: CodeType):
+        self.code = code
+        names = code.co_freevars
+        self.closure: Callable[[dict[str, CellType]], Any] = (
+            itemgetter(*names) if len(names) > 1 else lambda cells: tuple(cells[n] for n in names)
+        )
+
+    def make(self, original: FunctionType, cells: dict[str, CellType]) -> FunctionType:
+        maker = FunctionType(self.code, original.__globals__, None, None, self.closure(cells))
+        made: FunctionType = maker()
+        return made
 
 
 def _helper(module: str, attribute: str) -> Any:

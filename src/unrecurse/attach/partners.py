@@ -47,8 +47,7 @@ class Linker:
 
     def entry(self) -> FunctionType:
         members = self._members()
-        entry = self.blueprint.link(members)
-        entry.__qualname__ = self.own.original.__qualname__
+        entry = self.blueprint.entry(members)
         self.attempts += 1
         wanted = zip(members, self.blueprint.members, strict=True)
         if self.attempts >= _ATTEMPTS or all(found or not code for found, (code, _, _) in wanted):
@@ -112,7 +111,7 @@ class Linker:
 
 
 def _is_ours(function: FunctionType) -> bool:
-    return function.__globals__ is NAMES or function.__code__.co_freevars == ("_ur_entry",)
+    return function.__globals__ is NAMES or "_ur_entry" in function.__code__.co_freevars
 
 
 def _cells(function: FunctionType) -> dict[str, CellType]:

@@ -7,24 +7,22 @@ from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Options
-from unrecurse.compiler.shallow import ShallowPath
-from unrecurse.compiler.variants import conditions, variants_of
+from unrecurse.compiler.shallow import ShallowPath, may_inline
+from unrecurse.compiler.variants import conditions, lowered, variants_of
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, signature
 from unrecurse.lower.entries import enter_shared, finishing, own_arguments
-from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.passes.inline import size_of
 from unrecurse.passes.runaway import descends_once
 
 _MOST_COPIED = 120  # the size of all the copies, where each member has a machine of its own
-_LEAST_LIMIT_FOR_SHALLOW = 2000  # its levels are not counted, so a small limit would be blurred
 
 
 class Function(NamedTuple):
-    """A function that the user never calls. It shows in tracebacks as `member`."""
+    """A generated function. It shows in tracebacks as `member`."""
 
     node: ast.FunctionDef | ast.AsyncFunctionDef
     member: Scope
@@ -34,29 +32,49 @@ class Assembly:
     """`traced` code shows its pending calls in tracebacks, which needs our runtime."""
 
     def __init__(self, plan: Plan, options: Options, traced: bool):
-        self.plan = plan
-        self.raw = lower_cycle(plan)
-        general, special = variants_of(plan, self.raw, options)
+        self.plan, self.raw = lowered(plan, options)
+        self.options = options
+        self.traced = traced
+        self.has_closures = any(map(plan.is_closure, plan.members))
         self.functions: dict[str, Function] = {}
-        self.general = _Variant(self, general, "", options, traced)
-        self.special = special and _Variant(self, special, "fast_", options, traced)
-        self.general.is_second = special is not None
-        if any(map(plan.is_closure, plan.members)):
-            self.general.machine_call(plan.members[0], [])
+        general, special = variants_of(self.plan, self.raw, options)
+        self.general = _Variant(self, general, "", is_second=special is not None)
+        self.special = special and _Variant(self, special, "fast_", is_second=False)
+
+    def is_slower_when_shallow(self) -> bool:
+        """Whether guards would cost more than the native calls that they replace."""
+        pipeline = (self.special or self.general).pipeline
+        if not self.options.goes_native or self.raw.suspends:
+            return False
+        if any(map(self.plan.is_cached, self.plan.members)) or self.raw.supplied:
+            return False
+        statements = list(pipeline.folded.statements())
+        fuses = any(isinstance(stmt, ir.Try) and stmt.calls and not stmt.at for stmt in statements)
+        costly = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
+        is_guarded = any(not stmt.usage.reads.isdisjoint(costly) for stmt in statements)
+        gains = may_inline(pipeline) or descends_once(pipeline.simple)
+        return self.has_closures or not gains or (is_guarded and not fuses)
 
     def body(self, member: Scope) -> list[ast.stmt]:
         """The new body of a member, whose parameters are as written."""
-        if self.plan.is_closure(member):
-            return [ast.Return(self.general.machine_call(member, own_arguments(self.plan, member)))]
-        procedure = self.raw.procedures[self.plan.name(member)]
-        given = own_arguments(self.plan, member)
-        if [member.mangle(vars(value)["id"]) for value in given] != procedure.params:
-            # A parameter has another name in the cycle's code, which so cannot stand here.
-            return [ast.Return(self.general.machine_call(member, given))]
+        procedure, given = (
+            self.raw.procedures[self.plan.name(member)],
+            own_arguments(self.plan, member),
+        )
+        spelled = [member.mangle(getattr(value, "id", "")) for value in given]
+        if self.has_closures or [*spelled, *self.raw.supplied] != procedure.params:
+            # A parameter may have another name in the cycle's code, which so cannot stand here.
+            return [ast.Return(self.entering(member))]
+        supplied: ir.Block = [ir.let(name, value) for name, value in self.raw.supplied.items()]
         code = self.general.body(procedure)
         if self.special:
             code = self._selected(self.special, procedure) + code
-        return [*self.raw.declarations, *code]
+        return [*self.raw.declarations, *emit_block(supplied, self.raw.names), *code]
+
+    def entering(self, member: Scope) -> ast.expr:
+        """An expression for the member's own body that runs it in the general machine."""
+        values = [*own_arguments(self.plan, member), *self.raw.supplied.values()]
+        return self.general.machine_call(member, values)
 
     def _selected(self, special: "_Variant", procedure: Procedure) -> list[ast.stmt]:
         tests = conditions(self.plan, special.pipeline, procedure.scope)
@@ -71,77 +89,76 @@ class Assembly:
             start = [ir.Try([ir.let(holds, all_of(tests + bindings))], [missing])]
             tests = [load(holds)]
         body = special.body(procedure)
-        return (
-            [*emit_block(start, names)[: len(start)], ast.If(all_of(tests), body, [])]
-            if tests
-            else body
-        )
+        return [*emit_block(start, names), ast.If(all_of(tests), body, [])] if tests else body
 
 
 class _Variant:
-    def __init__(
-        self, assembly: Assembly, pipeline: Pipeline, prefix: str, options: Options, traced: bool
-    ):
+    def __init__(self, assembly: Assembly, pipeline: Pipeline, prefix: str, is_second: bool):
         self.assembly = assembly
         self.plan = assembly.plan
         self.pipeline = pipeline
         self.prefix = prefix
-        self.options = options
-        self.traced = traced
-        self.is_second = False
+        self.is_second = is_second  # it only runs when the other's guard fails
         self._shallow: ShallowPath | None = None
 
     def body(self, procedure: Procedure) -> list[ast.stmt]:
-        member, values = procedure.scope, own_arguments(self.plan, procedure.scope)
+        member, traced = procedure.scope, self.assembly.traced
+        values = [*map(load, procedure.params)]
         if self._wants_shallow_path():
-            block = self._shallow_path().outermost(procedure.name, self.options.shallow - 1)
-        elif self._has_room_for_copies() and not (self.is_second and self.traced):
-            block = own_machine(self.pipeline, procedure, self.traced)
+            path, budget = self._shallow_path(), self.assembly.options.shallow
+            block = path.outermost(procedure.name, budget - 1)
+        elif self._has_room_for_copies() and not (self.is_second and traced):
+            block = own_machine(self.pipeline, procedure, traced)
         else:
-            block = [ir.Return(self.machine_call(member, values))]
+            block = [ir.Return(self.machine_call(member, [*values]))]
         return emit_block(block, self.pipeline.source.names)
 
     def _has_room_for_copies(self) -> bool:
         procedures = self.pipeline.source.procedures.values()
-        if any(map(self.plan.is_closure, self.plan.members)):
-            return False
         return (len(procedures) - 1) * sum(size_of(p.body) for p in procedures) <= _MOST_COPIED
 
     def _wants_shallow_path(self) -> bool:
-        options, program = self.options, self.pipeline.simple
-        if options.style != "fast" or options.shallow <= 0 or options.tail or program.suspends:
+        program = self.pipeline.simple
+        if not self.assembly.options.goes_native or program.suspends:
             return False
-        is_one_loop = descends_once(program) and self._has_room_for_copies()
-        return options.max_depth >= _LEAST_LIMIT_FOR_SHALLOW and not is_one_loop
+        return not (descends_once(program) and self._has_room_for_copies())
 
     def _shallow_path(self) -> ShallowPath:
         def name(procedure: Procedure) -> str:
             return self.plan.generated(procedure.scope, self.prefix + "shallow")
 
         if self._shallow is None:
-            self._shallow = path = ShallowPath(self.pipeline, name, self.traced)
+            path = ShallowPath(
+                self.pipeline, name, self.assembly.traced, inlines=not self.is_second
+            )
+            self._shallow = path
             for procedure in path.program.procedures.values():
                 deeper = self.machine_call(procedure.scope, [*map(load, procedure.params)])
-                params = [*procedure.params, path.budget]
+                block = path.inner(procedure.name, deeper)
                 self._define(
-                    name(procedure), params, path.inner(procedure.name, deeper), procedure.scope
+                    name(procedure), [*procedure.params, path.budget], block, procedure.scope
                 )
         return self._shallow
 
     def machine_call(self, member: Scope, values: list[ast.expr]) -> ast.expr:
         """An expression that runs the member in a machine, which is defined on first use."""
-        first, names = self.plan.members[0], self.pipeline.source.names
+        first, names, traced = (
+            self.plan.members[0],
+            self.pipeline.source.names,
+            self.assembly.traced,
+        )
         name = self.plan.generated(first, self.prefix + "machine")
         is_new = name not in self.assembly.functions
-        if len(self.plan.members) == 1:
+        if len(self.plan.members) == 1 and not self.assembly.has_closures:
             if is_new:
                 procedure = self.pipeline.source.first
-                block = own_machine(self.pipeline, procedure, self.traced)
-                self._define(name, procedure.params, block, first)
+                self._define(
+                    name, procedure.params, own_machine(self.pipeline, procedure, traced), first
+                )
             return finishing(member, call(load(name), values))
         if is_new:
             entry, arguments = names.fresh("entry"), names.fresh("arguments")
-            block = shared_machine(self.pipeline, entry, arguments, self.traced)
+            block = shared_machine(self.pipeline, entry, arguments, traced)
             self._define(name, [entry, arguments], block, first)
         return enter_shared(self.plan, member, name, values)
 

@@ -23,7 +23,7 @@ from unrecurse.ir.syntax import (
     load,
     placed,
 )
-from unrecurse.lower.entries import become_entry, docstring, own_arguments
+from unrecurse.lower.entries import become_entry, docstring
 from unrecurse.lower.plan import Plan, cache_decorator, definition, surroundings, wrappers
 from unrecurse.runtime.portable import PREFIX
 
@@ -50,6 +50,9 @@ def _as_machine(plan: Plan, options: Options) -> Conversion:
     if plan.home.kind not in ("module", "function"):
         raise Unsupported(plan.home.node, "there is no place here to define a machine")
     assembly = Assembly(plan, options, traced=False)
+    plan = assembly.plan
+    if assembly.has_closures:
+        assembly.entering(plan.members[0])  # the closures' own bodies name the machine
     replacements: dict[Scope, ast.AST] = {}
     for member in plan.members:
         node = definition(member)
@@ -61,9 +64,7 @@ def _as_machine(plan: Plan, options: Options) -> Conversion:
                 plan, member, changed(node, decorator_list=decorators)
             )
         elif isinstance(node, ast.Lambda):
-            replacements[member] = changed(
-                node, body=assembly.general.machine_call(member, own_arguments(plan, member))
-            )
+            replacements[member] = changed(node, body=assembly.entering(member))
         else:
             replacements[member] = changed(node, body=[*docstring(node), *assembly.body(member)])
     registration = Registration(plan)
@@ -118,11 +119,8 @@ def _anchor(home: Scope, node: ast.AST) -> ast.stmt:
 
 
 def _finished(plan: Plan, node: Node, member: Scope, registration: Registration | None) -> Node:
-    module = plan.module
-
     def builtin(name: str) -> ast.expr | None:
-        is_hidden = module.has_star_import or any(name in s.bindings for s in module.scopes)
-        return None if is_hidden else load(name)
+        return None if plan.hides_builtin(name) else load(name)
 
     def variable(name: str) -> ast.expr | None:
         if name == PREFIX + "LEVELS":

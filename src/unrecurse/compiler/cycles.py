@@ -2,19 +2,19 @@
 
 from collections.abc import Collection
 
-from unrecurse.analysis.calls import Cycle, Site, Target, call_sites, find_cycles
+from unrecurse.analysis.calls import Cycle, Site, Target, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.lower.introspection import reads_own_frame
 from unrecurse.lower.plan import is_by_value, surroundings
-from unrecurse.lower.sites import Placement
+from unrecurse.lower.sites import Placement, sites_of
 
 
 def compilable_cycles(
     module: Module, skip: Collection[Scope] = ()
 ) -> tuple[list[Cycle], list[Unsupported]]:
     """The cycles to compile, and a refusal for each place where recursion stays as written."""
-    sites = call_sites(module)
+    sites = sites_of(module)
     resolved = {site.node for site in sites}
     refusals, compilable, recursive = [], [], set()
     for cycle in find_cycles(without(sites, skip)):

@@ -1,13 +1,13 @@
-"""A decorated function's cycle as code objects, and a list of what must be linked to them.
+"""The functions that stand for one decorated member of a cycle.
 
-The result is plain data that `marshal` can write; `attach.link` describes it.
+The *entry* runs the compiled cycle. Where it cannot be the function that the user sees, a *front*
+is: either one that only passes the call on, because the entry is linked later, or the body as
+written, which hands over to the entry once the stack is deep.
 """
 
-import __future__
-
 import ast
-import importlib
-from types import CodeType
+from dataclasses import replace
+from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
@@ -15,43 +15,34 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import Assembly, Function
 from unrecurse.compiler.cycles import cycles_with_closures, without
 from unrecurse.compiler.result import Options
-from unrecurse.emit.finish import locate, respell
 from unrecurse.ir.syntax import (
     LOAD,
     bare_signature,
     call,
     changed,
     define,
-    descendants,
     expression,
     load,
     placed,
-    signature,
-    statement,
-    store,
 )
 from unrecurse.lower.entries import finishing
 from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, surroundings, wrappers
 from unrecurse.lower.prepare import statements_of
 from unrecurse.runtime.portable import PREFIX
-from unrecurse.runtime.segments import ENTRY_TEST
+from unrecurse.runtime.segments import CALL_TEST, ENTRY_TEST
 
-_HELPER_MODULES = (
-    "unrecurse.runtime.portable.machine",
-    "unrecurse.runtime.tracebacks",
-    "unrecurse.runtime.portable.caches",
-    "unrecurse.runtime.portable.unwinding",
-    "unrecurse.runtime.portable.consumers",
-    "unrecurse.runtime.portable.driver_templates",
-    "unrecurse.runtime.portable.driver",
-    "unrecurse.runtime.portable.driver_loop",
-    "unrecurse.runtime.portable.driver_chains",
-    "unrecurse.runtime.portable.driver_generators",
-)
-_BUILTIN = PREFIX + "builtin_"
-_SEGMENTS = PREFIX + "segments_"
-_ENTRY_TEST = ENTRY_TEST.replace(PREFIX, _SEGMENTS)
-FORWARD = PREFIX + "entry"
+SEGMENTS = PREFIX + "segments_"
+ENTRY = PREFIX + "entry"
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Unit(NamedTuple):
+    plan: Plan
+    member: Scope
+    functions: list[Function]  # the entry comes first
+    front: Function
+    kind: str  # "direct": the entry needs no front. "written", or "driven": the entry is steps.
 
 
 def cycle_of(module: Module, cycles: list[Cycle], member: Scope) -> Cycle | None:
@@ -84,8 +75,8 @@ def _is_stray_closure(plan: Plan, other: Scope, member: Scope) -> bool:
     return is_elsewhere and not plan.is_nested(other) and not is_decorated
 
 
-class Unit:
-    """The generated functions for one decorated member, before they are compiled."""
+class Decoration:
+    """`hop_limit` is the user's own `max_depth`, as segments have a lower default."""
 
     def __init__(
         self, module: Module, cycle: Cycle, member: Scope, options: Options, hop_limit: int | None
@@ -95,155 +86,70 @@ class Unit:
         self.member = member
         self.options = options
         self.hop_limit = hop_limit
-        self.plan = Plan(module, cycle, trusting=False)
-        self.driven = ""
 
-    def as_machine(self) -> list[Function]:
-        plan, member = self.plan, self.member
+    def as_machine(self) -> Unit:
+        plan, member = Plan(self.module, self.cycle, trusting=False), self.member
         if any(plan.is_closure(m) and (m is member or not plan.is_nested(m)) for m in plan.members):
             raise Unsupported(member.node, "its cycle has closures that other code makes")
         assembly = Assembly(plan, self.options, traced=True)
-        body = assembly.body(member)
-        functions = list(assembly.functions.values())
-        for node, _ in functions:
+        plan, stays_written = assembly.plan, assembly.is_slower_when_shallow()
+        if stays_written:
+            assembly.options = replace(self.options, shallow=0)
+        entry = self._function("compiled", assembly.body(member))
+        for node, _ in assembly.functions.values():
             if node.name == plan.machine and any(map(plan.is_closure, plan.members)):
-                self._add_check(node, load(node.name))
-        entry = self._entry(body)
-        self._add_check(entry, plan.symbol("function", member))
-        return [Function(entry, member), *functions]
+                self._add_check(node, load(node.name), ENTRY_TEST)
+        functions = [entry, *assembly.functions.values()]
+        if stays_written:
+            return Unit(plan, member, functions, self._written(), "written")
+        self._add_check(entry.node, plan.symbol("function", member), ENTRY_TEST)
+        return Unit(plan, member, functions, self._forwarder(), "direct")
 
-    def as_generators(self) -> list[Function]:
-        """The body as written, which hands over to the driver once the stack is deep."""
+    def as_generators(self) -> Unit:
         from unrecurse.compiler.driving import flattened
         from unrecurse.emit.generator import steps
 
-        member = self.member
-        self.plan = plan = Plan(self.module, self.cycle, trusting=False)
-        node, sites, _ = flattened(plan, member)
+        plan = Plan(self.module, self.cycle, trusting=False)
+        node, sites, _ = flattened(plan, self.member)
         assert not isinstance(node, ast.Lambda)
-        twin = _bare(steps(node, sites))  # type: ignore[type-var]
-        twin.name, self.driven = plan.generated(member, "steps"), plan.generated(member, "driven")
-        entry = self._entry(statements_of(member))
-        self._add_check(entry, load(self.driven), always=self.options.shallow <= 0)
-        return [Function(entry, member), Function(twin, member)]
+        twin = self._function("steps", steps(node, sites).body)  # type: ignore[type-var]
+        return Unit(plan, self.member, [twin], self._written(), "driven")
 
-    def forwarder(self) -> Function:
-        """For a function that is linked on its first call, when its partners exist."""
-        node = self._entry([])
-        node.body = [
-            ast.Return(finishing(self.member, _passing_on(load(FORWARD), node.args, self.member)))
-        ]
-        node.name += "_forwarder"
-        return Function(node, self.member)
+    def _forwarder(self) -> Function:
+        front = self._function("front", [])
+        front.node.body = [ast.Return(finishing(self.member, self._call(load(ENTRY), front.node)))]
+        return front
 
-    def _entry(self, body: list[ast.stmt]) -> ast.FunctionDef | ast.AsyncFunctionDef:
+    def _written(self) -> Function:
+        front = self._forwarder()
+        if self.options.goes_native:
+            front.node.body = statements_of(self.member)
+        self._add_check(front.node, load(ENTRY), CALL_TEST)
+        return front
+
+    def _function(self, name: str, body: list[ast.stmt]) -> Function:
         node = definition(self.member)
-        entry = define(
-            self.plan.generated(self.member, "entry"), node.args, body, self.member.is_async
-        )
-        return _bare(placed(entry, node))
+        made = define(PREFIX + name, bare_signature(node.args), body, self.member.is_async)
+        return Function(placed(made, node), self.member)
 
-    def _add_check(
-        self, node: ast.FunctionDef | ast.AsyncFunctionDef, again: ast.expr, always: bool = False
-    ) -> None:
+    def _add_check(self, node: Definition, onward: ast.expr, test: str) -> None:
         """A cycle may also pass through code that we cannot see, and come back in here."""
-        limit, started = ast.Constant(self.hop_limit), _passing_on(again, node.args, self.member)
+        limit, started = ast.Constant(self.hop_limit), self._call(onward, node)
         if self.member.is_async or self.member.is_generator:
-            relay = _SEGMENTS + ("await" if self.member.is_async else "relay")
+            relay = SEGMENTS + ("await" if self.member.is_async else "relay")
             moved = finishing(self.member, call(load(relay), [started, limit]))
         else:
             moved = changed(
-                started, func=load(_SEGMENTS + "hop"), args=[again, limit, *started.args]
+                started, func=load(SEGMENTS + "hop"), args=[onward, limit, *started.args]
             )
-        test = ast.Constant(True) if always else expression(_ENTRY_TEST)
-        node.body = [ast.If(test, [ast.Return(moved)], []), *node.body]
+        crowded = expression(test.replace(PREFIX, SEGMENTS))
+        node.body = [ast.If(crowded, [ast.Return(moved)], []), *node.body]
 
-    def compiled(self, functions: list[Function], filename: str) -> list[CodeType]:
-        """All that is not local to a function, or global, is a free variable of its code."""
-        nodes = [self._spelled(function) for function in functions]
-        used = {n.id for node in nodes for n in descendants(node) if isinstance(n, ast.Name)}
-        free = {name for name in used if name.startswith(PREFIX)}
-        free.update(self.member.free if self.driven else self._outside())
-        cells = ast.Assign([store(name) for name in sorted(free)], ast.Constant(None))
-        owner = self.member.mangle("__x").removesuffix("__x")
-        wrapper: ast.stmt = define("_ur_scope", signature([]), [cells, *nodes])
-        if owner:  # so that private names are mangled as before
-            wrapper = changed(statement("class C: pass"), name=owner, body=[wrapper])
-        locate(wrapper, self.member.node)
-        annotations = "__future__.annotations" in self.module.imports.values()
-        flags = __future__.annotations.compiler_flag * annotations
-        code = compile(ast.Module([wrapper], []), filename, "exec", flags, dont_inherit=True)
-        for _ in range(1 + bool(owner)):
-            (code,) = _inner(code)
-        by_name = {inner.co_name: inner for inner in _inner(code)}
-        return [_renamed(by_name[f.node.name], f.member) for f in functions]
-
-    def _outside(self) -> set[str]:
-        plan = self.plan
-        return {name for m in plan.members for name in m.free if name not in plan.captured(m)}
-
-    def _spelled(self, function: Function) -> ast.stmt:
-        module = self.module
-
-        def builtin(name: str) -> ast.expr:
-            # A global is read faster than a cell is copied, and nobody patches these.
-            is_hidden = module.has_star_import or any(name in s.bindings for s in module.scopes)
-            is_steady = name in ("type", "int", "list", "BaseException", "Exception")
-            return load(name if is_steady and not is_hidden else _BUILTIN + name)
-
-        def variable(name: str) -> ast.expr | None:
-            return ast.Constant(self.options.max_depth) if name == "_ur_MAX_DEPTH" else None
-
-        node = respell(function.node, builtin, variable)
-        first = min((d.lineno for d, _ in decorators(module, function.member)), default=node.lineno)
-        locate(node, function.member.node)
-        node.lineno = min(first, node.lineno)
-        return node
-
-
-def helper_source(name: str) -> tuple[str, str] | None:
-    """The module and attribute that a generated name stands for."""
-    if name.startswith(_BUILTIN):
-        return "builtins", name.removeprefix(_BUILTIN)
-    attribute = name.removeprefix(PREFIX)
-    if name.startswith(_SEGMENTS):
-        return "", PREFIX + name.removeprefix(_SEGMENTS)
-    for module in _HELPER_MODULES:
-        if attribute in vars(importlib.import_module(module)):
-            return module, attribute
-    return None
-
-
-def _bare(node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.FunctionDef | ast.AsyncFunctionDef:
-    """Without the header's expressions, whose values the live function already has."""
-
-    is_async = isinstance(node, ast.AsyncFunctionDef)
-    return placed(define(node.name, bare_signature(node.args), node.body, is_async), node)
-
-
-def _passing_on(function: ast.expr, given: ast.arguments, owner: Scope) -> ast.Call:
-    args: list[ast.expr] = [load(p.arg) for p in (*given.posonlyargs, *given.args)]
-    args += [ast.Starred(load(given.vararg.arg), LOAD)] if given.vararg else []
-    keywords = [ast.keyword(owner.mangle(p.arg), load(p.arg)) for p in given.kwonlyargs]
-    keywords += [ast.keyword(None, load(given.kwarg.arg))] if given.kwarg else []
-    return ast.Call(function, args, keywords)
-
-
-def _inner(code: CodeType) -> list[CodeType]:
-    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-
-
-def _renamed(code: CodeType, member: Scope) -> CodeType:
-    """Give the code, and what it defines, the names that the user's would have."""
-    old = code.co_qualname
-
-    def renamed(inner: CodeType) -> CodeType:
-        constants = [renamed(c) if isinstance(c, CodeType) else c for c in inner.co_consts]
-        constants = [
-            member.qualname + c[len(old) :] if type(c) is str and c.startswith(old) else c
-            for c in constants
-        ]
-        qualname = member.qualname + inner.co_qualname.removeprefix(old)
-        return inner.replace(co_consts=tuple(constants), co_qualname=qualname)
-
-    return renamed(code).replace(co_name=member.name)
+    def _call(self, function: ast.expr, caller: Definition) -> ast.Call:
+        """A call that passes on all the caller's parameters."""
+        given = caller.args
+        args: list[ast.expr] = [load(p.arg) for p in (*given.posonlyargs, *given.args)]
+        args += [ast.Starred(load(given.vararg.arg), LOAD)] if given.vararg else []
+        keywords = [ast.keyword(self.member.mangle(p.arg), load(p.arg)) for p in given.kwonlyargs]
+        keywords += [ast.keyword(None, load(given.kwarg.arg))] if given.kwarg else []
+        return ast.Call(function, args, keywords)

@@ -10,6 +10,7 @@ from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.passes.accumulators import accumulate
+from unrecurse.passes.base_cases import peel_base_cases
 from unrecurse.passes.cleanups import expand_cleanups, return_after_cleanups
 from unrecurse.passes.closures import close_over_values
 from unrecurse.passes.countdown import Countdown
@@ -19,7 +20,7 @@ from unrecurse.passes.folding import fold
 from unrecurse.passes.iterators import name_iterators
 from unrecurse.passes.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.liveness import choose_saves
-from unrecurse.passes.runaway import count_tail_calls
+from unrecurse.passes.runaway import count_tail_calls, descends_once
 from unrecurse.passes.simplify import simplify
 from unrecurse.passes.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.passes.unbound import mark_unbound
@@ -50,7 +51,9 @@ class Pipeline:
         self.source = checked(program.fork())
         self.assumed = assumed
         self.options = options
-        self.is_limited = not options.tail and assumed.countdown is None
+        self.ends = assumed.countdown is not None and assumed.countdown.is_total
+        self.is_limited = not options.tail and not self.ends
+        self.peels = not os.environ.get("NOPEEL")
         self.kept = self.source.names.fresh("kept")
 
     def values_of(self, program: Program) -> Values:
@@ -78,7 +81,7 @@ class Pipeline:
         ):
             # Where there are frames anyway, one more costs less than a keep-alive list.
             program = mark_tail_calls(self.flat, also_statements=False)
-        program = accumulate(program, values, ends=self.assumed.countdown is not None)
+        program = accumulate(program, values, self.ends)
         if self.options.tail:
             for call, reason in stacked_calls(program):
                 assert call.at
@@ -96,9 +99,12 @@ class Pipeline:
     @cached_property
     def _explicit(self) -> tuple[Program, Values, str]:
         program = keep_alive(self.simple, self.owned, self.kept) if self.owned else self.simple
+        if not descends_once(program) and self.peels:
+            values = self.values_of(program)
+            program = fold(peel_base_cases(program, values), values)
         program = name_iterators(expand_cleanups(return_after_cleanups(program)))
         if self.is_limited:
-            program = count_tail_calls(program)
+            program = count_tail_calls(program, self.assumed.countdown)
         values = self.values_of(program)
         program = choose_saves(release_values(checked(program), values), values)
         program, result = share_result(checked(program))

@@ -19,6 +19,11 @@ class Options:
     # How many native calls deep the shallow path goes. Tests lower it to reach the machine sooner.
     shallow: int = field(default_factory=lambda: int(os.environ.get("UNRECURSE_SHALLOW", 22)))
 
+    @property
+    def goes_native(self) -> bool:
+        """Whether the first levels may be native calls. They would blur a small limit."""
+        return self.style == "fast" and self.shallow > 0 and not self.tail and self.max_depth > 4000
+
 
 @dataclass
 class Conversion:

@@ -25,7 +25,7 @@ def respell(
     return copy(copy(root, replacements)) if replacements else copy(root)
 
 
-def locate(root: ast.AST, origin: ast.AST) -> None:
+def locate(root: ast.AST, origin: ast.AST, into_placed: bool = True) -> None:
     """Give each new node the position of the user's text in it, or else of what comes before it."""
     pending = [(root, origin)]
     while pending:
@@ -35,6 +35,8 @@ def locate(root: ast.AST, origin: ast.AST) -> None:
                 placed(node, near)
             near = node
         for child in children(node):
+            if not into_placed and hasattr(child, "lineno"):
+                continue
             if isinstance(child, ast.stmt):
                 if not hasattr(child, "lineno"):
                     placed(child, _first_placed(child) or near)

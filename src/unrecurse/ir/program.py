@@ -56,6 +56,8 @@ class Program:
     declarations: list[ast.stmt]  # `global` and `nonlocal`
     # The builtin that each of these names in the user's code stands for.
     builtins: frozenset[str] = frozenset()
+    # Values for the parameters that lowering has added, which each member's entry supplies.
+    supplied: dict[str, ast.expr] = field(default_factory=dict)
     # Values for the parameters that passes have added, at the outermost call.
     initial: dict[str, ast.expr] = field(default_factory=dict)
     remarks: list[Remark] = field(default_factory=list)

@@ -30,6 +30,7 @@ class Builder(abc.ABC):
         self.sites: dict[ast.AST, Site] = {}
         self.variables: list[str] = []
         self.stable: set[str] = set()  # variables that no expression can assign
+        self.tables: dict[ast.AST | None, str] = {}  # of remembered methods, by site
         self.remarks: list[ir.Remark] = []
 
     @abc.abstractmethod

@@ -13,9 +13,20 @@ from unrecurse.analysis.calls import Site, Target
 from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import all_of, changed, copy, expression, load, pack, placed, store
+from unrecurse.ir.syntax import (
+    all_of,
+    changed,
+    copy,
+    expression,
+    load,
+    pack,
+    placed,
+    statement,
+    store,
+)
 from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
+from unrecurse.lower.dispatch import memo_key
 from unrecurse.lower.plan import Role, decorators, definition
 
 
@@ -44,8 +55,12 @@ class _Site:
             call.func = self.written
             self._enter(targets[0], self.written)
             return placed(load(self.result), call)
-        callee = builder.value(call.func)
         waits = any(part in builder.spine for part in (*call.args, *call.keywords))
+        key = memo_key(self.plan.module, builder.scope, call.func) if builder.tables else None
+        if key and self.receiver and not waits and targets and all(t.bound for t in targets):
+            self._remembered(targets, key)
+            return placed(load(self.result), call)
+        callee = builder.value(call.func)
         if waits or not isinstance(callee, ast.Name):
             callee = builder.named(callee, "callee", lookup=True)
         call.func = ast.Constant(None)
@@ -98,13 +113,40 @@ class _Site:
         for target in targets:
             function = method if target.bound else plain
             tests = [*(is_method if target.bound else ()), self._is(function, target.function)]
+            arms.append((all_of(tests), target, function))
+        self._choose(arms, self._assumption(targets[0]) if len(targets) == 1 else None)
+
+    def _remembered(self, targets: list[Target], key: ast.expr) -> None:
+        builder = self.builder
+        table = builder.tables[self.site.node if isinstance(self.written, ast.Call) else None]
+        callee = self.call.func = builder.named(ast.Constant(None), "callee")
+        method = builder.named(
+            placed(expression("TABLE.get(KEY)", TABLE=table, KEY=key), self.call), "method"
+        )
+        with builder.nested() as miss:
+            builder.emit(ir.let(callee.id, self.written, self.call, lookup=True))
+            known = pack(self.plan.symbol("function", target.function) for target in targets)
+            is_known = expression("M.__func__ in KNOWN", M=callee, KNOWN=known)
+            is_plain = expression("type(M.__func__) is _ur_FunctionType", M=callee)
+            with builder.nested() as found:
+                builder.emit(ir.let(method.id, expression("M.__func__", M=callee)))
+                builder.do("TABLE[KEY] = F", self.call, TABLE=table, KEY=copy(key), F=method)
+            builder.emit(ir.If(all_of([*self._is_method(callee), is_plain, is_known]), found))
+        builder.emit(ir.If(expression("F is None", F=method), miss))
+        self._choose([(self._is(method, t.function), t, method) for t in targets], None)
+
+    def _choose(
+        self, arms: list[tuple[ast.expr, Target, ast.expr]], assumes: ast.expr | None
+    ) -> None:
+        """Each arm is a test, whom it finds, and the function that was found."""
+        builder, blocks = self.builder, []
+        for _, target, function in arms:
             with builder.nested() as arm:
                 self._enter(target, function)
-            arms.append((all_of(tests), arm))
+            blocks.append(arm)
         with builder.nested() as otherwise:
             self._ordinary()
-        assumes = self._assumption(targets[0]) if len(targets) == 1 else None
-        for test, arm in reversed(arms):
+        for (test, _, _), arm in zip(arms[::-1], blocks[::-1], strict=True):
             otherwise = [ir.If(test, arm, otherwise, self.call, assumes)]
         builder.emit(*otherwise)
 
@@ -145,7 +187,8 @@ class _Site:
         else:
             made = call if isinstance(around, ast.Call) else changed(around, value=call)
             assert isinstance(made, ast.expr)
-            builder.emit(ir.let(self.result, made, call))
+            forget = [ir.Do(statement("TABLE.clear()", TABLE=t)) for t in builder.tables.values()]
+            builder.emit(ir.let(self.result, made, call), *forget)
 
     def _enter(self, target: Target, function: ast.expr) -> None:
         member, call = target.function, self._with_receiver(target)
@@ -162,6 +205,7 @@ class _Site:
         args = bind(self.builder, member, call, function)
         if self.plan.captured(member):
             args.append(function)
+        args += map(load, self.builder.tables.values())
         self.builder.emit(ir.Call(store(self.result), self.plan.name(member), args, call))
 
     def _through_cache(self, member: Scope, call: ast.Call) -> None:

@@ -8,7 +8,7 @@ from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names, Procedure, Program
-from unrecurse.ir.syntax import descendants
+from unrecurse.ir.syntax import descendants, expression
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.lower.prepare import Prepared, duplicate, prepare
 from unrecurse.lower.sites import Placement, ancestry, parents_in
@@ -27,10 +27,17 @@ def lower_cycle(plan: Plan) -> Program:
     names = _names_in(plan.members)
     outside = {member: _outside_names(plan, member) for member in plan.members}
     clashes = set().union(*outside.values())
+    tables: dict[ast.AST | None, str] = {}
+    if plan.remembers:
+        looked_up = [
+            site.node for site in plan.sites if isinstance(vars(site.node)["func"], ast.Call)
+        ]
+        tables = {node: names.fresh("methods") for node in (None, *looked_up)}
     procedures, remarks = {}, []
     for member in plan.members:
         prepared = prepare(plan, member, names, clashes)
         builder = Statements(plan, member, names, inline=False)
+        builder.tables = tables
         procedure = _lower(builder, prepared, _sites_of(plan, member))
         procedures[procedure.name] = procedure
         remarks += builder.remarks
@@ -43,7 +50,9 @@ def lower_cycle(plan: Plan) -> Program:
             if name in outside[member]
         )
     )
-    return Program(procedures, names, _declarations(plan, outside), builtins, remarks=remarks)
+    supplied = {name: expression("{}") for name in tables.values()}
+    declared = _declarations(plan, outside)
+    return Program(procedures, names, declared, builtins, supplied, remarks=remarks)
 
 
 def lower_comprehensions(
@@ -88,7 +97,14 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
         block.append(ir.Return(ast.Constant(None)))
     variables = builder.variables[::-1] if sys.version_info >= (3, 14) else builder.variables
     name = builder.plan.name(member)
-    return Procedure(name, member, params + environment, variables, block, shared | walruses)
+    return Procedure(
+        name,
+        member,
+        [*params, *environment, *builder.tables.values()],
+        variables,
+        block,
+        shared | walruses,
+    )
 
 
 def _in_slot_order(member: Scope, renames: dict[str, str]) -> list[str]:

@@ -100,11 +100,12 @@ class Plan:
     A `trusting` plan is for `convert`, which sees the whole file.
     """
 
-    def __init__(self, module: Module, cycle: Cycle, trusting: bool):
+    def __init__(self, module: Module, cycle: Cycle, trusting: bool, remembers: bool = False):
         self.module = module
         self.members = cycle.members
         self.sites = cycle.sites
         self.trusting = trusting
+        self.remembers = remembers  # which methods it has found, as in `dispatch`
         self.symbols: dict[str, Symbol] = {}
         chains = [surroundings(member) for member in self.members]
         self.home = next(scope for scope in chains[0] if all(scope in chain for chain in chains))
@@ -161,6 +162,10 @@ class Plan:
         name = self.generated(member, role + variable)
         self.symbols[name] = Symbol(role, member, variable)
         return load(name)
+
+    def hides_builtin(self, name: str) -> bool:
+        module = self.module
+        return module.has_star_import or any(name in scope.bindings for scope in module.scopes)
 
     def is_cached(self, member: Scope) -> bool:
         return cache_decorator(self.module, member) is not None

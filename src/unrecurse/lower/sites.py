@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from unrecurse.analysis.calls import Site
+from unrecurse.analysis.calls import Site, call_sites
 from unrecurse.analysis.scopes import Comprehension, Function, Module, Scope
 from unrecurse.ir.syntax import children, descendants
 
@@ -30,6 +30,9 @@ CONSUMERS = {
 }
 
 Step = tuple[ast.AST, ast.AST]  # a node and its parent
+
+
+sites_of = functools.lru_cache(maxsize=1)(call_sites)
 
 
 def flavour(function: Scope) -> str:

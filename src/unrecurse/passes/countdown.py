@@ -6,6 +6,7 @@ A variant that is guarded by that range needs no runaway check.
 """
 
 import ast
+import itertools
 import math
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import expression
 from unrecurse.passes.arithmetic import Interval, narrow, number, offset_of
+from unrecurse.passes.effects import invariants
 from unrecurse.passes.values import Assumed
 from unrecurse.runtime.segments import any_depth
 
@@ -22,13 +24,15 @@ _FLOORS = (-1, 0, 1, 2)
 class Countdown(NamedTuple):
     variable: str
     floor: int  # it is never lower, if it starts no lower
+    is_total: bool = True  # every call lowers it; otherwise some only keep it as it is
 
 
 def find_countdown(program: Program, ints: Assumed) -> Countdown | None:
     assigned = frozenset().union(*(stmt.usage.touches for stmt in program.statements()))
-    for name in sorted(frozenset.intersection(*ints.values()) - assigned):
+    names = sorted(frozenset.intersection(*ints.values()) - assigned - invariants(program))
+    for is_total, name in itertools.product((True, False), names):
         for floor in _FLOORS:
-            proof = Countdown(name, floor)
+            proof = Countdown(name, floor, is_total)
             start = Interval(floor, math.inf)
             if all(_holds(program, proof, p.body, start) for p in program.procedures.values()):
                 return proof
@@ -41,7 +45,7 @@ def _holds(program: Program, proof: Countdown, block: ir.Block, known: Interval)
         if isinstance(stmt, ir.Call):
             value = stmt.args[program.procedures[stmt.callee].params.index(proof.variable)]
             name, step = offset_of(value)
-            if name != proof.variable or step >= 0 or known.low + step < proof.floor:
+            if name != proof.variable or step > -proof.is_total or known.low + step < proof.floor:
                 return False
         elif isinstance(stmt, ir.If):
             yes, no = (narrow(known, proof.variable, stmt.test, truth) for truth in (True, False))
@@ -53,6 +57,10 @@ def _holds(program: Program, proof: Countdown, block: ir.Block, known: Interval)
         elif stmt.calls and not all(_holds(program, proof, b, known) for b in stmt.blocks()):
             return False
     return True
+
+
+def lowers(program: Program, proof: Countdown, call: ir.Call) -> bool:
+    return offset_of(call.args[program.procedures[call.callee].params.index(proof.variable)])[1] < 0
 
 
 def within(proof: Countdown) -> ast.expr:

@@ -44,6 +44,7 @@ class Layout:
         self.width = widest if self.shape == "flat" else 1  # the most items for one frame
         self.stack = names.fresh("depth" if self.shape == "counter" else "stack")
         self._frame = names.fresh("frame")
+        self._ignored = names.fresh("_tag")
         self._tag = names.fresh("tag")
 
     def create(self) -> ir.Block:
@@ -65,6 +66,13 @@ class Layout:
 
     def pop_tag(self) -> tuple[ir.Block, ast.expr]:
         """Code that starts to pop a tagged frame, and the tag, which may be read more than once."""
+        if self.shape == "tuples" and not self.handles:
+            code = [self._pop_into(self._frame)]
+            if len(self.frames) == 2:
+                return code, expression("FRAME[-1]", FRAME=self._frame)
+            return [*code, self._do("TAG = FRAME[-1]", TAG=self._tag, FRAME=self._frame)], load(
+                self._tag
+            )
         if self.shape == "tuples":
             # Unlike a call of `pop`, these statements cannot be interrupted.
             steps = ("FRAME = STACK[-1]", "del STACK[-1]", "TAG = FRAME[-1]")
@@ -84,7 +92,7 @@ class Layout:
             return [self._do("SAVED = STACK.pop()", SAVED=pack(map(store, frame.saves), STORE))]
         if not frame.saves:
             return []
-        saved = pack(map(store, (*frame.saves, self._tag)), STORE)
+        saved = pack(map(store, (*frame.saves, self._ignored)), STORE)
         return [
             self._do("SAVED = FRAME", SAVED=saved, FRAME=self._frame),
             ir.Release((self._frame,)),

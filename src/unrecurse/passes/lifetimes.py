@@ -24,12 +24,10 @@ def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[
     for procedure in program.procedures.values():
         owned = [v for v in procedure.variables if values.of_variable(procedure, v) == Kind.OWNED]
         for stmt, held in held_before(procedure).items() if owned else ():
-            if (
-                isinstance(stmt, ir.Call)
-                and stmt.tail
-                and (names := [v for v in owned if v in held])
-            ):
-                found[stmt] = names
+            if isinstance(stmt, ir.Call) and stmt.tail:
+                passed_on = any(values.hands_over(procedure, stmt, value) for value in stmt.args)
+                if not passed_on and (names := [name for name in owned if name in held]):
+                    found[stmt] = names
     return found
 
 

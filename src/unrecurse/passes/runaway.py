@@ -8,11 +8,14 @@
 import ast
 from dataclasses import replace
 
+from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, placed, statement, store
+from unrecurse.passes.countdown import Countdown, lowers
 from unrecurse.passes.defunctionalize import Machine
 from unrecurse.passes.simplify import tidy_exits
+from unrecurse.runtime.segments import any_depth
 
 
 def _runaway(at: ast.AST | None) -> ir.Stmt:
@@ -43,9 +46,22 @@ def _calls_again(block: ir.Block, more_follow: bool) -> bool:
     return False
 
 
-def count_tail_calls(program: Program) -> Program:
-    calls = [stmt for stmt in program.statements() if isinstance(stmt, ir.Call)]
-    if descends_once(program) or not any(call.tail for call in calls):
+def _tail_calls_may_not_end(program: Program, countdown: Countdown | None) -> bool:
+    graph = {
+        name: [
+            stmt.callee
+            for stmt in ir.walk(procedure.body)
+            if isinstance(stmt, ir.Call)
+            and stmt.tail
+            and not (countdown and lowers(program, countdown, stmt))
+        ]
+        for name, procedure in program.procedures.items()
+    }
+    return bool(list(cyclic_components(graph)))
+
+
+def count_tail_calls(program: Program, countdown: Countdown | None) -> Program:
+    if descends_once(program) or not _tail_calls_may_not_end(program, countdown):
         return program
     count = program.names.fresh("tail_calls")
 
@@ -101,15 +117,42 @@ def _loops_cover_ticks(body: ir.Block) -> bool:
 
 
 def _counted(machine: Machine, body: ir.Block, turns: ast.expr) -> ir.Block:
-    turn = machine.program.names.fresh("_")
+    names = machine.program.names
+    turn = names.fresh("_turn") if "_" in names.taken else "_"
 
     def counted(stmt: ir.Stmt) -> ir.Block | None:
-        ticks = _ticks([stmt]) if isinstance(stmt, ir.Loop) else []
-        if not ticks or not isinstance(stmt, ir.Loop):
+        if not isinstance(stmt, ir.Loop) or _TICKED not in _paths(stmt.body, {_FRESH}, {}, turns):
             return None
-        return [ir.For(store(turn), turns, stmt.body), _runaway(ticks[0].at)]
+        return [ir.For(store(turn), turns, stmt.body), _runaway(_ticks([stmt])[0].at)]
 
     return rewrite(body, counted)
+
+
+_FRESH, _TICKED, _COUNTED = range(3)
+
+
+@any_depth
+def _paths(
+    block: ir.Block, states: set[int], exits: dict[str, set[int]], turns: ast.expr
+) -> set[int]:
+    """How control can reach the end: having gone deeper or not, or having taken a turn."""
+    for stmt in block:
+        if isinstance(stmt, ir.Tick):
+            states = {max(state, _TICKED) for state in states}
+        elif isinstance(stmt, ir.Exit):
+            exits.setdefault(stmt.label, set()).update(states)
+        elif isinstance(stmt, ir.Loop | ir.For):
+            if isinstance(stmt, ir.For) and stmt.iterable is turns:
+                states = {_COUNTED}
+            states = states | _paths(stmt.body, states, exits, turns)
+            _paths(stmt.body, states, exits, turns)
+        elif isinstance(stmt, ir.Catch):
+            states = _paths(stmt.body, states, exits, turns) | exits.pop(stmt.label, set())
+        elif stmt.BLOCKS:
+            states = set().union(*(_paths(inner, states, exits, turns) for inner in stmt.blocks()))
+        if not stmt.falls:
+            return set()
+    return states
 
 
 def _count_the_one_loop(machine: Machine, body: ir.Block) -> ir.Block | None:
@@ -117,7 +160,9 @@ def _count_the_one_loop(machine: Machine, body: ir.Block) -> ir.Block | None:
     loops = [stmt for stmt in ir.walk(body) if isinstance(stmt, ir.Loop) and _ticks([stmt])]
     if len(loops) != 1 or not _always_ticks(loops[0]):
         return None
-    return _counted(machine, body, expression("_ur_LEVELS"))
+    # A short loop starts sooner over a range, and a long one runs faster without its ints.
+    levels = "_ur_repeat(None, _ur_MAX_DEPTH)" if machine.layout.frames else "_ur_LEVELS"
+    return _counted(machine, body, expression(levels))
 
 
 def _always_ticks(loop: ir.Loop) -> bool:

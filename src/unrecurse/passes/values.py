@@ -12,7 +12,8 @@ from collections.abc import Iterator, Mapping
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
 from unrecurse.ir.syntax import builtin_named
-from unrecurse.passes.effects import builtin_called, effects_of
+from unrecurse.passes.arithmetic import offset_of
+from unrecurse.passes.effects import builtin_called, effects_of, invariants
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
 
@@ -38,7 +39,7 @@ TYPED_BUILTINS = frozenset((*_RESULTS, "abs", "min", "max", "range"))
 class Values:
     """The least kinds that fit every assignment, wherever in the procedure it stands."""
 
-    def __init__(self, program: Program, ints: Assumed = {}):
+    def __init__(self, program: Program, ints: Assumed):
         self.program = program
         effects = effects_of(program)
         self.reads_out = not effects.calls_unknown and not effects.stores
@@ -54,6 +55,8 @@ class Values:
                 self.variables[name, param] = Kind.INT if is_int else Kind.ROOTED
             for variable in procedure.shared:
                 self.variables[name, variable] = Kind.OWNED
+        constant = invariants(program)
+        self._changing = {n: set(p.variables) - constant for n, p in program.procedures.items()}
         settled = False
         while not settled:
             settled = True
@@ -91,7 +94,11 @@ class Values:
                 yield (procedure.name, _RESULT), Kind.OWNED if kind > Kind.ROOTED else kind
             case ir.Call(target, callee, args):
                 for param, value in zip(self.program.procedures[callee].params, args, strict=True):
-                    yield (callee, param), self._passed(procedure, value)
+                    takes_over = stmt.tail and self.hands_over(procedure, stmt, value)
+                    kind = (
+                        self.of(procedure, value) if takes_over else self._passed(procedure, value)
+                    )
+                    yield (callee, param), kind
                 if target:
                     stored[target.id] = self.of_result(callee)
                 elif stmt.tail:
@@ -111,6 +118,21 @@ class Values:
             elif len(set(names)) == len(target.elts) == len(value.elts):
                 kinds = (self.of(procedure, part) for part in value.elts)
                 yield from zip(names, kinds, strict=True)
+
+    def hands_over(self, procedure: Procedure, call: ir.Call, value: ast.expr) -> bool:
+        """Whether a tail call's callee can hold this variable for the caller, to the same effect.
+
+        So it is where both have no other variable that could die first.
+        """
+        callee = self.program.procedures[call.callee]
+        params = [p for p, given in zip(callee.params, call.args, strict=True) if given is value]
+        return (
+            isinstance(value, ast.Name)
+            and params[0] in self._fixed[callee.name]
+            and self._changing[callee.name] == {params[0]}
+            and value.id in procedure.variables
+            and self._changing[procedure.name] == {value.id}
+        )
 
     def _passed(self, procedure: Procedure, value: ast.expr) -> Kind:
         kind = self.of(procedure, value)
@@ -167,6 +189,13 @@ class Values:
     def _computed(self, procedure: Procedure, operands: list[ast.expr], least: Kind) -> Kind:
         kind = max(self.of(procedure, operand) for operand in operands)
         return Kind.OWNED if kind > Kind.PLAIN else max(kind, least)
+
+    def is_steady(self, procedure: Procedure, node: ast.expr) -> bool:
+        """Whether this may be evaluated any number of times, while no variable is assigned."""
+        name, _ = offset_of(node)
+        if name is None or name not in self._locals[procedure.name] or name in procedure.shared:
+            return isinstance(node, ast.Constant) and type(node.value) is int
+        return isinstance(node, ast.Name) or self.of_variable(procedure, name) == Kind.INT
 
     def is_true(self, procedure: Procedure, test: ast.expr) -> bool:
         """Whether this is a generated `type(x) is int` that cannot fail."""

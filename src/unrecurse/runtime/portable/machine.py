@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 FunctionType = types.FunctionType
 MethodType = types.MethodType
 islice = itertools.islice
+repeat = itertools.repeat
 reduce = functools.reduce
 
 UNBOUND = object()

@@ -1,0 +1,109 @@
+"""Compiles a unit's functions. All that is not local to them, or global, is a free variable.
+
+They are defined by a *maker*, which is called for each decoration: the interpreter specialises
+calls only of functions that a `def` has made.
+"""
+
+import __future__
+
+import ast
+import importlib
+from types import CodeType
+
+from unrecurse.analysis.scopes import Scope
+from unrecurse.compiler.assembly import Function
+from unrecurse.compiler.decorate import SEGMENTS, Unit
+from unrecurse.emit.finish import locate, respell
+from unrecurse.ir.syntax import changed, define, descendants, load, signature, statement, store
+from unrecurse.lower.plan import decorators
+from unrecurse.runtime.portable import PREFIX
+
+_BUILTIN = PREFIX + "builtin_"
+# A global is read faster than a cell is copied, and nobody patches these.
+_STEADY_BUILTINS = ("type", "int", "str", "list", "BaseException", "Exception", "StopIteration")
+_HELPER_MODULES = (
+    "portable.machine",
+    "tracebacks",
+    "portable.caches",
+    "portable.unwinding",
+    "portable.consumers",
+    "portable.driver_templates",
+    "portable.driver",
+    "portable.driver_loop",
+    "portable.driver_chains",
+    "portable.driver_generators",
+)
+
+
+def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filename: str) -> CodeType:
+    """The code of a function that defines these, and gives the first."""
+    plan, member = unit.plan, unit.member
+    nodes = [_spelled(unit, function, max_depth) for function in functions]
+    used = {n.id for node in nodes for n in descendants(node) if type(n) is ast.Name}
+    free = {name for name in used if name.startswith(PREFIX)}.union(member.free)
+    if unit.kind != "driven" and functions[0] is not unit.front:
+        free.update(name for m in plan.members for name in m.free if name not in plan.captured(m))
+    result = ast.Return(load(functions[0].node.name))
+    maker = define(PREFIX + "maker", signature([]), [*nodes, result])
+    cells = ast.Assign([store(name) for name in sorted(free)], ast.Constant(None))
+    wrapper: ast.stmt = define(PREFIX + "cells", signature([]), [cells, maker])
+    owner = member.mangle("__x").removesuffix("__x")
+    if owner:  # so that private names are mangled as before
+        wrapper = changed(statement("class C: pass"), name=owner, body=[wrapper])
+    locate(wrapper, member.node, into_placed=False)
+    postpones = "__future__.annotations" in plan.module.imports.values()
+    flags = __future__.annotations.compiler_flag * postpones
+    code = compile(ast.Module([wrapper], []), filename, "exec", flags, dont_inherit=True)
+    for _ in range(2 + bool(owner)):
+        code = next(inner for inner in code.co_consts if isinstance(inner, CodeType))
+    members = {function.node.name: function.member for function in functions}
+    constants = (
+        _named_as(c, members[c.co_name]) if isinstance(c, CodeType) else c for c in code.co_consts
+    )
+    return code.replace(co_consts=tuple(constants))
+
+
+def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
+    module = unit.plan.module
+
+    def builtin(name: str) -> ast.expr:
+        is_steady = name in _STEADY_BUILTINS and not unit.plan.hides_builtin(name)
+        return load(name if is_steady else _BUILTIN + name)
+
+    def variable(name: str) -> ast.expr | None:
+        return ast.Constant(max_depth) if name == PREFIX + "MAX_DEPTH" else None
+
+    node = respell(function.node, builtin, variable)
+    locate(node, function.member.node)
+    node.lineno = min([node.lineno, *(d.lineno for d, _ in decorators(module, function.member))])
+    return node
+
+
+def _named_as(code: CodeType, member: Scope) -> CodeType:
+    """Give the code, and what it defines, the names that the user's would have."""
+    old = code.co_qualname
+
+    def renamed(value: object) -> object:
+        if type(value) is str and value.startswith(old):
+            return member.qualname + value.removeprefix(old)
+        if not isinstance(value, CodeType):
+            return value
+        constants = tuple(map(renamed, value.co_consts))
+        return value.replace(co_consts=constants, co_qualname=str(renamed(value.co_qualname)))
+
+    result = renamed(code)
+    assert isinstance(result, CodeType)
+    return result.replace(co_name=member.name)
+
+
+def helper_source(name: str) -> tuple[str, str] | None:
+    """The module and attribute that a generated name stands for. No module means the segments."""
+    if name.startswith(_BUILTIN):
+        return "builtins", name.removeprefix(_BUILTIN)
+    if name.startswith(SEGMENTS):
+        return "", PREFIX + name.removeprefix(SEGMENTS)
+    attribute = name.removeprefix(PREFIX)
+    for module in (f"unrecurse.runtime.{module}" for module in _HELPER_MODULES):
+        if attribute in vars(importlib.import_module(module)):
+            return module, attribute
+    return None

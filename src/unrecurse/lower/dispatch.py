@@ -1,0 +1,80 @@
+"""Remembers, for one outermost call, which method a visitor's `getattr` finds for each type.
+
+    callee = getattr(self, "visit_" + type(node).__name__)    =>    method = methods.get(type(node))
+                                                                    if method is None: <as before>
+
+An ordinary call may rebind anything, so it empties the tables. A cycle that makes other unknown
+calls would be emptying them all the time, and does without.
+"""
+
+import ast
+
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Module, Scope, position
+from unrecurse.ir.syntax import expression, load
+from unrecurse.lower.introspection import reads_own_frame
+from unrecurse.lower.plan import decorators, enclosing
+from unrecurse.lower.sites import sites_of
+
+
+def memo_key(module: Module, scope: Scope, callee: ast.expr) -> ast.expr | None:
+    """What the look-up of a method depends on, apart from its receiver."""
+    match callee:
+        case ast.Attribute(ast.Name(), name):
+            return ast.Constant(name)
+        case ast.Call(function, [ast.Name(), spelled], []) if (
+            module.origin(function, scope) == "builtins.getattr"
+        ):
+            return _type_named(module, scope, spelled)
+    return None
+
+
+def _type_named(module: Module, scope: Scope, spelled: ast.expr) -> ast.expr | None:
+    match spelled:
+        case ast.BinOp(ast.Constant(), ast.Add(), name) | ast.JoinedStr(
+            [ast.Constant(), ast.FormattedValue(name, -1, None)]
+        ):
+            match name:
+                case ast.Attribute(ast.Call(function, [ast.Name(value)], []), "__name__") if (
+                    module.origin(function, scope) == "builtins.type"
+                ):
+                    return expression("type(X)", X=value)
+                case ast.Attribute(ast.Attribute(ast.Name(value), "__class__"), "__name__"):
+                    return expression("X.__class__", X=load(value))
+    return None
+
+
+def with_leaves(module: Module, cycle: Cycle) -> Cycle | None:
+    """The cycle with the visitor's handlers that make no call, or None if it is no visitor."""
+    callees = [(site.caller, vars(site.node)["func"]) for site in cycle.sites]
+    if not any(isinstance(c, ast.Call) and memo_key(module, scope, c) for scope, c in callees):
+        return None
+    all_sites = sites_of(module)
+    found = {site.node: site for site in all_sites}
+    callers = {site.caller for site in all_sites}
+    home, leaves, sites = enclosing(cycle.members[0]), set(), []
+    for site in cycle.sites:
+        callee = vars(site.node)["func"]
+        if isinstance(callee, ast.Call) and memo_key(module, site.caller, callee):
+            more = [
+                target
+                for target in found.get(site.node, site).targets
+                if target.bound
+                and target not in site.targets
+                and _is_leaf(module, target.function, home, callers)
+            ]
+            leaves.update(target.function for target in more)
+            site = site._replace(targets=[*more, *site.targets])
+        sites.append(site)
+    return Cycle(sorted({*cycle.members, *leaves}, key=lambda m: position(m.node)), sites)
+
+
+def _is_leaf(module: Module, function: Scope, home: Scope, callers: set[Scope]) -> bool:
+    is_plain = function.kind == "function" and not (function.is_generator or function.is_async)
+    return (
+        is_plain
+        and function not in callers
+        and enclosing(function) is home
+        and not decorators(module, function)
+        and not reads_own_frame(module, function, ())
+    )
