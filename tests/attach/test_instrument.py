@@ -91,6 +91,18 @@ CYCLES = {
             def __init__(self, n): super().__init__(n)
         def run(n): return Tower(n).height
     """,
+    "constructor alone": """
+        class Tower:
+            def __init__(self, n): self.height = Tower(n - 1).height + 1 if n else ROOMY(200)
+        ROOMY = eval("lambda n: n and ROOMY(n - 1)")
+        def run(n): return Tower(n).height
+    """,
+    "a property that gives a function": """
+        class Walker:
+            @property
+            def handler(self): return run
+        def run(n): return Walker().handler(n - 1) + 1 if n else 0
+    """,
     "dataclass": """
         import dataclasses
         @dataclasses.dataclass

@@ -47,14 +47,16 @@ def scopes_to_leave(module: Module) -> set[Scope]:
     """What lies under a decorator that needs the code exactly as it was written."""
     left = set()
     for scope in module.scopes[1:]:
-        assert scope.parent is not None
-        origins = [
-            module.origin(each.func if isinstance(each, ast.Call) else each, scope.parent) or ""
-            for each in getattr(scope.node, "decorator_list", ())
-        ]
+        decorators = getattr(scope.node, "decorator_list", ())
+        origins = (decorator_origin(each, scope, module) for each in decorators)
         if scope.parent in left or any(f"{origin}.".startswith(COMPILERS) for origin in origins):
             left.add(scope)
     return left
+
+
+def decorator_origin(decorator: ast.expr, decorated: Scope, module: Module) -> str | None:
+    named = decorator.func if isinstance(decorator, ast.Call) else decorator
+    return module.origin(named, decorated.parent or module.root)
 
 
 class _Choice:
@@ -64,10 +66,13 @@ class _Choice:
         self.nodes: defaultdict[Scope, list[tuple[ast.AST, Scope]]] = defaultdict(list)
         for scope in module.scopes:
             self.nodes[scope.host].extend((node, scope) for node in scope.nodes)
-        self.methods: defaultdict[str, list[Scope]] = defaultdict(list)
-        for function in module.functions:
-            if function.defining_class:
-                self.methods[function.name].append(function)
+        # Whatever a class binds to a name; None for all but a plain method that does something.
+        self.methods: defaultdict[str, list[Scope | None]] = defaultdict(list)
+        for cls in module.scopes:
+            for name, bindings in cls.bindings.items() if cls.kind == "class" else ():
+                for method in map(module.scope_of.get, bindings):
+                    is_known = method and _is_plain_def(method) and not _is_stub(method)
+                    self.methods[name].append(method if is_known else None)
         # Callees that may be overridden, or belong to another class of the same interface.
         self.guessed: defaultdict[Scope, set[Scope]] = defaultdict(set)
         self.values = {
@@ -119,7 +124,7 @@ class _Choice:
         if any(keyword.arg == "key" for keyword in call.keywords):
             return None
         if origin := self.module.origin(callee, scope):
-            is_plain = origin.removeprefix("builtins.") in PLAIN_BUILTINS
+            is_plain = origin.startswith("builtins.") and origin.split(".")[1] in PLAIN_BUILTINS
             return [] if is_plain or origin.startswith(PLAIN_IMPORTS) else None
         if type(callee) is ast.Name:
             return self._named(callee.id, scope)
@@ -130,11 +135,13 @@ class _Choice:
             return []
         if name in CONSTRUCTORS and scope.host.name == name and _is_super(callee.value):
             return []  # This leads to a base class, and such steps alone cannot come back.
-        methods = self.methods.get(name)
-        # A method that does nothing is there to be overridden.
-        if not methods or any(map(_is_stub, methods)) or name in self.module.stored_attributes:
+        bound = self.methods.get(scope.mangle(name), [None])
+        methods = [method for method in bound if method]
+        if len(methods) < len(bound) or name in self.module.stored_attributes:
             return None
-        if not (name[0] == "_" and _is_own(callee.value, scope.host)):
+        # A way back to a constructor takes a call of its class, and that caller is checked.
+        is_private = name[0] == "_" and _is_own(callee.value, scope.host)
+        if not (is_private or scope.host.name in CONSTRUCTORS):
             self.guessed[scope.host].update(methods)
         return methods
 
@@ -174,8 +181,8 @@ class _Choice:
         """Whether a cycle with no unknown call in it could enter here."""
         name = function.name
         nodes = [node for node, _ in self.nodes[function]]
-        if name in CONSTRUCTORS:
-            return False
+        if name in (*CONSTRUCTORS, "__call__"):
+            return False  # These are entered by calls.
         assert function.parent is not None
         may_be_alias = (function.parent.host.resolve(name), name) in self.values or (
             function.kind == "lambda" and function.defining_class is not None
@@ -190,11 +197,8 @@ class _Choice:
                 or (type(node) is ast.Attribute and _is_own(node.value, function))
                 for node in nodes
             )
-        may_be_property = may_be_alias or any(
-            getattr(decorator, "id", "") not in ("classmethod", "staticmethod")
-            for decorator in getattr(function.node, "decorator_list", ())
-        )
-        return bool(may_be_property and (callees or any(_reaches_out(n, function) for n in nodes)))
+        may_be_property = may_be_alias or not _is_plain_def(function)
+        return may_be_property and bool(callees or any(_reaches_out(n, function) for n in nodes))
 
 
 def _reaches_out(node: ast.AST, function: Scope) -> bool:
@@ -207,7 +211,15 @@ def _reaches_out(node: ast.AST, function: Scope) -> bool:
     return isinstance(node, ast.Match)
 
 
+def _is_plain_def(function: Scope) -> bool:
+    return function.kind != "class" and all(
+        getattr(decorator, "id", "") in ("classmethod", "staticmethod")
+        for decorator in getattr(function.node, "decorator_list", ())
+    )
+
+
 def _is_stub(function: Scope) -> bool:
+    """A method that does nothing is there to be overridden."""
     return all(
         isinstance(statement, ast.Pass | ast.Raise)
         or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))

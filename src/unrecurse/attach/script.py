@@ -4,9 +4,11 @@ import ast
 
 from unrecurse.analysis.calls import call_sites, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.attach.check_sites import decorator_origin
 
+CACHES = ("functools.cache", "functools.lru_cache")
 # The decorator compiles through these, and so goes above them.
-SEEN_THROUGH = ("functools.cache", "functools.lru_cache", "functools.singledispatch")
+SEEN_THROUGH = (*CACHES, "functools.singledispatch")
 
 
 class ScriptCycles:
@@ -27,9 +29,15 @@ class ScriptCycles:
             # An inner function that may recurse by itself needs a check of its own, which
             # leaves the outer one to make do with a check too.
             apart = may_recur.intersection(inside).difference(cycle_of[function])
-            if not (apart or function in untouched or function in self.compiled):
-                self.to_decorate[function] = _position(function, module)
-                self.compiled.update(inside)
+            if apart or function in untouched or function in self.compiled:
+                continue
+            decorator = _innermost_decorator(function, module)
+            # A local cache is made anew each time, and a compiled one takes far longer to make.
+            if decorator in CACHES and "<locals>" in function.qualname:
+                continue
+            count = len(vars(function.node)["decorator_list"])
+            self.to_decorate[function] = count - (decorator in SEEN_THROUGH)
+            self.compiled.update(inside)
 
 
 def _sort_keys(module: Module) -> set[Scope]:
@@ -48,11 +56,6 @@ def _inside(function: Scope) -> list[Scope]:
     return scopes
 
 
-def _position(function: Scope, module: Module) -> int:
+def _innermost_decorator(function: Scope, module: Module) -> str | None:
     decorators = vars(function.node)["decorator_list"]
-    if decorators and function.parent:
-        last = decorators[-1]
-        named = last.func if isinstance(last, ast.Call) else last
-        if module.origin(named, function.parent) in SEEN_THROUGH:
-            return len(decorators) - 1
-    return len(decorators)
+    return decorator_origin(decorators[-1], function, module) if decorators else None

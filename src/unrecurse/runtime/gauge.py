@@ -16,13 +16,7 @@ from _weakref import ref
 from itertools import cycle, islice, repeat
 from sys import _getframe, getrecursionlimit
 
-from unrecurse.runtime.stack_depth import (
-    C_CALLS_COUNT,
-    MOST_ROOM,
-    deeper_than,
-    has_room,
-    room_left,
-)
+from unrecurse.runtime.stack_depth import MOST_ROOM, is_past, room_left
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,9 +97,7 @@ class Segment:
         if credit is None:
             self.plan()
             credit = next(self.credits)
-        if deeper_than(self.edge) or (C_CALLS_COUNT and not has_room(self.spare)):
-            return None
-        return credit
+        return None if is_past(self.edge, self.spare) else credit
 
 
 class Credit:

@@ -1,9 +1,13 @@
 """Measures the running stack without overflowing it. A greenlet sees only its own frames."""
 
 import sys
+from types import FrameType
 
 # Python 3.11 also charges calls inside C to the recursion limit, so frames do not tell all.
 C_CALLS_COUNT = sys.version_info < (3, 12) and sys.implementation.name == "cpython"
+
+# From 3.13 a call of a class may push a second frame under `__init__`, which counts but is hidden.
+CONSTRUCTORS_COUNT_TWICE = sys.version_info >= (3, 13)
 
 # However high the limit is set, a stack is planned as if it were this, because the C stack does
 # not grow with the limit. The first releases of 3.12 allow very little recursion in C.
@@ -12,9 +16,23 @@ MOST_ROOM = 500 if (3, 12) <= sys.version_info < (3, 12, 3) else 1000
 _nests: list[tuple[object, ...]] = []
 
 
-def deeper_than(frames: int) -> bool:
+def is_past(edge: int, spare: int) -> bool:
+    """Whether more than `edge` levels are in use, which leaves room for fewer than `spare`."""
     try:
-        sys._getframe(frames)
+        frame: FrameType | None = sys._getframe(edge // 2 if CONSTRUCTORS_COUNT_TWICE else edge)
+    except ValueError:
+        return C_CALLS_COUNT and not has_room(spare)
+    if not CONSTRUCTORS_COUNT_TWICE:
+        return True
+    # Counting is slow, and matters only where constructors are a good part of the stack.
+    for _ in range(4):
+        if frame is None:
+            return False
+        if frame.f_code.co_name == "__init__":
+            return frames_in_use() > edge
+        frame = frame.f_back
+    try:
+        sys._getframe(edge)
     except ValueError:
         return False
     return True
@@ -24,7 +42,7 @@ def frames_in_use() -> int:
     frames = 0
     frame = sys._getframe().f_back
     while frame is not None:
-        frames += 1
+        frames += 2 if CONSTRUCTORS_COUNT_TWICE and frame.f_code.co_name == "__init__" else 1
         frame = frame.f_back
     return frames
 
