@@ -1,0 +1,1 @@
+"""Measures unrecurse beside native recursion and other libraries: `python -m benchmarks`."""

@@ -1,0 +1,91 @@
+"""The workloads and their sizes.
+
+A workload is a function `work_NAME(size)` in a file under workloads/, which builds its input and
+returns the job to time. Its default size is the one that headline figures use.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+FOLDER = Path(__file__).with_name("workloads")
+SIZES = ("tiny", "usual", "deep")
+
+
+@dataclass(frozen=True)
+class Workload:
+    file: str
+    name: str
+    sizes: dict[str, int | None]  # None stands for the default
+
+    @property
+    def label(self) -> str:
+        return f"{self.file}.{self.name}"
+
+    @property
+    def headline_size(self) -> str:
+        return "deep" if "deep" in self.sizes else "usual"
+
+
+def _bushy(file: str, **tiny: int) -> list[Workload]:
+    return [Workload(file, name, {"tiny": size, "usual": None}) for name, size in tiny.items()]
+
+
+def _deep(file: str, name: str, tiny: int = 5, usual: int = 300) -> Workload:
+    """The usual size fits within the default recursion limit."""
+    return Workload(file, name, {"tiny": tiny, "usual": usual, "deep": None})
+
+
+WORKLOADS = [
+    *_bushy(
+        "bushy",
+        fib=4,
+        tree_height=5,
+        tree_generator=5,
+        many_small_calls=5,
+        method_sum=5,
+        json_transform=1,
+        quicksort=5,
+        cached_grid=3,
+        match_evaluator=4,
+        visitor=4,
+    ),
+    *_bushy(
+        "everyday_bushy",
+        merge_sort=5,
+        permutations=3,
+        n_queens=4,
+        knapsack=4,
+        edit_distance=3,
+        trie=2,
+        recursive_descent=4,
+        segment_tree=4,
+        pretty_printer=1,
+        gcd=1,
+        modular_power=3,
+        hanoi=3,
+        interpreter=2,
+    ),
+    _deep("deep", "list_fold"),
+    _deep("deep", "tail_loop"),
+    _deep("deep", "mutual_tail"),
+    _deep("deep", "ackermann", tiny=0, usual=4),
+    _deep("deep", "graph_dfs"),
+    _deep("deep", "union_find"),
+    _deep("deep", "cached_dp"),
+    _deep("deep", "generator_chain"),
+    _deep("everyday_deep", "flood_fill", tiny=4),
+    _deep("everyday_deep", "bst_insert"),
+    _deep("everyday_deep", "bst_validate"),
+    _deep("everyday_deep", "tarjan"),
+    _deep("everyday_deep", "topological_sort"),
+    _deep("everyday_deep", "deep_copy", tiny=2, usual=150),
+    _deep("everyday_deep", "flatten"),
+    _deep("everyday_deep", "reverse_list"),
+    _deep("everyday_deep", "palindrome"),
+    _deep("everyday_deep", "coin_change"),
+    _deep("everyday_deep", "scope_lookup"),
+    _deep("everyday_deep", "coroutine"),
+]
+
+# One of each kind of frame, among the workloads whose depth and work grow with their size.
+SCALING = ("list_fold", "mutual_tail", "graph_dfs", "coin_change", "generator_chain", "coroutine")
