@@ -208,6 +208,43 @@ def test_a_chain_in_cyclic_garbage_is_closed(delegate):
     assert sorted(log) == list(range(DEEP + 1))
 
 
+@pytest.mark.parametrize("way", ["generator", "coroutine", "raise again"])
+def test_an_error_that_crossed_segments_needs_no_collector(way):
+    class Thrown(Exception):
+        pass
+
+    @safe
+    def generator(n):
+        yield from generator(n - 1) if n else [0]
+
+    @safe
+    async def coroutine(n):
+        await (coroutine(n - 1) if n else asyncio.sleep(0))
+
+    @safe
+    def again(n):
+        if not n:
+            raise
+        again(n - 1)
+
+    gc.disable()
+    try:
+        try:
+            if way == "raise again":
+                try:
+                    raise Thrown
+                except Thrown:
+                    again(DEEP)
+            chain = (generator if way == "generator" else coroutine)(DEEP)
+            chain.send(None)
+            chain.throw(Thrown())
+        except Thrown as error:
+            alive = weakref.ref(error)
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
 def test_a_chain_that_grows_at_the_top():
     @safe
     def stage(source):

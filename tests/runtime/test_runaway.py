@@ -52,6 +52,18 @@ def test_max_depth_may_exceed_the_default(monkeypatch):
     assert countdown(10_000)(4000) == 4000
 
 
+def test_levels_that_take_much_c_stack_are_stopped_sooner(monkeypatch):
+    def key(n):
+        return sorted([n - 1], key=protected)[0] + 1 if n else 0
+
+    monkeypatch.setattr(runaway, "DEFAULT_SAVED_BYTES", 1_000_000)
+    protected = protect(key, None)
+    with pytest.raises(RecursionError, match="max_depth"):
+        protected(3000)
+    protected = protect(key, 5000)
+    assert protected(3000) == 3000
+
+
 def test_a_low_limit_counts_only_its_own_function():
     def short(n):
         return limited(n - 1) + 1 if n else 0

@@ -197,7 +197,13 @@ def test_a_loop_at_the_edge_stops_switching(depth, switches):
         return len(switches)
 
     assert at_depth(depth, loop) < 500
-    current_stack().top.plan()
+
+
+def test_loops_at_one_depth_after_another_do_not_wear_the_edge_away():
+    leaf = any_depth(lambda: None)
+    for depth in range(150, 450, 3):
+        at_depth(depth, lambda: [leaf() for _ in range(300)])
+        assert current_stack().top.edge < 600
 
 
 def test_a_loop_below_unchecked_recursion_stops_switching(limit, switches):

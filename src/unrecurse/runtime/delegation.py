@@ -49,7 +49,9 @@ class Relay:
         return self._step("send", [(value,)])
 
     def throw(self, *error: object) -> Any:
-        return self._step("throw", [error])
+        arguments = [error]
+        del error  # Its traceback will hold this frame.
+        return self._step("throw", arguments)
 
     def close(self) -> None:
         (self._driver or self)._release()

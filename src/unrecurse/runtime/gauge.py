@@ -44,10 +44,12 @@ class Segment:
     """One stretch of a thread's stack. The first is the stack that the thread was born with."""
 
     credits: Iterator[Credits]
+    shallow_credits: Iterator[Credits]
     greenlet: greenlet | None = None
     scheduler: Scheduler | None = None
     census: Census | None = None
     max_depth = 0  # the highest that was asked for on the way here
+    saved_bytes = 0  # of C stack, that the segments below have had to move to the heap
     collecting = False  # the garbage collector is running in this segment
     outgrown = False  # some call has hopped out of it
 
@@ -64,6 +66,10 @@ class Segment:
         self.patience = PATIENCE
         self._set_edge(self.room // 3)
 
+    def replan(self) -> Credits:
+        self.plan()
+        return next(self.credits)
+
     def note_brief_hop(self) -> None:
         self.brief_hops += 1
         if self.brief_hops < self.patience:
@@ -76,7 +82,9 @@ class Segment:
         if self.edge <= used < whole * 7 // 8:
             self.room = min(whole, used + MOST_ROOM)
             self._set_edge(used + min(whole, MOST_ROOM) // 32)
+            # The edge goes back after a while, or as soon as the stack is shallow again.
             self.credits = islice(self.credits, LOOKS_WHILE_GIVING_WAY)
+            self.shallow_credits = iter(())
 
     def _set_edge(self, edge: int) -> None:
         self.edge = max(edge, 8)
@@ -93,10 +101,7 @@ class Segment:
         return cycle([(calls, entries), (calls[1:], entries[1:])])
 
     def credit_if_not_crowded(self) -> Credits | None:
-        credit = next(self.credits, None)
-        if credit is None:
-            self.plan()
-            credit = next(self.credits)
+        credit = next(self.credits, None) or self.replan()
         return None if is_past(self.edge, self.spare) else credit
 
 
@@ -173,7 +178,7 @@ def crowded() -> bool:
     try:
         _getframe(segment.shallow)
     except ValueError:
-        calls, entries = next(segment.shallow_credits)
+        calls, entries = next(segment.shallow_credits, None) or segment.replan()
     else:
         if (credit := segment.credit_if_not_crowded()) is None:
             return True

@@ -12,9 +12,11 @@ if TYPE_CHECKING:
 
     Census = dict[int, int]  # live activations, by the id of their code
 
-# A level is one activation of one function, and costs up to 3 KB when it passes through C.
+# A level is one activation of one function, and costs 1 to 2 KB on most paths through C.
 DEFAULT_LEVELS = 550_000
 FRAMES_PER_LEVEL = 6
+# On a few it costs far more: 6 KB through a sort key.
+DEFAULT_SAVED_BYTES = 1_400_000_000
 FRAMES_SHOWN = 12
 MARK = "_unrecurse_runaway"
 
@@ -22,6 +24,8 @@ MARK = "_unrecurse_runaway"
 def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> None:
     """Raise RecursionError if the function running in `frame` may go no deeper."""
     limit = limit_for(segment, max_depth)
+    if limit == DEFAULT_LEVELS and max_depth is None and segment.saved_bytes > DEFAULT_SAVED_BYTES:
+        raise runaway_error(max(_census_below(segment).values()))
     if (segment.number + 1) * segment.limit <= limit:
         return
     census = _count(frame, _census_below(segment))

@@ -55,6 +55,8 @@ def hop(
         if refusal and len(error.args) == 1 and _WHY_NOT not in str(error):
             error.args = (f"{error}{_WHY_NOT}{refusal}",)
         raise
+    finally:
+        del args, kwargs  # A traceback holds this frame, and these may hold its exception.
     if type(result) is GeneratorType and _is_unstarted_expression(result):
         # `return (x for child in children for x in walk(child))` does its recursing later. A
         # relay may stand for the generator if no one else has a reference to it.

@@ -98,6 +98,8 @@ def call_on_new_segment(
     segment.greenlet = fresh
     segment.scheduler = scheduler
     segment.max_depth = max(outer.max_depth, max_depth or 0)
+    if outer.outer:
+        segment.saved_bytes = outer.saved_bytes + getattr(outer.outer.greenlet, "_stack_saved", 0)
     outer.outgrown = True
     try:
         stack.top = segment
@@ -109,6 +111,8 @@ def call_on_new_segment(
     finally:
         stack.top = outer
         stack.grant((), ())
+        # A traceback holds this frame, and these may hold its exception.
+        handled, args, kwargs = None, (), {}
         if not fresh:
             fresh.gr_context = None
         if shared is None:
