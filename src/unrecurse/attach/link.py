@@ -41,7 +41,9 @@ class Member:
         cache = self.cached._ur_cache
         if is_plain_cache and (cache.maxsize is not None or cache.typed):
             return NOBODY
-        return self.cached if role == "cached" else cache if role == "cache" else cache.table
+        return (
+            self.cached if role == "cached" else cache if role == "cache" else getattr(cache, role)
+        )
 
 
 class Blueprint:

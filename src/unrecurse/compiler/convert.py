@@ -1,11 +1,12 @@
 """A cycle as source that stands alone."""
 
 import ast
+from typing import Protocol
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.assembly import Assembly
+from unrecurse.compiler.assembly import Assembly, Function
 from unrecurse.compiler.driving import flattened
 from unrecurse.compiler.registration import Registration
 from unrecurse.compiler.result import Conversion, Options
@@ -30,6 +31,15 @@ from unrecurse.runtime.portable import PREFIX
 
 def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
     """The machine where it can be exact, and the generator driver otherwise."""
+    for member in cycle.members:
+        for node in member.nodes:
+            if (
+                isinstance(node, ast.keyword)
+                and node.arg == "stacklevel"
+                and getattr(node.value, "value", 0) != 1
+            ):
+                reason = "its `stacklevel` counts frames that would no longer be there"
+                raise Unsupported(node, reason, "warn from a function that is not recursive")
     conversion = None
     if options.style != "generator" or options.tail:
         try:
@@ -50,8 +60,18 @@ def _as_machine(plan: Plan, options: Options) -> Conversion:
     if plan.home.kind not in ("module", "function"):
         raise Unsupported(plan.home.node, "there is no place here to define a machine")
     assembly = Assembly(plan, options, traced=False)
-    plan = assembly.plan
-    if assembly.has_closures:
+    return conversion_of(assembly.plan, assembly)
+
+
+class Bodies(Protocol):
+    functions: dict[str, Function]
+
+    def body(self, member: Scope) -> list[ast.stmt]: ...
+    def entering(self, member: Scope) -> ast.expr: ...
+
+
+def conversion_of(plan: Plan, assembly: Bodies) -> Conversion:
+    if any(map(plan.is_closure, plan.members)):
         assembly.entering(plan.members[0])  # the closures' own bodies name the machine
     replacements: dict[Scope, ast.AST] = {}
     for member in plan.members:

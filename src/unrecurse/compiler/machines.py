@@ -9,8 +9,9 @@ from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
 from unrecurse.passes.defunctionalize import Machine, switch
 from unrecurse.passes.effects import invariants
-from unrecurse.passes.loops import tighten_loops
-from unrecurse.passes.runaway import limit_depth
+from unrecurse.passes.loops import down_the_stack, over_a_range
+from unrecurse.passes.releases import tidy_releases
+from unrecurse.passes.runaway import descends_once, limit_depth
 from unrecurse.passes.simplify import tidy_exits
 from unrecurse.passes.structure import structure
 from unrecurse.passes.values import Kind
@@ -59,12 +60,20 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
     body = tidy_exits(structure(machine, start))
     if pipeline.is_limited:
         body = limit_depth(machine, body)
-    body, unwinding = tighten_loops(machine, pipeline.values, pipeline.assumed.countdown, body)
+    elif pipeline.assumed.countdown and descends_once(machine.program):
+        body = over_a_range(pipeline.assumed.countdown.variable, body)
+    unwinding = machine.program.names.fresh("unwinding") if traced else ""
+    body = tidy_releases(down_the_stack(machine, pipeline.values, body, unwinding))
+    unwinding *= unwinding in ir.touched(body)
     if traced and (machine.layout.frames or len(machine.entries) > 1):
         setup.append(ir.Release((unwinding,) if unwinding else ()))
         show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine, unwinding))), ir.Do(ast.Raise())]
         body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, show)])]
-    return setup + body
+    if machine.result in ir.touched(body) and any(
+        isinstance(s, ir.Let) and s.target.id.startswith("state") for s in ir.walk(body)
+    ):
+        setup.append(ir.Release((machine.result,)))  # a reader meets its use first
+    return tidy_releases(setup) + body
 
 
 def _read_while_unbound(machine: Machine) -> set[str]:

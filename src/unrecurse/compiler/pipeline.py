@@ -10,7 +10,7 @@ from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.passes.accumulators import accumulate
-from unrecurse.passes.base_cases import peel_base_cases
+from unrecurse.passes.base_cases import has_many_leaves, peel_base_cases
 from unrecurse.passes.cleanups import expand_cleanups, return_after_cleanups
 from unrecurse.passes.closures import close_over_values
 from unrecurse.passes.countdown import Countdown
@@ -20,7 +20,7 @@ from unrecurse.passes.folding import fold
 from unrecurse.passes.iterators import name_iterators
 from unrecurse.passes.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.liveness import choose_saves
-from unrecurse.passes.runaway import count_tail_calls, descends_once
+from unrecurse.passes.runaway import count_tail_calls
 from unrecurse.passes.simplify import simplify
 from unrecurse.passes.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.passes.unbound import mark_unbound
@@ -53,7 +53,6 @@ class Pipeline:
         self.options = options
         self.ends = assumed.countdown is not None and assumed.countdown.is_total
         self.is_limited = not options.tail and not self.ends
-        self.peels = not os.environ.get("NOPEEL")
         self.kept = self.source.names.fresh("kept")
 
     def values_of(self, program: Program) -> Values:
@@ -99,7 +98,7 @@ class Pipeline:
     @cached_property
     def _explicit(self) -> tuple[Program, Values, str]:
         program = keep_alive(self.simple, self.owned, self.kept) if self.owned else self.simple
-        if not descends_once(program) and self.peels:
+        if has_many_leaves(program):
             values = self.values_of(program)
             program = fold(peel_base_cases(program, values), values)
         program = name_iterators(expand_cleanups(return_after_cleanups(program)))

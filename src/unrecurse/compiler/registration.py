@@ -29,6 +29,7 @@ _VALUES: dict[Role, str] = {
     "cached": "function",
     "cache": "function._ur_cache",
     "table": "function._ur_cache.table",
+    "rows": "function._ur_cache.rows",
 }
 
 

@@ -11,16 +11,21 @@ from collections.abc import Callable
 
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.ir.syntax import call, expression, load, placed, statement
+from unrecurse.ir.program import Procedure, rewrite, substitute_in
+from unrecurse.ir.syntax import call, descendants, expression, load, placed, statement
+from unrecurse.passes.arithmetic import Interval, narrow
 from unrecurse.passes.base_cases import base_cases, test_at_calls
 from unrecurse.passes.cleanups import return_after_cleanups
 from unrecurse.passes.folding import fold_block
 from unrecurse.passes.inline import Inliner, calls_in, size_of
 from unrecurse.passes.lifetimes import release_values
+from unrecurse.passes.releases import tidy_releases
 from unrecurse.passes.simplify import tidy_exits
+from unrecurse.passes.temporaries import forward_temporaries
+from unrecurse.passes.unrolling import unroll
+from unrecurse.passes.values import Kind
 
-_ROOM = 300  # for inlining, in each function; a statement takes about three
+_ROOM = 400  # for inlining, in each function; a statement takes about three
 _MOST_LEVELS = 3
 
 
@@ -45,6 +50,7 @@ class ShallowPath:
         self, pipeline: Pipeline, name: Callable[[Procedure], str], traced: bool, inlines: bool
     ):
         self.name = name
+        self.countdown = pipeline.assumed.countdown
         self.traced = traced
         self.levels = _MOST_LEVELS if inlines and may_inline(pipeline) else 0
         program = return_after_cleanups(pipeline.folded)
@@ -59,25 +65,46 @@ class ShallowPath:
         """The body for the function that the user calls."""
         procedure = self.program.procedures[name]
         first: ir.Block = [ir.If(test, [end], [], test) for test, end in self.cases[name]]
-        return self._native(procedure, first + procedure.body, ast.Constant(budget))
+        body = fold_block(procedure, self.values, first + procedure.body, {})
+        return self._native(procedure, body, ast.Constant(budget))
 
     def inner(self, name: str, hand_over: ast.expr) -> ir.Block:
         procedure = self.program.procedures[name]
-        inliner, body = Inliner(self.program, self.values, procedure, self._marked), procedure.body
-        sizes = {name: size_of(p.body) for name, p in self.program.procedures.items()}
-        for _ in range(self.levels):
+        if not ir.has_call(procedure.body):
+            return procedure.body
+        small, known = self._unrolled(procedure)
+        inliner = Inliner(self.program, self.values, procedure, self._marked)
+        bodies = {name: callee.body for name, callee in self.program.procedures.items()}
+        sizes = {name: size_of(body) for name, body in bodies.items()}
+        body, slots = fold_block(procedure, self.values, procedure.body, known), {}
+        for level in range(self.levels):
             if size_of(body) + sum(sizes[call.callee] for call in calls_in(body)) > _ROOM:
                 break
-            body = inliner.inlined(body)
+            body = inliner.inlined(body, lambda call: bodies[call.callee])
+            body = fold_block(procedure, self.values, body, known)
+            for copy, original in inliner.originals.items():
+                slots.setdefault(copy, (level, original))
+        # Copies at one level never run at the same time, and every variable slows each call.
+        first = {slot: copy for copy, slot in reversed(slots.items())}
         body = self._native(procedure, body, load(self.budget))
-        if not ir.has_call(procedure.body):
-            return body
+        body = substitute_in(body, {copy: first[slot] for copy, slot in slots.items()})
         spend = ir.Do(statement("BUDGET -= 1", BUDGET=self.budget))
-        return [ir.If(load(self.budget), [], [ir.Return(hand_over)]), spend, *body]
+        return [*small, ir.If(load(self.budget), [], [ir.Return(hand_over)]), spend, *body]
+
+    def _unrolled(self, procedure: Procedure) -> tuple[ir.Block, dict[str, Interval]]:
+        countdown = self.countdown
+        if not countdown or not countdown.is_total or not self.levels or len(self.cases) > 1:
+            return [], {}
+        name, span = countdown.variable, Interval(countdown.floor)
+        for test, _ in self.cases[procedure.name]:
+            span = narrow(span, name, test, False)
+        inliner = Inliner(self.program, self.values, procedure, self._marked)
+        small, span = unroll(inliner, procedure, name, int(span.low))
+        return forward_temporaries(self.program, procedure, small, True), {name: span}
 
     def _marked(self, at_call: ir.Call, callee: Procedure, body: ir.Block) -> ir.Block:
         """A traceback shows an inlined call as if it had been made."""
-        if not self.traced:
+        if not self.traced or self._cannot_fail(callee):
             return body
         show = statement(
             "_ur_show_inlined(LINE, NAME)",
@@ -86,6 +113,24 @@ class ShallowPath:
         )
         handler = ir.Handler(expression("BaseException"), None, [ir.Do(show), ir.Do(ast.Raise())])
         return [ir.Try(body, [handler])]
+
+    def _cannot_fail(self, procedure: Procedure) -> bool:
+        """Whether all that it does is add, multiply and compare ints."""
+        kinds = (ast.Name, ast.Constant, ast.Compare, ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.BinOp)
+        return all(
+            isinstance(node, kinds)
+            and isinstance(
+                getattr(node, "op", ast.Add()),
+                ast.Add | ast.Sub | ast.Mult | ast.unaryop | ast.boolop,
+            )
+            and (
+                isinstance(node, ast.Compare | ast.BoolOp)
+                or self.values.of(procedure, node) == Kind.INT
+            )
+            for stmt in ir.walk(self.program.procedures[procedure.name].body)
+            for root in stmt.syntax()
+            for node in descendants(root)
+        )
 
     def _native(self, procedure: Procedure, body: ir.Block, budget: ast.expr) -> ir.Block:
         def native(stmt: ir.Stmt) -> ir.Block | None:
@@ -96,4 +141,5 @@ class ShallowPath:
             done = ir.Let(stmt.target, made, stmt.at) if stmt.target else ir.Do(ast.Expr(made))
             return [done, ir.Release(stmt.releases)]
 
-        return tidy_exits(rewrite(fold_block(procedure, self.values, body, {}), native))
+        body = tidy_exits(rewrite(body, native))
+        return tidy_releases(forward_temporaries(self.program, procedure, body, conditionals=True))

@@ -4,7 +4,7 @@ import ast
 from dataclasses import replace
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Scope, position
+from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.pipeline import Assumptions, Pipeline
 from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
@@ -13,13 +13,15 @@ from unrecurse.ir.syntax import expression, pack
 from unrecurse.lower.dispatch import with_leaves
 from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.countdown import find_countdown, within
+from unrecurse.passes.countdown import Countdown, find_countdown, within
 from unrecurse.passes.effects import effects_of, invariants
+from unrecurse.passes.folding import fold
 from unrecurse.passes.guards import hoist_guards
 from unrecurse.passes.integers import guess_integers
+from unrecurse.passes.plain_leaves import PlainLeaves
 from unrecurse.passes.simplify import simplify
 from unrecurse.passes.tail_calls import mark_tail_calls
-from unrecurse.passes.values import TYPED_BUILTINS
+from unrecurse.passes.values import TYPED_BUILTINS, Assumed, Values
 
 
 def lowered(plan: Plan, options: Options) -> tuple[Plan, Program]:
@@ -36,14 +38,14 @@ def lowered(plan: Plan, options: Options) -> tuple[Plan, Program]:
 
 def _keeps_its_methods(plan: Plan, program: Program) -> bool:
     """Whether only the ordinary calls, which empty the tables, can rebind a method."""
-    calls = {position(site.node) for site in plan.sites}
 
     def accounted_for(stmt: ir.Stmt) -> ir.Block | None:
-        is_call = isinstance(stmt, ir.Let) and isinstance(stmt.value, ast.Call)
-        if not is_call or position(vars(stmt)["value"]) not in calls:
-            return None
-        value = vars(stmt)["value"]
-        return [stmt.but(value=pack([*value.args, *(keyword.value for keyword in value.keywords)]))]
+        match stmt:
+            case ir.Let(_, ast.Call(ast.Name(callee), args, keywords)) if (
+                callee in program.names.lasting
+            ):
+                return [stmt.but(value=pack([*args, *(keyword.value for keyword in keywords)]))]
+        return None
 
     rest = program.with_bodies(lambda procedure: rewrite(procedure.body, accounted_for))
     effects = effects_of(rest)
@@ -59,37 +61,43 @@ def _keeps_its_methods(plan: Plan, program: Program) -> bool:
 
 def variants_of(plan: Plan, raw: Program, options: Options) -> tuple[Pipeline, Pipeline | None]:
     """The general variant, and the special one if there is anything to assume."""
-    program = simplify(raw)
-    general = Pipeline(_with_known_builtins(plan, program), Assumptions(), options)
+    program = simplify(replace(raw, genuine=raw.builtins if plan.trusting else frozenset()))
+    general = Pipeline(program, Assumptions(), options)
     if any(map(plan.is_closure, plan.members)):
         return general, None
     unguarded, bindings = hoist_guards(program)
+    typed = program.builtins & TYPED_BUILTINS
+    tested = frozenset() if plan.trusting else _tested_types(unguarded)
+    unguarded = replace(unguarded, genuine=program.genuine | typed | tested)
     ints = guess_integers(unguarded)
-    if not bindings and not any(ints.values()):
+    if not bindings and not tested and not any(ints.values()):
         return general, None
-    if not plan.trusting:
-        relied_on = sorted(program.builtins & TYPED_BUILTINS)
-        tests = [expression(f"NAME is {name}", NAME=name) for name in relied_on]
-        bindings = list({ast.dump(test): test for test in bindings + tests}.values())
-    countdown = None if options.tail else find_countdown(unguarded, ints)
-    if countdown and not countdown.is_total and not _has_tail_call(unguarded):
-        countdown = None
+    relied_on = sorted(unguarded.genuine - program.genuine)
+    bindings += [expression(f"NAME is {name}", NAME=name) for name in relied_on]
+    bindings = list({ast.dump(test): test for test in bindings}.values())
+    countdown = None if options.tail else _useful_countdown(unguarded, ints)
     special = Pipeline(unguarded, Assumptions(bindings, ints, countdown), options)
     if options.style == "loop" and not bindings and _outline(special) == _outline(general):
         return general, None
     return general, special
 
 
+def _tested_types(program: Program) -> frozenset[str]:
+    """The builtins on which it depends that plain values are leaves."""
+    leaves = PlainLeaves(program.builtins)
+    found = [case for p in program.procedures.values() for case in leaves.cases(p, p.body)]
+    return frozenset(leaves.relied_on if found else ())
+
+
+def _useful_countdown(program: Program, ints: Assumed) -> Countdown | None:
+    program = fold(program, Values(program, ints))
+    countdown = find_countdown(program, ints)
+    return countdown if countdown and (countdown.is_total or _has_tail_call(program)) else None
+
+
 def _has_tail_call(program: Program) -> bool:
     marked = mark_tail_calls(program, also_statements=True)
     return any(isinstance(stmt, ir.Call) and stmt.tail for stmt in marked.statements())
-
-
-def _with_known_builtins(plan: Plan, program: Program) -> Program:
-    """Without a guard, only `convert` may take a builtin's result on trust."""
-    return (
-        program if plan.trusting else replace(program, builtins=program.builtins - TYPED_BUILTINS)
-    )
 
 
 def _outline(pipeline: Pipeline) -> tuple[int, int, int]:

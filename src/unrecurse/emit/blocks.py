@@ -51,7 +51,7 @@ class _Context:
 
 
 def emit_block(block: ir.Block, names: Names) -> Code:
-    return _Emitter(names).suite(block, _Context(_Point(None), None, {}))
+    return _Emitter(names).block(block, _Context(_Point(None), None, {}, 1))
 
 
 class _Emitter:
@@ -128,7 +128,7 @@ class _Emitter:
     def branch(self, stmt: ir.If, context: _Context) -> Code:
         test, then = stmt.test, self.block(stmt.then, context.indented())
         is_elif = len(stmt.orelse) == 1 and isinstance(stmt.orelse[0], ir.If)
-        is_flat = _ends_in_jump(then) and not (stmt.at and getattr(stmt.at, "orelse", None))
+        is_flat = _ends_in_jump(then) and not (isinstance(stmt.at, ast.If) and stmt.at.orelse)
         orelse = self.block(stmt.orelse, context if is_elif or is_flat else context.indented())
         if orelse and (
             not then or (not is_flat and _ends_in_jump(orelse) and len(orelse) == 1 and not stmt.at)
@@ -234,7 +234,7 @@ def _simple(stmt: ir.Stmt) -> Code:
         case ir.Release(names) if names:
             return [ast.Assign([*map(store, dict.fromkeys(names))], ast.Constant(None))]
         case ir.Return(value, at):
-            is_bare = isinstance(at, ast.Return) and at.value is None
+            is_bare = at is None or (isinstance(at, ast.Return) and at.value is None)
             return [placed(ast.Return(None if is_bare and _is_none(value) else value), at)]
         case ir.Tick() | ir.Release():
             return []

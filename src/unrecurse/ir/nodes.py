@@ -96,6 +96,11 @@ def has_call(block: Block) -> bool:
     return any(stmt.calls for stmt in block)
 
 
+def touched(block: Block) -> frozenset[str]:
+    """The variables that anything in the block may assign or delete."""
+    return frozenset().union(*[stmt.usage.touches for stmt in walk(block)])
+
+
 def walk(block: Block) -> Iterator[Stmt]:
     """Every statement in source order, parents first."""
     pending = block[::-1]

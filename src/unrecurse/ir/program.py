@@ -15,6 +15,7 @@ class Names:
     def __init__(self, taken: Iterable[str]):
         self.taken = set(taken)
         self.temporaries: set[str] = set()  # stand for values that the user gave no name
+        self.lasting: set[str] = set()  # temporaries whose values something else keeps alive
         self._counts: dict[str, int] = {}
 
     def fresh(self, hint: str) -> str:
@@ -36,6 +37,7 @@ class Names:
     def copy(self) -> "Names":
         other = Names(self.taken)
         other.temporaries = set(self.temporaries)
+        other.lasting = self.lasting
         return other
 
 
@@ -54,12 +56,14 @@ class Program:
     procedures: dict[str, Procedure]
     names: Names
     declarations: list[ast.stmt]  # `global` and `nonlocal`
-    # The builtin that each of these names in the user's code stands for.
+    # The names in the user's code that the file leaves to the builtins.
     builtins: frozenset[str] = frozenset()
     # Values for the parameters that lowering has added, which each member's entry supplies.
     supplied: dict[str, ast.expr] = field(default_factory=dict)
     # Values for the parameters that passes have added, at the outermost call.
     initial: dict[str, ast.expr] = field(default_factory=dict)
+    # Those of `builtins` whose results may be relied on, because nobody has patched them.
+    genuine: frozenset[str] = frozenset()
     remarks: list[Remark] = field(default_factory=list)
 
     @property

@@ -1,13 +1,12 @@
 """A recursive call, with the guard that checks who the callee really is.
 
-    child.total()    =>    method = child.total
-                           if <method is a bound `total`>: result = call total(method.__self__)
-                           else: result = method()
-
-A cached callee's look-up and store are written out around the call.
+child.total()    =>    method = child.total
+                       if <method is a bound `total`>: result = call total(method.__self__)
+                       else: result = method()
 """
 
 import ast
+from functools import partial
 
 from unrecurse.analysis.calls import Site, Target
 from unrecurse.analysis.scopes import Scope, parameters
@@ -26,6 +25,7 @@ from unrecurse.ir.syntax import (
 )
 from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
+from unrecurse.lower.caches import through_cache
 from unrecurse.lower.dispatch import memo_key
 from unrecurse.lower.plan import Role, decorators, definition
 
@@ -120,19 +120,22 @@ class _Site:
         builder = self.builder
         table = builder.tables[self.site.node if isinstance(self.written, ast.Call) else None]
         callee = self.call.func = builder.named(ast.Constant(None), "callee")
-        method = builder.named(
-            placed(expression("TABLE.get(KEY)", TABLE=table, KEY=key), self.call), "method"
+        found = expression(
+            "TABLE.get(KEY) or _ur_remember(TABLE, KEY, CALLEE, SELF, KNOWN)",
+            TABLE=table,
+            KEY=key,
+            CALLEE=ast.NamedExpr(store(callee.id), self.written),
+            SELF=self.receiver or "",
+            KNOWN=pack(self.plan.symbol("function", target.function) for target in targets),
         )
-        with builder.nested() as miss:
-            builder.emit(ir.let(callee.id, self.written, self.call, lookup=True))
-            known = pack(self.plan.symbol("function", target.function) for target in targets)
-            is_known = expression("M.__func__ in KNOWN", M=callee, KNOWN=known)
-            is_plain = expression("type(M.__func__) is _ur_FunctionType", M=callee)
-            with builder.nested() as found:
-                builder.emit(ir.let(method.id, expression("M.__func__", M=callee)))
-                builder.do("TABLE[KEY] = F", self.call, TABLE=table, KEY=copy(key), F=method)
-            builder.emit(ir.If(all_of([*self._is_method(callee), is_plain, is_known]), found))
-        builder.emit(ir.If(expression("F is None", F=method), miss))
+        builder.names.lasting.add(callee.id)
+        if len(targets) == 1 and isinstance(key, ast.Constant):
+            vars(found)["values"][0] = expression("KEY in TABLE", KEY=key, TABLE=table)
+            function = self.plan.symbol("function", targets[0].function)
+            self._choose([(found, targets[0], function)], None)
+            return
+        method = builder.named(placed(found, self.call), "method")
+        builder.names.lasting.add(method.id)
         self._choose([(self._is(method, t.function), t, method) for t in targets], None)
 
     def _choose(
@@ -199,7 +202,10 @@ class _Site:
         ):
             raise Unsupported(call, "its cache cannot be written into the machine")
         else:
-            self._through_cache(member, settle_arguments(self.builder, call))
+            call = settle_arguments(self.builder, call)
+            function = expression("CACHE.function", CACHE=self.plan.symbol("cache", member))
+            compute = partial(self._invoke, member, call, function)
+            through_cache(self.builder, member, call, self.result, compute)
 
     def _invoke(self, member: Scope, call: ast.Call, function: ast.expr) -> None:
         args = bind(self.builder, member, call, function)
@@ -207,39 +213,3 @@ class _Site:
             args.append(function)
         args += map(load, self.builder.tables.values())
         self.builder.emit(ir.Call(store(self.result), self.plan.name(member), args, call))
-
-    def _through_cache(self, member: Scope, call: ast.Call) -> None:
-        builder, result = self.builder, self.result
-        cache = self.plan.symbol("cache", member)
-        plain = self.plan.has_plain_cache(member)
-        key = builder.named(placed(_cache_key(call, cache, plain), call), "key")
-        if plain:
-            table = self.plan.symbol("table", member)
-            found = expression("TABLE.get(KEY, _ur_MISSING)", TABLE=table, KEY=key)
-        else:
-            found = expression("CACHE.lookup(KEY)", CACHE=cache, KEY=key)
-        builder.emit(ir.let(result, found, call))
-        with builder.nested() as miss:
-            if plain:
-                builder.do("CACHE.misses += 1", call, CACHE=cache)
-            self._invoke(member, call, expression("CACHE.function", CACHE=cache))
-            if plain:
-                builder.do("TABLE[KEY] = VALUE", call, TABLE=table, KEY=key, VALUE=result)
-            else:
-                builder.do("CACHE.store(KEY, VALUE)", call, CACHE=cache, KEY=key, VALUE=result)
-        with builder.nested() as hit:
-            if plain:
-                builder.do("CACHE.hits += 1", call, CACHE=cache)
-        builder.emit(ir.If(expression("VALUE is _ur_MISSING", VALUE=result), miss, hit, call))
-
-
-def _cache_key(call: ast.Call, cache: ast.expr, plain: bool) -> ast.expr:
-    if call.keywords or not plain:
-        names: list[ast.expr | None] = [ast.Constant(keyword.arg) for keyword in call.keywords]
-        keywords = ast.Dict(names, [keyword.value for keyword in call.keywords])
-        return expression(
-            "CACHE.key(ARGS, NAMED)", CACHE=cache, ARGS=pack(call.args), NAMED=keywords
-        )
-    if len(call.args) == 1:
-        return expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
-    return pack(call.args)

@@ -25,6 +25,7 @@ def lower_cycle(plan: Plan) -> Program:
                 raise Unsupported(site.node, reason)
     require_simple_suspension(plan)
     names = _names_in(plan.members)
+    names.taken |= plan.module.identifiers & {"_"}  # gettext's, say
     outside = {member: _outside_names(plan, member) for member in plan.members}
     clashes = set().union(*outside.values())
     tables: dict[ast.AST | None, str] = {}

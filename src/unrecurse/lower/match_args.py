@@ -1,4 +1,4 @@
-"""What a class's `__match_args__` will be, where its definition says so plainly."""
+"""What a class pattern's class is like, where its definition says so plainly."""
 
 import ast
 
@@ -8,6 +8,7 @@ SELF_MATCHING = frozenset(
     f"builtins.{kind.__name__}"
     for kind in (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
 )
+_MOST_SIBLINGS = 6
 _HARMLESS_OPTIONS = {"eq", "frozen", "order", "repr", "slots", "unsafe_hash"}
 
 
@@ -19,6 +20,34 @@ def class_named(scope: Scope, node: ast.expr) -> Scope | None:
     for child in owner.children:
         if child.kind == "class" and owner.bindings.get(node.id) == [child.node]:
             return child
+    return None
+
+
+def siblings(scope: Scope, cls: ast.expr, others: list[ast.expr]) -> list[ast.expr]:
+    """The first few of `others` whose exact instances are certainly no instances of `cls`."""
+    own = _plain_bases(scope, cls)
+    distinct = {ast.dump(other): other for other in others if ast.dump(other) != ast.dump(cls)}
+    found = [other for other in distinct.values() if _plain_bases(scope, other) == own]
+    return found[:_MOST_SIBLINGS] if own is not None else []
+
+
+def _plain_bases(scope: Scope, cls: ast.expr) -> list[Scope] | None:
+    """A class's line of ancestors, if all are in this file and leave `isinstance` alone."""
+    line: list[Scope] = []
+    owner = class_named(scope, cls)
+    while owner and owner.parent and owner not in line:
+        node = owner.node
+        assert isinstance(node, ast.ClassDef)
+        if (
+            node.keywords
+            or len(node.bases) > 1
+            or owner.bindings.keys() & {"__class__", "__getattribute__"}
+        ):
+            return None
+        line.append(owner)
+        if not node.bases:
+            return line[1:]
+        owner = class_named(owner.parent, node.bases[0])
     return None
 
 

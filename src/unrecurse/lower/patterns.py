@@ -3,7 +3,7 @@
     match xs:                       (catch done
         case (head, tail): A          (catch next
         case _: B            =>         (if [is a sequence of 2] () (exit next))
-                                        (do [field, field2 = xs]) (let head field) ... A (exit done))
+                                        (do [field, field2 = xs]) ... A (exit done))
                                       B)
 
 Names are bound only once a whole pattern has matched, and each arm loads its fields again, as in
@@ -13,16 +13,20 @@ CPython. What only the interpreter knows, it is asked with a one-arm `match` tha
 import ast
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import LOAD, STORE, changed, expression, load, pack, placed, store
+from unrecurse.ir.syntax import LOAD, STORE, all_of, changed, expression, load, pack, placed, store
 from unrecurse.lower.builder import Builder
-from unrecurse.lower.match_args import SELF_MATCHING, class_named, match_args
+from unrecurse.lower.match_args import SELF_MATCHING, class_named, match_args, siblings
 
 Captures = dict[str, ast.expr]
 
 
-def lower_pattern(builder: Builder, pattern: ast.pattern, subject: ast.expr, fail: str) -> None:
+def lower_pattern(
+    builder: Builder, pattern: ast.pattern, later: list[ast.pattern], subject: ast.expr, fail: str
+) -> None:
     captures: Captures = {}
-    _Matcher(builder, captures, fail).match(pattern, subject)
+    matcher = _Matcher(builder, captures, fail)
+    matcher.rivals[pattern] = [other.cls for other in later if isinstance(other, ast.MatchClass)]
+    matcher.match(pattern, subject)
     for name, value in captures.items():
         builder.emit(ir.let(name, value, pattern))
 
@@ -36,6 +40,7 @@ class _Matcher:
         self.builder = builder
         self.captures = captures
         self.fail = fail
+        self.rivals: dict[ast.pattern, list[ast.expr]] = {}  # the classes of the later arms
 
     def require(self, at: ast.AST, template: str, **holes: ast.expr | int) -> None:
         self.builder.unless(placed(expression(template, **holes), at), self.fail)
@@ -133,7 +138,7 @@ class _Matcher:
             self._ask(asked, subject, fields)
             self._match_all(parts, fields)
             return
-        self.require(pattern, "isinstance(S, C)", S=subject, C=pattern.cls)
+        self._require_instance(pattern, subject)
         loads: ir.Block = [
             ir.let(field, placed(ast.Attribute(subject, name, LOAD), pattern), pattern)
             for field, name in zip(fields, attributes, strict=True)
@@ -149,6 +154,29 @@ class _Matcher:
             loads = [ir.If(test, loads, otherwise, pattern, test)]
         builder.emit(*loads)
         self._match_all(parts, fields)
+
+    def _require_instance(self, pattern: ast.MatchClass, subject: ast.expr) -> None:
+        """`isinstance` is slow to say no, and an exact type that is a sibling says it at once."""
+        builder, cls = self.builder, pattern.cls
+        with builder.nested() as plain:
+            self.require(pattern, "isinstance(S, C)", S=subject, C=cls)
+        others = siblings(builder.scope, cls, self.rivals.get(pattern, []))
+        if not others:
+            builder.emit(*plain)
+            return
+        with builder.nested() as quick:
+            kind = builder.named(expression("type(S)", S=subject), "kind")
+            builder.names.lasting.add(kind.id)
+            tests = [expression("K is not C", K=kind, C=other) for other in others]
+            tests.append(expression("isinstance(S, C)", S=subject, C=cls))
+            self.require(pattern, "K is C or OTHER", K=kind, C=cls, OTHER=all_of(tests))
+        if not builder.plan.trusting:
+            assumed = [
+                expression("A.__bases__ == B.__bases__", A=a, B=others[-1])
+                for a in [cls, *others[:-1]]
+            ]
+            quick = [ir.If(ast.Constant(False), quick, plain, pattern, all_of(assumed))]
+        builder.emit(*quick)
 
     def _ask(self, pattern: ast.pattern, subject: ast.expr, fields: list[str]) -> None:
         builder = self.builder

@@ -22,9 +22,9 @@ _TRANSPARENT = (
 )
 
 # function: the member itself. closures: what recognises every function made from its `def`.
-# cached, cache, table: its opened cache wrapper, that one's Cache, and the Cache's dict.
+# cached, cache, table, rows: its opened cache wrapper, that one's Cache, and the Cache's dicts.
 # variable: a variable of its class or of its type parameters.
-Role = Literal["function", "closures", "cached", "cache", "table", "variable"]
+Role = Literal["function", "closures", "cached", "cache", "table", "rows", "variable"]
 
 
 class Symbol(NamedTuple):

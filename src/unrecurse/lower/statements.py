@@ -162,9 +162,10 @@ class Statements(Expressions):
     def _match(self, node: ast.Match, loop: Loop) -> None:
         subject = self.named(self.value(node.subject), "subject")
         with self.catch("done") as done:
-            for case in node.cases:
+            for index, case in enumerate(node.cases, 1):
+                later = [other.pattern for other in node.cases[index:]]
                 with self.catch("next") as following:
-                    lower_pattern(self, case.pattern, subject, following)
+                    lower_pattern(self, case.pattern, later, subject, following)
                     if case.guard:
                         self.unless(case.guard, following)
                     self.emit(*self.suite(case.body, loop), ir.Exit(done))

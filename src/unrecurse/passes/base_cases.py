@@ -14,6 +14,8 @@ from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import descendants, load, negation
 from unrecurse.ir.variables import substitute, usage
 from unrecurse.passes.arithmetic import constant_of, offset_of
+from unrecurse.passes.plain_leaves import PlainLeaves
+from unrecurse.passes.tail_calls import stacked_calls
 from unrecurse.passes.values import Kind, Values
 
 _MOST_CASES = 3
@@ -23,7 +25,7 @@ Case = tuple[ast.expr, ir.Return]
 
 class BaseCases(NamedTuple):
     cases: list[Case]
-    rest: ir.Block  # what runs where none applies
+    rest: ir.Block  # right wherever none applies
 
 
 def base_cases(procedure: Procedure, values: Values) -> BaseCases:
@@ -37,18 +39,23 @@ def base_cases(procedure: Procedure, values: Values) -> BaseCases:
             break
         if not all(_is_silent(procedure, values, part) for part in (first.test, end.value)):
             break
-        if isinstance(first.test, ast.Name) and values.of(procedure, first.test) > Kind.PLAIN:
+        is_value = isinstance(first.test, ast.Name | ast.List | ast.Tuple)
+        if is_value and values.of(procedure, first.test) > Kind.PLAIN:
             break
         cases.append((negation(first.test) if is_negated else first.test, end))
         rest = others
+    shortcuts = PlainLeaves(values.program.genuine).cases(procedure, rest)
+    cases += [case for case in shortcuts if _is_silent(procedure, values, case[1].value)]
     return BaseCases(cases, rest)
 
 
 def _is_silent(procedure: Procedure, values: Values, node: ast.expr) -> bool:
     """Whether evaluating this can neither fail nor run the user's code."""
     match node:
-        case ast.Constant() | ast.List([]) | ast.Tuple([]) | ast.Dict([]):
+        case ast.Constant() | ast.Dict([]):
             return True
+        case ast.List(items) | ast.Tuple(items):
+            return all(_is_silent(procedure, values, item) for item in items)
         case ast.Name(name) | ast.Compare(
             ast.Name(name), [ast.Is() | ast.IsNot()], [ast.Constant()]
         ):
@@ -69,6 +76,14 @@ def _is_silent(procedure: Procedure, values: Values, node: ast.expr) -> bool:
             for p in descendants(node)
             for o in getattr(p, "ops", ())
         )
+    )
+
+
+def has_many_leaves(program: Program) -> bool:
+    """Whether an activation may push several frames, so that most would be for leaves."""
+    stacked = stacked_calls(program)
+    return len(stacked) > 1 or any(
+        isinstance(s, ir.For | ir.Loop) and s.calls for s in program.statements()
     )
 
 

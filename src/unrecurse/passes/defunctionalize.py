@@ -14,8 +14,10 @@ from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Program, substitute_in
 from unrecurse.ir.syntax import STORE, expression, load, pack, placed, statement, store
 from unrecurse.ir.variables import usage
+from unrecurse.passes.arithmetic import offset_of
 from unrecurse.passes.cps import Continued, Handlers, within
 from unrecurse.passes.frame_layout import Frame, Layout
+from unrecurse.passes.tail_calls import always_gives_none
 from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
 
@@ -30,6 +32,7 @@ class Machine:
     entries: dict[str, str]
     handlers: dict[str, Handlers]
     returning: str  # the block that pops a frame
+    result: str
     error: str  # the variable with an exception that is on its way to a handler
     variables: list[str]  # those that may hold something with a life
 
@@ -64,6 +67,10 @@ class _Builder:
         self.result = result
         self.returning = program.names.label("return")
         self.error = program.names.fresh("error")
+        statements = list(program.statements())
+        self.is_silent = always_gives_none(program) and not any(
+            isinstance(stmt, ir.Call) and stmt.target for stmt in statements
+        )
         self.intact = {p for frame in self.layout.frames.values() for p in frame.recovers.values()}
 
     def machine(self) -> Machine:
@@ -91,6 +98,7 @@ class _Builder:
             entries,
             handlers,
             self.returning,
+            self.result,
             self.error,
             variables,
         )
@@ -109,19 +117,26 @@ class _Builder:
 
     def _jump(self, call: ir.Call) -> ir.Block:
         params = self.program.procedures[call.callee].params
-        code = assign_together(list(zip(params, call.args, strict=True)), call.at)
+        callee = self.program.procedures[call.callee]
+
+        def is_step(pair: tuple[str, ast.expr]) -> bool:
+            """Nobody can tell when `n = n - 1` is worked out, so it may wait for the others."""
+            is_int = self.values.of_variable(callee, pair[0]) == Kind.INT
+            return is_int and offset_of(pair[1])[0] == pair[0]
+
+        code = assign_together(sorted(zip(params, call.args, strict=True), key=is_step), call.at)
         code += _release([name for name in call.releases if name not in params])
         return [*code, ir.Tick(call.at), ir.Exit(self.continued.entries[call.callee])]
 
     def _return(self, stmt: ir.Return) -> ir.Block:
         if not self.layout.frames and not stmt.releases:
             return [stmt]
-        code = assign_together([(self.result, stmt.value)], stmt.at)
+        code = [] if self.is_silent else assign_together([(self.result, stmt.value)], stmt.at)
         code += _release([n for n in stmt.releases if n != self.result and n not in self.intact])
         return [*code, ir.Exit(self.returning) if self.layout.frames else self._finish()]
 
     def _finish(self) -> ir.Stmt:
-        return ir.Return(load(self.result))
+        return ir.Return(ast.Constant(None) if self.is_silent else load(self.result))
 
     def _return_block(self) -> ir.Block:
         frames = list(self.layout.frames.values())

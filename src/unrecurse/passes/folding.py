@@ -3,14 +3,18 @@
 n - 1 - 2 < 2                     =>    n < 5
 x if type(x) is int else slow(x)  =>    x
 if n < 2: A else: if n < 1: B     =>    if n < 2: A
+key = n - 1; ...; table[key]      =>    table[n - 1]      so that no frame need save `key`
 """
 
 import ast
+import operator
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure, Program
-from unrecurse.ir.syntax import changed, children, copy, placed
+from unrecurse.ir.program import Procedure, Program, rewrite
+from unrecurse.ir.syntax import builtin_named, changed, child_fields, placed
 from unrecurse.ir.variables import COMPREHENSIONS, SCOPES
 from unrecurse.passes.arithmetic import (
     Interval,
@@ -23,88 +27,176 @@ from unrecurse.passes.arithmetic import (
 from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
 
-Known = dict[str, Interval]  # of the int parameters that are never assigned
+_OPERATIONS: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_LARGEST_CONSTANT = 2**60
+
+
+class _Known(NamedTuple):
+    ranges: dict[str, Interval]  # of the int parameters that are never assigned
+    copies: dict[str, ast.expr]  # temporaries that are a constant, or such a parameter plus one
+
+    def without(self, block: ir.Block) -> "_Known":
+        if not self.copies:
+            return self
+        touched = ir.touched(block)
+        return _Known(self.ranges, {k: v for k, v in self.copies.items() if k not in touched})
 
 
 def fold(program: Program, values: Values) -> Program:
     return program.with_bodies(lambda procedure: fold_block(procedure, values, procedure.body, {}))
 
 
-def fold_block(procedure: Procedure, values: Values, body: ir.Block, start: Known) -> ir.Block:
-    assigned = frozenset().union(*(stmt.usage.touches for stmt in ir.walk(body)))
-    known = {
+def fold_block(
+    procedure: Procedure, values: Values, body: ir.Block, start: dict[str, Interval]
+) -> ir.Block:
+    assigned = ir.touched(body)
+    ranges = {
         name: start.get(name, Interval())
         for name in procedure.params
         if name not in assigned and values.of_variable(procedure, name) == Kind.INT
     }
-    return _Folder(procedure, values).block(body, known)
+    folder = _Folder(procedure, values)
+    body, _ = folder.block(body, _Known(ranges, {}))
+    unread = folder.copied.difference(*(stmt.usage.reads for stmt in ir.walk(body)))
+    if not unread:
+        return body
+    return rewrite(body, lambda s: [] if s in folder.copying and s.usage.writes <= unread else None)
 
 
 class _Folder:
     def __init__(self, procedure: Procedure, values: Values):
         self.procedure = procedure
         self.values = values
+        self.temporaries = values.program.names.temporaries
+        self.copied: set[str] = set()
+        self.copying: set[ir.Stmt] = set()
 
     @any_depth
-    def block(self, block: ir.Block, known: Known) -> ir.Block:
+    def block(self, block: ir.Block, known: _Known) -> tuple[ir.Block, _Known]:
         result: ir.Block = []
         for stmt in block:
-            if any(self._is_int(name) for name in stmt.usage.reads):
+            if any(map(self._is_int, stmt.usage.reads)):
                 stmt = stmt.with_syntax(partial(self.syntax, known=known))
             if isinstance(stmt, ir.If):
-                yes, no = (self._narrowed(known, stmt.test, truth) for truth in (True, False))
-                if yes is None or no is None:
-                    result += self.block(stmt.orelse if yes is None else stmt.then, known)
-                else:
-                    stmt = stmt.but(
-                        then=self.block(stmt.then, yes), orelse=self.block(stmt.orelse, no)
-                    )
-                    result.append(stmt)
-                    known = (
-                        no if not ir.falls(stmt.then) else known if ir.falls(stmt.orelse) else yes
-                    )
+                code, known = self._branch(stmt, known)
+            elif isinstance(stmt, ir.Try) and self._only_hashes_ints(stmt):
+                code, known = self.block(stmt.body, known)
+            elif isinstance(stmt, ir.Catch):
+                body, after = self.block(stmt.body, known)
+                code, known = self._caught(stmt.label, body, known, after)
             else:
-                result.append(stmt.with_blocks(partial(self.block, known=known)))
-            if result and not result[-1].falls:
+                known = known.without([stmt])
+                code = [stmt.with_blocks(lambda inner: self.block(inner, known)[0])]  # noqa: B023
+                if isinstance(stmt, ir.Let) and self._is_copy(stmt, known):
+                    known = _Known(known.ranges, {**known.copies, stmt.target.id: stmt.value})
+            result += code
+            if code and not code[-1].falls:
                 break
-        return result
+        return result, known
+
+    def _caught(
+        self, label: str, body: ir.Block, before: _Known, after: _Known
+    ) -> tuple[ir.Block, _Known]:
+        if body and isinstance(last := body[-1], ir.Exit) and last.label == label:
+            body = body[:-1]
+        if label in ir.exits(body):
+            return [ir.Catch(label, body)], before.without(body)
+        return body, after
+
+    def _branch(self, stmt: ir.If, known: _Known) -> tuple[ir.Block, _Known]:
+        known = known.without([ir.If(stmt.test, [])])
+        yes, no = (self._narrowed(known, stmt.test, truth) for truth in (True, False))
+        if yes is None or no is None:
+            return self.block(stmt.orelse if yes is None else stmt.then, known)
+        (then, yes), (orelse, no) = self.block(stmt.then, yes), self.block(stmt.orelse, no)
+        if not ir.falls(then) or not ir.falls(orelse):
+            known = yes if ir.falls(then) else no
+        else:
+            known = known.without(then + orelse)
+        return [stmt.but(then=then, orelse=orelse)], known
+
+    def _is_copy(self, stmt: ir.Let, known: _Known) -> bool:
+        is_cheap = offset_of(stmt.value)[0] in known.ranges or constant_of(stmt.value) is not None
+        if (
+            not is_cheap
+            or stmt.target.id not in self.temporaries
+            or not self._is_int(stmt.target.id)
+        ):
+            return False
+        self.copied.add(stmt.target.id)
+        self.copying.add(stmt)
+        return True
+
+    def _only_hashes_ints(self, stmt: ir.Try) -> bool:
+        """Whether this is the `try` around a cache's look-up, and the key cannot be refused."""
+        if [builtin_named(vars(h)["catches"] or ast.Pass()) for h in stmt.handlers] != [
+            "TypeError"
+        ]:
+            return False
+        reads = stmt.body[0].usage.reads
+        return all(self._is_int(name) for name in reads if not name.startswith("_ur_"))
 
     def _is_int(self, name: str | None) -> bool:
-        return bool(name) and self.values.of_variable(self.procedure, name or "") == Kind.INT
+        return self.values.variables.get((self.procedure.name, name or "")) == Kind.INT
 
-    def _narrowed(self, known: Known, test: ast.expr, truth: bool) -> Known | None:
+    def _narrowed(self, known: _Known, test: ast.expr, truth: bool) -> _Known | None:
         """None if the test cannot come out this way."""
         if isinstance(test, ast.Constant):
             return known if bool(test.value) == truth else None
-        narrowed = {name: narrow(interval, name, test, truth) for name, interval in known.items()}
-        return None if any(interval.is_empty for interval in narrowed.values()) else narrowed
+        ranges = {name: narrow(span, name, test, truth) for name, span in known.ranges.items()}
+        return (
+            None if any(span.is_empty for span in ranges.values()) else _Known(ranges, known.copies)
+        )
 
-    def syntax(self, root: ast.AST, known: Known) -> ast.AST:
-        replacements: dict[ast.AST, ast.AST] = {}
-        pending = [root]
-        while pending:
-            node = pending.pop()
-            if (folded := self._folded(node, known)) is not None:
-                replacements[node] = folded
-            elif not isinstance(node, (*SCOPES, *COMPREHENSIONS, ast.Name)):
-                pending += children(node)
-        return copy(root, replacements) if replacements else root
+    @any_depth
+    def syntax(self, node: ast.AST, known: _Known) -> ast.AST:
+        if isinstance(node, ast.Name):
+            return self._variable(node, known) if isinstance(node.ctx, ast.Load) else node
+        if isinstance(node, (ast.Constant, *SCOPES, *COMPREHENSIONS)):
+            return node
+        if isinstance(node, ast.IfExp) and self.values.is_true(self.procedure, node.test):
+            return self.syntax(node.body, known)
+        for field in child_fields(type(node)):
+            old = getattr(node, field, None)
+            if isinstance(old, list):
+                new: object = [self.syntax(x, known) if isinstance(x, ast.AST) else x for x in old]
+            else:
+                new = self.syntax(old, known) if isinstance(old, ast.AST) else old
+            if new != old:
+                node = changed(node, **{field: new})
+        return self._folded(node) or node
 
-    def _folded(self, node: ast.AST, known: Known) -> ast.AST | None:
+    def _variable(self, node: ast.Name, known: _Known) -> ast.AST:
+        if copied := known.copies.get(node.id):
+            return self.syntax(copied, known)
+        span = known.ranges.get(node.id)
+        return placed(number(int(span.low)), node) if span and span.low == span.high else node
+
+    def _folded(self, node: ast.AST) -> ast.AST | None:
         match node:
-            case ast.IfExp(test, body) if self.values.is_true(self.procedure, test):
-                return self.syntax(body, known)
-            case ast.Compare(ast.BinOp() as left, [operator], [right]):
-                (name, offset), bound = offset_of(left), constant_of(right)
-                ordering = not isinstance(operator, ast.Is | ast.IsNot | ast.In | ast.NotIn)
-                if self._is_int(name) and name and bound is not None and ordering:
-                    return changed(
-                        node, left=with_offset(name, 0), comparators=[number(bound - offset)]
-                    )
-            case ast.BinOp() | ast.Name(ctx=ast.Load()):
-                name, offset = offset_of(node)
-                if name in known and known[name].low == known[name].high:
-                    return placed(number(int(known[name].low) + offset), node)
-                if name and self._is_int(name) and isinstance(getattr(node, "left", 0), ast.BinOp):
-                    return placed(with_offset(name, offset), node)
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
+                type(op) in _OPERATIONS
+            ):
+                first, second = constant_of(left), constant_of(right)
+                name, offset = offset_of(node if isinstance(node, ast.BinOp) else left)
+                if first is not None and second is not None:
+                    value = _OPERATIONS[type(op)](first, second)
+                    return placed(number(value), node) if abs(value) < _LARGEST_CONSTANT else None
+                if name and self._is_int(name) and isinstance(left, ast.BinOp):
+                    if isinstance(node, ast.BinOp):
+                        return placed(with_offset(name, offset), node)
+                    if second is not None:
+                        return changed(
+                            node, left=with_offset(name, 0), comparators=[number(second - offset)]
+                        )
         return None

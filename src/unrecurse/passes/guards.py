@@ -22,7 +22,9 @@ def hoist_guards(program: Program) -> tuple[Program, list[ast.expr]]:
     def drop(stmt: ir.Stmt) -> ir.Block | None:
         if not isinstance(stmt, ir.If) or not stmt.assumes:
             return None
-        assumed[ast.dump(stmt.assumes)] = stmt.assumes
+        is_list = isinstance(stmt.assumes, ast.BoolOp)
+        parts = vars(stmt.assumes)["values"] if is_list else [stmt.assumes]
+        assumed.update((ast.dump(part), part) for part in parts)
         return stmt.then
 
     unguarded = program.with_bodies(lambda procedure: rewrite(procedure.body, drop))

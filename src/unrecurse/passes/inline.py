@@ -5,6 +5,8 @@
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
@@ -32,20 +34,27 @@ class Inliner:
         self.values = values
         self.host = host
         self.marker = marker
+        self.originals: dict[str, str] = {}  # of the variables that have been copied
 
     @any_depth
-    def inlined(self, block: ir.Block) -> ir.Block:
+    def inlined(self, block: ir.Block, body_for: Callable[[ir.Call], ir.Block]) -> ir.Block:
         result: ir.Block = []
         for stmt in block:
             if isinstance(stmt, ir.Call):
-                result += self._copied(stmt, self.program.procedures[stmt.callee])
+                result += self._copied(
+                    stmt, replace(self.program.procedures[stmt.callee], body=body_for(stmt))
+                )
             else:
-                result.append(stmt.with_blocks(self.inlined) if stmt.calls else stmt)
+                result.append(
+                    stmt.with_blocks(partial(self.inlined, body_for=body_for))
+                    if stmt.calls
+                    else stmt
+                )
         return result
 
     def _copied(self, call: ir.Call, callee: Procedure) -> ir.Block:
         names = self.program.names
-        assigned = frozenset().union(*(stmt.usage.touches for stmt in ir.walk(callee.body)))
+        assigned = ir.touched(callee.body)
         spelled: dict[str, ast.expr | str] = {}
         start: ir.Block = []
         releases = list(call.releases)
@@ -63,7 +72,9 @@ class Inliner:
             else:
                 spelled[param] = copy = self._variable(callee, param)
                 start.append(ir.let(copy, value, call.at))
-        for name in sorted(assigned & self.program.locals_of(callee) - spelled.keys()):
+        for name in sorted(
+            assigned & {*self.program.locals_of(callee), *self.originals} - spelled.keys()
+        ):
             spelled[name] = self._variable(callee, name)
         done = names.label("returned")
 
@@ -93,6 +104,9 @@ class Inliner:
     def _variable(self, callee: Procedure, name: str) -> str:
         names = self.program.names
         hint = name.rstrip("0123456789")
-        copy = names.temporary(hint) if name in names.temporaries else names.fresh(hint)
-        self.values.declare(self.host, copy, self.values.of_variable(callee, name))
+        kind = self.values.of_variable(callee, name)
+        is_unseen = name in names.temporaries or kind <= Kind.ROOTED
+        copy = names.temporary(hint) if is_unseen else names.fresh(hint)
+        self.values.declare(self.host, copy, kind)
+        self.originals[copy] = name
         return copy

@@ -141,7 +141,7 @@ class _Releases:
         # A cleanup runs on every way out, so only what is dead on all of them may die inside it.
         after |= live.before[stmt.final[0]] if stmt.final else frozenset()
         onward = live.before[stmt.orelse[0]] if stmt.orelse else after
-        interrupted = _touched(stmt.body) | arriving
+        interrupted = ir.touched(stmt.body) | arriving
         return stmt.but(
             body=self.block(stmt.body, arriving, onward),
             handlers=[
@@ -156,12 +156,8 @@ class _Releases:
         if isinstance(stmt, ir.For):
             return self.live.before[stmt]
         if isinstance(stmt, ir.With):
-            return _touched(stmt.body)
+            return ir.touched(stmt.body)
         if not isinstance(stmt, ir.Catch):
             return frozenset()
         loops = [s for s in ir.walk(stmt.body) if isinstance(s, ir.For) and stmt.label in s.exits]
         return frozenset().union(*(loop.usage.reads for loop in loops))
-
-
-def _touched(block: ir.Block) -> frozenset[str]:
-    return frozenset().union(*(stmt.usage.touches for stmt in ir.walk(block)))

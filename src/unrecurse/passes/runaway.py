@@ -118,7 +118,8 @@ def _loops_cover_ticks(body: ir.Block) -> bool:
 
 def _counted(machine: Machine, body: ir.Block, turns: ast.expr) -> ir.Block:
     names = machine.program.names
-    turn = names.fresh("_turn") if "_" in names.taken else "_"
+    turn = "_turn" if "_" in names.taken else "_"
+    turn = names.fresh(turn) if turn in names.taken else turn
 
     def counted(stmt: ir.Stmt) -> ir.Block | None:
         if not isinstance(stmt, ir.Loop) or _TICKED not in _paths(stmt.body, {_FRESH}, {}, turns):

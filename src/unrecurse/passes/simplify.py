@@ -1,7 +1,6 @@
 """Removes what lowering leaves behind: aliases, single-use exits and needless temporaries.
 
-    (catch next (if c () (exit next)) A) B        =>    (if c A B)      where A does not fall through
-    (let value [n * value2]) (return value)       =>    (return [n * value2])
+    (catch next (if c () (exit next)) A) B    =>    (if c A B)      where A does not fall through
 
 A short tail that ends in a return is copied after each call, which shows the tail calls.
 """
@@ -12,8 +11,9 @@ from collections import Counter
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program
-from unrecurse.ir.syntax import children, descendants
-from unrecurse.ir.variables import COMPREHENSIONS, acts_on_the_function, mentions
+from unrecurse.ir.syntax import descendants
+from unrecurse.ir.variables import COMPREHENSIONS
+from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.runtime.segments import any_depth
 
 _SHORT_TAIL = 14  # nodes of syntax
@@ -22,7 +22,7 @@ _SHORT_TAIL = 14  # nodes of syntax
 def simplify(program: Program) -> Program:
     def simplified(procedure: Procedure) -> ir.Block:
         body = tidy_exits(_Aliases(program, procedure).block(procedure.body))
-        return _Temporaries(program, body).block(_copy_tails(body))
+        return forward_temporaries(program, procedure, _copy_tails(body))
 
     return program.with_bodies(simplified)
 
@@ -173,61 +173,3 @@ class _Aliases:
             if not final and any(name in inner.usage.touches for inner in inside):
                 return False
         return not unseen
-
-
-class _Temporaries:
-    """Moves a value to its one use, where that use is what runs next."""
-
-    def __init__(self, program: Program, body: ir.Block):
-        self.temporaries = program.names.temporaries
-        self.read = frozenset().union(*(stmt.usage.reads for stmt in ir.walk(body)))
-        self.reads = Counter(name for stmt in ir.walk(body) for name in stmt.usage.reads)
-
-    @any_depth
-    def block(self, block: ir.Block) -> ir.Block:
-        result: ir.Block = []
-        for stmt in block:
-            stmt = stmt.with_blocks(self.block)
-            target = stmt.target.id if isinstance(stmt, ir.Let | ir.Call) and stmt.target else ""
-            if target in self.temporaries and target not in self.read:
-                if isinstance(stmt, ir.Call):
-                    stmt = stmt.but(target=None)
-                elif isinstance(stmt, ir.Let):
-                    if stmt.lookup or isinstance(stmt.value, ast.Constant):
-                        continue
-                    stmt = ir.Do(ast.copy_location(ast.Expr(stmt.value), stmt.at or stmt.value))
-            while result and (merged := self._merged(result[-1], stmt)):
-                result.pop()
-                stmt = merged
-            result.append(stmt)
-        return result
-
-    def _merged(self, first: ir.Stmt, second: ir.Stmt) -> ir.Stmt | None:
-        if not isinstance(first, ir.Let | ir.Call) or not first.target:
-            return None
-        name = first.target.id
-        if name not in self.temporaries or name not in second.usage.reads:
-            return None
-        if self.reads[name] > 1 and not isinstance(second, ir.Return):
-            return None
-        if isinstance(first, ir.Call):
-            is_move = isinstance(second, ir.Let) and isinstance(second.value, ast.Name)
-            return first.but(target=vars(second)["target"]) if is_move else None
-        if isinstance(second, ir.Let | ir.Return):
-            root = second.value
-        elif isinstance(second, ir.If) and not isinstance(first.value, ast.BoolOp | ast.Compare):
-            root = second.test
-        elif isinstance(second, ir.Call) and second.args and not acts_on_the_function(first.value):
-            root = second.args[0]
-        else:
-            return None
-        uses = sum(node.id == name for node, _ in mentions(second.syntax()))
-        if uses > 1 or _evaluated_first(root) != name or getattr(second, "assumes", None):
-            return None
-        return second.substituted({name: first.value})
-
-
-def _evaluated_first(node: ast.AST) -> str | None:
-    while isinstance(node, ast.BinOp | ast.Attribute | ast.Subscript | ast.Call | ast.Compare):
-        node = children(node)[0]
-    return node.id if isinstance(node, ast.Name) else None

@@ -17,10 +17,8 @@ Ending = Callable[[ir.Call, ir.Return], ir.Stmt | None]
 
 
 def mark_tail_calls(program: Program, also_statements: bool) -> Program:
-    """With `also_statements`, a last call whose result is dropped counts if all results are None."""
-    silent = also_statements and all(
-        _is_none(stmt.value) for stmt in program.statements() if isinstance(stmt, ir.Return)
-    )
+    """With `also_statements`, so is a last call whose result is dropped, if all are None."""
+    silent = also_statements and always_gives_none(program)
 
     def marked(procedure: Procedure) -> ir.Block:
         def ending(call: ir.Call, end: ir.Return) -> ir.Stmt | None:
@@ -35,6 +33,10 @@ def mark_tail_calls(program: Program, also_statements: bool) -> Program:
         return replace_endings(procedure.body, ending)
 
     return program.with_bodies(marked)
+
+
+def always_gives_none(program: Program) -> bool:
+    return all(_is_none(stmt.value) for stmt in program.statements() if isinstance(stmt, ir.Return))
 
 
 def _is_none(value: ast.expr) -> bool:

@@ -32,7 +32,7 @@ Assumed = Mapping[str, frozenset[str]]  # for each procedure, the parameters gua
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift)
 INT_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, *_BITWISE)
 _RESULT = "return"  # stands among the variables
-_RESULTS = {"len": Kind.INT, "ord": Kind.INT, "int": Kind.INT, "isinstance": Kind.PLAIN}
+_RESULTS = {"len": Kind.INT, "ord": Kind.INT, "int": Kind.INT}
 TYPED_BUILTINS = frozenset((*_RESULTS, "abs", "min", "max", "range"))
 
 
@@ -53,6 +53,8 @@ class Values:
             for param in procedure.params:
                 is_int = param in ints.get(name, ()) or param in program.initial
                 self.variables[name, param] = Kind.INT if is_int else Kind.ROOTED
+            for variable in program.names.lasting:
+                self.variables[name, variable] = Kind.ROOTED
             for variable in procedure.shared:
                 self.variables[name, variable] = Kind.OWNED
         constant = invariants(program)
@@ -87,7 +89,7 @@ class Values:
             case ir.Do(ast.AugAssign(ast.Name(name) as target, operator, value)):
                 stored[name] = self.of(procedure, ast.BinOp(target, operator, value))
             case ir.For(ast.Name(name), ast.Call() as source):
-                if builtin_called(self.program, source) == "range":
+                if self._genuine(source) == "range":
                     stored[name] = Kind.INT
             case ir.Return(value):
                 kind = self.of(procedure, value)
@@ -103,7 +105,7 @@ class Values:
                     stored[target.id] = self.of_result(callee)
                 elif stmt.tail:
                     yield (procedure.name, _RESULT), self.of_result(callee)
-        for name in stmt.usage.touches:
+        for name in stmt.usage.touches - self.program.names.lasting:
             yield (procedure.name, name), stored.get(name, Kind.OWNED)
 
     def _unpacked(
@@ -170,7 +172,7 @@ class Values:
                 arms = [body] if self.is_true(procedure, test) else [body, orelse]
                 return max(self.of(procedure, arm) for arm in arms)
             case ast.Call(_, args, []):
-                name = builtin_called(self.program, node) or ""
+                name = self._genuine(node)
                 if name == "abs" or (name in ("min", "max") and len(args) > 1):
                     return self._computed(procedure, args, Kind.INT)
                 return _RESULTS.get(name, Kind.OWNED)
@@ -185,6 +187,10 @@ class Values:
             case ast.BoolOp(_, operands):
                 return max(self.of(procedure, operand) for operand in operands)
         return Kind.OWNED
+
+    def _genuine(self, call: ast.Call) -> str:
+        name = builtin_called(self.program, call) or ""
+        return name if name in self.program.genuine or builtin_named(call.func) else ""
 
     def _computed(self, procedure: Procedure, operands: list[ast.expr], least: Kind) -> Kind:
         kind = max(self.of(procedure, operand) for operand in operands)

@@ -9,13 +9,15 @@ C's cache wrapper cannot be looked into, so `open_cache` replaces it with an equ
         value = cache.function(*args, **kwargs)
         cache.store(key, value)
 
-Where `maxsize` is None and `typed` is false, `table`, `hits` and `misses` may be used directly.
+Where `maxsize` is None and `typed` is false, the fields may be used directly. The entry for two
+positional arguments is then `rows[first][second]`, which is far faster than hashing a new tuple.
 """
 
 from __future__ import annotations
 
 import collections
 import functools
+import sys
 import types
 
 TYPE_CHECKING = False
@@ -29,7 +31,7 @@ KEYWORD_MARK = object()
 class Cache:
     """The state of `lru_cache(maxsize=None)`."""
 
-    __slots__ = ("code", "function", "hits", "maxsize", "misses", "table", "typed")
+    __slots__ = ("code", "function", "hits", "maxsize", "misses", "rows", "table", "typed")
     code: types.CodeType  # of the function that owns this cache
 
     def __init__(self, function: Any, maxsize: Any, typed: bool, table: Any) -> None:
@@ -37,6 +39,7 @@ class Cache:
         self.maxsize = maxsize
         self.typed = typed
         self.table = table
+        self.rows: Any = collections.defaultdict(dict) if maxsize is None and not typed else None
         self.hits = self.misses = 0
 
     def key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -53,12 +56,12 @@ class Cache:
 
     def lookup(self, key: Any) -> Any:
         try:
-            value = self.table.get(key, MISSING)
-        except TypeError as error:
-            # From 3.14 a dict rewords the complaint about an unhashable key. C's cache does not.
-            text = str(error)
-            if text.startswith("cannot use 'tuple' as a dict key ("):
-                error.args = (text.partition("(")[2][:-1],)
+            if self.rows is not None and type(key) is tuple and len(key) == 2:
+                value = self.rows[key[0]].get(key[1], MISSING)
+            else:
+                value = self.table.get(key, MISSING)
+        except TypeError:
+            reword_unhashable()
             raise
         if value is MISSING:
             self.misses += 1
@@ -67,16 +70,29 @@ class Cache:
         return value
 
     def store(self, key: Any, value: Any) -> None:
-        self.table[key] = value
+        if self.rows is not None and type(key) is tuple and len(key) == 2:
+            self.rows[key[0]][key[1]] = value
+        else:
+            self.table[key] = value
 
     def info(self) -> Any:
         """Report cache statistics."""
-        return functools._CacheInfo(self.hits, self.misses, self.maxsize, len(self.table))
+        size = len(self.table) + sum(map(len, list((self.rows or {}).values())))
+        return functools._CacheInfo(self.hits, self.misses, self.maxsize, size)
 
     def clear(self) -> None:
         """Clear the cache and cache statistics."""
         self.hits = self.misses = 0
         self.table.clear()
+        if self.rows:
+            self.rows.clear()
+
+
+def reword_unhashable() -> None:
+    """From 3.14 a dict rewords the complaint about an unhashable key. C's cache does not."""
+    error = sys.exc_info()[1]
+    if error is not None and str(error).startswith("cannot use "):
+        error.args = (str(error).partition(" as a dict key (")[2][:-1] or error.args[0],)
 
 
 class BoundedCache(Cache):
@@ -129,7 +145,14 @@ def open_cache(cached: Any, function: Any = None) -> Any:
     else:
         cache = BoundedCache(function, maxsize, typed, collections.OrderedDict())
 
+    table, is_plain = cache.table, cache.rows is not None
+
     def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if is_plain and len(args) == 1 and type(args[0]) is int and not kwargs:
+            value = table.get(args[0], MISSING)
+            if value is not MISSING:
+                cache.hits += 1
+                return value
         key = cache.key(args, kwargs)
         value = cache.lookup(key)
         if value is MISSING:

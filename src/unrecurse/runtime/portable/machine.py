@@ -39,6 +39,16 @@ def watching(stack: list[Any], limit: int, width: int) -> Iterator[None]:
     return itertools.chain.from_iterable(iter(look, None))
 
 
+def remember(table: dict[Any, Any], key: Any, method: Any, receiver: Any, members: Any) -> Any:
+    """The function of a method of `receiver`, if it is one of these members."""
+    if type(method) is types.MethodType and method.__self__ is receiver:
+        for member in members:
+            if method.__func__ is member:
+                table[key] = member
+                return member
+    return None
+
+
 def unbound(name: str) -> Any:
     message = f"cannot access local variable {name!r} where it is not associated with a value"
     raise UnboundLocalError(message)

@@ -1,0 +1,60 @@
+"""A cached callee's look-up and store, written out around the call.
+
+f(n - 1)    =>    value = table.get(n - 1, MISSING)
+                  if value is MISSING: misses += 1; value = call f(n - 1); table[n - 1] = value
+                  else: hits += 1
+"""
+
+import ast
+from collections.abc import Callable
+
+from unrecurse.analysis.scopes import Scope
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import expression, pack, placed, statement
+from unrecurse.lower.builder import Builder
+
+
+def through_cache(
+    builder: Builder, member: Scope, call: ast.Call, result: str, compute: Callable[[], None]
+) -> None:
+    """The call's arguments are settled. `compute` writes the call itself."""
+    plan = builder.plan
+    holes: dict[str, ast.expr | str] = {"CACHE": plan.symbol("cache", member), "VALUE": result}
+    if call.keywords or not plan.has_plain_cache(member):
+        names: list[ast.expr | None] = [ast.Constant(keyword.arg) for keyword in call.keywords]
+        named = ast.Dict(names, [keyword.value for keyword in call.keywords])
+        key = expression("CACHE.key(ARGS, NAMED)", ARGS=pack(call.args), NAMED=named, **holes)
+        holes["KEY"] = builder.named(placed(key, call), "key")
+        builder.emit(ir.let(result, expression("CACHE.lookup(KEY)", **holes), call))
+        on_miss, keep, on_hit = [], "CACHE.store(KEY, VALUE)", []
+    else:
+        table = _table(builder, member, call, holes)
+        look_up = ir.let(result, expression(f"{table}.get(KEY, _ur_MISSING)", **holes), call)
+        reword: ir.Block = [ir.Do(statement("_ur_reword_unhashable()")), ir.Do(ast.Raise())]
+        builder.emit(ir.Try([look_up], [ir.Handler(expression("TypeError"), None, reword)]))
+        on_miss, keep, on_hit = ["CACHE.misses += 1"], f"{table}[KEY] = VALUE", ["CACHE.hits += 1"]
+    with builder.nested() as miss:
+        for template in on_miss:
+            builder.do(template, call, **holes)
+        compute()
+        builder.do(keep, call, **holes)
+    with builder.nested() as hit:
+        for template in on_hit:
+            builder.do(template, call, **holes)
+    builder.emit(ir.If(expression("VALUE is _ur_MISSING", **holes), miss, hit, call))
+
+
+def _table(
+    builder: Builder, member: Scope, call: ast.Call, holes: dict[str, ast.expr | str]
+) -> str:
+    """The template for the dict that holds this call's entry, as `portable.caches` lays it out."""
+    if len(call.args) == 2:
+        holes.update(ROWS=builder.plan.symbol("rows", member), ROW=call.args[0], KEY=call.args[1])
+        return "ROWS[ROW]"
+    key: ast.expr = pack(call.args)
+    if len(call.args) == 1:
+        key = expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
+    holes.update(
+        TABLE=builder.plan.symbol("table", member), KEY=builder.named(placed(key, call), "key")
+    )
+    return "TABLE"
