@@ -1,0 +1,1 @@
+"""What `explain` and `trace` show: the compiler's stages, its decisions, and a machine at work."""

@@ -1,0 +1,60 @@
+"""The `cps` stage as Python: what remains to do after a call is a closure.
+
+return n * fact(n - 1)    =>    def after1(result):
+                                    return jump(k, n * result)
+                                return jump(fact_cps, n - 1, after1)
+"""
+
+import ast
+from collections.abc import Callable
+
+from unrecurse.compiler.pipeline import Pipeline
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import expression, load
+from unrecurse.lower.plan import Plan
+from unrecurse.passes.cps import Continuation
+from unrecurse.views.trampoline import Trampolined
+
+_DEEPEST_NESTING = 8  # past this, a closure jumps to a function that stands outside
+
+
+class AsClosures(Trampolined):
+    def __init__(self, plan: Plan, pipeline: Pipeline):
+        super().__init__(plan, pipeline)
+        self._done, self._ignored = self.fresh("done"), self.fresh("_")
+        self._nesting = 0
+
+    def empty_continuation(self) -> ast.expr:
+        return load(self._done)
+
+    def give(self, value: ast.expr) -> ast.expr:
+        return self.jump_to(self.k, [value])
+
+    def throw(self, handler: ast.expr) -> ast.expr:
+        return expression("JUMP(HANDLER, ERROR)", JUMP=self.jump, HANDLER=handler, ERROR=self.error)
+
+    def definitions(self) -> ir.Block:
+        return [self.function(self._done, ["result"], [ir.Return(expression("[result]"))])]
+
+    def continuation(self, sequel: Continuation) -> tuple[ir.Block, ast.expr]:
+        number, target = self.numbers[sequel.label], sequel.call.target
+        name = self.fresh(f"after{number}")
+        code = [self._closure(name, target.id if target else self._ignored, sequel, self.after)]
+        if sequel.handlers:
+            failed = self.fresh(f"failed{number}")
+            code.append(self._closure(failed, self.error, sequel, self.failing))
+            code.append(self.do("HANDLERS.append(F)", HANDLERS=self.handlers, F=failed))
+        return code, load(name)
+
+    def _closure(
+        self, name: str, param: str, sequel: Continuation, write: Callable[..., ir.Block]
+    ) -> ir.Stmt:
+        self._nesting += 1
+        body = write(sequel, outline=self._nesting > _DEEPEST_NESTING)
+        self._nesting -= 1
+        # Python captures a variable only if the closure reads it and never assigns it.
+        uses = [stmt.usage for stmt in ir.walk(body)]
+        captured = frozenset().union(*(use.reads for use in uses))
+        captured = captured.difference(*(use.touches for use in uses))
+        held = [saved for saved in sequel.call.saves if saved not in captured and saved != param]
+        return self.function(name, [param], body, held)

@@ -1,0 +1,122 @@
+"""The blocks of the `cps` stage, readied to be functions: each with the variables that it needs."""
+
+import ast
+from collections import Counter
+from functools import partial
+
+from unrecurse.compiler.pipeline import Pipeline
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import Liveness
+from unrecurse.ir.program import Procedure, Program, rewrite
+from unrecurse.ir.syntax import load, pack, statement
+from unrecurse.passes.cps import within
+from unrecurse.passes.effects import invariants
+from unrecurse.passes.simplify import redirect
+from unrecurse.passes.values import Kind
+from unrecurse.runtime.segments import any_depth
+
+
+def _changing_variables(program: Program) -> frozenset[str]:
+    """Every other name means the same in all blocks."""
+    found = frozenset().union(*map(program.locals_of, program.procedures.values()))
+    found = found.union(*(stmt.usage.touches for stmt in program.statements()))
+    declared = (vars(declaration)["names"] for declaration in program.declarations)
+    return found.difference(invariants(program), *declared)
+
+
+class BlockGraph:
+    """`failures` gives a continuation the block that raises `error` inside its handlers."""
+
+    def __init__(self, pipeline: Pipeline, error: str):
+        self._values = pipeline.values
+        self._continued = continued = pipeline.cps
+        self._names = names = continued.program.names
+        self._variables = _changing_variables(continued.program) | {error}
+        self.code = dict(continued.blocks)
+        self.failures: dict[str, str] = {}
+        again = ir.Do(statement("raise _ur_rethrow([None, ERROR])", ERROR=error))
+        for label, continuation in continued.continuations.items():
+            if continuation.handlers:
+                self.failures[label] = names.label("failed")
+                self.code[self.failures[label]] = within(continuation.handlers, [again])
+        self.owners = self._owners()
+        exits = (s.label for b in self.code.values() for s in ir.walk(b) if isinstance(s, ir.Exit))
+        self._uses = Counter(exits)
+        self.code = {
+            label: rewrite(self._joined(self.code[label]), partial(self._adapted, procedure))
+            for label, procedure in self.owners.items()
+        }
+        self.live: dict[str, list[str]] = {label: [] for label in self.code}
+        while sum(map(self._grow, reversed(self.code))):
+            pass
+
+    def _owners(self) -> dict[str, Procedure]:
+        owners = {}
+        for name, procedure in self._continued.program.procedures.items():
+            reached = [self._continued.entries[name]]
+            for label in reached:
+                owners[label] = procedure
+                onward = {*ir.exits(self.code[label]), self.failures.get(label, label)}
+                reached += sorted(onward.difference(reached))
+        return owners
+
+    @any_depth
+    def _joined(self, block: ir.Block) -> ir.Block:
+        """A block that only one branch leads to needs no function of its own."""
+        code: ir.Block = []
+        for stmt in block:
+            if isinstance(stmt, ir.If):
+                code.append(stmt.with_blocks(self._joined))
+            elif isinstance(stmt, ir.Exit) and self._is_private(stmt.label):
+                code += self._joined(self.code[stmt.label])
+            else:
+                code.append(stmt)
+        return code
+
+    def _is_private(self, label: str) -> bool:
+        is_plain = label in self.code and label not in self._continued.continuations
+        return is_plain and self._uses[label] == 1
+
+    def _grow(self, label: str) -> bool:
+        procedure = self.owners[label]
+        block = rewrite(self.code[label], partial(self._as_reads, procedure))
+        live = sorted(Liveness(block).before[block[0]] & self._variables)
+        has_grown, self.live[label] = live != self.live[label], live
+        return has_grown
+
+    def _as_reads(self, procedure: Procedure, stmt: ir.Stmt) -> ir.Block | None:
+        """A jump reads what its block needs, and the end of a life reads what had to live."""
+
+        def reading(*names: str) -> ir.Stmt:
+            return ir.Do(ast.Expr(pack(map(load, names))))
+
+        def owned(names: tuple[str, ...]) -> list[str]:
+            mine = (name for name in names if name in procedure.variables)
+            return [n for n in mine if self._values.of_variable(procedure, n) == Kind.OWNED]
+
+        match stmt:
+            case ir.Exit(label) if label in self.code:
+                needed = [] if label in self._continued.continuations else self.live[label]
+                return [reading(*needed), ir.Return(ast.Constant(None))]
+            case ir.Call():
+                return [reading(*stmt.saves), stmt]
+            case ir.Return():
+                return [reading(*owned(stmt.releases)), stmt]
+            case ir.Release():
+                return [reading(*owned(stmt.names)), stmt]
+        return None
+
+    def _adapted(self, procedure: Procedure, stmt: ir.Stmt) -> ir.Block | None:
+        if isinstance(stmt, ir.Release):
+            # A temporary dies with the function that holds it.
+            names = tuple(name for name in stmt.names if name in procedure.variables)
+            return [ir.Release(names)] if names else []
+        if not isinstance(stmt, ir.Try) or not stmt.final:
+            return None
+        # A jump takes its block's variables along, and so must wait until `finally` has run.
+        code: ir.Block = [stmt]
+        for label in sorted(stmt.exits & self.code.keys()):
+            detour, done = self._names.label("detour"), self._names.label("done")
+            body = [*redirect(code, label, [ir.Exit(detour)]), ir.Exit(done)]
+            code = [ir.Catch(done, [ir.Catch(detour, body), ir.Exit(label)])]
+        return code

@@ -1,0 +1,94 @@
+"""The cycles of a file, each with what the compiler makes of it."""
+
+import ast
+from collections.abc import Collection
+from typing import NamedTuple
+
+from unrecurse.analysis.calls import Cycle, call_sites, find_cycles
+from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.pipeline import Pipeline
+from unrecurse.compiler.result import Options
+from unrecurse.compiler.variants import conditions, lowered, variants_of
+from unrecurse.ir.program import Program
+from unrecurse.ir.syntax import BUILTINS
+from unrecurse.lower.plan import Plan
+from unrecurse.rewrite.decorators import find_uses
+from unrecurse.rewrite.document import Document
+from unrecurse.rewrite.selection import names_of, open_cycles, outwards
+from unrecurse.runtime.portable import PREFIX
+
+
+class Derivation(NamedTuple):
+    plan: Plan
+    raw: Program
+    general: Pipeline
+    special: Pipeline | None
+
+    def guard(self) -> str:
+        """When the special variant runs in place of the general one."""
+        assert self.special
+        tests = conditions(self.plan, self.special, self.plan.members[0])
+        parts = [*map(ast.unparse, tests)]
+        if self.special.assumed.bindings:
+            parts.append("the names that it calls are as defined")
+        text = " and ".join(parts) or "another function of the cycle is called with ints"
+        return text.replace(BUILTINS + ".", "").replace(PREFIX, "")
+
+
+def derive(document: Document, cycle: Cycle, options: Options) -> Derivation:
+    """Raises Unsupported where the cycle needs the generator driver."""
+    plan, raw = lowered(Plan(document.module, cycle, trusting=True), options)
+    general, special = variants_of(plan, raw, options)
+    for pipeline in filter(None, (general, special)):
+        pipeline.peels = False  # a base case that is copied to its callers would hide a call
+        _ = pipeline.simple  # stages are made on demand, and these may refuse
+    return Derivation(plan, raw, general, special)
+
+
+class Subject:
+    """A file, narrowed to the cycles of some functions if any are named."""
+
+    def __init__(self, text: str, functions: Collection[str] = ()):
+        self.document = Document(text)
+        self.functions = set(functions)
+        self._tail = {use.target for use in find_uses(self.document) if use.options.get("tail")}
+
+    def unknown_names(self) -> set[str]:
+        return self.functions.difference(*map(names_of, self.document.module.scopes))
+
+    def compiled_cycles(self) -> list[Cycle]:
+        return self._chosen(open_cycles(self.document)[0])
+
+    def all_cycles(self) -> list[Cycle]:
+        """With the calls that no style can compile."""
+        sites = call_sites(self.document.module)
+        return self._chosen(find_cycles([site for site in sites if self._is_open(site.caller)]))
+
+    def derive(self, cycle: Cycle) -> Derivation | Unsupported:
+        """The derivation, or why there is none."""
+        owners = {scope for member in cycle.members for scope in (member, member.defining_class)}
+        try:
+            return derive(self.document, cycle, Options(tail=bool(self._tail & owners - {None})))
+        except Unsupported:
+            pass
+        try:
+            # As in `convert`, a broken promise of tail calls leaves an ordinary machine.
+            return derive(self.document, cycle, Options())
+        except Unsupported as refusal:
+            return refusal
+
+    def _is_open(self, function: Scope) -> bool:
+        markers = self.document.markers
+        return not any(
+            scope.name.startswith(PREFIX)
+            or markers.is_ignored(scope.node)
+            or (scope.kind == "function" and markers.is_converted(scope.node))
+            for scope in outwards(function)
+        )
+
+    def _chosen(self, cycles: list[Cycle]) -> list[Cycle]:
+        def is_named(member: Scope) -> bool:
+            return any(self.functions & names_of(scope) for scope in outwards(member))
+
+        return [c for c in cycles if not self.functions or any(map(is_named, c.members))]
