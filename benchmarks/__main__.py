@@ -19,6 +19,7 @@ from benchmarks.bench import Bench
 from benchmarks.catalogue import SIZES, WORKLOADS, Workload
 from benchmarks.tables import Table
 from benchmarks.ways import OURS, RIVALS, STYLES
+from benchmarks.worker import LONGEST_SAMPLE
 
 PARTS = ("speed", "memory", "overheads", "linearity", "pypy")
 WAYS = (*OURS, *RIVALS)
@@ -29,7 +30,8 @@ def main() -> int:
     options = _options()
     python = f"{platform.python_implementation()} {platform.python_version()}"
     print(f"{python} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores.")
-    print(f"Speeds are processor time, the best of {options.rounds} interleaved rounds.\n")
+    print(f"Times are processor time. Speeds are the best of {options.rounds} interleaved rounds")
+    print(f"(at most 2 for a job that takes over {LONGEST_SAMPLE} s).\n")
     has_failures = False
     with tempfile.TemporaryDirectory() as scratch:
         for table in _measure(options, Path(scratch)):

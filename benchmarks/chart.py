@@ -41,7 +41,7 @@ def draw(panels: dict[str, Ratios], ways: list[str], path: Path) -> None:
             _panel(axes, title, ratios, shown)
         figure.supxlabel(
             "Speed relative to native recursion; right is faster. "
-            f"Dots are programs, capped at {CAP:g}x. Bars are geometric means.",
+            f"Dots are programs, clipped to {FLOOR:g}x and {CAP:g}x. Bars are geometric means.",
             fontsize=9,
         )
         figure.savefig(path, format="svg", transparent=True, metadata={"Date": None})

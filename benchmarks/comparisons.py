@@ -46,15 +46,23 @@ def memory_table(bench: Bench, workloads: Iterable[Workload], ways: list[str]) -
 
 
 def linearity_tables(bench: Bench, workloads: Iterable[Workload], ways: list[str]) -> list[Table]:
-    note = "A linear cost is the same at both sizes."
+    def run(workload: Workload, depth: int, way: str) -> dict[str, Outcome]:
+        if (workload.name, way) == ("generator_chain", "install"):
+            return {"seconds": None, "bytes": None}
+        return bench.footprint(workload, depth, way)
+
+    note = (
+        "A linear cost is the same at both sizes. A dash: `install` leaves a chain of generators "
+        "as written, which takes quadratic time as it does natively."
+    )
     time = Table("Nanoseconds for each level", note, ["workload, size", *ways])
     memory = Table("Bytes for each level", note, ["workload, size", *ways])
     for workload in workloads:
         for depth in DEPTHS if workload.name in SCALING else ():
-            runs = [bench.footprint(workload, depth, way) for way in ways]
+            runs = [run(workload, depth, way) for way in ways]
             label = f"{workload.name}, {depth:,}"
-            time.add(label, [ratio(run["seconds"], depth / 1e9) for run in runs], "{:,.0f}")
-            memory.add(label, [ratio(run["bytes"], depth) for run in runs], "{:,.0f}")
+            time.add(label, [ratio(cost["seconds"], depth / 1e9) for cost in runs], "{:,.0f}")
+            memory.add(label, [ratio(cost["bytes"], depth) for cost in runs], "{:,.0f}")
     return [time, memory]
 
 

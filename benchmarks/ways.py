@@ -35,6 +35,7 @@ def for_python_39(source: str) -> str:
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if _is_marked(node) and _contains(node, ast.Match):
+            del node.decorator_list[0]
             _refuse(node)
     return ast.unparse(tree)
 

@@ -18,6 +18,7 @@ DEFAULT_LIMIT = sys.getrecursionlimit()
 RAISED_LIMIT = 10**6 if sys.implementation.name == "pypy" else 10**8
 STACK_BYTES = 2**31 - 2**20
 SHORTEST_SAMPLE = 0.005  # seconds; quicker jobs are repeated
+LONGEST_SAMPLE = 0.2  # slower jobs get two rounds, which keeps a full run short
 
 
 def speed(modules, name, size, rounds):
@@ -46,8 +47,10 @@ def speed(modules, name, size, rounds):
     gc.collect()
     getattr(gc, "freeze", lambda: None)()
     repeats = dict.fromkeys(jobs, 1)
-    for _ in range(rounds):
+    for finished in range(rounds):
         for way, job in jobs.items():
+            if finished >= 2 and outcomes[way] > LONGEST_SAMPLE:
+                continue
             _set_limit(way)
             gc.collect()
             while (seconds := _time(job, repeats[way])) < SHORTEST_SAMPLE:

@@ -1,6 +1,6 @@
-"""Prints the seconds that this process takes to import, and to decorate and first call."""
+"""Prints the processor seconds taken to import, and to decorate and first call."""
 
-from time import perf_counter
+from time import process_time
 
 
 def simplify(node):
@@ -25,12 +25,12 @@ def simplify(node):
     return operator, left, right
 
 
-start = perf_counter()
+start = process_time()
 package = __import__("unrecurse")
-imported = perf_counter()
+imported = process_time()
 decorator = package.unrecurse
-loaded = perf_counter()
+loaded = process_time()
 simplify = decorator(simplify)
 simplify(("+", ("*", "x", 1), ("+", 2, 3)))
-called = perf_counter()
+called = process_time()
 print(imported - start, loaded - start, called - loaded)
