@@ -48,7 +48,7 @@ def main():
         if time.monotonic() > deadline:
             break
         count += 1
-        ways = [way for way in all_ways(1 + seed % 4) if not args.how or way.how in args.how]
+        ways = [way for way in all_ways(seed) if not args.how or way.how in args.how]
         if fault := first_fault(program, ways):
             faults[fault.way.how, fault.kind] += 1
             if faults[fault.way.how, fault.kind] <= args.each:

@@ -1,8 +1,10 @@
-"""Run a program every way, each in a child process, and find the first difference from CPython."""
+"""Run a program every way, in a child process, and find the first difference from CPython."""
 
 import gc
+import importlib
 import os
 import pickle
+import pkgutil
 import resource
 import signal
 import sys
@@ -11,13 +13,17 @@ import traceback
 import warnings
 from dataclasses import dataclass, replace
 
-from fuzz.observe import Way, load, observations
+from fuzz.observe import Way, observations
 from fuzz.program import Program
 from fuzz.support import ALIVE, FINALISED
 
-SECONDS = 5
+import unrecurse
+
+SECONDS = 8
 MEMORY = 3 << 30
 NATIVE = Way("native")
+# Native levels before the hand-over. None leaves the default, under which inlining shows.
+BUDGETS = (1, 2, None, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -32,17 +38,19 @@ class Fault:
         return f"# {self.way}: {self.kind}\n{detail}{self.program}"
 
 
-def all_ways(shallow):
-    """The machine from the first level, the hand-over at depth `shallow`, and the defaults."""
-    budgets = [Way(how, levels) for how in ("decorator", "fast") for levels in (shallow, None)]
-    return [Way("loop"), Way("generator"), Way("decorator", 0), *budgets]
+def all_ways(turn):
+    """The machine and the driver from the first level, and one of the hand-overs in turn."""
+    budget = BUDGETS[turn % len(BUDGETS)]
+    from_the_start = [Way("decorator", 0), Way("loop"), Way("generator")]
+    return [*from_the_start, Way("decorator", budget), Way("fast", budget)]
 
 
 def warm_up():
-    """Import the compiler once, rather than in each child."""
-    program = Program("@unrecurse\ndef f(n):\n    return n and f(n - 1)", ())
-    with tempfile.TemporaryDirectory() as folder:
-        load(program, Way("fast"), folder)
+    """Import the compiler and let it read its helpers once, rather than in each child."""
+    for module in pkgutil.walk_packages(unrecurse.__path__, "unrecurse."):
+        if not module.name.startswith(("unrecurse.cli", "unrecurse.views", "unrecurse.__")):
+            importlib.import_module(module.name)
+    unrecurse.convert_source("def f(n):\n    return n and f(n - 1)\n", style="generator")
 
 
 def in_child(results):
@@ -108,13 +116,17 @@ def _while_fair(program, folder):
 
 def first_fault(program, ways):
     program, expected = expectation(program)
-    for way in ways if expected else ():
-        seen, ended = in_child(lambda folder, way=way: observations(program, way, folder))
-        for probe, wanted, got in zip(program.probes, expected, seen, strict=False):
-            if found := difference(wanted, got):
+    if not expected:
+        return None
+    seen, ended = in_child(
+        lambda folder: (each for way in ways for each in observations(program, way, folder))
+    )
+    for way in ways:
+        for probe, wanted in zip(program.probes, expected, strict=True):
+            if not seen:
+                return Fault(program, way, "crash: " + ended.splitlines()[-1].split(":")[0], ended)
+            if found := difference(wanted, seen.pop(0)):
                 return Fault(program, way, found[0], f"{probe}: {found[1]}")
-        if ended:
-            return Fault(program, way, "crash: " + ended.splitlines()[-1].split(":")[0], ended)
     return None
 
 

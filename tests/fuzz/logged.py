@@ -4,6 +4,7 @@ Each program uses a random subset of `FEATURES`, since a fault often needs a fea
 Every variable holds an int. Every member returns at `n <= 0` and passes on a smaller `n`.
 """
 
+import ast
 import sys
 from dataclasses import dataclass, replace
 
@@ -12,9 +13,15 @@ from fuzz.program import Program, indented
 FEATURES = (
     *("branches", "loops", "try", "finally", "groups", "with", "raise", "match", "operators"),
     *("displays", "comprehensions", "consumers", "closures", "state", "tokens", "temporaries"),
-    *("loud", "signatures", "dynamic", "generators", "coroutines", "caches"),
+    *("loud", "signatures", "dynamic", "generators", "coroutines", "caches", "stores", "division"),
+    *("oddities", "escapes"),
 )
 RARE_FEATURES = ("unbound", "rebinding", "bad_calls", "stop_iteration", "stubborn", "wrapped")
+# These need no call of `support`, so the compiler may treat the program as free of effects.
+SILENT_FEATURES = {
+    *("branches", "loops", "try", "finally", "match", "operators", "comprehensions", "consumers"),
+    *("closures", "signatures", "generators", "caches", "unbound", "stores", "division"),
+}
 SIGNATURES = (
     "n, a=1, p=None",
     "n, /, a=1, p=None",
@@ -59,6 +66,13 @@ class Expressions:
         density = rng.choice((0.12, 0.25, 0.5))
         self.features = {feature for feature in FEATURES if rng.random() < density}
         self.features |= {feature for feature in RARE_FEATURES if rng.random() < 0.07}
+        self.is_silent = rng.random() < 0.35
+        if self.is_silent:
+            self.features &= SILENT_FEATURES
+        elif rng.random() < 0.2:
+            # Lifetimes are compared most strictly where nothing is raised.
+            self.features -= {"raise", "groups", "division", "stop_iteration", "unbound"}
+            self.features.add("tokens")
         self.layout = rng.choice(("module", "module", "class", "nested"))
         self.members = []
         self.calls_left = 0
@@ -113,7 +127,10 @@ class Expressions:
                 ("consumers", self.rng.choice(CONSUMERS)),
                 ("closures", self.rng.choice(LAMBDAS)),
                 ("state", self.rng.choice(("bump($e)", "L[$e % 3]", "num([S.left, $e, G])"))),
-                ("loud", "Loud($e)"),
+                ("loud", self.rng.choice(("Loud($e)", "Loud($e)", "num(f'{Loud(n)}{n}')"))),
+                ("stores", "M[$e % 3]"),
+                ("division", "(6 // ($e % 4))"),
+                ("oddities", self.rng.choice(ODD_EXPRESSIONS)),
                 ("raise", "boom($t, $b)"),
                 ("stop_iteration", "boom($t, $b, StopIteration)"),
                 (kind == "generator", "((yield $e) or 0)"),
@@ -141,7 +158,8 @@ class Expressions:
     def iterable(self, place):
         if generators := self.callable_members(place, "generator"):
             return self.invocation(self.rng.choice(generators), place)
-        texts = ("range(2)", "(1, 2)", "[$e, $e]", "Items($t, 2)", "range($e % 3)", "()")
+        texts = ("range(2)", "(1, 2)", "[$e, $e]", "range($e % 3)", "()")
+        texts += ("{1: 2, 0: 3}", "range(n % 3)") if self.is_silent else ("Items($t, 2)",)
         return self.fill(self.rng.choice(texts), place)
 
     def callable_members(self, place, kind):
@@ -233,6 +251,12 @@ class Programs(Expressions):
             ("state", self.rng.choice(("G += $c", "S.left += $c", "L[$e % 3] = $c", "L[0] -= $c"))),
             ("state", "log($t, S).left, L[$c % 3] = $e, $e"),
             ("raise", self.rng.choice(RAISES)),
+            (
+                "stores",
+                self.rng.choice(("M[$e % 3] = $c", "M[$e % 3] += $c", "M[0], x = $e, M[0]")),
+            ),
+            ("oddities", self.rng.choice(ODD_STATEMENTS)),
+            ("escapes", self.rng.choice(ESCAPES)),
             ("groups", "if $b:\n    raise group($t)"),
             ("unbound", self.rng.choice(("u = $e", "if $b:\n    del x"))),
             ("tokens", self.rng.choice(("t = Token('t')", "w = Token('w')", "t = None", "w = t"))),
@@ -303,6 +327,8 @@ class Programs(Expressions):
         body += self.block(place) + self.block(place)
         if self.rng.random() < 0.4:
             body += [f"return {self.call(place)}"]
+        elif self.is_silent:
+            body += [f"return 3 * x + {self.expression(place, eager=True)} + 5 * y - a"]
         else:
             body += [f"return {result.format(self.expression(place, eager=True))}"]
         decorators = ["@unrecurse", member.cache] if member.cache else ["@unrecurse"]
@@ -340,7 +366,10 @@ class Programs(Expressions):
         else:
             lines += extras
         prelude = [text for feature, text in PRELUDES.items() if feature in self.features]
-        return Program("\n".join([*prelude, *lines]), tuple(self.probes()))
+        text = "\n".join([*prelude, *lines])
+        if self.is_silent:
+            text = ast.unparse(Silencer().visit(ast.parse(text)))
+        return Program(text, tuple(self.probes()))
 
     def rebinder(self):
         swap = ["f = ORIGINAL if flag % 2 == 0 else traced(ORIGINAL)"]
@@ -360,17 +389,59 @@ class Programs(Expressions):
         for depth in (1, 2, 3, self.rng.choice((3, 4))):
             member = self.rng.choice(self.members)
             name = "c." * (self.layout == "class") + member.name
-            argument = self.choose([(True, ""), (True, ", 2"), ("loud", ", Loud(2)")])
+            odd = self.rng.choice((", Loud(2)", ", Loud(2)", ", True", ", 2.0"))
+            argument = self.choose(
+                [(True, ""), (True, ", 2"), ("loud", odd), (self.is_silent, odd)]
+            )
             text = f"{name}({depth}{argument})"
             if member.kind != "function":
                 script = "".join(self.rng.choices("nnnnssshkvc", k=self.rng.randrange(7)))
                 text = f"play({text}, '{self.rng.choice(('*', script, script + '*'))}')"
             yield text
+            if "stores" in self.features:
+                yield "M"
+            if "escapes" in self.features:
+                yield "[LATE.pop()() for _ in LATE[:9]]"
             if member.cache and not self.features & {"wrapped", "rebinding"}:
                 yield f"tuple({name}.cache_info())"
 
 
+class Silencer(ast.NodeTransformer):
+    def visit_Call(self, node):
+        self.generic_visit(node)
+        name = getattr(node.func, "id", "")
+        if name == "log":
+            return node.args[1] if node.args[1:] else ast.Constant(0)
+        if name == "num":
+            return ast.parse(f"len(repr({ast.unparse(node.args[0])}))", mode="eval").body
+        return node
+
+
+ODD_EXPRESSIONS = (
+    *("(lambda i=$e, *, j=$e: i - j)()", "log($t, Pair($e, $e)).right", "pick(**{'k': $e}, j=$e)"),
+    *("num([*$s, $e, *$s])", "($e if $e else $e if $e else $e)", "int($e == $e != $e is not None)"),
+    *("num([(i, j) for i, j in zip($s, [$e, $e])])", "num(list(enumerate($i for i in $s)))"),
+    *("num([$e][::$e or 1])", "log($t, [1, 2]).count($e)", "num(list(filter(lambda i: $i, $s)))"),
+)
+ODD_STATEMENTS = (
+    *("x: int = $c", "del [1, 2, 3][$c % 3], log($t, {1: 2})[1]", "x, [y, a] = $e, ($c, $e)"),
+    *("for log($t, [0])[$c * 0] in $s:\n    log($t)", "x = log($t, [0])[$c * 0] = y = $e"),
+    *("with Manager($t) as log($t, [0])[$c * 0]:\n    log($t)", "import math as module\n$c"),
+    "@(log($t, $c), traced)[1]\ndef helper(i=$c):\n    return i\nlog($t, helper())",
+    "class Local(($c, Pair)[1]):\n    pass",
+    "items = [1, 2]\nfor x in items:\n    items += [$c % 3] * (len(items) < 3)",
+    "items = [1]\nitems += [$c, items.append(2)]\nnum(items)",
+    "lazy = ($i for i in $s)\n$v = $c\nnum(list(lazy))",
+)
+ESCAPES = (
+    *("LATE.append(lambda: (n, x))", "LATE.append(lambda: a)", "LATE.append(lambda i=y: i + n)"),
+    "for z in (1, 2):\n    LATE.append(lambda: z)\n    $c",
+    "def later():\n    return y, n\nLATE.append(later)",
+    "LATE.append((n + x for _ in 'a').__next__)",
+)
 PRELUDES = {
+    "stores": "M = [0, 1, 2]",
+    "escapes": "LATE = []",
     "state": "G, S, L = 0, Pair(0, 0), [0, 1, 2]\n"
     "def bump(v):\n    global G\n    G += 1\n    S.left += 2\n    L[0] += 3\n    return v",
     "closures": "@unrecurse\ndef apply(function, value):\n    return function(value)",
@@ -433,8 +504,8 @@ COMPOUND = {
 def logged_program(rng):
     """A few choices do not combine, such as `yield` in some f-strings; draw again then."""
     while True:
-        program = Programs(rng).program()
         try:
+            program = Programs(rng).program()
             compile(program.body, "<fuzz>", "exec")
         except SyntaxError:
             continue

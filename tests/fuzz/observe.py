@@ -91,6 +91,8 @@ def observe(module, probe, is_native):
 
 def observations(program, way, folder):
     """Observe each probe in turn, in a fresh copy of the module."""
+    sys.modules.pop("program", None)
+    gc.collect()
     support.LIVE.clear()
     support.LIVE_ORDER.clear()
     module = load(program, way, folder)

@@ -268,7 +268,28 @@ SHAPES = [
         "((s := Sets(<parents>)).f(4), s.parent)",
     ),
 ]
+# Lifetimes in a cycle that calls nothing. The operators of the keys tell the time.
+SHAPES += [
+    (
+        "held = [None, None]\n<plain> f(n, p, q=None):\n    <own>\n    if n <= 0 or p is None:\n"
+        "        return <tick>\n    <own>\n    <own>\n    <onward>",
+        "f(<depth>, Link(<depth>))|f(<depth>, Link(5), Link(2))",
+    )
+] * 5
 GRAMMAR |= {
+    "depth": ["1", "2", "4", "6"],
+    "tick": ["ONE + n", "ONE * 2", "0"],
+    "link": ["p", "q", "p and p.next", "p and p.next", "p and p + 1", "held[0]", "None"],
+    "own": [
+        *("t = <link>", "t = <link>", "q = <link>", "p = p and p.next or p", "held[0] = <link>"),
+        *("if p: p.next = None", "pass", "pass", "<tick>", "t = [<link>]", "p, q = q or p, p"),
+    ],
+    "next": ["f(n - 1, <link>)", "f(n - 1, <link>, <link>)", "f(n - 1, p.next, q)"],
+    "onward": [
+        *("return <next>", "return <next>", "return <next> + <tick>", "return p.key + <next>"),
+        *("<next>\n    return <tick>", "r = <next>\n    <tick>\n    return <next>"),
+        "for t in [<link>, <link>]:\n        <next>\n        <tick>\n    return 1",
+    ],
     "continue": ["k(<aterm>)", "k(a <op> n)", "f(<less>, lambda b: k(a <op> b))", "1 + k(a)"],
     "after": ["<f1>", "pass", "return <f1>", "return n"],
     "end": ["==", ">="],
@@ -296,7 +317,7 @@ REBINDINGS = [
     "def change():\n    global K\n    K = <value>",
     "def change():\n    global f\n    f = traced(f)",
     "def change():\n    global sum, max, len\n    sum = max = pick\n    len = lambda v: 2",
-    "def change():\n    f.__defaults__ = (2,) * len(f.__defaults__ or ())",
+    "def change():\n    f.__defaults__ = (2,) * len(getattr(f, '__defaults__', None) or ())",
 ]
 
 
@@ -313,10 +334,12 @@ def quiet_program(rng):
     body = expand(body, rng)
     if re.search(r"\bK\b", body):
         body = f"K = {rng.choice(('2', '2', '0.5', 'Loud(1)'))}\n{body}"
+    if "ONE" in body:
+        body = f"ONE = Loud(1)\n{body}"
     if re.search(r"^def f\b", body, re.MULTILINE):
-        if "functools.lru_cache" in body or "functools.cache" in body:
-            probes.insert(rng.randrange(3, 9), "tuple(f.cache_info())")
         if rng.random() < 0.15:
             body += "\n" + expand(rng.choice(REBINDINGS), rng)
             probes.insert(4, "change()")
+        elif "functools.lru_cache" in body or "functools.cache" in body:
+            probes.insert(rng.randrange(3, 9), "tuple(f.cache_info())")
     return Program(body.strip(), tuple(expand(probe, rng) for probe in probes))

@@ -83,6 +83,17 @@ class Result(Token, int):
         Token.__init__(self, "result")
 
 
+class Link(Token):
+    """A list that a program can take apart, and extend with `+`, without calling anything."""
+
+    def __init__(self, length):
+        self.key, self.next = Loud(length), Link(length - 1) if length else None
+        Token.__init__(self, "result")
+
+    def __add__(self, other):
+        return Link(1)
+
+
 def mark():
     return len(LIVE_ORDER)
 
@@ -96,6 +107,9 @@ class Loud(int):
 
     # Or caches would log how often they compare keys, which CPython does not promise.
     __hash__ = object.__hash__
+
+    def __format__(self, spec):
+        return log("format", format(int(self), spec))
 
     def __bool__(self):
         return log("bool", int(self) != 0)
@@ -127,10 +141,13 @@ class Items:
     """An iterator that logs each step."""
 
     def __init__(self, tag, count):
-        self.tag, self.count = tag, count
+        self.tag, self.count, self.started = tag, count, False
 
     def __iter__(self):
-        return log(f"iter {self.tag}", self)
+        # Some releases of CPython ask a comprehension's iterator for its iterator again.
+        if not self.started:
+            self.started = bool(log(f"iter {self.tag}", 1))
+        return self
 
     def __next__(self):
         self.count = log(f"next {self.tag}", self.count) - 1

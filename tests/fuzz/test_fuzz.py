@@ -1,0 +1,74 @@
+"""A short seeded run of the fuzzer, and each program in which it has found a fault."""
+
+import os
+import random
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings, strategies
+
+if not hasattr(os, "fork"):
+    pytest.skip("each program runs in a forked child", allow_module_level=True)
+
+from fuzz.compare import all_ways, difference, expectation, first_fault, warm_up
+from fuzz.logged import logged_program
+from fuzz.observe import Observation
+from fuzz.program import Program
+from fuzz.quiet import quiet_program
+from fuzz.shrink import shrink
+from fuzz.support import FINALISED
+
+CASES = sorted(Path(__file__).with_name("cases").glob("*.case"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiler_is_loaded():
+    warm_up()
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+@pytest.mark.parametrize("family", [logged_program, quiet_program])
+# A nearby seed gives no smaller program, so `shrink` works on the syntax instead.
+@settings(
+    max_examples=30,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
+@given(seed=strategies.integers(0, 2**32))
+def test_random_programs(family, seed):
+    fault = first_fault(family(random.Random(seed)), all_ways(seed))
+    assert fault is None, str(shrink(fault))
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_former_fault(path):
+    program = Program.parse(path.read_text(encoding="utf-8"))
+    assert len(expectation(program)[1]) == len(program.probes)
+    fault = first_fault(program, list(dict.fromkeys([*all_ways(0), *all_ways(2)])))
+    assert fault is None, str(fault)
+
+
+def events(text):
+    """Capitals are finalisers."""
+    return [(FINALISED, letter) if letter.isupper() else (letter,) for letter in text]
+
+
+@pytest.mark.parametrize(
+    ("got", "raised", "kind"),
+    [
+        ("aXYb", False, None),
+        ("bXYa", False, "effects"),
+        ("aXb", True, "leak"),
+        ("XaYb", True, "finalised early"),
+        ("aXbY", False, "finalised late"),
+        ("aYXb", False, "finaliser order"),
+        ("aYbX", True, None),
+    ],
+)
+def test_what_counts_as_a_difference(got, raised, kind):
+    wanted = Observation(events("aXYb"), [], raised, True)
+    found = difference(wanted, Observation(events(got), [], False, True))
+    assert (found and found[0]) == kind
