@@ -9,9 +9,9 @@ from typing import Any
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.code_objects import compile_maker, helper_source
+from unrecurse.compiler.code_objects import compile_maker
 from unrecurse.compiler.cycles import compilable_cycles
-from unrecurse.compiler.decorate import ENTRY, Decoration, Unit, cycle_of
+from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
 from unrecurse.compiler.result import Options
 from unrecurse.lower.plan import decorators, enclosing
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
@@ -99,7 +99,6 @@ def _described(file: _File, unit: Unit, max_depth: int) -> dict[str, Any]:
     ]
     members = [member, *(m for m in plan.members if m is not member and unit.kind != "driven")]
     free = {name for code in makers for name in code.co_freevars if name.startswith(PREFIX)}
-    helpers = sorted(free - {*plan.symbols, ENTRY, PREFIX + "LEVELS"})
     return {
         "kind": unit.kind,
         "makers": tuple(makers),
@@ -116,7 +115,6 @@ def _described(file: _File, unit: Unit, max_depth: int) -> dict[str, Any]:
             for name, (role, owner, variable) in plan.symbols.items()
             if name in free
         ),
-        "helpers": tuple((name, *source) for name in helpers if (source := helper_source(name))),
         "max_depth": max_depth,
     }
 

@@ -6,6 +6,7 @@ import sys
 from _operator import itemgetter
 from types import CellType, CodeType, FunctionType
 
+from unrecurse.runtime.portable import HELPER
 from unrecurse.runtime.relays import NAMES
 
 TYPE_CHECKING = False
@@ -52,7 +53,6 @@ class Blueprint:
     makers: the code that defines its entry, and the code that defines its front.
     members: each one's code as written, the names that lead to it, and whether its cache is a dict.
     symbols: the free variables that stand for members, as in `lower.plan.Symbol`.
-    helpers: those that stand for our runtime, each with its module and attribute.
     """
 
     def __init__(self, data: dict[str, Any]):
@@ -63,13 +63,11 @@ class Blueprint:
         self._entry, self._front = map(_Maker, data["makers"])
         self._symbols = [symbol[:3] for symbol in data["symbols"] if symbol[1] != "variable"]
         self._variables = [symbol for symbol in data["symbols"] if symbol[1] == "variable"]
-        self._shared = {name: CellType(_helper(*source)) for name, *source in data["helpers"]}
-        self._shared["_ur_LEVELS"] = CellType(range(self.max_depth))
         free = set(self._entry.code.co_freevars)
-        self._own = tuple(free.difference(self._shared, self.members[0][0].co_freevars))
+        self._own = tuple(free.difference(self.members[0][0].co_freevars))
 
     def front(self, original: FunctionType, entry: CellType) -> FunctionType:
-        cells = {**self._shared, "_ur_entry": entry}
+        cells = {"_ur_entry": entry}
         cells.update(zip(original.__code__.co_freevars, original.__closure__ or ()))  # noqa: B905
         return self._front.make(original, cells)
 
@@ -77,7 +75,7 @@ class Blueprint:
         self, members: list[Member | None], dress: Callable[[FunctionType], None] | None = None
     ) -> FunctionType:
         """`dress` completes member 0, where the entry itself is what the user will see."""
-        cells = self._shared.copy()
+        cells = {}
         for name in self._own:
             cells[name] = CellType()
         for member in members:
@@ -109,7 +107,7 @@ class Blueprint:
 
 class _Maker:
     def __init__(self, code: CodeType):
-        self.code = code
+        self.code = _with_helpers(code)
         names = code.co_freevars
         self.closure: Callable[[dict[str, CellType]], Any] = (
             itemgetter(*names) if len(names) > 1 else lambda cells: tuple(cells[n] for n in names)
@@ -121,8 +119,19 @@ class _Maker:
         return made
 
 
+def _with_helpers(constant: Any) -> Any:
+    kind = type(constant)
+    if kind is str and constant.startswith(HELPER):
+        return _helper(*constant.removeprefix(HELPER).split(":"))
+    if kind is CodeType:
+        return constant.replace(co_consts=tuple(map(_with_helpers, constant.co_consts)))
+    return constant
+
+
 def _helper(module: str, attribute: str) -> Any:
-    if not module:
+    if module == "segments":
         return NAMES[attribute]
+    if module == "levels":
+        return range(int(attribute))
     __import__(module)
     return getattr(sys.modules[module], attribute)

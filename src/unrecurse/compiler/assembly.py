@@ -3,7 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Options
@@ -16,8 +16,14 @@ from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, 
 from unrecurse.lower.entries import enter_shared, finishing, own_arguments
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.passes.inline import size_of
-from unrecurse.passes.runaway import descends_once
+from unrecurse.passes.tail_calls import stacked_calls
+from unrecurse.runtime.portable import PREFIX
+from unrecurse.runtime.segments import ENTRY_TEST
 
+SEGMENTS = PREFIX + "segments_"
+
+_LEVELS_BETWEEN_LOOKS = 22  # as `runtime.gauge` allows for
+_LEVELS_UNSEEN = 80  # in converted source, which cannot look at the stack
 _MOST_COPIED = 120  # the size of all the copies, where each member has a machine of its own
 
 
@@ -38,6 +44,10 @@ class Assembly:
         self.has_closures = any(map(plan.is_closure, plan.members))
         self.functions: dict[str, Function] = {}
         general, special = variants_of(self.plan, self.raw, options)
+        self.budget = options.shallow or (_LEVELS_BETWEEN_LOOKS if traced else _LEVELS_UNSEEN)
+        general.peels = not any(map(self._only_enters, self.plan.members))
+        if special:
+            special.peels = general.peels
         self.general = _Variant(self, general, "", is_second=special is not None)
         self.special = special and _Variant(self, special, "fast_", is_second=False)
 
@@ -52,29 +62,40 @@ class Assembly:
         fuses = any(isinstance(stmt, ir.Try) and stmt.calls and not stmt.at for stmt in statements)
         costly = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
         is_guarded = any(not stmt.usage.reads.isdisjoint(costly) for stmt in statements)
-        gains = may_inline(pipeline) or descends_once(pipeline.simple)
+        gains = may_inline(pipeline) or not stacked_calls(pipeline.simple)
         return self.has_closures or not gains or (is_guarded and not fuses)
 
     def body(self, member: Scope) -> list[ast.stmt]:
         """The new body of a member, whose parameters are as written."""
-        procedure, given = (
-            self.raw.procedures[self.plan.name(member)],
-            own_arguments(self.plan, member),
-        )
-        spelled = [member.mangle(getattr(value, "id", "")) for value in given]
-        if self.has_closures or [*spelled, *self.raw.supplied] != procedure.params:
-            # A parameter may have another name in the cycle's code, which so cannot stand here.
+        if self._only_enters(member):
             return [ast.Return(self.entering(member))]
+        procedure = self.raw.procedures[self.plan.name(member)]
         supplied: ir.Block = [ir.let(name, value) for name, value in self.raw.supplied.items()]
         code = self.general.body(procedure)
         if self.special:
             code = self._selected(self.special, procedure) + code
         return [*self.raw.declarations, *emit_block(supplied, self.raw.names), *code]
 
+    def _only_enters(self, member: Scope) -> bool:
+        """Whether the cycle's code cannot stand in the member, as where a parameter is renamed."""
+        spelled = [member.mangle(p.arg) for p in parameters(definition(member).args)]
+        params = self.raw.procedures[self.plan.name(member)].params
+        is_renamed = [*spelled, *self.raw.supplied] != params
+        return self.has_closures or is_renamed or member.kind == "lambda"
+
     def entering(self, member: Scope) -> ast.expr:
         """An expression for the member's own body that runs it in the general machine."""
         values = [*own_arguments(self.plan, member), *self.raw.supplied.values()]
         return self.general.machine_call(member, values)
+
+    def when_spent(self, budget: str, machine: ast.expr) -> ir.Block:
+        """What the shallow path does at the end of its budget."""
+        leave: ir.Block = [ir.Return(machine)]
+        if not self.traced or self.options.shallow is not None:
+            return leave
+        # The decorator can see how much room the stack has, and so uses more of it.
+        crowded = expression(ENTRY_TEST.replace(PREFIX, SEGMENTS))
+        return [ir.If(crowded, leave), ir.let(budget, ast.Constant(self.budget))]
 
     def _selected(self, special: "_Variant", procedure: Procedure) -> list[ast.stmt]:
         tests = conditions(self.plan, special.pipeline, procedure.scope)
@@ -104,14 +125,15 @@ class _Variant:
     def body(self, procedure: Procedure) -> list[ast.stmt]:
         member, traced = procedure.scope, self.assembly.traced
         values = [*map(load, procedure.params)]
+        names = self.pipeline.source.names
         if self._wants_shallow_path():
-            path, budget = self._shallow_path(), self.assembly.options.shallow
-            block = path.outermost(procedure.name, budget - 1)
+            path = self._shallow_path()
+            block, names = path.outermost(procedure.name, self.assembly.budget - 1), path.names
         elif self._has_room_for_copies() and not (self.is_second and traced):
             block = own_machine(self.pipeline, procedure, traced)
         else:
             block = [ir.Return(self.machine_call(member, [*values]))]
-        return emit_block(block, self.pipeline.source.names)
+        return emit_block(self.pipeline.heads.get(procedure.name, []) + block, names)
 
     def _has_room_for_copies(self) -> bool:
         procedures = self.pipeline.source.procedures.values()
@@ -121,7 +143,7 @@ class _Variant:
         program = self.pipeline.simple
         if not self.assembly.options.goes_native or program.suspends:
             return False
-        return not (descends_once(program) and self._has_room_for_copies())
+        return bool(stacked_calls(program)) or not self._has_room_for_copies()
 
     def _shallow_path(self) -> ShallowPath:
         def name(procedure: Procedure) -> str:
@@ -134,7 +156,7 @@ class _Variant:
             self._shallow = path
             for procedure in path.program.procedures.values():
                 deeper = self.machine_call(procedure.scope, [*map(load, procedure.params)])
-                block = path.inner(procedure.name, deeper)
+                block = path.inner(procedure.name, self.assembly.when_spent(path.budget, deeper))
                 self._define(
                     name(procedure), [*procedure.params, path.budget], block, procedure.scope
                 )
@@ -164,6 +186,7 @@ class _Variant:
 
     def _define(self, name: str, params: list[str], block: ir.Block, member: Scope) -> None:
         program = self.pipeline.source
-        body = [*program.declarations, *emit_block(block, program.names)]
+        names = self._shallow.names if self._shallow and name.endswith("shallow") else program.names
+        body = [*program.declarations, *emit_block(block, names)]
         node = placed(define(name, signature(params), body, member.is_async), definition(member))
         self.assembly.functions[name] = Function(node, member)

@@ -1,26 +1,25 @@
 """Compiles a unit's functions. All that is not local to them, or global, is a free variable.
 
 They are defined by a *maker*, which is called for each decoration: the interpreter specialises
-calls only of functions that a `def` has made.
+calls only of functions that a `def` has made. Builtins and our helpers are constants, which cost
+less than cells and cannot be patched: strings stand for them until the code is linked.
 """
 
 import __future__
 
 import ast
+import functools
 import importlib
 from types import CodeType
 
 from unrecurse.analysis.scopes import Scope
-from unrecurse.compiler.assembly import Function
-from unrecurse.compiler.decorate import SEGMENTS, Unit
+from unrecurse.compiler.assembly import SEGMENTS, Function
+from unrecurse.compiler.decorate import ENTRY, Unit
 from unrecurse.emit.finish import locate, respell
 from unrecurse.ir.syntax import changed, define, descendants, load, signature, statement, store
 from unrecurse.lower.plan import decorators
-from unrecurse.runtime.portable import PREFIX
+from unrecurse.runtime.portable import HELPER, PREFIX
 
-_BUILTIN = PREFIX + "builtin_"
-# A global is read faster than a cell is copied, and nobody patches these.
-_STEADY_BUILTINS = ("type", "int", "str", "list", "BaseException", "Exception", "StopIteration")
 _HELPER_MODULES = (
     "portable.machine",
     "tracebacks",
@@ -45,7 +44,7 @@ def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filenam
         free.update(name for m in plan.members for name in m.free if name not in plan.captured(m))
     result = ast.Return(load(functions[0].node.name))
     maker = define(PREFIX + "maker", signature([]), [*nodes, result])
-    cells = ast.Assign([store(name) for name in sorted(free)], ast.Constant(None))
+    cells = ast.Assign([store(name) for name in sorted(free | {ENTRY})], ast.Constant(None))
     wrapper: ast.stmt = define(PREFIX + "cells", signature([]), [cells, maker])
     owner = member.mangle("__x").removesuffix("__x")
     if owner:  # so that private names are mangled as before
@@ -66,12 +65,18 @@ def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filenam
 def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
     module = unit.plan.module
 
+    own = {ENTRY, *unit.plan.symbols, *(other.node.name for other in unit.functions)}
+
     def builtin(name: str) -> ast.expr:
-        is_steady = name in _STEADY_BUILTINS and not unit.plan.hides_builtin(name)
-        return load(name if is_steady else _BUILTIN + name)
+        return ast.Constant(f"{HELPER}builtins:{name}")
 
     def variable(name: str) -> ast.expr | None:
-        return ast.Constant(max_depth) if name == PREFIX + "MAX_DEPTH" else None
+        if not name.startswith(PREFIX) or name in own:
+            return None
+        if name == PREFIX + "MAX_DEPTH":
+            return ast.Constant(max_depth)
+        source = f"levels:{max_depth}" if name == PREFIX + "LEVELS" else _helper_source(name)
+        return ast.Constant(HELPER + source) if source else None
 
     node = respell(function.node, builtin, variable)
     locate(node, function.member.node)
@@ -96,14 +101,13 @@ def _named_as(code: CodeType, member: Scope) -> CodeType:
     return result.replace(co_name=member.name)
 
 
-def helper_source(name: str) -> tuple[str, str] | None:
-    """The module and attribute that a generated name stands for. No module means the segments."""
-    if name.startswith(_BUILTIN):
-        return "builtins", name.removeprefix(_BUILTIN)
+@functools.cache
+def _helper_source(name: str) -> str | None:
+    """The module and attribute that a generated name stands for, if it is a helper."""
     if name.startswith(SEGMENTS):
-        return "", PREFIX + name.removeprefix(SEGMENTS)
+        return f"segments:{PREFIX}{name.removeprefix(SEGMENTS)}"
     attribute = name.removeprefix(PREFIX)
     for module in (f"unrecurse.runtime.{module}" for module in _HELPER_MODULES):
         if attribute in vars(importlib.import_module(module)):
-            return module, attribute
+            return f"{module}:{attribute}"
     return None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.assembly import Assembly, Function
+from unrecurse.compiler.assembly import SEGMENTS, Assembly, Function
 from unrecurse.compiler.cycles import cycles_with_closures, without
 from unrecurse.compiler.result import Options
 from unrecurse.ir.syntax import (
@@ -31,7 +31,6 @@ from unrecurse.lower.prepare import statements_of
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import CALL_TEST, ENTRY_TEST
 
-SEGMENTS = PREFIX + "segments_"
 ENTRY = PREFIX + "entry"
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -102,7 +101,11 @@ class Decoration:
         functions = [entry, *assembly.functions.values()]
         if stays_written:
             return Unit(plan, member, functions, self._written(), "written")
-        self._add_check(entry.node, plan.symbol("function", member), ENTRY_TEST)
+        # With no shallow path a call takes few frames, and looks at the stack can be rarer.
+        is_deep = any(name.endswith("shallow") for name in assembly.functions)
+        self._add_check(
+            entry.node, plan.symbol("function", member), ENTRY_TEST if is_deep else CALL_TEST
+        )
         return Unit(plan, member, functions, self._forwarder(), "direct")
 
     def as_generators(self) -> Unit:

@@ -10,7 +10,7 @@ from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.passes.accumulators import accumulate
-from unrecurse.passes.base_cases import has_many_leaves, peel_base_cases
+from unrecurse.passes.base_cases import base_cases, has_many_leaves, move_base_cases
 from unrecurse.passes.cleanups import expand_cleanups, return_after_cleanups
 from unrecurse.passes.closures import close_over_values
 from unrecurse.passes.countdown import Countdown
@@ -53,6 +53,7 @@ class Pipeline:
         self.options = options
         self.ends = assumed.countdown is not None and assumed.countdown.is_total
         self.is_limited = not options.tail and not self.ends
+        self.peels = True  # whether base cases may move to the calls
         self.kept = self.source.names.fresh("kept")
 
     def values_of(self, program: Program) -> Values:
@@ -96,11 +97,36 @@ class Pipeline:
         return owned_at_tail_calls(self.simple, self.values_of(self.simple))
 
     @cached_property
+    def heads(self) -> dict[str, ir.Block]:
+        """For each procedure, the base cases that run before the machine or the shallow path.
+
+        Empty where they stay in their procedures.
+        """
+        program = self.folded
+        is_wanted = self.options.style == "fast" or has_many_leaves(self.simple)
+        if not (self.peels and is_wanted and self.needs_no_frames):
+            return {}
+        return {
+            name: [ir.If(test, code, [], test) for test, code in base_cases(program, procedure)]
+            for name, procedure in program.procedures.items()
+        }
+
+    @property
+    def head_counts(self) -> dict[str, int]:
+        return {name: len(head) for name, head in self.heads.items()}
+
+    @cached_property
+    def needs_no_frames(self) -> bool:
+        """Whether activations could share their variables as written: none is a cell or unbound."""
+        pairs = zip(self.folded.procedures.values(), self.flat.procedures.values(), strict=True)
+        return all(before.body == after.body for before, after in pairs)
+
+    @cached_property
     def _explicit(self) -> tuple[Program, Values, str]:
         program = keep_alive(self.simple, self.owned, self.kept) if self.owned else self.simple
-        if has_many_leaves(program):
+        if self.heads:
             values = self.values_of(program)
-            program = fold(peel_base_cases(program, values), values)
+            program = fold(move_base_cases(program, values, self.head_counts), values)
         program = name_iterators(expand_cleanups(return_after_cleanups(program)))
         if self.is_limited:
             program = count_tail_calls(program, self.assumed.countdown)

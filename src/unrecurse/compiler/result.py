@@ -11,18 +11,27 @@ from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
 Style = Literal["loop", "fast", "generator"]
 
 
+_LEAST_LIMIT_TO_GO_NATIVE = 20_000
+
+
+def _shallow_levels() -> int | None:
+    levels = os.environ.get("UNRECURSE_SHALLOW")
+    return int(levels) if levels else None
+
+
 @dataclass(frozen=True)
 class Options:
     style: Style = "loop"
     max_depth: int = DEFAULT_MAX_DEPTH
     tail: bool = False
-    # How many native calls deep the shallow path goes. Tests lower it to reach the machine sooner.
-    shallow: int = field(default_factory=lambda: int(os.environ.get("UNRECURSE_SHALLOW", 22)))
+    # How many native calls deep the shallow path goes, where a test wants the machine sooner.
+    shallow: int | None = field(default_factory=_shallow_levels)
 
     @property
     def goes_native(self) -> bool:
         """Whether the first levels may be native calls. They would blur a small limit."""
-        return self.style == "fast" and self.shallow > 0 and not self.tail and self.max_depth > 4000
+        is_off = self.shallow == 0 or self.tail
+        return self.style == "fast" and not is_off and self.max_depth >= _LEAST_LIMIT_TO_GO_NATIVE
 
 
 @dataclass

@@ -14,8 +14,9 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite, substitute_in
 from unrecurse.ir.syntax import call, descendants, expression, load, placed, statement
 from unrecurse.passes.arithmetic import Interval, narrow
-from unrecurse.passes.base_cases import base_cases, test_at_calls
+from unrecurse.passes.base_cases import move_base_cases
 from unrecurse.passes.cleanups import return_after_cleanups
+from unrecurse.passes.copies import without_copies
 from unrecurse.passes.folding import fold_block
 from unrecurse.passes.inline import Inliner, calls_in, size_of
 from unrecurse.passes.lifetimes import release_values
@@ -31,8 +32,8 @@ _MOST_LEVELS = 3
 
 def may_inline(pipeline: Pipeline) -> bool:
     """Not where an activation needs a frame of its own: for cells, or to be unbound in."""
-    folded, flat = pipeline.folded, pipeline.flat
-    if any(flat.procedures[n].body != p.body or p.shared for n, p in folded.procedures.items()):
+    folded = pipeline.folded
+    if not pipeline.needs_no_frames or any(p.shared for p in folded.procedures.values()):
         return False
     return not any(_needs_frame(stmt) for stmt in folded.statements())
 
@@ -53,22 +54,25 @@ class ShallowPath:
         self.countdown = pipeline.assumed.countdown
         self.traced = traced
         self.levels = _MOST_LEVELS if inlines and may_inline(pipeline) else 0
-        program = return_after_cleanups(pipeline.folded)
+        self.heads = pipeline.heads
+        program = return_after_cleanups(pipeline.folded.fork())
         self.values = values = pipeline.values_of(program)
+        self.names = program.names
         self.budget = program.names.fresh("budget")
-        found = {name: base_cases(p, values) for name, p in program.procedures.items()}
-        self.cases = {name: base.cases for name, base in found.items()}
-        program = program.with_bodies(lambda procedure: found[procedure.name].rest)
-        self.program = release_values(test_at_calls(program, values, self.cases), values)
+        self._infallible = {n for n, p in program.procedures.items() if self._cannot_fail(p)}
+        if self.heads:
+            program = move_base_cases(program, values, pipeline.head_counts, self._marked)
+        if self.levels:
+            program = without_copies(program, values)
+        self.program = release_values(program, values)
 
     def outermost(self, name: str, budget: int) -> ir.Block:
-        """The body for the function that the user calls."""
+        """The body for the function that the user calls, after its base cases."""
         procedure = self.program.procedures[name]
-        first: ir.Block = [ir.If(test, [end], [], test) for test, end in self.cases[name]]
-        body = fold_block(procedure, self.values, first + procedure.body, {})
+        body = fold_block(procedure, self.values, procedure.body, {})
         return self._native(procedure, body, ast.Constant(budget))
 
-    def inner(self, name: str, hand_over: ast.expr) -> ir.Block:
+    def inner(self, name: str, when_spent: ir.Block) -> ir.Block:
         procedure = self.program.procedures[name]
         if not ir.has_call(procedure.body):
             return procedure.body
@@ -89,22 +93,27 @@ class ShallowPath:
         body = self._native(procedure, body, load(self.budget))
         body = substitute_in(body, {copy: first[slot] for copy, slot in slots.items()})
         spend = ir.Do(statement("BUDGET -= 1", BUDGET=self.budget))
-        return [*small, ir.If(load(self.budget), [], [ir.Return(hand_over)]), spend, *body]
+        return [*small, ir.If(load(self.budget), [], when_spent), spend, *body]
 
     def _unrolled(self, procedure: Procedure) -> tuple[ir.Block, dict[str, Interval]]:
         countdown = self.countdown
-        if not countdown or not countdown.is_total or not self.levels or len(self.cases) > 1:
+        if (
+            not countdown
+            or not countdown.is_total
+            or not self.levels
+            or len(self.program.procedures) > 1
+        ):
             return [], {}
         name, span = countdown.variable, Interval(countdown.floor)
-        for test, _ in self.cases[procedure.name]:
-            span = narrow(span, name, test, False)
+        for case in self.heads.get(procedure.name, ()):
+            span = narrow(span, name, vars(case)["test"], False)
         inliner = Inliner(self.program, self.values, procedure, self._marked)
         small, span = unroll(inliner, procedure, name, int(span.low))
         return forward_temporaries(self.program, procedure, small, True), {name: span}
 
     def _marked(self, at_call: ir.Call, callee: Procedure, body: ir.Block) -> ir.Block:
         """A traceback shows an inlined call as if it had been made."""
-        if not self.traced or self._cannot_fail(callee):
+        if not self.traced or callee.name in self._infallible:
             return body
         show = statement(
             "_ur_show_inlined(LINE, NAME)",
@@ -127,7 +136,7 @@ class ShallowPath:
                 isinstance(node, ast.Compare | ast.BoolOp)
                 or self.values.of(procedure, node) == Kind.INT
             )
-            for stmt in ir.walk(self.program.procedures[procedure.name].body)
+            for stmt in ir.walk(procedure.body)
             for root in stmt.syntax()
             for node in descendants(root)
         )

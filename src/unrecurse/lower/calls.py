@@ -180,8 +180,12 @@ class _Site:
             return None
         if not target.bound:
             return self._is(copy(self.written), target.function)
-        method = expression("M.__func__", M=copy(self.written))
-        return all_of([*self._is_method(copy(self.written)), self._is(method, target.function)])
+        member = self.plan.symbol(
+            "cached" if self.plan.is_cached(target.function) else "function", target.function
+        )
+        return expression(
+            "_ur_is_bound(M, F, SELF)", M=copy(self.written), F=member, SELF=self.receiver or ""
+        )
 
     def _ordinary(self) -> None:
         builder, call, around = self.builder, copy(self.call), self.around

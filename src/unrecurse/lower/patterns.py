@@ -11,6 +11,7 @@ CPython. What only the interpreter knows, it is asked with a one-arm `match` tha
 """
 
 import ast
+from collections.abc import Callable
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import LOAD, STORE, all_of, changed, expression, load, pack, placed, store
@@ -20,15 +21,36 @@ from unrecurse.lower.match_args import SELF_MATCHING, class_named, match_args, s
 Captures = dict[str, ast.expr]
 
 
-def lower_pattern(
-    builder: Builder, pattern: ast.pattern, later: list[ast.pattern], subject: ast.expr, fail: str
+def lower_match(
+    builder: Builder, node: ast.Match, write_body: Callable[[list[ast.stmt]], ir.Block]
 ) -> None:
-    captures: Captures = {}
-    matcher = _Matcher(builder, captures, fail)
-    matcher.rivals[pattern] = [other.cls for other in later if isinstance(other, ast.MatchClass)]
-    matcher.match(pattern, subject)
-    for name, value in captures.items():
-        builder.emit(ir.let(name, value, pattern))
+    subject = builder.named(builder.value(node.subject), "subject")
+    classes = [case.pattern for case in node.cases if isinstance(case.pattern, ast.MatchClass)]
+    kind = (
+        builder.named(expression("type(S)", S=subject), "kind", lookup=True).id
+        if classes[1:]
+        else ""
+    )
+    builder.names.lasting.add(kind)
+    is_current = True  # a guard could change the subject's class
+    with builder.catch("done") as done:
+        for case in node.cases:
+            with builder.catch("next") as following:
+                matcher = _Matcher(builder, {}, following)
+                if case.pattern in classes and is_current:
+                    later = classes[classes.index(case.pattern) + 1 :]  # type: ignore[arg-type]
+                    matcher.kind, matcher.rivals[case.pattern] = (
+                        kind,
+                        [other.cls for other in later],
+                    )
+                matcher.match(case.pattern, subject)
+                builder.emit(
+                    *(ir.let(name, value, case.pattern) for name, value in matcher.captures.items())
+                )
+                if case.guard:
+                    builder.unless(case.guard, following)
+                    is_current = False
+                builder.emit(*write_body(case.body), ir.Exit(done))
 
 
 def _is_wildcard(pattern: ast.pattern) -> bool:
@@ -40,6 +62,7 @@ class _Matcher:
         self.builder = builder
         self.captures = captures
         self.fail = fail
+        self.kind = ""  # the variable that holds the subject's type
         self.rivals: dict[ast.pattern, list[ast.expr]] = {}  # the classes of the later arms
 
     def require(self, at: ast.AST, template: str, **holes: ast.expr | int) -> None:
@@ -165,8 +188,7 @@ class _Matcher:
             builder.emit(*plain)
             return
         with builder.nested() as quick:
-            kind = builder.named(expression("type(S)", S=subject), "kind")
-            builder.names.lasting.add(kind.id)
+            kind = self.kind
             tests = [expression("K is not C", K=kind, C=other) for other in others]
             tests.append(expression("isinstance(S, C)", S=subject, C=cls))
             self.require(pattern, "K is C or OTHER", K=kind, C=cls, OTHER=all_of(tests))

@@ -9,7 +9,7 @@ from unrecurse.lower.calls import lower_call
 from unrecurse.lower.consumers import collected
 from unrecurse.lower.expressions import Expressions
 from unrecurse.lower.iteration import is_lazy, open_iterable, write_loop
-from unrecurse.lower.patterns import lower_pattern
+from unrecurse.lower.patterns import lower_match
 from unrecurse.runtime.segments import any_depth
 
 Loop = tuple[str, str]  # the labels for `break` and `continue`
@@ -43,7 +43,7 @@ class Statements(Expressions):
             case ast.With() | ast.AsyncWith():
                 self._with(node, node.items, loop)
             case ast.Match():
-                self._match(node, loop)
+                lower_match(self, node, lambda body: self.suite(body, loop))
             case ast.Assign([ast.Name() as target], value):
                 self.emit(ir.Let(target, self.value(value), node))
             case _ if node in self.spine:
@@ -158,14 +158,3 @@ class Statements(Expressions):
             else:
                 self.emit(*self.suite(node.body, loop))
         self.emit(ir.With(item, body, node, isinstance(node, ast.AsyncWith)))
-
-    def _match(self, node: ast.Match, loop: Loop) -> None:
-        subject = self.named(self.value(node.subject), "subject")
-        with self.catch("done") as done:
-            for index, case in enumerate(node.cases, 1):
-                later = [other.pattern for other in node.cases[index:]]
-                with self.catch("next") as following:
-                    lower_pattern(self, case.pattern, later, subject, following)
-                    if case.guard:
-                        self.unless(case.guard, following)
-                    self.emit(*self.suite(case.body, loop), ir.Exit(done))

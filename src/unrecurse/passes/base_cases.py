@@ -1,119 +1,124 @@
-"""Tests a callee's base cases at the call, so that a leaf costs no frame.
+"""Moves a procedure's base cases to its calls, so that a leaf costs no call and no frame.
 
-    (call value height [tree.left])    =>    (let tree2 [tree.left])
-                                             (if [tree2 is None] (let value 0) (call value height tree2))
+    (call value height [tree.left])   =>   (let tree2 [tree.left])
+                                           (if [tree2 is None] (let value 0) (call value height tree2))
 
-The callee may test them again, so only tests that nobody can observe are copied.
+Whoever enters the cycle from outside must then test them too.
 """
 
 import ast
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import descendants, load, negation
-from unrecurse.ir.variables import substitute, usage
-from unrecurse.passes.arithmetic import constant_of, offset_of
+from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
+from unrecurse.ir.syntax import descendants, load, negation, placed
+from unrecurse.ir.variables import COMPREHENSIONS, acts_on_the_function, substitute
+from unrecurse.passes.inline import Marker, size_of
 from unrecurse.passes.plain_leaves import PlainLeaves
 from unrecurse.passes.tail_calls import stacked_calls
-from unrecurse.passes.values import Kind, Values
+from unrecurse.passes.values import Values
 
 _MOST_CASES = 3
-
-Case = tuple[ast.expr, ir.Return]
-
-
-class BaseCases(NamedTuple):
-    cases: list[Case]
-    rest: ir.Block  # right wherever none applies
+_ROOM = 24
 
 
-def base_cases(procedure: Procedure, values: Values) -> BaseCases:
-    cases: list[Case] = []
-    rest = procedure.body
-    while len(cases) < _MOST_CASES and isinstance(first := rest[0], ir.If):
-        arms = [arm + rest[1:] if ir.falls(arm) else arm for arm in (first.then, first.orelse)]
-        is_negated = not isinstance(arms[0][0], ir.Return)
-        (end, *_), others = arms[::-1] if is_negated else arms
-        if not isinstance(end, ir.Return):
-            break
-        if not all(_is_silent(procedure, values, part) for part in (first.test, end.value)):
-            break
-        is_value = isinstance(first.test, ast.Name | ast.List | ast.Tuple)
-        if is_value and values.of(procedure, first.test) > Kind.PLAIN:
-            break
-        cases.append((negation(first.test) if is_negated else first.test, end))
-        rest = others
-    shortcuts = PlainLeaves(values.program.genuine).cases(procedure, rest)
-    cases += [case for case in shortcuts if _is_silent(procedure, values, case[1].value)]
-    return BaseCases(cases, rest)
-
-
-def _is_silent(procedure: Procedure, values: Values, node: ast.expr) -> bool:
-    """Whether evaluating this can neither fail nor run the user's code."""
-    match node:
-        case ast.Constant() | ast.Dict([]):
-            return True
-        case ast.List(items) | ast.Tuple(items):
-            return all(_is_silent(procedure, values, item) for item in items)
-        case ast.Name(name) | ast.Compare(
-            ast.Name(name), [ast.Is() | ast.IsNot()], [ast.Constant()]
-        ):
-            return name in procedure.params
-    return (
-        usage(node).reads <= set(procedure.params)
-        and all(
-            isinstance(part, ast.Compare | ast.BoolOp | ast.UnaryOp)
-            or (isinstance(part, ast.expr) and constant_of(part) is not None)
-            or (
-                isinstance(part, ast.expr)
-                and values.of_variable(procedure, offset_of(part)[0] or "") == Kind.INT
-            )
-            for part in descendants(node)
-        )
-        and not any(
-            isinstance(o, ast.In | ast.NotIn | ast.Is | ast.IsNot)
-            for p in descendants(node)
-            for o in getattr(p, "ops", ())
-        )
-    )
+class Case(NamedTuple):
+    test: ast.expr
+    code: ir.Block  # makes no call, assigns nothing, and ends in a return or a raise
 
 
 def has_many_leaves(program: Program) -> bool:
     """Whether an activation may push several frames, so that most would be for leaves."""
-    stacked = stacked_calls(program)
-    return len(stacked) > 1 or any(
-        isinstance(s, ir.For | ir.Loop) and s.calls for s in program.statements()
+    in_loop = any(isinstance(s, ir.For | ir.Loop) and s.calls for s in program.statements())
+    return in_loop or len(stacked_calls(program)) > 1
+
+
+def base_cases(program: Program, procedure: Procedure) -> list[Case]:
+    """The early endings that are worth copying."""
+
+    def is_movable(case: Case) -> bool:
+        statements = [ir.If(case.test, []), *case.code]
+        nodes = [node for s in statements for root in s.syntax() for node in descendants(root)]
+        if ir.touched(statements) or any(s.BLOCKS for s in case.code):
+            return False
+        if program.suspends:
+            # A StopIteration must not leave a generator for its caller's code.
+            return all(
+                isinstance(node, ast.Name | ast.Constant) or _is_identity(node) for node in nodes
+            )
+        return not any(isinstance(node, (ast.Lambda, *COMPREHENSIONS)) for node in nodes)
+
+    found: list[Case] = []
+    for case in _split(procedure.body, _MOST_CASES)[0]:
+        room = _ROOM - sum(size_of([ir.If(c.test, c.code)]) for c in [*found, case])
+        if room < 0 or not is_movable(case):
+            break
+        found.append(case)
+    return found
+
+
+def _is_identity(node: ast.AST) -> bool:
+    return isinstance(node, ast.Compare) and all(
+        isinstance(o, ast.Is | ast.IsNot) for o in node.ops
     )
 
 
-def peel_base_cases(program: Program, values: Values) -> Program:
-    found = {name: base_cases(p, values).cases for name, p in program.procedures.items()}
-    return test_at_calls(program, values, found)
+def _split(body: ir.Block, most: int) -> tuple[list[Case], ir.Block]:
+    cases: list[Case] = []
+    while len(cases) < most and isinstance(first := body[0], ir.If):
+        then, orelse = (arm + body[1:] if ir.falls(arm) else arm for arm in first.blocks())
+        if ir.has_call(then) == ir.has_call(orelse):
+            break
+        if ir.has_call(then):
+            cases.append(Case(negation(first.test), orelse))
+            body = then
+        else:
+            cases.append(Case(first.test, then))
+            body = orelse
+    return cases, body
 
 
-def test_at_calls(program: Program, values: Values, found: dict[str, list[Case]]) -> Program:
-    def peeled(caller: Procedure) -> ir.Block:
-        def peel(stmt: ir.Stmt) -> ir.Block | None:
-            if not isinstance(stmt, ir.Call) or stmt.tail or not found[stmt.callee]:
+def move_base_cases(
+    program: Program, values: Values, counts: Mapping[str, int], marker: Marker | None = None
+) -> Program:
+    """`counts` says how many cases each procedure gives up."""
+    parts = {name: _split(p.body, counts[name]) for name, p in program.procedures.items()}
+    cases = {name: found for name, (found, _) in parts.items()}
+    shortcuts = {
+        name: [
+            Case(test, [end])
+            for test, end in PlainLeaves(program.genuine).cases(p, parts[name][1])
+            if _is_small(end)
+        ]
+        for name, p in program.procedures.items()
+    }
+
+    def moved(caller: Procedure) -> ir.Block:
+        def at_call(stmt: ir.Stmt) -> ir.Block | None:
+            if not isinstance(stmt, ir.Call):
                 return None
-            return _tested(program, values, caller, stmt, found[stmt.callee])
+            tested = cases[stmt.callee] + shortcuts[stmt.callee] * (not stmt.tail)
+            return _tested(values, caller, stmt, tested, marker) if tested else None
 
-        return rewrite(caller.body, peel)
+        return rewrite(parts[caller.name][1], at_call)
 
-    return program.with_bodies(peeled)
+    return program.with_bodies(moved)
+
+
+def _is_small(end: ir.Return) -> bool:
+    nodes = list(descendants(end.value))
+    is_plain = not any(isinstance(node, (ast.Lambda, *COMPREHENSIONS)) for node in nodes)
+    return len(nodes) < 8 and is_plain and not acts_on_the_function(end.value)
 
 
 def _tested(
-    program: Program,
-    values: Values,
-    caller: Procedure,
-    call: ir.Call,
-    cases: list[Case],
+    values: Values, caller: Procedure, call: ir.Call, cases: list[Case], marker: Marker | None
 ) -> ir.Block:
+    program, callee = values.program, values.program.procedures[call.callee]
     code: ir.Block = []
-    given: dict[str, ast.expr] = {}
-    for param, value in zip(program.procedures[call.callee].params, call.args, strict=True):
+    given: dict[str, ast.expr | str] = {}
+    for param, value in zip(callee.params, call.args, strict=True):
         if not values.is_steady(caller, value):
             name = program.names.temporary(param.rstrip("0123456789"))
             values.declare(caller, name, values.of(caller, value))
@@ -121,9 +126,22 @@ def _tested(
             value = load(name)
         given[param] = value
     rest: ir.Block = [call.but(args=list(given.values()))]
-    for test, end in reversed(cases):
-        result: ir.Block = (
-            [ir.Let(call.target, substitute(end.value, given), call.at)] if call.target else []
+    for test, ending in reversed(cases):
+        *steps, last = substitute_in(ending, given)
+        steps += _delivered(call, last) if isinstance(last, ir.Return) and not call.tail else [last]
+        may_fail = any(
+            not isinstance(n, ast.Name | ast.Constant)
+            for s in steps
+            for r in s.syntax()
+            for n in descendants(r)
         )
-        rest = [ir.If(substitute(test, given), result, rest, call.at)]
+        steps = marker(call, callee, steps) if marker and may_fail else steps
+        rest = [ir.If(substitute(test, given), steps, rest, call.at)]
     return code + rest
+
+
+def _delivered(call: ir.Call, end: ir.Return) -> ir.Block:
+    if call.target:
+        return [ir.Let(call.target, end.value, end.at)]
+    is_idle = isinstance(end.value, ast.Name | ast.Constant)
+    return [] if is_idle else [ir.Do(placed(ast.Expr(end.value), end.at))]

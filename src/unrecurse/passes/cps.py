@@ -52,6 +52,16 @@ def within(handlers: Handlers, block: ir.Block) -> ir.Block:
     return block
 
 
+def _is_short(block: ir.Block) -> bool:
+    steps = [stmt for stmt in block if not isinstance(stmt, ir.Release)]
+    return len(steps) <= 2 and not any(stmt.BLOCKS or stmt.calls for stmt in steps)
+
+
+def _calls_once(branch: ir.If) -> bool:
+    inside = list(ir.walk([branch]))
+    return len(inside) < 24 and sum(isinstance(stmt, ir.Call) for stmt in inside) == 1
+
+
 class _Splitter:
     def __init__(self, result: Continued, procedure: Procedure):
         self.result = result
@@ -82,6 +92,9 @@ class _Splitter:
             if stmt.falls:
                 self.define(stmt.label, rest, after, handlers)
             return self.split(stmt.body, stmt.label, handlers)
+        if isinstance(stmt, ir.If) and _is_short(rest) and _calls_once(stmt):
+            # The arms that make no call go straight on, and so stay inside their loop.
+            stmt, rest = stmt.with_blocks(lambda arm: arm + rest if ir.falls(arm) else arm), []
         if rest and stmt.falls:
             after = self.define(self.label("join"), rest, after, handlers)
         match stmt:

@@ -13,7 +13,7 @@ from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
 from unrecurse.passes.cps import Continuation, Continued
 from unrecurse.passes.values import Kind, Values
 
-_WIDEST_FLAT = 4
+_WIDEST_FLAT = 7
 
 Shape = Literal["none", "counter", "flat", "tuples"]
 

@@ -1,6 +1,6 @@
 """Names the iterator of each loop that a call interrupts, so that a frame can hold it.
 
-    for x in xs: ...    =>    iterator = iter(xs) if type(xs) is list else islice(xs, None)
+    for x in xs: ...    =>    iterator = iter(xs) if type(xs) in ITERABLES else islice(xs, None)
                               for x in iterator: ...
 
 Resuming calls `iter` again, which a user's iterator could notice or lack. `islice` hides it.
@@ -19,7 +19,7 @@ def name_iterators(program: Program) -> Program:
             return None
         source, iterator = stmt.iterable, program.names.temporary("iterator")
         first: ir.Block = []
-        template = "iter(XS) if type(XS) is list else _ur_islice(XS, None)"
+        template = "iter(XS) if type(XS) in _ur_ITERABLES else _ur_islice(XS, None)"
         if isinstance(source, ast.List | ast.Tuple | ast.ListComp):
             template = "iter(XS)"
         elif not isinstance(source, ast.Name):

@@ -6,13 +6,12 @@ A short tail that ends in a return is copied after each call, which shows the ta
 """
 
 import ast
-from collections import Counter
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program
 from unrecurse.ir.syntax import descendants
 from unrecurse.ir.variables import COMPREHENSIONS
+from unrecurse.passes.copies import drop_copies
 from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.runtime.segments import any_depth
 
@@ -21,7 +20,7 @@ _SHORT_TAIL = 14  # nodes of syntax
 
 def simplify(program: Program) -> Program:
     def simplified(procedure: Procedure) -> ir.Block:
-        body = tidy_exits(_Aliases(program, procedure).block(procedure.body))
+        body = tidy_exits(drop_copies(program, procedure, program.names.temporaries))
         return forward_temporaries(program, procedure, _copy_tails(body))
 
     return program.with_bodies(simplified)
@@ -127,49 +126,3 @@ def _is_worth_copying(stmt: ir.Stmt, tail: ir.Block) -> bool:
 def _leaves_a_scope(catch: ir.Catch) -> bool:
     scopes = (ir.For, ir.Loop, ir.Try, ir.With)
     return any(isinstance(s, scopes) and catch.label in s.exits for s in ir.walk(catch.body))
-
-
-class _Aliases:
-    """Reads a bound variable in place of its copy, while the variable keeps its value."""
-
-    def __init__(self, program: Program, procedure: Procedure):
-        self.temporaries = program.names.temporaries
-        self.steady = program.locals_of(procedure) - procedure.shared
-        self.bound = bound_before(procedure)
-        statements = list(ir.walk(procedure.body))
-        self.stores = Counter(name for stmt in statements for name in stmt.usage.touches)
-        self.reads = Counter(name for stmt in statements for name in stmt.usage.reads)
-        self.aliases: dict[str, ast.expr | str] = {}
-
-    @any_depth
-    def block(self, block: ir.Block) -> ir.Block:
-        result: ir.Block = []
-        for index, stmt in enumerate(block):
-            bound = self.bound.get(stmt, frozenset())
-            stmt = stmt.substituted(self.aliases)
-            match stmt:
-                case ir.Do(ast.Expr(ast.Name(name))) if name in bound and name in self.steady:
-                    continue
-                case ir.Let(ast.Name(copy), ast.Name(name)) if (
-                    copy in self.temporaries
-                    and self.stores[copy] == 1
-                    and (name in bound or name in self.temporaries)
-                    and name in self.steady
-                    and self._outlasts(name, copy, block[index + 1 :])
-                ):
-                    self.aliases[copy] = name
-                    continue
-            result.append(stmt.with_blocks(self.block))
-        return result
-
-    def _outlasts(self, name: str, copy: str, rest: ir.Block) -> bool:
-        unseen = self.reads[copy]
-        for stmt in rest:
-            if not unseen:
-                break
-            inside = list(ir.walk([stmt]))
-            unseen -= sum(copy in inner.usage.reads for inner in inside)
-            final = not unseen and isinstance(stmt, ir.Let | ir.Call)
-            if not final and any(name in inner.usage.touches for inner in inside):
-                return False
-        return not unseen

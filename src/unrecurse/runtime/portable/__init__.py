@@ -6,4 +6,5 @@ annotations are stripped.
 """
 
 PREFIX = "_ur_"
+HELPER = "\0unrecurse helper "  # starts a constant that stands for one, in compiled code
 DEFAULT_MAX_DEPTH = 6_000_000

@@ -24,8 +24,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MISSING = object()
-KEYWORD_MARK = object()
+
+# Classes, so that a copy made by pickling is the same object.
+class MISSING:
+    pass
+
+
+class KEYWORD_MARK:
+    pass
 
 
 class Cache:

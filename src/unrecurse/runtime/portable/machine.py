@@ -17,9 +17,17 @@ islice = itertools.islice
 repeat = itertools.repeat
 reduce = functools.reduce
 
-UNBOUND = object()
+
+class UNBOUND:
+    """A class, so that a copy made by pickling is the same object."""
+
+
 # No finaliser or weak reference can tell when a value of these types dies.
 PLAIN = frozenset((int, float, complex, bool, str, bytes, type(None)))
+# Asking one of their iterators for its iterator does nothing.
+ITERABLES = frozenset(
+    map(type, ([], (), range(0), {}, {0}, {}.items(), {}.values(), enumerate(())))
+)
 SEQUENCE = 1 << 5  # the flag of the types that sequence patterns match
 
 
@@ -39,13 +47,17 @@ def watching(stack: list[Any], limit: int, width: int) -> Iterator[None]:
     return itertools.chain.from_iterable(iter(look, None))
 
 
+def is_bound(method: Any, function: Any, receiver: Any) -> bool:
+    is_method = type(method) is types.MethodType
+    return is_method and method.__func__ is function and method.__self__ is receiver
+
+
 def remember(table: dict[Any, Any], key: Any, method: Any, receiver: Any, members: Any) -> Any:
     """The function of a method of `receiver`, if it is one of these members."""
-    if type(method) is types.MethodType and method.__self__ is receiver:
-        for member in members:
-            if method.__func__ is member:
-                table[key] = member
-                return member
+    for member in members:
+        if is_bound(method, member, receiver):
+            table[key] = member
+            return member
     return None
 
 
