@@ -18,7 +18,14 @@ from unrecurse.rewrite.document import Document, Edit, Place
 from unrecurse.rewrite.exemptions import exempt
 from unrecurse.rewrite.helper_block import LIMIT, existing_limit, provide_helpers
 from unrecurse.rewrite.printer.literals import constant
-from unrecurse.rewrite.remarks import NOT_CONVERTED, Remark, functions_around, on_dropping, refused
+from unrecurse.rewrite.remarks import (
+    NOT_CONVERTED,
+    PARTLY_CONVERTED,
+    Remark,
+    functions_around,
+    on_dropping,
+    refused,
+)
 from unrecurse.rewrite.selection import independent, names_of, open_cycles, outwards
 from unrecurse.rewrite.source import SourceError, check_compiles, check_size
 from unrecurse.rewrite.splice import splice
@@ -121,11 +128,8 @@ class _Job:
         return uses
 
     def _convert_cycles(self) -> None:
-        cycles, refusals = open_cycles(self.document)
-        for refusal in refusals:
-            owners = functions_around(self.document, refusal.node)
-            if self._is_chosen(owners):
-                self.remarks.append(refused(self.document, refusal, owners[:1]))
+        first = self.document
+        cycles, refusals = open_cycles(first)
         seen: dict[Place, str] = {}
         while pending := [cycle for cycle in cycles if self._is_pending(cycle)]:
             seen |= self._names(pending)
@@ -136,6 +140,12 @@ class _Job:
         for place in seen.keys() - self.tried:
             message = f"`{seen[place]}` {NOT_CONVERTED}: its cycle is entangled with another"
             self.remarks.append(Remark(place, message, "move the nested function out"))
+        for refusal in refusals:
+            owners = functions_around(first, refusal.node)[:1]
+            is_converted = any(first.origin(owner.node) in self.converted for owner in owners)
+            if self._is_chosen(owners):
+                verdict = PARTLY_CONVERTED if is_converted else NOT_CONVERTED
+                self.remarks.append(refused(first, refusal, owners, verdict))
 
     def _is_pending(self, cycle: Cycle) -> bool:
         return self._is_chosen(cycle.members) and not self.tried.issuperset(self._names([cycle]))
@@ -181,8 +191,7 @@ class _Job:
             return attempt
         is_shared = options.max_depth == self.block_limit
         spellings = {} if is_shared else {LIMIT: constant(options.max_depth)}
-        verdict = "still has a recursive call"
-        remarks = [refused(document, call, members, verdict) for call in conversion.left]
+        remarks = [refused(document, call, members, PARTLY_CONVERTED) for call in conversion.left]
         return _Attempt(cycle, options, splice(document, conversion, spellings), remarks)
 
     def _edited(self, attempts: list[_Attempt]) -> Document:

@@ -10,6 +10,7 @@ from unrecurse.rewrite.decorators import Use
 from unrecurse.rewrite.document import Document, Place
 
 NOT_CONVERTED = "is not converted"
+PARTLY_CONVERTED = "still has a recursive call"
 
 
 class Remark(NamedTuple):

@@ -1,6 +1,6 @@
 """Which cycles of a text to convert, and which of them can be edited at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope
@@ -12,17 +12,25 @@ from unrecurse.runtime.portable import PREFIX
 
 def open_cycles(document: Document) -> tuple[list[Cycle], list[Unsupported]]:
     """The cycles that are neither converted nor ignored, and refusals for those no loop fits."""
-    module, markers = document.module, document.markers
-    skip: set[Scope] = set()
-    for scope in module.scopes[1:]:
-        if (
-            scope.parent in skip
-            or scope.name.startswith(PREFIX)
-            or markers.is_ignored(scope.node)
-            or (scope.kind == "function" and markers.is_converted(scope.node))
-        ):
-            skip.add(scope)
-    return compilable_cycles(module, skip)
+    ignored = _within(document, lambda scope: document.markers.is_ignored(scope.node))
+    return compilable_cycles(document.module, ignored | generated_scopes(document))
+
+
+def generated_scopes(document: Document) -> set[Scope]:
+    def is_ours(scope: Scope) -> bool:
+        is_marked = scope.kind == "function" and document.markers.is_converted(scope.node)
+        return is_marked or scope.name.startswith(PREFIX)
+
+    return _within(document, is_ours)
+
+
+def _within(document: Document, test: Callable[[Scope], bool]) -> set[Scope]:
+    """The scopes that pass the test, and all that is nested in them."""
+    found: set[Scope] = set()
+    for scope in document.module.scopes[1:]:
+        if scope.parent in found or test(scope):
+            found.add(scope)
+    return found
 
 
 def names_of(scope: Scope) -> set[str]:

@@ -267,7 +267,12 @@ def target(node: ast.expr) -> list[Part]:
 
 def call_arguments(positional: list[ast.expr], keywords: list[ast.keyword]) -> list[Part]:
     named: list[list[Part]] = [[f"{k.arg}=" if k.arg else "**", k.value] for k in keywords]
-    return bracketed("()", [*([argument] for argument in positional), *named])
+    return bracketed("()", [*([condition(argument)] for argument in positional), *named])
+
+
+def condition(node: ast.expr) -> Part:
+    """For a place where `:=` needs no parentheses, though a tuple or a `yield` does."""
+    return node, Level.WALRUS if isinstance(node, ast.NamedExpr) else Level.TEST
 
 
 def parameters(arguments: ast.arguments) -> list[list[Part]]:

@@ -24,6 +24,7 @@ class Line:
     text: str
     sources: dict[int, Kinship] = field(default_factory=dict)  # by the user's line numbers
     blanks_above: int = 0
+    first_decorator: "Line | None" = None
     above: list[str] = field(default_factory=list)
     beside: list[str] = field(default_factory=list)
     below: list[str] = field(default_factory=list)
@@ -58,7 +59,8 @@ def place_comments(document: Document, comments: Iterable[Comment], lines: list[
         else:
             line = heirs[keys[index]][1]
             ended_statement = keys[index] == statement.start and comment.line == statement[-1]
-            (line.beside if ended_statement else line.above).append(comment.text)
+            top = line.first_decorator or line
+            (line.beside if ended_statement else top.above).append(comment.text)
 
 
 def _ends_block(document: Document, comment: Comment, following: range) -> bool:

@@ -11,6 +11,7 @@ from unrecurse.rewrite.printer.expressions import (
     Part,
     bracketed,
     call_arguments,
+    condition,
     joined,
     parameters,
     target,
@@ -64,19 +65,20 @@ class Printer:
         """Print a statement's first line, or all of it if unchanged, and give what is left."""
         document, margin = self._document, item.margin
         if isinstance(node, ast.match_case):
-            guard: list[Part] = [" if ", (node.guard, Level.WALRUS)] if node.guard else []
+            guard: list[Part] = [" if ", condition(node.guard)] if node.guard else []
             self._compose(node.pattern, ["case ", self._pattern(node.pattern), *guard, ":"], margin)
         elif not isinstance(node, ast.ExceptHandler) and (whole := self._originals.unchanged(node)):
             self._keep(whole, document.outer_start(whole), document.end(whole), item)
             return []
         else:
-            for decorator in getattr(node, "decorator_list", ()):
-                self._compose(decorator, ["@", decorator], margin)
+            written = getattr(node, "decorator_list", ())
+            decorators = [self._compose(each, ["@", each], margin) for each in written]
             has_header = hasattr(node, "body") and not isinstance(node, _TRIES)
             if has_header and (same := self._originals.same_header(node)):
                 self._keep(same, document.start(same), document.colon_before(same.body) + 1, item)
             else:
                 self._compose(node, _first_line(node, item), margin)
+            self._lines[-1].first_decorator = decorators[0] if decorators else None
         return _clauses(node, margin, margin + self._unit)
 
     def _keep(self, original: ast.stmt, start: int, end: int, item: _Item) -> None:
@@ -152,9 +154,9 @@ def _first_line(node: Any, item: _Item) -> list[Part]:
     prefix = "async " if type(node).__name__.startswith("Async") else ""
     match node:
         case ast.If():
-            return ["elif " if item.is_elif else "if ", (node.test, _condition(node.test)), ":"]
+            return ["elif " if item.is_elif else "if ", condition(node.test), ":"]
         case ast.While():
-            return ["while ", (node.test, _condition(node.test)), ":"]
+            return ["while ", condition(node.test), ":"]
         case ast.For() | ast.AsyncFor():
             return [f"{prefix}for ", *target(node.target), " in ", node.iter, ":"]
         case ast.With() | ast.AsyncWith():
@@ -209,10 +211,6 @@ def _optional(lead: str, node: ast.expr | None) -> list[Part]:
 def _value(node: ast.expr) -> Part:
     is_single = isinstance(node, ast.Tuple) and len(node.elts) == 1
     return node, Level.TEST if is_single else Level.YIELD
-
-
-def _condition(node: ast.expr) -> Level:
-    return Level.WALRUS if isinstance(node, ast.NamedExpr) else Level.TEST
 
 
 def _with_item(item: ast.withitem) -> list[Part]:
