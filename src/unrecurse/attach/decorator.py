@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from _functools import _lru_cache_wrapper
+from _functools import _lru_cache_wrapper  # type: ignore[import-not-found]
 from types import CellType, FunctionType
 
 from unrecurse.attach.link import Blueprint, Member
@@ -18,21 +18,22 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar, overload
 
     Target = TypeVar("Target")
+else:
 
-    @overload
-    def unrecurse(
-        target: Target, /, *, max_depth: int | None = None, tail: bool = False
-    ) -> Target: ...
-    @overload
-    def unrecurse(
-        *, max_depth: int | None = None, tail: bool = False
-    ) -> Callable[[Target], Target]: ...
+    def overload(function):  # as `typing` is slow to import
+        return function
 
 
 _OMITTED: Any = object()
 IS_OFF = os.environ.get("UNRECURSE") == "off"
 
 
+@overload
+def unrecurse(target: Target, /, *, max_depth: int | None = None, tail: bool = False) -> Target: ...
+@overload
+def unrecurse(
+    *, max_depth: int | None = None, tail: bool = False
+) -> Callable[[Target], Target]: ...
 def unrecurse(
     target: Any = _OMITTED, /, *, max_depth: int | None = None, tail: bool = False
 ) -> Any:

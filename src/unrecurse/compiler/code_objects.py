@@ -52,7 +52,7 @@ def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filenam
     locate(wrapper, member.node, into_placed=False)
     postpones = "__future__.annotations" in plan.module.imports.values()
     flags = __future__.annotations.compiler_flag * postpones
-    code = compile(ast.Module([wrapper], []), filename, "exec", flags, dont_inherit=True)
+    code: CodeType = compile(ast.Module([wrapper], []), filename, "exec", flags, dont_inherit=True)
     for _ in range(2 + bool(owner)):
         code = next(inner for inner in code.co_consts if isinstance(inner, CodeType))
     members = {function.node.name: function.member for function in functions}
@@ -68,7 +68,7 @@ def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
     own = {ENTRY, *unit.plan.symbols, *(other.node.name for other in unit.functions)}
 
     def builtin(name: str) -> ast.expr:
-        return ast.Constant(f"{HELPER}builtins:{name}")
+        return _placeholder(f"builtins:{name}")
 
     def variable(name: str) -> ast.expr | None:
         if not name.startswith(PREFIX) or name in own:
@@ -76,12 +76,17 @@ def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
         if name == PREFIX + "MAX_DEPTH":
             return ast.Constant(max_depth)
         source = f"levels:{max_depth}" if name == PREFIX + "LEVELS" else _helper_source(name)
-        return ast.Constant(HELPER + source) if source else None
+        return _placeholder(source) if source else None
 
     node = respell(function.node, builtin, variable)
     locate(node, function.member.node)
     node.lineno = min([node.lineno, *(d.lineno for d, _ in decorators(module, function.member))])
     return node
+
+
+def _placeholder(source: str) -> ast.expr:
+    """CPython folds the choice away, but only after it would have warned about calling a string."""
+    return ast.IfExp(ast.Constant(True), ast.Constant(HELPER + source), ast.Constant(None))
 
 
 def _named_as(code: CodeType, member: Scope) -> CodeType:

@@ -69,11 +69,20 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
         setup.append(ir.Release((unwinding,) if unwinding else ()))
         show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine, unwinding))), ir.Do(ast.Raise())]
         body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, show)])]
-    if machine.result in ir.touched(body) and any(
-        isinstance(s, ir.Let) and s.target.id.startswith("state") for s in ir.walk(body)
-    ):
-        setup.append(ir.Release((machine.result,)))  # a reader meets its use first
+    setup.append(ir.Release(_read_before_written(machine, setup + body, bound)))
     return tidy_releases(setup) + body
+
+
+def _read_before_written(machine: Machine, body: ir.Block, bound: list[str]) -> tuple[str, ...]:
+    """The variables whose first assignment stands below a use, which would puzzle any reader."""
+    own = {machine.result}.union(
+        *map(machine.program.locals_of, machine.program.procedures.values())
+    )
+    seen, early = set(bound), set[str]()
+    for stmt in ir.walk(body):
+        early |= stmt.usage.reads & own - seen
+        seen |= stmt.usage.touches
+    return tuple(sorted(early))
 
 
 def _read_while_unbound(machine: Machine) -> set[str]:

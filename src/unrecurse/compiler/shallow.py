@@ -80,7 +80,8 @@ class ShallowPath:
         inliner = Inliner(self.program, self.values, procedure, self._marked)
         bodies = {name: callee.body for name, callee in self.program.procedures.items()}
         sizes = {name: size_of(body) for name, body in bodies.items()}
-        body, slots = fold_block(procedure, self.values, procedure.body, known), {}
+        body = fold_block(procedure, self.values, procedure.body, known)
+        slots: dict[str, tuple[int, str]] = {}
         for level in range(self.levels):
             if size_of(body) + sum(sizes[call.callee] for call in calls_in(body)) > _ROOM:
                 break

@@ -143,7 +143,9 @@ class _Emitter:
         body = self.suite(stmt.body, context.elsewhere() if stmt.orelse else context)
         handlers = [
             placed(
-                ast.ExceptHandler(h.catches, h.target and h.target.id, self.suite(h.body, context)),
+                ast.ExceptHandler(
+                    h.catches, h.target.id if h.target else None, self.suite(h.body, context)
+                ),
                 h.at,
             )
             for h in stmt.handlers
@@ -178,7 +180,7 @@ class _Emitter:
         if ways and not first:
             onward.append(ir.Exit(targets[ways[0]]))
         if isinstance(stmt, ir.Loop):
-            return [placed(_while(body), stmt.at), *self.block(onward, context)]
+            return [placed(_while(body, stmt.at), stmt.at), *self.block(onward, context)]
         orelse = _set_flag(loop, 0)
         if in_else:
             falls_on = context if ways[0] is context.after else context.elsewhere()
@@ -216,8 +218,8 @@ def _ends_in_jump(code: Code) -> bool:
     return bool(code) and isinstance(code[-1], ast.Return | ast.Raise | ast.Break | ast.Continue)
 
 
-def _while(body: Code) -> ast.While:
-    match body[0]:
+def _while(body: Code, at: ast.AST | None) -> ast.While:
+    match body[0] if at or not _ends_in_jump(body) else None:
         case ast.If(test, [ast.Break()], []):
             return ast.While(negation(test), body[1:] or [ast.Pass()], [])
     return ast.While(ast.Constant(True), body, [])

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -101,9 +101,9 @@ def touched(block: Block) -> frozenset[str]:
     return frozenset().union(*[stmt.usage.touches for stmt in walk(block)])
 
 
-def walk(block: Block) -> Iterator[Stmt]:
+def walk(block: Sequence[Stmt]) -> Iterator[Stmt]:
     """Every statement in source order, parents first."""
-    pending = block[::-1]
+    pending = list(block)[::-1]
     while pending:
         stmt = pending.pop()
         yield stmt

@@ -18,16 +18,19 @@ LOAD, STORE = ast.Load(), ast.Store()
 _ATOMS = frozenset(("ctx", "op", "ops", "id", "attr", "arg", "conversion", "type_comment"))
 
 
-@functools.cache
-def child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    if kind is ast.Constant:
-        return ()
-    return tuple(field for field in kind._fields if field not in _ATOMS)
+class _ChildFields(dict[type, tuple[str, ...]]):
+    def __missing__(self, kind: type) -> tuple[str, ...]:
+        fields = () if kind is ast.Constant else getattr(kind, "_fields", ())
+        self[kind] = tuple(field for field in fields if field not in _ATOMS)
+        return self[kind]
+
+
+CHILD_FIELDS = _ChildFields()
 
 
 def children(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
-    for field in child_fields(type(node)):
+    for field in CHILD_FIELDS[type(node)]:
         value = getattr(node, field, None)
         if type(value) is list:
             found += [item for item in value if isinstance(item, ast.AST)]
@@ -60,13 +63,13 @@ def copy(
         if node in replacements:
             holder[key] = replacements[node]
             continue
-        kind = type(node)
+        kind: Any = type(node)
         holder[key] = clone = kind.__new__(kind)
         fields = vars(clone)
         fields.update(vars(node))
         if copies is not None:
             copies[node] = clone
-        for field in child_fields(kind):
+        for field in CHILD_FIELDS[kind]:
             value = fields.get(field)
             if type(value) is list:
                 fields[field] = value = value.copy()

@@ -96,7 +96,7 @@ def mentions(roots: Iterable[ast.AST]) -> Iterator[tuple[ast.Name, ast.AST | Non
 
 
 def usage(*roots: ast.AST) -> Usage:
-    reads, touches, deletes, writes = set(), set(), set(), set()
+    reads, touches, deletes, writes = (set[str]() for _ in range(4))
     for name, holder in mentions(roots):
         if type(name.ctx) is ast.Load:
             reads.add(name.id)

@@ -52,7 +52,7 @@ def with_leaves(module: Module, cycle: Cycle) -> Cycle | None:
     all_sites = sites_of(module)
     found = {site.node: site for site in all_sites}
     callers = {site.caller for site in all_sites}
-    home, leaves, sites = enclosing(cycle.members[0]), set(), []
+    home, leaves, sites = enclosing(cycle.members[0]), set[Scope](), []
     for site in cycle.sites:
         callee = vars(site.node)["func"]
         if isinstance(callee, ast.Call) and memo_key(module, site.caller, callee):

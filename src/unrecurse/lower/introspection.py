@@ -10,6 +10,7 @@ from unrecurse.lower.prepare import statements_of
 
 # Each is harmless once it is given this many arguments.
 _BUILTINS = {"locals": 1, "vars": 1, "dir": 1, "eval": 2, "exec": 2}
+_NONE = ast.dump(ast.Constant(None))
 _FRAME_GETTERS = ("_getframe", "currentframe")
 _EVALUATORS = ("pandas", "numexpr", "polars", "dask", "xarray")
 
@@ -34,7 +35,7 @@ def _is_frame_reader(module: Module, function: Scope, call: ast.Call, name: str)
         origin = f"builtins.{name}"  # even where a star import may hide it
     home, _, real = (origin or "").rpartition(".")
     if home == "builtins" and real in _BUILTINS:
-        given = [a for a in call.args if not isinstance(a, ast.Starred) and getattr(a, "value", a)]
+        given = [a for a in call.args if not isinstance(a, ast.Starred) and ast.dump(a) != _NONE]
         return len(given) < _BUILTINS[real]
     if name in _FRAME_GETTERS or real in _FRAME_GETTERS or origin == "inspect.stack":
         return True

@@ -38,7 +38,7 @@ def lower_match(
             with builder.catch("next") as following:
                 matcher = _Matcher(builder, {}, following)
                 if case.pattern in classes and is_current:
-                    later = classes[classes.index(case.pattern) + 1 :]  # type: ignore[arg-type]
+                    later = classes[classes.index(case.pattern) + 1 :]
                     matcher.kind, matcher.rivals[case.pattern] = (
                         kind,
                         [other.cls for other in later],
@@ -65,7 +65,7 @@ class _Matcher:
         self.kind = ""  # the variable that holds the subject's type
         self.rivals: dict[ast.pattern, list[ast.expr]] = {}  # the classes of the later arms
 
-    def require(self, at: ast.AST, template: str, **holes: ast.expr | int) -> None:
+    def require(self, at: ast.AST, template: str, **holes: ast.expr | int | str) -> None:
         self.builder.unless(placed(expression(template, **holes), at), self.fail)
 
     def match(self, pattern: ast.pattern, subject: ast.expr) -> None:
@@ -155,7 +155,7 @@ class _Matcher:
                 self.match(part, subject)
             return
         owner = class_named(builder.scope, pattern.cls)
-        positional = owner and (match_args(builder.plan.module, owner) if count else ())
+        positional = None if not owner else match_args(builder.plan.module, owner) if count else ()
         attributes = [*(positional or ())[:count], *pattern.kwd_attrs]
         if positional is None or len(set(attributes)) != len(parts):
             self._ask(asked, subject, fields)

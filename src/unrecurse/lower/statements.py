@@ -57,12 +57,12 @@ class Statements(Expressions):
                 rest = self.value(value)
                 if not (isinstance(rest, ast.Name) and rest.id in self.names.temporaries):
                     self.emit(ir.Do(changed(node, value=rest)))
-            case ast.Assign([ast.Tuple(parts) | ast.List(parts) as target], value) if is_lazy(
+            case ast.Assign([ast.Tuple(parts) | ast.List(parts) as whole], value) if is_lazy(
                 self, value
             ):
                 starred = any(isinstance(part, ast.Starred) for part in parts)
                 items = collected(self, value, None if starred else len(parts) + 1)
-                self._assign(target, expression("iter(XS)", XS=items), node)
+                self._assign(whole, expression("iter(XS)", XS=items), node)
             case ast.Assign(targets, value) if any(target in self.spine for target in targets):
                 value = self.evaluated(value)
                 for target in targets:

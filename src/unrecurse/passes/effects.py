@@ -26,7 +26,7 @@ def effects_of(program: Program) -> Effects:
     statements = [(p, stmt) for p in program.procedures.values() for stmt in ir.walk(p.body)]
     recovers = any(isinstance(s, ir.Try | ir.With) and s.calls and s.at for _, s in statements)
     locals_ = {p: program.locals_of(p) for p in program.procedures.values()}
-    unknown, stores, stored = False, False, set()
+    unknown, stores, stored = False, False, set[str]()
     for procedure, stmt in statements:
         unknown |= isinstance(stmt, ir.With) or (isinstance(stmt, ir.For) and stmt.is_async)
         stored |= stmt.usage.touches - locals_[procedure]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import builtin_named, changed, child_fields, placed
+from unrecurse.ir.syntax import CHILD_FIELDS, builtin_named, changed, placed
 from unrecurse.ir.variables import COMPREHENSIONS, SCOPES
 from unrecurse.passes.arithmetic import (
     Interval,
@@ -85,7 +85,7 @@ class _Folder:
     def block(self, block: ir.Block, known: _Known) -> tuple[ir.Block, _Known]:
         result: ir.Block = []
         for stmt in block:
-            if any(map(self._is_int, stmt.usage.reads)):
+            if isinstance(stmt, ir.If) or any(map(self._is_int, stmt.usage.reads)):
                 stmt = stmt.with_syntax(partial(self.syntax, known=known))
             if isinstance(stmt, ir.If):
                 code, known = self._branch(stmt, known)
@@ -126,7 +126,10 @@ class _Folder:
         return [stmt.but(then=then, orelse=orelse)], known
 
     def _is_copy(self, stmt: ir.Let, known: _Known) -> bool:
-        is_cheap = offset_of(stmt.value)[0] in known.ranges or constant_of(stmt.value) is not None
+        is_cheap = (
+            self.values.is_steady(self.procedure, stmt.value)
+            and stmt.usage.reads <= known.ranges.keys()
+        )
         if (
             not is_cheap
             or stmt.target.id not in self.temporaries
@@ -166,7 +169,7 @@ class _Folder:
             return node
         if isinstance(node, ast.IfExp) and self.values.is_true(self.procedure, node.test):
             return self.syntax(node.body, known)
-        for field in child_fields(type(node)):
+        for field in CHILD_FIELDS[type(node)]:
             old = getattr(node, field, None)
             if isinstance(old, list):
                 new: object = [self.syntax(x, known) if isinstance(x, ast.AST) else x for x in old]

@@ -75,7 +75,9 @@ class Layout:
             )
         if self.shape == "tuples":
             # Unlike a call of `pop`, these statements cannot be interrupted.
-            steps = ("FRAME = STACK[-1]", "del STACK[-1]", "TAG = FRAME[-1]")
+            steps = ("FRAME = STACK[-1]", "del STACK[-1]", "TAG = FRAME[-1]")[
+                : 2 + (len(self.frames) > 1)
+            ]
             return [self._do(step, FRAME=self._frame, TAG=self._tag) for step in steps], load(
                 self._tag
             )

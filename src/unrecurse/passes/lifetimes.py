@@ -122,6 +122,9 @@ class _Releases:
             elif stmt.BLOCKS:
                 result.append(self._compound(stmt, arriving, after))
                 arriving = self._left_behind(stmt)
+            elif not stmt.falls and (spent := self._release(stmt.usage.reads - after)):
+                # The traceback holds the frame, so the frame must not hold the exception.
+                result.append(ir.Try([stmt], [], [], spent))
             else:
                 result.append(stmt)
         return result + self._release(arriving - leaving) if ir.falls(block) else result

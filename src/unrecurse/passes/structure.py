@@ -106,7 +106,7 @@ class _Graph:
 
     def _continue_in_place(self, label: str, block: ir.Block) -> ir.Block:
         """Going back to a `for` from its own body is `continue`."""
-        first = block[0]
+        first = block[0] if block else None
         if isinstance(first, ir.Try):
             return [first.but(body=self._continue_in_place(label, first.body)), *block[1:]]
         if not isinstance(first, ir.For) or not first.resumable or label not in first.exits:

@@ -8,11 +8,12 @@ import ast
 import enum
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
-from unrecurse.ir.syntax import builtin_named
-from unrecurse.passes.arithmetic import offset_of
+from unrecurse.ir.syntax import builtin_named, descendants
+from unrecurse.passes.arithmetic import constant_of, offset_of
 from unrecurse.passes.effects import builtin_called, effects_of, invariants
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
@@ -201,7 +202,21 @@ class Values:
         name, _ = offset_of(node)
         if name is None or name not in self._locals[procedure.name] or name in procedure.shared:
             return isinstance(node, ast.Constant) and type(node.value) is int
-        return isinstance(node, ast.Name) or self.of_variable(procedure, name) == Kind.INT
+        is_int = self.of_variable(procedure, name) == Kind.INT
+        return isinstance(node, ast.Name) or (is_int and name in self.counters)
+
+    @cached_property
+    def counters(self) -> set[str | None]:
+        """The variables that are tested against constants, into which an offset can be folded."""
+        tests = (stmt.test for stmt in self.program.statements() if isinstance(stmt, ir.If))
+        found = set()
+        for node in (node for test in tests for node in descendants(ast.UnaryOp(ast.Not(), test))):
+            match node:
+                case ast.Compare(left, [_], [right]) if constant_of(right) is not None:
+                    found.add(offset_of(left)[0])
+                case ast.UnaryOp(ast.Not(), ast.Name(name)):
+                    found.add(name)
+        return found
 
     def is_true(self, procedure: Procedure, test: ast.expr) -> bool:
         """Whether this is a generated `type(x) is int` that cannot fail."""

@@ -23,7 +23,7 @@ class UNBOUND:
 
 
 # No finaliser or weak reference can tell when a value of these types dies.
-PLAIN = frozenset((int, float, complex, bool, str, bytes, type(None)))
+PLAIN: frozenset[type] = frozenset((int, float, complex, bool, str, bytes, type(None)))
 # Asking one of their iterators for its iterator does nothing.
 ITERABLES = frozenset(
     map(type, ([], (), range(0), {}, {0}, {}.items(), {}.values(), enumerate(())))
