@@ -157,6 +157,15 @@ def test_an_interrupt_unwinds_every_level(error):
     assert at_depth(DEEP, int) == 0
 
 
+def test_no_python_code_runs_in_a_collection_where_it_would_swallow_an_interrupt():
+    at_depth(DEEP, int)
+    files = []
+    sys.setprofile(lambda frame, event, _: event == "call" and files.append(frame.f_code))
+    gc.collect(0)
+    sys.setprofile(None)
+    assert not [code for code in files if "unrecurse" in code.co_filename]
+
+
 def test_nothing_is_kept_alive_afterwards():
     class Thing:
         def __call__(self):
@@ -265,16 +274,23 @@ def test_finalisers_may_hop_in_the_middle_of_a_collection():
             self.load = [[] for _ in range(50)]
 
         def __del__(self):
-            log.append(at_depth(600, self.load.clear))
+            at_depth(600, self.load.clear)
+            schedulers.append(at_depth(600, scheduler))
+
+    def scheduler():
+        return current_stack().top.scheduler
 
     def collect():
         for _ in range(20):
             Garbage()
         gc.collect()
+        return scheduler()
 
-    log = []
-    at_depth(DEEP, collect)
-    assert len(log) == 20
+    schedulers = []
+    collectors = at_depth(DEEP, collect)
+    # Sharing one would overwrite the collector's C stack.
+    assert len(schedulers) == 20
+    assert collectors not in schedulers
 
 
 def test_another_librarys_greenlet_is_never_left():

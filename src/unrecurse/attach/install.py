@@ -47,7 +47,7 @@ def install(*packages: str) -> None:
 
 
 def is_off() -> bool:
-    return os.environ.get("UNRECURSE", "").lower() == "off"
+    return os.environ.get("UNRECURSE") == "off"
 
 
 def _get_ahead_of(module: str) -> None:

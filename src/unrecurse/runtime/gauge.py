@@ -50,7 +50,7 @@ class Segment:
     census: Census | None = None
     max_depth = 0  # the highest that was asked for on the way here
     saved_bytes = 0  # of C stack, that the segments below have had to move to the heap
-    collecting = False  # the garbage collector is running in this segment
+    collection: object = None  # of garbage, that was under way when it began
     outgrown = False  # some call has hopped out of it
 
     def __init__(self, outer: Segment | None = None, base: int = 0) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from contextvars import copy_context
 
+from unrecurse.runtime.collector import current_collection
 from unrecurse.runtime.errors import raise_unchanged
-from unrecurse.runtime.gauge import Segment, Stack, this_thread
+from unrecurse.runtime.gauge import Segment, Stack
 from unrecurse.runtime.stack_depth import room_left
 
 try:
@@ -92,10 +92,12 @@ def call_on_new_segment(
     copy_context()  # gives a thread that has no context yet one to share
     fresh.gr_context = getcurrent().gr_context
     # The collector keeps list heads on the C stack, so its segment must stay where it is.
-    shared = None if outer.collecting else outer.scheduler
+    collection = current_collection()
+    shared = outer.scheduler if collection is None or collection is outer.collection else None
     scheduler = shared or Scheduler(outer)
     segment = Segment(outer, scheduler.base)
     segment.greenlet = fresh
+    segment.collection = collection
     segment.scheduler = scheduler
     segment.max_depth = max(outer.max_depth, max_depth or 0)
     if outer.outer:
@@ -122,11 +124,3 @@ def call_on_new_segment(
     if not segment.outgrown:
         outer.note_brief_hop()
     return result
-
-
-def _watch_collector(phase: str, _details: dict[str, int]) -> None:
-    if stack := this_thread.stack:
-        stack.top.collecting = phase == "start"
-
-
-gc.callbacks.append(_watch_collector)
