@@ -20,6 +20,7 @@ import types
 from unrecurse.runtime.portable.caches import MISSING, cache_of, implementation, is_dispatcher
 from unrecurse.runtime.portable.driver_errors import hidden
 from unrecurse.runtime.portable.driver_loop import (
+    MARKED_NAME,
     STEPS,
     Stack,
     Wrapper,
@@ -65,7 +66,7 @@ def make_entry(twin: Twin, template: str, mark: str) -> Any:
     entry = types.FunctionType(code, steps.__globals__, None, steps.__defaults__, cells)
     entry.__kwdefaults__ = steps.__kwdefaults__
     del vars(functools.update_wrapper(entry, steps))["__wrapped__"]
-    steps.__name__ = mark
+    setattr(steps, MARKED_NAME, mark)
     return entry
 
 
@@ -120,7 +121,8 @@ def call(callee: Any, kinds: int = FUNCTION) -> Any:
             return callee
         steps = twin.steps
         # These may have been assigned since the function was made.
-        steps.__qualname__ = callee.__qualname__
+        if MARKED_NAME == "__name__":
+            steps.__qualname__ = callee.__qualname__
         if steps.__defaults__ is not callee.__defaults__:
             steps.__defaults__ = callee.__defaults__
         if steps.__kwdefaults__ is not callee.__kwdefaults__:

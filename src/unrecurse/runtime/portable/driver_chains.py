@@ -21,6 +21,7 @@ from unrecurse.runtime.portable.driver_errors import (
     while_handling,
 )
 from unrecurse.runtime.portable.driver_loop import (
+    MARKED_NAME,
     STEPS,
     Stack,
     Wrapper,
@@ -281,12 +282,13 @@ class Chain(Wrapper):
 
 def driven_exit() -> GeneratorExit:
     error = GeneratorExit()
+    error.__context__ = sys.exc_info()[1]
     vars(error)["_ur_driven"] = True
     return error
 
 
 def internal_steps(function: Any) -> Any:
-    function.__name__ = STEPS
+    setattr(function, MARKED_NAME, STEPS)
     return hidden(function)
 
 

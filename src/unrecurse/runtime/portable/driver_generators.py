@@ -34,7 +34,7 @@ import types
 from unrecurse.runtime.portable.driver import COROUTINE, GENERATOR, Twin, driver, make_entry
 from unrecurse.runtime.portable.driver_chains import Chain, Level, Relay, close_above, throw_into
 from unrecurse.runtime.portable.driver_errors import hidden
-from unrecurse.runtime.portable.driver_loop import inheriting, run_steps
+from unrecurse.runtime.portable.driver_loop import MARKED_NAME, inheriting, run_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ class Outermost(Chain):
 def is_suspending_steps(value: Any) -> bool:
     kind = type(value)
     if kind is types.GeneratorType or kind is types.CoroutineType:
-        return bool(value.__name__ == SUSPENDING_STEPS)
+        return bool(getattr(value, MARKED_NAME) == SUSPENDING_STEPS)
     return False
 
 

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 STEPS = "<steps of a function>"
+# Generators take both names from their function. This is the one that error messages do not use.
+MARKED_NAME = "__qualname__" if sys.hexversion < 0x030A0000 else "__name__"
 
 
 class Stack(list):  # type: ignore[type-arg]
@@ -67,7 +69,8 @@ class Wrapper:
 
 def is_steps(value: Any) -> bool:
     if type(value) is types.GeneratorType:
-        return value.__name__ == STEPS
+        name: str = getattr(value, MARKED_NAME)
+        return name == STEPS
     return issubclass(type(value), Wrapper)
 
 
