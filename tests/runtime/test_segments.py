@@ -341,16 +341,17 @@ def test_without_greenlet_the_error_says_so(project):
     assert project.output(DIVE + program) == "400 greenlet cannot be imported"
 
 
-def test_gevent_patching_forbids_switching(project):
+@pytest.mark.parametrize("patch_first", [True, False])
+def test_gevent_patching_forbids_switching(project, patch_first):
     pytest.importorskip("gevent")
+    patch = "    import gevent.monkey, greenlet; gevent.monkey.patch_all()\n"
     program = """
-    import gevent.monkey, greenlet
-    gevent.monkey.patch_all()
     greenlet.settrace(lambda *_: print("switched"))
     print(attempt(400), attempt(900))
     greenlet.settrace(None)
     """
-    assert project.output(DIVE + program) == "400 gevent has patched this process"
+    start = patch + DIVE if patch_first else DIVE + patch
+    assert project.output(start + program) == "400 gevent has patched this process"
 
 
 def test_sqlalchemy_can_await_from_deep_in_its_greenlet():
