@@ -15,8 +15,8 @@ from types import CodeType
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.assembly import SEGMENTS, Function
 from unrecurse.compiler.decorate import ENTRY, Unit
-from unrecurse.emit.finish import locate, respell
-from unrecurse.ir.syntax import changed, define, descendants, load, signature, statement, store
+from unrecurse.emit.finish import finish
+from unrecurse.ir.syntax import descendants, load
 from unrecurse.lower.plan import decorators
 from unrecurse.runtime.portable import HELPER, PREFIX
 
@@ -37,19 +37,17 @@ _HELPER_MODULES = (
 def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filename: str) -> CodeType:
     """The code of a function that defines these, and gives the first."""
     plan, member = unit.plan, unit.member
-    nodes = [_spelled(unit, function, max_depth) for function in functions]
-    used = {n.id for node in nodes for n in descendants(node) if type(n) is ast.Name}
-    free = {name for name in used if name.startswith(PREFIX)}.union(member.free)
+    free = {ENTRY, *plan.symbols, *member.free}
     if unit.kind != "driven" and functions[0] is not unit.front:
         free.update(name for m in plan.members for name in m.free if name not in plan.captured(m))
-    result = ast.Return(load(functions[0].node.name))
-    maker = define(PREFIX + "maker", signature([]), [*nodes, result])
-    cells = ast.Assign([store(name) for name in sorted(free | {ENTRY})], ast.Constant(None))
-    wrapper: ast.stmt = define(PREFIX + "cells", signature([]), [cells, maker])
+    outline = f"def _ur_cells():\n {' = '.join(sorted(free))} = None\n def _ur_maker(): pass"
     owner = member.mangle("__x").removesuffix("__x")
     if owner:  # so that private names are mangled as before
-        wrapper = changed(statement("class C: pass"), name=owner, body=[wrapper])
-    locate(wrapper, member.node, into_placed=False)
+        outline = f"class {owner}:\n " + outline.replace("\n", "\n ")
+    wrapper = finish(ast.parse(outline).body[0], member.node)
+    maker = [node for node in descendants(wrapper) if isinstance(node, ast.FunctionDef)][-1]
+    maker.body = [_spelled(unit, function, max_depth) for function in functions]
+    maker.body.append(finish(ast.Return(load(functions[0].node.name)), member.node))
     postpones = "__future__.annotations" in plan.module.imports.values()
     flags = __future__.annotations.compiler_flag * postpones
     code: CodeType = compile(ast.Module([wrapper], []), filename, "exec", flags, dont_inherit=True)
@@ -78,8 +76,7 @@ def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
         source = f"levels:{max_depth}" if name == PREFIX + "LEVELS" else _helper_source(name)
         return _placeholder(source) if source else None
 
-    node = respell(function.node, builtin, variable)
-    locate(node, function.member.node)
+    node = finish(function.node, function.member.node, builtin, variable)
     node.lineno = min([node.lineno, *(d.lineno for d, _ in decorators(module, function.member))])
     return node
 

@@ -10,7 +10,7 @@ from unrecurse.compiler.assembly import Assembly, Function
 from unrecurse.compiler.driving import flattened
 from unrecurse.compiler.registration import Registration
 from unrecurse.compiler.result import Conversion, Options
-from unrecurse.emit.finish import locate, respell
+from unrecurse.emit.finish import finish
 from unrecurse.emit.generator import drive
 from unrecurse.ir.syntax import (
     Node,
@@ -149,12 +149,11 @@ def _finished(plan: Plan, node: Node, member: Scope, registration: Registration 
         return registration.variable(name, member if in_place else None) if registration else None
 
     header = {field: vars(node)[field] for field in _HEADER if field in vars(node)}
-    result = respell(node, builtin, variable)
+    result = finish(node, member.node, builtin, variable)
     if not isinstance(node, ast.Lambda):
         vars(result).update(header)
     if not getattr(node, "name", PREFIX).startswith(PREFIX):
         _unmangle(result, member)
-    locate(result, member.node)
     return result
 
 

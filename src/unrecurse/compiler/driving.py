@@ -5,7 +5,6 @@ import ast
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Function, Scope
 from unrecurse.emit.blocks import emit_block
-from unrecurse.emit.finish import locate
 from unrecurse.emit.generator import Kinds
 from unrecurse.ir.syntax import changed, copy
 from unrecurse.lower.entries import docstring
@@ -37,5 +36,4 @@ def flattened(
         for call, site in sites.items()
         if isinstance(call, ast.Call) and site.kind != "map"
     }
-    locate(node, node)
     return node, kinds, copies

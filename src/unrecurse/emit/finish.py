@@ -2,51 +2,67 @@
 
 import ast
 from collections.abc import Callable
+from typing import Any, cast
 
-from unrecurse.ir.syntax import Node, builtin_named, children, copy, descendants, placed
+from unrecurse.ir.syntax import CHILD_FIELDS, POSITION, Node, builtin_named, children, descendants
+
+Spelling = Callable[[str], ast.expr | None]
 
 _POSITIONED = (ast.stmt, ast.expr, ast.pattern, ast.excepthandler, ast.arg, ast.keyword)
 
 
-def respell(
-    root: Node,
-    builtin: Callable[[str], ast.expr | None],
-    variable: Callable[[str], ast.expr | None],
+def _as_it_is(name: str) -> None:
+    return None
+
+
+def finish(
+    root: Node, origin: ast.AST, builtin: Spelling = _as_it_is, variable: Spelling = _as_it_is
 ) -> Node:
-    """A copy that shares no node with anything, with other spellings where those give one."""
-    replacements: dict[ast.AST, ast.AST] = {}
-    for node in descendants(root):
-        if type(node) is ast.Name:
-            spelled = variable(node.id)
-        else:
-            spelled = builtin(name) if (name := builtin_named(node)) else None
-        if spelled is not None:
-            replacements[node] = placed(spelled, node)
-    return copy(copy(root, replacements)) if replacements else copy(root)
+    """A copy that shares no node with anything, with other spellings where those give one.
 
-
-def locate(root: ast.AST, origin: ast.AST, into_placed: bool = True) -> None:
-    """Give each new node the position of the user's text in it, or else of what comes before it."""
-    pending = [(root, origin)]
+    Each new node gets the position of the user's text in it, or else of what comes before it.
+    """
+    top: list[Any] = [root]
+    pending: list[tuple[Any, Any, dict[str, int]]] = [(top, 0, _position(origin))]
     while pending:
-        node, near = pending.pop()
+        holder, key, near = pending.pop()
+        node = holder[key]
+        if "lineno" in node.__dict__:
+            near = _position(node)
+        if type(node) is ast.Name:
+            node = variable(node.id) or node
+        elif type(node) is ast.Attribute and (name := builtin_named(node)):
+            node = builtin(name) or node
+        kind: Any = type(node)
+        holder[key] = clone = kind.__new__(kind)
+        fields = clone.__dict__
+        fields.update(node.__dict__)
         if isinstance(node, _POSITIONED):
-            if not hasattr(node, "lineno"):
-                placed(node, near)
-            near = node
-        for child in children(node):
-            if not into_placed and hasattr(child, "lineno"):
-                continue
-            if isinstance(child, ast.stmt):
-                if not hasattr(child, "lineno"):
-                    placed(child, _first_placed(child) or near)
-                near = child
-            pending.append((child, near))
+            fields.update(near)
+        for field in CHILD_FIELDS[kind]:
+            value = fields.get(field)
+            if type(value) is list:
+                fields[field] = value = value.copy()
+                for index, item in enumerate(value):
+                    if isinstance(item, ast.stmt):
+                        near = _position(_first_placed(item)) or near
+                    if isinstance(item, ast.AST):
+                        pending.append((value, index, near))
+            elif isinstance(value, ast.AST):
+                pending.append((fields, field, near))
+    return cast(Node, top[0])
+
+
+def _position(node: ast.AST | None) -> dict[str, int]:
+    fields = node.__dict__ if node else {}
+    return {name: fields[name] for name in POSITION} if fields else {}
 
 
 def _first_placed(statement: ast.stmt) -> ast.AST | None:
+    if hasattr(statement, "lineno"):
+        return statement
     for child in children(statement):
-        if not isinstance(child, ast.stmt | ast.excepthandler):
+        if isinstance(child, ast.expr) and not isinstance(child, ast.Name | ast.Constant):
             for node in descendants(child):
                 if hasattr(node, "lineno") and not isinstance(node, ast.Name | ast.Constant):
                     return node

@@ -17,6 +17,8 @@ def without_copies(program: Program, values: Values) -> Program:
     """Also drops the user's own copies, where they keep nothing alive."""
 
     def unseen(procedure: Procedure) -> set[str]:
+        if not ir.touched(procedure.body).isdisjoint(procedure.params):
+            return set()  # a copy may be all that holds the outermost argument
         return {v for v in procedure.variables if values.of_variable(procedure, v) <= Kind.ROOTED}
 
     return program.with_bodies(lambda p: drop_copies(program, p, unseen(p) - p.shared))

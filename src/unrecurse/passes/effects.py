@@ -37,7 +37,7 @@ def effects_of(program: Program) -> Effects:
                 if isinstance(node, ast.Call):
                     unknown = unknown or not _is_known(program, node)
                 elif isinstance(node, ast.Attribute | ast.Subscript):
-                    if not isinstance(node.ctx, ast.Load):
+                    if not isinstance(node.ctx, ast.Load) and not _is_generated(node):
                         stores = True
                         stored.add(getattr(node, "attr", ""))
                 elif isinstance(node, ast.AugAssign):
@@ -53,11 +53,16 @@ def builtin_called(program: Program, call: ast.Call) -> str | None:
     return builtin_named(call.func)
 
 
+def _is_generated(node: ast.expr) -> bool:
+    """Generated code only changes its own lists and tables."""
+    return not hasattr(node, "lineno")
+
+
 def _is_known(program: Program, call: ast.Call) -> bool:
     function = call.func
     if isinstance(function, ast.Attribute):
-        is_generated = not hasattr(function, "lineno")
-        return (is_generated and not call.keywords) or isinstance(function.value, ast.Constant)
+        is_ours = _is_generated(function) and not call.keywords
+        return is_ours or isinstance(function.value, ast.Constant)
     if isinstance(function, ast.Name) and function.id.startswith(PREFIX):
         return function.id != PREFIX + "implementation"
     return builtin_called(program, call) in _PLAIN_BUILTINS and not call.keywords
