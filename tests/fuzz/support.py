@@ -29,7 +29,7 @@ def describe(value, depth=0):
     if isinstance(value, int) and kind is not bool:
         digits = int.__repr__(value) if value.bit_length() < 200 else hex(value)
         return digits if kind is int else f"{kind.__name__}({digits})"
-    return kind.__name__ if kind.__repr__ is object.__repr__ or callable(value) else repr(value)
+    return kind.__name__ if callable(value) or " at 0x" in repr(value) else repr(value)
 
 
 def log(tag, value=0):

@@ -125,12 +125,13 @@ def delegate(value: Any, error: BaseException | None = None) -> Any:
 @hidden
 def iterating(value: Any) -> Any:
     """A generator for a `for` loop to own. Like the loop, it closes no one else's iterator."""
-    return value if is_suspending_steps(value) else pass_on(itertools.islice(value, None))
+    return value if is_suspending_steps(value) else pass_on([itertools.islice(value, None)])
 
 
 @hidden
-def pass_on(items: Iterator[Any]) -> Iterator[Any]:
-    yield from items
+def pass_on(box: list[Iterator[Any]]) -> Iterator[Any]:
+    # In a variable, the iterator would live as long as the traceback of its closing.
+    yield from box.pop()
 
 
 @hidden
