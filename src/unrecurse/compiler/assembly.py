@@ -54,7 +54,7 @@ class Assembly:
     def is_slower_when_shallow(self) -> bool:
         """Whether guards would cost more than the native calls that they replace."""
         pipeline = (self.special or self.general).pipeline
-        if not self.options.goes_native or self.raw.suspends:
+        if not self.options.goes_native or self.raw.suspends or self.has_closures:
             return False
         if any(map(self.plan.is_cached, self.plan.members)) or self.raw.supplied:
             return False
@@ -63,7 +63,7 @@ class Assembly:
         costly = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
         is_guarded = any(not stmt.usage.reads.isdisjoint(costly) for stmt in statements)
         gains = may_inline(pipeline) or not stacked_calls(pipeline.simple)
-        return self.has_closures or not gains or (is_guarded and not fuses)
+        return not gains or (is_guarded and not fuses)
 
     def body(self, member: Scope) -> list[ast.stmt]:
         """The new body of a member, whose parameters are as written."""

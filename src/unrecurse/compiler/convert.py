@@ -151,13 +151,21 @@ def _finished(plan: Plan, node: Node, member: Scope, registration: Registration 
     header = {field: vars(node)[field] for field in _HEADER if field in vars(node)}
     result = finish(node, member.node, builtin, variable)
     if not isinstance(node, ast.Lambda):
-        vars(result).update(header)
+        written = vars(member.node).get("decorator_list", ())
+        pairs = zip(
+            vars(node).get("decorator_list", ()),
+            vars(result).get("decorator_list", ()),
+            strict=True,
+        )
+        vars(result).update(
+            header, decorator_list=[old if old in written else new for old, new in pairs]
+        )
     if not getattr(node, "name", PREFIX).startswith(PREFIX):
         _unmangle(result, member)
     return result
 
 
-_HEADER = ("args", "decorator_list", "returns", "type_params")
+_HEADER = ("args", "returns", "type_params")
 
 
 def _unmangle(root: ast.AST, member: Scope) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import copy, descendants, expression, negation, placed, store
+from unrecurse.ir.syntax import changed, copy, descendants, expression, negation, placed, store
 from unrecurse.runtime.segments import any_depth
 
 Code = list[ast.stmt]
@@ -180,7 +180,7 @@ class _Emitter:
         if ways and not first:
             onward.append(ir.Exit(targets[ways[0]]))
         if isinstance(stmt, ir.Loop):
-            return [placed(_while(body, stmt.at), stmt.at), *self.block(onward, context)]
+            return _while(body, stmt.at) + self.block(onward, context)
         orelse = _set_flag(loop, 0)
         if in_else:
             falls_on = context if ways[0] is context.after else context.elsewhere()
@@ -209,8 +209,8 @@ def _sunk(stmt: ir.Stmt, rest: ir.Block, depth: int) -> ir.Stmt | None:
         if not ir.falls(stmt.orelse) and depth < _DEEPEST_ELSE:
             return stmt.but(then=stmt.then + rest)
     elif isinstance(stmt, ir.Try) and not stmt.final and not ir.exits(stmt.body):
-        if not any(handler.falls for handler in stmt.handlers) and depth < _DEEPEST_ELSE:
-            return stmt.but(orelse=stmt.orelse + rest)
+        goes_on = any(handler.falls for handler in stmt.handlers)
+        return None if goes_on or depth >= _DEEPEST_ELSE else stmt.but(orelse=stmt.orelse + rest)
     return None
 
 
@@ -218,11 +218,23 @@ def _ends_in_jump(code: Code) -> bool:
     return bool(code) and isinstance(code[-1], ast.Return | ast.Raise | ast.Break | ast.Continue)
 
 
-def _while(body: Code, at: ast.AST | None) -> ast.While:
-    match body[0] if at or not _ends_in_jump(body) else None:
-        case ast.If(test, [ast.Break()], []):
-            return ast.While(negation(test), body[1:] or [ast.Pass()], [])
-    return ast.While(ast.Constant(True), body, [])
+def _while(body: Code, at: ast.AST | None) -> Code:
+    loop = placed(ast.While(ast.Constant(True), body, []), at)
+    first, rest = body[0], body[1:] or [ast.Pass()]
+    if not isinstance(first, ast.If) or first.orelse or (_ends_in_jump(body) and not at):
+        return [loop]
+    if isinstance(first.body[0], ast.Break):
+        return [changed(loop, test=negation(first.test), body=rest)]
+    if at or not isinstance(first.body[-1], ast.Return) or _holds_jump(first.body):
+        return [loop]
+    if _holds_jump(rest):
+        return [changed(loop, test=negation(first.test), body=rest, orelse=first.body)]
+    return [changed(loop, test=negation(first.test), body=rest), *first.body]
+
+
+def _holds_jump(code: Code) -> bool:
+    jumps = (ast.Break, ast.Continue)
+    return any(isinstance(node, jumps) for root in code for node in descendants(root))
 
 
 def _simple(stmt: ir.Stmt) -> Code:

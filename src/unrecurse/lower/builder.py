@@ -31,6 +31,7 @@ class Builder(abc.ABC):
         self.variables: list[str] = []
         self.stable: set[str] = set()  # variables that no expression can assign
         self.tables: dict[ast.AST | None, str] = {}  # of remembered methods, by site
+        self.enclosed: set[ast.Name] = set()  # reads that stood in a comprehension's scope
         self.remarks: list[ir.Remark] = []
 
     @abc.abstractmethod

@@ -9,6 +9,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names, Procedure, Program
 from unrecurse.ir.syntax import descendants, expression
+from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.lower.prepare import Prepared, duplicate, prepare
 from unrecurse.lower.sites import Placement, ancestry, parents_in
@@ -98,7 +99,7 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
         block.append(ir.Return(ast.Constant(None)))
     variables = builder.variables[::-1] if sys.version_info >= (3, 14) else builder.variables
     name = builder.plan.name(member)
-    return Procedure(
+    procedure = Procedure(
         name,
         member,
         [*params, *environment, *builder.tables.values()],
@@ -106,6 +107,7 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
         block,
         shared | walruses,
     )
+    return enclose_doubtful_reads(procedure, builder.enclosed)
 
 
 def _in_slot_order(member: Scope, renames: dict[str, str]) -> list[str]:

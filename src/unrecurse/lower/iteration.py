@@ -9,6 +9,7 @@ A StopIteration keeps its meaning: an error inside a generator expression, the e
 
 import ast
 import contextlib
+import sys
 from collections.abc import Callable, Iterator
 
 from unrecurse.analysis.scopes import Comprehension
@@ -117,7 +118,10 @@ class _Clauses:
         targets = [part for c in self.node.generators for part in descendants(c.target)]
         stored = [t.id for t in targets if isinstance(t, ast.Name) and type(t.ctx) is ast.Store]
         renames = {name: self.builder.names.fresh(name) for name in dict.fromkeys(stored)}
-        for name, _ in list(mentions(header_and_interior(self.node)[1])):
+        has_scope = isinstance(self.node, ast.GeneratorExp) or sys.version_info < (3, 12)
+        for name, holder in list(mentions(header_and_interior(self.node)[1])):
+            if has_scope and not holder and name.id not in renames and type(name.ctx) is ast.Load:
+                self.builder.enclosed.add(name)
             name.id = renames.get(name.id, name.id)
         self.builder.variables += renames.values()
         self.builder.stable.update(renames.values())

@@ -71,8 +71,8 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
                 raise Unsupported(name, f"it assigns `{name.id}`, which belongs to a closure")
             _become(name, read(name.id))
         elif owner and name.id not in final and _is_private_to(plan, owner):
-            if not isinstance(holder, ast.ClassDef) or name.id != "__class__":
-                name.id = plan.symbol("variable", member, name.id).id
+            is_inner_class = isinstance(holder, ast.ClassDef) and name.id == "__class__"
+            name.id = name.id if is_inner_class else plan.symbol("variable", member, name.id).id
     loads = [statement("X = VALUE", X=renames.get(name, name), VALUE=read(name)) for name in final]
     renames.update({name: renames.get(name, name) for name in final})
     return Prepared(loads + body, copies, renames, environment)

@@ -46,7 +46,7 @@ def _may_swallow_close(member: Scope, node: ast.AST) -> bool:
     if isinstance(node, ast.AsyncWith):
         return True
     if isinstance(node, ast.With):
-        return _holds(node.body, _SUSPENDS)
+        return _holds([node], _SUSPENDS)
     if not isinstance(node, ast.Try | ast.TryStar) or not _holds([node], _SUSPENDS):
         return False
     return _holds(node.finalbody, _SUSPENDS + _JUMPS) or any(

@@ -1,7 +1,8 @@
 """Moves a procedure's base cases to its calls, so that a leaf costs no call and no frame.
 
-    (call value height [tree.left])   =>   (let tree2 [tree.left])
-                                           (if [tree2 is None] (let value 0) (call value height tree2))
+    (call value height [tree.left])    =>    (let tree2 [tree.left])
+                                             (if [tree2 is None] (let value 0)
+                                                                 (call value height tree2))
 
 Whoever enters the cycle from outside must then test them too.
 """

@@ -10,8 +10,9 @@ from unrecurse.runtime.portable import PREFIX
 
 # These run no more of the user's code than an operator does.
 _PLAIN_BUILTINS = frozenset(
-    "abs all any bin bool chr dict divmod enumerate float frozenset getattr hasattr hash id int isinstance "  # noqa: SIM905
-    "len list max min ord pow range repr reversed round set sorted str sum tuple type zip".split()
+    """abs all any bin bool chr dict divmod enumerate float frozenset getattr hasattr hash id int
+    isinstance len list max min ord pow range repr reversed round set sorted str sum tuple type
+    zip""".split()  # noqa: SIM905
 )
 _RUNS_OTHER_CODE = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.ClassDef)
 

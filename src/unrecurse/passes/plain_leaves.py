@@ -16,7 +16,7 @@ from unrecurse.runtime.portable.machine import PLAIN
 
 
 class PlainLeaves:
-    """`genuine` are the names that certainly are the builtins. `relied_on` are those it has used."""
+    """`genuine` names are certainly the builtins, and `relied_on` are those that were used."""
 
     def __init__(self, genuine: frozenset[str]):
         self.genuine = genuine

@@ -1,0 +1,32 @@
+"""A variable that is read unbound in a generator expression fails as a free variable does.
+
+Once the expression is a loop, a lambda gives such a read a scope of its own again.
+"""
+
+import ast
+from collections.abc import Collection
+from dataclasses import replace
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import bound_before
+from unrecurse.ir.program import Procedure, rewrite
+from unrecurse.ir.syntax import copy, descendants, expression, placed
+
+
+def enclose_doubtful_reads(procedure: Procedure, enclosed: Collection[ast.Name]) -> Procedure:
+    """`enclosed` are the reads that stood in a scope which lowering has taken away."""
+    if not enclosed:
+        return procedure
+    reads: dict[ast.AST, ast.AST] = {
+        node: placed(expression("(lambda: X)()", X=node), node)
+        for stmt, bound in bound_before(procedure).items()
+        for root in stmt.syntax()
+        for node in descendants(root)
+        if isinstance(node, ast.Name) and node in enclosed
+        if node.id in procedure.variables and node.id not in bound | stmt.usage.touches
+    }
+
+    def enclose(stmt: ir.Stmt) -> ir.Block:
+        return [stmt.with_syntax(lambda root: copy(root, reads))]
+
+    return replace(procedure, body=rewrite(procedure.body, enclose)) if reads else procedure

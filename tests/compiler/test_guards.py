@@ -1,0 +1,151 @@
+"""What a faster variant assumes, it checks. Each program's `run` breaks one assumption."""
+
+import pytest
+from ways import COMPILED, load
+
+PROGRAMS = {
+    "ints, floats, bools and subclasses": """
+        class Odd(int):
+            def __sub__(self, other): return Odd(int(self) - other)
+            def __add__(self, other): return Odd(int(self) + other + 1)
+        @unrecurse
+        def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+        def run(): return [fib(n) for n in (*range(-3, 15), 7.5, True, Odd(6))]
+    """,
+    "countdowns of every length and step": """
+        @unrecurse
+        def f(n, log):
+            if n <= 3:
+                return n
+            log.append(n)
+            return n * 2 + f(n - 3, log)
+        @unrecurse
+        def even(n): return True if n == 0 else odd(n - 1)
+        @unrecurse
+        def odd(n): return False if n == 0 else even(n - 1)
+        @unrecurse
+        def fact(n): return n * fact(n - 1) if n > 1 else 1
+        def run():
+            log = []
+            return [(f(n, log), even(n), odd(n), fact(n)) for n in range(70)], log
+    """,
+    "unrolled levels keep their effects": """
+        @unrecurse
+        def hanoi(n, a, b, c, moves):
+            if n:
+                hanoi(n - 1, a, c, b, moves)
+                moves.append((n, a, b))
+                hanoi(n - 1, c, b, a, moves)
+            return moves
+        def run(): return [hanoi(n, "a", "b", "c", []) for n in range(9)]
+    """,
+    "a method of one instance": """
+        class Node:
+            def __init__(self, *children): self.children = children
+            @unrecurse
+            def size(self): return 1 + sum(child.size() for child in self.children)
+        def run():
+            odd, other = Node(Node()), Node(Node(), Node())
+            vars(odd)["size"] = lambda: 100
+            borrowed = Node()
+            vars(borrowed)["size"] = other.size
+            return Node(odd, borrowed, Node()).size()
+    """,
+    "a visitor's handler changes midway": """
+        class Leaf: pass
+        class Trap: pass
+        class Pair:
+            def __init__(self, a, b): self.a, self.b = a, b
+        @unrecurse
+        class Visitor:
+            def visit(self, node): return getattr(self, "visit_" + type(node).__name__)(node)
+            def visit_Leaf(self, node): return 1
+            def visit_Pair(self, node): return self.visit(node.a) + self.visit(node.b)
+        def run():
+            visitor = Visitor()
+            def trap(node):
+                vars(visitor)["visit_Leaf"] = lambda node: 1000
+                return 10
+            vars(visitor)["visit_Trap"] = trap
+            return visitor.visit(Pair(Pair(Leaf(), Trap()), Leaf()))
+    """,
+    "a subclass in a match of siblings": """
+        from dataclasses import dataclass
+        @dataclass
+        class Num: value: int
+        @dataclass
+        class Neg: operand: object
+        class Both(Neg, Num): value = 5
+        @unrecurse
+        def evaluate(node):
+            match node:
+                case Num(value): return value
+                case Neg(operand): return -evaluate(operand)
+        def run():
+            broken = Num(1)
+            del broken.value
+            return evaluate(Neg(Both(Num(1)))), evaluate(broken), evaluate("other")
+    """,
+    "plain leaves and subclasses of them": """
+        class Text(str): pass
+        @unrecurse
+        def flat(x):
+            if isinstance(x, (list, tuple)):
+                return [leaf for item in x for leaf in flat(item)]
+            if isinstance(x, str):
+                return list(x)
+            return [x]
+        def run(): return flat([1, "ab", (None, [Text("c"), 2.5, True, b"d"], {})])
+    """,
+    "cache keys that are equal": """
+        import functools
+        @unrecurse
+        @functools.cache
+        def f(i, j): return f(i - 1, j) + f(i - 1, float(j)) + f(i - 1, j=j) if i else 1
+        def run(): return f(5, 1), f(5.0, True), f.cache_info(), f.cache_clear(), f.cache_info()
+    """,
+}
+
+PATCHED = {
+    "a builtin that is fused": """
+        @unrecurse
+        def f(n): return max(sum(f(m) for m in range(n)), f(0) if n else 1)
+        def run():
+            before = f(4)
+            globals().update(sum=lambda items: len(list(items)), max=min)
+            return before, f(4)
+    """,
+    "defaults": """
+        @unrecurse
+        def f(n, step=1, *, end=0): return f(n - 1) + step if n else end
+        def run():
+            before = f(3)
+            f.__defaults__, f.__kwdefaults__["end"] = (10,), 100
+            return before, f(3)
+    """,
+    "the function's own name, midway": """
+        @unrecurse
+        def f(n, hook):
+            hook(n)
+            return f(n - 1, hook) + 1 if n else 0
+        def run():
+            return f(9, lambda n: n == 4 and globals().update(f=lambda n, hook: 100))
+    """,
+}
+
+
+@pytest.mark.parametrize("shallow", ["", "0", "1"])
+@pytest.mark.parametrize("way", COMPILED)
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_same_as_native(name, way, shallow, tmp_path, monkeypatch):
+    monkeypatch.setenv("UNRECURSE_SHALLOW", shallow)
+    expected = load(PROGRAMS[name], "native", tmp_path).run()
+    assert repr(load(PROGRAMS[name], way, tmp_path).run()) == repr(expected)
+
+
+@pytest.mark.parametrize("shallow", ["", "0"])
+@pytest.mark.parametrize("name", PATCHED)
+def test_the_decorator_sees_what_the_file_does_not_show(name, shallow, tmp_path, monkeypatch):
+    monkeypatch.setenv("UNRECURSE_SHALLOW", shallow)
+    expected = load(PATCHED[name], "native", tmp_path).run()
+    assert load(PATCHED[name], "decorator", tmp_path).run() == expected

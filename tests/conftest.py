@@ -1,0 +1,14 @@
+import os
+
+import pytest
+
+os.environ["UNRECURSE_VERIFY"] = "1"  # check the IR after each stage
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite the expected output")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_code_cache(tmp_path_factory):
+    os.environ["UNRECURSE_CACHE_DIR"] = str(tmp_path_factory.mktemp("code-cache"))
