@@ -6,7 +6,7 @@ A parser takes a text and a position, and gives the position where it stopped, o
 
 def symbol(expected):
     def parse_symbol(text, at):
-        return at + 1 if text.startswith(expected, at) else None
+        return at + len(expected) if text.startswith(expected, at) else None
 
     return parse_symbol
 

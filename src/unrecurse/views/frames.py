@@ -4,13 +4,13 @@ import ast
 from string import digits
 from typing import NamedTuple
 
+from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.passes.cps import Continued
-from unrecurse.passes.frame_layout import Frame
 from unrecurse.rewrite.document import Document
 
 _WIDEST_EXCERPT = 40
@@ -18,14 +18,14 @@ _SPELLINGS = {"value": "{}", "field": "{}", "callee": "{}", "iterator": "iter({}
 
 
 class FrameKind(NamedTuple):
-    """`saves` and `keeps` give the user's words for some of the layout's variables."""
+    """`saves` and `keeps` give the user's words for some of the frame's variables."""
 
     name: str
     line: int
     call: str
     saves: dict[str, str]  # read once the call has returned
     keeps: dict[str, str]  # never read, but held so that no finaliser runs early
-    layout: Frame
+    order: tuple[str, ...]  # all of its variables, as they lie on the stack
 
 
 def excerpt(document: Document, node: ast.AST) -> str:
@@ -65,8 +65,15 @@ def frame_kinds(document: Document, pipeline: Pipeline) -> dict[str, FrameKind]:
         saves = {name: view.spelling(name) for name in shown if name in read}
         keeps = {name: view.spelling(name) for name in shown if name not in read}
         line, text = document.origin(call.at)[0], excerpt(document, call.at)
-        kinds[label] = FrameKind(f"After{number}", line, text, saves, keeps, frame)
+        kinds[label] = FrameKind(f"After{number}", line, text, saves, keeps, frame.saves)
     return kinds
+
+
+def generator_kind(document: Document, site: Site) -> FrameKind:
+    """Under the generator driver, a frame is the suspended caller with all of its variables."""
+    names, line = site.caller.bindings, document.origin(site.node)[0]
+    saves = {name: name for name in names}
+    return FrameKind(site.caller.name, line, excerpt(document, site.node), saves, {}, ())
 
 
 class _Variables:

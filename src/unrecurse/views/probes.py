@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from unrecurse.analysis.scopes import parameters
+from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite, substitute_in
@@ -20,6 +20,13 @@ from unrecurse.views.frames import frame_kinds
 from unrecurse.views.recording import Callee, CallSite, Recorder
 
 RECORDER = "__unrecurse_recorder__"  # a global of the traced module
+
+
+def callee_of(document: Document, member: Scope) -> Callee:
+    node = definition(member)
+    end = ast.Pass(lineno=vars(node)["end_lineno"], col_offset=vars(node)["end_col_offset"])
+    lines = range(document.origin(node)[0], document.origin(end)[0] + 1)
+    return Callee(member.name, lines, [parameter.arg for parameter in parameters(node.args)])
 
 
 class Probed(Form):
@@ -67,13 +74,10 @@ class Probed(Form):
         return self._document.origin(node)[0] if node and hasattr(node, "lineno") else 0
 
     def _entering(self, procedure: Procedure) -> ir.Stmt:
-        node, callees = definition(procedure.scope), self._recorder.callees
-        params = [parameter.arg for parameter in parameters(node.args)]
+        callee, callees = callee_of(self._document, procedure.scope), self._recorder.callees
         accumulators = list(self.pipeline.simple.initial)[:1]
-        end = ast.Pass(lineno=vars(node)["end_lineno"], col_offset=vars(node)["end_col_offset"])
-        lines = range(self._line(node), self._line(end) + 1)
-        callees.append(Callee(procedure.scope.name, lines, params, "".join(accumulators)))
-        values = map(load, procedure.params[: len(params)] + accumulators)
+        callees.append(callee._replace(accumulator="".join(accumulators)))
+        values = map(load, procedure.params[: len(callee.params)] + accumulators)
         leading = ast.Constant(len(callees) - 1), load(self._stack)
         return ir.Do(ast.Expr(call(self._probe("RUN.enter"), [*leading, *values])))
 

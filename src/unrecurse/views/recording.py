@@ -4,7 +4,7 @@ Activations and frames point at what lies below them, so a step needs only the t
 """
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, Literal, NamedTuple, Self, TypeVar
@@ -21,7 +21,7 @@ class Callee(NamedTuple):
     name: str
     lines: range
     params: list[str]
-    accumulator: str  # the last value that its probe reports, if it has one
+    accumulator: str = ""  # the last value that its probe reports, if it has one
 
 
 class CallSite(NamedTuple):
@@ -82,14 +82,25 @@ class Recorder:
     is_on: bool = False
     is_cut: bool = False
     runs: dict[FrameType, "Run"] = field(default_factory=dict)
+    waiting: "DrivenRun | None" = None  # has just asked the driver to run another
 
     def begin(self) -> "Run":
         """The first probe of a machine."""
         frame = sys._getframe(1)
-        caller: FrameType | None = frame
-        while caller and caller not in self.runs:
-            caller = caller.f_back
-        return Run(self, frame, self.runs[caller] if caller else None)
+        return Run(self, frame, self._run_around(frame))
+
+    def begin_driven(self, callee: int, *values: object) -> "Run":
+        """The first probe of a driven function."""
+        frame, caller = sys._getframe(1), self.waiting
+        self.waiting = None
+        run = DrivenRun(self, frame, caller or self._run_around(frame))
+        run.start(caller, callee, values)
+        return run
+
+    def _run_around(self, frame: FrameType | None) -> "Run | None":
+        while frame and frame not in self.runs:
+            frame = frame.f_back
+        return self.runs[frame] if frame else None
 
     def show(self, value: object) -> str:
         """A `__repr__` may itself be recursive, and is no part of the run."""
@@ -130,20 +141,12 @@ class Run:
     def enter(self, number: int, stack: Stack, *values: Any) -> None:
         if not self._is_recording():
             return
-        callee, site, parent = self._recorder.callees[number], self._site, self._current
-        if site and site.frame and parent:
-            self._push(site, site.frame, stack, parent)
-        self._current = Activation(
-            callee,
-            [*map(self._recorder.show, values[: len(callee.params)])],
-            parent,
-            parent.depth + 1 if parent else 1,
-            len(self._recorder.steps),
-            is_tail=site is not None and site.frame is None,
-            carried=values[-1] if callee.accumulator else 0,
-        )
-        line = site.line if site else callee.lines[0]
-        self._step("tail" if self._current.is_tail else "call", line)
+        site = self._site
+        if site and site.frame and self._current:
+            items = [] if isinstance(stack, int) else stack[self._height :]
+            items = items[0] if site.packed else items  # a tag may follow the values
+            self._push(site.frame, dict(zip(site.frame.order, items, strict=False)), self._current)
+        self._activate(number, site, values)
 
     def give(self, value: Value, line: int, stack: Stack) -> Value:
         """A return, which is also that of each activation that made a tail call on the way."""
@@ -169,6 +172,20 @@ class Run:
     def _is_recording(self) -> bool:
         return self._is_on and self._recorder.is_on
 
+    def _activate(self, number: int, site: CallSite | None, values: tuple[Any, ...]) -> None:
+        callee, parent = self._recorder.callees[number], self._current
+        self._current = Activation(
+            callee,
+            [*map(self._recorder.show, values[: len(callee.params)])],
+            parent,
+            parent.depth + 1 if parent else 1,
+            len(self._recorder.steps),
+            is_tail=site is not None and site.frame is None,
+            carried=values[-1] if callee.accumulator else 0,
+        )
+        line = site.line if site else callee.lines[0]
+        self._step("tail" if self._current.is_tail else "call", line)
+
     def _own_result(self, activation: Activation, value: Any) -> str:
         """What the call as written would give: the machine's result includes the sum so far."""
         return (
@@ -181,12 +198,9 @@ class Run:
             yield activation
             activation = activation.parent if activation.is_tail else None
 
-    def _push(self, site: CallSite, kind: FrameKind, stack: Stack, owner: Activation) -> None:
-        items = (
-            [] if isinstance(stack, int) else stack[-1] if site.packed else stack[self._height :]
-        )
-        held = dict(zip(kind.layout.saves, items, strict=False))  # a tag may follow
-        shown = {text: self._recorder.show(held[name]) for name, text in kind.saves.items()}
+    def _push(self, kind: FrameKind, held: Mapping[str, object], owner: Activation) -> None:
+        names = (name for name in kind.saves if name in held)
+        shown = {kind.saves[name]: self._recorder.show(held[name]) for name in names}
         depth = self._top.depth + 1 if self._top else 1
         self._top = Pushed(kind, shown, self._top, depth, owner, self._height)
 
@@ -218,6 +232,48 @@ class Run:
         assert self._current
         line = line or self._current.callee.lines[-1]
         recorder.steps.append(Step(event, line, self._current, self._top, value))
+
+
+class DrivenRun(Run):
+    """One activation under the generator driver. While it waits, it is itself the frame."""
+
+    _asked_at = 0  # the number of steps so far, when it began to wait
+    _awaited: CallSite
+    _ending: tuple[object, int] = None, 0
+
+    def start(self, caller: "DrivenRun | None", callee: int, values: tuple[object, ...]) -> None:
+        if self._is_recording():
+            site = caller._awaited if caller else None
+            if caller and site and site.frame and self._current:
+                self._push(site.frame, caller._frame.f_locals, self._current)
+                self._floor = self._top
+            self._activate(callee, site, values)
+
+    def wait(self, request: Value, site: int) -> Value:
+        self._recorder.waiting, self._asked_at = self, len(self._recorder.steps)
+        self._awaited = self._recorder.sites[site]
+        return request
+
+    def leave(self, value: Value, line: int) -> Value:
+        """A `return`, which a `finally` may yet follow or replace."""
+        self._ending = value, line
+        return value
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        (value, line), self._ending = self._ending, (None, 0)
+        super().__exit__(kind)
+        if kind is None:
+            self.give(value, line, 0)
+
+    def go_on(self, reply: Value) -> Value:
+        steps = self._recorder.steps
+        if self._is_recording() and len(steps) > self._asked_at:
+            self._step("resume", self._awaited.line, steps[-1].value)
+        return self.wake(reply)
+
+    def wake(self, sent: Value) -> Value:
+        self._recorder.waiting = None
+        return sent
 
 
 def _height(stack: Stack) -> int:

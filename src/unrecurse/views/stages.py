@@ -1,11 +1,14 @@
 """A file's cycles at one stage of the compiler."""
 
+import ast
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.result import Conversion, Options
 from unrecurse.ir.printer import show_program
+from unrecurse.ir.program import Program, rewrite
+from unrecurse.ir.syntax import children, copy
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark, refused
@@ -16,6 +19,7 @@ from unrecurse.views.derivation import Subject, derive
 Stage = Literal["raw", "simple", "cps", "defun", "loop"]
 
 DRIVEN = "`unrecurse convert` gives it to the generator driver, which has none of these stages"
+_DEEPEST_LEAF = 60  # `ast.unparse`, which prints the leaves, is itself recursive
 
 
 class Listing(NamedTuple):
@@ -52,10 +56,32 @@ def _as_expressions(subject: Subject, stage: Stage) -> Listing:
             remark = refused(subject.document, derived, cycle.members, "has no machine")
             remarks.append(remark._replace(help=DRIVEN))
         elif stage == "raw":
-            parts.append(show_program(derived.raw))
+            parts.append(_printed(derived.raw))
         else:
-            parts.append(show_program(derived.general.simple))
+            parts.append(_printed(derived.general.simple))
             if derived.special:
-                variant = show_program(derived.special.simple)
+                variant = _printed(derived.special.simple)
                 parts.append(f"; the faster variant, when {derived.guard()}\n{variant}")
     return Listing("\n".join(part + "\n" for part in parts), remarks)
+
+
+def _printed(program: Program) -> str:
+    return show_program(
+        program.with_bodies(lambda p: rewrite(p.body, lambda stmt: [stmt.with_syntax(_pruned)]))
+    )
+
+
+def _pruned(leaf: ast.AST) -> ast.AST:
+    """The leaf, with `...` for what lies too deep in it."""
+    level = [leaf]
+    for _ in range(_DEEPEST_LEAF):
+        level = [child for node in level for child in children(node)]
+    elided: dict[ast.AST, ast.AST] = {}
+    for node in level:
+        if isinstance(node, ast.expr):
+            elided[node] = ast.Constant(...)
+        elif isinstance(node, ast.stmt):
+            elided[node] = ast.Expr(ast.Constant(...))
+        else:
+            level += children(node)
+    return copy(leaf, elided) if elided else leaf

@@ -19,7 +19,7 @@ from unrecurse.passes.effects import effects_of
 from unrecurse.passes.tail_calls import stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.views.derivation import Derivation, Subject
-from unrecurse.views.frames import as_written, excerpt, frame_kinds
+from unrecurse.views.frames import FrameKind, as_written, excerpt, frame_kinds, generator_kind
 
 Span = tuple[int, ...]  # lowering copies the tree, so a call is known by where it stands
 Verdict = tuple[str, str]  # a kind and a reason
@@ -97,6 +97,11 @@ def _call(document: Document, node: ast.AST, kind: str, reason: str) -> CallSumm
     return CallSummary(*document.origin(node), excerpt(document, node), kind, reason)
 
 
+def _frame(kind: FrameKind) -> FrameSummary:
+    saves, keeps = list(kind.saves.values()), list(kind.keeps.values())
+    return FrameSummary(kind.name, kind.line, kind.call, saves, keeps)
+
+
 def _span(node: ast.AST | None) -> Span:
     return tuple(vars(node)[field] for field in POSITION)
 
@@ -107,19 +112,14 @@ def _machine(document: Document, derived: Derivation, pipeline: Pipeline) -> Mac
     calls = []
     for site in derived.plan.sites:
         span = _span(site.node)
-        kind, reason = verdicts.get(span, ("segments", "the machine never makes this call itself"))
+        kind, reason = verdicts.get(span, ("segments", "it is never reached, or it cannot bind"))
         if all(wrappers(document.module, target.function) for target in site.targets):
             kind, reason = "segments", "it passes through a decorator, unless that gives it back"
         elif span in checked and span in verdicts and not pipeline.assumed.bindings:
             reason = f"{kind} if the callee proves to be in the cycle; {reason}"
             kind = "guarded"
         calls.append(_call(document, site.node, kind, reason))
-    frames = [
-        FrameSummary(
-            kind.name, kind.line, kind.call, [*kind.saves.values()], [*kind.keeps.values()]
-        )
-        for kind in frame_kinds(document, pipeline).values()
-    ]
+    frames = [*map(_frame, frame_kinds(document, pipeline).values())]
     layout = pipeline.machine.layout
     stack: str = layout.shape
     if stack not in ("none", "counter"):
@@ -175,10 +175,7 @@ def _driven(document: Document, cycle: Cycle, refusal: Unsupported) -> MachineSu
     place = f" (line {vars(refusal.node)['lineno']})" if hasattr(refusal.node, "lineno") else ""
     reason = f"the generator driver runs this cycle: {refusal.reason}{place}"
     calls = [_call(document, site.node, "stacked", reason) for site in cycle.sites]
-    frames = [
-        FrameSummary(f"After{number}", call.line, call.call, [*site.caller.bindings], [])
-        for number, (site, call) in enumerate(zip(cycle.sites, calls, strict=True), 1)
-    ]
+    frames = [_frame(generator_kind(document, site)) for site in cycle.sites]
     return MachineSummary(calls, frames, "generators")
 
 

@@ -8,6 +8,7 @@ from unrecurse.views.tracing import Trace
 
 _DEEPEST_INDENT = 12
 _WIDEST_EVENT = 56
+_WIDEST_REPEATED = 24  # a longer call is spelled out only where it is made
 _MOST_FRAMES = 8
 _STACK_WIDTH = 60  # frames below the top one are shown while they fit
 _STYLES = {"call": "bold", "tail": "bold", "return": "green", "yield": "green", "raise": "red"}
@@ -16,15 +17,17 @@ _STYLES = {"call": "bold", "tail": "bold", "return": "green", "yield": "green", 
 def draw(trace: Trace) -> Iterator[Line]:
     rows = [(_indent(step), describe(step)) for step in trace.steps]
     width = min(_WIDEST_EVENT, max(len(indent + text) for indent, text in rows))
-    is_tagged = len({id(step.frame.kind) for step in trace.steps if step.frame}) > 1
+    is_tagged = len({step.frame.kind.name for step in trace.steps if step.frame}) > 1
     yield [(f"step  line  {'':{width}}  stack, with its top on the right", "dim")]
     for number, (step, (indent, text)) in enumerate(zip(trace.steps, rows, strict=True), 1):
-        yield [
-            (f"{number:4}  {step.line:4}  {indent}", "dim"),
-            (text.ljust(width - len(indent)), _STYLES.get(step.event, "")),
-            "  ",
-            (_stack(step.frame, is_tagged), "cyan" if step.frame else "dim"),
-        ]
+        margin = f"{number:4}  {step.line:4}  "
+        row: Line = [(margin + indent, "dim"), (text, _STYLES.get(step.event, ""))]
+        gap = width - len(indent + text)
+        if gap < 0:  # the stack keeps its column
+            yield row
+            row, gap = [], len(margin) + width
+        stack = _stack(step.frame, is_tagged), "cyan" if step.frame else "dim"
+        yield [*row, " " * (gap + 2), stack]
     yield []
     yield [(outcome(trace), "bold")]
     native = max(step.activation.depth for step in trace.steps)
@@ -40,6 +43,8 @@ def outcome(trace: Trace) -> str:
 
 def describe(step: Step) -> str:
     call = step.activation.text
+    if step.event not in ("call", "tail") and len(call) > _WIDEST_REPEATED:
+        call = f"{step.activation.callee.name}(...)"
     match step.event:
         case "call" | "tail":
             name = step.activation.callee.accumulator

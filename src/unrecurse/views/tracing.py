@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -19,9 +20,10 @@ from unrecurse.compiler.convert import convert_cycle
 from unrecurse.compiler.result import Conversion, Options
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.job import convert_text
-from unrecurse.rewrite.remarks import Remark, refused
+from unrecurse.rewrite.remarks import Remark
 from unrecurse.rewrite.source import SourceError, parse, split_lines
 from unrecurse.views.derivation import derive
+from unrecurse.views.driver_probes import add_probes
 from unrecurse.views.probes import RECORDER, Probed
 from unrecurse.views.recording import Cut, Recorder, Step
 
@@ -57,7 +59,7 @@ def trace(path: str, text: str, expression: str, limit: int) -> Trace:
         result = _evaluated(expression, code, namespace, recorder)
     if not recorder.steps:
         causes = [f": on line {r.place[0]}, {r.message}" for r in remarks[:1]]
-        raise TraceError(f"`{expression}` runs no machine of {path}{''.join(causes)}")
+        raise TraceError(f"`{expression}` calls no compiled recursion in {path}{''.join(causes)}")
     lines = [line.rstrip("\r\n") for line in split_lines(text)]
     return Trace(path, lines, expression, recorder.steps, result, remarks)
 
@@ -83,19 +85,18 @@ def _quietly_compiled(text: str, name: str, mode: str) -> CodeType:
 
 
 def _with_probes(text: str, recorder: Recorder) -> tuple[str, list[Remark]]:
-    unprobed = []
-
     def compiler(document: Document, cycle: Cycle, options: Options) -> Conversion:
         try:
             return Probed(document, derive(document, cycle, options), recorder).conversion()
-        except Unsupported as refusal:
-            conversion = convert_cycle(document.module, cycle, options)
-            remark = refused(document, refusal, cycle.members, "has no machine")
-            unprobed.append(remark._replace(help=""))
+        except Unsupported:
+            if options.tail:
+                raise
+            conversion = convert_cycle(document.module, cycle, replace(options, style="generator"))
+            add_probes(document, cycle, conversion, recorder)
             return conversion
 
     outcome = convert_text(text, "loop", compiler=compiler)
-    return outcome.text, sorted(unprobed + outcome.remarks)
+    return outcome.text, [remark for remark in outcome.remarks if remark.is_left]
 
 
 @contextlib.contextmanager

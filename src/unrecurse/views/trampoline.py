@@ -103,7 +103,11 @@ class Trampolined(Form):
         functions.append(ir.Do(statement(jump.replace("JUMP", self.jump))))
         lists = [self.pipeline.kept] * bool(self.pipeline.owned) + [self.handlers] * self.handles
         setup = [ir.let(name, expression("[]")) for name in lists]
-        return [*functions, *setup, *start, *self._bounce()]
+        run = self._bounce()
+        if self.pipeline.owned:
+            # The functions above form a cycle that holds the list.
+            run = [ir.Try(run, [], [], [self.do("KEPT.clear()", KEPT=self.pipeline.kept)])]
+        return [*functions, *setup, *start, *run]
 
     def _bounce(self) -> ir.Block:
         """The empty continuation ends the loop by giving a list that holds the result."""
@@ -171,7 +175,8 @@ class Trampolined(Form):
         code: ir.Block = []
         for index, stmt in enumerate(block):
             if isinstance(stmt, ir.Call):
-                made, k = [], load(self.k)
+                made: ir.Block = []
+                k: ast.expr = load(self.k)
                 if not stmt.tail:
                     label = vars(block[index + 1])["label"]
                     made, k = self.continuation(self.continued.continuations[label])

@@ -1,0 +1,138 @@
+import json
+
+import pytest
+
+FACT = """
+def fact(n):
+    if n == 0:
+        return 1
+    return n * fact(n - 1)
+"""
+
+
+@pytest.fixture
+def cycles(command):
+    def explain(source, *arguments):
+        status, out, _ = command("explain", source, "--format", "json", *arguments)
+        assert status == 0
+        return json.loads(out)["cycles"]
+
+    return explain
+
+
+def kinds(machine):
+    return [(call["line"], call["kind"]) for call in machine["calls"]]
+
+
+def test_the_general_machine_is_shown_and_the_variant_is_named(cycles):
+    (cycle,) = cycles(FACT)
+    assert cycle["functions"] == ["fact"]
+    assert kinds(cycle) == [(4, "stacked")]
+    assert [frame["saves"] for frame in cycle["frames"]] == [["n"]]
+    assert cycle["stack"] == "values"
+    variant = cycle["variant"]
+    assert variant["guard"].startswith("type(n) is int")
+    assert (kinds(variant), variant["frames"]) == ([(4, "accumulated")], [])
+
+
+def test_the_text_says_what_the_json_does(command):
+    out = command("explain", FACT).out
+    assert out.startswith("program.py:1: fact\n  line 4: fact(n - 1): stacked (not a tail call")
+    assert "saves n\n  stack: a list of values\n  faster variant, when type(n) is int" in out
+
+
+def test_frames_that_save_nothing_are_a_counter(cycles):
+    (cycle,) = cycles("def wrap(node):\n    return [wrap(node.next)] if node else []\n")
+    assert (cycle["stack"], cycle["frames"][0]["saves"]) == ("counter", [])
+
+
+def test_a_method_of_another_object_is_guarded(cycles):
+    (cycle,) = cycles("""
+        class Tree:
+            def size(self):
+                return 1 + sum(child.size() for child in self.children)
+    """)
+    assert (cycle["functions"], kinds(cycle)) == (["Tree.size"], [(3, "guarded")])
+    assert "iter(self.children)" in cycle["frames"][0]["saves"]
+
+
+def test_bookkeeping_is_not_among_the_saves(cycles):
+    (cycle,) = cycles("""
+        def ackermann(m, n):
+            if m == 0:
+                return n + 1
+            if n == 0:
+                return ackermann(m - 1, 1)
+            return ackermann(m - 1, ackermann(m, n - 1))
+    """)
+    assert kinds(cycle) == [(5, "tail"), (6, "tail"), (6, "stacked")]
+    (frame,) = cycle["frames"]
+    assert {*frame["saves"], *frame["keeps"]} <= {"m", "n", "m - 1"}
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "words"),
+    [
+        ("def f(n):\n    print(locals())\n    return n and f(n - 1)\n", 3, "locals"),
+        ("def f(xs):\n    return sorted(xs, key=f)\n", 2, "builtin"),
+        ("import x\n@x.logged\ndef f(n):\n    return n and f(n - 1)\n", 4, "decorator"),
+    ],
+)
+def test_what_cannot_be_compiled_is_left_to_segments(cycles, source, line, words):
+    (cycle,) = cycles(source)
+    assert kinds(cycle) == [(line, "segments")]
+    assert words in cycle["calls"][0]["reason"]
+
+
+RETRY = """
+def retry(n):
+    try:
+        return 1 / n
+    except ZeroDivisionError:
+        return retry(n + 1)
+"""
+
+
+def test_the_generator_driver_is_named_with_its_cause(cycles, command):
+    (cycle,) = cycles(RETRY)
+    assert cycle["stack"] == "generators"
+    assert "generator driver" in cycle["calls"][0]["reason"]
+    for stage in ("raw", "cps"):
+        assert "generator driver" in command("explain", RETRY, "--stage", stage).err
+
+
+def test_tail_true_lets_go_of_everything(cycles):
+    (cycle,) = cycles("""
+        from unrecurse import unrecurse
+
+        @unrecurse(tail=True)
+        def drain(n):
+            tmp = open(n)
+            return n and drain(n - 1)
+    """)
+    assert (kinds(cycle), cycle["keep_alive"]) == ([(6, "tail")], False)
+
+
+def test_function_narrows_the_output(cycles, command):
+    source = FACT + "def other(n):\n    return n and other(n - 1)\n"
+    assert [cycle["functions"] for cycle in cycles(source, "--function", "other")] == [["other"]]
+    assert FACT.strip() in command("explain", source, "--function", "other", "--stage", "cps").out
+
+
+def test_an_unknown_function_is_one_message(command):
+    assert command("explain", FACT, "--function", "nope") == (
+        2,
+        "",
+        "unrecurse: error: no function is named `nope` in program.py\n",
+    )
+
+
+def test_no_recursion_and_bad_syntax_are_told(cycles, command):
+    assert cycles("x = 1\n") == []
+    assert command("explain", "x = 1\n") == (0, "", "No recursion in program.py.\n")
+    status, _, err = command("explain", "def f(:\n")
+    assert status == 2 and err.startswith("program.py:1:") and err.count("\n") == 1
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing(cycles):
+    assert cycles(b"\xef\xbb\xbf" + FACT.lstrip().replace("\n", "\r\n").encode()) == cycles(FACT)
