@@ -78,10 +78,11 @@ def test_nested_cycles_and_positions_in_the_users_text():
     assert convert_text(outcome.text, "loop").text == outcome.text
 
 
-def test_each_cycle_keeps_its_own_limit():
+@pytest.mark.parametrize("style", ["loop", "fast", "generator"])
+def test_each_cycle_keeps_its_own_limit(style):
     before = IMPORT + counter("f", "@unrecurse(max_depth=10**4)\n") + counter("g")
-    text = convert_source(before, max_depth=2000)
-    later = load(convert_source(text + counter("h"), max_depth=20_000))
+    text = convert_source(before, style, max_depth=2000)
+    later = load(convert_source(text + counter("h"), style, max_depth=20_000))
     for name, limit in ("f", 10_000), ("g", 2000), ("h", 20_000):
         assert later[name](limit - 600) == [limit - 600]
         with pytest.raises(RecursionError):
@@ -96,6 +97,22 @@ def test_function_leaves_the_others_and_their_decorators():
     rest = convert_source(text)
     assert "import unrecurse" not in rest and rest.count("begin helpers") == 1
     assert load(rest)["g"](DEEP) == [DEEP]
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+def test_lambdas_that_share_a_line(style):
+    before = "f = lambda n: 1 + f(n - 1) if n else 0; g = lambda n: 2 + g(n - 1) if n else 0\n"
+    text = convert_source(before, style)
+    names = load(text)
+    assert (names["f"](DEEP), names["g"](DEEP)) == (DEEP, 2 * DEEP)
+    again = convert_text(text, style)
+    assert (again.text, again.remarks) == (text, [])
+
+
+def test_a_broken_tail_promise_is_told():
+    outcome = convert_text(IMPORT + counter("f", "@unrecurse(tail=True)\n"), "loop")
+    assert "is converted without tail=True" in outcome.remarks[-1].message
+    assert load(outcome.text)["f"](DEEP) == [DEEP]
 
 
 def test_ignored_functions_stay():

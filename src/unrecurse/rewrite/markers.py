@@ -6,6 +6,8 @@ import re
 import tokenize
 from collections import defaultdict
 
+from unrecurse.runtime.portable import PREFIX
+
 CONVERTED = "# unrecurse: converted"
 IGNORE = "# unrecurse: ignore"
 HELPERS_BEGIN = "# unrecurse: begin helpers"
@@ -26,6 +28,10 @@ class Markers:
                         self._lines[kind].add(token.start[0])
 
     def is_converted(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Lambda):
+            # It has no header for a comment, but its body names our helpers.
+            names = (name.id for name in ast.walk(node) if isinstance(name, ast.Name))
+            return any(name.startswith(PREFIX) for name in names)
         return self._marks("converted", node)
 
     def is_ignored(self, node: ast.AST) -> bool:

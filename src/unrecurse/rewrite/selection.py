@@ -18,7 +18,9 @@ def open_cycles(document: Document) -> tuple[list[Cycle], list[Unsupported]]:
 
 def generated_scopes(document: Document) -> set[Scope]:
     def is_ours(scope: Scope) -> bool:
-        is_marked = scope.kind == "function" and document.markers.is_converted(scope.node)
+        is_marked = scope.kind in ("function", "lambda") and document.markers.is_converted(
+            scope.node
+        )
         return is_marked or scope.name.startswith(PREFIX)
 
     return _within(document, is_ours)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from unrecurse.compiler.result import Conversion
 from unrecurse.rewrite.document import BLANK, Document, Edit
@@ -17,7 +18,8 @@ def splice(document: Document, conversion: Conversion, spellings: Mapping[str, s
     """`spellings` gives the text to print in place of some names."""
     spans = {old: _replaced_span(document, old) for old in conversion.replacements}
     comments = [comment for span in spans.values() for comment in document.comments_between(*span)]
-    printer = Printer(Originals(document, spans, comments), document.indent_unit, spellings)
+    unit = document.indent_unit
+    printer = Printer(Originals(document, spans, comments), unit, spellings)
 
     # Comments go to the first copy of their statement, so the user's own functions come first.
     bodies: dict[ast.AST, list[Line]] = {}
@@ -25,7 +27,7 @@ def splice(document: Document, conversion: Conversion, spellings: Mapping[str, s
     for old, new in conversion.replacements.items():
         if isinstance(old, Def) and isinstance(new, Def):
             bodies[old] = printer.block(new.body, _margin(document, old.body))
-            edits += _decorator_edits(document, old, new)
+            edits += _decorator_edits(document, old, new, spellings)
         else:
             assert isinstance(new, ast.expr)
             margin = document.indentation(document.line_at(spans[old][0]))
@@ -42,7 +44,9 @@ def splice(document: Document, conversion: Conversion, spellings: Mapping[str, s
         is_spaced = any(isinstance(node, DEFINITIONS) for node in conversion.preambles[anchor])
         edits[:0] = _preamble_edits(document, anchor, blocks[anchor], lines, is_spaced)
     for old, lines in bodies.items():
-        text = f"  {CONVERTED}\n{render(lines)}" if isinstance(old, Def) else _inline(lines[0])
+        text = (
+            f"  {CONVERTED}\n{render(lines)}" if isinstance(old, Def) else _inline(lines[0], unit)
+        )
         edits.append(Edit(*spans[old], text))
     return list(dict.fromkeys(edits))
 
@@ -80,16 +84,18 @@ def _margin(document: Document, block: list[ast.stmt]) -> str:
     return margin if document.starts_line(start) else margin + document.indent_unit
 
 
-def _decorator_edits(document: Document, old: Def, new: Def) -> Iterator[Edit]:
+def _decorator_edits(
+    document: Document, old: Def, new: Def, spellings: Mapping[str, str]
+) -> Iterator[Edit]:
     yield from (
         drop_decorator(document, d) for d in old.decorator_list if d not in new.decorator_list
     )
     margin = document.indentation(old.lineno)
-    printer = Printer(Originals(document, [old], ()), document.indent_unit, {})
+    printer = Printer(Originals(document, [old], ()), document.indent_unit, spellings)
     added = ""
     for node in [*new.decorator_list, old]:
         if isinstance(node, ast.expr) and node not in old.decorator_list:
-            added += f"{margin}@{_inline(printer.expression(node, margin))}\n"
+            added += f"{margin}@{printer.expression(node, margin).render().lstrip()}\n"
         elif added:
             start = document.at_sign(node) if isinstance(node, ast.expr) else document.start(node)
             start = document.line_start(document.line_at(start))
@@ -109,10 +115,10 @@ def drop_lines(document: Document, lines: range) -> Edit:
     return Edit(start, end, "".join(f"{margin}{text}\n" for text in kept))
 
 
-def _inline(line: Line) -> str:
+def _inline(line: Line, unit: str) -> str:
     """An expression's text. Comments can stand by it only inside parentheses."""
     if line.above or line.beside or line.below:
-        return f"(\n{line.render()}\n{line.margin})"
+        return f"(\n{replace(line, margin=line.margin + unit).render()}\n{line.margin})"
     return line.render().removeprefix(line.margin)
 
 
