@@ -1,4 +1,4 @@
-"""The output that the docs show is the real one. `UPDATE_DOCS=1 pytest tests/examples` renews it."""
+"""The docs show the commands' real output. `UPDATE_DOCS=1 pytest tests/examples` renews it."""
 
 import os
 import re

@@ -90,6 +90,14 @@ _SOURCES = {
                 x += main(n - 1)
             return x
     """,
+    "a comprehension that reuses a name": """
+        def main(n):
+            x = [n]
+            if n == 0:
+                return x
+            main(0)
+            return [x for x in range(n)], main(n - 1), main(0) + x
+    """,
     "generator": """
         def walk(n):
             if n:

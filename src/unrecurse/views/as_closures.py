@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import expression, load
+from unrecurse.ir.syntax import descendants, expression, load
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.cps import Continuation
 from unrecurse.views.trampoline import Trampolined
@@ -55,6 +55,13 @@ class AsClosures(Trampolined):
         # Python captures a variable only if the closure reads it and never assigns it.
         uses = [stmt.usage for stmt in ir.walk(body)]
         captured = frozenset().union(*(use.reads for use in uses))
-        captured = captured.difference(*(use.touches for use in uses))
+        captured = captured.difference(*(use.touches for use in uses), _loop_targets(body))
         held = [saved for saved in sequel.call.saves if saved not in captured and saved != param]
         return self.function(name, [param], body, held)
+
+
+def _loop_targets(block: ir.Block) -> set[str]:
+    """Since Python 3.12, a comprehension's variable hides an outer one from inner functions."""
+    nodes = (n for stmt in ir.walk(block) for root in stmt.syntax() for n in descendants(root))
+    targets = (node.target for node in nodes if isinstance(node, ast.comprehension))
+    return {n.id for target in targets for n in descendants(target) if isinstance(n, ast.Name)}

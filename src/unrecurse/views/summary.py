@@ -142,7 +142,7 @@ def _verdicts(pipeline: Pipeline) -> Iterator[tuple[Span, Verdict]]:
 
 
 def _tail_verdict(pipeline: Pipeline, procedure: Procedure, call: ir.Call) -> Verdict:
-    owned = pipeline.owned.get(call, [])
+    owned = sorted(pipeline.owned.get(call, []))
     passed = {value.id for value in call.args if isinstance(value, ast.Name)}
     made = _made_by_other_code(pipeline, procedure)
     held = {as_written(procedure.scope, n): made[n] for n in owned if n in made.keys() - passed}

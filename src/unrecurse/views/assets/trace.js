@@ -240,6 +240,8 @@ document.onkeydown = (event) => {
   }
 };
 
+window.onresize = () => show(current);
+
 // `page.html#7` opens at step 7.
 window.onhashchange = () => seek((parseInt(location.hash.slice(1), 10) || 1) - 1);
 window.onhashchange();
