@@ -136,6 +136,20 @@ def test_a_driven_generator_shows_its_yields():
     assert yields[:3] == [("''", 2), ("'b'", 1), ("'ab'", 0)]
 
 
+def test_an_abandoned_generator_is_no_caller_of_the_next():
+    source = """
+        def climb(n):
+            if n == 0:
+                yield 0
+                return
+            for level in climb(n - 1):
+                yield level + 1
+    """
+    run = traced(source, "next(climb(2)), next(climb(1))")
+    assert run.result == "(2, 1)"
+    assert [step.activation.depth for step in run.steps if step.event == "call"] == [1, 2, 3, 1, 2]
+
+
 def test_lines_are_the_users_own_under_the_decorator():
     run = traced(f"from unrecurse import unrecurse\n\n@unrecurse\n{FACT}", "fact(1)")
     assert [step.line for step in run.steps] == [4, 7, 6, 7, 7]

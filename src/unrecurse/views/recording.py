@@ -261,6 +261,7 @@ class DrivenRun(Run):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         (value, line), self._ending = self._ending, (None, 0)
+        self._recorder.waiting = None
         super().__exit__(kind)
         if kind is None:
             self.give(value, line, 0)
