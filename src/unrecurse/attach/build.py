@@ -1,76 +1,65 @@
 """Compiles a live function from its file's text. Only a cold cache imports this."""
 
-import ast
-import functools
-import warnings
-from types import CodeType
+import sys
+from types import FunctionType
 from typing import Any
 
-from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.attach.source_file import SourceFile, locate, without_warnings
 from unrecurse.compiler.code_objects import compile_maker
-from unrecurse.compiler.cycles import compilable_cycles
 from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
 from unrecurse.compiler.result import Options
-from unrecurse.lower.plan import decorators, enclosing
+from unrecurse.lower.plan import enclosing
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
+from unrecurse.runtime.stack_depth import room_left
+
+_AMPLE_ROOM = 500  # frames
 
 
-class _File:
-    """One text, parsed and compiled once however many functions it decorates."""
+class _Watched(Decoration):
+    """For a debugger or a coverage tool, which must meet the user's own lines and variables."""
 
-    def __init__(self, text: bytes | str, filename: str):
-        self.filename = filename
-        self.module = Module(ast.parse(text, filename))
-        codes = [compile(text, filename, "exec", dont_inherit=True)]
-        for code in codes:
-            codes += (constant for constant in code.co_consts if isinstance(constant, CodeType))
-        self.codes = {(code.co_firstlineno, code.co_qualname): code for code in codes}
-        defs = (scope for scope in self.module.functions if scope.kind == "function")
-        self.scopes = {(self._first_line(scope), scope.qualname): scope for scope in defs}
-
-    def _first_line(self, scope: Scope) -> int:
-        nodes = [scope.node, *(node for node, _ in decorators(self.module, scope))]
-        return min(int(vars(node)["lineno"]) for node in nodes)
-
-    def code_of(self, scope: Scope) -> CodeType | None:
-        return self.codes.get((self._first_line(scope), scope.qualname))
-
-    @functools.cached_property
-    def cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
-        return compilable_cycles(self.module)
+    def as_machine(self) -> Unit:
+        return super().as_machine()._replace(front=self._written(), kind="written")
 
 
-_parsed = functools.lru_cache(maxsize=8)(_File)
-
-
-def build(text: bytes | str, code: CodeType, max_depth: int | None, tail: bool) -> Any:
+def build(
+    text: bytes | str, function: FunctionType, max_depth: int | None, tail: bool, is_watched: bool
+) -> Any:
     """The data for `attach.link.Blueprint`, or None if the function only gets segments.
 
-    Under `tail`, raises ValueError for a call that cannot be a jump.
+    Under `tail`, raises ValueError for a call that cannot be a jump. Raises RecursionError if the
+    caller has left too little of the stack to compile in.
     """
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the user has seen them, when the file was imported
+    options = Options("fast", max_depth or DEFAULT_MAX_DEPTH, tail)
+    with without_warnings():  # the user has seen them, when the file was imported
         try:
-            file = _parsed(text, code.co_filename)
-        except (SyntaxError, ValueError, RecursionError):
-            return None  # the text is not what was imported
-        member = file.scopes.get((code.co_firstlineno, code.co_qualname))
-        if member is None or file.code_of(member) != code:
+            found = locate(text, function)
+        except RecursionError:
+            _blame_the_source()
             return None
+        if found is None:
+            return None
+        file, member = found
         try:
-            return _build(
-                file, member, Options("fast", max_depth or DEFAULT_MAX_DEPTH, tail), max_depth
-            )
+            return _build(file, member, options, max_depth, is_watched)
         except Unsupported as refusal:
-            place = f"{code.co_filename}:{vars(refusal.node)['lineno']}"
+            place = f"{file.filename}:{vars(refusal.node)['lineno']}"
             raise ValueError(
                 f"{place}: `{member.name}` has tail=True, but {refusal.reason}"
             ) from None
 
 
-def _build(file: _File, member: Scope, options: Options, hop_limit: int | None) -> Any:
+def _blame_the_source() -> None:
+    """Pass the current RecursionError on, unless another try could do no better."""
+    if room_left(sys.getrecursionlimit()) < _AMPLE_ROOM:
+        raise
+
+
+def _build(
+    file: SourceFile, member: Scope, options: Options, hop_limit: int | None, is_watched: bool
+) -> Any:
     cycles, refusals = file.cycles
     if options.tail:
         for refusal in refusals:
@@ -79,19 +68,26 @@ def _build(file: _File, member: Scope, options: Options, hop_limit: int | None) 
     cycle = cycle_of(file.module, cycles, member)
     if cycle is None:
         return None
-    decoration = Decoration(file.module, cycle, member, options, hop_limit)
-    for attempt in (decoration.as_machine, decoration.as_generators):
+    is_watched = is_watched and not options.tail and options.shallow is None
+    kind = _Watched if is_watched else Decoration
+    decoration = kind(file.module, cycle, member, options, hop_limit)
+    attempts = [decoration.as_machine, decoration.as_generators]
+    if is_watched and len(cycle.members) == 1:
+        attempts.reverse()  # the driver keeps the body as written at every depth
+    for attempt in attempts:
         try:
             return _described(file, attempt(), options.max_depth)
         except Unsupported:
             if options.tail:
                 raise
-        except (SyntaxError, RecursionError):
+        except SyntaxError:
             pass  # the loops nest deeper than Python allows
+        except RecursionError:
+            _blame_the_source()
     return None
 
 
-def _described(file: _File, unit: Unit, max_depth: int) -> dict[str, Any]:
+def _described(file: SourceFile, unit: Unit, max_depth: int) -> dict[str, Any]:
     plan, member = unit.plan, unit.member
     makers = [
         compile_maker(unit, part, max_depth, file.filename)

@@ -18,22 +18,23 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar, overload
 
     Target = TypeVar("Target")
-else:
-
-    def overload(function):  # as `typing` is slow to import
-        return function
 
 
 _OMITTED: Any = object()
 IS_OFF = os.environ.get("UNRECURSE") == "off"
 
+if TYPE_CHECKING:
 
-@overload
-def unrecurse(target: Target, /, *, max_depth: int | None = None, tail: bool = False) -> Target: ...
-@overload
-def unrecurse(
-    *, max_depth: int | None = None, tail: bool = False
-) -> Callable[[Target], Target]: ...
+    @overload
+    def unrecurse(
+        target: Target, /, *, max_depth: int | None = None, tail: bool = False
+    ) -> Target: ...
+    @overload
+    def unrecurse(
+        *, max_depth: int | None = None, tail: bool = False
+    ) -> Callable[[Target], Target]: ...
+
+
 def unrecurse(
     target: Any = _OMITTED, /, *, max_depth: int | None = None, tail: bool = False
 ) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from types import CodeType, FunctionType
 
 from unrecurse.attach import code_cache
@@ -12,6 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_STARTS_A_DEBUGGER = frozenset(("breakpoint", "set_trace"))
+
 # Each entry holds its code object, so that no other can take its id.
 _blueprints: dict[tuple[int, int | None, bool], tuple[CodeType, Blueprint | None]] = {}
 
@@ -20,7 +23,10 @@ def blueprint_of(function: FunctionType, max_depth: int | None, tail: bool) -> B
     code = function.__code__
     key = id(code), max_depth, tail
     if key not in _blueprints:
-        data = _compiled(function, max_depth, tail)
+        try:
+            data = _compiled(function, max_depth, tail)
+        except RecursionError:
+            return None  # and not remembered, as the next decoration may have more of the stack
         _blueprints.setdefault(key, (code, data and Blueprint(data)))
     return _blueprints[key][1]
 
@@ -30,7 +36,8 @@ def _compiled(function: FunctionType, max_depth: int | None, tail: bool) -> Any:
     text = _text_of(function)
     if not text or code.co_name == "<lambda>":
         return None
-    details = code.co_firstlineno, code.co_qualname, max_depth, tail
+    is_watched = _is_traced() or not _STARTS_A_DEBUGGER.isdisjoint(code.co_names)
+    details = code.co_firstlineno, code.co_qualname, max_depth, tail, is_watched
     key = "cycle", text, code.co_filename, repr(details), os.environ.get("UNRECURSE_SHALLOW", "")
     cached: Any = code_cache.load(key)
     # The file may have been edited since it was imported, in which case its code differs.
@@ -38,12 +45,20 @@ def _compiled(function: FunctionType, max_depth: int | None, tail: bool) -> Any:
         return cached[1]
     from unrecurse.attach.build import build
 
-    data = build(text, code, max_depth, tail)
-    try:
+    data = build(text, function, max_depth, tail, is_watched)
+    try:  # noqa: SIM105 - `contextlib` is slow to import
         code_cache.store(key, (code, data))
     except ValueError:
         pass  # another tool has put objects among the code's constants
     return data
+
+
+def _is_traced() -> bool:
+    if sys.version_info >= (3, 12) and hasattr(sys, "monitoring"):
+        tools = sys.monitoring.DEBUGGER_ID, sys.monitoring.COVERAGE_ID
+        if any(map(sys.monitoring.get_tool, tools)):
+            return True
+    return sys.gettrace() is not None
 
 
 def _text_of(function: FunctionType) -> bytes | str:
@@ -54,4 +69,7 @@ def _text_of(function: FunctionType) -> bytes | str:
     except (OSError, ValueError):
         import linecache  # which knows of notebooks, doctests and zip files
 
-        return "".join(linecache.getlines(filename, function.__globals__))
+        # From 3.13 the REPL's lines are there too, but are found by their code.
+        by_code = getattr(linecache, "_getlines_from_code", None)
+        typed_in = by_code and by_code(function.__code__)
+        return "".join(typed_in or linecache.getlines(filename, function.__globals__))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from types import FunctionType, TracebackType
 
+from unrecurse.runtime.runaway import is_runaway, runaway_error
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -19,6 +21,8 @@ CALLS_SHOWN = 60  # the innermost
 def show_inlined(line: int, callee: str) -> None:
     """The current exception comes from a copy of `callee` that stands for the call on this line."""
     error, entry = _current()
+    if is_runaway(error):
+        return
     inner = _entry(entry.tb_frame, (callee, entry.tb_lineno), entry.tb_next, entry.tb_lasti)
     BaseException.with_traceback(error, TracebackType(inner, entry.tb_frame, -1, line))
 
@@ -34,6 +38,7 @@ def show_pending(
     A width of 0 stands for a tuple. `unwinding` is the iterator that runs down the stack, if any.
     """
     error, entry = _current()
+    _recognise_runaway(error)
     line, frame = entry.tb_lineno, entry.tb_frame
     name = next((name for first, last, name in functions if first <= line <= last), None)
     head = _entry(frame, (name or frame.f_code.co_name, line), entry.tb_next, entry.tb_lasti)
@@ -43,6 +48,16 @@ def show_pending(
     for _, place in zip(range(CALLS_SHOWN), _pending(stack, top, frames), strict=False):
         head = _entry(frame, place, head, -1)
     BaseException.with_traceback(error, head)
+
+
+def _recognise_runaway(error: BaseException) -> None:
+    """Have the machine's error explained, and printed briefly, as that of the segments is."""
+    if type(error) is RecursionError and not is_runaway(error):
+        _, is_ours, limit = str(error).removesuffix(")").partition(" (max_depth=")
+        if is_ours and limit.isdecimal():
+            explained = runaway_error(int(limit))
+            error.args = explained.args
+            vars(error).update(vars(explained))
 
 
 def _pending(stack: Any, top: int, frames: tuple[tuple[int, str, int], ...]) -> Iterator[Place]:

@@ -1,0 +1,134 @@
+"""Finds a live function in a text, and proves that the text is what it was compiled from."""
+
+import __future__
+
+import ast
+import contextlib
+import functools
+import sys
+import warnings
+from _thread import get_ident
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.cycles import compilable_cycles
+from unrecurse.lower.plan import CACHES, DECORATOR, decorators
+
+_DECORATORS = (DECORATOR, *CACHES, "functools.singledispatch")
+_POSTPONED = __future__.annotations.compiler_flag
+
+Aliases = tuple[tuple[str, str], ...]  # each with the dotted origin that it stands for
+
+
+class _LiveModule(Module):
+    """Knows decorators that the text does not import: a notebook does so in an earlier cell.
+
+    A mistake costs only speed, as the guards compare each callee with the live members.
+    """
+
+    def __init__(self, tree: ast.Module, aliases: Aliases):
+        self._aliases = dict(aliases)
+        super().__init__(tree)
+
+    def origin(self, expr: ast.AST, scope: Scope) -> str | None:
+        first, rest = (
+            (expr.value, "." + expr.attr) if isinstance(expr, ast.Attribute) else (expr, "")
+        )
+        if isinstance(first, ast.Name) and first.id in self._aliases:
+            dotted = self._aliases[first.id] + rest
+            if dotted in _DECORATORS and scope.resolve(first.id) in (None, self.root):
+                return dotted
+        return super().origin(expr, scope)
+
+
+class SourceFile:
+    """One text, parsed and compiled once however many functions it decorates.
+
+    A shell compiles each statement apart, which changes how calls on imported names are compiled.
+    """
+
+    def __init__(
+        self, text: bytes | str, filename: str, flags: int, aliases: Aliases, is_piecewise: bool
+    ):
+        self.filename = filename
+        tree = ast.parse(text, filename)
+        pieces = (
+            [ast.Module([statement], []) for statement in tree.body] if is_piecewise else [text]
+        )
+        options = flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        codes = [compile(piece, filename, "exec", options, dont_inherit=True) for piece in pieces]
+        for code in codes:
+            codes += (constant for constant in code.co_consts if isinstance(constant, CodeType))
+        self.codes = {(code.co_firstlineno, code.co_qualname): code for code in codes}
+        if flags & _POSTPONED:  # perhaps by an earlier cell
+            tree.body += ast.parse("from __future__ import annotations").body
+        self.module = _LiveModule(tree, aliases)
+        defs = (scope for scope in self.module.functions if scope.kind == "function")
+        self.scopes = {(self._first_line(scope), scope.qualname): scope for scope in defs}
+
+    def _first_line(self, scope: Scope) -> int:
+        nodes = [scope.node, *(node for node, _ in decorators(self.module, scope))]
+        return min(int(vars(node)["lineno"]) for node in nodes)
+
+    def code_of(self, scope: Scope) -> CodeType | None:
+        return self.codes.get((self._first_line(scope), scope.qualname))
+
+    @functools.cached_property
+    def cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
+        return compilable_cycles(self.module)
+
+
+_parsed = functools.lru_cache(maxsize=8)(SourceFile)
+
+
+def locate(text: bytes | str, function: FunctionType) -> tuple[SourceFile, Scope] | None:
+    """None if the text is not what was imported."""
+    code, aliases = function.__code__, _aliases(function.__globals__)
+    for is_piecewise in (False, True) if isinstance(text, str) else (False,):
+        try:
+            file = _parsed(
+                text, code.co_filename, code.co_flags & _POSTPONED, aliases, is_piecewise
+            )
+        except (SyntaxError, ValueError):
+            return None
+        member = file.scopes.get((code.co_firstlineno, code.co_qualname))
+        if member is not None and file.code_of(member) == code:
+            return file, member
+    return None
+
+
+def _aliases(namespace: dict[str, Any]) -> Aliases:
+    origins = {}
+    for dotted in _DECORATORS:
+        module, _, name = dotted.partition(".")
+        origins[id(sys.modules[module])] = module
+        origins[id(getattr(sys.modules[module], name))] = dotted
+    items = list(namespace.items())
+    return tuple((name, origins[id(value)]) for name, value in items if id(value) in origins)
+
+
+class _OnThisThread:
+    """Stands for the message pattern of a warnings filter."""
+
+    def __init__(self) -> None:
+        self.thread = get_ident()
+
+    def match(self, _message: str) -> bool:
+        return get_ident() == self.thread
+
+
+@contextlib.contextmanager
+def without_warnings() -> Iterator[None]:
+    """`catch_warnings` would hide those of other threads, and two at once can do so for good."""
+    filters: Any = warnings.filters
+    entry = "ignore", _OnThisThread(), Warning, None, 0
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):  # another thread has reset them
+            filters.remove(entry)

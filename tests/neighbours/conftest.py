@@ -1,0 +1,3 @@
+from faults.conftest import project
+
+__all__ = ["project"]
