@@ -97,6 +97,15 @@ PROGRAMS = {
             return [x]
         def run(): return flat([1, "ab", (None, [Text("c"), 2.5, True, b"d"], {})])
     """,
+    "an inlined argument named like a comprehension's variable": """
+        @unrecurse
+        def f(n, y):
+            total = sum([x + y for x in range(2)]) + max(range(2), key=lambda x: x * y)
+            for x in range(2 if n else 0):
+                total += f(n - 1, x)
+            return total
+        def run(): return f(7, -5)
+    """,
     "cache keys that are equal": """
         import functools
         @unrecurse

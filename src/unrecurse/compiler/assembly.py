@@ -24,6 +24,7 @@ SEGMENTS = PREFIX + "segments_"
 
 _LEVELS_BETWEEN_LOOKS = 22  # as `runtime.gauge` allows for
 _LEVELS_UNSEEN = 80  # in converted source, which cannot look at the stack
+_SURELY_DEEP = 600  # a countdown from here would reach the machine anyway
 _MOST_COPIED = 120  # the size of all the copies, where each member has a machine of its own
 
 
@@ -129,6 +130,9 @@ class _Variant:
         if self._wants_shallow_path():
             path = self._shallow_path()
             block, names = path.outermost(procedure.name, self.assembly.budget - 1), path.names
+            if self.pipeline.ends and (countdown := self.pipeline.assumed.countdown):
+                is_deep = expression("N > DEEP", N=countdown.variable, DEEP=_SURELY_DEEP)
+                block = [ir.If(is_deep, [ir.Return(self.machine_call(member, [*values]))]), *block]
         elif self._has_room_for_copies() and not (self.is_second and traced):
             block = own_machine(self.pipeline, procedure, traced)
         else:

@@ -7,9 +7,10 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
+from unrecurse.passes.counted_loops import count_loops
 from unrecurse.passes.defunctionalize import Machine, switch
 from unrecurse.passes.effects import invariants
-from unrecurse.passes.loops import down_the_stack, over_a_range
+from unrecurse.passes.loops import down_the_stack
 from unrecurse.passes.releases import tidy_releases
 from unrecurse.passes.runaway import descends_once, limit_depth
 from unrecurse.passes.simplify import tidy_exits
@@ -58,10 +59,11 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
         setup.append(ir.let(pipeline.kept, expression("[]")))
     setup.append(ir.Release(tuple(sorted(_read_while_unbound(machine).difference(bound)))))
     body = tidy_exits(structure(machine, start))
+    is_linear = descends_once(machine.program)
+    if pipeline.peels and not machine.layout.handles and (pipeline.ends or not is_linear):
+        body = count_loops(machine, pipeline.values, body, pipeline.ends and is_linear)
     if pipeline.is_limited:
-        body = limit_depth(machine, body)
-    elif pipeline.assumed.countdown and descends_once(machine.program):
-        body = over_a_range(pipeline.assumed.countdown.variable, body)
+        body = limit_depth(machine, body, unrolls=pipeline.options.goes_native)
     unwinding = machine.program.names.fresh("unwinding") if traced else ""
     body = tidy_releases(down_the_stack(machine, pipeline.values, body, unwinding))
     unwinding *= unwinding in ir.touched(body)

@@ -20,7 +20,7 @@ from unrecurse.passes.folding import fold
 from unrecurse.passes.iterators import name_iterators
 from unrecurse.passes.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.liveness import choose_saves
-from unrecurse.passes.runaway import count_tail_calls
+from unrecurse.passes.runaway import count_tail_calls, descends_once
 from unrecurse.passes.simplify import simplify
 from unrecurse.passes.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.passes.unbound import mark_unbound
@@ -103,8 +103,12 @@ class Pipeline:
         Empty where they stay in their procedures.
         """
         program = self.folded
-        is_wanted = self.options.style == "fast" or has_many_leaves(self.simple)
-        if not (self.peels and is_wanted and self.needs_no_frames):
+        # The shallow path has no accumulators, so it makes more calls than the machine.
+        calls = mark_tail_calls(program, False) if self.options.goes_native else self.simple
+        is_wanted = has_many_leaves(calls) or (
+            self.options.goes_native and not descends_once(calls)
+        )
+        if not (self.peels and self.needs_no_frames and is_wanted):
             return {}
         return {
             name: [ir.If(test, code, [], test) for test, code in base_cases(program, procedure)]

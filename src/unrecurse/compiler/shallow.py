@@ -2,8 +2,7 @@
 
 def _ur_f_shallow(x, budget):
     if not budget: return <the machine>(x)
-    budget -= 1
-    <the body, a few levels inlined, calling _ur_f_shallow(..., budget)>
+    <the body, a few levels inlined, calling _ur_f_shallow(..., budget - 1)>
 """
 
 import ast
@@ -11,7 +10,7 @@ from collections.abc import Callable
 
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure, rewrite, substitute_in
+from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import call, descendants, expression, load, placed, statement
 from unrecurse.passes.arithmetic import Interval, narrow
 from unrecurse.passes.base_cases import move_base_cases
@@ -22,10 +21,12 @@ from unrecurse.passes.inline import Inliner, calls_in, size_of
 from unrecurse.passes.lifetimes import release_values
 from unrecurse.passes.releases import tidy_releases
 from unrecurse.passes.simplify import tidy_exits
+from unrecurse.passes.slots import share_slots
 from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.passes.unrolling import unroll
 from unrecurse.passes.values import Kind
 
+_SLIGHT = 40
 _ROOM = 400  # for inlining, in each function; a statement takes about three
 _MOST_LEVELS = 3
 
@@ -70,7 +71,7 @@ class ShallowPath:
         """The body for the function that the user calls, after its base cases."""
         procedure = self.program.procedures[name]
         body = fold_block(procedure, self.values, procedure.body, {})
-        return self._native(procedure, body, ast.Constant(budget))
+        return self._compact(procedure, self._native(procedure, body, ast.Constant(budget)))
 
     def inner(self, name: str, when_spent: ir.Block) -> ir.Block:
         procedure = self.program.procedures[name]
@@ -81,20 +82,24 @@ class ShallowPath:
         bodies = {name: callee.body for name, callee in self.program.procedures.items()}
         sizes = {name: size_of(body) for name, body in bodies.items()}
         body = fold_block(procedure, self.values, procedure.body, known)
-        slots: dict[str, tuple[int, str]] = {}
-        for level in range(self.levels):
+        # Past one level only the smallest bodies gain: the rest just make larger frames.
+        is_slight = name in self._infallible or sizes[name] <= _SLIGHT
+        for _ in range(self.levels if is_slight else min(self.levels, 1)):
             if size_of(body) + sum(sizes[call.callee] for call in calls_in(body)) > _ROOM:
                 break
             body = inliner.inlined(body, lambda call: bodies[call.callee])
             body = fold_block(procedure, self.values, body, known)
-            for copy, original in inliner.originals.items():
-                slots.setdefault(copy, (level, original))
-        # Copies at one level never run at the same time, and every variable slows each call.
-        first = {slot: copy for copy, slot in reversed(slots.items())}
-        body = self._native(procedure, body, load(self.budget))
-        body = substitute_in(body, {copy: first[slot] for copy, slot in slots.items()})
-        spend = ir.Do(statement("BUDGET -= 1", BUDGET=self.budget))
-        return [*small, ir.If(load(self.budget), [], when_spent), spend, *body]
+        body = self._native(procedure, body, expression("BUDGET - 1", BUDGET=self.budget))
+        spent = ir.If(load(self.budget), [], when_spent)
+        return self._compact(procedure, [*small, spent, *body])
+
+    def _compact(self, procedure: Procedure, body: ir.Block) -> ir.Block:
+        if not self.levels:
+            return body
+        own = {
+            v for v in procedure.variables if self.values.of_variable(procedure, v) > Kind.ROOTED
+        }
+        return share_slots(body, self.values.locals_of(procedure) - {*own, *procedure.params})
 
     def _unrolled(self, procedure: Procedure) -> tuple[ir.Block, dict[str, Interval]]:
         countdown = self.countdown

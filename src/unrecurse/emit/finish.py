@@ -37,8 +37,11 @@ def finish(
         holder[key] = clone = kind.__new__(kind)
         fields = clone.__dict__
         fields.update(node.__dict__)
-        if isinstance(node, _POSITIONED):
+        if isinstance(node, _POSITIONED) and "lineno" not in fields:
             fields.update(near)
+            if near["end_lineno"] != near["lineno"]:
+                # CPython reports an attribute at its last line, which here it never reaches.
+                fields.update(end_lineno=near["lineno"], end_col_offset=near["col_offset"])
         for field in CHILD_FIELDS[kind]:
             value = fields.get(field)
             if type(value) is list:

@@ -16,6 +16,8 @@ class Names:
         self.taken = set(taken)
         self.temporaries: set[str] = set()  # stand for values that the user gave no name
         self.lasting: set[str] = set()  # temporaries whose values something else keeps alive
+        self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
+        self.held: set[str] = set()  # temporaries that must keep their values until released
         self._counts: dict[str, int] = {}
 
     def fresh(self, hint: str) -> str:
@@ -37,7 +39,7 @@ class Names:
     def copy(self) -> "Names":
         other = Names(self.taken)
         other.temporaries = set(self.temporaries)
-        other.lasting = self.lasting
+        other.lasting, other.copies = self.lasting, self.copies
         return other
 
 

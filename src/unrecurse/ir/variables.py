@@ -144,10 +144,40 @@ def acts_on_the_function(node: ast.AST) -> bool:
     return any(isinstance(part, kinds) for part in own_nodes([node]))
 
 
+def _would_capture(holder: ast.AST, incoming: ast.expr | str) -> set[str]:
+    names = {incoming} if isinstance(incoming, str) else usage(incoming).reads
+    return {
+        n
+        for inner in descendants(holder)
+        if type(inner) in _OPENERS
+        for n in _own_names(inner) & names
+    }
+
+
+def _with_other_names(root: Node, holder: ast.AST, clashes: set[str]) -> Node:
+    """Rename the variables of an inner scope that would hide what is about to be put there."""
+    outer = {name for name, _ in mentions([holder])}
+    taken = {getattr(node, "id", None) or getattr(node, "arg", None) for node in descendants(root)}
+    suffix = "_"
+    while any(name + suffix in taken for name in clashes):
+        suffix += "_"
+    renamed: dict[ast.AST, ast.AST] = {}
+    for node in descendants(holder):
+        field = "arg" if isinstance(node, ast.arg) else "id"
+        if node not in outer and getattr(node, field, None) in clashes:
+            renamed[node] = changed(node, **{field: getattr(node, field) + suffix})
+    return copy(root, renamed)
+
+
 def substitute(root: Node, values: Mapping[str, ast.expr | str]) -> Node:
     """Put expressions or other names in place of variables. Gives `root` if nothing changes."""
     replacements: dict[ast.AST, ast.AST] = {}
-    for name, _ in mentions([root]):
+    found = [(name, holder) for name, holder in mentions([root]) if name.id in values]
+    for name, holder in found:
+        incoming = values[name.id]
+        if holder and (clashes := _would_capture(holder, incoming)):
+            return substitute(_with_other_names(root, holder, clashes), values)
+    for name, _ in found:
         value = values.get(name.id)
         if isinstance(value, ast.Name):
             value = value.id

@@ -78,7 +78,13 @@ class Builder(abc.ABC):
             return value
         if isinstance(value, ast.Name) and value.id in self.names.temporaries:
             return value
-        return self.named(value, hint)
+        is_builtin = isinstance(value, ast.Name) and self.origin(value) == f"builtins.{value.id}"
+        if is_builtin and self.plan.trusting and not self.is_local(vars(value)["id"]):
+            return value
+        copy = self.named(value, hint)
+        if is_builtin:
+            self.names.copies[copy.id] = vars(value)["id"]
+        return copy
 
     def evaluated(self, node: ast.expr, hint: str = "value") -> ast.expr:
         return self.settled(self.value(node), hint)

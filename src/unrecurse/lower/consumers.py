@@ -33,7 +33,7 @@ def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
     """The value of a fused consumer, or None if this call is not one."""
     found = consumer_of(builder.plan.module, builder.scope, node)
     if found is None or not is_lazy(builder, found[1]):
-        return _lower_extreme_of_two(builder, node)
+        return _lower_extreme_of_few(builder, node)
     name, lazy = found
     tests, assumed = [], not name.startswith(".")
     if isinstance(node.func, ast.Attribute) and not assumed:
@@ -94,25 +94,26 @@ def _by_value(builder: Builder, node: ast.expr) -> ast.expr:
     return placed(call(ast.Lambda(signature(needed), node), map(load, needed)), node)
 
 
-def _lower_extreme_of_two(builder: Builder, node: ast.Call) -> ast.expr | None:
+def _lower_extreme_of_few(builder: Builder, node: ast.Call) -> ast.expr | None:
     """`max(a, b)` as a comparison, which is several times faster."""
     name = builder.origin(node.func)
     if builder.inline or name not in ("builtins.max", "builtins.min") or node.keywords:
         return None
-    if len(node.args) != 2 or any(isinstance(argument, ast.Starred) for argument in node.args):
+    if not 2 <= len(node.args) <= 4 or any(isinstance(arg, ast.Starred) for arg in node.args):
         return None
     test = _is_genuine(builder, node)
     function = node.func if builder.plan.trusting else builder.named(node.func, "callee", True)
-    a, b = (builder.evaluated(argument) for argument in node.args)
-    choice = "B if B > A else A" if name == "builtins.max" else "B if B < A else A"
-    compared = placed(expression(choice, A=a, B=b), node)
-    if builder.plan.trusting:
-        return compared
+    best, *others = operands = [builder.evaluated(argument) for argument in node.args]
     result = builder.names.temporary("value")
-    fused, written = (
-        ir.let(result, v, node) for v in (compared, changed(node, func=function, args=[a, b]))
-    )
-    builder.emit(ir.If(changed(test, left=function), [fused], [written], node, test))
+    choice = "B if B > A else A" if name == "builtins.max" else "B if B < A else A"
+    with builder.nested() as fused:
+        for other in others[:-1]:
+            best = builder.named(placed(expression(choice, A=best, B=other), node), "best")
+        builder.emit(ir.let(result, placed(expression(choice, A=best, B=others[-1]), node), node))
+    if not builder.plan.trusting:
+        written = ir.let(result, changed(node, func=function, args=operands), node)
+        fused = [ir.If(changed(test, left=function), fused, [written], node, test)]
+    builder.emit(*fused)
     return placed(load(result), node)
 
 

@@ -50,7 +50,8 @@ def effects_of(program: Program) -> Effects:
 
 def builtin_called(program: Program, call: ast.Call) -> str | None:
     if isinstance(call.func, ast.Name):
-        return call.func.id if call.func.id in program.builtins else None
+        name = program.names.copies.get(call.func.id, call.func.id)
+        return name if name in program.builtins else None
     return builtin_named(call.func)
 
 

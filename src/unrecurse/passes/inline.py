@@ -34,7 +34,6 @@ class Inliner:
         self.values = values
         self.host = host
         self.marker = marker
-        self.originals: dict[str, str] = {}  # of the variables that have been copied
 
     @any_depth
     def inlined(self, block: ir.Block, body_for: Callable[[ir.Call], ir.Block]) -> ir.Block:
@@ -67,14 +66,13 @@ class Inliner:
             ):
                 spelled[param] = moved  # the temporary becomes the parameter
                 releases.remove(moved)
+                names.held.add(moved)
             elif param not in assigned and not moved and self.values.is_steady(self.host, value):
                 spelled[param] = value
             else:
                 spelled[param] = copy = self._variable(callee, param)
                 start.append(ir.let(copy, value, call.at))
-        for name in sorted(
-            assigned & {*self.program.locals_of(callee), *self.originals} - spelled.keys()
-        ):
+        for name in sorted(assigned & self.values.locals_of(callee) - spelled.keys()):
             spelled[name] = self._variable(callee, name)
         done = names.label("returned")
 
@@ -98,6 +96,7 @@ class Inliner:
             return [ir.Let(call.target, end.value, end.at), release]
         # The result, or the old value that it replaces, dies after the callee's variables.
         value = names.temporary("value")
+        names.held.add(value)
         store = [ir.Let(call.target, load(value))] if call.target else []
         return [ir.let(value, end.value, end.at), release, *store, ir.Release((value,))]
 
@@ -108,5 +107,4 @@ class Inliner:
         is_unseen = name in names.temporaries or kind <= Kind.ROOTED
         copy = names.temporary(hint) if is_unseen else names.fresh(hint)
         self.values.declare(self.host, copy, kind)
-        self.originals[copy] = name
         return copy

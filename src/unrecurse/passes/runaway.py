@@ -14,8 +14,12 @@ from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, placed, statement, store
 from unrecurse.passes.countdown import Countdown, lowers
 from unrecurse.passes.defunctionalize import Machine
+from unrecurse.passes.inline import size_of
 from unrecurse.passes.simplify import tidy_exits
 from unrecurse.runtime.segments import any_depth
+
+_COPIES = 4  # of a short loop's body, so that fewer turns are counted
+_LONGEST_UNROLLED = 30
 
 
 def _runaway(at: ast.AST | None) -> ir.Stmt:
@@ -81,11 +85,11 @@ def count_tail_calls(program: Program, countdown: Countdown | None) -> Program:
     return replace(program.with_procedures(extended), initial=initial)
 
 
-def limit_depth(machine: Machine, body: ir.Block) -> ir.Block:
+def limit_depth(machine: Machine, body: ir.Block, unrolls: bool = False) -> ir.Block:
     """Replace the ticks of a structured machine."""
     layout, names = machine.layout, machine.program.names
     if descends_once(machine.program):
-        if counted := _count_the_one_loop(machine, body):
+        if counted := _count_the_one_loop(machine, body, unrolls):
             return counted
         level = names.fresh("level")
         step = ir.Do(statement("N += 1", N=level))
@@ -156,11 +160,16 @@ def _paths(
     return states
 
 
-def _count_the_one_loop(machine: Machine, body: ir.Block) -> ir.Block | None:
+def _count_the_one_loop(machine: Machine, body: ir.Block, unrolls: bool) -> ir.Block | None:
     """Only if each turn of the loop is a call, so that no other jump is counted as one."""
     loops = [stmt for stmt in ir.walk(body) if isinstance(stmt, ir.Loop) and _ticks([stmt])]
     if len(loops) != 1 or not _always_ticks(loops[0]):
         return None
+    if unrolls and machine.layout.frames and size_of(loops[0].body) < _LONGEST_UNROLLED:
+        longer = [loops[0].but(body=loops[0].body * _COPIES)]
+        body = rewrite(body, lambda stmt: longer if stmt is loops[0] else None)
+        turns = expression("_ur_repeat(None, _ur_MAX_DEPTH // N + 1)", N=_COPIES)
+        return _counted(machine, body, turns)
     # A short loop starts sooner over a range, and a long one runs faster without its ints.
     levels = "_ur_repeat(None, _ur_MAX_DEPTH)" if machine.layout.frames else "_ur_LEVELS"
     return _counted(machine, body, expression(levels))

@@ -7,7 +7,7 @@ import ast
 from collections import Counter
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure, Program
+from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import children, placed
 from unrecurse.ir.variables import acts_on_the_function, mentions
 from unrecurse.runtime.segments import any_depth
@@ -19,16 +19,27 @@ def forward_temporaries(
     program: Program, procedure: Procedure, body: ir.Block, conditionals: bool = False
 ) -> ir.Block:
     """With `conditionals`, an `if` that only chooses a value becomes an expression too."""
-    return _Forwarding(program, procedure, body, conditionals).block(body)
+    body = _Forwarding(program, procedure, body, conditionals).block(body)
+    if not conditionals:
+        return body
+    assigned = {*procedure.params}.union(
+        *(s.usage.touches for s in ir.walk(body) if not isinstance(s, ir.Release))
+    )
+    return rewrite(
+        body,
+        lambda s: (
+            [s.but(names=tuple(n for n in s.names if n in assigned))]
+            if isinstance(s, ir.Release)
+            else None
+        ),
+    )
 
 
 class _Forwarding:
     def __init__(self, program: Program, procedure: Procedure, body: ir.Block, conditionals: bool):
         statements = list(ir.walk(body))
-        released = (
-            s.names if isinstance(s, ir.Release) else getattr(s, "releases", ()) for s in statements
-        )
-        self.temporaries = program.names.temporaries.difference(*released)
+        self.temporaries = program.names.temporaries - program.names.held
+        self.own = program.locals_of(procedure) - procedure.shared
         self.steady = self.temporaries | (
             set(procedure.params) - procedure.shared - ir.touched(body)
         )
@@ -41,6 +52,8 @@ class _Forwarding:
         chain = 0
         for stmt in block:
             stmt = self._as_expression(stmt.with_blocks(self.block))
+            if isinstance(stmt, ir.Release) and not stmt.names:
+                continue
             target = stmt.target.id if isinstance(stmt, ir.Let | ir.Call) and stmt.target else ""
             if target in self.temporaries and not self.reads[target]:
                 if isinstance(stmt, ir.Call):
@@ -54,8 +67,7 @@ class _Forwarding:
                 result.pop()
                 stmt = merged
             chain *= len(result) < before
-            if not isinstance(stmt, ir.Release) or stmt.names:
-                result.append(stmt)
+            result.append(stmt)
         return result
 
     def _as_expression(self, stmt: ir.Stmt) -> ir.Stmt:
@@ -83,12 +95,31 @@ class _Forwarding:
             root = second.test
         elif isinstance(second, ir.Call) and second.args and not acts_on_the_function(first.value):
             root = second.args[0]
+        elif (
+            isinstance(second, ir.Do)
+            and self.conditionals
+            and (value := self._operand(second.node))
+        ):
+            root = value
         else:
             return None
         uses = sum(node.id == name for node, _ in mentions(second.syntax()))
         if uses > 1 or not self._is_read_first(name, root) or getattr(second, "assumes", None):
             return None
         return second.substituted({name: first.value})
+
+    def _operand(self, node: ast.stmt) -> ast.expr | None:
+        """The part of a statement before which nothing happens that anyone could see."""
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append") as method, [item])) if (
+                not hasattr(method, "lineno")
+            ):
+                return item
+            case ast.Assign(_, value) | ast.Expr(value):
+                return value
+            case ast.AugAssign(ast.Name(name), _, value) if name in self.own:
+                return value
+        return None
 
     def _unpacked_in_place(self, first: ir.Do, second: ir.Let) -> ir.Stmt | None:
         """A pattern's field may go straight into its name, once nothing is left to test."""

@@ -14,7 +14,7 @@ from unrecurse.passes.folding import fold_block
 from unrecurse.passes.inline import Inliner, calls_in, size_of
 from unrecurse.passes.simplify import tidy_exits
 
-_MOST_VALUES = 7
+_MOST_VALUES = 8
 _ROOM = 150
 
 

@@ -77,6 +77,9 @@ class Values:
         self._locals[procedure.name] |= {name}
         self.variables[procedure.name, name] = kind
 
+    def locals_of(self, procedure: Procedure) -> frozenset[str]:
+        return self._locals[procedure.name] | self.program.names.temporaries
+
     def of_result(self, callee: str) -> Kind:
         return self.variables[callee, _RESULT]
 
