@@ -17,7 +17,6 @@ from unrecurse.rewrite.selection import generated_scopes
 Findings = Iterator[tuple[Any, str]]  # a node, and the code of the rule that it breaks
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-_VARIABLES = (ast.Name, ast.arg)
 _NEGATIONS = {ast.Eq: "SIM201", ast.NotEq: "SIM202"}
 
 
@@ -88,7 +87,7 @@ def _in_statements(scope: Scope) -> Findings:
                 if name in map(_atom, ast.walk(iterable)):
                     yield target, "B020"
                 stores = scope.bindings.get(name, [])
-                if stores and isinstance(stores[0], ast.arg) and not name.startswith("_"):
+                if stores[1:2] == [target] and type(stores[0]) is ast.arg and name[0] != "_":
                     yield target, "PLR1704"
             case ast.Return(None) if vars(scope.node)["body"][1:][-1:] == [node]:
                 yield node, "PLR1711"
@@ -137,7 +136,7 @@ def _first_parameter(scope: Scope) -> str | None:
 
 def _reassigned_receiver(scope: Scope) -> Findings:
     name = _first_parameter(scope)
-    if name is None or scope.name == "__new__" or "staticmethod" in decorator_names(scope):
+    if name is None or "staticmethod" in decorator_names(scope):
         return
     if name == ("cls" if takes_class(scope) else "self"):
         yield from ((node, "PLW0642") for node in _assigned(scope) if node.id == name)
@@ -176,7 +175,12 @@ def _late_binding(scope: Scope) -> Findings:
         if child.node in harmless or child.kind not in ("function", "lambda"):
             pending += child.children
         elif loop:
-            own = {name for name, nodes in child.bindings.items() if type(nodes[0]) in _VARIABLES}
+            own = {
+                n.id
+                for n in ast.walk(child.node)
+                if type(n) is ast.Name and type(n.ctx) is ast.Store
+            }
+            own.update(parameter.arg for parameter in parameters(vars(child.node)["args"]))
             body = vars(child.node)["body"]
             for node in ast.walk(ast.Module(body, []) if isinstance(body, list) else body):
                 if isinstance(node, ast.Name) and node.id not in own:
