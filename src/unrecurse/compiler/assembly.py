@@ -46,9 +46,9 @@ class Assembly:
         self.functions: dict[str, Function] = {}
         general, special = variants_of(self.plan, self.raw, options)
         self.budget = options.shallow or (_LEVELS_BETWEEN_LOOKS if traced else _LEVELS_UNSEEN)
-        general.peels = not any(map(self._only_enters, self.plan.members))
-        if special:
-            special.peels = general.peels
+        for pipeline in filter(None, (general, special)):
+            pipeline.peels = not any(map(self._only_enters, self.plan.members))
+            pipeline.is_traced = traced
         self.general = _Variant(self, general, "", is_second=special is not None)
         self.special = special and _Variant(self, special, "fast_", is_second=False)
 
@@ -95,8 +95,8 @@ class Assembly:
         if not self.traced or self.options.shallow is not None:
             return leave
         # The decorator can see how much room the stack has, and so uses more of it.
-        crowded = expression(ENTRY_TEST.replace(PREFIX, SEGMENTS))
-        return [ir.If(crowded, leave), ir.let(budget, ast.Constant(self.budget))]
+        renewed = ir.let(budget, expression(SEGMENTS + "native_levels()"))
+        return [renewed, ir.If(load(budget), [], leave)]
 
     def _selected(self, special: "_Variant", procedure: Procedure) -> list[ast.stmt]:
         tests = conditions(self.plan, special.pipeline, procedure.scope)

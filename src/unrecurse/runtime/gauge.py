@@ -189,3 +189,15 @@ def crowded() -> bool:
         gauge.calls = iter(calls)
         gauge.entries = iter(entries)
     return False
+
+
+def native_levels() -> int:
+    """How many more frames a shallow path may take before it asks again. 0 if it is crowded."""
+    if crowded():
+        return 0
+    edge = current_stack().top.edge
+    try:
+        _getframe(edge // 3)
+    except ValueError:
+        return edge // 2
+    return edge // 8

@@ -10,7 +10,7 @@ import sys
 from builtins import next  # noqa: UP029 - exported, as a module may give the name another meaning
 from types import GeneratorType
 
-from unrecurse.runtime.gauge import crowded, current_stack, gauge
+from unrecurse.runtime.gauge import crowded, current_stack, gauge, native_levels
 from unrecurse.runtime.runaway import check_depth, shorten
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     Parameters = ParamSpec("Parameters")
     Result = TypeVar("Result")
 
-__all__ = ["CALL_TEST", "ENTRY_TEST", "any_depth", "crowded", "gauge", "hop", "next", "shorten"]
+__all__ = ["CALL_TEST", "ENTRY_TEST", "any_depth", "crowded", "gauge", "hop", "native_levels", "next", "shorten"]
 
 CALL_TEST = "_ur_next(_ur_gauge.calls, True) and _ur_crowded()"
 # For the entry of a compiled function, which may use many frames before the next test.
