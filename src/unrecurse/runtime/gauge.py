@@ -192,12 +192,10 @@ def crowded() -> bool:
 
 
 def native_levels() -> int:
-    """How many more frames a shallow path may take before it asks again. 0 if it is crowded."""
-    if crowded():
-        return 0
+    """How many more frames a shallow path may take. At 0 it hands over to its machine."""
     edge = current_stack().top.edge
     try:
         _getframe(edge // 3)
     except ValueError:
-        return edge // 2
-    return edge // 8
+        return 0 if crowded() else edge * 2 // 5
+    return 0
