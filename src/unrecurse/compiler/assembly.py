@@ -18,7 +18,6 @@ from unrecurse.lower.plan import Plan, definition
 from unrecurse.passes.inline import size_of
 from unrecurse.passes.tail_calls import stacked_calls
 from unrecurse.runtime.portable import PREFIX
-from unrecurse.runtime.segments import ENTRY_TEST
 
 SEGMENTS = PREFIX + "segments_"
 

@@ -20,6 +20,7 @@ from unrecurse.passes.folding import fold
 from unrecurse.passes.iterators import name_iterators
 from unrecurse.passes.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.liveness import choose_saves
+from unrecurse.passes.marks import marked
 from unrecurse.passes.runaway import count_tail_calls, descends_once
 from unrecurse.passes.simplify import simplify
 from unrecurse.passes.tail_calls import mark_tail_calls, stacked_calls
@@ -54,6 +55,7 @@ class Pipeline:
         self.ends = assumed.countdown is not None and assumed.countdown.is_total
         self.is_limited = not options.tail and not self.ends
         self.peels = True  # whether base cases may move to the calls
+        self.is_traced = False  # whether tracebacks are to show those calls all the same
         self.kept = self.source.names.fresh("kept")
 
     def values_of(self, program: Program) -> Values:
@@ -130,7 +132,12 @@ class Pipeline:
         program = keep_alive(self.simple, self.owned, self.kept) if self.owned else self.simple
         if self.heads:
             values = self.values_of(program)
-            program = fold(move_base_cases(program, values, self.head_counts), values)
+            program = fold(
+                move_base_cases(
+                    program, values, self.head_counts, marked if self.is_traced else None
+                ),
+                values,
+            )
         program = name_iterators(expand_cleanups(return_after_cleanups(program)))
         if self.is_limited:
             program = count_tail_calls(program, self.assumed.countdown)

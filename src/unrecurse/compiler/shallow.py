@@ -11,7 +11,7 @@ from collections.abc import Callable
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.ir.syntax import call, descendants, expression, load, placed, statement
+from unrecurse.ir.syntax import call, descendants, expression, load, placed
 from unrecurse.passes.arithmetic import Interval, narrow
 from unrecurse.passes.base_cases import move_base_cases
 from unrecurse.passes.cleanups import return_after_cleanups
@@ -19,6 +19,7 @@ from unrecurse.passes.copies import without_copies
 from unrecurse.passes.folding import fold_block
 from unrecurse.passes.inline import Inliner, calls_in, size_of
 from unrecurse.passes.lifetimes import release_values
+from unrecurse.passes.marks import marked
 from unrecurse.passes.releases import tidy_releases
 from unrecurse.passes.simplify import tidy_exits
 from unrecurse.passes.slots import share_slots
@@ -118,16 +119,8 @@ class ShallowPath:
         return forward_temporaries(self.program, procedure, small, True), {name: span}
 
     def _marked(self, at_call: ir.Call, callee: Procedure, body: ir.Block) -> ir.Block:
-        """A traceback shows an inlined call as if it had been made."""
-        if not self.traced or callee.name in self._infallible:
-            return body
-        show = statement(
-            "_ur_show_inlined(LINE, NAME)",
-            LINE=vars(at_call.at)["lineno"],
-            NAME=ast.Constant(callee.scope.name),
-        )
-        handler = ir.Handler(expression("BaseException"), None, [ir.Do(show), ir.Do(ast.Raise())])
-        return [ir.Try(body, [handler])]
+        is_seen = self.traced and callee.name not in self._infallible
+        return marked(at_call, callee, body) if is_seen else body
 
     def _cannot_fail(self, procedure: Procedure) -> bool:
         """Whether all that it does is add, multiply and compare ints."""

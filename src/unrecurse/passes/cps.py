@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
+from unrecurse.ir.syntax import descendants
 from unrecurse.runtime.segments import any_depth
 
 Handlers = tuple[ir.Try, ...]  # outermost first, with empty bodies
@@ -50,6 +51,13 @@ def within(handlers: Handlers, block: ir.Block) -> ir.Block:
     for handler in reversed(handlers):
         block = [handler.but(body=block)]
     return block
+
+
+def _spelling(stmt: ir.Stmt) -> object:
+    """Equal for two copies of a simple statement."""
+    details = [getattr(stmt, field, None) for field in ("names", "releases", "label")]
+    nodes = [node for root in stmt.syntax() for node in descendants(root)]
+    return type(stmt), stmt.at, *details, *(getattr(node, "id", type(node)) for node in nodes)
 
 
 def _is_short(block: ir.Block) -> bool:
@@ -117,15 +125,14 @@ class _Splitter:
 
     def _call(self, call: ir.Call, rest: ir.Block, after: str, handlers: Handlers) -> ir.Block:
         # The arms of one guarded call go on in the same way, and so share a kind of frame.
-        releases = tuple(stmt.names for stmt in rest if isinstance(stmt, ir.Release))
-        key = (call.at, call.target and call.target.id, call.saves, after, releases)
-        label = self.shared.get(key) if len(releases) == len(rest) else None
-        if label is None:
-            label = self.label("after")
+        is_simple = len(rest) < 8 and not any(stmt.BLOCKS or stmt.calls for stmt in rest)
+        sequel = tuple(map(_spelling, rest)) if is_simple else object()
+        key = (call.at, call.target and call.target.id, call.saves, after, sequel)
+        if key not in self.shared:
+            label = self.shared[key] = self.label("after")
             self.result.continuations[label] = Continuation(label, self.procedure, call, handlers)
             self.define(label, rest, after, handlers)
-            if len(releases) == len(rest):
-                self.shared[key] = label
+        label = self.shared[key]
         code: ir.Block = [call, ir.Exit(label)]
         if not handlers:
             return code

@@ -166,7 +166,7 @@ def _count_the_one_loop(machine: Machine, body: ir.Block, unrolls: bool) -> ir.B
     if len(loops) != 1 or not _always_ticks(loops[0]):
         return None
     if unrolls and machine.layout.frames and size_of(loops[0].body) < _LONGEST_UNROLLED:
-        longer = [loops[0].but(body=loops[0].body * _COPIES)]
+        longer: ir.Block = [loops[0].but(body=loops[0].body * _COPIES)]
         body = rewrite(body, lambda stmt: longer if stmt is loops[0] else None)
         turns = expression("_ur_repeat(None, _ur_MAX_DEPTH // N + 1)", N=_COPIES)
         return _counted(machine, body, turns)
