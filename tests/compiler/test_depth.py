@@ -186,7 +186,7 @@ def test_tail_calls_run_in_constant_space(start, way, tmp_path):
 
 def test_tail_true_names_the_call_that_is_not_one(tmp_path):
     with pytest.raises(ValueError, match=r":4: `f` has tail=True, but this is not a tail call"):
-        load("@unrecurse(tail=True)\ndef f(n):\n    return f(n - 1) / 2", "decorator", tmp_path)
+        load("@unrecurse(tail=True)\ndef f(n):\n    return 1 + f(n - 1)", "decorator", tmp_path)
 
 
 def test_tail_true_has_no_limit(tmp_path):

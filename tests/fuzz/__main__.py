@@ -27,6 +27,7 @@ def options():
     parser.add_argument("--how", action="append", help="decorator or a style; may be repeated")
     parser.add_argument("--shrink", type=float, default=30, help="seconds for each fault")
     parser.add_argument("--each", type=int, default=3, help="faults to print of a way and kind")
+    parser.add_argument("--first", action="store_true", help="stop at the first fault")
     return parser.parse_args()
 
 
@@ -45,7 +46,7 @@ def main():
     deadline = time.monotonic() + args.minutes * 60
     faults, count = Counter(), 0
     for seed, program in programs(args):
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or (args.first and faults):
             break
         count += 1
         ways = [way for way in all_ways(seed) if not args.how or way.how in args.how]

@@ -1,6 +1,7 @@
 """A short seeded run of the fuzzer, and each program in which it has found a fault."""
 
 import os
+import ast
 import random
 from pathlib import Path
 
@@ -13,6 +14,7 @@ if not hasattr(os, "fork"):
 from fuzz.compare import all_ways, difference, expectation, first_fault, warm_up
 from fuzz.logged import logged_program
 from fuzz.observe import Observation
+from fuzz.mutants import MUTANTS, PACKAGE, mutated
 from fuzz.program import Program
 from fuzz.quiet import quiet_program
 from fuzz.shrink import shrink
@@ -72,3 +74,9 @@ def test_what_counts_as_a_difference(got, raised, kind):
     wanted = Observation(events("aXYb"), [], raised, True)
     found = difference(wanted, Observation(events(got), [], False, True))
     assert (found and found[0]) == kind
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_each_mutant_still_fits_its_pass(name):
+    text = (PACKAGE / "passes" / f"{name}.py").read_text("utf-8")
+    assert ast.dump(ast.parse(mutated(name, text))) != ast.dump(ast.parse(text))

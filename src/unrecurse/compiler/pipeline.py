@@ -83,13 +83,12 @@ class Pipeline:
         ):
             # Where there are frames anyway, one more costs less than a keep-alive list.
             program = mark_tail_calls(self.flat, also_statements=False)
-        program = accumulate(program, values, self.ends)
         if self.options.tail:
             for call, reason in stacked_calls(program):
                 assert call.at
                 remedy = "pass what remains to do in an argument, or drop tail=True"
                 raise Unsupported(call.at, f"this is not a tail call: {reason}", remedy)
-        return checked(program)
+        return checked(accumulate(program, values, self.ends))
 
     @cached_property
     def owned(self) -> dict[ir.Call, list[str]]:

@@ -7,6 +7,7 @@ The loops and joins around a call become blocks too. Each piece of a `try` gets 
 the handlers, so a function without one pays nothing.
 """
 
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ def _is_short(block: ir.Block) -> bool:
 
 
 def _calls_once(branch: ir.If) -> bool:
-    inside = list(ir.walk([branch]))
+    inside = list(itertools.islice(ir.walk([branch]), 24))
     return len(inside) < 24 and sum(isinstance(stmt, ir.Call) for stmt in inside) == 1
 
 
