@@ -27,8 +27,9 @@ from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.passes.unrolling import unroll
 from unrecurse.passes.values import Kind
 
+# Sizes, in which a statement takes about three.
 _SLIGHT = 40
-_ROOM = 400  # for inlining, in each function; a statement takes about three
+_ROOM = 400  # for inlining, in each function
 _MOST_LEVELS = 3
 
 

@@ -28,13 +28,15 @@ _SHORTEST_RANGE = 12  # turns; fewer do not pay for making the range
 
 
 def count_loops(machine: Machine, values: Values, body: ir.Block, ends: bool) -> ir.Block:
-    """Unless the recursion surely `ends`, only pushes are skipped, as the limit still sees those."""
+    """Unless the recursion surely `ends`, only pushes are made at once: the limit sees those."""
     program = machine.program
     kinds = [(name, kind) for (_, name), kind in values.variables.items() if kind]
     ints = {name for name, _ in kinds}.difference(name for name, kind in kinds if kind != Kind.INT)
 
     def counted(loop: ir.Stmt) -> ir.Block | None:
-        if not isinstance(loop, ir.Loop):
+        if not isinstance(loop, ir.Loop) or not any(
+            isinstance(s, ir.Tick) for s in ir.walk([loop])
+        ):
             return None
         for name in (param for param in program.first.params if param in ints):
             turn = _Turn(name, ints)
