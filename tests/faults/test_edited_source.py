@@ -1,5 +1,9 @@
 """The code that was imported is what runs, whatever has happened to its file since."""
 
+import gc
+import os
+import weakref
+
 import pytest
 from faults.shapes import COMPILED, text_of
 
@@ -57,6 +61,20 @@ def test_a_decorator_that_the_text_cannot_name_is_still_known(load):
     optional = "try:\n    from unrecurse import *\nexcept ImportError:\n    unrecurse = lambda f: f"
     text = text_of("cached").replace("from unrecurse import unrecurse", optional)
     assert load("optional", text=text).run(600_000) == 600_000  # too deep for segments
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/stdin"), reason="needs /dev/stdin")
+def test_a_file_name_that_is_a_pipe_is_not_read(project):
+    program = (
+        f"exec(compile({text_of('direct')!r}, '/dev/stdin', 'exec')); print(run(3000), input())"
+    )
+    assert project.output(program, stdin="mine\n") == "3000 mine"
+
+
+def test_code_that_is_gone_is_not_kept(load):
+    code = weakref.ref(load("direct").walk.__wrapped__.__code__)
+    gc.collect()
+    assert code() is None
 
 
 def test_the_file_is_gone(load):

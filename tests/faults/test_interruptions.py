@@ -1,5 +1,6 @@
 """Ctrl-C and MemoryError in the middle of a deep run."""
 
+import gc
 import signal
 import sys
 
@@ -107,6 +108,7 @@ def test_every_finally_and_with_runs_in_order(shape, fault, kind, load):
 def test_an_interrupt_at_any_moment_skips_no_outer_level(shape, load):
     """As in CPython, the level that it strikes may lose its own clean-up, but no other may."""
     module = load(shape, text=guarded(shape))
+    gc.collect()  # Python drops an interrupt that strikes in the finaliser of earlier garbage
     previous = signal.signal(signal.SIGALRM, lambda *_: interrupt())
     try:
         for moment in range(1, 25):

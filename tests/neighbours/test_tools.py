@@ -111,12 +111,12 @@ def test_cprofile_uses_the_functions_own_names(project):
         import cProfile, pstats, everything
 
         for module in everything.modules[:-1]:
-            module.run(3000)
             with cProfile.Profile() as profile:
                 assert module.run(3000) == 3000
             places = pstats.Stats(profile).stats
             names = {name for file, _, name in places if file == module.__file__}
-            assert "walk" in names and not any("_ur_" in name for name in names), names
+            linking = {"_ur_maker"}
+            assert {"walk"} <= names <= {"run", "finish", "walk", "partner", "bottom", *linking}
         print("done")
         """
     assert project.output(program) == "done"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from _functools import _lru_cache_wrapper  # type: ignore[import-not-found]
 from types import CellType, FunctionType
 
 from unrecurse.attach.link import Blueprint, Member
@@ -80,16 +79,20 @@ def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
         if target.__dict__ and (wrapper := _wrapper(target, max_depth, tail)):
             return wrapper
         return _function(target, max_depth, tail, None)
-    if kind is _lru_cache_wrapper:
+    # By name, as `functools` is slow to import and PyPy has no `_functools`.
+    from_functools = kind.__name__ if kind.__module__ == "functools" else None
+    if from_functools == "_lru_cache_wrapper":
         return _cached(target, max_depth, tail)
     if kind in (classmethod, staticmethod):
-        return kind(inner(target.__func__))
+        method = kind(inner(target.__func__))
+        vars(method).update(vars(target))
+        return method
     if kind is property:
         return property(inner(target.fget), inner(target.fset), inner(target.fdel), target.__doc__)
-    if kind.__module__ == "functools" and kind.__name__ == "cached_property":
+    if from_functools == "cached_property":
         target.func = inner(target.func)
         return target
-    if kind.__module__ == "functools" and kind.__name__ == "singledispatchmethod":
+    if from_functools == "singledispatchmethod":
         _register_again(target.dispatcher, inner)
         return target
     if not isinstance(target, type):
@@ -99,6 +102,8 @@ def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
             new = _decorated(value, max_depth, tail)
             if new is not None and new is not value:
                 type.__setattr__(target, name, new)
+                if type(new) is property:
+                    new.__set_name__(target, name)  # type: ignore[attr-defined]
     return target
 
 

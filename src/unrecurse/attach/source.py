@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from types import CodeType, FunctionType
+from _weakref import ref
+from types import CodeType, FunctionType, MethodType
 
 from unrecurse.attach import code_cache
 from unrecurse.attach.link import Blueprint
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
 _STARTS_A_DEBUGGER = frozenset(("breakpoint", "set_trace"))
 
-# Each entry holds its code object, so that no other can take its id.
-_blueprints: dict[tuple[int, int | None, bool], tuple[CodeType, Blueprint | None]] = {}
+# An entry goes with its code object, before another can take the id.
+_blueprints: dict[tuple[int, int | None, bool], tuple[ref[CodeType], Blueprint | None]] = {}
 
 
 def blueprint_of(function: FunctionType, max_depth: int | None, tail: bool) -> Blueprint | None:
@@ -27,7 +28,9 @@ def blueprint_of(function: FunctionType, max_depth: int | None, tail: bool) -> B
             data = _compiled(function, max_depth, tail)
         except RecursionError:
             return None  # and not remembered, as the next decoration may have more of the stack
-        _blueprints.setdefault(key, (code, data and Blueprint(data)))
+        # The callback is all in C: in one written in Python, a Ctrl-C would be lost.
+        watcher = ref(code, MethodType(_blueprints.pop, key))
+        _blueprints.setdefault(key, (watcher, data and Blueprint(data)))
     return _blueprints[key][1]
 
 
@@ -63,6 +66,8 @@ def _is_traced() -> bool:
 
 def _text_of(function: FunctionType) -> bytes | str:
     filename = function.__code__.co_filename
+    if not os.path.isfile(filename) and os.path.exists(filename):
+        return ""  # reading a pipe or a terminal would block, or take the program's input
     try:
         with open(filename, "rb") as file:
             return file.read()

@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     Place = tuple[str, int]  # a function's name, and a line in it
 
 CALLS_SHOWN = 60  # the innermost
+_HUGE_STACK = 100_000
 
 
 def show_inlined(line: int, callee: str) -> None:
     """The current exception comes from a copy of `callee` that stands for the call on this line."""
     error, entry = _current()
-    if is_runaway(error):
+    if is_runaway(error) or isinstance(error, MemoryError):
         return
-    inner = _entry(entry.tb_frame, (callee, entry.tb_lineno), entry.tb_next, entry.tb_lasti)
+    inner = _entry(entry.tb_frame, (callee, entry.tb_lineno or line), entry.tb_next, entry.tb_lasti)
     BaseException.with_traceback(error, TracebackType(inner, entry.tb_frame, -1, line))
 
 
@@ -38,8 +39,11 @@ def show_pending(
     A width of 0 stands for a tuple. `unwinding` is the iterator that runs down the stack, if any.
     """
     error, entry = _current()
+    if isinstance(error, MemoryError) and isinstance(stack, list) and len(stack) > _HUGE_STACK:
+        stack.clear()  # the traceback would hold it, and leave no memory to handle the error with
     _recognise_runaway(error)
-    line, frame = entry.tb_lineno, entry.tb_frame
+    # An interrupt may strike an instruction that has no line.
+    line, frame = entry.tb_lineno or entry.tb_frame.f_code.co_firstlineno, entry.tb_frame
     name = next((name for first, last, name in functions if first <= line <= last), None)
     head = _entry(frame, (name or frame.f_code.co_name, line), entry.tb_next, entry.tb_lasti)
     top = stack if isinstance(stack, int) else len(stack)
