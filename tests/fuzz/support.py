@@ -34,6 +34,7 @@ def describe(value, depth=0):
 
 def log(tag, value=0):
     error = sys.exception()
+    tag = tag if type(tag) in (int, str) else describe(tag)  # shrinking may put any value there
     EVENTS.append((tag, describe(value), *([] if error is None else [describe(error)])))
     return value
 
