@@ -34,6 +34,19 @@ def test_threads_make_the_first_call_at_once(shape, load):
     assert at_once(lambda number: module.run(3000 + number)) == list(range(3000, 3000 + THREADS))
 
 
+def test_a_thread_that_never_drew_credit_ends_quietly(project):
+    program = """
+        import threading
+        from unrecurse.runtime.gauge import current_stack
+
+        thread = threading.Thread(target=current_stack)
+        thread.start()
+        thread.join()
+        print("done")
+        """
+    assert project.output(program) == "done"
+
+
 def test_threads_compile_at_once_and_leave_the_warning_filters_alone(project):
     program = f"""
         import sys, warnings

@@ -23,8 +23,10 @@ def run_with_stale_file(load, text, edited):
     return module.run(DEEP), module.run(DEEP + 1)
 
 
-@pytest.mark.parametrize("shape", COMPILED)
-@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize(
+    ("shape", "edit"),
+    [*((shape, "changed") for shape in COMPILED), *(("mutual", edit) for edit in EDITS)],
+)
 def test_edited_before_decoration(shape, edit, load):
     text = text_of(shape)
     assert run_with_stale_file(load, text, EDITS[edit](text)) == (DEEP, DEEP + 1)

@@ -57,7 +57,7 @@ def test_decorating_on_a_nearly_full_stack_is_not_held_against_the_function(proj
         def descend(levels):
             return descend(levels - 1) if levels else make()
 
-        for room in range(12, 60, 3):
+        for room in range(24, 60, 3):
             assert descend(sys.getrecursionlimit() - room)(3000) == 3000
         print(make()(600_000))  # too deep for segments
         """

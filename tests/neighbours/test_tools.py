@@ -91,7 +91,7 @@ def test_pdb_stops_at_a_line_and_shows_its_variables(shape, project):
 
 
 def test_a_breakpoint_call_shows_the_variables_as_written(project):
-    text = text_of("direct").replace("return bottom()", "breakpoint(); return bottom()")
+    text = text_of("direct").replace("return bottom()", "breakpoint()\n        return bottom()")
     project.write("program.py", text + "run(6)\n")
     assert "('n is', 0)" in project.python("program.py", stdin="p ('n is', n)\ncontinue\n").stdout
 

@@ -130,6 +130,7 @@ class Stack(Credit):
         super().__init__()
         self.top = Segment()
         self.alive = ref(self, _rivals.discard)
+        hash(self.alive)  # `discard` needs the hash, which a dead reference can only remember
 
     def grant(self, calls: tuple[bool, ...], entries: tuple[bool, ...]) -> None:
         self.calls = iter(calls)

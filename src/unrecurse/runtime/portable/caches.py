@@ -191,11 +191,11 @@ def is_dispatcher(function: Any) -> bool:
     if function.__globals__ is vars(functools):
         code = function.__code__
         return code.co_name == "wrapper" and "dispatch" in code.co_freevars
-    return getattr(function, "_ur_dispatcher", None) == id(function)
+    return getattr(function, "_ur_dispatcher", None) is function
 
 
 def stand_for_dispatcher(function: Any) -> Any:
-    function._ur_dispatcher = id(function)  # a copy that `functools.wraps` makes is then void
+    function._ur_dispatcher = function  # a copy that `functools.wraps` makes is then void
     return function
 
 

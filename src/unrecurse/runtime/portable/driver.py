@@ -97,13 +97,13 @@ def twin_of(function: Any) -> Any:
     if function.__closure__ and function.__code__.co_freevars == ("_ur_twin",):
         twin = function.__closure__[0].cell_contents
         return twin if type(twin) is Twin else None
-    owner, twin = getattr(function, "_ur_adopted", (0, None))
-    return twin if owner == id(function) else None
+    owner, twin = getattr(function, "_ur_adopted", (None, None))
+    return twin if owner is function else None
 
 
 def adopt(visible: Any, driven_function: Any) -> None:
     """Make `call(visible)` give the twin of `driven_function`, with the defaults of `visible`."""
-    visible._ur_adopted = id(visible), twin_of(driven_function)
+    visible._ur_adopted = visible, twin_of(driven_function)
 
 
 def call(callee: Any, kinds: int = FUNCTION) -> Any:
