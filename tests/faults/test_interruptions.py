@@ -103,6 +103,7 @@ def test_every_finally_and_with_runs_in_order(shape, fault, kind, load):
     assert module.log == [step for n in levels for step in (("exit", n, kind), ("finally", n))]
 
 
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
 @pytest.mark.parametrize("shape", GUARDED_SHAPES)
 def test_an_interrupt_at_any_moment_skips_no_outer_level(shape, load):

@@ -77,4 +77,6 @@ def _text_of(function: FunctionType) -> bytes | str:
         # From 3.13 the REPL's lines are there too, but are found by their code.
         by_code = getattr(linecache, "_getlines_from_code", None)
         typed_in = by_code and by_code(function.__code__)
-        return "".join(typed_in or linecache.getlines(filename, function.__globals__))
+        # From 3.15 it warns about globals that have no spec.
+        namespace = function.__globals__ if function.__globals__.get("__spec__") else None
+        return "".join(typed_in or linecache.getlines(filename, namespace))
