@@ -125,7 +125,9 @@ def test_an_interrupt_at_any_moment_skips_no_outer_level(shape, load):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
 def test_memory_that_really_runs_out(project):
-    growing = [shape for shape in SHAPES if shape not in ("tail", "tree", "sourceless")]
+    # The first two take no memory. The others need some to unwind, as native calls do.
+    left_out = "tail", "tree", "driver", "sourceless"
+    growing = [shape for shape in SHAPES if shape not in left_out]
     program = f"""
         import resource, everything
 
