@@ -5,7 +5,7 @@ import signal
 import sys
 
 import pytest
-from faults.shapes import SHAPES, each_shape
+from faults.shapes import each_shape
 
 DEEP = 5000
 
@@ -123,24 +123,21 @@ def test_an_interrupt_at_any_moment_skips_no_outer_level(shape, load):
         signal.signal(signal.SIGALRM, previous)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
-def test_memory_that_really_runs_out(project):
-    # The first two take no memory. The others need some to unwind, as native calls do.
-    left_out = "tail", "tree", "driver", "sourceless"
-    growing = [shape for shape in SHAPES if shape not in left_out]
-    program = f"""
-        import resource, everything
+def test_a_huge_stack_is_freed_while_the_memory_error_is_still_held(load):
+    text = """
+from unrecurse import unrecurse
 
-        modules = [__import__("the_" + shape) for shape in {growing}]
-        for module in modules:
-            module.run(5000)
-        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + 20_000_000, resource.RLIM_INFINITY))
-        for module in modules:
-            try:
-                module.run(-1)
-            except MemoryError:
-                print("stopped", end=" ")
-            print(module.run(5000))
-        """
-    assert project.output(program).splitlines() == ["stopped 5000"] * len(growing)
+class Token:
+    alive = 0
+    def __init__(self): Token.alive += 1
+    def __del__(self): Token.alive -= 1
+
+@unrecurse
+def walk(n, token):
+    return walk(n - 1, Token()) + 1 if n else bottom()
+"""
+    module = load("tokens", text=text)
+    module.bottom = exhaust
+    with pytest.raises(MemoryError) as caught:
+        module.walk(200_000, None)
+    assert caught.value.__traceback__ and module.Token.alive < 3000
