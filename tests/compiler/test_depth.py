@@ -110,6 +110,22 @@ PROGRAMS = {
         def expected(n): return -1
         """
     ),
+    "double dispatch": (
+        """
+        @unrecurse
+        class Sum:
+            def __init__(self, left): self.left = left
+            def accept(self, visitor): return visitor.add(self)
+        @unrecurse
+        class Counter:
+            def add(self, node): return 1 + (node.left.accept(self) if node.left else 0)
+        def run(n):
+            tree = None
+            for _ in range(n): tree = Sum(tree)
+            return tree.accept(Counter())
+        def expected(n): return n
+        """
+    ),
     "cache of two arguments": (
         """
         import functools

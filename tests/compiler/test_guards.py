@@ -1,7 +1,11 @@
 """What a faster variant assumes, it checks. Each program's `run` breaks one assumption."""
 
+import warnings
+
 import pytest
 from ways import COMPILED, load
+
+from unrecurse import convert_source
 
 PROGRAMS = {
     "ints, floats, bools and subclasses": """
@@ -106,6 +110,25 @@ PROGRAMS = {
             return total
         def run(): return f(7, -5)
     """,
+    "a global that is an int only later": """
+        g = 1e16
+        @unrecurse
+        def f(n):
+            global g
+            r = g + 1 + 1
+            g = 0
+            return [r, *f(n - 1)] if n else []
+        def run(): return f(2)
+    """,
+    "a lambda under the name key": """
+        @unrecurse
+        def f(n, log):
+            log.append(dict(key=lambda: n))
+            return n and f(n - 1, log) + 1
+        def run():
+            f(3, log := [])
+            return [entry["key"]() for entry in log]
+    """,
     "cache keys that are equal": """
         import functools
         @unrecurse
@@ -158,3 +181,13 @@ def test_the_decorator_sees_what_the_file_does_not_show(name, shallow, tmp_path,
     monkeypatch.setenv("UNRECURSE_SHALLOW", shallow)
     expected = load(PATCHED[name], "native", tmp_path).run()
     assert load(PATCHED[name], "decorator", tmp_path).run() == expected
+
+
+@pytest.mark.parametrize("style", ["loop", "fast"])
+def test_no_literal_stands_where_python_would_warn(style):
+    text = "def f(x):\n if x is None: return 0\n if not x: return x[0] if x == () else 1\n"
+    converted = convert_source(text + " return f(x - 1) + f(0) + f(None)\n", style)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        exec(converted, namespace := {})
+    assert namespace["f"](5) == 6

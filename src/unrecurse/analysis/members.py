@@ -67,7 +67,7 @@ class Members:
         members: list[Member] = []
         for name in names:
             members += self._known(found, name, scope)
-            if found.may_be_anything(name):
+            if found.may_be_anything(name) or _is_double_dispatch(receiver, scope):
                 members += self._any(name, not _is_type_of(receiver), scope)
             elif found.unknown and is_common(name):
                 fields = self.receivers.fields(name, None)
@@ -143,6 +143,17 @@ def enclosing_class(scope: Scope) -> Scope | None:
     while outer and outer.kind != "class":
         outer = outer.parent
     return outer
+
+
+def _is_double_dispatch(receiver: ast.expr, scope: Scope) -> bool:
+    """Whether this is the `visitor` of `def accept(self, visitor): return visitor.add(self)`."""
+    match scope.node:
+        case ast.FunctionDef(args=ast.arguments(args=[own, *_]), body=[*_, last] as body):
+            match getattr(last, "value", None):
+                case ast.Call(ast.Attribute(ast.Name() as called), [ast.Name(passed), *_]):
+                    is_all = len(body) == 1 + bool(ast.get_docstring(scope.node))
+                    return called is receiver and passed == own.arg and is_all
+    return False
 
 
 def _is_type_of(expr: ast.expr) -> bool:

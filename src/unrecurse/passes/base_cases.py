@@ -120,9 +120,9 @@ def _tested(
     code: ir.Block = []
     given: dict[str, ast.expr | str] = {}
     for param, value in zip(callee.params, call.args, strict=True):
-        if not values.is_steady(caller, value):
+        if not values.may_replace(caller, param, value):
             name = program.names.temporary(param.rstrip("0123456789"))
-            values.declare(caller, name, values.of(caller, value))
+            values.declare(caller, name, values.of(caller, value), param)
             code.append(ir.let(name, value, call.at))
             value = load(name)
         given[param] = value

@@ -9,18 +9,15 @@ before its statement ends, such as a sort key, needs nothing.
 import ast
 from collections import defaultdict
 
-from unrecurse.analysis.scopes import position
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import (
     call,
-    changed,
     copy,
     define,
     descendants,
-    expression,
     load,
     placed,
     signature,
@@ -83,11 +80,13 @@ class _Closures:
             return [node.value]
         if not isinstance(node, ast.Call):
             return []
-        joins = isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Constant)
-        if not joins and builtin_called(self.program, node) not in _EXHAUSTING:
-            return []
+        name = builtin_called(self.program, node)
+        match node.func:
+            case ast.Attribute(ast.Constant(), "join"):
+                name = "list"
         sources = [a for a in node.args[:1] if isinstance(a, ast.GeneratorExp)]
-        return [*sources, *(keyword.value for keyword in node.keywords if keyword.arg == "key")]
+        keys = [keyword.value for keyword in node.keywords if keyword.arg == "key"]
+        return [*sources * (name in _EXHAUSTING), *keys * (name in ("min", "max", "sorted"))]
 
     def _check(self, stmt: ir.Stmt, statements: list[ir.Stmt]) -> None:
         escaping = self._escaping(stmt)
@@ -121,7 +120,7 @@ class _Closures:
         lifted = stmt.with_syntax(lambda node: copy(node, replacements))
         if not isinstance(lifted, ir.Do) or not _is_definition(lifted):
             return [lifted]
-        node = self._named(lifted.node)
+        node = lifted.node
         if not any(isinstance(holder, ast.stmt) for holder in escaping):
             return [ir.Do(node)]
         name, needed = vars(node)["name"], self._needed(node)
@@ -132,18 +131,6 @@ class _Closures:
 
     def _needed(self, node: ast.AST) -> list[str]:
         return sorted(usage(node).reads & self.locals)
-
-    def _named(self, node: ast.stmt) -> ast.stmt:
-        """A definition takes its qualified name from where it stands, and this one will move."""
-        inner = self.procedure.scope.children
-        scopes = [*inner, *(s for outer in inner for s in outer.children)]
-        qualname = next(
-            s.qualname
-            for s in scopes[::-1]
-            if position(s.node) == position(node) and s.kind != "type_parameters"
-        )
-        naming = placed(expression("_ur_named(NAME)", NAME=ast.Constant(qualname)), node)
-        return changed(node, decorator_list=[*vars(node)["decorator_list"], naming])
 
 
 def _is_definition(stmt: ir.Stmt) -> bool:

@@ -180,6 +180,8 @@ class _Folder:
         return self._folded(node) or node
 
     def _variable(self, node: ast.Name, known: _Known) -> ast.AST:
+        if node.id in self.values.never_literal:
+            return node
         if copied := known.copies.get(node.id):
             return self.syntax(copied, known)
         span = known.ranges.get(node.id)

@@ -67,7 +67,11 @@ class Inliner:
                 spelled[param] = moved  # the temporary becomes the parameter
                 releases.remove(moved)
                 names.held.add(moved)
-            elif param not in assigned and not moved and self.values.is_steady(self.host, value):
+            elif (
+                param not in assigned
+                and not moved
+                and self.values.may_replace(self.host, param, value)
+            ):
                 spelled[param] = value
             else:
                 spelled[param] = copy = self._variable(callee, param)
@@ -106,5 +110,5 @@ class Inliner:
         kind = self.values.of_variable(callee, name)
         is_unseen = name in names.temporaries or kind <= Kind.ROOTED
         copy = names.temporary(hint) if is_unseen else names.fresh(hint)
-        self.values.declare(self.host, copy, kind)
+        self.values.declare(self.host, copy, kind, name)
         return copy

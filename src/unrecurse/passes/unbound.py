@@ -58,14 +58,19 @@ class _Unbound:
             for name, _ in mentions(stmt.syntax() if doubtful else ()):
                 is_read = isinstance(name.ctx, ast.Load)
                 if name.id in doubtful and is_read:
-                    reads[name] = _checked_read(name)
+                    reads[name] = self._checked_read(name)
                 elif name.id in doubtful and (
                     isinstance(name.ctx, ast.Del) or _augments(stmt, name)
                 ):
-                    result.append(ir.Do(placed(ast.Expr(_checked_read(name)), name)))
+                    result.append(ir.Do(placed(ast.Expr(self._checked_read(name)), name)))
             checked = stmt.with_syntax(lambda node: copy(node, reads)) if reads else stmt  # noqa: B023
             result.append(checked.with_blocks(self._checked))
         return result
+
+    def _checked_read(self, name: ast.Name) -> ast.expr:
+        spelled = ast.Constant(self.program.names.spelling(name.id))
+        template = "_ur_unbound(NAME) if X is _ur_UNBOUND else X"
+        return placed(expression(template, X=name.id, NAME=spelled), name)
 
     def _without_deletion(self, stmt: ir.Stmt) -> ir.Block | None:
         match stmt:
@@ -94,8 +99,3 @@ def _augments(stmt: ir.Stmt, name: ast.Name) -> bool:
         and isinstance(stmt.node, ast.AugAssign)
         and stmt.node.target is name
     )
-
-
-def _checked_read(name: ast.Name) -> ast.expr:
-    template = "_ur_unbound(NAME) if X is _ur_UNBOUND else X"
-    return placed(expression(template, X=name.id, NAME=ast.Constant(name.id)), name)

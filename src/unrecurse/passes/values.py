@@ -72,8 +72,10 @@ class Values:
     def of_variable(self, procedure: Procedure, name: str) -> Kind:
         return self.variables[procedure.name, name]
 
-    def declare(self, procedure: Procedure, name: str, kind: Kind) -> None:
-        """Add a variable that a pass has made."""
+    def declare(self, procedure: Procedure, name: str, kind: Kind, original: str) -> None:
+        """Add a variable that a pass has made to stand for another."""
+        if original in self.never_literal:
+            self.never_literal.add(name)
         self._locals[procedure.name] |= {name}
         self.variables[procedure.name, name] = kind
 
@@ -109,7 +111,7 @@ class Values:
                     stored[target.id] = self.of_result(callee)
                 elif stmt.tail:
                     yield (procedure.name, _RESULT), self.of_result(callee)
-        for name in stmt.usage.touches - self.program.names.lasting:
+        for name in stmt.usage.touches & self._locals[procedure.name] - self.program.names.lasting:
             yield (procedure.name, name), stored.get(name, Kind.OWNED)
 
     def _unpacked(
@@ -207,6 +209,26 @@ class Values:
             return isinstance(node, ast.Constant) and type(node.value) is int
         is_int = self.of_variable(procedure, name) == Kind.INT
         return isinstance(node, ast.Name) or (is_int and name in self.counters)
+
+    def may_replace(self, procedure: Procedure, param: str, node: ast.expr) -> bool:
+        """Whether an argument may be written wherever its callee reads the parameter."""
+        is_odd = isinstance(node, ast.Constant) and param in self.never_literal
+        return self.is_steady(procedure, node) and not is_odd
+
+    @cached_property
+    def never_literal(self) -> set[str]:
+        """The variables in whose place CPython would warn about a number, as in `0 is None`."""
+        found: list[ast.expr] = []
+        for root in (root for stmt in self.program.statements() for root in stmt.syntax()):
+            for node in descendants(root):
+                match node:
+                    case ast.Subscript(operand) | ast.Call(operand):
+                        found.append(operand)
+                    case ast.Compare(left, operators, others) if any(
+                        isinstance(operator, ast.Is | ast.IsNot) for operator in operators
+                    ):
+                        found += (left, *others)
+        return {node.id for node in found if isinstance(node, ast.Name)}
 
     @cached_property
     def counters(self) -> set[str | None]:
