@@ -1,7 +1,7 @@
 """A short seeded run of the fuzzer, and each program in which it has found a fault."""
 
-import os
 import ast
+import os
 import random
 from pathlib import Path
 
@@ -13,8 +13,8 @@ if not hasattr(os, "fork"):
 
 from fuzz.compare import all_ways, difference, expectation, first_fault, warm_up
 from fuzz.logged import logged_program
-from fuzz.observe import Observation
 from fuzz.mutants import MUTANTS, PACKAGE, mutated
+from fuzz.observe import Observation
 from fuzz.program import Program
 from fuzz.quiet import quiet_program
 from fuzz.shrink import shrink

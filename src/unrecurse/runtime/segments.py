@@ -22,7 +22,17 @@ if TYPE_CHECKING:
     Parameters = ParamSpec("Parameters")
     Result = TypeVar("Result")
 
-__all__ = ["CALL_TEST", "ENTRY_TEST", "any_depth", "crowded", "gauge", "hop", "native_levels", "next", "shorten"]
+__all__ = [
+    "CALL_TEST",
+    "ENTRY_TEST",
+    "any_depth",
+    "crowded",
+    "gauge",
+    "hop",
+    "native_levels",
+    "next",
+    "shorten",
+]
 
 CALL_TEST = "_ur_next(_ur_gauge.calls, True) and _ur_crowded()"
 # For the entry of a compiled function, which may use many frames before the next test.
