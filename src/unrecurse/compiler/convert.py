@@ -25,7 +25,9 @@ from unrecurse.ir.syntax import (
     placed,
 )
 from unrecurse.lower.entries import become_entry, docstring
+from unrecurse.lower.patching import is_patched
 from unrecurse.lower.plan import Plan, cache_decorator, definition, surroundings, wrappers
+from unrecurse.lower.sites import Placement
 from unrecurse.runtime.portable import PREFIX
 
 
@@ -40,14 +42,14 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
             ):
                 reason = "its `stacklevel` counts frames that would no longer be there"
                 raise Unsupported(node, reason, "warn from a function that is not recursive")
-    conversion = None
-    if options.style != "generator" or options.tail:
+    conversion, trusting = None, not is_patched(module, cycle.members)
+    if options.style != "generator" or options.tail or _has_looping_lambda(module, cycle):
         try:
-            conversion = _as_machine(Plan(module, cycle, trusting=True), options)
+            conversion = _as_machine(Plan(module, cycle, trusting), options)
         except Unsupported:
             if options.tail:
                 raise
-    conversion = conversion or _as_generators(Plan(module, cycle, trusting=True))
+    conversion = conversion or _as_generators(Plan(module, cycle, trusting))
     conversion.left += [
         Unsupported(node, "its calls pass through this decorator, unless that gives it back")
         for member in cycle.members
@@ -56,11 +58,27 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
     return conversion
 
 
+def _has_looping_lambda(module: Module, cycle: Cycle) -> bool:
+    """A lambda has no room for the loop that would let a `yield` drive its comprehension."""
+    return any(
+        site.caller.kind == "lambda" and Placement(module, site.caller).is_in_comprehension(site)
+        for site in cycle.sites
+    )
+
+
 def _as_machine(plan: Plan, options: Options) -> Conversion:
     if plan.home.kind not in ("module", "function"):
         raise Unsupported(plan.home.node, "there is no place here to define a machine")
+    for member in plan.members:
+        if member.defining_class and not plan.is_closure(member) and _is_in_loop(plan.home, member):
+            raise Unsupported(member.node, "a loop makes many classes, and a guard knows only one")
     assembly = Assembly(plan, options, traced=False)
     return conversion_of(assembly.plan, assembly)
+
+
+def _is_in_loop(home: Scope, member: Scope) -> bool:
+    loops = (node for node in home.nodes if isinstance(node, ast.For | ast.AsyncFor | ast.While))
+    return any(member.node in descendants(loop) for loop in loops)
 
 
 class Bodies(Protocol):

@@ -19,6 +19,7 @@ class Names:
         self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
         self.held: set[str] = set()  # temporaries that must keep their values until released
         self._counts: dict[str, int] = {}
+        self._written: dict[str, str] = {}
 
     def fresh(self, hint: str) -> str:
         name = hint
@@ -27,6 +28,16 @@ class Names:
             name = f"{hint}{count}"
         self.taken.add(name)
         return name
+
+    def renamed(self, written: str) -> str:
+        """Another name for one of the user's variables."""
+        name = self.fresh(written)
+        self._written[name] = self.spelling(written)
+        return name
+
+    def spelling(self, name: str) -> str:
+        """What the user calls this variable."""
+        return self._written.get(name, name)
 
     def temporary(self, hint: str) -> str:
         name = self.fresh(hint)
@@ -39,7 +50,7 @@ class Names:
     def copy(self) -> "Names":
         other = Names(self.taken)
         other.temporaries = set(self.temporaries)
-        other.lasting, other.copies = self.lasting, self.copies
+        other.lasting, other.copies, other._written = self.lasting, self.copies, self._written
         return other
 
 

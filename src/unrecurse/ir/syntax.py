@@ -86,6 +86,12 @@ def changed(node: Node, **fields: object) -> Node:
     return clone
 
 
+def become(node: ast.AST, other: ast.AST) -> None:
+    """Turn a node of a private copy into another, where it stands."""
+    node.__class__ = type(other)
+    vars(node).update(vars(other))
+
+
 def placed(node: Node, origin: ast.AST | None) -> Node:
     """Give a new node the position of `origin`, so that tracebacks point at the user's text."""
     if origin is not None and hasattr(origin, "lineno"):

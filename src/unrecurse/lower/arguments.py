@@ -1,8 +1,9 @@
 """Binding a call's arguments to its callee's parameters, as CPython would."""
 
 import ast
+import functools
 
-from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.scopes import Module, Scope, parameters
 from unrecurse.ir.syntax import STORE, bare_signature, changed, expression, load, pack, store
 from unrecurse.ir.variables import acts_on_the_function
 from unrecurse.lower.builder import Builder
@@ -79,14 +80,23 @@ def _defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
 def _default(builder: Builder, member: Scope, name: str, function: ast.expr) -> ast.expr:
     arguments = definition(member).args
     defaults = _defaults(arguments)
-    stored = builder.plan.module.stored_attributes
-    patched = not stored.isdisjoint(("__defaults__", "__kwdefaults__"))
-    if builder.plan.trusting and not patched and isinstance(defaults[name], ast.Constant):
+    plan, is_literal = builder.plan, isinstance(defaults[name], ast.Constant)
+    if is_literal and plan.trusting and not _may_patch_defaults(plan.module):
         return ast.Constant(vars(defaults[name])["value"])
     if any(parameter.arg == name for parameter in arguments.kwonlyargs):
         key = ast.Constant(member.mangle(name))
         return expression("F.__kwdefaults__[KEY]", F=function, KEY=key)
     return expression("F.__defaults__[-N]", F=function, N=list(defaults).index(name) + 1)
+
+
+@functools.lru_cache(maxsize=1)
+def _may_patch_defaults(module: Module) -> bool:
+    """`__kwdefaults__` is a dict, so a read is enough to change it."""
+    return not module.stored_attributes.isdisjoint(("__defaults__", "__kwdefaults__")) or any(
+        type(node) is ast.Attribute and node.attr == "__kwdefaults__"
+        for scope in module.scopes
+        for node in scope.nodes
+    )
 
 
 def _bind_at_run_time(

@@ -32,6 +32,9 @@ class Builder(abc.ABC):
         self.stable: set[str] = set()  # variables that no expression can assign
         self.tables: dict[ast.AST | None, str] = {}  # of remembered methods, by site
         self.enclosed: set[ast.Name] = set()  # reads that stood in a comprehension's scope
+        # For each comprehension, the scopes in it that may outlive it and use its variables.
+        self.closures: dict[ast.AST, list[ast.expr]] = {}
+        self.drained: set[ast.AST] = set()  # generator expressions put around a generator's call
         self.remarks: list[ir.Remark] = []
 
     @abc.abstractmethod

@@ -74,6 +74,8 @@ class _Site:
     def _own_receiver(self) -> ast.Name | None:
         """The caller's first parameter, where the callee is evidently a method of it."""
         match self.written:
+            case ast.Attribute(_, name) if self._is_field(name):
+                return None
             case (
                 ast.Attribute(ast.Name() as receiver)
                 | ast.Attribute(ast.Call(ast.Name("super"), [_, ast.Name() as receiver]))
@@ -85,6 +87,11 @@ class _Site:
                     if kinds == {self._is_class_method(self.builder.scope)}:
                         return receiver
         return None
+
+    def _is_field(self, name: str) -> bool:
+        """As `self.forward` is, which may hold a method of any object."""
+        methods = (target.function.mangle(target.function.name) for target in self.site.targets)
+        return name in self.plan.module.stored_attributes and name not in methods
 
     def _is_class_method(self, member: Scope) -> bool:
         return "builtins.classmethod" in dict(decorators(self.plan.module, member)).values()

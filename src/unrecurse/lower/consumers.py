@@ -38,14 +38,14 @@ def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
     tests, assumed = [], not name.startswith(".")
     if isinstance(node.func, ast.Attribute) and not assumed:
         receiver = node.func.value = builder.evaluated(node.func.value, "receiver")
-        if not (isinstance(receiver, ast.Constant) and isinstance(receiver.value, str)):
+        if not (isinstance(receiver, ast.Constant) and isinstance(receiver.value, str | bytes)):
             exact = "type(X) is str" if name == ".join" else "type(X) is list"
             tests.append(expression(exact, X=receiver))
     if not builder.plan.trusting:
         maps = [part for part in descendants(lazy) if is_lazy(builder, part)]
         tests += [_is_genuine(builder, part) for part in maps if isinstance(part, ast.Call)]
         tests += [_is_genuine(builder, node)] if assumed else []
-    written = _by_value(builder, copy(node))
+    written = _by_value(builder, _as_written(builder, node))
     result = builder.names.temporary("value")
     with builder.nested() as fused:
         value = _FUSIONS[name.partition(".")[2]](_Use(builder, node, lazy, name))
@@ -84,6 +84,11 @@ def _genuine(builder: Builder, node: ast.Call) -> ast.expr:
 
 def _is_genuine(builder: Builder, node: ast.Call) -> ast.expr:
     return expression("F is REAL", F=copy(node.func), REAL=_genuine(builder, node))
+
+
+def _as_written(builder: Builder, node: ast.Call) -> ast.expr:
+    loops = builder.drained.intersection(descendants(node))
+    return copy(node, {loop: copy(vars(loop)["generators"][0].iter) for loop in loops})
 
 
 def _by_value(builder: Builder, node: ast.expr) -> ast.expr:
@@ -164,6 +169,8 @@ def _any_or_all(use: _Use) -> ast.expr:
 
 def _extreme(use: _Use) -> ast.expr:
     builder, key = use.builder, use.keywords.get("key")
+    if isinstance(key, ast.Constant) and key.value is None:
+        key = None
     best = use.variable("best", expression("_ur_MISSING"))
     top = use.variable("top", ast.Constant(None)) if key else best
     better = "BEST is _ur_MISSING or RANK " + (">" if use.name == "max" else "<") + " TOP"
@@ -213,8 +220,20 @@ def _from_list(use: _Use) -> ast.expr:
 def _set(use: _Use) -> ast.expr:
     items = use.variable("items", expression("set()"))
     use.source(lambda item: use.builder.do("XS.add(X)", use.node, XS=items, X=item))
-    if use.name == "set":
-        return load(items)
+    return load(items)
+
+
+def _frozenset(use: _Use) -> ast.expr:
+    """A copy of a set has a table of another size, and so another order."""
+    seen, items = use.variable("seen", expression("set()")), use.variable("items", expression("[]"))
+
+    def step(item: ast.expr) -> None:
+        use.builder.do("SEEN.add(X)", use.node, SEEN=seen, X=item)
+        with use.builder.nested() as keep:
+            use.builder.do("XS.append(X)", use.node, XS=items, X=item)
+        use.builder.emit(ir.If(expression("len(XS) < len(SEEN)", XS=items, SEEN=seen), keep))
+
+    use.source(step)
     return expression("frozenset(XS)", XS=items)
 
 
@@ -245,7 +264,7 @@ _FUSIONS: dict[str, Callable[[_Use], ast.expr]] = {
     "next": _next,
     "reduce": _reduce,
     "set": _set,
-    "frozenset": _set,
+    "frozenset": _frozenset,
     "dict": _dict,
     "extend": _extend,
 } | dict.fromkeys(("list", "tuple", "sorted", "join"), _from_list)

@@ -29,6 +29,8 @@ from unrecurse.runtime.segments import any_depth
 
 # These versions test the truth of `a` twice in `(a and b) or c`.
 _RETESTS = (3, 12) <= sys.version_info < (3, 14)
+# From here on `f"{x!r:{spec}}"` converts `x` before it evaluates `spec`.
+_CONVERTS_EARLY = sys.version_info >= (3, 13)
 
 # Where an operand is kept, and how it is used at once: by `*`, by `**`, or not at all.
 Slot = tuple[Any, Any, str]
@@ -66,6 +68,10 @@ class Expressions(Builder):
                 return self._short_circuit(node)
             case ast.Call():
                 return lower_consumer(self, node) or self._plain(node)
+            case ast.Set() if any(isinstance(item, ast.Starred) for item in node.elts):
+                return self._growing_set(node)
+            case ast.Dict():
+                return self._plain(self._with_merged_start(node))
         if isinstance(node, Comprehension) and takes_apart(self, node):
             return lower_comprehension(self, node)
         if type(node).__name__ == "TemplateStr":
@@ -83,6 +89,10 @@ class Expressions(Builder):
         for index, (holder, key, use) in enumerate(slots, 1):
             operand = holder[key]
             if isinstance(operand, ast.FormattedValue):
+                if _CONVERTS_EARLY and operand.conversion > 0 and operand.format_spec in self.spine:
+                    field = changed(operand, value=self.value(operand.value), format_spec=None)
+                    operand.value = self.named(placed(ast.JoinedStr([field]), operand), "text")
+                    operand.conversion = -1
                 self.operands(operand)
                 if index < len(slots):
                     text = self.named(placed(ast.JoinedStr([operand]), operand), "text")
@@ -184,6 +194,31 @@ class Expressions(Builder):
                 if index < len(node.ops):
                     self.unless(load(result), decided)
         return placed(load(result), node)
+
+    def _growing_set(self, node: ast.Set) -> ast.expr:
+        """From its first `*` on, a set takes each item as it comes."""
+        count = next(i for i, item in enumerate(node.elts) if isinstance(item, ast.Starred))
+        start = self._plain(changed(node, elts=node.elts[:count])) if count else expression("set()")
+        items = self.named(placed(start, node), "items")
+        for item in node.elts[count:]:
+            if isinstance(item, ast.Starred):
+                self.do("XS.update(X)", item, XS=items, X=self.value(item.value))
+            else:
+                self.do("XS.add(X)", item, XS=items, X=self.value(item))
+        return items
+
+    def _with_merged_start(self, node: ast.Dict) -> ast.Dict:
+        """A dict takes in the entries before each `**`, and so hashes them before a later call."""
+        entries = list(zip(node.keys, node.values, strict=True))
+        calling = [i for i, entry in enumerate(entries) if not self.spine.isdisjoint(entry)]
+        stars = [i for i, key in enumerate(node.keys[: calling[-1] + 1]) if key is None]
+        count = min(stars[-1] + 1, calling[-1]) if stars else 0
+        if not any(node.keys[:count]):
+            return node
+        start = changed(node, keys=node.keys[:count], values=node.values[:count])
+        if calling[0] < count:
+            self.spine.add(start)
+        return changed(node, keys=[None, *node.keys[count:]], values=[start, *node.values[count:]])
 
     def _template(self, node: ast.expr) -> ast.expr:
         """A t-string's fields remember their text, so they cannot be respelled in place."""

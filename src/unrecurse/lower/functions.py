@@ -4,11 +4,12 @@ import ast
 import sys
 
 from unrecurse.analysis.calls import Site
-from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.scopes import Comprehension, Scope, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Names, Procedure, Program
-from unrecurse.ir.syntax import descendants, expression
+from unrecurse.ir.syntax import become, changed, descendants, expression
 from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.lower.prepare import Prepared, duplicate, prepare
@@ -74,15 +75,8 @@ def _sites_of(plan: Plan, member: Scope) -> list[Site]:
 
 
 def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Procedure:
-    member, (body, copies, renames, environment) = builder.scope, prepared
-    parents = parents_in(ast.Module(body, []))
-    placement = Placement(builder.plan.module, member)
-    for site in sites:
-        node = copies[site.node]
-        builder.sites[node] = site
-        if not builder.inline or placement.is_in_comprehension(site):
-            builder.spine.update([node], (parent for _, parent in ancestry(node, parents)))
-
+    member, (body, _, renames, environment) = builder.scope, prepared
+    _mark_sites(builder, prepared, sites)
     params = [member.mangle(parameter.arg) for parameter in parameters(definition(member).args)]
     params = [renames.get(name, name) for name in params]
     builder.variables = list(dict.fromkeys([*_in_slot_order(member, renames), *renames.values()]))
@@ -107,7 +101,36 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
         block,
         shared | walruses,
     )
+    _require_bound(procedure, {new for old, new in renames.items() if new != old})
     return enclose_doubtful_reads(procedure, builder.enclosed)
+
+
+def _require_bound(procedure: Procedure, renamed: set[str]) -> None:
+    """The interpreter's complaint about an unbound variable would give its new name."""
+    for stmt, bound in bound_before(procedure).items() if renamed else ():
+        if stmt.usage.reads & renamed - bound:
+            reason = "a variable that may be unbound also names one outside the cycle"
+            raise Unsupported(procedure.scope.node, reason)
+
+
+def _mark_sites(builder: Statements, prepared: Prepared, sites: list[Site]) -> None:
+    placement, copies = Placement(builder.plan.module, builder.scope), prepared.copies
+    for site in sites:
+        node = copies[site.node]
+        if placement.is_drained(site):  # `sum(walk(x))` is `sum(item for item in walk(x))`
+            assert isinstance(node, ast.Call)
+            looped, node = node, changed(node)
+            become(looped, expression("(X for X in XS)", X=builder.names.fresh("item"), XS=node))
+            builder.drained.add(looped)
+        builder.sites[node] = site
+    for written, own in copies.items():
+        if isinstance(written, Comprehension):
+            inner = (copies[closure] for closure in placement.closures_in(written))
+            builder.closures[own] = [node for node in inner if isinstance(node, ast.expr)]
+    parents = parents_in(ast.Module(prepared.body, []))
+    for node, site in builder.sites.items():
+        if not builder.inline or placement.is_in_comprehension(site):
+            builder.spine.update([node], (parent for _, parent in ancestry(node, parents)))
 
 
 def _in_slot_order(member: Scope, renames: dict[str, str]) -> list[str]:

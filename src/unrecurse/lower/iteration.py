@@ -1,4 +1,4 @@
-"""Comprehensions, generator expressions and `map` as plain loops.
+"""Comprehensions, generator expressions, `map`, `filter` and `enumerate` as plain loops.
 
     [f(x) for x in xs if p(x)]    =>    items = []
                                         for x2 in xs:
@@ -14,9 +14,23 @@ from collections.abc import Callable, Iterator
 
 from unrecurse.analysis.scopes import Comprehension
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import STORE, call, descendants, expression, load, pack, placed, store
-from unrecurse.ir.variables import header_and_interior, mentions
+from unrecurse.ir.syntax import (
+    STORE,
+    become,
+    call,
+    changed,
+    descendants,
+    expression,
+    load,
+    pack,
+    placed,
+    signature,
+    store,
+)
+from unrecurse.ir.variables import header_and_interior, mentions, usage
+from unrecurse.lower.arguments import has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
+from unrecurse.lower.sites import adapted
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
 Source = Callable[[Step], None]  # writes the loop around a step
@@ -26,16 +40,22 @@ def is_lazy(builder: Builder, node: ast.AST) -> bool:
     """Whether this iterable makes recursive calls as it is consumed."""
     if node in builder.sites:
         return builder.sites[node].kind == "map"
+    if node in builder.spine and (inner := adapted(builder.plan.module, builder.scope, node)):
+        return is_lazy(builder, inner)
     return isinstance(node, ast.GeneratorExp) and takes_apart(builder, node)
 
 
 def takes_apart(builder: Builder, node: Comprehension) -> bool:
     """Whether a comprehension must become a loop. Its first iterable is evaluated outside it."""
     first = node.generators[0].iter
-    site = builder.sites.get(first)
-    if is_lazy(builder, first) or (site and any(t.function.is_generator for t in site.targets)):
+    if is_lazy(builder, first) or _makes_generator(builder, first):
         return True
     return any(part in builder.spine for part in header_and_interior(node)[1])
+
+
+def _makes_generator(builder: Builder, node: ast.AST) -> bool:
+    site = builder.sites.get(node)
+    return site is not None and any(target.function.is_generator for target in site.targets)
 
 
 def open_source(builder: Builder, node: ast.expr, waits: bool = False) -> Source:
@@ -52,7 +72,9 @@ def open_source(builder: Builder, node: ast.expr, waits: bool = False) -> Source
 
         return generate
     assert isinstance(node, ast.Call)
-    return _open_map(builder, node, waits)
+    if builder.origin(node.func) == "builtins.enumerate":
+        return _open_enumerate(builder, node, waits)
+    return _open_map_or_filter(builder, node, waits)
 
 
 def write_loop(
@@ -113,11 +135,12 @@ class _Clauses:
         self.node = node
         self.own = self._rename_targets()
         self.first = open_iterable(builder, node.generators[0].iter, waits)
+        self._box_captured()
 
     def _rename_targets(self) -> tuple[str, ...]:
         targets = [part for c in self.node.generators for part in descendants(c.target)]
         stored = [t.id for t in targets if isinstance(t, ast.Name) and type(t.ctx) is ast.Store]
-        renames = {name: self.builder.names.fresh(name) for name in dict.fromkeys(stored)}
+        renames = {name: self.builder.names.renamed(name) for name in dict.fromkeys(stored)}
         has_scope = isinstance(self.node, ast.GeneratorExp) or sys.version_info < (3, 12)
         for name, holder in list(mentions(header_and_interior(self.node)[1])):
             if has_scope and not holder and name.id not in renames and type(name.ctx) is ast.Load:
@@ -126,6 +149,23 @@ class _Clauses:
         self.builder.variables += renames.values()
         self.builder.stable.update(renames.values())
         return tuple(renames.values())
+
+    def _box_captured(self) -> None:
+        """Each run of a comprehension has cells of its own. A list of one item stands for each.
+
+        lambda: x    =>    (lambda x: lambda: x[0])(x)
+        """
+        closures = self.builder.closures.get(self.node, [])
+        captured = {c: sorted(usage(c).reads.intersection(self.own)) for c in closures}
+        boxed = sorted(set[str]().union(*captured.values()))
+        for name, _ in list(mentions(header_and_interior(self.node)[1] if boxed else ())):
+            if name.id in boxed:
+                become(name, ast.Subscript(load(name.id), ast.Constant(0), name.ctx))
+        for closure, boxes in captured.items():
+            if boxes:
+                maker = ast.Lambda(signature(boxes), changed(closure))
+                become(closure, call(maker, map(load, boxes)))
+        self.builder.emit(*(ir.let(name, expression("[None]"), self.node) for name in boxed))
 
     def loop(self, produce: Callable[[], None], consume: Callable[[], None]) -> None:
         self._clause(0, self.first, produce, consume)
@@ -149,7 +189,11 @@ class _Clauses:
                     produce()
                 else:
                     inner = open_iterable(builder, later[0].iter)
-                    if isinstance(inner, ast.expr) and later[0].iter not in builder.sites:
+                    if isinstance(inner, ast.Call) and _makes_generator(builder, inner):
+                        # The driver must see the call in the loop's header.
+                        if not has_stars(inner):
+                            become(inner, settle_arguments(builder, inner))
+                    elif isinstance(inner, ast.expr):
                         inner = builder.settled(inner, "inner")
             if inner is None:
                 consume()
@@ -172,8 +216,24 @@ def _on_stop(builder: Builder, action: ir.Stmt) -> Iterator[None]:
     builder.emit(ir.Try(body, [ir.Handler(expression("StopIteration"), None, [action])]))
 
 
-def _open_map(builder: Builder, node: ast.Call, waits: bool) -> Source:
-    site, (function, *iterables) = builder.sites[node], node.args
+def _open_enumerate(builder: Builder, node: ast.Call, waits: bool) -> Source:
+    source = open_source(builder, node.args[0], waits)
+
+    def generate(step: Step) -> None:
+        index = builder.named(ast.Constant(-1), "index")
+
+        def numbered(item: ast.expr) -> None:
+            builder.emit(ir.let(index.id, expression("N + 1", N=index.id), node))
+            step(builder.named(placed(pack([load(index.id), item]), node), "pair"))
+
+        source(numbered)
+
+    return generate
+
+
+def _open_map_or_filter(builder: Builder, node: ast.Call, waits: bool) -> Source:
+    function, *iterables = node.args
+    filters = builder.origin(node.func) == "builtins.filter"
     callee = builder.evaluated(function, "function")
     if len(iterables) == 1:
         items = open_iterable(builder, iterables[0], waits)
@@ -182,16 +242,23 @@ def _open_map(builder: Builder, node: ast.Call, waits: bool) -> Source:
         items = builder.named(placed(zipped, node), "iterator")
     names = [builder.names.temporary("argument") for _ in iterables]
     target = store(names[0]) if len(names) == 1 else pack(map(store, names), STORE)
-    each = placed(call(callee, map(load, names)), node)
-    builder.sites[each] = site._replace(kind="call", certain=False)
-    builder.spine.add(each)
+    each: ast.expr = placed(call(callee, map(load, names)), node)
+    if site := builder.sites.get(node):
+        builder.sites[each] = site._replace(kind="call", certain=False)
+        builder.spine.add(each)
+    elif filters:
+        is_none = isinstance(callee, ast.Constant) and callee.value is None
+        test = expression("X" if is_none else "X if F is None else F(X)", F=callee, X=names[0])
+        each = placed(test, node)
 
     def generate(step: Step) -> None:
         with builder.catch("stopped") as stopped:
 
-            def body(_: str) -> None:
+            def body(following: str) -> None:
                 with _on_stop(builder, ir.Exit(stopped)):
-                    item = builder.named(builder.value(each), "item")
+                    if filters:
+                        builder.unless(each, following)
+                    item = load(names[0]) if filters else builder.named(builder.value(each), "item")
                 step(item)
 
             write_loop(builder, target, items, body, node)

@@ -27,8 +27,23 @@ def siblings(scope: Scope, cls: ast.expr, others: list[ast.expr]) -> list[ast.ex
     """The first few of `others` whose exact instances are certainly no instances of `cls`."""
     own = _plain_bases(scope, cls)
     distinct = {ast.dump(other): other for other in others if ast.dump(other) != ast.dump(cls)}
-    found = [other for other in distinct.values() if _plain_bases(scope, other) == own]
-    return found[:_MOST_SIBLINGS] if own is not None else []
+    found = [
+        other
+        for other in distinct.values()
+        if own is not None and _plain_bases(scope, other) == own and _exists_with(scope, other, cls)
+    ]
+    return found[:_MOST_SIBLINGS]
+
+
+def _exists_with(scope: Scope, other: ast.expr, cls: ast.expr) -> bool:
+    """Whether `other` is defined whenever `cls` is, as no code runs between the definitions."""
+    first, second = class_named(scope, cls), class_named(scope, other)
+    assert first and first.parent and second
+    body = vars(first.parent.node)["body"]
+    if first.node not in body or second.node not in body:
+        return False
+    between = body[body.index(first.node) : body.index(second.node)]
+    return all(isinstance(statement, ast.ClassDef | ast.FunctionDef) for statement in between)
 
 
 def _plain_bases(scope: Scope, cls: ast.expr) -> list[Scope] | None:
@@ -69,7 +84,7 @@ def match_args(module: Module, owner: Scope) -> tuple[str, ...] | None:
         return None
     is_record = [module.origin(base, outer) for base in node.bases] == ["typing.NamedTuple"]
     if is_record or (is_dataclass and all(_adds_no_field(outer, base) for base in node.bases)):
-        return _fields(owner)
+        return _fields(module, owner)
     return None
 
 
@@ -87,12 +102,13 @@ def _adds_no_field(scope: Scope, base: ast.expr) -> bool:
     return isinstance(node, ast.ClassDef) and not (node.bases or node.decorator_list)
 
 
-def _fields(owner: Scope) -> tuple[str, ...] | None:
+def _fields(module: Module, owner: Scope) -> tuple[str, ...] | None:
     body = vars(owner.node)["body"]
     fields = [node for node in owner.nodes if isinstance(node, ast.AnnAssign)]
     names = []
     for field in fields:
-        text = ast.dump(field)
+        origins = (module.origin(part, owner) or "" for part in ast.walk(field.annotation))
+        text = " ".join((ast.dump(field), *origins))
         if field not in body or not isinstance(field.target, ast.Name):
             return None
         if any(word in text for word in ("ClassVar", "InitVar", "KW_ONLY", "kw_only", "'init'")):

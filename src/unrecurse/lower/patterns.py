@@ -157,7 +157,9 @@ class _Matcher:
         owner = class_named(builder.scope, pattern.cls)
         positional = None if not owner else match_args(builder.plan.module, owner) if count else ()
         attributes = [*(positional or ())[:count], *pattern.kwd_attrs]
-        if positional is None or len(set(attributes)) != len(parts):
+        # A pattern does not mangle a private name, as an attribute would.
+        is_private = any(builder.scope.mangle(name) != name for name in attributes)
+        if positional is None or len(set(attributes)) != len(parts) or is_private:
             self._ask(asked, subject, fields)
             self._match_all(parts, fields)
             return

@@ -4,8 +4,9 @@ import ast
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle, Site
-from unrecurse.analysis.scopes import Function, Module, Scope
+from unrecurse.analysis.scopes import Function, Module, Scope, parameters
 from unrecurse.ir.syntax import load
+from unrecurse.lower.patching import patched_names
 from unrecurse.runtime.portable import PREFIX
 
 DECORATOR = "unrecurse.unrecurse"
@@ -116,9 +117,26 @@ class Plan:
     def _links_activations(self) -> bool:
         """Whether a member may be handed one that another activation of the home has made."""
         given = {name for name, nodes in self.home.bindings.items() if type(nodes[0]) is ast.arg}
-        return any(map(is_by_value, self.sites)) and any(
+        if any(map(is_by_value, self.sites)) and any(
             member.free.get(name) is self.home for member in self.members for name in given
-        )
+        ):
+            return True
+        # The decorator has segments for the rest, which cost less than a closure's guard.
+        return self.trusting and any(map(self._joins_products, self.sites))
+
+    def _joins_products(self, site: Site) -> bool:
+        """Whether the home returns the caller or its class, and the callee may be another such."""
+        product = site.caller.defining_class or site.caller
+        returned = (node.value for node in self.home.nodes if isinstance(node, ast.Return))
+        if not any(getattr(value, "id", None) == product.name for value in returned):
+            return False
+        given = [parameter.arg for parameter in parameters(definition(site.caller).args)]
+        match vars(site.node)["func"]:
+            case ast.Name(name):
+                return name in given
+            case ast.Attribute(ast.Name(name)):
+                return name not in given[:1] and not site.certain
+        return not site.certain
 
     def is_closure(self, member: Scope) -> bool:
         return enclosing(member) is not self.home
@@ -165,7 +183,9 @@ class Plan:
 
     def hides_builtin(self, name: str) -> bool:
         module = self.module
-        return module.has_star_import or any(name in scope.bindings for scope in module.scopes)
+        if module.has_star_import or name in patched_names(module):
+            return True
+        return any(name in scope.bindings for scope in module.scopes)
 
     def is_cached(self, member: Scope) -> bool:
         return cache_decorator(self.module, member) is not None

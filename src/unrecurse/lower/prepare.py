@@ -11,8 +11,8 @@ from typing import NamedTuple
 from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import changed, children, copy, expression, load, placed, statement
-from unrecurse.ir.variables import mentions, names_bound_by, own_nodes
+from unrecurse.ir.syntax import become, changed, children, copy, expression, load, placed, statement
+from unrecurse.ir.variables import mentions, names_bound_by, own_nodes, usage
 from unrecurse.lower.entries import become_entry, docstring
 from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, enclosing, surroundings
 
@@ -42,12 +42,14 @@ def duplicate(member: Scope) -> Prepared:
 def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepared:
     """`clashes` are the names that some member uses for a variable outside the cycle."""
     body, copies, _, _ = duplicate(member)
+    _keep_qualified_names(plan, copies)
     _make_entries(plan, member, copies)
     _mangle(body, member)
+    _require_no_late_reads(member, body)
     _spell_out_super(plan, member, body)
     from_closure = plan.captured(member)
     final = [name for name in from_closure if _is_final(plan, member.free[name], name)]
-    renames = {name: names.fresh(name) for name in [*member.bindings, *final] if name in clashes}
+    renames = {name: names.renamed(name) for name in [*member.bindings, *final] if name in clashes}
     environment = [names.fresh("closure")] if from_closure else []
 
     def read(name: str) -> ast.expr:
@@ -61,7 +63,8 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
         if clash := renames.keys() & names_bound_by(node):
             raise Unsupported(node, f"`{min(clash)}` also names a variable outside the cycle")
     for name, holder in list(mentions(body)):
-        owner = member.free.get(name.id)
+        is_inner_class = isinstance(holder, ast.ClassDef) and name.id == "__class__"
+        owner = None if is_inner_class else member.free.get(name.id)
         if name.id in renames:
             if isinstance(holder, ast.stmt):
                 raise Unsupported(name, f"`{name.id}` also names a variable outside the cycle")
@@ -69,13 +72,33 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
         elif name.id in from_closure and name.id not in final:
             if not isinstance(name.ctx, ast.Load):
                 raise Unsupported(name, f"it assigns `{name.id}`, which belongs to a closure")
-            _become(name, read(name.id))
+            become(name, read(name.id))
         elif owner and name.id not in final and _is_private_to(plan, owner):
-            is_inner_class = isinstance(holder, ast.ClassDef) and name.id == "__class__"
-            name.id = name.id if is_inner_class else plan.symbol("variable", member, name.id).id
+            name.id = plan.symbol("variable", _cell_owner(plan, member, name), name.id).id
     loads = [statement("X = VALUE", X=renames.get(name, name), VALUE=read(name)) for name in final]
     renames.update({name: renames.get(name, name) for name in final})
     return Prepared(loads + body, copies, renames, environment)
+
+
+def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
+    """A definition takes its qualified name from where it stands, and these may move."""
+    for node, own in copies.items():
+        if isinstance(own, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            qualname = ast.Constant(plan.module.scope_of[node].qualname)
+            own.decorator_list.append(placed(expression("_ur_named(NAME)", NAME=qualname), node))
+
+
+def _require_no_late_reads(member: Scope, body: list[ast.stmt]) -> None:
+    """Annotations and `type` statements are closures too, and no pass can give them a copy."""
+    for node in own_nodes(body):
+        fields = vars(node)
+        late = [fields.get("returns"), *fields.get("type_params", ())]
+        if isinstance(node, ast.arguments):
+            late += (parameter.annotation for parameter in parameters(node))
+        elif type(node).__name__ == "TypeAlias":
+            late.append(fields["value"])
+        if any(late) and (shared := usage(*filter(None, late)).reads & member.bindings.keys()):
+            raise Unsupported(member.node, f"an annotation or type may read `{min(shared)}` later")
 
 
 def _make_entries(plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]) -> None:
@@ -89,11 +112,19 @@ def _make_entries(plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]) -> 
             ]
             for decorator in ours:
                 vars(node)["decorator_list"].remove(decorator)
-            _become(node, become_entry(plan, inner, changed(node)))
+            become(node, become_entry(plan, inner, changed(node)))
 
 
 def _is_private_to(plan: Plan, owner: Scope) -> bool:
     return owner.kind in ("class", "type_parameters") and enclosing(owner) is plan.home
+
+
+def _cell_owner(plan: Plan, member: Scope, variable: ast.Name) -> Scope:
+    """The one function through whose cells a variable of a class can be reached."""
+    outermost = next(s for s in (member, *surroundings(member)) if not plan.is_closure(s))
+    if outermost not in plan.members:
+        raise Unsupported(variable, f"`{variable.id}` belongs to a function outside the cycle")
+    return outermost
 
 
 def _is_final(plan: Plan, owner: Scope, name: str) -> bool:
@@ -101,11 +132,6 @@ def _is_final(plan: Plan, owner: Scope, name: str) -> bool:
     if owner in plan.members:
         return True  # compiled code only makes closures whose variables no longer change
     return [type(node) for node in owner.bindings.get(name, ())] == [ast.arg]
-
-
-def _become(node: ast.AST, other: ast.AST) -> None:
-    node.__class__ = type(other)
-    vars(node).update(vars(other))
 
 
 def _mangle(body: list[ast.stmt], member: Scope) -> None:

@@ -5,9 +5,10 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from unrecurse.analysis.calls import Site, call_sites
+from unrecurse.analysis.calls import Site, call_sites, find_cycles
 from unrecurse.analysis.scopes import Comprehension, Function, Module, Scope
 from unrecurse.ir.syntax import children, descendants
+from unrecurse.ir.variables import acts_on_the_function, usage
 
 # The consumers that become loops: where the iterable stands, the most positional arguments, and
 # the keywords that are understood.
@@ -29,10 +30,21 @@ CONSUMERS = {
     ".extend": (0, 1, set()),
 }
 
+# The builtins that pass on the items of an iterable, their last argument, one at a time.
+ADAPTERS = {"builtins.map": 2, "builtins.filter": 2, "builtins.enumerate": 1}
+
 Step = tuple[ast.AST, ast.AST]  # a node and its parent
 
 
 sites_of = functools.lru_cache(maxsize=1)(call_sites)
+
+
+@functools.lru_cache(maxsize=1)
+def _recursive_nodes(module: Module) -> set[ast.AST]:
+    """The definitions and calls of every cycle."""
+    cycles = find_cycles(sites_of(module))
+    calls = {site.node for cycle in cycles for site in cycle.sites}
+    return calls | {member.node for cycle in cycles for member in cycle.members}
 
 
 def flavour(function: Scope) -> str:
@@ -68,6 +80,15 @@ def consumer_of(module: Module, scope: Scope, call: ast.AST) -> tuple[str, ast.e
     return None if "start" in given and len(call.args) > 1 else (name, call.args[index])
 
 
+def adapted(module: Module, scope: Scope, call: ast.AST) -> ast.expr | None:
+    """The iterable whose items this call of `map`, `filter` or `enumerate` passes on."""
+    if not isinstance(call, ast.Call) or call.keywords:
+        return None
+    if ADAPTERS.get(module.origin(call.func, scope) or "") != len(call.args):
+        return None
+    return None if any(isinstance(a, ast.Starred) for a in call.args) else call.args[-1]
+
+
 def is_relay(loop: ast.AST) -> bool:
     """Whether this is `for item in ...: yield item`."""
     match loop:
@@ -75,6 +96,18 @@ def is_relay(loop: ast.AST) -> bool:
             target=ast.Name(id=item), body=[ast.Expr(ast.Yield(ast.Name(id=again)))], orelse=[]
         ):
             return item == again
+    return False
+
+
+def _reads_a_later_target(comprehension: Comprehension) -> bool:
+    clauses = comprehension.generators
+    unbound = usage(*(clause.target for clause in clauses)).writes
+    for clause in clauses:
+        if clause is not clauses[0] and usage(clause.iter).reads & unbound:
+            return True
+        unbound -= usage(clause.target).writes
+        if usage(*clause.ifs).reads & unbound:
+            return True
     return False
 
 
@@ -107,9 +140,29 @@ class Placement:
 
     def _is_resumed_here(self, site: Site) -> bool:
         parent = self._user_of(site.node)
-        if isinstance(parent, ast.For | ast.comprehension):
-            return site.kind != "map" and parent.iter is site.node and self._is_eager(parent)
-        return site.kind != "map" and isinstance(parent, ast.YieldFrom | ast.Await)
+        if site.kind == "map":
+            return False
+        if isinstance(parent, ast.comprehension):
+            return parent.iter is site.node and self._is_eager(parent)
+        is_resumed = isinstance(parent, ast.For | ast.YieldFrom | ast.Await)
+        return is_resumed or self.is_drained(site)
+
+    def is_drained(self, site: Site) -> bool:
+        """Whether this call makes a generator for a builtin that can become a loop."""
+        parent = self.parents[site.node]
+        return (
+            site.kind != "map"
+            and self.function.kind != "lambda"
+            and all(flavour(target.function) == "generator" for target in site.targets)
+            and not isinstance(parent, ast.For | ast.comprehension)
+            and self._is_consumed(site.node)
+            and not self._may_take_a_mapping(parent)
+        )
+
+    def _may_take_a_mapping(self, consumer: ast.AST) -> bool:
+        """A callee that has been replaced may give `dict` something that it does not iterate."""
+        found = consumer_of(self.module, self.function, consumer)
+        return found is not None and found[0] == "builtins.dict"
 
     def _user_of(self, node: ast.AST) -> ast.AST:
         """What is given this node's value, perhaps as one arm of a conditional expression."""
@@ -136,6 +189,8 @@ class Placement:
             return True
         if isinstance(parent, ast.Assign):
             return len(parent.targets) == 1 and isinstance(parent.targets[0], ast.Tuple | ast.List)
+        if adapted(self.module, self.function, parent) is lazy:
+            return self._is_consumed(parent)
         found = consumer_of(self.module, self.function, parent)
         return found is not None and found[1] is lazy
 
@@ -168,10 +223,26 @@ class Placement:
             scope.is_async or not self._is_consumed(comprehension)
         ):
             return "it is in a generator expression that other code consumes"
-        inner = (self.module.scope_of.get(node) for node in descendants(comprehension))
-        if any(s and s.kind == "lambda" and scope in s.free.values() for s in inner):
-            return "a lambda captures a variable of the comprehension that it is in"
+        if _reads_a_later_target(comprehension):
+            return "its comprehension reads a variable before the clause that binds it"
+        for closure in self.closures_in(comprehension):
+            recurses = not _recursive_nodes(self.module).isdisjoint(descendants(closure))
+            if recurses or acts_on_the_function(closure):
+                return "a closure that recurses captures a variable of the comprehension around it"
         return None
+
+    def closures_in(self, comprehension: ast.AST) -> list[ast.AST]:
+        """The outermost scopes that may read the comprehension's variables after it has ended."""
+        scope, found = self.module.scope_of[comprehension], []
+        pending = list(scope.children)
+        while pending:
+            inner = pending.pop()
+            is_lazy = isinstance(inner.node, ast.GeneratorExp) and not self._is_consumed(inner.node)
+            if not is_lazy and inner.kind != "lambda":
+                pending += inner.children
+            elif scope in inner.free.values():
+                found.append(inner.node)
+        return found
 
     def machine_obstacle(self, site: Site) -> str | None:
         """Why this call needs the generator driver, if it does."""
@@ -181,9 +252,8 @@ class Placement:
             return "it joins functions, generators or coroutines of different kinds"
         if self.function.is_async and not isinstance(parent, ast.Await):
             return "its coroutine is not simply awaited"
-        if self.function.is_generator and not (
-            isinstance(parent, ast.YieldFrom) or is_relay(parent)
-        ):
+        is_relayed = is_relay(parent) and parent is self.parents[site.node]
+        if self.function.is_generator and not (isinstance(parent, ast.YieldFrom) or is_relayed):
             return "its generator is consumed item by item"
         for node, holder in ancestry(site.node, self.parents):
             if isinstance(holder, ast.ExceptHandler | ast.TryStar) or (
@@ -200,7 +270,11 @@ class Placement:
     def is_in_comprehension(self, site: Site) -> bool:
         """Whether a `yield` could not stand in this call's place, or could not drive it."""
         steps = itertools.pairwise(ancestry(site.node, self.parents))
-        return site.kind == "map" or any(
-            isinstance(parent, Comprehension) or isinstance(above, Comprehension)
-            for (_, parent), (_, above) in steps
+        return (
+            site.kind == "map"
+            or self.is_drained(site)
+            or any(
+                isinstance(parent, Comprehension) or isinstance(above, Comprehension)
+                for (_, parent), (_, above) in steps
+            )
         )

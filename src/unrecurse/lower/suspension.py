@@ -34,7 +34,7 @@ def require_simple_suspension(plan: Plan) -> None:
         for node in nodes:
             if _may_swallow_close(member, node):
                 raise Unsupported(node, "it may swallow the GeneratorExit that closes its callers")
-        if relays and _can_tell_relay(nodes, calls, relays):
+        if relays and _can_tell_relay(member, nodes, calls, relays):
             raise Unsupported(relays[0], "a relaying loop hides `send` and `throw` from its callee")
 
 
@@ -68,10 +68,15 @@ def _may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
     return False
 
 
-def _can_tell_relay(nodes: list[ast.AST], calls: set[ast.AST], relays: list[ast.For]) -> bool:
+def _can_tell_relay(
+    member: Scope, nodes: list[ast.AST], calls: set[ast.AST], relays: list[ast.For]
+) -> bool:
     ignored = {node.value for node in nodes if isinstance(node, ast.Expr)}
     own = [loop for loop in relays if loop in nodes]
     items = {vars(loop.target)["id"] for loop in own}
+    private = set(member.bindings).difference(*(inner.free for inner in member.children))
+    if not private.issuperset(map(member.mangle, items)):
+        return True  # other code can see the loop's variable
     loops = [n for n in nodes if isinstance(n, ast.For) and getattr(n.target, "id", 0) in items]
     rebound = {part for loop in loops for part in descendants(loop)}
     nested_in_other = any(
