@@ -4,7 +4,16 @@ import ast
 import functools
 
 from unrecurse.analysis.scopes import Module, Scope, parameters
-from unrecurse.ir.syntax import STORE, bare_signature, changed, expression, load, pack, store
+from unrecurse.ir.syntax import (
+    STORE,
+    bare_signature,
+    changed,
+    expression,
+    load,
+    pack,
+    placed,
+    store,
+)
 from unrecurse.ir.variables import acts_on_the_function
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.plan import definition
@@ -18,9 +27,21 @@ def has_stars(call: ast.Call) -> bool:
 
 def settle_arguments(builder: Builder, call: ast.Call) -> ast.Call:
     """The same call, with each argument already evaluated."""
-    args = [builder.settled(argument, "argument") for argument in call.args]
-    keywords = [changed(k, value=builder.settled(k.value, "argument")) for k in call.keywords]
-    return changed(call, args=args, keywords=keywords)
+
+    def settled(argument: ast.expr) -> ast.expr:
+        if not isinstance(argument, ast.Starred):
+            return builder.settled(argument, "argument")
+        # CPython unpacks a lone star only when it makes the call.
+        items = argument.value if len(call.args) == 1 else placed(pack([argument]), argument)
+        return changed(argument, value=builder.settled(items, "arguments"))
+
+    def named(keyword: ast.keyword) -> ast.keyword:
+        value = keyword.value
+        if keyword.arg is None and keyword is not call.keywords[-1]:
+            value = placed(ast.Dict([None], [value]), value)
+        return changed(keyword, value=builder.settled(value, "argument"))
+
+    return changed(call, args=[*map(settled, call.args)], keywords=[*map(named, call.keywords)])
 
 
 def accepts(member: Scope, call: ast.Call) -> bool:

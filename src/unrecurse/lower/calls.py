@@ -105,7 +105,8 @@ class _Site:
     def _dispatch(self, targets: list[Target], callee: ast.expr) -> None:
         builder = self.builder
         plain = callee
-        if self.site.kind == "singledispatch" and self.call.args and not has_stars(self.call):
+        has_subject = self.call.args and not isinstance(self.call.args[0], ast.Starred)
+        if self.site.kind == "singledispatch" and has_subject:
             self.call = settle_arguments(builder, self.call)
             chosen = expression("_ur_implementation(F, X)", F=callee, X=self.call.args[0])
             plain = builder.named(chosen, "function")

@@ -28,7 +28,7 @@ from unrecurse.ir.syntax import (
     store,
 )
 from unrecurse.ir.variables import header_and_interior, mentions, usage
-from unrecurse.lower.arguments import has_stars, settle_arguments
+from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.sites import adapted
 
@@ -191,8 +191,7 @@ class _Clauses:
                     inner = open_iterable(builder, later[0].iter)
                     if isinstance(inner, ast.Call) and _makes_generator(builder, inner):
                         # The driver must see the call in the loop's header.
-                        if not has_stars(inner):
-                            become(inner, settle_arguments(builder, inner))
+                        become(inner, settle_arguments(builder, inner))
                     elif isinstance(inner, ast.expr):
                         inner = builder.settled(inner, "inner")
             if inner is None:

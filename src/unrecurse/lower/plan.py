@@ -128,15 +128,16 @@ class Plan:
         """Whether the home returns the caller or its class, and the callee may be another such."""
         product = site.caller.defining_class or site.caller
         returned = (node.value for node in self.home.nodes if isinstance(node, ast.Return))
-        if not any(getattr(value, "id", None) == product.name for value in returned):
+        if site.certain or not any(
+            value is product.node or getattr(value, "id", None) == product.name
+            for value in returned
+        ):
             return False
-        given = [parameter.arg for parameter in parameters(definition(site.caller).args)]
+        first = [parameter.arg for parameter in parameters(definition(site.caller).args)[:1]]
         match vars(site.node)["func"]:
-            case ast.Name(name):
-                return name in given
-            case ast.Attribute(ast.Name(name)):
-                return name not in given[:1] and not site.certain
-        return not site.certain
+            case ast.Attribute(ast.Name(receiver)) | ast.Call(_, [ast.Name(receiver), *_]):
+                return receiver not in first
+        return True
 
     def is_closure(self, member: Scope) -> bool:
         return enclosing(member) is not self.home

@@ -11,7 +11,17 @@ from typing import NamedTuple
 from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import become, changed, children, copy, expression, load, placed, statement
+from unrecurse.ir.syntax import (
+    become,
+    changed,
+    children,
+    copy,
+    descendants,
+    expression,
+    load,
+    placed,
+    statement,
+)
 from unrecurse.ir.variables import mentions, names_bound_by, own_nodes, usage
 from unrecurse.lower.entries import become_entry, docstring
 from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, enclosing, surroundings
@@ -45,6 +55,7 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
     _keep_qualified_names(plan, copies)
     _make_entries(plan, member, copies)
     _mangle(body, member)
+    _require_no_stray_private_names(plan, member, body)
     _require_no_late_reads(member, body)
     _spell_out_super(plan, member, body)
     from_closure = plan.captured(member)
@@ -86,6 +97,16 @@ def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
         if isinstance(own, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             qualname = ast.Constant(plan.module.scope_of[node].qualname)
             own.decorator_list.append(placed(expression("_ur_named(NAME)", NAME=qualname), node))
+
+
+def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:
+    """Code from outside any class would be mangled inside the methods of its cycle."""
+    methods = [other for other in plan.members if other.mangle("__x") != "__x"]
+    if methods and member not in methods:
+        for node in descendants(ast.Module(body, [])):
+            names = (vars(node).get(field) or "" for field in ("id", "attr", "arg"))
+            if any(methods[0].mangle(name) != name for name in names):
+                raise Unsupported(node, "a class in its cycle would make this name private")
 
 
 def _require_no_late_reads(member: Scope, body: list[ast.stmt]) -> None:

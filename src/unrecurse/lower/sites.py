@@ -129,8 +129,10 @@ class Placement:
         flavours = {flavour(target.function) for target in site.targets}
         if "async generator" in flavours | {flavour(self.function)}:
             return "an async generator is resumed by the interpreter"
-        if "function" not in flavours and not self._is_resumed_here(site):
-            return f"the {min(flavours)} made here is resumed by other code"
+        # A comprehension over a generator becomes a loop, even if other callees are functions.
+        is_looped = "generator" in flavours and type(self.parents[site.node]) is ast.comprehension
+        if ("function" not in flavours or is_looped) and not self._is_resumed_here(site):
+            return f"the {min(flavours - {'function'})} made here is resumed by other code"
         if site.kind == "map" and not self._is_simple_map(site.node):
             return "this `map` is consumed by other code"
         for node, parent in ancestry(site.node, self.parents):
