@@ -4,7 +4,7 @@ import sys
 import pytest
 from driver.driving import helpers, load_driven, same_as_native
 
-from unrecurse.emit.generator import drive, steps
+from unrecurse.emit.generator import Callees, drive, steps
 
 
 def parse(text, kind):
@@ -20,7 +20,7 @@ def test_the_body_reads_as_written_and_the_input_is_untouched():
     assert ast.unparse(driven.node).strip().splitlines() == [
         "@_ur_driver(LIMIT)",
         "def f(n):",
-        "    return n and n * (yield _ur_call(f)(n - 1))()",
+        "    return n and n * (yield _ur_call_through(f)(n - 1))()",
     ]
     assert driven.left == []
     assert ast.dump(function, include_attributes=True) == before
@@ -76,3 +76,19 @@ def test_template_string_keeps_its_text():
     field = f(5000).interpolations[0]
     assert (field.value, field.expression) == (1, "f(n - 1) and 1")
     assert (field.conversion, field.format_spec) == ("r", ">5000")
+
+
+@pytest.mark.parametrize(
+    ("signature", "arguments", "callees", "resolver"),
+    [
+        ("n, a=1", "n, 2", Callees("f"), "twin_of"),
+        ("n, a=1", "n", Callees("f", may_be_wrapped=False), "call"),
+        ("n, a=1", "n, *a", Callees("f"), "call_through"),
+        ("n, *, a=1", "n", Callees("f"), "call_through"),
+        ("n", "n", Callees(None, may_be_wrapped=False), "call"),
+    ],
+)
+def test_the_cheapest_resolver_that_is_exact(signature, arguments, callees, resolver):
+    function, sites = parse(f"def f({signature}): return f({arguments})", "function")
+    driven = drive(function, sites, ast.Constant(9), callees)
+    assert f"_ur_{resolver}(f)({arguments})" in ast.unparse(driven.node)

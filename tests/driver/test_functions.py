@@ -10,6 +10,8 @@ import types
 import pytest
 from driver.driving import load_driven, same_as_native
 
+from unrecurse.runtime.portable import driver_loop
+
 DEEP = 20_000
 
 
@@ -231,3 +233,20 @@ def test_interrupt_passes_through_every_pending_call(call):
             assert len(seen) > deepest[0]
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("failing", ["empty_stack", "unwind_stack"])
+def test_the_driver_ends_though_its_own_code_always_fails(failing, monkeypatch):
+    attempts = []
+
+    def exhausted(*_):
+        attempts.append(1)
+        if len(attempts) > 1000:
+            monkeypatch.undo()  # so that the test fails, and does not hang
+        raise MemoryError
+
+    scope = load_driven("def f(n): return f(n - 1) if n else 1 // n")
+    monkeypatch.setattr(driver_loop, failing, exhausted)
+    with pytest.raises(MemoryError):
+        scope["f"](100)
+    assert len(attempts) <= 2 * 101

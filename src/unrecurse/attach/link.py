@@ -101,7 +101,7 @@ class Blueprint:
         """Run the entry's steps in the generator driver, also where `own` is called from steps."""
         steps = self.entry([own])
         twin = _helper(_DRIVER + "_generators", "driven")(steps, self.max_depth)
-        _helper(_DRIVER, "adopt")(own.function, twin)
+        _helper(_DRIVER + "_calls", "adopt")(own.function, twin)
         return twin
 
 

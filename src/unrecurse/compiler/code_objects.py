@@ -29,6 +29,8 @@ _HELPER_MODULES = (
     "portable.driver_templates",
     "portable.driver",
     "portable.driver_loop",
+    "portable.driver_handlers",
+    "portable.driver_calls",
     "portable.driver_chains",
     "portable.driver_generators",
 )

@@ -7,7 +7,7 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import Assembly, Function
-from unrecurse.compiler.driving import flattened
+from unrecurse.compiler.driving import callees_of, flattened
 from unrecurse.compiler.registration import Registration
 from unrecurse.compiler.result import Conversion, Options
 from unrecurse.emit.finish import finish
@@ -127,7 +127,7 @@ def _as_generators(plan: Plan) -> Conversion:
         moved: dict[ast.AST, ast.AST] = {}
         node = copy(node, inner, moved)
         sites = {moved[site]: kinds for site, kinds in sites.items() if site in moved}  # type: ignore[misc]
-        driven = drive(node, sites, helper("MAX_DEPTH"))
+        driven = drive(node, sites, helper("MAX_DEPTH"), callees_of(plan, member))
         new = driven.node
         if not isinstance(node, ast.Lambda):
             written = vars(member.node)["decorator_list"]

@@ -5,7 +5,7 @@ import ast
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Function, Scope
 from unrecurse.emit.blocks import emit_block
-from unrecurse.emit.generator import Kinds
+from unrecurse.emit.generator import Callees, Kinds
 from unrecurse.ir.syntax import changed, copy
 from unrecurse.lower.entries import docstring
 from unrecurse.lower.functions import lower_comprehensions
@@ -37,3 +37,20 @@ def flattened(
         if isinstance(call, ast.Call) and site.kind != "map"
     }
     return node, kinds, copies
+
+
+def callees_of(plan: Plan, member: Scope) -> Callees:
+    by_name = [
+        site
+        for site in plan.sites
+        if site.caller is member
+        and isinstance(site.node, ast.Call)
+        and getattr(site.node.func, "id", None) == member.name
+    ]
+    is_own = not plan.is_cached(member) and all(
+        plan.trusts(site) and site.targets[0].function is member for site in by_name
+    )
+    # Only `functools` makes the caches and dispatchers that the analysis sees through.
+    origins = plan.module.imports.values()
+    may_be_wrapped = plan.module.has_star_import or any("functools" in name for name in origins)
+    return Callees(member.name if is_own else None, may_be_wrapped)

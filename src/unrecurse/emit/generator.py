@@ -2,9 +2,9 @@
 
     def size(tree):                        @_ur_driver(limit)
         return 1 + size(tree.rest)         def size(tree):
-                                               return 1 + (yield _ur_call(size)(tree.rest))()
+                                               return 1 + (yield _ur_twin_of(size)(tree.rest))()
 
-`runtime.portable.driver` and `driver_generators` give the spelling of each kind of call. Only the
+The `driver` modules of `runtime.portable` give the spelling of each kind of call. Only the
 function's own scope is rewritten. A site is left native where no `yield` may stand, or where its
 generator or coroutine is not consumed on the spot by `yield from`, `for` or `await`.
 """
@@ -38,9 +38,25 @@ class Driven:
     left: list[ast.Call]  # the sites that still use the interpreter's stack
 
 
-def drive(function: Function, sites: Mapping[ast.Call, Kinds], limit: ast.expr) -> Driven:
+@dataclass(frozen=True)
+class Callees:
+    """What is known of them. The more it is, the less the calls cost and the fewer helpers."""
+
+    own_name: str | None = None  # a name that stands for the function itself, undecorated
+    may_be_wrapped: bool = True  # in a cache or a dispatcher
+
+
+_ANYTHING = Callees()
+
+
+def drive(
+    function: Function,
+    sites: Mapping[ast.Call, Kinds],
+    limit: ast.expr,
+    callees: Callees = _ANYTHING,
+) -> Driven:
     """The function's replacement, which is a plain copy if none of its sites can be driven."""
-    twin = _Twin(function, sites)
+    twin = _Twin(function, sites, callees)
     node = twin.node
     if twin.driven:
         decorator = _helper_call(_DECORATORS[twin.kind], syntax.copy(limit))
@@ -56,7 +72,7 @@ def steps(function: Definition, sites: Mapping[ast.Call, Kinds]) -> Definition:
 
     An asynchronous generator has no twin.
     """
-    twin = _Twin(function, sites)
+    twin = _Twin(function, sites, _ANYTHING)
     node: Definition = twin.node
     node.decorator_list = []
     if twin.kind == "generator":
@@ -78,10 +94,11 @@ class _Place:
 class _Twin:
     """Rewrites a copy of the function from the leaves up."""
 
-    def __init__(self, function: Function, sites: Mapping[ast.Call, Kinds]) -> None:
+    def __init__(self, function: Function, sites: Mapping[ast.Call, Kinds], callees: Callees):
         copies: dict[ast.AST, ast.AST] = {}
         self.node: Any = syntax.copy(function, copies=copies)
         self.sites = {copies[site]: kinds for site, kinds in sites.items() if site in copies}
+        self.callees = callees
         self.own = list(_own_nodes(self.node))
         self.kind = _kind(self.node, self.own)
         self.consumed: dict[ast.AST, str] = {}  # the kind that each site's consumer can drive
@@ -158,12 +175,19 @@ class _Twin:
         flags: list[ast.expr] = [helper(kind.upper()) for kind in sorted(kinds)]
         if len(flags) == 2:
             flags = [ast.BinOp(flags[0], ast.BitOr(), flags[1])]
-        resolved = _helper_call("call", site.func, *(flags if site in self.consumed else []))
+        resolved = _helper_call(self._resolver(site), site.func, *flags * (site in self.consumed))
         new: ast.expr = changed(site, func=_located(resolved, site))
         if "function" in kinds:
             new = _helper_call("in_handler", new) if place.in_handler else new
             new = self._request(new, place.in_handler)
         self.rewritten[site] = _located(new, site)
+
+    def _resolver(self, site: ast.Call) -> str:
+        """The cheapest helper that will find the callee's twin."""
+        is_own = isinstance(site.func, ast.Name) and site.func.id == self.callees.own_name
+        if is_own and _gives_every_argument(site, self.node.args):
+            return "twin_of"
+        return "call_through" if self.callees.may_be_wrapped else "call"
 
     def _request(self, request: ast.expr, cleans_up: bool) -> ast.Call:
         """The value of steps, which the driver runs while this twin is suspended."""
@@ -192,11 +216,19 @@ class _Twin:
             start = _helper_call("relay_of", node.iter, *handled)
             more = syntax.call(ast.YieldFrom(syntax.load(name)), [])
             return [ast.Assign([syntax.store(name)], start), ast.While(more, [take], node.orelse)]
-        more = self._request(method("advance", *handled), place.in_handler)
+        drop: ast.stmt = ast.Expr(self._request(method("drop"), cleans_up=True))
+        if place.in_handler:
+            more = self._request(method("advance", *handled), cleans_up=True)
+        else:
+            drop = ast.If(ast.Attribute(syntax.load(name), "inner", syntax.LOAD), [drop], [])
+            if self.kind == "coroutine":
+                more = self._request(syntax.load(name), cleans_up=False)
+            else:
+                more = syntax.call(ast.Yield(syntax.load(name)), [])
         loop = ast.While(more, [take, *node.body], node.orelse)
         return [
             ast.Assign([syntax.store(name)], _helper_call("Loop", node.iter)),
-            ast.Try([loop], [], [], [ast.Expr(self._request(method("drop"), cleans_up=True))]),
+            ast.Try([loop], [], [], [drop]),
         ]
 
     def _is_relay(self, loop: ast.For) -> bool:
@@ -209,6 +241,15 @@ class _Twin:
                     _shares(node, name) for node, _ in self.own if node is not loop
                 )
         return False
+
+
+def _gives_every_argument(site: ast.Call, parameters: ast.arguments) -> bool:
+    """If so, it cannot matter that the function's defaults or name have been assigned."""
+    return (
+        len(site.args) == len(parameters.posonlyargs + parameters.args)
+        and not (site.keywords or parameters.kwonlyargs)
+        and not any(isinstance(argument, ast.Starred) for argument in site.args)
+    )
 
 
 def _outcomes(expression: ast.expr) -> Iterator[ast.expr]:

@@ -11,21 +11,20 @@ import sys
 import types
 
 from unrecurse.runtime.portable.driver_errors import (
-    first_shown,
-    has_handler,
+    CALLS_SHOWN,
+    HANDLER,
+    Trail,
     hidden,
-    is_out_of_sight,
     raising,
-    runaway_error,
-    shorten,
-    while_handling,
+    runaway,
 )
+from unrecurse.runtime.portable.driver_handlers import inheriting, while_handling
 from unrecurse.runtime.portable.driver_loop import (
     MARKED_NAME,
     STEPS,
-    Stack,
+    Done,
     Wrapper,
-    inheriting,
+    is_spontaneous,
     is_steps,
     run_steps,
 )
@@ -34,6 +33,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
     from typing import Any
+
+HAS_ITEM = Done(bool, True)
+HAS_ENDED = Done(bool, False)
 
 
 class Ask:
@@ -168,16 +170,18 @@ class Chain(Wrapper):
     A resumption ends when the level at depth `floor` does, and hides the handlers below it.
     """
 
-    __slots__ = ("depth", "floor", "item", "lent", "relays", "throws", "trail")
+    __slots__ = ("depth", "floor", "item", "lent", "nested", "relays", "throws", "trail")
     gi_code = None
 
     def __init__(self, steps: Any) -> None:
         self.inner: Any = Level(steps)
+        # The collector is much quicker if it finds the levels' steps from something older.
+        self.nested: list[Any] = []
         self.depth = self.floor = self.lent = 0
         self.item: Any = None
         self.relays: Any = None
         self.throws: bool | None = None  # None outside `throw` and `close`
-        self.trail = (0, 0, 0)
+        self.trail: Trail | None = None
 
     @property
     def gi_frame(self) -> Any:
@@ -191,86 +195,102 @@ class Chain(Wrapper):
         self.item = result
 
     @hidden
-    def resume(self, reply: Any, stack: Stack) -> Any:
-        stack.room += self.lent
-        self.lent = 0
+    def throw(self, error: BaseException) -> Any:
+        return self.send(error, True)
+
+    @hidden
+    def send(self, reply: Any, throws: bool | None = False) -> Any:
+        if self.lent:
+            self.stack.room += self.lent
+            self.lent = 0
         if reply is None:
-            throws, reply = self.throws, self.take()
-        else:
-            throws = isinstance(reply, BaseException)
+            throws, reply, self.item = self.throws, self.item, None
         while self.depth >= self.floor:
             steps, handled = self.inner.steps, self.inner.handled
-            handled = handled[1] if handled and handled[0] > self.floor else None
-            method = steps.throw if throws else steps.send
-            throws = False
+            if handled is not None:
+                handled = handled[1] if handled[0] > self.floor else None
             try:
-                reply = method(reply) if handled is None else while_handling(handled, method, reply)
-            except StopIteration as stop:
-                reply = [stop.value].pop
-                self.pop()
-                continue
+                if handled is not None:
+                    reply = while_handling(handled, steps.throw if throws else steps.send, reply)
+                else:
+                    reply = steps.throw(reply) if throws else steps.send(reply)
             except BaseException as error:
-                reply = handled = None
-                if steps.gi_frame if type(steps) is types.GeneratorType else steps.cr_frame:
-                    raise  # Ctrl-C in this method, which the driver will throw back in
-                reply = self.fail(error)
-                continue
-            if type(reply) is Ask:
-                # The steps of `throw` and `close` are no level of the user's recursion.
-                self.lent = self.depth - (self.throws is not None)
-                stack.room -= self.lent
-                return inheriting(reply.take(), handled)
-            if type(reply) is not Level and type(reply) is not Relay:
-                self.item = reply
-                if self.relays:
-                    self.relays.pass_item(reply)
-                raise StopIteration(True)
-            if len(stack) + self.depth < stack.room + (self.throws is not None):
-                self.push(reply, sys.exc_info()[1] if handled is None else handled)
-                reply = None
+                reply = error
             else:
-                reply.steps.close()
-                reply = raising(runaway_error(stack.limit))
+                kind = type(reply)
+                if kind is Level or kind is Relay:
+                    reply, throws = self.push(reply, handled), False
+                    continue
+                if kind is Ask:
+                    reply = reply.take()
+                elif not issubclass(kind, Chain):
+                    self.item = reply
+                    if self.relays is not None:
+                        self.relays.pass_item(reply)
+                    return HAS_ITEM
+                if self.depth or self.throws is not None:
+                    # The steps of `throw` and `close` are no level of the user's recursion.
+                    self.lent = self.depth - (self.throws is not None)
+                    self.stack.room -= self.lent
+                return reply if handled is None else inheriting(reply, handled)
+            handled, throws = None, False
+            if isinstance(reply, StopIteration):
+                reply = [reply.value].pop
+                self.pop()
+            elif steps.gi_frame if type(steps) is types.GeneratorType else steps.cr_frame:
+                raise reply  # Ctrl-C in this method, which the driver will throw back in
+            else:
+                reply = self.fail(reply)
         self.finish(reply())
-        raise StopIteration(False)
+        return HAS_ENDED
 
-    def push(self, level: Level, inherited: BaseException | None) -> None:
-        if level.handled is None or level.handled is inherited:
-            level.handled = self.inner.handled
+    def push(self, level: Level, handled: BaseException | None) -> Any:
+        """Give the reply for whichever level is then the innermost."""
+        stack, parent = self.stack, self.inner
+        if len(stack) + self.depth >= stack.room + (self.throws is not None):
+            level.steps.close()
+            return runaway(stack.limit)
+        own = level.handled
+        if own is None or own is (sys.exc_info()[1] if handled is None else handled):
+            level.handled = parent.handled
         else:
-            level.handled = self.depth + 1, level.handled
+            level.handled = self.depth + 1, own
         if type(level) is Relay:
             self.relays = self.relays or Relaying()
             self.relays.count += 1
             self.relays.fresh.append(level)
-        level.chain, level.parent = self, self.inner
+        level.chain, level.parent = self, parent
+        self.nested.append(level.steps)
         self.inner = level
         self.depth += 1
+        return None
 
     def pop(self, parent_goes_on: bool = True) -> None:
         level = self.inner
         self.inner = level.parent
         self.depth -= 1
         level.chain = level.steps = level.handled = None
+        del self.nested[self.depth :]
         if type(level) is Relay:
             self.relays.remove(level, parent_goes_on)
         level.parent = None
 
     def fail(self, error: BaseException) -> Any:
         """End the innermost level with `error`, and give the reply for the one below."""
-        if first_shown(error.__traceback__) is None and error.__cause__ is not None:
+        if error.__cause__ is not None and is_spontaneous(error):
             # This is the RuntimeError for a leaked StopIteration, and has to stay one.
             error.__traceback__ = error.__cause__.__traceback__
-        trail = shorten(error, self.depth, self.trail)
-        passed = None
-        while self.depth > self.floor and is_out_of_sight(trail, self.depth - 1):
-            steps = self.inner.parent.steps
-            code = steps.gi_code if type(steps) is types.GeneratorType else steps.cr_code
-            if code is not passed and has_handler(code):
-                break
-            passed = code
-            self.pop(parent_goes_on=False)
-        self.trail = trail[0], self.depth, trail[2]
+        trail = self.trail = self.trail or Trail()
+        if trail.follow(error, self.depth):
+            lowest, passed = max(self.floor, CALLS_SHOWN + 1), None
+            while self.depth > lowest:
+                steps = self.inner.parent.steps
+                code = steps.gi_code if type(steps) is types.GeneratorType else steps.cr_code
+                if code is not passed and HANDLER in code.co_code:
+                    break
+                passed = code
+                self.pop(parent_goes_on=False)
+            trail.depth = self.depth
         self.pop()
         return raising(error)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-import types
+import opcode
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator
+    from collections.abc import Callable
+    from types import TracebackType
     from typing import Any, TypeVar
 
     Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,15 +16,12 @@ if TYPE_CHECKING:
 # A traceback shows this many of the innermost pending calls, and as many of the outermost.
 CALLS_SHOWN = 40
 HIDDEN_CODE: set[int] = set()
-
-
-def finished_generator() -> Generator[None, None, None]:
-    generator = (None for _ in ())
-    generator.close()
-    return generator
-
-
-FINISHED = finished_generator()
+# Code without these bytes has no `try` or `with`, so an error can pass without resuming it.
+HANDLER = bytes([opcode.opmap["PUSH_EXC_INFO"], 0]) if sys.hexversion >= 0x030B0000 else b""
+# Not an assignment, which a frozen dataclass would refuse.
+SET_TRACEBACK = BaseException.with_traceback
+FINISHED = (None for _ in ())
+FINISHED.close()
 
 
 def hidden(function: Function) -> Function:
@@ -32,75 +30,55 @@ def hidden(function: Function) -> Function:
     return function
 
 
-def first_shown(entry: types.TracebackType | None) -> types.TracebackType | None:
+def first_shown(entry: TracebackType | None) -> TracebackType | None:
     while entry is not None and id(entry.tb_frame.f_code) in HIDDEN_CODE:
         entry = entry.tb_next
     return entry
 
 
-def shorten(error: BaseException, depth: int, trail: tuple[int, int, int]) -> tuple[int, int, int]:
-    """Tidy the traceback of an error that has just ended the call at `depth`.
+class Trail:
+    """Follows an error from call to call, and keeps its traceback short."""
 
-    `trail` is what this function gave last time, and tells how far the error has come.
-    """
-    height = trail[2] + 1 if trail[0] == id(error) and trail[1] == depth + 1 else 0
-    entry = first_shown(error.__traceback__)
-    if entry is not None and entry.tb_next is not None:
-        rest = first_shown(entry.tb_next)
-        if height >= CALLS_SHOWN and depth > CALLS_SHOWN and rest is not None:
-            while rest.tb_frame is entry.tb_frame and rest.tb_next is not None:
-                rest = rest.tb_next
-            entry = first_shown(rest)
-        elif rest is not entry.tb_next:
-            entry = types.TracebackType(rest, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-    # Not an assignment, which a frozen dataclass would refuse.
-    BaseException.with_traceback(error, entry)
-    return id(error), depth, height
+    # Identities only, so that a caught error dies on time. The traceback is cut back to `kept_id`.
+    error_id = depth = height = kept_id = 0
+
+    def follow(self, error: Any, depth: int) -> bool:
+        """`error` has ended the call at `depth`. Tell if calls now begin to be left out."""
+        goes_on = self.error_id == id(error) and self.depth == depth + 1
+        self.depth = depth
+        if goes_on and self.kept_id and depth > CALLS_SHOWN:
+            entry = error.__traceback__
+            while entry is not None and id(entry) != self.kept_id:
+                entry = entry.tb_next
+            if entry is not None:
+                SET_TRACEBACK(error, entry)
+                return False
+        self.error_id, self.height = id(error), self.height + 1 if goes_on else 0
+        entry = first_shown(error.__traceback__)
+        if entry is not None:
+            entry.tb_next = first_shown(entry.tb_next)
+        SET_TRACEBACK(error, entry)
+        self.kept_id = id(entry) if min(self.height, depth - 1) >= CALLS_SHOWN else 0
+        return self.kept_id != 0
 
 
-def is_out_of_sight(trail: tuple[int, int, int], depth: int) -> bool:
-    """Whether the call at `depth` would be left out of the traceback anyway."""
-    return trail[2] >= CALLS_SHOWN and depth > CALLS_SHOWN
+@hidden
+def throw_on_pypy(error: BaseException) -> None:
+    context = error.__context__
+    try:
+        FINISHED.throw(error)
+    finally:
+        BaseException.__setattr__(error, "__context__", context)
 
 
-@functools.lru_cache(256)
-def has_handler(code: types.CodeType) -> bool:
-    """Whether there may be a `try` or `with`. If not, an error can pass without resuming it."""
-    import opcode
-
-    instruction = opcode.opmap.get("PUSH_EXC_INFO")
-    return instruction is None or instruction in code.co_code[::2]
+# Unlike `raise`, this leaves `__context__` alone, and the chain of the error being handled.
+THROW: Any = FINISHED.throw if sys.implementation.name == "cpython" else throw_on_pypy
 
 
 def raising(error: BaseException) -> Callable[[], Any]:
-    """A function that raises `error` once, and then no longer holds it."""
-    return functools.partial(raise_unchanged, [error])
+    """A function that raises `error` once, and then no longer holds it. It has no frame."""
+    return map(THROW, map(list.pop, ([error],))).__next__
 
 
-@hidden
-def raise_unchanged(box: list[BaseException]) -> None:
-    """Unlike `raise`, leave `__context__` alone, and the chain of the error being handled."""
-    context = box[0].__context__
-    try:
-        FINISHED.throw(box.pop())
-    except BaseException as error:
-        if error.__context__ is not context:  # on PyPy
-            error.__context__ = context
-        raise
-
-
-@hidden
-def while_handling(error: BaseException, function: Callable[..., Any], *args: Any) -> Any:
-    """Call `function` as if from the `except` clause that caught `error`."""
-    traceback = error.__traceback__
-    try:
-        raise_unchanged([error])
-    except BaseException:
-        BaseException.with_traceback(error, traceback)
-        return function(*args)
-    finally:
-        del error, traceback, args
-
-
-def runaway_error(limit: int) -> RecursionError:
-    return RecursionError(f"maximum recursion depth exceeded (max_depth={limit})")
+def runaway(limit: int) -> Callable[[], Any]:
+    return raising(RecursionError(f"maximum recursion depth exceeded (max_depth={limit})"))

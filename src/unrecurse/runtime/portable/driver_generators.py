@@ -14,15 +14,17 @@ whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
 
     for y in g(x):           _ur_loop = _ur_Loop(g(x))
         body                 try:
-                                 while (yield _ur_loop.advance())():
+                                 while (yield _ur_loop)():
                                      y = _ur_loop.take()
                                      body
                              finally:
-                                 (yield _ur_loop.drop())()
+                                 if _ur_loop.inner:
+                                     (yield _ur_loop.drop())()
 
-The last is shown as in a plain function; a generator or a coroutine asks, as in the first. Inside
-`except` and `finally`, a generator says `yield from _ur_Ask`, and `delegate`, `relay_of` and
-`advance` also get `_ur_handled_error()`.
+The last is shown as in a plain function; a generator or a coroutine asks, as in the first, though a
+generator need not ask for `_ur_loop` itself. Inside `except` and `finally`, a generator says
+`yield from _ur_Ask`, a loop is resumed by `advance`, and that, `delegate` and `relay_of` also get
+`_ur_handled_error()`.
 """
 
 from __future__ import annotations
@@ -34,7 +36,8 @@ import types
 from unrecurse.runtime.portable.driver import COROUTINE, GENERATOR, Twin, driver, make_entry
 from unrecurse.runtime.portable.driver_chains import Chain, Level, Relay, close_above, throw_into
 from unrecurse.runtime.portable.driver_errors import hidden
-from unrecurse.runtime.portable.driver_loop import MARKED_NAME, inheriting, run_steps
+from unrecurse.runtime.portable.driver_handlers import inheriting
+from unrecurse.runtime.portable.driver_loop import MARKED_NAME, run_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,7 +113,8 @@ class Outermost(Chain):
 def is_suspending_steps(value: Any) -> bool:
     kind = type(value)
     if kind is types.GeneratorType or kind is types.CoroutineType:
-        return bool(getattr(value, MARKED_NAME) == SUSPENDING_STEPS)
+        name: str = getattr(value, MARKED_NAME)
+        return name == SUSPENDING_STEPS
     return False
 
 
@@ -152,7 +156,7 @@ class Loop(Chain):
     def finish(self, result: Any) -> None:
         """A loop has no use for a generator's result."""
 
-    def advance(self, error: BaseException | None = None) -> Any:
+    def advance(self, error: BaseException | None) -> Any:
         self.error = error
         return inheriting(self, error)
 

@@ -6,22 +6,25 @@ that was not driven, and has run already.
 
 They are resumed with a *reply*: a function that gives the value or raises the callee's error, once.
 Sending the value itself would keep it alive, and `throw` would overwrite the error's `__context__`.
+
+The `except` clauses around a resumption only note the error. If one fails for want of memory in a
+long function, CPython tries for ever to allocate the offset of the failure.
 """
 
 from __future__ import annotations
 
+import functools
 import sys
-import types
+from types import GeneratorType
 
 from unrecurse.runtime.portable.driver_errors import (
+    CALLS_SHOWN,
+    HANDLER,
+    Trail,
     first_shown,
-    has_handler,
     hidden,
-    is_out_of_sight,
     raising,
-    runaway_error,
-    shorten,
-    while_handling,
+    runaway,
 )
 
 TYPE_CHECKING = False
@@ -42,41 +45,30 @@ class Stack(list):  # type: ignore[type-arg]
 
 
 class Wrapper:
-    """Steps with something to do around those of `inner`."""
+    """Steps that act as a generator, on behalf of `inner`. The driver gives them their `stack`."""
 
-    __slots__ = ("inner",)
+    __slots__ = ("inner", "stack")
+    inner: Any
+    stack: Stack
 
-    def __init__(self, inner: Any) -> None:
-        self.inner = inner
 
-    @hidden
-    def resume(self, reply: Any, stack: Stack) -> Any:
-        """Like `send`, or like `throw` if `reply` is an exception."""
-        if type(self.inner) is not types.GeneratorType:
-            return self.inner.resume(reply, stack)
-        if isinstance(reply, BaseException):
-            return self.inner.throw(reply)
-        return self.inner.send(reply)
-
-    @property
-    def gi_frame(self) -> Any:
-        return self.inner.gi_frame
-
-    @property
-    def gi_code(self) -> Any:
-        return self.inner.gi_code
+class Done(functools.partial):  # type: ignore[type-arg]
+    """A reply with which a wrapper can end, at less cost than StopIteration."""
 
 
 def is_steps(value: Any) -> bool:
-    if type(value) is types.GeneratorType:
+    if type(value) is GeneratorType:
         name: str = getattr(value, MARKED_NAME)
         return name == STEPS
     return issubclass(type(value), Wrapper)
 
 
-def has_returned(stop: StopIteration) -> bool:
-    """From 3.12, a lambda's generator also lets through a StopIteration raised by its body."""
-    return first_shown(stop.__traceback__) is None
+def is_spontaneous(error: BaseException) -> bool:
+    """Whether a generator's end made this error, and not its body.
+
+    From 3.12, a lambda's generator lets through a StopIteration that its body raises.
+    """
+    return first_shown(error.__traceback__) is None
 
 
 @hidden
@@ -84,96 +76,93 @@ def run_steps(steps: Any, limit: int) -> Any:
     """Run steps to their end, and give their value."""
     stack = Stack((steps,))
     stack.limit = stack.room = limit
+    if type(steps) is not GeneratorType:
+        steps.stack = stack
     del steps
-    interrupts: list[BaseException] = []
-    while True:
-        try:
-            reply = empty_stack(stack, interrupts.pop() if interrupts else None)
-        except BaseException as error:
-            # Ctrl-C or MemoryError between two steps belongs to the innermost call.
-            if not stack:
-                raise
-            stack[-1] = Wrapper(stack[-1])
-            interrupts.append(error)
-        else:
-            return reply()
+    faults: list[BaseException] = []
+    try:
+        while True:
+            try:
+                reply = empty_stack(stack, faults)
+                break
+            except BaseException as error:
+                # Ctrl-C or MemoryError between two steps belongs to the innermost call.
+                if faults:  # It could not be told of the last, and must not be tried for ever.
+                    del faults[:], stack[-1:]
+                if not stack:
+                    raise
+                faults.append(error)
+    finally:
+        stack.clear()  # If even that failed, a traceback must not keep the memory.
+    return reply()
 
 
 @hidden
-def empty_stack(stack: Stack, reply: Any) -> Any:
+def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
     """Resume the innermost steps until there are none, and give the last reply."""
-    trail = (0, 0, 0)
-    while stack:
+    values: list[Any] = []
+    give_value, trail, steps = values.pop, None, stack[-1]
+    reply: Any = faults or None
+    while True:
         try:
-            if type(stack[-1]) is types.GeneratorType:
-                request = stack[-1].send(reply)
-            else:
-                request = stack[-1].resume(reply, stack)
+            outcome = steps.send(reply) if reply is not faults else steps.throw(faults.pop())
         except BaseException as error:
-            if type(error) is StopIteration and has_returned(error):
-                reply = [error.value].pop
-                del stack[-1]
-            elif stack[-1].gi_frame is None or isinstance(reply, BaseException):
-                del stack[-1]
-                reply, trail = unwind_stack(error, stack, trail)
-            else:
-                raise
-            continue
-        if not is_steps(request):
-            reply = [request].pop
-        elif len(stack) < stack.room:
-            reply = None
-            stack.append(request)
+            outcome = error
         else:
-            reply = raising(runaway_error(stack.limit))
-        del request
-    return reply
+            kind = type(outcome)
+            if (
+                getattr(outcome, MARKED_NAME) == STEPS
+                if kind is GeneratorType
+                else issubclass(kind, Wrapper)
+            ):
+                if len(stack) >= stack.room:
+                    reply = runaway(stack.limit)
+                else:
+                    if kind is not GeneratorType:
+                        outcome.stack = stack
+                    stack.append(outcome)
+                    steps, reply = outcome, None
+            elif kind is not Done:
+                values.append(outcome)
+                reply = give_value
+            else:
+                del stack[-1]
+                if not stack:
+                    return outcome
+                steps, reply = stack[-1], outcome
+            outcome = None
+            continue
+        if type(outcome) is StopIteration and (
+            outcome.__traceback__.tb_next is None or is_spontaneous(outcome)  # type: ignore[union-attr]
+        ):
+            values.append(outcome.value)
+            reply = give_value
+            del stack[-1]
+        elif steps.gi_frame is None or reply is faults:
+            del stack[-1], steps
+            trail = trail or Trail()
+            reply = unwind_stack(outcome, stack, trail)
+        else:
+            faults.append(outcome)
+            reply = faults
+        outcome = None
+        if not stack:
+            return reply
+        steps = stack[-1]
 
 
-def unwind_stack(error: BaseException, stack: Stack, trail: Any) -> Any:
-    """The reply and the new trail, once `error` has ended the call above `stack`."""
+def unwind_stack(error: BaseException, stack: Stack, trail: Trail) -> Any:
+    """The reply, once `error` has ended the call above `stack`."""
     cause = error.__cause__
-    if isinstance(cause, StopIteration) and first_shown(error.__traceback__) is None:
+    if cause is not None and isinstance(cause, StopIteration) and is_spontaneous(error):
         error = cause  # Python has turned it into a RuntimeError, as it left a generator.
-    trail = shorten(error, len(stack), trail)
-    if is_out_of_sight(trail, len(stack)):
+    if trail.follow(error, len(stack)):
         passed = None
-        while is_out_of_sight(trail, len(stack)):
+        while len(stack) > CALLS_SHOWN:
             code = stack[-1].gi_code
-            if code is None or (code is not passed and has_handler(code)):
+            if code is None or (code is not passed and HANDLER in code.co_code):
                 break
             passed = code
             del stack[-1]
-        trail = trail[0], len(stack), trail[2]
-    return raising(error), trail
-
-
-class Handling(Wrapper):
-    """Steps called, however indirectly, while `error` was being handled."""
-
-    __slots__ = ("error",)
-
-    def __init__(self, inner: Any, error: BaseException) -> None:
-        self.inner = inner
-        self.error = error
-
-    @hidden
-    def resume(self, reply: Any, stack: Stack) -> Any:
-        try:
-            request = while_handling(self.error, Wrapper.resume, self, reply, stack)
-        except BaseException:
-            if self.gi_frame is None:
-                del self.error  # or its traceback could hold it
-            raise
-        return inheriting(request, self.error)
-
-
-def inheriting(request: Any, error: BaseException | None) -> Any:
-    if error is None or type(request) is Handling or not is_steps(request):
-        return request
-    return Handling(request, error)
-
-
-def in_handler(request: Any) -> Any:
-    """Let a callee see the exception that its caller is handling."""
-    return inheriting(request, sys.exc_info()[1])
+        trail.depth = len(stack)
+    return raising(error)

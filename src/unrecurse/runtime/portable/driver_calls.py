@@ -1,0 +1,118 @@
+"""Calls whose callee is known only when they are made: `(yield _ur_call(f)(x))()`.
+
+`call` gives the callee's twin if there is one, and otherwise the callee itself, so Python binds the
+arguments either way and no name has to be trusted. `call_through` also steps through caches and
+dispatchers. It stands apart so that a converted file with neither does not carry it.
+"""
+
+from __future__ import annotations
+
+import functools
+import types
+from operator import attrgetter
+
+from unrecurse.runtime.portable.caches import MISSING, is_dispatcher
+from unrecurse.runtime.portable.driver import FUNCTION, twin_of
+from unrecurse.runtime.portable.driver_errors import hidden
+from unrecurse.runtime.portable.driver_loop import MARKED_NAME, Wrapper, is_spontaneous, is_steps
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def adopt(visible: Any, entry: Any) -> None:
+    """Make `call(visible)` give the twin of `entry`, with the defaults of `visible`."""
+    visible._ur_adopted = visible, entry.__closure__[0].cell_contents
+
+
+def call(callee: Any, kinds: int = FUNCTION) -> Any:
+    """What to call in place of `callee`: its twin, if that is of one of these kinds."""
+    if type(callee) is types.MethodType:
+        return rebound(callee, call(callee.__func__, kinds))
+    steps = twin_of(callee, kinds)
+    if steps is callee:
+        if type(callee) is not types.FunctionType:
+            return callee
+        adopted = getattr(callee, "_ur_adopted", None)
+        if adopted is None or adopted[0] is not callee or not adopted[1].kind & kinds:
+            return callee
+        steps = adopted[1].steps
+    # These may have been assigned since the function was made.
+    if MARKED_NAME == "__name__":
+        steps.__qualname__ = callee.__qualname__
+    if steps.__defaults__ is not callee.__defaults__:
+        steps.__defaults__ = callee.__defaults__
+    if steps.__kwdefaults__ is not callee.__kwdefaults__:
+        steps.__kwdefaults__ = callee.__kwdefaults__
+    return steps
+
+
+def rebound(method: types.MethodType, function: Any) -> types.MethodType:
+    return method if function is method.__func__ else types.MethodType(function, method.__self__)
+
+
+def call_through(callee: Any, kinds: int = FUNCTION) -> Any:
+    if type(callee) is types.MethodType:
+        return rebound(callee, call_through(callee.__func__, kinds))
+    if type(callee) is not types.FunctionType:
+        return callee
+    cache = getattr(callee, "_ur_cache", None)
+    if cache is not None and kinds & FUNCTION and cache.code is callee.__code__:
+        return types.MethodType(call_cached, cache)
+    function = call(callee, kinds)
+    if function is callee and is_dispatcher(callee):
+        return functools.partial(call_dispatched, callee, kinds)
+    return function
+
+
+@hidden
+def call_cached(cache: Any, /, *args: Any, **kwargs: Any) -> Any:
+    key = cache.key(args, kwargs)
+    result = cache.lookup(key)
+    if result is not MISSING:
+        return result
+    storing = Storing()  # before the steps: the collector is quicker if owners are the older
+    result = call_through(cache.function)(*args, **kwargs)
+    if is_steps(result):
+        storing.inner, storing.cache, storing.key = result, cache, key
+        return storing
+    cache.store(key, result)
+    return result
+
+
+@hidden
+def call_dispatched(dispatcher: Any, kinds: int, /, *args: Any, **kwargs: Any) -> Any:
+    if not args:
+        return dispatcher(**kwargs)
+    result = call_through(dispatcher.dispatch(args[0].__class__), kinds)(*args, **kwargs)
+    if not is_steps(result):
+        return result
+    storing = Storing()  # The dispatcher would hold the arguments until the call returns.
+    storing.inner, storing.cache, storing.key = result, None, (*args, *kwargs.values())
+    return storing
+
+
+class Storing(Wrapper):
+    """Steps that hold `key` while they run, and then put their value in `cache`, if any."""
+
+    __slots__ = ("cache", "key")
+    cache: Any
+    key: Any
+    gi_code = property(attrgetter("inner.gi_code"))
+    gi_frame = property(attrgetter("inner.gi_frame"))
+
+    @hidden
+    def send(self, reply: Any, throws: bool = False) -> Any:
+        try:
+            return self.inner.throw(reply) if throws else self.inner.send(reply)
+        except StopIteration as stop:
+            if self.cache is None or not is_spontaneous(stop):
+                raise
+            value = stop.value
+        self.cache.store(self.key, value)
+        raise StopIteration(value)
+
+    @hidden
+    def throw(self, error: BaseException) -> Any:
+        return self.send(error, True)
