@@ -5,10 +5,10 @@ from unrecurse import unrecurse
 
 @unrecurse
 def total(nest):
-    result = 0
+    subtotal = 0
     for item in nest:
-        result += total(item) if isinstance(item, list) else item
-    return result
+        subtotal += total(item) if isinstance(item, list) else item
+    return subtotal
 
 
 if __name__ == "__main__":

@@ -126,6 +126,22 @@ PROGRAMS = {
         def expected(n): return n
         """
     ),
+    "methods named like a builtin's": (
+        """
+        class Trie:
+            def __init__(self): self.d = {}
+            @unrecurse
+            def add(self, word, i=0):
+                if i < len(word): self.d.setdefault(word[i], Trie()).add(word, i + 1)
+            @unrecurse
+            def count(self): return 1 + sum(t.count() for t in self.d.values())
+        def run(n):
+            trie = Trie()
+            trie.add("a" * n)
+            return trie.count()
+        def expected(n): return n + 1
+        """
+    ),
     "cache of two arguments": (
         """
         import functools

@@ -129,6 +129,17 @@ PROGRAMS = {
             f(3, log := [])
             return [entry["key"]() for entry in log]
     """,
+    "an object that changes its class": """
+        class Done:
+            def run(self, n): return -n
+        class Busy:
+            @unrecurse
+            def run(self, n):
+                if n == 3:
+                    self.__class__ = Done
+                return self.run(n - 1) + 1 if n else 0
+        def run(): return Busy().run(9)
+    """,
     "cache keys that are equal": """
         import functools
         @unrecurse

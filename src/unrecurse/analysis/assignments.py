@@ -47,6 +47,11 @@ def decorator_names(function: Scope) -> list[str]:
     return [last_word(d.func if isinstance(d, ast.Call) else d) for d in written]
 
 
+def is_declared_recursive(module: Module, function: Scope) -> bool:
+    scopes = filter(None, (function, function.defining_class))
+    return any(s in module.were_decorated or "unrecurse" in decorator_names(s) for s in scopes)
+
+
 def last_word(expr: ast.AST) -> str:
     if isinstance(expr, ast.Attribute):
         return expr.attr

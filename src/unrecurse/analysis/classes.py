@@ -50,6 +50,12 @@ class Hierarchy:
             owner = self.module.scope_of[found[-1]] if found else None
         return owner
 
+    def has_variable_base(self, cls: Scope) -> bool:
+        """Whether a base is given by an enclosing function's parameter, as in a class factory."""
+        outer = cls.parent or cls
+        owners = [(outer.resolve(b.id), b.id) for b in bases_of(cls) if isinstance(b, ast.Name)]
+        return any(o and isinstance(o.bindings.get(name, [o])[0], ast.arg) for o, name in owners)
+
     def definer(self, cls: Scope, name: str, after: Scope | None = None) -> Scope | None:
         """The class that supplies `name` to `cls`; with `after`, as `super()` there finds it."""
         order = self.order[cls]

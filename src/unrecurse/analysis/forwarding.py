@@ -5,7 +5,7 @@ A cycle of nothing but such calls is seldom real, and is neither reported nor co
 
 import ast
 
-from unrecurse.analysis.assignments import decorator_names, last_word
+from unrecurse.analysis.assignments import is_declared_recursive, last_word
 from unrecurse.analysis.receivers import Receivers
 from unrecurse.analysis.scopes import Scope
 
@@ -25,7 +25,7 @@ def only_forwards(call: ast.AST, caller: Scope, receivers: Receivers) -> bool:
     if call.func.attr != caller.name:
         return False
     receiver = call.func.value
-    if last_word(receiver).strip("_") in _LAYERS or _is_declared_recursive(caller):
+    if last_word(receiver).strip("_") in _LAYERS or is_declared_recursive(receivers.module, caller):
         return False
     found = receivers.describe(receiver, caller)
     if found.instances or found.classes or found.is_link or found.is_part:
@@ -47,11 +47,6 @@ def only_forwards(call: ast.AST, caller: Scope, receivers: Receivers) -> bool:
         elif isinstance(node, ast.Call) and _is_on_another_part(node.func, call.func):
             return False
     return is_whole_statement
-
-
-def _is_declared_recursive(function: Scope) -> bool:
-    scopes = filter(None, (function, function.defining_class))
-    return any("unrecurse" in decorator_names(scope) for scope in scopes)
 
 
 def _tests_for_the_end(test: ast.expr, receiver: str) -> bool:

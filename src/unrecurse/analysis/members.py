@@ -6,7 +6,13 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unrecurse.analysis.assignments import Assignments, Field, Variable, last_word
+from unrecurse.analysis.assignments import (
+    Assignments,
+    Field,
+    Variable,
+    is_declared_recursive,
+    last_word,
+)
 from unrecurse.analysis.classes import Hierarchy
 from unrecurse.analysis.names import ANY_NAME, NamePattern
 from unrecurse.analysis.receivers import Receiver, Receivers, is_common
@@ -54,6 +60,8 @@ class Members:
                 for name in names
                 for definer in self.hierarchy.possible_definers(cls, name, skip_own=True)
             ]
+            if self.hierarchy.has_variable_base(cls):
+                inherited += (member for name in names for member in self._any(name, True, scope))
             return inherited + [Outside(pattern, cls, skips_own=True)] * self.open_world
         if self.receivers.module.origin(receiver, scope):
             return []
@@ -70,6 +78,7 @@ class Members:
             if found.may_be_anything(name) or _is_double_dispatch(receiver, scope):
                 members += self._any(name, not _is_type_of(receiver), scope)
             elif found.unknown and is_common(name):
+                members += self._declared(name, scope) * (not found.builtin)
                 fields = self.receivers.fields(name, None)
                 members += (field for field in fields if self._holds_more_than_aliases(field))
         if self.open_world:
@@ -128,6 +137,17 @@ class Members:
         for definer in definers:
             yield ClassAttribute(Variable(definer, name), on_instance)
         yield from self.receivers.fields(name, None)
+
+    def _declared(self, name: str, scope: Scope) -> list[ClassAttribute]:
+        """Between functions that have @unrecurse, even a common name is evidence."""
+        module = self.receivers.module
+        if not is_declared_recursive(module, scope.host):
+            return []
+        return [
+            ClassAttribute(Variable(definer, name), True)
+            for definer in self.hierarchy.definers.get(name, [])
+            if any(m.name == name and is_declared_recursive(module, m) for m in definer.children)
+        ]
 
     def _outside(self, found: Receiver, pattern: NamePattern) -> list[Outside]:
         return [

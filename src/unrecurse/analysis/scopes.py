@@ -124,6 +124,7 @@ class Module:
         self.star_imports: list[str] = []
         self.identifiers: set[str] = set()
         self.stored_attributes: set[str] = set()
+        self.were_decorated: set[Scope] = set()  # with @unrecurse, which `convert` has dropped
         self._patched: set[str] = set()
         self._origins: dict[tuple[str, Scope], str | None] = {}
 

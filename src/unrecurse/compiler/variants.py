@@ -50,12 +50,7 @@ def _keeps_its_methods(plan: Plan, program: Program) -> bool:
     rest = program.with_bodies(lambda procedure: rewrite(procedure.body, accounted_for))
     effects = effects_of(rest)
     receivers = {procedure.params[0] for procedure in program.procedures.values()}
-    rebinds = effects.stored & {
-        "__class__",
-        "__dict__",
-        "__name__",
-        *(m.name for m in plan.members),
-    }
+    rebinds = effects.reaches_namespaces or effects.stored & {m.name for m in plan.members}
     return not (effects.calls_unknown or rebinds) and receivers <= invariants(rest)
 
 

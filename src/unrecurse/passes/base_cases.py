@@ -16,9 +16,10 @@ from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import descendants, load, negation, placed
 from unrecurse.ir.variables import COMPREHENSIONS, acts_on_the_function, substitute
 from unrecurse.passes.inline import Marker, size_of
+from unrecurse.passes.lifetimes import Hold
 from unrecurse.passes.plain_leaves import PlainLeaves
 from unrecurse.passes.tail_calls import stacked_calls
-from unrecurse.passes.values import Values
+from unrecurse.passes.values import Kind, Values
 
 _MOST_CASES = 3
 _ROOM = 24
@@ -126,16 +127,34 @@ def _tested(
             code.append(ir.let(name, value, call.at))
             value = load(name)
         given[param] = value
+    # The callee's parameters would have held these until it returned.
+    made = {vars(step)["target"].id for step in code}
+    passed = [getattr(given.get(variable), "id", "") for variable in callee.variables]
+    owned = [
+        name for name in passed if name in made and values.of_variable(caller, name) > Kind.ROOTED
+    ]
+    holds: ir.Block = [Hold.of(owned)] if owned else []
     rest: ir.Block = [call.but(args=list(given.values()))]
     for test, ending in reversed(cases):
         *steps, last = substitute_in(ending, given)
-        steps += _delivered(call, last) if isinstance(last, ir.Return) and not call.tail else [last]
+        if not isinstance(last, ir.Return):
+            steps.append(last)
+        elif not call.tail:
+            steps += _delivered(call, last) + holds
+        elif holds:
+            result = program.names.temporary("value")
+            values.declare(caller, result, values.of_result(callee.name), "")
+            steps += [ir.let(result, last.value, last.at), *holds, last.but(value=load(result))]
+        else:
+            steps.append(last)
         may_fail = any(
             not isinstance(n, ast.Name | ast.Constant)
             for s in steps
+            if not isinstance(s, Hold)
             for r in s.syntax()
             for n in descendants(r)
         )
+        program.names.held.update(owned if may_fail else ())
         steps = marker(call, callee, steps) if marker and may_fail else steps
         rest = [ir.If(substitute(test, given), steps, rest, call.at)]
     return code + rest

@@ -14,6 +14,8 @@ _PLAIN_BUILTINS = frozenset(
     isinstance len list max min ord pow range repr reversed round set sorted str sum tuple type
     zip""".split()  # noqa: SIM905
 )
+_TYPES = frozenset(("__class__", "__bases__", "__name__", "__code__"))
+_NAMESPACES = frozenset(("__dict__", "__globals__", "cell_contents"))
 _RUNS_OTHER_CODE = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.ClassDef)
 
 
@@ -21,6 +23,7 @@ class Effects(NamedTuple):
     calls_unknown: bool  # so any name may be rebound
     stores: bool  # so an object may lose its last owner
     stored: frozenset[str]  # attributes and outside variables that are assigned
+    reaches_namespaces: bool  # it may rebind a name without spelling it, as by `__class__`
 
 
 def effects_of(program: Program) -> Effects:
@@ -28,6 +31,7 @@ def effects_of(program: Program) -> Effects:
     recovers = any(isinstance(s, ir.Try | ir.With) and s.calls and s.at for _, s in statements)
     locals_ = {p: program.locals_of(p) for p in program.procedures.values()}
     unknown, stores, stored = False, False, set[str]()
+    mentioned = set()
     for procedure, stmt in statements:
         unknown |= isinstance(stmt, ir.With) or (isinstance(stmt, ir.For) and stmt.is_async)
         stored |= stmt.usage.touches - locals_[procedure]
@@ -38,6 +42,7 @@ def effects_of(program: Program) -> Effects:
                 if isinstance(node, ast.Call):
                     unknown = unknown or not _is_known(program, node)
                 elif isinstance(node, ast.Attribute | ast.Subscript):
+                    mentioned.add(getattr(node, "attr", ""))
                     if not isinstance(node.ctx, ast.Load) and not _is_generated(node):
                         stores = True
                         stored.add(getattr(node, "attr", ""))
@@ -45,7 +50,8 @@ def effects_of(program: Program) -> Effects:
                     stores |= not isinstance(node.op, ast.Add)  # `+=` drops nothing from a list
                 elif isinstance(node, _RUNS_OTHER_CODE) or getattr(node, "decorator_list", None):
                     unknown = True
-    return Effects(unknown, stores or bool(stored), frozenset(stored))
+    reaches = not _TYPES.isdisjoint(stored) or (stores and not _NAMESPACES.isdisjoint(mentioned))
+    return Effects(unknown, stores or bool(stored), frozenset(stored), reaches)
 
 
 def builtin_called(program: Program, call: ast.Call) -> str | None:

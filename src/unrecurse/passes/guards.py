@@ -36,6 +36,8 @@ def hoist_guards(program: Program) -> tuple[Program, list[ast.expr]]:
     changing = effects.stored | (variables - invariants(unguarded))
     tests = list(assumed.values())
     attributes = {n.attr for t in tests for n in descendants(t) if isinstance(n, ast.Attribute)}
-    if effects.calls_unknown or usage(*tests).reads & changing or attributes & effects.stored:
+    if effects.calls_unknown or effects.reaches_namespaces:
+        return program, []
+    if usage(*tests).reads & changing or attributes & effects.stored:
         return program, []
     return unguarded, tests

@@ -7,15 +7,28 @@ cannot wait for that, so it moves what it owns to a keep-alive list:
                                       (tail-call f [tmp.name] (release tmp))
 """
 
+import ast
 from collections.abc import Iterable
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, held_before
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import expression, statement
+from unrecurse.ir.syntax import descendants, expression, load, pack, statement
 from unrecurse.passes.effects import invariants
 from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
+
+
+class Hold(ir.Do):
+    """Keeps some temporaries alive as far as here, where they then die in this order."""
+
+    @classmethod
+    def of(cls, names: list[str]) -> "Hold":
+        return cls(ast.Expr(pack(map(load, names))))
+
+    @property
+    def names(self) -> list[str]:
+        return [name.id for name in descendants(self.node) if isinstance(name, ast.Name)]
 
 
 def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[str]]:
@@ -107,8 +120,8 @@ class _Releases:
             result += self._release(arriving - self.live.before[stmt])
             after = self.live.after[stmt]
             arriving = self.live.before[stmt] | stmt.usage.touches
-            if isinstance(stmt, ir.Release):
-                arriving -= stmt.usage.touches
+            if isinstance(stmt, ir.Release | Hold):
+                arriving -= set(stmt.names)
                 names = tuple(name for name in stmt.names if name in self.mortal)
                 result += [ir.Release(names)] if names else []
             elif isinstance(stmt, ir.Return):

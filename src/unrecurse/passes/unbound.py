@@ -8,13 +8,17 @@ Nothing is really deleted afterwards, so any variable can be saved in a frame.
 """
 
 import ast
+import sys
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import changed, copy, expression, helper, load, placed, store
-from unrecurse.ir.variables import mentions
+from unrecurse.ir.variables import COMPREHENSIONS, mentions
 from unrecurse.runtime.segments import any_depth
+
+# The scopes that CPython compiles as functions of their own.
+_CLOSURES = (ast.Lambda, ast.GeneratorExp, *(COMPREHENSIONS if sys.version_info < (3, 12) else ()))
 
 
 def mark_unbound(program: Program) -> Program:
@@ -55,10 +59,10 @@ class _Unbound:
         for stmt in block:
             doubtful = self.doubts.get(stmt, frozenset())
             reads: dict[ast.AST, ast.AST] = {}
-            for name, _ in mentions(stmt.syntax() if doubtful else ()):
+            for name, holder in mentions(stmt.syntax() if doubtful else ()):
                 is_read = isinstance(name.ctx, ast.Load)
                 if name.id in doubtful and is_read:
-                    reads[name] = self._checked_read(name)
+                    reads[name] = self._checked_read(name, isinstance(holder, _CLOSURES))
                 elif name.id in doubtful and (
                     isinstance(name.ctx, ast.Del) or _augments(stmt, name)
                 ):
@@ -67,9 +71,10 @@ class _Unbound:
             result.append(checked.with_blocks(self._checked))
         return result
 
-    def _checked_read(self, name: ast.Name) -> ast.expr:
+    def _checked_read(self, name: ast.Name, is_free: bool = False) -> ast.expr:
         spelled = ast.Constant(self.program.names.spelling(name.id))
-        template = "_ur_unbound(NAME) if X is _ur_UNBOUND else X"
+        complaint = "_ur_unbound_free" if is_free else "_ur_unbound"
+        template = f"{complaint}(NAME) if X is _ur_UNBOUND else X"
         return placed(expression(template, X=name.id, NAME=spelled), name)
 
     def _without_deletion(self, stmt: ir.Stmt) -> ir.Block | None:

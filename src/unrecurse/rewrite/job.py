@@ -129,14 +129,14 @@ class _Job:
 
     def _convert_cycles(self) -> None:
         first = self.document
-        cycles, refusals = open_cycles(first)
+        cycles, refusals = self._open_cycles()
         seen: dict[Place, str] = {}
         while pending := [cycle for cycle in cycles if self._is_pending(cycle)]:
             seen |= self._names(pending)
             if self._round(independent(self.document, pending)):
                 # New code can also make the analysis suspect a new cycle. A second run would
                 # convert that, so this one does.
-                cycles = open_cycles(self.document)[0]
+                cycles = self._open_cycles()[0]
         for place in seen.keys() - self.tried:
             message = f"`{seen[place]}` {NOT_CONVERTED}: its cycle is entangled with another"
             self.remarks.append(Remark(place, message, "move the nested function out"))
@@ -146,6 +146,12 @@ class _Job:
             if self._is_chosen(owners):
                 verdict = PARTLY_CONVERTED if is_converted else NOT_CONVERTED
                 self.remarks.append(refused(first, refusal, owners, verdict))
+
+    def _open_cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
+        module = self.document.module
+        definitions = (scope for scope in module.scopes if scope.kind in ("function", "class"))
+        module.were_decorated = {s for s in definitions if self._place(s) in self.decorated}
+        return open_cycles(self.document)
 
     def _is_pending(self, cycle: Cycle) -> bool:
         return self._is_chosen(cycle.members) and not self.tried.issuperset(self._names([cycle]))

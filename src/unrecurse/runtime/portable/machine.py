@@ -66,6 +66,11 @@ def unbound(name: str) -> Any:
     raise UnboundLocalError(message)
 
 
+def unbound_free(name: str) -> Any:
+    message = f"cannot access free variable {name!r} where it is not associated with a value"
+    raise NameError(message + " in enclosing scope")
+
+
 def signed_as(function: Any, echo: Any) -> Any:
     """Give `echo` the defaults of `function`, and its name in complaints about arguments."""
     echo.__defaults__ = function.__defaults__
