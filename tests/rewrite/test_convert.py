@@ -125,6 +125,13 @@ def test_what_is_left_is_told():
         assert convert_source(PRYING) == PRYING
 
 
+@pytest.mark.parametrize("wrapper", ["functools.cache", "functools.lru_cache(None)", "memoize"])
+def test_a_wrapper_that_is_assigned_is_told(wrapper):
+    text = f"import functools\n{counter('f')}f = {wrapper}(f)\n"
+    with pytest.warns(UnconvertedWarning, match="line 4: `f` still has .* through this wrapper"):
+        convert_source(text)
+
+
 def test_a_dropped_decorator_is_told():
     outcome = convert_text(f"{IMPORT}@unrecurse\ndef f(x):\n    return x()\n", "loop")
     assert outcome.text == "def f(x):\n    return x()\n"

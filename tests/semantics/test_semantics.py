@@ -35,7 +35,8 @@ def programs():
     for path in sorted(Path(__file__).with_name("cases").glob("*.txt")):
         for section in re.split(r"(?m)^## ", path.read_text())[1:]:
             title, text = section.split("\n", 1)
-            if not title.endswith("(3.12)") or sys.version_info >= (3, 12):
+            needs = re.search(r"\(3\.(\d+)\)$", title)
+            if not needs or sys.version_info >= (3, int(needs[1])):
                 yield pytest.param(PRELUDE + text, id=title)
 
 

@@ -1,6 +1,7 @@
 """A cycle as source that stands alone."""
 
 import ast
+from collections.abc import Iterator
 from typing import Protocol
 
 from unrecurse.analysis.calls import Cycle
@@ -26,7 +27,14 @@ from unrecurse.ir.syntax import (
 )
 from unrecurse.lower.entries import become_entry, docstring
 from unrecurse.lower.patching import is_patched
-from unrecurse.lower.plan import Plan, cache_decorator, definition, surroundings, wrappers
+from unrecurse.lower.plan import (
+    TRANSPARENT,
+    Plan,
+    cache_decorator,
+    definition,
+    surroundings,
+    wrappers,
+)
 from unrecurse.lower.sites import Placement
 from unrecurse.runtime.portable import PREFIX
 
@@ -55,7 +63,24 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
         for member in cycle.members
         for node in wrappers(module, member)[:1]
     ]
+    conversion.left += [
+        Unsupported(node, "its calls pass through this wrapper", "write it as a decorator")
+        for member in cycle.members
+        for node in _assigned_wrappers(module, member)
+    ]
     return conversion
+
+
+def _assigned_wrappers(module: Module, member: Scope) -> Iterator[ast.Call]:
+    """The calls in `f = wrapper(f)`."""
+    scope = member.parent
+    if scope and len(scope.bindings.get(scope.mangle(member.name), ())) > 1:
+        for node in scope.nodes:
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call(wrapper, [ast.Name(given), *_]) as call):
+                    origin = module.origin(getattr(wrapper, "func", wrapper), scope)
+                    if name == given == member.name and origin not in TRANSPARENT:
+                        yield call
 
 
 def _has_looping_lambda(module: Module, cycle: Cycle) -> bool:

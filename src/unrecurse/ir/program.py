@@ -49,7 +49,7 @@ class Names:
 
     def copy(self) -> "Names":
         other = Names(self.taken)
-        other.temporaries = set(self.temporaries)
+        other.temporaries, other.held = set(self.temporaries), set(self.held)
         other.lasting, other.copies, other._written = self.lasting, self.copies, self._written
         return other
 

@@ -61,6 +61,10 @@ def _makes_generator(builder: Builder, node: ast.AST) -> bool:
 def open_source(builder: Builder, node: ast.expr, waits: bool = False) -> Source:
     """Create a lazy iterable. Where it `waits`, other code runs before its first item is taken."""
     if isinstance(node, ast.GeneratorExp):
+        if isinstance(spread := node.elt, ast.Starred):  # one more loop
+            each = builder.names.fresh("item")
+            clause = ast.comprehension(placed(store(each), spread), spread.value, [], 0)
+            node.elt, node.generators = placed(load(each), spread), [*node.generators, clause]
         clauses = _Clauses(builder, node, waits)
 
         def generate(step: Step) -> None:
@@ -118,9 +122,14 @@ def lower_comprehension(builder: Builder, node: Comprehension) -> ast.expr:
     items = builder.named(placed(expression(empty), node), "items")
 
     def collect() -> None:
-        if isinstance(node, ast.DictComp):
+        if isinstance(node, ast.DictComp) and node.value:
             key = builder.evaluated(node.key, "key")
             builder.do("D[K] = V", node.value, D=items, K=key, V=builder.value(node.value))
+        elif isinstance(node, ast.DictComp):
+            builder.do("D.update({**X})", node.key, D=items, X=builder.value(node.key))
+        elif isinstance(node.elt, ast.Starred):
+            add = "XS.extend([*X])" if isinstance(node, ast.ListComp) else "XS.update(X)"
+            builder.do(add, node.elt, XS=items, X=builder.value(node.elt.value))
         else:
             add = "XS.append(X)" if isinstance(node, ast.ListComp) else "XS.add(X)"
             builder.do(add, node.elt, XS=items, X=builder.value(node.elt))

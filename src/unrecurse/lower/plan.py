@@ -11,7 +11,7 @@ from unrecurse.runtime.portable import PREFIX
 
 DECORATOR = "unrecurse.unrecurse"
 CACHES = ("functools.cache", "functools.lru_cache")
-_TRANSPARENT = (
+TRANSPARENT = (
     DECORATOR,
     "abc.abstractmethod",
     "builtins.classmethod",
@@ -89,7 +89,7 @@ def wrappers(module: Module, member: Scope) -> list[ast.expr]:
         node
         for node, origin in decorators(module, member)
         if node is not cache
-        and origin not in _TRANSPARENT
+        and origin not in TRANSPARENT
         and getattr(getattr(node, "func", node), "attr", None) != "register"
     ]
 
