@@ -132,6 +132,20 @@ def test_a_wrapper_that_is_assigned_is_told(wrapper):
         convert_source(text)
 
 
+def test_style_fast_keeps_shallow_input_out_of_the_driver():
+    text = dedent("""
+        def paths(n, mark="."):
+            if n == 0:
+                yield ""
+            for path in paths(n - 1) if n else ():
+                yield path + mark
+        """)
+    names = load(convert_source(text, style="fast"))
+    assert list(names["paths"](DEEP, "!")) == ["." * (DEEP - 1) + "!"]
+    del names["_ur_paths_deep"]
+    assert list(names["paths"](50)) == ["." * 50]
+
+
 def test_a_dropped_decorator_is_told():
     outcome = convert_text(f"{IMPORT}@unrecurse\ndef f(x):\n    return x()\n", "loop")
     assert outcome.text == "def f(x):\n    return x()\n"

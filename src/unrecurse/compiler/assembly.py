@@ -22,7 +22,7 @@ from unrecurse.runtime.portable import PREFIX
 SEGMENTS = PREFIX + "segments_"
 
 _LEVELS_BETWEEN_LOOKS = 22  # as `runtime.gauge` allows for
-_LEVELS_UNSEEN = 80  # in converted source, which cannot look at the stack
+LEVELS_UNSEEN = 80  # in converted source, which cannot look at the stack
 _SURELY_DEEP = 600  # a countdown from here would reach the machine anyway
 _MOST_COPIED = 120  # the size of all the copies, where each member has a machine of its own
 
@@ -44,7 +44,7 @@ class Assembly:
         self.has_closures = any(map(plan.is_closure, plan.members))
         self.functions: dict[str, Function] = {}
         general, special = variants_of(self.plan, self.raw, options)
-        self.budget = options.shallow or (_LEVELS_BETWEEN_LOOKS if traced else _LEVELS_UNSEEN)
+        self.budget = options.shallow or (_LEVELS_BETWEEN_LOOKS if traced else LEVELS_UNSEEN)
         for pipeline in filter(None, (general, special)):
             pipeline.peels = not any(map(self._only_enters, self.plan.members))
             pipeline.is_traced = traced

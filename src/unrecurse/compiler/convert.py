@@ -7,10 +7,11 @@ from typing import Protocol
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.assembly import Assembly, Function
+from unrecurse.compiler.assembly import LEVELS_UNSEEN, Assembly, Function
 from unrecurse.compiler.driving import callees_of, flattened
 from unrecurse.compiler.registration import Registration
 from unrecurse.compiler.result import Conversion, Options
+from unrecurse.compiler.shallow_driver import ShallowDriver
 from unrecurse.emit.finish import finish
 from unrecurse.emit.generator import drive
 from unrecurse.ir.syntax import (
@@ -57,6 +58,8 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
         except Unsupported:
             if options.tail:
                 raise
+    if not conversion and options.goes_native:
+        conversion = _as_shallow_driver(Plan(module, cycle, trusting), options)
     conversion = conversion or _as_generators(Plan(module, cycle, trusting))
     conversion.left += [
         Unsupported(node, "its calls pass through this decorator, unless that gives it back")
@@ -140,6 +143,20 @@ def conversion_of(plan: Plan, assembly: Bodies) -> Conversion:
     setup = [_finished(plan, node, first, registration) for node in registration.definitions()]
     if setup or helpers:
         conversion.preambles[_anchor(plan.home, first.node)] = setup + helpers
+    return conversion
+
+
+def _as_shallow_driver(plan: Plan, options: Options) -> Conversion | None:
+    path = ShallowDriver(plan, options.shallow or LEVELS_UNSEEN)
+    if not path.is_possible():
+        return None
+    conversion, helpers = Conversion(), []
+    for member in plan.members:
+        if not isinstance(deep := path.deep(member), ast.stmt):
+            return None
+        helpers += [_finished(plan, node, member, None) for node in (deep, path.shallow(member))]
+        conversion.replacements[member.node] = _finished(plan, path.outermost(member), member, None)
+    conversion.preambles[_anchor(plan.home, plan.members[0].node)] = helpers
     return conversion
 
 

@@ -102,7 +102,7 @@ def _default(builder: Builder, member: Scope, name: str, function: ast.expr) -> 
     arguments = definition(member).args
     defaults = _defaults(arguments)
     plan, is_literal = builder.plan, isinstance(defaults[name], ast.Constant)
-    if is_literal and plan.trusting and not _may_patch_defaults(plan.module):
+    if is_literal and plan.trusting and not may_patch_defaults(plan.module):
         return ast.Constant(vars(defaults[name])["value"])
     if any(parameter.arg == name for parameter in arguments.kwonlyargs):
         key = ast.Constant(member.mangle(name))
@@ -111,7 +111,7 @@ def _default(builder: Builder, member: Scope, name: str, function: ast.expr) -> 
 
 
 @functools.lru_cache(maxsize=1)
-def _may_patch_defaults(module: Module) -> bool:
+def may_patch_defaults(module: Module) -> bool:
     """`__kwdefaults__` is a dict, so a read is enough to change it."""
     return not module.stored_attributes.isdisjoint(("__defaults__", "__kwdefaults__")) or any(
         type(node) is ast.Attribute and node.attr == "__kwdefaults__"
