@@ -16,10 +16,10 @@ from unrecurse.emit.finish import finish
 from unrecurse.emit.generator import drive
 from unrecurse.ir.syntax import (
     Node,
+    become,
     call,
     changed,
     children,
-    copy,
     descendants,
     expression,
     helper,
@@ -165,10 +165,8 @@ def _as_generators(plan: Plan) -> Conversion:
     done: dict[Scope, ast.AST] = {}
     for member in sorted(plan.members, key=lambda member: -len(surroundings(member))):
         node, sites, copies = flattened(plan, member)
-        inner = {copies[m.node]: done.pop(m) for m in list(done) if m.node in copies}
-        moved: dict[ast.AST, ast.AST] = {}
-        node = copy(node, inner, moved)
-        sites = {moved[site]: kinds for site, kinds in sites.items() if site in moved}  # type: ignore[misc]
+        for inner in [m for m in done if m.node in copies]:
+            become(copies[inner.node], _with_header(done.pop(inner), inner, copies[inner.node]))
         driven = drive(node, sites, helper("MAX_DEPTH"), callees_of(plan, member))
         new = driven.node
         if not isinstance(node, ast.Lambda):
@@ -179,6 +177,18 @@ def _as_generators(plan: Plan) -> Conversion:
     for member, new in done.items():
         conversion.replacements[member.node] = _finished(plan, new, member, None)
     return conversion
+
+
+def _with_header(new: ast.AST, member: Scope, lowered: ast.AST) -> ast.AST:
+    """A nested member's defaults and decorators belong to the function around it."""
+    header = vars(lowered)
+    if isinstance(new, ast.Call):  # a driven lambda
+        return changed(new, args=[changed(new.args[0], args=header["args"])])
+    if isinstance(new, ast.Lambda):
+        return changed(new, args=header["args"])
+    own = dict(zip(vars(member.node)["decorator_list"], header["decorator_list"], strict=False))
+    decorators = [own.get(node, node) for node in vars(new)["decorator_list"]]
+    return changed(new, args=header["args"], decorator_list=decorators)
 
 
 def _with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:

@@ -57,7 +57,8 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
     setup += machine.layout.create()
     if pipeline.owned:
         setup.append(ir.let(pipeline.kept, expression("[]")))
-    setup.append(ir.Release(tuple(sorted(_read_while_unbound(machine).difference(bound)))))
+    unbound = _read_while_unbound(machine).difference(bound, machine.program.initial)
+    setup.append(ir.Release(tuple(sorted(unbound))))
     body = tidy_exits(structure(machine, start))
     is_linear = descends_once(machine.program)
     if pipeline.peels and not machine.layout.handles and (pipeline.ends or not is_linear):
