@@ -122,6 +122,7 @@ class Plus(Add):
 SHAPES = [
     *[("<def> f(n):\n    if <stop>:\n        return <term>\n    return <rec1>", "f(<int>)")] * 3,
     ("<def> f(n):\n    return (<rec1>) if <go> else <term>", "f(<int>)"),
+    ("<def> f(n):\n    if <stop>:\n        return <term>\n    <rec1>\n    <f1>", "f(<int>)"),
     (
         "<def> f(n):\n    if <stop>:\n        return <term>\n    elif n % <small> == 1:\n"
         "        return <rec1>\n    r = <rec1>\n    return r <op> <term>",
