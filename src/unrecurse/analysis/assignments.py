@@ -6,7 +6,7 @@ import ast
 from collections import defaultdict
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import COMPREHENSIONS, Module, Scope
 
 _ADDS_TO_CONTAINER = frozenset(
     ("append", "appendleft", "add", "insert", "extend", "update", "setdefault", "put")
@@ -210,5 +210,5 @@ _STORING = frozenset(
     (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.For, ast.AsyncFor, ast.Match)
 ) | {
     *(ast.Return, ast.Yield, ast.YieldFrom, ast.withitem),
-    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
+    *COMPREHENSIONS,
 }

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypeVar
 
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, peel_attributes
 
 _Class = TypeVar("_Class")
 
@@ -37,10 +37,7 @@ class Hierarchy:
 
     def named(self, expr: ast.AST, scope: Scope) -> Scope | None:
         """The class of this file that `Name` or `Outer.Name` stands for."""
-        path = []
-        while isinstance(expr, ast.Attribute):
-            path.append(expr.attr)
-            expr = expr.value
+        expr, path = peel_attributes(expr)
         if not isinstance(expr, ast.Name):
             return None
         owner = scope.resolve(expr.id)

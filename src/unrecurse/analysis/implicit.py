@@ -9,7 +9,7 @@ from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.flow import PROPERTIES, Flow, Target
 from unrecurse.analysis.members import ClassAttribute
 from unrecurse.analysis.receivers import Receiver
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import COMPREHENSIONS, Scope
 
 _OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
@@ -164,4 +164,4 @@ def _each_of(operand: ast.expr, operation: str) -> Iterator[tuple[ast.expr, str,
 
 _OPERATIONS = frozenset(
     (ast.Call, ast.Compare, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.FormattedValue, ast.For)
-) | {ast.YieldFrom, ast.Starred, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
+) | {ast.YieldFrom, ast.Starred, *COMPREHENSIONS}

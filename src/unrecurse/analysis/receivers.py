@@ -21,7 +21,7 @@ from unrecurse.analysis.assignments import (
     variable,
 )
 from unrecurse.analysis.classes import Hierarchy
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import COMPREHENSIONS, Module, Scope
 
 # Methods that files, containers, locks and sockets have, so that the name alone says nothing.
 _COMMON_METHODS = frozenset(
@@ -46,7 +46,7 @@ _LINKS = frozenset(
 )
 _LITERALS = (
     *(ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Compare),
-    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
+    *COMPREHENSIONS,
 )
 _BUILTIN_TYPES = frozenset(
     (

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 _COMPREHENSION_NAMES = {
     ast.ListComp: "<listcomp>",
@@ -144,10 +145,7 @@ class Module:
 
     def origin(self, expr: ast.AST, scope: Scope) -> str | None:
         """The dotted origin of what certainly is a builtin, or an import that is never rebound."""
-        attributes = []
-        while isinstance(expr, ast.Attribute):
-            attributes.append(expr.attr)
-            expr = expr.value
+        expr, attributes = peel_attributes(expr)
         if not isinstance(expr, ast.Name):
             return None
         key = expr.id, scope
@@ -183,6 +181,15 @@ class Module:
             self.stored_attributes.update((name, scope.mangle(name)))
             if self.imports and (dotted := self.origin(receiver, scope)):
                 self._patched.add(f"{dotted}.{name}")
+
+
+def peel_attributes(expr: ast.AST) -> tuple[ast.AST, list[str]]:
+    """`a.b.c` as `a` and the attributes from the last to the first."""
+    attributes = []
+    while isinstance(expr, ast.Attribute):
+        attributes.append(expr.attr)
+        expr = expr.value
+    return expr, attributes
 
 
 def position(node: ast.AST) -> tuple[int, int]:

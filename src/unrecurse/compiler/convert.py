@@ -209,13 +209,14 @@ def _anchor(home: Scope, node: ast.AST) -> ast.stmt:
 
 
 def _finished(plan: Plan, node: Node, member: Scope, registration: Registration | None) -> Node:
+    in_place = not getattr(node, "name", PREFIX).startswith(PREFIX)
+
     def builtin(name: str) -> ast.expr | None:
         return None if plan.hides_builtin(name) else load(name)
 
     def variable(name: str) -> ast.expr | None:
         if name == PREFIX + "LEVELS":
             return call(builtin("range") or expression("range"), [helper("MAX_DEPTH")])
-        in_place = not getattr(node, "name", PREFIX).startswith(PREFIX)
         return registration.variable(name, member if in_place else None) if registration else None
 
     header = {field: vars(node)[field] for field in _HEADER if field in vars(node)}
@@ -230,7 +231,7 @@ def _finished(plan: Plan, node: Node, member: Scope, registration: Registration 
         vars(result).update(
             header, decorator_list=[old if old in written else new for old, new in pairs]
         )
-    if not getattr(node, "name", PREFIX).startswith(PREFIX):
+    if in_place:
         _unmangle(result, member)
     return result
 

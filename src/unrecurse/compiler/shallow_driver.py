@@ -29,7 +29,6 @@ from unrecurse.lower.plan import Plan, definition
 from unrecurse.runtime.portable import PREFIX
 
 _BUDGET = PREFIX + "budget"
-_ROLES = ("SHALLOW", "DEEP")
 
 
 class ShallowDriver:
@@ -90,8 +89,8 @@ class ShallowDriver:
     def _redirect(self, calls: Iterable[ast.Call], callee: str, budget: str) -> None:
         for call in calls:
             target = self._named[vars(call.func)["id"]]
-            names = {role: self.plan.generated(target, role.lower()) for role in _ROLES}
-            call.func = expression(callee, **{r: n for r, n in names.items() if r in callee})
+            shallow, deep = (self.plan.generated(target, role) for role in ("shallow", "deep"))
+            call.func = expression(callee, SHALLOW=shallow, DEEP=deep)
             call.args = [expression(budget), *call.args]
 
     def _private(

@@ -14,20 +14,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from unrecurse.analysis.scopes import COMPREHENSIONS, Function
 from unrecurse.ir import syntax
 from unrecurse.ir.syntax import changed, descendants, helper
 from unrecurse.runtime.portable import PREFIX
 
 Kinds = frozenset[str]
 Definition = TypeVar("Definition", ast.FunctionDef, ast.AsyncFunctionDef)
-Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _DECORATORS = {
     "function": "driver",
     "generator": "generator_driver",
     "coroutine": "coroutine_driver",
 }
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # Python allows 20, and spends one on the generator itself.
 _MAX_BLOCKS = 19
 
@@ -317,7 +316,7 @@ def _evaluated(node: ast.AST) -> list[ast.AST]:
     if isinstance(node, ast.ClassDef):
         generic = getattr(node, "type_params", None)
         return [*node.decorator_list, *([] if generic else [*node.bases, *node.keywords])]
-    if isinstance(node, _COMPREHENSIONS):
+    if isinstance(node, COMPREHENSIONS):
         return [node.generators[0].iter]
     if isinstance(node, ast.AnnAssign):
         return [node.target, node.value] if node.value else [node.target]
@@ -330,7 +329,7 @@ def _parts(node: ast.AST) -> list[ast.AST]:
     """The nodes that stand between this one and some of what `_evaluated` gives."""
     if isinstance(node, Function):
         return [node.args]
-    return [node.generators[0]] if isinstance(node, _COMPREHENSIONS) else []
+    return [node.generators[0]] if isinstance(node, COMPREHENSIONS) else []
 
 
 def _template_call(template: Any) -> ast.expr:

@@ -4,11 +4,10 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Comprehension, Function, parameters
+from unrecurse.analysis.scopes import COMPREHENSIONS, Comprehension, Function, parameters
 from unrecurse.ir.syntax import Node, changed, children, copy, descendants
 
 SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _OPENERS = frozenset((*SCOPES, *COMPREHENSIONS))
 _NONE: frozenset[str] = frozenset()
 

@@ -11,10 +11,11 @@ import ast
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import descendants, load, negation, placed
-from unrecurse.ir.variables import COMPREHENSIONS, acts_on_the_function, substitute
+from unrecurse.ir.variables import acts_on_the_function, substitute
 from unrecurse.passes.inline import Marker, size_of
 from unrecurse.passes.lifetimes import Hold
 from unrecurse.passes.plain_leaves import PlainLeaves

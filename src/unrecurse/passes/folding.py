@@ -12,10 +12,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import CHILD_FIELDS, builtin_named, changed, placed
-from unrecurse.ir.variables import COMPREHENSIONS, SCOPES
+from unrecurse.ir.variables import SCOPES
 from unrecurse.passes.arithmetic import (
     Interval,
     constant_of,

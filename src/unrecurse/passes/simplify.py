@@ -7,10 +7,10 @@ A short tail that ends in a return is copied after each call, which shows the ta
 
 import ast
 
+from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
 from unrecurse.ir.syntax import descendants
-from unrecurse.ir.variables import COMPREHENSIONS
 from unrecurse.passes.copies import drop_copies
 from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.runtime.segments import any_depth

@@ -10,11 +10,12 @@ Nothing is really deleted afterwards, so any variable can be saved in a frame.
 import ast
 import sys
 
+from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import changed, copy, expression, helper, load, placed, store
-from unrecurse.ir.variables import COMPREHENSIONS, mentions
+from unrecurse.ir.variables import mentions
 from unrecurse.runtime.segments import any_depth
 
 # The scopes that CPython compiles as functions of their own.

@@ -9,7 +9,6 @@ from collections import defaultdict
 from unrecurse.runtime.portable import PREFIX
 
 CONVERTED = "# unrecurse: converted"
-IGNORE = "# unrecurse: ignore"
 HELPERS_BEGIN = "# unrecurse: begin helpers"
 HELPERS_END = "# unrecurse: end helpers"
 
