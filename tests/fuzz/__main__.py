@@ -1,6 +1,7 @@
 """A long run: `PYTHONPATH=tests python -m fuzz --programs 100000`. Prints each fault, shrunk."""
 
 import argparse
+import itertools
 import random
 import sys
 import time
@@ -8,13 +9,14 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from fuzz.compare import all_ways, first_fault, warm_up
+from fuzz.compare import all_ways, expectation, verdicts, warm_up
 from fuzz.logged import logged_program
 from fuzz.program import Program
 from fuzz.quiet import quiet_program
 from fuzz.shrink import shrink
 
 FAMILIES = {"logged": logged_program, "quiet": quiet_program}
+BATCH = 50
 
 
 def options():
@@ -35,28 +37,43 @@ def programs(args):
     for seed, path in enumerate(args.case):
         yield seed, Program.parse(path.read_text(encoding="utf-8"))
     for seed in range(args.seed, args.seed + (0 if args.case else args.programs)):
-        family = args.family or ("quiet" if seed % 3 == 0 else "logged")
+        family = args.family or ("quiet" if seed % 2 == 0 else "logged")
         yield seed, FAMILIES[family](random.Random(seed))
+
+
+def trials(args):
+    """Each program that CPython can run, with its seed."""
+    for seed, written in programs(args):
+        program, expected = expectation(written)
+        ways = [way for way in all_ways(seed) if not args.how or way.how in args.how]
+        if expected:
+            yield seed, (program, ways, expected)
+
+
+def outcomes(args):
+    deadline = time.monotonic() + args.minutes * 60
+    pending = trials(args)
+    while time.monotonic() < deadline and (batch := dict(itertools.islice(pending, BATCH))):
+        yield from zip(batch, verdicts(list(batch.values())), strict=True)
 
 
 def main():
     args = options()
     warnings.simplefilter("ignore", SyntaxWarning)
     warm_up()
-    deadline = time.monotonic() + args.minutes * 60
-    faults, count = Counter(), 0
-    for seed, program in programs(args):
-        if time.monotonic() > deadline or (args.first and faults):
-            break
-        count += 1
-        ways = [way for way in all_ways(seed) if not args.how or way.how in args.how]
-        if fault := first_fault(program, ways):
+    faults, seeds = Counter(), []
+    for seed, fault in outcomes(args):
+        seeds.append(seed)
+        if fault:
             faults[fault.way.how, fault.kind] += 1
             if faults[fault.way.how, fault.kind] <= args.each:
                 print(f"# seed {seed}\n{shrink(fault, args.shrink)}", flush=True)
+            if args.first:
+                break
     for (how, kind), number in faults.most_common():
         print(f"{number:6} {how}: {kind}")
-    print(f"{faults.total()} faults in {count} programs")
+    span = f", seeds {seeds[0]} to {seeds[-1]}" if seeds else ""
+    print(f"{faults.total()} faults in {len(seeds)} programs{span}")
     return bool(faults)
 
 

@@ -1,26 +1,16 @@
-"""Run a program every way, in a child process, and find the first difference from CPython."""
+"""Run a program every way, and find the first difference from CPython."""
 
-import gc
 import importlib
-import os
-import pickle
 import pkgutil
-import resource
-import signal
-import sys
-import tempfile
-import traceback
-import warnings
 from dataclasses import dataclass, replace
 
+from fuzz.child import allow_time, in_child
 from fuzz.observe import Way, observations
 from fuzz.program import Program
 from fuzz.support import ALIVE, FINALISED
 
 import unrecurse
 
-SECONDS = 8
-MEMORY = 3 << 30
 NATIVE = Way("native")
 # Native levels before the hand-over. None leaves the default, under which inlining shows.
 BUDGETS = (1, 2, None, 3, 4)
@@ -50,48 +40,8 @@ def warm_up():
     for module in pkgutil.walk_packages(unrecurse.__path__, "unrecurse."):
         if not module.name.startswith(("unrecurse.cli", "unrecurse.views", "unrecurse.__")):
             importlib.import_module(module.name)
-    unrecurse.convert_source("def f(n):\n    return n and f(n - 1)\n", style="generator")
-
-
-def in_child(results):
-    """The items that `results(folder)` yields in a child, and then what ended it early, if any."""
-    reader, writer = os.pipe()
-    with tempfile.TemporaryDirectory() as folder:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            child = os.fork()
-            if not child:
-                _serve(results, folder, writer)
-        os.close(writer)
-        items = []
-        with open(reader, "rb") as pipe:
-            while pipe.peek(1):
-                items.append(pickle.load(pipe))
-        status = os.waitpid(child, 0)[1]
-    if items and isinstance(items[-1], str):
-        return items[:-1], items[-1]
-    return items, signal.strsignal(os.WTERMSIG(status)) if os.WIFSIGNALED(status) else ""
-
-
-def _serve(results, folder, writer):
-    try:
-        os.environ["UNRECURSE_CACHE_DIR"] = os.path.join(folder, "cache")
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
-        signal.signal(signal.SIGPROF, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_PROF, SECONDS)
-        # The same room each time, for probes 600 deep through calls that stay native.
-        sys.setrecursionlimit(len(traceback.extract_stack()) + 2500)
-        gc.freeze()
-        gc.disable()
-        with open(writer, "wb") as pipe:
-            try:
-                for item in results(folder):
-                    pickle.dump(item, pipe)
-                    pipe.flush()
-            except BaseException as error:
-                pickle.dump("".join(traceback.format_exception(error, limit=-3)), pipe)
-    finally:
-        os._exit(0)
+    for body in ("return n and f(n - 1)", "yield from f(n - 1)"):
+        unrecurse.convert_source(f"def f(n):\n    {body}\n", style="generator")
 
 
 def expectation(program):
@@ -118,9 +68,42 @@ def first_fault(program, ways):
     program, expected = expectation(program)
     if not expected:
         return None
-    seen, ended = in_child(
-        lambda folder: (each for way in ways for each in observations(program, way, folder))
-    )
+    seen, ended = in_child(lambda folder: _in_each_way(program, ways, folder))
+    return _fault_among(seen, program, ways, expected, ended)
+
+
+def verdicts(trials):
+    """The fault or None for each (program, ways, expected), many of them to a child.
+
+    A fresh child is slow, until it has copied its pages and filled the compiler's caches.
+    """
+
+    def until_a_fault(folder):
+        for program, ways, expected in trials:
+            allow_time()
+            fault = _fault_among([*_in_each_way(program, ways, folder)], program, ways, expected)
+            yield fault
+            if fault:
+                return
+
+    while trials:
+        found, ended = in_child(until_a_fault)
+        if ended:
+            program, ways, _ = trials[len(found)]
+            found.append(Fault(program, ways[0], "crash", ended))
+        if fault := found[-1]:
+            alone = first_fault(*trials[len(found) - 1][:2])
+            found[-1] = alone or replace(fault, kind=fault.kind + ", but only after other programs")
+        yield from found
+        trials = trials[len(found) :]
+
+
+def _in_each_way(program, ways, folder):
+    for way in ways:
+        yield from observations(program, way, folder)
+
+
+def _fault_among(seen, program, ways, expected, ended=""):
     for way in ways:
         for probe, wanted in zip(program.probes, expected, strict=True):
             if not seen:

@@ -1,6 +1,8 @@
 """Run a program one way, in this process, and record what it does."""
 
+import functools
 import gc
+import itertools
 import os
 import signal
 import sys
@@ -13,6 +15,7 @@ from fuzz.program import IMPORT
 NATIVE_SECONDS = 0.05
 # CPython leaves a generator that ignores GeneratorExit half run; a driver closes it once more.
 UNFAIR = ("RecursionError", "ignored GeneratorExit")
+SERIALS = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Observation:
 
 
 def load(program, way, folder):
-    source = program.source()
+    source = program.source
     os.environ.pop("UNRECURSE_SHALLOW", None)
     if way.shallow is not None:
         os.environ["UNRECURSE_SHALLOW"] = str(way.shallow)
@@ -44,13 +47,18 @@ def load(program, way, folder):
 
         source = convert_source(source, style=way.how)
     # A fresh name each time, so that no cache of sources can be stale.
-    path = os.path.join(folder, f"program_{os.getpid()}_{len(os.listdir(folder))}.py")
+    path = os.path.join(folder, f"program_{os.getpid()}_{next(SERIALS)}.py")
     with open(path, "w", encoding="utf-8") as file:
         file.write(source)
     module = sys.modules["program"] = types.ModuleType("program")
     module.__file__ = path
     exec(compile(source, path, "exec"), vars(module))
     return module
+
+
+@functools.lru_cache(maxsize=32)
+def _compiled(probe):
+    return compile(probe, "<probe>", "eval")
 
 
 def observe(module, probe, is_native):
@@ -68,7 +76,7 @@ def observe(module, probe, is_native):
         raised.append(str(report.exc_value))
         support.EVENTS.append(("unraisable", report.exc_type.__name__))
 
-    code = compile(probe, "<probe>", "eval")
+    code = _compiled(probe)
     support.EVENTS.clear()
     sys.unraisablehook = record
     if is_native:
@@ -96,5 +104,7 @@ def observations(program, way, folder):
     support.LIVE.clear()
     support.LIVE_ORDER.clear()
     module = load(program, way, folder)
+    # Or each collection would go through all that the compiler has left behind.
+    gc.freeze()
     for probe in program.probes:
         yield observe(module, probe, way.how == "native")

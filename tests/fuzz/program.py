@@ -1,6 +1,7 @@
 """A program under test, and its form as one text."""
 
 import ast
+import functools
 from dataclasses import dataclass
 
 from fuzz import support
@@ -25,6 +26,7 @@ class Program:
     def __str__(self):
         return "\n".join([self.body.rstrip(), *(PROBE + probe for probe in self.probes), ""])
 
+    @functools.cached_property
     def source(self):
         """The text of a module."""
         tree = ast.parse("\n".join([self.body, *self.probes]))

@@ -1,7 +1,7 @@
 """Make a faulty program as small as it will go while it shows the same kind of fault."""
 
 import ast
-import time
+import os
 import warnings
 from dataclasses import replace
 
@@ -14,12 +14,12 @@ ATOMS = (ast.Constant, ast.Name)
 
 
 def shrink(fault, seconds=30):
-    deadline = time.monotonic() + seconds
+    deadline = _processor_time() + seconds
     tried = set()
 
     def attempt(program):
         nonlocal fault
-        if program in tried or time.monotonic() > deadline or not _compiles(program.body):
+        if program in tried or _processor_time() > deadline or not _compiles(program.body):
             return False
         tried.add(program)
         found = first_fault(program, [fault.way])
@@ -41,6 +41,11 @@ def shrink(fault, seconds=30):
                 bodies = _edits(fault.program.body, kind, index)
                 index += not any(attempt(replace(fault.program, body=body)) for body in bodies)
     return fault
+
+
+def _processor_time():
+    """That of this process and its children."""
+    return sum(os.times()[:4])
 
 
 def _compiles(text):
