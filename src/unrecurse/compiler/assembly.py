@@ -7,7 +7,7 @@ from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Options
-from unrecurse.compiler.shallow import ShallowPath, may_inline
+from unrecurse.compiler.shallow import ShallowPath
 from unrecurse.compiler.variants import conditions, lowered, variants_of
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
@@ -50,20 +50,7 @@ class Assembly:
             pipeline.is_traced = traced
         self.general = _Variant(self, general, "", is_second=special is not None)
         self.special = special and _Variant(self, special, "fast_", is_second=False)
-
-    def is_slower_when_shallow(self) -> bool:
-        """Whether guards would cost more than the native calls that they replace."""
-        pipeline = (self.special or self.general).pipeline
-        if not self.options.goes_native or self.raw.suspends or self.has_closures:
-            return False
-        if any(map(self.plan.is_cached, self.plan.members)) or self.raw.supplied:
-            return False
-        statements = list(pipeline.folded.statements())
-        fuses = any(isinstance(stmt, ir.Try) and stmt.calls and not stmt.at for stmt in statements)
-        costly = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
-        is_guarded = any(not stmt.usage.reads.isdisjoint(costly) for stmt in statements)
-        gains = may_inline(pipeline) or not stacked_calls(pipeline.simple)
-        return not gains or (is_guarded and not fuses)
+        self.usual = special or general
 
     def body(self, member: Scope) -> list[ast.stmt]:
         """The new body of a member, whose parameters are as written."""

@@ -14,6 +14,7 @@ from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import SEGMENTS, Assembly, Function
 from unrecurse.compiler.cycles import cycles_with_closures, without
+from unrecurse.compiler.native import gains_nothing, has_costly_guards, native_body
 from unrecurse.compiler.result import Options
 from unrecurse.ir.syntax import (
     LOAD,
@@ -91,7 +92,7 @@ class Decoration:
         if any(plan.is_closure(m) and (m is member or not plan.is_nested(m)) for m in plan.members):
             raise Unsupported(member.node, "its cycle has closures that other code makes")
         assembly = Assembly(plan, self.options, traced=True)
-        plan, stays_written = assembly.plan, assembly.is_slower_when_shallow()
+        plan, stays_written = assembly.plan, has_costly_guards(assembly) or gains_nothing(assembly)
         if stays_written:
             assembly.options = replace(self.options, shallow=0)
         entry = self._function("compiled", assembly.body(member))
@@ -100,7 +101,9 @@ class Decoration:
                 self._add_check(node, load(node.name), ENTRY_TEST)
         functions = [entry, *assembly.functions.values()]
         if stays_written:
-            return Unit(plan, member, functions, self._written(), "written")
+            return Unit(
+                plan, member, functions, self._written(native_body(plan, member)), "written"
+            )
         # With no shallow path a call takes few frames, and looks at the stack can be rarer.
         is_deep = any(name.endswith("shallow") for name in assembly.functions)
         self._add_check(
@@ -123,10 +126,10 @@ class Decoration:
         front.node.body = [ast.Return(finishing(self.member, self._call(load(ENTRY), front.node)))]
         return front
 
-    def _written(self) -> Function:
+    def _written(self, body: list[ast.stmt] | None = None) -> Function:
         front = self._forwarder()
         if self.options.goes_native:
-            front.node.body = statements_of(self.member)
+            front.node.body = body or statements_of(self.member)
         self._add_check(front.node, load(ENTRY), CALL_TEST)
         return front
 

@@ -5,7 +5,7 @@ import ast
 
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.assembly import Function
-from unrecurse.compiler.convert import conversion_of
+from unrecurse.compiler.convert_machine import conversion_of
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Conversion
 from unrecurse.emit.blocks import emit_block

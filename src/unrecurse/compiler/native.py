@@ -1,0 +1,118 @@
+"""Leaves the first levels to the calls as written, where a guard would cost more than a call.
+
+CPython calls a method without making a bound method, but a guard has to make one and take it apart,
+which takes three times as long. With no budget to pass along, the decorator goes by its look at the
+stack, and converted source by a list of credits that all threads share.
+"""
+
+import ast
+
+from unrecurse.analysis.calls import Cycle, Site
+from unrecurse.analysis.cycles import components, cyclic_components
+from unrecurse.analysis.scopes import Scope
+from unrecurse.compiler.assembly import Assembly
+from unrecurse.compiler.shallow import may_inline
+from unrecurse.ir.syntax import changed, statement
+from unrecurse.lower.entries import docstring
+from unrecurse.lower.plan import Plan
+from unrecurse.lower.prepare import statements_of
+from unrecurse.lower.sites import Placement, ancestry
+from unrecurse.passes.tail_calls import stacked_calls
+
+_COSTLY = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
+
+Graph = dict[Scope, list[Scope]]
+
+
+def _may_stay_native(assembly: Assembly) -> bool:
+    plan, raw = assembly.plan, assembly.raw
+    is_special = raw.suspends or assembly.has_closures or any(map(plan.is_cached, plan.members))
+    return assembly.options.goes_native and not is_special and not raw.supplied
+
+
+def has_costly_guards(assembly: Assembly) -> bool:
+    return _may_stay_native(assembly) and any(
+        not stmt.usage.reads.isdisjoint(_COSTLY) for stmt in assembly.usual.folded.statements()
+    )
+
+
+def gains_nothing(assembly: Assembly) -> bool:
+    """Whether a shallow path would make every call that the body as written makes."""
+    usual = assembly.usual
+    return (
+        _may_stay_native(assembly) and not may_inline(usual) and bool(stacked_calls(usual.simple))
+    )
+
+
+def native_body(plan: Plan, member: Scope) -> list[ast.stmt]:
+    """The body as written, but for loops in place of the generator expressions that recurse."""
+    placement = Placement(plan.module, member)
+
+    def is_generated(site: Site) -> bool:
+        around = ancestry(site.node, placement.parents)
+        return any(isinstance(parent, ast.GeneratorExp) for _, parent in around)
+
+    sites = [site for site in plan.sites if site.caller is member and is_generated(site)]
+    if not sites:
+        return statements_of(member)
+    from unrecurse.compiler.driving import flattened
+
+    node = flattened(Plan(plan.module, Cycle(plan.members, sites), plan.trusting), member)[0]
+    return list(vars(node)["body"][len(docstring(node)) :])
+
+
+class NativeFirst:
+    """Bodies for converted source. One that finds no credit left enters the machine.
+
+    try: credit.pop()
+    except IndexError: pass
+    else:
+        try: <the body>
+        finally: credit.append(None)
+    return <the machine>(x)
+    """
+
+    def __init__(self, assembly: Assembly):
+        self.plan = plan = assembly.plan
+        self.functions = assembly.functions
+        self.entering = assembly.entering
+        graph: Graph = {member: [] for member in plan.members}
+        for site in plan.sites:
+            graph[site.caller] += (target.function for target in site.targets)
+        self._free = _without_cycles(graph)  # the members that need not pay
+        self._name = plan.generated(plan.members[0], "credit")
+        levels = max(assembly.budget // (1 + _longest_path(self._free)), 1)
+        self.credit = statement("CREDIT = [None] * LEVELS", CREDIT=self._name, LEVELS=levels)
+
+    def body(self, member: Scope) -> list[ast.stmt]:
+        written = native_body(self.plan, member)
+        if member in self._free:
+            return written
+        if not isinstance(written[-1], ast.Return | ast.Raise):
+            written = [*written, ast.Return(None)]
+        paid = ast.Try(written, [], [], [statement("CREDIT.append(None)", CREDIT=self._name)])
+        paying = statement("try: CREDIT.pop()\nexcept IndexError: pass", CREDIT=self._name)
+        return [changed(paying, orelse=[paid]), ast.Return(self.entering(member))]
+
+
+def _without_cycles(graph: Graph) -> Graph:
+    """What is left once the busiest member of each cycle has been taken out, again and again."""
+    while cycles := cyclic_components(graph):
+        busiest = {_busiest(graph, cycle) for cycle in cycles}
+        graph = {member: callees for member, callees in graph.items() if member not in busiest}
+    return graph
+
+
+def _busiest(graph: Graph, cycle: list[Scope]) -> Scope:
+    def traffic(member: Scope) -> tuple[bool, int]:
+        callers = sum(member in graph[other] for other in cycle)
+        return member in graph[member], callers * len(set(graph[member]))
+
+    return max(cycle, key=traffic)
+
+
+def _longest_path(graph: Graph) -> int:
+    lengths: dict[Scope, int] = {}
+    for (member,) in components(graph):
+        lengths[member] = 1 + max((lengths.get(callee, 0) for callee in graph[member]), default=0)
+    return max(lengths.values(), default=0)

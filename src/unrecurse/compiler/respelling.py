@@ -1,0 +1,85 @@
+"""Makes generated definitions fit to stand in the file that they came from."""
+
+import ast
+
+from unrecurse.analysis.scopes import Scope
+from unrecurse.compiler.registration import Registration
+from unrecurse.emit.finish import finish
+from unrecurse.ir.syntax import (
+    Node,
+    call,
+    changed,
+    children,
+    descendants,
+    expression,
+    helper,
+    load,
+    placed,
+)
+from unrecurse.lower.plan import (
+    Plan,
+    cache_decorator,
+)
+from unrecurse.runtime.portable import PREFIX
+
+
+def with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
+    cache = cache_decorator(plan.module, member)
+    if cache is None:
+        return node
+    decorators = list(vars(node)["decorator_list"])
+    decorators.insert(decorators.index(cache), placed(helper("open_cache"), cache))
+    return changed(node, decorator_list=decorators)
+
+
+def anchor(home: Scope, node: ast.AST) -> ast.stmt:
+    """The statement of the home scope that holds this node."""
+    body: list[ast.stmt] = vars(home.node)["body"]
+    line = vars(node)["lineno"]
+    near = (stmt for stmt in body if (stmt.end_lineno or 0) >= line)
+    return next(stmt for stmt in near if node in descendants(stmt))
+
+
+def finished(plan: Plan, node: Node, member: Scope, registration: Registration | None) -> Node:
+    in_place = not getattr(node, "name", PREFIX).startswith(PREFIX)
+
+    def builtin(name: str) -> ast.expr | None:
+        return None if plan.hides_builtin(name) else load(name)
+
+    def variable(name: str) -> ast.expr | None:
+        if name == PREFIX + "LEVELS":
+            return call(builtin("range") or expression("range"), [helper("MAX_DEPTH")])
+        return registration.variable(name, member if in_place else None) if registration else None
+
+    header = {field: vars(node)[field] for field in _HEADER if field in vars(node)}
+    result = finish(node, member.node, builtin, variable)
+    if not isinstance(node, ast.Lambda):
+        written = vars(member.node).get("decorator_list", ())
+        pairs = zip(
+            vars(node).get("decorator_list", ()),
+            vars(result).get("decorator_list", ()),
+            strict=True,
+        )
+        vars(result).update(
+            header, decorator_list=[old if old in written else new for old, new in pairs]
+        )
+    if in_place:
+        _unmangle(result, member)
+    return result
+
+
+_HEADER = ("args", "returns", "type_params")
+
+
+def _unmangle(root: ast.AST, member: Scope) -> None:
+    """Code that stays in its class can spell private names as the user did."""
+    prefix = member.mangle("__x").removesuffix("__x")
+    pending = list(vars(root)["body"]) if prefix else []
+    while pending:
+        node = pending.pop()
+        for field in ("id", "attr"):
+            name = vars(node).get(field, "")
+            if name.startswith(prefix + "__") and member.mangle(name[len(prefix) :]) == name:
+                vars(node)[field] = name[len(prefix) :]
+        if not isinstance(node, ast.ClassDef):
+            pending += children(node)
