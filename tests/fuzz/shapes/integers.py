@@ -1,0 +1,129 @@
+"""Functions of numbers."""
+
+RULES = {
+    "f2": ["f(<less>, <aterm>)", "f(<less>, <aterm>)", "f(<less>, a=<aterm>)", "f(<less>)"],
+    "rec2": [
+        *("<f2>", "<f2>", "<f2>", "<aterm> <op> <f2>", "<f2> <op> <f2>", "f(<less>, <f2>)"),
+        *("<f2> if a % 2 else <f2>", "<best>(<f2>, <f2>)", "<f2> and <aterm>"),
+    ],
+    "after": ["<f1>", "pass", "return <f1>", "return n"],
+    "step": [
+        *("r <op>= f(i)", "r += f(i) * <term>", "r = <best>(r, f(i) + i)", "r = f(i) <op> r"),
+        *("if f(i) <compare> r:\n    <jump>", "if i % 2:\n    <jump>\nr += <f1>", "i = f(i)"),
+        *("for j in range(i):\n    r += f(j)", "t = f(i)\nif t <compare> r:\n    r = t"),
+    ],
+    "jump": ["break", "continue", "return i", "return r"],
+    "result": ["r", "r", "r + <term>", "r + i", "r + <f1>"],
+    "inner": ["f(m, n - 1)", "f(m, n - 1)", "f(m, <less>)", "f(m - 1, n)", "f(m, n - 1) % 3"],
+}
+
+ONE_ARGUMENT = """
+<def> f(n):
+    if <stop>:
+        return <term>
+    return <rec1>
+# probe: f(<int>)
+"""
+CONDITIONAL = """
+<def> f(n):
+    return (<rec1>) if <go> else <term>
+# probe: f(<int>)
+"""
+RESULT_DROPPED = """
+<def> f(n):
+    if <stop>:
+        return <term>
+    <rec1>
+    <f1>
+# probe: f(<int>)
+"""
+BRANCHES = """
+<def> f(n):
+    if <stop>:
+        return <term>
+    elif n % <small> == 1:
+        return <rec1>
+    r = <rec1>
+    return r <op> <term>
+# probe: f(<int>)
+"""
+TWO_BASE_CASES = """
+<def> f(n):
+    if n <compare> <small>:
+        return <term>
+    if <stop>:
+        return <constant>
+    return <rec1>
+# probe: f(<int>)
+# probe: f(<few>)
+"""
+TWO_ARGUMENTS = """
+<def> f(n, a=<constant>):
+    if <stop>:
+        return <aterm>
+    return <rec2>
+# probe: f(<int>)
+# probe: f(<int>, <value>)
+# probe: f(<int>, a=<small>)
+"""
+ROTATION = """
+<def> f(n, a=0, b=1):
+    if <go>:
+        return f(<less>, b, <aterm> <op> b)
+    return <aterm>
+# probe: f(<int>)
+# probe: f(<int>, <value>, <value>)
+"""
+MUTUAL = """
+<def> f(n):
+    return <term> if <stop> else g(<less>)
+<def> g(n):
+    return <term> if <stop> else <rec1>
+# probe: f(<int>)
+# probe: g(<int>)
+"""
+ACKERMANN = """
+<def> f(m, n):
+    if m == 0:
+        return n + <small>
+    if <stop>:
+        return f(m - 1, <small>)
+    return f(m - 1, <inner>)
+# probe: f(<small>, <small>)
+# probe: f(2, <int>)
+# probe: f(1, <int>)
+# probe: f(<few>, 2)
+"""
+EUCLID = """
+<def> f(a, n):
+    return a if <stop> else f(n, a % n)
+# probe: f(<int>, <int>)
+"""
+OUTPUT = """
+out = []
+
+<plain> f(n):
+    if <go>:
+        <f1>
+        out.append(<term>)
+        <after>
+# probe: (f(<int>), out[-40:])
+"""
+LOOP = """
+<def> f(n):
+    if <stop>:
+        return <term>
+    r = <constant>
+    for i in <range>:
+        <step>
+        <step>
+    return <result>
+# probe: f(<few>)
+"""
+
+SHAPES = [
+    *[ONE_ARGUMENT, TWO_ARGUMENTS] * 3,
+    *[LOOP] * 2,
+    *(CONDITIONAL, RESULT_DROPPED, BRANCHES, TWO_BASE_CASES, ROTATION, MUTUAL, ACKERMANN),
+    *(EUCLID, OUTPUT),
+]
