@@ -7,6 +7,7 @@ def _ur_f_shallow(x, budget):
 
 import ast
 from collections.abc import Callable
+from functools import cached_property
 
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
@@ -16,21 +17,18 @@ from unrecurse.passes.arithmetic import Interval, narrow
 from unrecurse.passes.base_cases import move_base_cases
 from unrecurse.passes.cleanups import return_after_cleanups
 from unrecurse.passes.copies import without_copies
+from unrecurse.passes.expansion import Expansion
 from unrecurse.passes.folding import fold_block
-from unrecurse.passes.inline import Inliner, calls_in, size_of
+from unrecurse.passes.inline import Inliner
 from unrecurse.passes.lifetimes import release_values
 from unrecurse.passes.marks import marked
+from unrecurse.passes.moves import without_moves
 from unrecurse.passes.releases import tidy_releases
 from unrecurse.passes.simplify import tidy_exits
 from unrecurse.passes.slots import share_slots
 from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.passes.unrolling import unroll
 from unrecurse.passes.values import Kind
-
-# Sizes, in which a statement takes about three.
-_SLIGHT = 40
-_ROOM = 400  # for inlining, in each function
-_MOST_LEVELS = 3
 
 
 def may_inline(pipeline: Pipeline) -> bool:
@@ -56,7 +54,7 @@ class ShallowPath:
         self.name = name
         self.countdown = pipeline.assumed.countdown
         self.traced = traced
-        self.levels = _MOST_LEVELS if inlines and may_inline(pipeline) else 0
+        self.inlines = inlines and may_inline(pipeline)
         self.heads = pipeline.heads
         program = return_after_cleanups(pipeline.folded.fork())
         self.values = values = pipeline.values_of(program)
@@ -65,7 +63,7 @@ class ShallowPath:
         self._infallible = {n for n, p in program.procedures.items() if self._cannot_fail(p)}
         if self.heads:
             program = move_base_cases(program, values, pipeline.head_counts, self._marked)
-        if self.levels:
+        if self.inlines:
             program = without_copies(program, values)
         self.program = release_values(program, values)
 
@@ -80,23 +78,22 @@ class ShallowPath:
         if not ir.has_call(procedure.body):
             return procedure.body
         small, known = self._unrolled(procedure)
-        inliner = Inliner(self.program, self.values, procedure, self._marked)
-        bodies = {name: callee.body for name, callee in self.program.procedures.items()}
-        sizes = {name: size_of(body) for name, body in bodies.items()}
-        body = fold_block(procedure, self.values, procedure.body, known)
-        # Past one level only the smallest bodies gain: the rest just make larger frames.
-        is_slight = name in self._infallible or sizes[name] <= _SLIGHT
-        for _ in range(self.levels if is_slight else min(self.levels, 1)):
-            if size_of(body) + sum(sizes[call.callee] for call in calls_in(body)) > _ROOM:
-                break
-            body = inliner.inlined(body, lambda call: bodies[call.callee])
-            body = fold_block(procedure, self.values, body, known)
+        body = (
+            self._expansion.expanded(procedure, known, name in self._infallible)
+            if self.inlines
+            else procedure.body
+        )
+        body = fold_block(procedure, self.values, body, known)
         body = self._native(procedure, body, expression("BUDGET - 1", BUDGET=self.budget))
         spent = ir.If(load(self.budget), [], when_spent)
         return self._compact(procedure, [*small, spent, *body])
 
+    @cached_property
+    def _expansion(self) -> Expansion:
+        return Expansion(self.program, self.values, self._marked)
+
     def _compact(self, procedure: Procedure, body: ir.Block) -> ir.Block:
-        if not self.levels:
+        if not self.inlines:
             return body
         own = {
             v for v in procedure.variables if self.values.of_variable(procedure, v) > Kind.ROOTED
@@ -108,7 +105,7 @@ class ShallowPath:
         if (
             not countdown
             or not countdown.is_total
-            or not self.levels
+            or not self.inlines
             or len(self.program.procedures) > 1
         ):
             return [], {}
@@ -151,4 +148,7 @@ class ShallowPath:
             return [done, ir.Release(stmt.releases)]
 
         body = tidy_exits(rewrite(body, native))
+        if self.inlines:
+            body = without_moves(self.values, procedure, body)
+        body = tidy_releases(body)
         return tidy_releases(forward_temporaries(self.program, procedure, body, conditionals=True))

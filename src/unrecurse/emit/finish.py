@@ -62,6 +62,9 @@ def _position(node: ast.AST | None) -> dict[str, int]:
 
 
 def _first_placed(statement: ast.stmt) -> ast.AST | None:
+    # On the line of its first statement, a `try` or `while True` costs no instruction.
+    while isinstance(statement, ast.Try | ast.While) and not hasattr(statement, "lineno"):
+        statement = statement.body[0]
     if hasattr(statement, "lineno"):
         return statement
     for child in children(statement):

@@ -165,7 +165,8 @@ class Call(Stmt):
     """Call a procedure of the cycle, with one argument for each of its parameters.
 
     A `tail` call has no target: its result is the caller's. `saves` is what the caller needs
-    afterwards, and `releases` what dies once the arguments are passed.
+    afterwards, and `releases` what dies once the arguments are passed. A `rare` call is not worth
+    inlining.
     """
 
     target: ast.Name | None
@@ -175,6 +176,7 @@ class Call(Stmt):
     tail: bool = False
     saves: tuple[str, ...] = ()
     releases: tuple[str, ...] = ()
+    rare: bool = False
 
     def summarise(self) -> None:
         self.calls = True

@@ -1,7 +1,7 @@
 """One cycle of functions as the passes see it."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from unrecurse.analysis.scopes import Scope
@@ -18,6 +18,8 @@ class Names:
         self.lasting: set[str] = set()  # temporaries whose values something else keeps alive
         self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
         self.held: set[str] = set()  # temporaries that must keep their values until released
+        # Temporaries that choose an arm: see `passes.exact_arms` for what they promise.
+        self.selectors: set[str] = set()
         self._counts: dict[str, int] = {}
         self._written: dict[str, str] = {}
 
@@ -51,6 +53,7 @@ class Names:
         other = Names(self.taken)
         other.temporaries, other.held = set(self.temporaries), set(self.held)
         other.lasting, other.copies, other._written = self.lasting, self.copies, self._written
+        other.selectors = self.selectors
         return other
 
 
@@ -119,5 +122,5 @@ def rewrite(block: Block, change: Callable[[Stmt], Block | None]) -> Block:
     return result
 
 
-def substitute_in(block: Block, values: "dict[str, ast.expr | str]") -> Block:
+def substitute_in(block: Block, values: Mapping[str, ast.expr | str]) -> Block:
     return rewrite(block, lambda stmt: [stmt.substituted(values)]) if values else block

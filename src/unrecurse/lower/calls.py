@@ -6,6 +6,7 @@ child.total()    =>    method = child.total
 """
 
 import ast
+from collections.abc import Sequence
 from functools import partial
 
 from unrecurse.analysis.calls import Site, Target
@@ -26,7 +27,7 @@ from unrecurse.ir.syntax import (
 from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.caches import through_cache
-from unrecurse.lower.dispatch import memo_key
+from unrecurse.lower.dispatch import memo_key, names_called
 from unrecurse.lower.plan import Role, decorators, definition
 
 
@@ -125,29 +126,38 @@ class _Site:
         self._choose(arms, self._assumption(targets[0]) if len(targets) == 1 else None)
 
     def _remembered(self, targets: list[Target], key: ast.expr) -> None:
-        builder = self.builder
-        table = builder.tables[self.site.node if isinstance(self.written, ast.Call) else None]
-        callee = self.call.func = builder.named(ast.Constant(None), "callee")
-        found = expression(
-            "TABLE.get(KEY) or _ur_remember(TABLE, KEY, CALLEE, SELF, KNOWN)",
-            TABLE=table,
-            KEY=key,
-            CALLEE=ast.NamedExpr(store(callee.id), self.written),
-            SELF=self.receiver or "",
-            KNOWN=pack(self.plan.symbol("function", target.function) for target in targets),
-        )
-        builder.names.lasting.add(callee.id)
+        builder, names = self.builder, self.builder.names
+        callee = self.call.func = load(names.temporary("callee"))
+        names.lasting.add(callee.id)
+        look_up = ir.let(callee.id, self.written, self.written)
+        functions = [self.plan.symbol("function", target.function) for target in targets]
+        holes: dict[str, ast.expr | str] = {
+            "TABLE": builder.tables[self.site.node if isinstance(self.written, ast.Call) else None],
+            "KEY": key,
+            "SELF": self.receiver or "",
+            "KNOWN": pack(functions),
+        }
+        remember = "_ur_remember(TABLE, KEY, CALLEE, SELF, KNOWN)"
         if len(targets) == 1 and isinstance(key, ast.Constant):
-            vars(found)["values"][0] = expression("KEY in TABLE", KEY=key, TABLE=table)
-            function = self.plan.symbol("function", targets[0].function)
-            self._choose([(found, targets[0], function)], None)
+            is_known = "TABLE" if len(names_called(self.plan)) == 1 else "KEY in TABLE"
+            found = expression(f"{is_known} or {remember}", CALLEE=copy(self.written), **holes)
+            self._choose([(found, targets[0], functions[0])], None, [look_up])
             return
-        method = builder.named(placed(found, self.call), "method")
-        builder.names.lasting.add(method.id)
+        method = builder.named(expression("TABLE.get(KEY)", **holes), "method", lookup=True)
+        names.lasting.add(method.id)
+        names.selectors.add(method.id)
+        first = ir.let(method.id, expression(remember, CALLEE=callee, **holes), self.call)
+        builder.emit(
+            ir.let(callee.id, ast.Constant(None)),
+            ir.If(expression("METHOD is None", METHOD=method), [look_up, first]),
+        )
         self._choose([(self._is(method, t.function), t, method) for t in targets], None)
 
     def _choose(
-        self, arms: list[tuple[ast.expr, Target, ast.expr]], assumes: ast.expr | None
+        self,
+        arms: list[tuple[ast.expr, Target, ast.expr]],
+        assumes: ast.expr | None,
+        on_failure: Sequence[ir.Stmt] = (),
     ) -> None:
         """Each arm is a test, whom it finds, and the function that was found."""
         builder, blocks = self.builder, []
@@ -156,6 +166,7 @@ class _Site:
                 self._enter(target, function)
             blocks.append(arm)
         with builder.nested() as otherwise:
+            builder.emit(*on_failure)
             self._ordinary()
         for (test, _, _), arm in zip(arms[::-1], blocks[::-1], strict=True):
             otherwise = [ir.If(test, arm, otherwise, self.call, assumes)]

@@ -13,7 +13,7 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope, position
 from unrecurse.ir.syntax import expression, load
 from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.plan import decorators, enclosing
+from unrecurse.lower.plan import Plan, decorators, enclosing
 from unrecurse.lower.sites import sites_of
 
 
@@ -27,6 +27,12 @@ def memo_key(module: Module, scope: Scope, callee: ast.expr) -> ast.expr | None:
         ):
             return _type_named(module, scope, spelled)
     return None
+
+
+def names_called(plan: Plan) -> set[str]:
+    """The methods that the cycle calls by name, which share one table."""
+    callees = (vars(site.node)["func"] for site in plan.sites)
+    return {callee.attr for callee in callees if isinstance(callee, ast.Attribute)}
 
 
 def _type_named(module: Module, scope: Scope, spelled: ast.expr) -> ast.expr | None:

@@ -8,7 +8,6 @@ SELF_MATCHING = frozenset(
     f"builtins.{kind.__name__}"
     for kind in (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
 )
-_MOST_SIBLINGS = 6
 _HARMLESS_OPTIONS = {"eq", "frozen", "order", "repr", "slots", "unsafe_hash"}
 
 
@@ -23,16 +22,15 @@ def class_named(scope: Scope, node: ast.expr) -> Scope | None:
     return None
 
 
-def siblings(scope: Scope, cls: ast.expr, others: list[ast.expr]) -> list[ast.expr]:
-    """The first few of `others` whose exact instances are certainly no instances of `cls`."""
-    own = _plain_bases(scope, cls)
-    distinct = {ast.dump(other): other for other in others if ast.dump(other) != ast.dump(cls)}
-    found = [
-        other
-        for other in distinct.values()
-        if own is not None and _plain_bases(scope, other) == own and _exists_with(scope, other, cls)
-    ]
-    return found[:_MOST_SIBLINGS]
+def families(scope: Scope, classes: list[ast.expr]) -> list[list[ast.expr]]:
+    """Groups of these classes in which an exact instance of one is no instance of another."""
+    found: dict[tuple[Scope, ...], list[ast.expr]] = {}
+    for cls in {ast.dump(cls): cls for cls in classes}.values():
+        if (bases := _plain_bases(scope, cls)) is not None:
+            family = found.setdefault(tuple(bases), [])
+            if not family or _exists_with(scope, cls, family[0]):
+                family.append(cls)
+    return [family for family in found.values() if family[1:]]
 
 
 def _exists_with(scope: Scope, other: ast.expr, cls: ast.expr) -> bool:

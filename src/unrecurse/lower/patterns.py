@@ -12,13 +12,22 @@ CPython. What only the interpreter knows, it is asked with a one-arm `match` tha
 
 import ast
 from collections.abc import Callable
+from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import LOAD, STORE, all_of, changed, expression, load, pack, placed, store
 from unrecurse.lower.builder import Builder
-from unrecurse.lower.match_args import SELF_MATCHING, class_named, match_args, siblings
+from unrecurse.lower.match_args import SELF_MATCHING, class_named, families, match_args
 
 Captures = dict[str, ast.expr]
+
+_MOST_RIVALS = 6
+
+
+class _Kind(NamedTuple):
+    variable: str  # holds the subject's type
+    family: list[ast.expr]
+    place: int  # of one class in the family
 
 
 def lower_match(
@@ -26,31 +35,32 @@ def lower_match(
 ) -> None:
     subject = builder.named(builder.value(node.subject), "subject")
     classes = [case.pattern for case in node.cases if isinstance(case.pattern, ast.MatchClass)]
-    kind = (
-        builder.named(expression("type(S)", S=subject), "kind", lookup=True).id
-        if classes[1:]
-        else ""
-    )
-    builder.names.lasting.add(kind)
-    is_current = True  # a guard could change the subject's class
+    kinds = _kinds(builder, subject, [pattern.cls for pattern in classes])
     with builder.catch("done") as done:
         for case in node.cases:
             with builder.catch("next") as following:
                 matcher = _Matcher(builder, {}, following)
-                if case.pattern in classes and is_current:
-                    later = classes[classes.index(case.pattern) + 1 :]
-                    matcher.kind, matcher.rivals[case.pattern] = (
-                        kind,
-                        [other.cls for other in later],
-                    )
+                if isinstance(case.pattern, ast.MatchClass):
+                    matcher.kinds[case.pattern] = kinds.get(ast.dump(case.pattern.cls))
                 matcher.match(case.pattern, subject)
                 builder.emit(
                     *(ir.let(name, value, case.pattern) for name, value in matcher.captures.items())
                 )
                 if case.guard:
                     builder.unless(case.guard, following)
-                    is_current = False
+                    kinds = {}  # a guard could change the subject's class
                 builder.emit(*write_body(case.body), ir.Exit(done))
+
+
+def _kinds(builder: Builder, subject: ast.expr, classes: list[ast.expr]) -> dict[str, _Kind]:
+    """By their dumps, the classes that the subject's exact type can tell apart."""
+    kinds = {}
+    for family in families(builder.scope, classes):
+        variable = builder.named(expression("type(S)", S=subject), "kind", lookup=True).id
+        builder.names.lasting.add(variable)
+        builder.names.selectors.add(variable)
+        kinds |= {ast.dump(cls): _Kind(variable, family, i) for i, cls in enumerate(family)}
+    return kinds
 
 
 def _is_wildcard(pattern: ast.pattern) -> bool:
@@ -62,8 +72,7 @@ class _Matcher:
         self.builder = builder
         self.captures = captures
         self.fail = fail
-        self.kind = ""  # the variable that holds the subject's type
-        self.rivals: dict[ast.pattern, list[ast.expr]] = {}  # the classes of the later arms
+        self.kinds: dict[ast.pattern, _Kind | None] = {}
 
     def require(self, at: ast.AST, template: str, **holes: ast.expr | int | str) -> None:
         self.builder.unless(placed(expression(template, **holes), at), self.fail)
@@ -165,7 +174,11 @@ class _Matcher:
             return
         self._require_instance(pattern, subject)
         loads: ir.Block = [
-            ir.let(field, placed(ast.Attribute(subject, name, LOAD), pattern), pattern)
+            ir.let(
+                field,
+                placed(ast.Attribute(load(vars(subject)["id"]), name, LOAD), pattern),
+                pattern,
+            )
             for field, name in zip(fields, attributes, strict=True)
         ]
         if loads:
@@ -185,19 +198,20 @@ class _Matcher:
         builder, cls = self.builder, pattern.cls
         with builder.nested() as plain:
             self.require(pattern, "isinstance(S, C)", S=subject, C=cls)
-        others = siblings(builder.scope, cls, self.rivals.get(pattern, []))
-        if not others:
+        if not (known := self.kinds.get(pattern)):
             builder.emit(*plain)
             return
+        kind, family, place = known
         with builder.nested() as quick:
-            kind = self.kind
-            tests = [expression("K is not C", K=kind, C=other) for other in others]
+            rivals = family[place + 1 :][:_MOST_RIVALS]
+            tests = [expression("K is not C", K=kind, C=rival) for rival in rivals]
             tests.append(expression("isinstance(S, C)", S=subject, C=cls))
             self.require(pattern, "K is C or OTHER", K=kind, C=cls, OTHER=all_of(tests))
         if not builder.plan.trusting:
-            assumed = [
-                expression("A.__bases__ == B.__bases__", A=a, B=others[-1])
-                for a in [cls, *others[:-1]]
+            first, *others = (expression("C.__bases__", C=sibling) for sibling in family)
+            assumed: list[ast.expr] = [
+                ast.Compare(first, [ast.Eq()] * len(others), others),
+                expression("len(CLASSES) == N", CLASSES=ast.Set(family), N=len(family)),
             ]
             quick = [ir.If(ast.Constant(False), quick, plain, pattern, all_of(assumed))]
         builder.emit(*quick)

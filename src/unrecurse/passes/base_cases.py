@@ -16,7 +16,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import descendants, load, negation, placed
 from unrecurse.ir.variables import acts_on_the_function, substitute
-from unrecurse.passes.inline import Marker, size_of
+from unrecurse.passes.inline import Marker, settle_arguments, size_of
 from unrecurse.passes.lifetimes import Hold
 from unrecurse.passes.plain_leaves import PlainLeaves
 from unrecurse.passes.tail_calls import stacked_calls
@@ -118,47 +118,41 @@ def _is_small(end: ir.Return) -> bool:
 def _tested(
     values: Values, caller: Procedure, call: ir.Call, cases: list[Case], marker: Marker | None
 ) -> ir.Block:
-    program, callee = values.program, values.program.procedures[call.callee]
-    code: ir.Block = []
-    given: dict[str, ast.expr | str] = {}
-    for param, value in zip(callee.params, call.args, strict=True):
-        if not values.may_replace(caller, param, value):
-            name = program.names.temporary(param.rstrip("0123456789"))
-            values.declare(caller, name, values.of(caller, value), param)
-            code.append(ir.let(name, value, call.at))
-            value = load(name)
-        given[param] = value
+    callee = values.program.procedures[call.callee]
+    code, given = settle_arguments(values, caller, call)
     # The callee's parameters would have held these until it returned.
-    made = {vars(step)["target"].id for step in code}
+    made = {step.target.id for step in code}
     passed = [getattr(given.get(variable), "id", "") for variable in callee.variables]
     owned = [
         name for name in passed if name in made and values.of_variable(caller, name) > Kind.ROOTED
     ]
-    holds: ir.Block = [Hold.of(owned)] if owned else []
     rest: ir.Block = [call.but(args=list(given.values()))]
     for test, ending in reversed(cases):
-        *steps, last = substitute_in(ending, given)
-        if not isinstance(last, ir.Return):
-            steps.append(last)
-        elif not call.tail:
-            steps += _delivered(call, last) + holds
-        elif holds:
-            result = program.names.temporary("value")
-            values.declare(caller, result, values.of_result(callee.name), "")
-            steps += [ir.let(result, last.value, last.at), *holds, last.but(value=load(result))]
-        else:
-            steps.append(last)
-        may_fail = any(
-            not isinstance(n, ast.Name | ast.Constant)
-            for s in steps
-            if not isinstance(s, Hold)
-            for r in s.syntax()
-            for n in descendants(r)
-        )
-        program.names.held.update(owned if may_fail else ())
-        steps = marker(call, callee, steps) if marker and may_fail else steps
+        steps = _in_place_of(values, caller, call, substitute_in(ending, given), owned)
+        if _may_fail(steps):
+            values.program.names.held.update(owned)
+            steps = marker(call, callee, steps) if marker else steps
         rest = [ir.If(substitute(test, given), steps, rest, call.at)]
-    return code + rest
+    return [*code, *rest]
+
+
+def _in_place_of(
+    values: Values, caller: Procedure, call: ir.Call, ending: ir.Block, owned: list[str]
+) -> ir.Block:
+    *steps, last = ending
+    holds: ir.Block = [Hold.of(owned)] if owned else []
+    if not isinstance(last, ir.Return) or (call.tail and not holds):
+        return ending
+    if not call.tail:
+        return steps + _delivered(call, last) + holds
+    result = values.program.names.temporary("value")
+    values.declare(caller, result, values.of_result(call.callee), "")
+    return [*steps, ir.let(result, last.value, last.at), *holds, last.but(value=load(result))]
+
+
+def _may_fail(steps: ir.Block) -> bool:
+    roots = (root for step in steps if not isinstance(step, Hold) for root in step.syntax())
+    return not all(isinstance(root, ast.Name | ast.Constant) for root in roots)
 
 
 def _delivered(call: ir.Call, end: ir.Return) -> ir.Block:

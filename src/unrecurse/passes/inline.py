@@ -6,13 +6,11 @@
 import ast
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import load
 from unrecurse.passes.values import Kind, Values
-from unrecurse.runtime.segments import any_depth
 
 # Wraps the copied body, given the call that it stands for.
 Marker = Callable[[ir.Call, Procedure, ir.Block], ir.Block]
@@ -26,6 +24,26 @@ def calls_in(block: ir.Block) -> list[ir.Call]:
     return [stmt for stmt in ir.walk(block) if isinstance(stmt, ir.Call)]
 
 
+def settle_arguments(
+    values: Values, caller: Procedure, call: ir.Call
+) -> tuple[list[ir.Let], dict[str, ast.expr]]:
+    """Code that evaluates the arguments, and for each parameter what may be read in its place."""
+    program = values.program
+    code, given = [], {}
+    for param, value in zip(program.procedures[call.callee].params, call.args, strict=True):
+        if not values.may_replace(caller, param, value):
+            name = program.names.temporary(param.rstrip("0123456789"))
+            values.declare(caller, name, values.of(caller, value), param)
+            code.append(ir.let(name, value, call.at))
+            value = load(name)
+        given[param] = value
+    return code, given
+
+
+def at_calls(block: ir.Block, change: Callable[[ir.Call], ir.Block | None]) -> ir.Block:
+    return rewrite(block, lambda stmt: change(stmt) if isinstance(stmt, ir.Call) else None)
+
+
 class Inliner:
     """Works on bodies whose releases are explicit, and teaches `values` the new variables."""
 
@@ -35,23 +53,9 @@ class Inliner:
         self.host = host
         self.marker = marker
 
-    @any_depth
-    def inlined(self, block: ir.Block, body_for: Callable[[ir.Call], ir.Block]) -> ir.Block:
-        result: ir.Block = []
-        for stmt in block:
-            if isinstance(stmt, ir.Call):
-                result += self._copied(
-                    stmt, replace(self.program.procedures[stmt.callee], body=body_for(stmt))
-                )
-            else:
-                result.append(
-                    stmt.with_blocks(partial(self.inlined, body_for=body_for))
-                    if stmt.calls
-                    else stmt
-                )
-        return result
-
-    def _copied(self, call: ir.Call, callee: Procedure) -> ir.Block:
+    def copied(self, call: ir.Call, body: ir.Block) -> ir.Block:
+        """`body` is the callee's, or as much of it as this call can reach."""
+        callee = replace(self.program.procedures[call.callee], body=body)
         names = self.program.names
         assigned = ir.touched(callee.body)
         spelled: dict[str, ast.expr | str] = {}
@@ -80,7 +84,12 @@ class Inliner:
             spelled[name] = self._variable(callee, name)
         done = names.label("returned")
 
+        # The copy may come to stand inside the original.
+        labels = {s.label: names.label("inner") for s in ir.walk(body) if isinstance(s, ir.Catch)}
+
         def finished(stmt: ir.Stmt) -> ir.Block | None:
+            if isinstance(stmt, ir.Catch | ir.Exit):
+                return [stmt.but(label=labels[stmt.label])]
             if not isinstance(stmt, ir.Return):
                 return None
             return [*self._result(call, stmt), ir.Exit(done)]

@@ -11,7 +11,7 @@ from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import expression
 from unrecurse.passes.arithmetic import Interval, constant_of, number
 from unrecurse.passes.folding import fold_block
-from unrecurse.passes.inline import Inliner, calls_in, size_of
+from unrecurse.passes.inline import Inliner, at_calls, calls_in, size_of
 from unrecurse.passes.simplify import tidy_exits
 
 _MOST_VALUES = 8
@@ -29,7 +29,9 @@ def unroll(
         body = fold_block(procedure, inliner.values, procedure.body, known)
         if not all(constant_of(call.args[index]) in bodies for call in calls_in(body)):
             break
-        body = inliner.inlined(body, lambda call: bodies[constant_of(call.args[index])])
+        body = at_calls(
+            body, lambda call: inliner.copied(call, bodies[constant_of(call.args[index])])
+        )
         body = tidy_exits(fold_block(procedure, inliner.values, body, known))
         if sum(map(size_of, [body, *bodies.values()])) > _ROOM:
             break

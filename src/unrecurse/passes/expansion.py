@@ -1,0 +1,72 @@
+"""Decides which calls the shallow path inlines: whole levels while there is room, then leaves."""
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Procedure, Program
+from unrecurse.passes.arithmetic import Interval
+from unrecurse.passes.exact_arms import Arms, arms_of, choose_at_call
+from unrecurse.passes.folding import fold_block
+from unrecurse.passes.inline import Inliner, Marker, at_calls, calls_in, size_of
+from unrecurse.passes.values import Values
+
+# Sizes, in which a statement takes about three.
+_SLIGHT = 40
+_ROOM = 700  # in each function
+_MOST_LEVELS = 3
+
+Part = ir.Block | Arms  # what is copied of a callee
+
+
+class Expansion:
+    def __init__(self, program: Program, values: Values, marker: Marker):
+        self.program = program
+        self.values = values
+        self.marker = marker
+        self.wholes: dict[str, Part] = {}
+        self.leaves: dict[str, Part] = {}
+        for name, procedure in program.procedures.items():
+            arms = arms_of(program, procedure)
+            self.wholes[name] = arms or procedure.body
+            if not ir.has_call(procedure.body):
+                self.leaves[name] = procedure.body
+            elif arms and (leaves := arms.leaves()):
+                self.leaves[name] = leaves
+
+    def expanded(self, host: Procedure, known: dict[str, Interval], is_cheap: bool) -> ir.Block:
+        body = whole = self.wholes[host.name]
+        if isinstance(whole, Arms):
+            rest = at_calls(host.body[1:], lambda call: [call.but(rare=True)])
+            body = whole.chosen(list, rest)
+        assert isinstance(body, list)
+        room = _ROOM + size_of(body) - _size(whole)
+        # Past one level only the smallest bodies gain: the rest just make larger frames.
+        levels = _MOST_LEVELS if is_cheap or _size(whole) <= _SLIGHT else 1
+        if isinstance(whole, Arms) and whole.only_forward and whole.size < _ROOM // 2:
+            levels = 0  # its callees inline it, which takes fewer tests
+        for parts in ([self.wholes] * levels, [self.leaves]):
+            for part in parts:
+                body = fold_block(host, self.values, body, known)
+                if (larger := self._with(host, body, part, room)) is None:
+                    break
+                body = larger
+        return body
+
+    def _with(
+        self, host: Procedure, body: ir.Block, parts: dict[str, Part], room: int
+    ) -> ir.Block | None:
+        """The body with these parts at its calls, if there are any and they fit."""
+        inliner = Inliner(self.program, self.values, host, self.marker)
+        wanted = {c: parts[c.callee] for c in calls_in(body) if c.callee in parts and not c.rare}
+        if not wanted or size_of(body) + sum(map(_size, wanted.values())) > room:
+            return None
+
+        def inlined(call: ir.Call) -> ir.Block | None:
+            part = wanted.get(call)
+            if isinstance(part, Arms):
+                return choose_at_call(inliner, call, part, rare=parts is self.wholes)
+            return part and inliner.copied(call, part)
+
+        return at_calls(body, inlined)
+
+
+def _size(part: Part) -> int:
+    return part.size if isinstance(part, Arms) else size_of(part)
