@@ -54,7 +54,7 @@ def lower_match(
 
 def _kinds(builder: Builder, subject: ast.expr, classes: list[ast.expr]) -> dict[str, _Kind]:
     """By their dumps, the classes that the subject's exact type can tell apart."""
-    kinds = {}
+    kinds: dict[str, _Kind] = {}
     for family in families(builder.scope, classes):
         variable = builder.named(expression("type(S)", S=subject), "kind", lookup=True).id
         builder.names.lasting.add(variable)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+reduce = functools.reduce
 
 
 class Sum:

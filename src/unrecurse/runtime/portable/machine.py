@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import types
 
@@ -15,7 +14,6 @@ FunctionType = types.FunctionType
 MethodType = types.MethodType
 islice = itertools.islice
 repeat = itertools.repeat
-reduce = functools.reduce
 
 
 class UNBOUND:
