@@ -6,10 +6,11 @@ from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure
-from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
+from unrecurse.ir.syntax import STORE, expression, helper, load, pack, statement, store
 from unrecurse.passes.counted_loops import count_loops
 from unrecurse.passes.defunctionalize import Machine, switch
 from unrecurse.passes.effects import invariants
+from unrecurse.passes.leaks import catch_leaks
 from unrecurse.passes.loops import down_the_stack
 from unrecurse.passes.releases import tidy_releases
 from unrecurse.passes.runaway import descends_once, limit_depth
@@ -61,13 +62,19 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
     setup.append(ir.Release(tuple(sorted(unbound))))
     body = tidy_exits(structure(machine, start))
     is_linear = descends_once(machine.program)
-    if pipeline.peels and not machine.layout.handles and (pipeline.ends or not is_linear):
+    if (
+        pipeline.is_tuned
+        and pipeline.peels
+        and not machine.layout.handles
+        and (pipeline.ends or not is_linear)
+    ):
         body = count_loops(machine, pipeline.values, body, pipeline.ends and is_linear)
     if pipeline.is_limited:
         body = limit_depth(machine, body, unrolls=pipeline.options.goes_native)
     unwinding = machine.program.names.fresh("unwinding") if traced else ""
     body = tidy_releases(down_the_stack(machine, pipeline.values, body, unwinding))
     unwinding *= unwinding in ir.touched(body)
+    body = catch_leaks(body, machine.layout.leak_test())
     if traced and (machine.layout.frames or len(machine.entries) > 1):
         setup.append(ir.Release((unwinding,) if unwinding else ()))
         show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine, unwinding))), ir.Do(ast.Raise())]
@@ -103,7 +110,7 @@ def _show_pending(machine: Machine, unwinding: str) -> ast.expr:
     layout = machine.layout
     frames = tuple(
         (
-            len(frame.saves) + layout.tagged if layout.shape == "flat" else 0,
+            layout.width_of(frame) if layout.shape == "flat" else 0,
             frame.continuation.procedure.scope.name,
             vars(frame.continuation.call.at)["lineno"],
         )
@@ -112,9 +119,10 @@ def _show_pending(machine: Machine, unwinding: str) -> ast.expr:
     scopes = [procedure.scope for procedure in machine.program.procedures.values()]
     functions = tuple((vars(s.node)["lineno"], vars(s.node)["end_lineno"], s.name) for s in scopes)
     return expression(
-        "_ur_show_pending(STACK, FRAMES, FUNCTIONS, UNWINDING)",
+        "_ur_show_pending(STACK, FRAMES, FUNCTIONS, UNWINDING, MARK)",
         STACK=layout.stack if frames else 0,
         FRAMES=ast.Constant(frames),  # type: ignore[arg-type]
         FUNCTIONS=ast.Constant(functions[::-1]),  # type: ignore[arg-type]
+        MARK=helper("MARK") if layout.bare else ast.Constant(None),
         UNWINDING=unwinding or ast.Constant(None),
     )

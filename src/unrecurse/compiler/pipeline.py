@@ -18,9 +18,11 @@ from unrecurse.passes.cps import Continued, to_cps
 from unrecurse.passes.defunctionalize import Machine, defunctionalize, share_result
 from unrecurse.passes.folding import fold
 from unrecurse.passes.iterators import name_iterators
+from unrecurse.passes.leaks import narrow_leaks
 from unrecurse.passes.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.liveness import choose_saves
 from unrecurse.passes.marks import marked
+from unrecurse.passes.moves import without_moves
 from unrecurse.passes.runaway import count_tail_calls, descends_once
 from unrecurse.passes.simplify import simplify
 from unrecurse.passes.tail_calls import mark_tail_calls, stacked_calls
@@ -54,6 +56,7 @@ class Pipeline:
         self.options = options
         self.ends = assumed.countdown is not None and assumed.countdown.is_total
         self.is_limited = not options.tail and not self.ends
+        self.is_tuned = True  # otherwise every call and every tag is left for a student to see
         self.peels = True  # whether base cases may move to the calls
         self.is_traced = False  # whether tracebacks are to show those calls all the same
         self.kept = self.source.names.fresh("kept")
@@ -109,7 +112,7 @@ class Pipeline:
         is_wanted = has_many_leaves(calls) or (
             self.options.goes_native and not descends_once(calls)
         )
-        if not (self.peels and self.needs_no_frames and is_wanted):
+        if not (self.is_tuned and self.peels and self.needs_no_frames and is_wanted):
             return {}
         return {
             name: [ir.If(test, code, [], test) for test, code in base_cases(program, procedure)]
@@ -137,12 +140,15 @@ class Pipeline:
                 ),
                 values,
             )
-        program = name_iterators(expand_cleanups(return_after_cleanups(program)))
+        program = expand_cleanups(return_after_cleanups(program))
+        program = name_iterators(narrow_leaks(program) if self.is_tuned else program)
         if self.is_limited:
             program = count_tail_calls(program, self.assumed.countdown)
         values = self.values_of(program)
-        program = choose_saves(release_values(checked(program), values), values)
-        program, result = share_result(checked(program))
+        program = release_values(checked(program), values)
+        if self.is_tuned:
+            program = program.with_bodies(lambda p: without_moves(values, p, p.body))
+        program, result = share_result(checked(choose_saves(program, values)))
         return program, values, result
 
     @cached_property
@@ -151,7 +157,7 @@ class Pipeline:
 
     @cached_property
     def machine(self) -> Machine:
-        return defunctionalize(self.cps, *self._explicit[1:])
+        return defunctionalize(self.cps, *self._explicit[1:], saves_tags=self.is_tuned)
 
     @property
     def values(self) -> Values:

@@ -166,7 +166,7 @@ class Call(Stmt):
 
     A `tail` call has no target: its result is the caller's. `saves` is what the caller needs
     afterwards, and `releases` what dies once the arguments are passed. A `rare` call is not worth
-    inlining.
+    inlining. One that `leaks` stands in a generator expression, whose handler has been taken away.
     """
 
     target: ast.Name | None
@@ -177,6 +177,7 @@ class Call(Stmt):
     saves: tuple[str, ...] = ()
     releases: tuple[str, ...] = ()
     rare: bool = False
+    leaks: bool = False
 
     def summarise(self) -> None:
         self.calls = True

@@ -65,7 +65,8 @@ def _try(names: Names, stmt: ir.Try) -> ir.Block:
         handled = names.label("handled")
         leave: ir.Block = [ir.Exit(handled)] if stmt.orelse else []
         handlers = [h.with_blocks(lambda b: b + leave if ir.falls(b) else b) for h in stmt.handlers]
-        body = [ir.Catch(handled, [stmt.but(handlers=handlers, orelse=[], final=[]), *stmt.orelse])]
+        body = [stmt.but(handlers=handlers, orelse=[], final=[]), *stmt.orelse]
+        body = [ir.Catch(handled, body)] if stmt.orelse else body
     if not stmt.final:
         return body
     again = ir.Do(placed(ast.Raise(), stmt.at))

@@ -14,7 +14,7 @@ from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Program, substitute_in
 from unrecurse.ir.syntax import STORE, expression, load, pack, placed, statement, store
 from unrecurse.ir.variables import usage
-from unrecurse.passes.arithmetic import offset_of
+from unrecurse.passes.arithmetic import offset_of, with_offset
 from unrecurse.passes.cps import Continued, Handlers, within
 from unrecurse.passes.frame_layout import Frame, Layout
 from unrecurse.passes.tail_calls import always_gives_none
@@ -54,16 +54,16 @@ def share_result(program: Program) -> tuple[Program, str]:
     return program.with_bodies(lambda procedure: renamed(procedure.body)), result
 
 
-def defunctionalize(continued: Continued, values: Values, result: str) -> Machine:
-    return _Builder(continued, values, result).machine()
+def defunctionalize(continued: Continued, values: Values, result: str, saves_tags: bool) -> Machine:
+    return _Builder(continued, values, result, Layout(continued, values, saves_tags)).machine()
 
 
 class _Builder:
-    def __init__(self, continued: Continued, values: Values, result: str):
+    def __init__(self, continued: Continued, values: Values, result: str, layout: Layout):
         self.continued = continued
         self.program = program = continued.program
         self.values = values
-        self.layout = Layout(continued, values)
+        self.layout = layout
         self.result = result
         self.returning = program.names.label("return")
         self.error = program.names.fresh("error")
@@ -71,7 +71,9 @@ class _Builder:
         self.is_silent = always_gives_none(program) and not any(
             isinstance(stmt, ir.Call) and stmt.target for stmt in statements
         )
-        self.intact = {p for frame in self.layout.frames.values() for p in frame.recovers.values()}
+        self.intact = {
+            p for frame in self.layout.frames.values() for p, _ in frame.recovers.values()
+        }
 
     def machine(self) -> Machine:
         blocks = {label: self._block(block) for label, block in self.continued.blocks.items()}
@@ -148,7 +150,8 @@ class _Builder:
 
     def _resume(self, frame: Frame) -> ir.Block:
         label, _, call, handlers = frame.continuation
-        code = assign_together([(name, load(p)) for name, p in frame.recovers.items()], None)
+        recovered = [(name, with_offset(*source)) for name, source in frame.recovers.items()]
+        code = assign_together(recovered, None)
         code += self.layout.restore(frame)
         if handlers:
             throw = ir.Do(placed(statement("raise _ur_rethrow(ERROR)", ERROR=self.error), call.at))

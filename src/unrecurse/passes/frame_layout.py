@@ -2,16 +2,18 @@
 
 Values lie flat in one list, which is twice as fast as a tuple for each frame when deep, because the
 garbage collector has nothing new to trace. Wide frames are tuples, and so are all frames where
-exceptions are handled: an interrupt must never find half a frame.
+exceptions are handled: an interrupt must never find half a frame. Of two kinds of frame one goes
+bare, and the other is topped by a mark that no variable can hold.
 """
 
 import ast
 from typing import Literal, NamedTuple
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
+from unrecurse.ir.syntax import STORE, expression, helper, load, pack, statement, store
 from unrecurse.passes.cps import Continuation, Continued
-from unrecurse.passes.values import Kind, Values
+from unrecurse.passes.recovery import Source, recoveries_of
+from unrecurse.passes.values import Values
 
 _WIDEST_FLAT = 7
 
@@ -22,14 +24,13 @@ class Frame(NamedTuple):
     tag: int
     continuation: Continuation
     saves: tuple[str, ...]
-    # Variables that were passed as arguments, and are still in these parameters on return.
-    recovers: dict[str, str]
+    recovers: dict[str, Source]  # the variables that need no saving
 
 
 class Layout:
-    def __init__(self, continued: Continued, values: Values):
+    def __init__(self, continued: Continued, values: Values, saves_tags: bool):
         names = continued.program.names
-        recoveries = _recoveries(continued, values)
+        recoveries = recoveries_of(continued, values)
         self.frames: dict[str, Frame] = {}
         for tag, (label, continuation) in enumerate(continued.continuations.items()):
             recovers = recoveries.get(label, {})
@@ -42,22 +43,59 @@ class Layout:
         if self.handles or widest > _WIDEST_FLAT:
             self.shape = "tuples"
         self.width = widest if self.shape == "flat" else 1  # the most items for one frame
+        self.bare = ""  # the variable that tops a frame without a tag
+        if saves_tags and self.shape == "flat" and len(self.frames) == 2:
+            self._leave_one_bare()
+        leaks = {frame.continuation.call.leaks for frame in self.frames.values()}
+        self._all_leak = leaks == {True}
+        self._leaking = names.fresh("generators") if len(leaks) == 2 else ""  # how many do
         self.stack = names.fresh("depth" if self.shape == "counter" else "stack")
         self._frame = names.fresh("frame")
         self._ignored = names.fresh("_tag")
         self._tag = names.fresh("tag")
 
+    def _leave_one_bare(self) -> None:
+        """Its top is popped before its kind is known, so that must overwrite nothing of use."""
+        frames = sorted(self.frames.values(), key=_place_of_call)
+        intact = {source.param for frame in frames for source in frame.recovers.values()}
+        for bare, marked in (frames, frames[::-1]):
+            if spare := [name for name in bare.saves if name not in intact]:
+                self.bare = spare[-1]
+                saves = (*(name for name in bare.saves if name != self.bare), self.bare)
+                ordered = bare._replace(tag=0, saves=saves), marked._replace(tag=1)
+                self.frames = {frame.continuation.label: frame for frame in ordered}
+                return
+
+    def _is_bare(self, frame: Frame) -> bool:
+        return not self.tagged or (bool(self.bare) and not frame.tag)
+
+    def width_of(self, frame: Frame) -> int:
+        return len(frame.saves) + (not self._is_bare(frame))
+
+    def leak_test(self) -> ast.expr | None:
+        """What is true while a pending call stands in a generator expression, if any can."""
+        name = self.stack if self._all_leak else self._leaking
+        return load(name) if name else None
+
+    def _count_leak(self, frame: Frame, template: str) -> ir.Block:
+        is_counted = self._leaking and frame.continuation.call.leaks
+        return [self._do(template, COUNT=self._leaking)] if is_counted else []
+
     def create(self) -> ir.Block:
         if self.shape == "none":
             return []
-        return [ir.let(self.stack, expression("0" if self.shape == "counter" else "[]"))]
+        start = ir.let(self.stack, expression("0" if self.shape == "counter" else "[]"))
+        return [start, ir.let(self._leaking, ast.Constant(0))] if self._leaking else [start]
 
     def push(self, frame: Frame) -> ir.Block:
+        return self._pushed(frame) + self._count_leak(frame, "COUNT += 1")
+
+    def _pushed(self, frame: Frame) -> ir.Block:
         if self.shape == "counter":
             return [self._do("STACK += 1")]
         items: list[ast.expr] = [*map(load, frame.saves)]
-        if self.tagged:
-            items.append(ast.Constant(frame.tag))
+        if not self._is_bare(frame):
+            items.append(helper("MARK") if self.bare else ast.Constant(frame.tag))
         if self.shape == "tuples":
             items = [pack(items)]
         if len(items) > 2:
@@ -81,15 +119,21 @@ class Layout:
             return [self._do(step, FRAME=self._frame, TAG=self._tag) for step in steps], load(
                 self._tag
             )
+        if self.bare:
+            return [self._pop_into(self.bare)], expression("TOP is _ur_MARK", TOP=self.bare)
         if len(self.frames) == 2:
             return [], expression("STACK.pop()", STACK=self.stack)
         return [self._pop_into(self._tag)], load(self._tag)
 
-    def restore(self, frame: Frame) -> list[ir.Stmt]:
+    def restore(self, frame: Frame) -> ir.Block:
+        return self._restored(frame) + self._count_leak(frame, "COUNT -= 1")
+
+    def _restored(self, frame: Frame) -> ir.Block:
         if self.shape == "counter":
             return [self._do("STACK -= 1")]
         if self.shape == "flat":
-            return [self._pop_into(name) for name in reversed(frame.saves)]
+            pops = [self._pop_into(name) for name in reversed(frame.saves)]
+            return pops[1:] if self.bare and not frame.tag else pops
         if not self.tagged:
             return [self._do("SAVED = STACK.pop()", SAVED=pack(map(store, frame.saves), STORE))]
         if not frame.saves:
@@ -107,30 +151,6 @@ class Layout:
         return ir.Do(statement(template, STACK=self.stack, **holes))
 
 
-def _recoveries(continued: Continued, values: Values) -> dict[str, dict[str, str]]:
-    """A parameter that every frame restores is still in place when its activation returns.
-
-    So after `visit(child, node)` the caller finds `child` and `node` in the callee's parameters.
-    """
-    program, continuations = continued.program, continued.continuations
-    statements = list(program.statements())
-    if len(program.procedures) > 1 or any(c.handlers for c in continuations.values()):
-        return {}
-    if sum(isinstance(stmt, ir.Call) for stmt in statements) != len(continuations):
-        return {}
-    procedure = program.first
-    intact = {
-        param
-        for param in procedure.params
-        if values.of_variable(procedure, param) <= Kind.BORROWED
-        and all(param in c.call.saves for c in continuations.values())
-        and not any(param in stmt.usage.touches for stmt in statements)
-    }
-    return {
-        label: {
-            value.id: param
-            for param, value in zip(procedure.params, c.call.args, strict=True)
-            if param in intact and isinstance(value, ast.Name) and value.id in c.call.saves
-        }
-        for label, c in continuations.items()
-    }
+def _place_of_call(frame: Frame) -> tuple[int, int]:
+    at = vars(frame.continuation.call.at)
+    return at["end_lineno"], at["end_col_offset"]

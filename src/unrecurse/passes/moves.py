@@ -13,7 +13,7 @@ from dataclasses import replace
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, held_before
 from unrecurse.ir.program import Procedure, substitute_in
-from unrecurse.passes.values import Values
+from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
 
 
@@ -33,56 +33,51 @@ class _Moves:
     def __init__(self, values: Values, procedure: Procedure):
         self.temporaries = values.program.names.temporaries
         self.own = values.locals_of(procedure) - procedure.shared
-        self.procedure = procedure
+        named = self.own - self.temporaries  # a temporary is released as soon as it is dead
+        self.mortal = {name for name in named if values.of_variable(procedure, name) > Kind.ROOTED}
         self.mentions = _mentions(procedure.body)
         self.live, self.held = Liveness(procedure.body), held_before(procedure)
 
     @any_depth
     def block(self, block: ir.Block) -> ir.Block:
-        """Last first and outermost first, so that the data flow is asked about unchanged nodes."""
-        renames: dict[int, dict[str, str]] = {}
-        end = len(block)
-        for index in reversed(range(len(block))):
-            if index < end and (span := self._span(block, index, end)):
-                move = block[index]
-                assert isinstance(move, ir.Let)
-                renames |= {place: {vars(move.value)["id"]: move.target.id} for place in span}
-                end = span.start
+        renames: dict[str, str] = {}
+        dropped: set[int] = set()
+        ended: dict[int, set[str]] = {}  # the temporaries that each release need not mention
+        for index, move in enumerate(block):
+            match move:
+                case ir.Let(ast.Name(target), ast.Name(source)) if source in self.temporaries:
+                    stop = index + 1
+                    while stop < len(block) and isinstance(block[stop], ir.Release):
+                        stop += 1
+                    is_apart = {source, target}.isdisjoint((*renames, *renames.values()))
+                    if is_apart and self._may_merge(
+                        source, target, block[:index], block[index:stop]
+                    ):
+                        renames[source] = target
+                        dropped.add(index)
+                        for place in range(index + 1, stop):
+                            ended.setdefault(place, set()).add(source)
         result: ir.Block = []
-        moved = False
         for index, stmt in enumerate(block):
-            stmt, rename = stmt.with_blocks(self.block), renames.get(index, {})
-            if moved and isinstance(stmt, ir.Release):
-                result.append(ir.Release(tuple(n for n in stmt.names if n not in rename)))
-                continue
-            moved = isinstance(stmt, ir.Let) and getattr(stmt.value, "id", "") in rename
-            moved = moved and stmt.usage.writes == {*rename.values()}
-            result += [] if moved else substitute_in([stmt], rename)
-        return result
+            if index in ended:
+                names = tuple(name for name in vars(stmt)["names"] if name not in ended[index])
+                result += [ir.Release(names)] if names else []
+            elif index not in dropped:
+                result.append(stmt.with_blocks(self.block))
+        return substitute_in(result, renames)
 
-    def _span(self, block: ir.Block, index: int, end: int) -> range | None:
-        """The statements that hold a temporary's whole life, if this one moves it."""
-        match block[index]:
-            case ir.Let(ast.Name(target), ast.Name(source)) if source in self.temporaries:
-                pass
-            case _:
-                return None
-        stop = index + 1
-        while stop < end and isinstance(block[stop], ir.Release):
-            stop += 1
-        missing = self.mentions[source] - _mentions(block[index:stop])[source]
-        for start in reversed(range(index)):
-            inside = _mentions([block[start]])
+    def _may_merge(self, source: str, target: str, before: ir.Block, move: ir.Block) -> bool:
+        """Whether the source's whole life is here, and the target is empty all through it."""
+        missing = self.mentions[source] - _mentions(move)[source]
+        for stmt in reversed(before):
+            inside = _mentions([stmt])
             missing -= inside[source]
             if inside[target]:
-                return None
+                return False
             if not missing:
-                is_safe = self._is_empty(target, block[start]) and self._is_empty(
-                    source, block[start]
-                )
-                return range(start, stop) if is_safe else None
-        return None
+                return self._is_empty(target, stmt) and self._is_empty(source, stmt)
+        return False
 
     def _is_empty(self, name: str, stmt: ir.Stmt) -> bool:
-        is_held = name not in self.temporaries and name in self.held.get(stmt, self.own)
+        is_held = name in self.mortal and name in self.held.get(stmt, self.own)
         return name in self.own and name not in self.live.before[stmt] and not is_held

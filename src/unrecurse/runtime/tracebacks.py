@@ -32,11 +32,13 @@ def show_pending(
     stack: list[Any] | int,
     frames: tuple[tuple[int, str, int], ...],
     functions: tuple[tuple[int, int, str], ...],
-    unwinding: Any = None,
+    unwinding: Any,
+    mark: object,
 ) -> None:
     """`frames` has each tag's width, function and line, and `functions` the lines of each name.
 
     A width of 0 stands for a tuple. `unwinding` is the iterator that runs down the stack, if any.
+    Where there is a `mark`, it stands for tag 1, and tag 0 is left out.
     """
     error, entry = _current()
     if isinstance(error, MemoryError) and isinstance(stack, list) and len(stack) > _HUGE_STACK:
@@ -49,7 +51,7 @@ def show_pending(
     top = stack if isinstance(stack, int) else len(stack)
     if unwinding is not None:
         top = unwinding.__length_hint__()
-    for _, place in zip(range(CALLS_SHOWN), _pending(stack, top, frames), strict=False):
+    for _, place in zip(range(CALLS_SHOWN), _pending(stack, top, frames, mark), strict=False):
         head = _entry(frame, place, head, -1)
     BaseException.with_traceback(error, head)
 
@@ -64,10 +66,14 @@ def _recognise_runaway(error: BaseException) -> None:
             vars(error).update(vars(explained))
 
 
-def _pending(stack: Any, top: int, frames: tuple[tuple[int, str, int], ...]) -> Iterator[Place]:
+def _pending(
+    stack: Any, top: int, frames: tuple[tuple[int, str, int], ...], mark: object
+) -> Iterator[Place]:
     while top > 0:
         tag = 0
-        if len(frames) > 1:
+        if mark:
+            tag = int(stack[top - 1] is mark)
+        elif len(frames) > 1:
             tag = stack[top - 1] if frames[0][0] else stack[top - 1][-1]
         if type(tag) is not int or not 0 <= tag < len(frames):
             return  # an interrupt has come in the middle of a frame

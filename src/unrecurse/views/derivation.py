@@ -41,7 +41,7 @@ def derive(document: Document, cycle: Cycle, options: Options) -> Derivation:
     plan, raw = lowered(Plan(document.module, cycle, trusting=True), options)
     general, special = variants_of(plan, raw, options)
     for pipeline in filter(None, (general, special)):
-        pipeline.peels = False  # a base case that is copied to its callers would hide a call
+        pipeline.is_tuned = False
         _ = pipeline.simple  # stages are made on demand, and these may refuse
     return Derivation(plan, raw, general, special)
 

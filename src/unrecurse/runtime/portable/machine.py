@@ -20,6 +20,10 @@ class UNBOUND:
     """A class, so that a copy made by pickling is the same object."""
 
 
+class MARK:
+    """Tops one kind of frame, so that the other kind needs no tag."""
+
+
 # No finaliser or weak reference can tell when a value of these types dies.
 PLAIN: frozenset[type] = frozenset((int, float, complex, bool, str, bytes, type(None)))
 # Asking one of their iterators for its iterator does nothing.
