@@ -315,6 +315,21 @@ def test_a_switch_to_the_main_greenlet_reaches_its_segment():
     assert at_depth(DEEP, lambda: [helper.switch() for _ in range(3)]) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("way", ["fails", "throws", "throws an exit"])
+def test_an_exception_for_the_main_greenlet_reaches_its_segment(way):
+    main = greenlet.getcurrent()
+    error = greenlet.GreenletExit() if way == "throws an exit" else KeyError()
+    helper = greenlet.greenlet(fail if way == "fails" else main.throw)
+
+    def ask():
+        try:
+            helper.switch(error)
+        except BaseException as caught:
+            return (caught,)
+
+    assert at_depth(DEEP, ask) == (error,)
+
+
 DIVE = """
     from unrecurse.runtime.segments import any_depth
 

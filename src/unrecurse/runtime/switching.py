@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-FRAMES_TO_SWITCH = 4
+FRAMES_TO_SWITCH = 5
 
 
 def refusal(segment: Segment) -> str | None:
@@ -106,10 +106,7 @@ def call_on_new_segment(
     try:
         stack.top = segment
         stack.grant((), ())
-        result = scheduler.start(fresh)
-        while fresh:
-            # Someone switched to the greenlet that they knew, and its work has moved on.
-            result = fresh.switch(result)
+        result = _run_to_the_end(fresh, scheduler)
     finally:
         stack.top = outer
         stack.grant((), ())
@@ -124,3 +121,21 @@ def call_on_new_segment(
     if not segment.outgrown:
         outer.note_brief_hop()
     return result
+
+
+def _run_to_the_end(fresh: greenlet, scheduler: Scheduler) -> Any:
+    """Others may switch to, or throw into, the greenlet that they knew. Its work has moved on."""
+    resume: Callable[[Any], Any] = scheduler.start
+    box: list[Any] = [fresh]
+    while True:
+        try:
+            box.append(resume(box.pop()))
+        except BaseException as error:
+            if not fresh:
+                raise
+            box.append(error)
+            resume = fresh.throw
+        else:
+            if not fresh:
+                return box.pop()
+            resume = fresh.switch
