@@ -41,6 +41,49 @@ print(attempt(walk))"""
     assert library.output(INSTALL + ATTEMPT + program) == "5000"
 
 
+def test_after_the_collector_was_frozen(library):
+    program = """import gc, library
+gc.freeze(); install("library")
+print(attempt(library.walk))"""
+    assert library.output(INSTALL + ATTEMPT + program) == "5000"
+
+
+def test_after_a_generator_was_made_a_coroutine(project):
+    text = "def walk(n):\n    return (yield from walk(n - 1)) + 1 if n else (yield from leaf())\n"
+    project.write("old.py", f"import types\nasync def leaf(): return 0\n@types.coroutine\n{text}")
+    program = """import asyncio, old
+install("old")
+async def main(): print(await old.walk(5000))
+asyncio.run(main())"""
+    assert project.output(INSTALL + program) == "5000"
+
+
+@pytest.mark.parametrize("package", ["library", "library.part"])
+def test_a_lazy_module_stays_unloaded(library, package):
+    library.write("library/part.py", f"print('loaded')\n{WALK}")
+    program = f"""import importlib.util, sys
+spec = importlib.util.find_spec("library.part")
+spec.loader = importlib.util.LazyLoader(spec.loader)
+part = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(part)
+install({package!r}); print("installed")
+print(attempt(part.walk))"""
+    assert library.output(INSTALL + ATTEMPT + program) == "installed\nloaded\n5000"
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="such finders are no longer asked")
+def test_a_finder_of_the_old_kind_keeps_its_modules(library):
+    program = """import sys
+class Old:
+    def find_module(self, name, path): return self if name == "library" else None
+    def load_module(self, name): sys.modules[name] = sys
+sys.meta_path.insert(0, Old())
+import library_two; install("library_two", "library")
+import library
+print(library is sys)"""
+    assert library.output(INSTALL + program) == "True"
+
+
 def test_a_dotted_name(library):
     program = """install("library.part")
 import library.part
@@ -73,6 +116,7 @@ def test_a_zipped_package_keeps_its_loader(project):
         bundle.writestr("zipped/__init__.py", WALK)
     program = """import sys; sys.path.append("bundle.zip")
 install("zipped")
+import copy, importlib.util; copy.copy(importlib.util.find_spec("zipped").loader)
 import zipped
 print(zipped.walk(5000), type(zipped.__loader__).__name__)"""
     assert project.output(INSTALL + program) == "5000 zipimporter"

@@ -36,12 +36,8 @@ class Finder:
         if not self.covers(name) or name in self._asking:
             return None
         spec = self._ask_others(name, path, target)
-        if spec is None or spec.loader is None:
-            return spec
-        if type(spec.loader) is SourceFileLoader and not instrumenter_imports(name):
-            spec.loader = CheckingLoader(spec.loader.name, spec.loader.path)
-        elif hasattr(spec.loader, "exec_module"):
-            spec.loader = LateLoader(spec.loader)  # type: ignore[assignment]
+        if spec is not None:
+            load_with_checks(spec)
         return spec
 
     def _ask_others(
@@ -50,7 +46,10 @@ class Finder:
         self._asking.add(name)  # Another hook may ask all the others too.
         try:
             for other in tuple(sys.meta_path):
-                if hasattr(other, "find_spec") and (spec := other.find_spec(name, path, target)):
+                if not hasattr(other, "find_spec"):
+                    if _claims_in_the_old_way(other, name, path):
+                        return None
+                elif (spec := other.find_spec(name, path, target)) is not None:
                     return spec
             return None
         finally:
@@ -60,6 +59,19 @@ class Finder:
         """A hook that came later, such as pytest's, would keep its modules from us."""
         if sys.meta_path[0] is not self:
             sys.meta_path[:] = [self, *(other for other in sys.meta_path if other is not self)]
+
+
+def _claims_in_the_old_way(other: Any, name: str, path: Sequence[str] | None) -> bool:
+    """Python 3.11 still asks such a finder, and a later one must not answer in its place."""
+    return sys.version_info < (3, 12) and other.find_module(name, path) is not None
+
+
+def load_with_checks(spec: ModuleSpec) -> None:
+    loader = spec.loader
+    if type(loader) is SourceFileLoader and not instrumenter_imports(spec.name):
+        spec.loader = CheckingLoader(loader.name, loader.path)
+    elif hasattr(loader, "exec_module") and not isinstance(loader, CheckingLoader | LateLoader):
+        spec.loader = LateLoader(loader)  # type: ignore[assignment]
 
 
 class CheckingLoader(SourceFileLoader):
@@ -77,7 +89,8 @@ class LateLoader:
         self._loader = loader
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
+        # `copy` and `pickle` ask an instance that has no attributes yet.
+        return getattr(vars(self).get("_loader"), name)
 
     def exec_module(self, module: ModuleType) -> None:
         if module.__spec__ is not None:

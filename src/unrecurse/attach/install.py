@@ -13,7 +13,12 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from unrecurse.attach import live_modules
-from unrecurse.attach.import_hook import CheckingLoader, finder, instrumenter_imports
+from unrecurse.attach.import_hook import (
+    CheckingLoader,
+    finder,
+    instrumenter_imports,
+    load_with_checks,
+)
 
 OUR_OWN = ("greenlet", "unrecurse")
 
@@ -40,10 +45,24 @@ def install(*packages: str) -> None:
         n for n in sys.modules.copy() if f"{n}.".startswith(prefixes) and n not in seen
     ]:
         seen.update(names)
-        modules = map(sys.modules.get, names)
-        live_modules.add_checks([m for m in modules if issubclass(type(m), ModuleType) and m])
+        _check_imported([sys.modules.get(name) for name in names])
     for package in new:
         finder.add(package)
+
+
+def _check_imported(entries: list[ModuleType | None]) -> None:
+    modules = []
+    for entry in entries:
+        if _is_waiting(entry):
+            load_with_checks(object.__getattribute__(entry, "__spec__"))
+        elif entry is not None and issubclass(type(entry), ModuleType):
+            modules.append(entry)
+    live_modules.add_checks(modules)
+
+
+def _is_waiting(module: object) -> bool:
+    """Whether `LazyLoader` will run the module at the first look at any of its attributes."""
+    return type(module).__module__ == "importlib.util"
 
 
 def is_off() -> bool:
@@ -65,7 +84,8 @@ def _validate(package: str) -> None:
         raise TypeError(f"install takes the names of packages, such as 'lark', not {package!r}")
     if package.partition(".")[0] in OUR_OWN:
         raise ValueError(f"cannot add depth checks to {package!r}: the checks themselves use it")
-    if package in sys.modules and getattr(sys.modules[package], "__spec__", None) is None:
+    module = sys.modules.get(package)
+    if package in sys.modules and (_is_waiting(module) or not getattr(module, "__spec__", None)):
         return
     spec = find_spec(package) if all(package.split(".")) else None
     if spec is None:
