@@ -19,7 +19,22 @@ def cycles_of(source):
     return [" ".join(m.name for m in cycle.members) for cycle in find_cycles(sites_of(source))]
 
 
+BASE = "class A:\n def walk(self, n): self.step(n, 1)\n def step(self, n, k): pass\n"
+OVERRIDE = "def step(self, n, k): self.walk(n)"
+
 RECURSIVE = {
+    "base_by_alias": (f"{BASE}Base = A if x else dict\nclass B(Base):\n {OVERRIDE}", ["walk step"]),
+    "base_by_call": (f"{BASE}def pick(): return A\nclass B(pick()):\n {OVERRIDE}", ["walk step"]),
+    "base_by_parameter": (f"def mix(C):\n class B(C):\n  {OVERRIDE}\n{BASE}mix(A)", ["step walk"]),
+    "class_assigned": (
+        f"{BASE} def change(self): self.__class__ = B\nclass B:\n {OVERRIDE}",
+        ["walk step"],
+    ),
+    "namespace": (
+        "import types\ndef f(): ns.run()\ndef g(): ns.f()\nns = types.SimpleNamespace(f=f, run=g)",
+        ["f g"],
+    ),
+    "stored_on_an_import": ("from m import Bag\nns = Bag()\ndef f(): ns.go()\nns.go = f", ["f"]),
     "mutual": ("def a(): b()\ndef b(): a()\ndef c(): a()", ["a b"]),
     "comprehension": ("def f(x): return sum(f(c) for c in x)", ["f"]),
     "decorated": ("@memo\ndef f(x): f(x)", ["f"]),

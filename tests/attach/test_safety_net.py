@@ -114,6 +114,14 @@ def test_without_source():
     assert names["down"](DEEP) == DEEP
 
 
+def test_parameters_may_have_the_names_of_the_wrappers_own_variables():
+    @safe
+    def down(_ur_function, _ur_max_depth=1):
+        return down(_ur_function - 1) + _ur_max_depth if _ur_function else 0
+
+    assert down(DEEP) == DEEP
+
+
 def test_through_c():
     @functools.cache
     @safe

@@ -179,7 +179,9 @@ INNOCENT = {
         "a.py": "from unrecurse import unrecurse\n@unrecurse\ndef f(): g()\ndef g(): f()"
     },
     "converted": {"a.py": "def f():  # unrecurse: converted\n _ur_f()\ndef _ur_f(): f()"},
-    "generated_closure": {"a.py": "def _ur_f():\n def make():\n  def k(): _ur_f()\n  k()\n make()"},
+    "generated_closure": {
+        "a.py": "def _ur_f_machine():\n def make():\n  def k(): _ur_f_machine()\n  k()\n make()"
+    },
     "ignored_def": {
         "a.py": "def f(): g(); g()\ndef g():  # unrecurse: ignore\n f(); h()\ndef h(): f()"
     },
@@ -188,6 +190,10 @@ INNOCENT = {
     "gitignore": {".gitignore": "build/\n", "build/a.py": SELF_CALL},
     "exclude": {"pyproject.toml": "[tool.unrecurse]\nexclude = ['old']", "old/a.py": SELF_CALL},
 }
+
+
+def test_our_prefix_hides_nothing_in_a_file_that_was_never_converted(report):
+    assert brief(report({"a.py": "def _ur_f(): _ur_f()"})) == [("certain", "decorate", ["a._ur_f"])]
 
 
 @pytest.mark.parametrize("name", INNOCENT)

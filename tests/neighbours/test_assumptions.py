@@ -4,6 +4,7 @@ import contextvars
 import functools
 import inspect
 import sys
+import typing
 
 import greenlet
 import pytest
@@ -59,6 +60,107 @@ def test_an_opened_cache_counts_as_that_of_functools_does(options):
         return functools.lru_cache(*options)(lambda *args, **kwargs: (args, [*kwargs]))
 
     assert history(unrecurse(make())) == history(make())
+
+
+def template(n):
+    return "the template's"
+
+
+def renamed(calls):
+    @functools.wraps(template)
+    @functools.cache
+    def count(n):
+        calls.append(n)
+        return n
+
+    return count
+
+
+def used(calls):
+    count = functools.cache(lambda n: calls.append(n))
+    count(1)
+    return count
+
+
+def around_another(calls):
+    inner = functools.lru_cache(1)(lambda n: calls.append(n))
+    return functools.cache(functools.wraps(inner)(lambda n: inner(n)))
+
+
+@pytest.mark.parametrize("make", [renamed, used, around_another])
+def test_a_cache_that_has_entries_or_borrowed_attributes_stays_itself(make):
+    def history(decorate):
+        calls = []
+        cached = decorate(make(calls))
+        return [*map(cached, (1, 2, 1, 2))], calls, cached.cache_info(), cached.__name__
+
+    assert history(unrecurse) == history(lambda cached: cached)
+
+
+def test_a_cache_that_has_entries_still_goes_deep():
+    @functools.cache
+    def count(n):
+        return n and count(n - 1) + 1
+
+    count(3)
+    count = unrecurse(count)
+    assert count(5000) == 5000 and count.cache_info().misses == 5001
+
+
+def test_a_decorated_function_is_not_taken_for_the_one_whose_name_it_borrows():
+    @unrecurse
+    def ping(n):
+        return pong(n - 1) if n else "ping"
+
+    def pong(n):
+        return ping(n - 1) if n else "pong"
+
+    for namesake in (lambda n: "other", ping):
+        pong = functools.wraps(inspect.unwrap(pong))(unrecurse(namesake))
+        assert ping(1) == unrecurse(max_depth=10**6)(pong)(0) == namesake(0)
+
+
+def test_two_names_for_a_method_stay_one_method():
+    @unrecurse
+    class Shape:
+        @functools.cache  # noqa: B019
+        def corners(self):
+            return []
+
+        points = corners
+
+    shape = Shape()
+    assert Shape.points is Shape.corners and shape.points() is shape.corners()
+
+
+def test_a_protocol_still_lets_its_subclasses_find_their_constructor():
+    @unrecurse
+    class Sized(typing.Protocol):
+        def size(self): ...
+
+    class Base:
+        def __init__(self):
+            self.is_made = True
+
+    class Both(Sized, Base):
+        pass
+
+    assert Both().is_made
+
+
+def test_a_warning_is_not_repeated_where_contexts_have_their_own_filters(project):
+    project.write("noisy.py", "def f(n):\n    return n is 0 or f(n - 1)\n")
+    program = """
+        import warnings
+        from unrecurse import unrecurse
+
+        with warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            import noisy
+            unrecurse(noisy.f)
+        print(len(seen))
+        """
+    assert project.output(program, PYTHON_CONTEXT_AWARE_WARNINGS="1") == "1"
 
 
 def test_descriptors_keep_their_names_and_attributes():

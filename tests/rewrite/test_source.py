@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from unrecurse.analysis.scopes import Module
 from unrecurse.rewrite.markers import Markers
 from unrecurse.rewrite.saving import encode, replace_file
 from unrecurse.rewrite.source import MAX_SOURCE_BYTES, SourceError, check_compiles, read_stream
@@ -46,9 +47,9 @@ def test_markers_are_comments_on_a_header():
         "@d  # unrecurse: ignore\ndef b(): pass\n"
         "def c(\n):  # noqa  # unrecurse: converted\n    pass\n"
     )
-    markers, functions = Markers(text), ast.parse(text).body
-    assert list(map(markers.is_ignored, functions)) == [False, True, False]
-    assert list(map(markers.is_converted, functions)) == [False, False, True]
+    markers, functions = Markers(text), Module(ast.parse(text)).functions
+    assert [markers.is_ignored(function.node) for function in functions] == [False, True, False]
+    assert list(map(markers.is_generated, functions)) == [False, False, True]
 
 
 @pytest.mark.parametrize("link", [os.symlink, os.link])

@@ -11,6 +11,7 @@ from unrecurse.analysis.scopes import COMPREHENSIONS, Module, Scope
 _ADDS_TO_CONTAINER = frozenset(
     ("append", "appendleft", "add", "insert", "extend", "update", "setdefault", "put")
 )
+_NAMESPACES = ("types.SimpleNamespace", "argparse.Namespace")
 
 
 class Variable(NamedTuple):
@@ -144,6 +145,10 @@ class Assignments:
         if type(callee) is ast.Attribute and callee.attr in _ADDS_TO_CONTAINER:
             for added in (*call.args[-1:], *(keyword.value for keyword in call.keywords)):
                 self._insertions.append((callee.value, Source(added, scope, False)))
+        elif call.keywords and self._module.origin(callee, scope) in _NAMESPACES:
+            for keyword in call.keywords:
+                if keyword.arg:
+                    self.values[self.field(keyword.arg, None)].append(Source(keyword.value, scope))
         elif type(callee) is ast.Name and callee.id == "setattr":
             match call.args:
                 case [receiver, ast.Constant(value=str(name)), value]:

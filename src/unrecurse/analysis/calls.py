@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from unrecurse.analysis.assignments import decorator_names, last_word, variable
 from unrecurse.analysis.cycles import cyclic_components
-from unrecurse.analysis.flow import Flow, Handed, Partial, Target
+from unrecurse.analysis.flow import Handed, Partial, Target, flow_of
 from unrecurse.analysis.forwarding import only_forwards
 from unrecurse.analysis.implicit import TAKE_CALLBACKS, SpecialMethods, callbacks
 from unrecurse.analysis.members import Outside
@@ -92,7 +92,7 @@ class CallGraph:
 
     def __init__(self, module: Module, open_world: bool = False):
         self.module = module
-        self.flow = Flow(module, open_world)
+        self.flow = flow_of(module, open_world)
         self.sites: list[Site] = []
         self.open_calls: list[OpenCall] = []
         self.implementations = self._find_implementations()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from unrecurse.analysis.scopes import Module, Scope, peel_attributes
@@ -18,8 +18,13 @@ def linearise(cls: _Class, orders_of_bases: Iterable[list[_Class]]) -> list[_Cla
     return [cls, *reversed(dict.fromkeys(reversed(inherited)))]
 
 
+Guesses = Mapping[Scope, Iterable[Scope]]
+
+
 class Hierarchy:
-    def __init__(self, module: Module):
+    """`order` follows the bases that are written as names of classes. `guessed` has the others."""
+
+    def __init__(self, module: Module, guessed: Guesses):
         self.module = module
         self.classes = [scope for scope in module.scopes if scope.kind == "class"]
         self.names = {cls.name for cls in self.classes}
@@ -30,10 +35,19 @@ class Hierarchy:
         for cls in self.classes:
             bases = filter(None, (self.named(base, cls.parent or cls) for base in bases_of(cls)))
             self.order[cls] = linearise(cls, (self.order.get(base, [base]) for base in bases))
-            for ancestor in self.order[cls]:
-                self.descendants[ancestor].append(cls)
             for name in cls.bindings:
                 self.definers[name].append(cls)
+        self._ancestors = {cls: self._with_guesses(cls, guessed) for cls in self.classes}
+        for cls, ancestors in self._ancestors.items():
+            for ancestor in ancestors:
+                self.descendants[ancestor].append(cls)
+
+    def _with_guesses(self, cls: Scope, guessed: Guesses) -> list[Scope]:
+        found = list(self.order[cls])
+        for ancestor in found:
+            for base in guessed.get(ancestor, ()):
+                found += [each for each in self.order[base] if each not in found]
+        return found
 
     def named(self, expr: ast.AST, scope: Scope) -> Scope | None:
         """The class of this file that `Name` or `Outer.Name` stands for."""
@@ -65,14 +79,21 @@ class Hierarchy:
         """The classes that may supply `name` to an instance of `cls`, its own choice first."""
         if name not in self.definers:
             return []
-        after = cls if skip_own else None
-        found = (self.definer(each, name, after) for each in (cls, *self.descendants[cls]))
-        return list(dict.fromkeys(filter(None, found)))
+        found = []
+        for heir in (cls, *self.descendants[cls]):
+            if skip_own and cls not in self.order[heir]:
+                continue
+            if definer := self.definer(heir, name, cls if skip_own else None):
+                found.append(definer)
+            else:
+                guessed = self._ancestors[heir][len(self.order[heir]) :]
+                found += (ancestor for ancestor in guessed if name in ancestor.bindings)
+        return list(dict.fromkeys(found))
 
     def family(self, cls: Scope) -> dict[Scope, None]:
         """Every class whose methods may run on an instance of `cls`."""
         if cls not in self._families:
-            orders = (self.order[each] for each in self.descendants[cls])
+            orders = (self._ancestors[each] for each in self.descendants[cls])
             self._families[cls] = dict.fromkeys(each for order in orders for each in order)
         return self._families[cls]
 

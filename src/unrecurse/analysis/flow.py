@@ -14,13 +14,14 @@ from typing import NamedTuple, cast
 from unrecurse.analysis.assignments import (
     Assignments,
     Field,
+    Place,
     Source,
     Variable,
     decorator_names,
     last_word,
     variable,
 )
-from unrecurse.analysis.classes import Hierarchy
+from unrecurse.analysis.classes import Guesses, Hierarchy, bases_of
 from unrecurse.analysis.members import Member, Members, Outside
 from unrecurse.analysis.names import NamePattern, name_patterns
 from unrecurse.analysis.receivers import Receivers, takes_class
@@ -78,14 +79,21 @@ class Cell:
         self.listeners: list[Cell | Callable[[Value], None]] = []
 
 
+def flow_of(module: Module, open_world: bool) -> Flow:
+    """Solved again if it shows what a base class is that is written as a variable or a call."""
+    flow = Flow(module, open_world, {})
+    guessed = flow.hidden_bases()
+    return Flow(module, open_world, guessed) if guessed else flow
+
+
 class Flow:
     """The solved flow of one module. With `open_world`, values also name what is outside it."""
 
-    def __init__(self, module: Module, open_world: bool = False):
+    def __init__(self, module: Module, open_world: bool, guessed_bases: Guesses):
         self.module = module
         self.open_world = open_world
         self.assignments = Assignments(module)
-        self.hierarchy = Hierarchy(module)
+        self.hierarchy = Hierarchy(module, guessed_bases)
         self.receivers = Receivers(module, self.assignments, self.hierarchy)
         self.members = Members(self.assignments, self.hierarchy, self.receivers, open_world)
         self._cells: dict[object, Cell] = {}
@@ -109,8 +117,8 @@ class Flow:
             self._solve()
         return cell.values
 
-    def variable_values(self, named: Variable) -> Iterable[Value]:
-        cell = self._place(named)
+    def place_values(self, place: Place) -> Iterable[Value]:
+        cell = self._place(place)
         self._solve()
         return cell.values
 
@@ -134,6 +142,22 @@ class Flow:
             if isinstance(node, ast.FunctionDef)
         )
         return [Target(method, True) for method in methods]
+
+    def hidden_bases(self) -> Guesses:
+        """An object that changes its `__class__` is taken to derive from the class that it had."""
+        found: defaultdict[Scope, list[Scope]] = defaultdict(list)
+        for cls in self.hierarchy.classes:
+            outer = cls.parent or cls
+            for base in bases_of(cls):
+                if not self.hierarchy.named(base, outer):
+                    for value in self.values(base, outer):
+                        if isinstance(value, Scope):
+                            found[cls].append(value)
+        for field in self.assignments.fields.get("__class__", ()):
+            for value in self.place_values(field):
+                if isinstance(value, Scope) and field.owner:
+                    found[value].append(field.owner)
+        return found
 
     # The solver
 
@@ -181,7 +205,7 @@ class Flow:
             self._expressions.append((cell, expr, scope))
         return cell
 
-    def _place(self, place: Variable | Field) -> Cell:
+    def _place(self, place: Place) -> Cell:
         cell = self._cells.get(place)
         if cell is None:
             cell = self._cells[place] = Cell()

@@ -81,6 +81,8 @@ class Members:
                 members += self._declared(name, scope) * (not found.builtin)
                 fields = self.receivers.fields(name, None)
                 members += (field for field in fields if self._holds_more_than_aliases(field))
+            elif found.imported and Field(name, None) in self.assignments.values:
+                members.append(Field(name, None))
         if self.open_world:
             members += self._outside(found, pattern)
         return members

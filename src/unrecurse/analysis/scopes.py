@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -181,6 +181,21 @@ class Module:
             self.stored_attributes.update((name, scope.mangle(name)))
             if self.imports and (dotted := self.origin(receiver, scope)):
                 self._patched.add(f"{dotted}.{name}")
+
+
+def outwards(scope: Scope) -> Iterator[Scope]:
+    """The scope and those around it, short of the module."""
+    while scope.parent:
+        yield scope
+        scope = scope.parent
+
+
+def inwards(scope: Scope) -> list[Scope]:
+    """The scope and all that is nested in it."""
+    scopes = [scope]
+    for outer in scopes:
+        scopes += outer.children
+    return scopes
 
 
 def peel_attributes(expr: ast.AST) -> tuple[ast.AST, list[str]]:

@@ -4,9 +4,12 @@ import sys
 from types import FunctionType
 from typing import Any
 
+from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.attach.source_file import SourceFile, locate, without_warnings
+from unrecurse.attach.quiet import without_warnings
+from unrecurse.attach.safety_net import LOOKS_AT_FRAMES
+from unrecurse.attach.source_file import SourceFile, locate
 from unrecurse.compiler.code_objects import compile_maker
 from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
 from unrecurse.compiler.result import Options
@@ -63,11 +66,23 @@ def _build(
     cycles, refusals = file.cycles
     if options.tail:
         for refusal in refusals:
-            if refusal.node in member.nodes:
+            if refusal.node is member.node or refusal.node in member.nodes:
                 raise refusal
     cycle = cycle_of(file.module, cycles, member)
-    if cycle is None:
-        return None
+    data = cycle and _compiled(file, cycle, member, options, hop_limit, is_watched)
+    if data and data["kind"] != "driven":
+        return data
+    return _with_checked_closures(file, member, data, hop_limit)
+
+
+def _compiled(
+    file: SourceFile,
+    cycle: Cycle,
+    member: Scope,
+    options: Options,
+    hop_limit: int | None,
+    is_watched: bool,
+) -> dict[str, Any] | None:
     is_watched = is_watched and not options.tail and options.shallow is None
     kind = _Watched if is_watched else Decoration
     decoration = kind(file.module, cycle, member, options, hop_limit)
@@ -87,6 +102,26 @@ def _build(
     return None
 
 
+def _with_checked_closures(
+    file: SourceFile, member: Scope, data: dict[str, Any] | None, hop_limit: int | None
+) -> dict[str, Any] | None:
+    """With no machine, the continuations that a function makes call one another as written."""
+    closures, code = file.closures_in_cycle(member), file.code_of(member)
+    assert code
+    # One that looks at frames gets a check in its own body, which needs the code as written.
+    if not closures or not (data or LOOKS_AT_FRAMES.isdisjoint(code.co_names)):
+        return data
+    from unrecurse.attach.instrument import Instrumenter
+
+    try:
+        tool = Instrumenter(file.text, file.filename)
+    except SyntaxError:
+        return data  # a notebook's cell that awaits at its top level
+    data = data or {"kind": "segments", "codes": (code,)}
+    codes = tool.with_checks_inside(data["codes"], closures, hop_limit)
+    return data | {"codes": codes, "has_checks": True}
+
+
 def _described(file: SourceFile, unit: Unit, max_depth: int) -> dict[str, Any]:
     plan, member = unit.plan, unit.member
     makers = [
@@ -97,7 +132,8 @@ def _described(file: SourceFile, unit: Unit, max_depth: int) -> dict[str, Any]:
     free = {name for code in makers for name in code.co_freevars if name.startswith(PREFIX)}
     return {
         "kind": unit.kind,
-        "makers": tuple(makers),
+        "codes": tuple(makers),
+        "has_checks": False,
         "members": tuple(
             (
                 None if plan.is_nested(m) and m is not member else file.code_of(m),

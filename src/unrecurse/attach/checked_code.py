@@ -41,7 +41,7 @@ def function_code(code: CodeType, max_depth: int | None) -> CodeType | None:
         return None
     place = code.co_qualname, code.co_firstlineno
     key = "function", repr((place, max_depth))
-    found = _replacements(key, source, code.co_filename, lambda t: t.function(place, max_depth))
+    found = _replacements(key, source, code.co_filename, lambda t: t.functions([place], max_depth))
     return link(found[code], code.co_filename) if code in found else None
 
 

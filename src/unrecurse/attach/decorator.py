@@ -1,15 +1,14 @@
-"""`@unrecurse`: compiles what can be compiled, and gives the rest a depth check."""
+"""`@unrecurse`: its options, and the functions inside each kind of thing that it decorates."""
 
 from __future__ import annotations
 
 import os
-from types import CellType, FunctionType
+import sys
+from types import FunctionType
 
-from unrecurse.attach.link import Blueprint, Member
-from unrecurse.attach.metadata import copy_metadata
-from unrecurse.attach.partners import Linker, remember
+from unrecurse.attach.partners import original_of
+from unrecurse.attach.replacement import replacement
 from unrecurse.attach.safety_net import protect
-from unrecurse.attach.source import blueprint_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,9 +44,11 @@ def unrecurse(
     if max_depth is not None or tail:
         _check_options(max_depth, tail)
     if target is _OMITTED:
-        return lambda target: unrecurse(target, max_depth=max_depth, tail=tail)
+        return _with_options(max_depth, tail)
     if IS_OFF:
         return target
+    if type(target) is FunctionType and not target.__dict__:
+        return replacement(target, max_depth, tail)  # a nested `def` comes this way again and again
     result = _decorated(target, max_depth, tail)
     if result is None:
         hint = "; to set the limit, write max_depth=" * isinstance(target, int)
@@ -55,6 +56,10 @@ def unrecurse(
             f"@unrecurse needs a Python function or class, not {type(target).__name__!r}{hint}"
         )
     return result
+
+
+def _with_options(max_depth: int | None, tail: bool) -> Callable[[Any], Any]:
+    return lambda target: unrecurse(target, max_depth=max_depth, tail=tail)
 
 
 def _check_options(max_depth: object, tail: bool) -> None:
@@ -72,13 +77,12 @@ def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
     """None for something that holds no Python function."""
 
     def inner(function: Any) -> Any:
-        return _decorated(function, max_depth, tail) or function
+        result = _decorated(function, max_depth, tail)
+        return function if result is None else result
 
     kind = type(target)
     if kind is FunctionType:
-        if target.__dict__ and (wrapper := _wrapper(target, max_depth, tail)):
-            return wrapper
-        return _function(target, max_depth, tail, None)
+        return _wrapper(target, max_depth, tail, inner) or replacement(target, max_depth, tail)
     # By name, as `functools` is slow to import and PyPy has no `_functools`.
     from_functools = kind.__name__ if kind.__module__ == "functools" else None
     if from_functools == "_lru_cache_wrapper":
@@ -88,7 +92,11 @@ def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
         vars(method).update(vars(target))
         return method
     if kind is property:
-        return property(inner(target.fget), inner(target.fset), inner(target.fdel), target.__doc__)
+        # Unlike the constructor, these keep its name.
+        getter, setter, deleter = map(inner, (target.fget, target.fset, target.fdel))
+        copy = target.getter(getter).setter(setter).deleter(deleter)
+        copy.__doc__ = target.__doc__
+        return copy
     if from_functools == "cached_property":
         target.func = inner(target.func)
         return target
@@ -97,28 +105,41 @@ def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
         return target
     if not isinstance(target, type):
         return None
-    for name, value in list(vars(target).items()):
-        if not isinstance(value, type) and not name.startswith("__annotate"):
-            new = _decorated(value, max_depth, tail)
-            if new is not None and new is not value:
-                type.__setattr__(target, name, new)
-                if type(new) is property:
-                    new.__set_name__(target, name)  # type: ignore[attr-defined]
+    _decorate_methods(target, inner)
     return target
 
 
-def _wrapper(target: FunctionType, max_depth: int | None, tail: bool) -> Any:
+def _decorate_methods(cls: type, decorate: Callable[[Any], Any]) -> None:
+    done: dict[int, Any] = {}  # two names for one method stay one method, with one cache
+    for name, value in list(vars(cls).items()):
+        if isinstance(value, type) or name.startswith("__annotate") or _is_lent(value, cls):
+            continue
+        if id(value) not in done:
+            done[id(value)] = decorate(value)
+        if done[id(value)] is not value:
+            type.__setattr__(cls, name, done[id(value)])
+
+
+def _is_lent(value: object, cls: type) -> bool:
+    """By the standard library, which may look for it: a protocol's `__init__` must be that one."""
+    home = value.__module__ if type(value) is FunctionType else None
+    return home != cls.__module__ and home in sys.stdlib_module_names
+
+
+def _wrapper(
+    target: FunctionType, max_depth: int | None, tail: bool, decorate: Callable[[Any], Any]
+) -> Any:
     """For a function that we, or `functools`, have made around another."""
+    if "__wrapped__" not in target.__dict__:
+        return None
     from unrecurse.runtime.portable.caches import cache_of, is_dispatcher, stand_for_dispatcher
 
-    code = target.__code__
-    if cache_of(target) or any(name.startswith("_ur_") for name in code.co_freevars):
-        is_ours = "__wrapped__" in target.__dict__ and not cache_of(target)
-        if is_ours and (max_depth or tail):
-            return _function(target.__dict__["__wrapped__"], max_depth, tail, None)
+    if cache_of(target):
         return target
+    if original := original_of(target):
+        return decorate(original) if max_depth or tail else target
     if is_dispatcher(target):
-        _register_again(target, lambda function: _decorated(function, max_depth, tail) or function)
+        _register_again(target, decorate)
         return stand_for_dispatcher(protect(target, max_depth))
     return None
 
@@ -131,47 +152,29 @@ def _register_again(dispatcher: Any, decorate: Callable[[Any], Any]) -> None:
 def _cached(target: Any, max_depth: int | None, tail: bool) -> Any:
     from unrecurse.runtime.portable.caches import open_cache
 
-    function = target.__wrapped__
-    if type(function) is not FunctionType:
-        return target
-    return _function(function, max_depth, tail, lambda entry: open_cache(target, entry))
+    if _can_be_opened(target):
+        function = target.__wrapped__
+        return replacement(function, max_depth, tail, lambda entry: open_cache(target, entry))
+    from functools import update_wrapper
+
+    def through(*args: Any, **kwargs: Any) -> Any:
+        return target(*args, **kwargs)
+
+    shut: Any = update_wrapper(through, target)
+    vars(shut).update(cache_info=target.cache_info, cache_clear=target.cache_clear)
+    protected = protect(shut, max_depth)
+    vars(protected)["__wrapped__"] = target.__wrapped__
+    return protected
 
 
-def _function(
-    original: FunctionType, max_depth: int | None, tail: bool, cache: Callable[[Any], Any] | None
-) -> Any:
-    own = Member(original)
+def _can_be_opened(cached: Any) -> bool:
+    """Whether it is still empty, and its attributes are true: `wraps` overwrites them."""
+    import gc
 
-    def dress(function: FunctionType) -> None:
-        copy_metadata(function, original)
-        own.function = function
-        if cache:
-            own.cached = cache(function)
-
-    blueprint = blueprint_of(original, max_depth, tail)
-    if blueprint is None:
-        protected = protect(original, max_depth)
-        return cache(protected) if cache else protected
-    if blueprint.kind == "direct" and not (
-        blueprint.has_partners or _is_named_already(blueprint, original)
-    ):
-        blueprint.entry([own] + [None] * (len(blueprint.members) - 1), dress)
-    else:
-        entry = CellType()
-        dress(blueprint.front(original, entry))
-        entry.cell_contents = (
-            blueprint.driven(own) if blueprint.kind == "driven" else Linker(blueprint, entry, own)
-        )
-        remember(original, own.cached if cache else own.function)
-    return own.cached if cache else own.function
-
-
-def _is_named_already(blueprint: Blueprint, original: FunctionType) -> bool:
-    """As after `unrecurse(f)`, where it is not yet known what the name will stand for."""
-    is_global, names = blueprint.members[0][1]
-    if is_global:
-        return original.__globals__.get(names[0]) is original
-    try:
-        return Member(original).cell(names[0]).cell_contents is original
-    except (ValueError, AssertionError):
-        return False
+    function = cached.__wrapped__
+    return (
+        type(function) is FunctionType
+        and any(held is function for held in gc.get_referents(cached))
+        and "cache_parameters" not in vars(function)
+        and not type(cached).cache_info(cached).misses
+    )

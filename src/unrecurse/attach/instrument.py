@@ -11,15 +11,17 @@ to code that looks at its caller's frame.
 
 import ast
 import re
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable
 from types import CodeType
 from typing import TypeVar
 
-from unrecurse.analysis.scopes import Module, Scope, parameters
+from unrecurse.analysis.off_limits import reserved_name
+from unrecurse.analysis.scopes import Module, Scope, inwards, parameters
 from unrecurse.attach.check_sites import functions_to_check, scopes_to_leave
 from unrecurse.attach.checkpoint import GAUGE_PLACEHOLDER, PLACEHOLDER
 from unrecurse.attach.parameters import Parameters
+from unrecurse.attach.places import Codes, Place, place_of
+from unrecurse.attach.quiet import without_warnings
 from unrecurse.runtime import relays
 from unrecurse.runtime.segments import any_depth
 
@@ -44,16 +46,15 @@ STAGE_SOURCE = (
 DEEPEST_TREE = 300
 
 Tree = TypeVar("Tree", bound=ast.AST)
-Place = tuple[str, int]
 
 
 class Instrumenter:
     """Gives a file's code with checks, which needs `checkpoint.link` before it can run."""
 
-    def __init__(self, source: bytes, filename: str) -> None:
+    def __init__(self, source: bytes | str, filename: str) -> None:
         self._source = source
         self._plain = compile(source, filename, "exec", dont_inherit=True)
-        self._codes = _by_place(self._plain)
+        self._codes = Codes(self._plain)
 
     def module(self) -> CodeType:
         return self._rewrite_what_fits(self._check_all)
@@ -61,22 +62,34 @@ class Instrumenter:
     def script(self) -> CodeType:
         return self._rewrite(lambda module: self._check_all(module, True)) or self.module()
 
-    def function(self, place: Place, max_depth: int | None) -> CodeType:
-        def check_one(module: Module) -> None:
+    def functions(self, places: Container[Place], max_depth: int | None) -> CodeType:
+        def check_these(module: Module) -> None:
             for function in module.functions:
-                if _place_of(function) == place and place in self._codes:
-                    _add_check(function, self._codes[place], max_depth)
+                if place_of(function) in places and (code := self._codes.of_scope(function)):
+                    _add_check(function, code, max_depth)
 
-        return self._rewrite_what_fits(check_one)
+        return self._rewrite_what_fits(check_these)
+
+    def with_checks_inside(
+        self, holders: Iterable[CodeType], closures: list[Scope], max_depth: int | None
+    ) -> tuple[CodeType, ...]:
+        """Put checks into these closures, in code that defines them just as the file does."""
+        places = set(map(place_of, closures))
+        checked = Codes(self.functions(places, max_depth))
+
+        def replacement(code: CodeType) -> CodeType | None:
+            is_closure = (code.co_qualname, code.co_firstlineno) in places
+            return checked.counterpart(code) if is_closure else None
+
+        return tuple(_graft(holder, replacement) for holder in holders)
 
     def counterparts(self, checked: CodeType) -> dict[CodeType, CodeType]:
         """The code that should take the place of each function's, where that differs."""
-        replacements = _by_place(checked)
+        replacements = Codes(checked)
         return {
             code: new
-            for place, code in self._codes.items()
-            if (new := replacements.get(place, code)) != code
-            and new.co_freevars == code.co_freevars
+            for code in self._codes
+            if (new := replacements.counterpart(code)) and new != code
         }
 
     def _rewrite_what_fits(self, change: Callable[[Module], None]) -> CodeType:
@@ -85,14 +98,13 @@ class Instrumenter:
         # Python compiles deeper source from text than from a tree. Rewrite the definitions that
         # are not so deep, and put their code into the plain module.
         part = self._rewrite(change, without_deep_statements=True)
-        return _graft(self._plain, self.counterparts(part) if part else {})
+        return _graft(self._plain, (self.counterparts(part) if part else {}).get)
 
     def _rewrite(
         self, change: Callable[[Module], None], without_deep_statements: bool = False
     ) -> CodeType | None:
         filename = self._plain.co_filename
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # They were given for the plain code.
+        with without_warnings():
             try:
                 tree = ast.parse(self._source, filename)
                 if without_deep_statements:
@@ -120,7 +132,7 @@ class Instrumenter:
                 _decorate(scope, 0, "protect_generated")
             if scope.kind == "function" and scope.is_generator:
                 _check_sources(scope)
-            if scope in chosen and (code := self._codes.get(_place_of(scope))):
+            if scope in chosen and (code := self._codes.of_scope(scope)):
                 _add_check(scope, code, None)
 
 
@@ -132,6 +144,8 @@ def _decorate(definition: Scope, position: int, member: str) -> None:
 
 
 def _add_check(scope: Scope, code: CodeType, max_depth: int | None) -> None:
+    if scope.is_async and scope.is_generator and any(map(reserved_name, inwards(scope))):
+        return  # its loop has variables of its own
     # In small groups, as all the cells of one lambda would take room in every frame.
     free = code.co_freevars
     cells = ", ".join(f"lambda: [{', '.join(free[at : at + 4])}]" for at in range(0, len(free), 4))
@@ -201,30 +215,9 @@ def _drop_deep_statements(tree: ast.Module) -> None:
 
 
 @any_depth
-def _graft(code: CodeType, replacements: dict[CodeType, CodeType]) -> CodeType:
+def _graft(code: CodeType, replacement: Callable[[CodeType], CodeType | None]) -> CodeType:
     constants = tuple(
-        replacements.get(each) or _graft(each, replacements) if type(each) is CodeType else each
+        replacement(each) or _graft(each, replacement) if type(each) is CodeType else each
         for each in code.co_consts
     )
     return code.replace(co_consts=constants)
-
-
-def _place_of(scope: Scope) -> Place:
-    first = [*getattr(scope.node, "decorator_list", ()), scope.node][0]
-    return scope.qualname, vars(first)["lineno"]
-
-
-def _by_place(module: CodeType) -> dict[Place, CodeType]:
-    """Each code object by its name and line, leaving out lambdas that share a line."""
-    found: dict[Place, list[CodeType]] = {}
-    for code in _nested(module):
-        found.setdefault((code.co_qualname, code.co_firstlineno), []).append(code)
-    return {place: codes[0] for place, codes in found.items() if len(codes) == 1}
-
-
-def _nested(module: CodeType) -> Iterator[CodeType]:
-    pending = [module]
-    while pending:
-        inner = [constant for constant in pending.pop().co_consts if type(constant) is CodeType]
-        pending += inner
-        yield from inner

@@ -6,12 +6,13 @@ import sys
 from _operator import itemgetter
 from types import CellType, CodeType, FunctionType
 
+from unrecurse.attach.metadata import copy_metadata
 from unrecurse.runtime.portable import HELPER
 from unrecurse.runtime.relays import NAMES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 _MACHINE_HELPERS = "unrecurse.runtime.portable.machine"
@@ -50,7 +51,7 @@ class Member:
 class Blueprint:
     """One decorated function's cycle, as `compiler.decorate` describes it. It is member 0.
 
-    makers: the code that defines its entry, and the code that defines its front.
+    codes: the code that defines its entry, and the code that defines its front.
     members: each one's code as written, the names that lead to it, and whether its cache is a dict.
     symbols: the free variables that stand for members, as in `lower.plan.Symbol`.
     """
@@ -59,12 +60,24 @@ class Blueprint:
         self.kind: str = data["kind"]
         self.members = data["members"]
         self.max_depth: int = data["max_depth"]
-        self.has_partners = any(code for code, _, _ in self.members[1:])
-        self._entry, self._front = map(_Maker, data["makers"])
+        self._entry, self._front = map(_Maker, data["codes"])
         self._symbols = [symbol[:3] for symbol in data["symbols"] if symbol[1] != "variable"]
         self._variables = [symbol for symbol in data["symbols"] if symbol[1] == "variable"]
         free = set(self._entry.code.co_freevars)
-        self._own = tuple(free.difference(self.members[0][0].co_freevars))
+        written, (is_global, names), _ = self.members[0]
+        self._own = tuple(free.difference(written.co_freevars))
+        # Whether it can be linked at once, and whether its code names nothing but the entry.
+        self.is_alone = self.kind == "direct" and not any(code for code, _, _ in self.members[1:])
+        self.needs_only_itself = len(self._own) == 1 and data["symbols"] == (
+            (self._own[0], "function", 0, ""),
+        )
+        if self.needs_only_itself:
+            given = (*written.co_freevars, *self._own)
+            self._arrange = _getter([given.index(name) for name in self._entry.code.co_freevars])
+        # The global that it is known by, or else the place of that variable in its closure.
+        self.name: str | int | None = names[0] if is_global else None
+        if not is_global and names[0] in written.co_freevars:
+            self.name = written.co_freevars.index(names[0])
 
     def front(self, original: FunctionType, entry: CellType) -> FunctionType:
         cells = {"_ur_entry": entry}
@@ -97,6 +110,16 @@ class Blueprint:
             cells[name].cell_contents = value
         return entry
 
+    def entry_alone(self, original: FunctionType) -> FunctionType:
+        """`entry`, in half the time, for one that `needs_only_itself`."""
+        cell = CellType()
+        closure = self._arrange((*(original.__closure__ or ()), cell))
+        maker = FunctionType(self._entry.code, original.__globals__, None, None, closure)
+        entry: FunctionType = maker()
+        copy_metadata(entry, original)
+        cell.cell_contents = entry
+        return entry
+
     def driven(self, own: Member) -> Any:
         """Run the entry's steps in the generator driver, also where `own` is called from steps."""
         steps = self.entry([own])
@@ -108,15 +131,18 @@ class Blueprint:
 class _Maker:
     def __init__(self, code: CodeType):
         self.code = _with_helpers(code)
-        names = code.co_freevars
-        self.closure: Callable[[dict[str, CellType]], Any] = (
-            itemgetter(*names) if len(names) > 1 else lambda cells: tuple(cells[n] for n in names)
-        )
+        self.closure = _getter(code.co_freevars)
 
     def make(self, original: FunctionType, cells: dict[str, CellType]) -> FunctionType:
         maker = FunctionType(self.code, original.__globals__, None, None, self.closure(cells))
         made: FunctionType = maker()
         return made
+
+
+def _getter(keys: Sequence[object]) -> Callable[[Any], tuple[CellType, ...]]:
+    if len(keys) > 1:
+        return itemgetter(*keys)
+    return lambda cells: (cells[keys[0]],) if keys else ()
 
 
 def _with_helpers(constant: Any) -> Any:

@@ -10,7 +10,8 @@ from _weakref import ref
 from types import CellType, CodeType, FunctionType
 
 from unrecurse.attach.link import NOBODY, Blueprint, Member
-from unrecurse.runtime.relays import NAMES
+from unrecurse.attach.safety_net import FILENAME
+from unrecurse.runtime.portable import PREFIX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,10 +99,10 @@ class Linker:
                 cached, value = value, cache.function
             elif is_dispatcher(value):
                 value = vars(value)["registry"][object]
-        original = value
-        if type(value) is FunctionType and _is_ours(value):
-            original = vars(value).get("__wrapped__")
-        if type(original) is not FunctionType or original.__code__ != code:
+        if type(value) is not FunctionType:
+            return None
+        original = original_of(value) or value
+        if original.__code__ != code:
             return None
         if original.__globals__ is not self.own.original.__globals__:
             return None
@@ -110,8 +111,15 @@ class Linker:
         return Member(original, value, cached)
 
 
-def _is_ours(function: FunctionType) -> bool:
-    return function.__globals__ is NAMES or "_ur_entry" in function.__code__.co_freevars
+def original_of(function: FunctionType) -> FunctionType | None:
+    """What a function of our making stands for. `wraps` may have put another in `__wrapped__`."""
+    code, wrapped = function.__code__, vars(function).get("__wrapped__")
+    if "_ur_function" in code.co_freevars and code.co_filename == FILENAME:
+        wrapped = Member(function).cell("_ur_function").cell_contents
+    elif type(wrapped) is not FunctionType or _place(wrapped.__code__) != _place(code):
+        return None
+    is_ours = any(name.startswith(PREFIX) for name in code.co_freevars)
+    return wrapped if is_ours else None
 
 
 def _cells(function: FunctionType) -> dict[str, CellType]:

@@ -12,6 +12,7 @@ from types import CodeType, FunctionType
 from unrecurse.attach.metadata import copy_metadata
 from unrecurse.attach.parameters import Parameters
 from unrecurse.runtime import relays
+from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.runaway import MARK
 from unrecurse.runtime.segments import CALL_TEST
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     Factory = Callable[[FunctionType, int | None], FunctionType]
+
+FILENAME = "<unrecurse>"  # of the wrappers
 
 CO_GENERATOR = 0x20
 CO_COROUTINE = 0x80
@@ -38,10 +41,15 @@ if {test}:
 return await _ur_function({handed_over})
 """
 _START = "_ur_inner = _ur_function({handed_over})\n"
+# `types.coroutine`, above the decorator, has marked only the wrapper's code.
+_PASS_ON_MARK = f"""\
+if _ur_getframe().f_code.co_flags & {CO_ITERABLE_COROUTINE}:
+    _ur_coroutine(_ur_function)
+"""
 _KINDS = {
     0: ("def", _FUNCTION),
     CO_COROUTINE: ("async def", _COROUTINE),
-    CO_GENERATOR: ("def", _START + relays.GENERATOR_LOOP),
+    CO_GENERATOR: ("def", _PASS_ON_MARK + _START + relays.GENERATOR_LOOP),
     CO_ASYNC_GENERATOR: ("async def", _START + relays.ASYNC_GENERATOR_LOOP),
 }
 _WRAPPER = """\
@@ -99,7 +107,8 @@ def _copy_factory(without_source: Factory) -> Factory:
 
 def _wrapper_factory(code: CodeType) -> Factory:
     keyword, body = _KINDS[code.co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)]
-    parameters = Parameters(code)
+    may_clash = any(name.startswith(PREFIX) for name in code.co_varnames)
+    parameters = Parameters(_takes_anything.__code__ if may_clash else code)
     body = body.format(
         test=CALL_TEST, arguments=parameters.passed(), handed_over=parameters.handed_over()
     )
@@ -110,7 +119,7 @@ def _wrapper_factory(code: CodeType) -> Factory:
         body=relays.indent(body, 3),
     )
     if text not in _by_text:
-        _by_text[text] = _only_function(compile(text, "<unrecurse>", "exec"))
+        _by_text[text] = _only_function(compile(text, FILENAME, "exec"))
     enclosing = _by_text[text]
     shared = _only_function(enclosing)
     # A copy for each function: the interpreter specialises a call site for one callee.
@@ -121,6 +130,10 @@ def _wrapper_factory(code: CodeType) -> Factory:
     )
     constants = tuple(own if each is shared else each for each in enclosing.co_consts)
     return FunctionType(enclosing.replace(co_consts=constants), relays.NAMES)
+
+
+def _takes_anything(*args: Any, **kwargs: Any) -> None:
+    pass
 
 
 def _only_function(code: CodeType) -> CodeType:

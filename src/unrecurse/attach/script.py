@@ -3,10 +3,10 @@
 import ast
 
 from unrecurse.analysis.calls import call_sites, find_cycles
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, inwards
 from unrecurse.attach.check_sites import decorator_origin
+from unrecurse.lower.plan import CACHES
 
-CACHES = ("functools.cache", "functools.lru_cache")
 # The decorator compiles through these, and so goes above them.
 SEEN_THROUGH = (*CACHES, "functools.singledispatch")
 
@@ -25,7 +25,7 @@ class ScriptCycles:
         for function in module.functions:
             if function.kind != "function" or function not in cycle_of:
                 continue
-            inside = _inside(function)
+            inside = inwards(function)
             # An inner function that may recurse by itself needs a check of its own, which
             # leaves the outer one to make do with a check too.
             apart = may_recur.intersection(inside).difference(cycle_of[function])
@@ -47,13 +47,6 @@ def _sort_keys(module: Module) -> set[Scope]:
         for node in scope.nodes
         if type(node) is ast.keyword and node.arg == "key" and type(node.value) is ast.Lambda
     }
-
-
-def _inside(function: Scope) -> list[Scope]:
-    scopes = [function]
-    for scope in scopes:
-        scopes += scope.children
-    return scopes
 
 
 def _innermost_decorator(function: Scope, module: Module) -> str | None:

@@ -17,21 +17,31 @@ if TYPE_CHECKING:
 _STARTS_A_DEBUGGER = frozenset(("breakpoint", "set_trace"))
 
 # An entry goes with its code object, before another can take the id.
-_blueprints: dict[tuple[int, int | None, bool], tuple[ref[CodeType], Blueprint | None]] = {}
+_known: dict[tuple[int, int | None, bool], tuple[ref[CodeType], Blueprint | CodeType | None]] = {}
 
 
-def blueprint_of(function: FunctionType, max_depth: int | None, tail: bool) -> Blueprint | None:
-    code = function.__code__
-    key = id(code), max_depth, tail
-    if key not in _blueprints:
-        try:
-            data = _compiled(function, max_depth, tail)
-        except RecursionError:
-            return None  # and not remembered, as the next decoration may have more of the stack
-        # The callback is all in C: in one written in Python, a Ctrl-C would be lost.
-        watcher = ref(code, MethodType(_blueprints.pop, key))
-        _blueprints.setdefault(key, (watcher, data and Blueprint(data)))
-    return _blueprints[key][1]
+def blueprint_of(
+    function: FunctionType, max_depth: int | None, tail: bool
+) -> Blueprint | CodeType | None:
+    """For a function that is not compiled: its code with checks in its closures, or None."""
+    key = id(function.__code__), max_depth, tail
+    if known := _known.get(key):
+        return known[1]
+    try:
+        data = _compiled(function, max_depth, tail)
+    except RecursionError:
+        return None  # and not remembered, as the next decoration may have more of the stack
+    # The callback is all in C: in one written in Python, a Ctrl-C would be lost.
+    watcher = ref(function.__code__, MethodType(_known.pop, key))
+    return _known.setdefault(key, (watcher, data and _loaded(data)))[1]
+
+
+def _loaded(data: dict[str, Any]) -> Blueprint | CodeType:
+    if data["has_checks"]:
+        from unrecurse.attach.checkpoint import link
+
+        data = data | {"codes": tuple(link(code, code.co_filename) for code in data["codes"])}
+    return data["codes"][0] if data["kind"] == "segments" else Blueprint(data)
 
 
 def _compiled(function: FunctionType, max_depth: int | None, tail: bool) -> Any:

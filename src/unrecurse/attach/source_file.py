@@ -3,20 +3,18 @@
 import __future__
 
 import ast
-import contextlib
 import functools
 import sys
-import warnings
-from _thread import get_ident
-from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
 from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.off_limits import made_coroutines, on_cycles, with_reserved_names
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.cycles import compilable_cycles
-from unrecurse.lower.plan import CACHES, DECORATOR, decorators
+from unrecurse.compiler.cycles import compilable_cycles, cycles_with_closures
+from unrecurse.lower.plan import CACHES, DECORATOR, decorators, surroundings
+from unrecurse.lower.sites import sites_of
 
 _DECORATORS = (DECORATOR, *CACHES, "functools.singledispatch")
 _POSTPONED = __future__.annotations.compiler_flag
@@ -54,6 +52,7 @@ class SourceFile:
     def __init__(
         self, text: bytes | str, filename: str, flags: int, aliases: Aliases, is_piecewise: bool
     ):
+        self.text = text
         self.filename = filename
         tree = ast.parse(text, filename)
         pieces = (
@@ -79,7 +78,26 @@ class SourceFile:
 
     @functools.cached_property
     def cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
-        return compilable_cycles(self.module)
+        module = self.module
+        left = with_reserved_names(module) | made_coroutines(module)
+        cycles, refusals = compilable_cycles(module, left)
+        return cycles, refusals + on_cycles(module, left)
+
+    @functools.cached_property
+    def _all_cycles(self) -> list[Cycle]:
+        return cycles_with_closures(sites_of(self.module))
+
+    def closures_in_cycle(self, maker: Scope) -> list[Scope]:
+        """The plain functions that one defines and that lie on a cycle with it."""
+        if not maker.children:
+            return []
+        return [
+            other
+            for cycle in self._all_cycles
+            if maker in cycle.members
+            for other in cycle.members
+            if maker in surroundings(other) and not decorators(self.module, other)
+        ]
 
 
 _parsed = functools.lru_cache(maxsize=8)(SourceFile)
@@ -109,26 +127,3 @@ def _aliases(namespace: dict[str, Any]) -> Aliases:
         origins[id(getattr(sys.modules[module], name))] = dotted
     items = list(namespace.items())
     return tuple((name, origins[id(value)]) for name, value in items if id(value) in origins)
-
-
-class _OnThisThread:
-    """Stands for the message pattern of a warnings filter."""
-
-    def __init__(self) -> None:
-        self.thread = get_ident()
-
-    def match(self, _message: str) -> bool:
-        return get_ident() == self.thread
-
-
-@contextlib.contextmanager
-def without_warnings() -> Iterator[None]:
-    """`catch_warnings` would hide those of other threads, and two at once can do so for good."""
-    filters: Any = warnings.filters
-    entry = "ignore", _OnThisThread(), Warning, None, 0
-    filters.insert(0, entry)
-    try:
-        yield
-    finally:
-        with contextlib.suppress(ValueError):  # another thread has reset them
-            filters.remove(entry)

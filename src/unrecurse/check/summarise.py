@@ -10,7 +10,7 @@ from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial
 from unrecurse.analysis.forwarding import only_forwards
 from unrecurse.analysis.members import ClassAttribute, Outside
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.analysis.signatures import Shape
 from unrecurse.check.memory import one_collection
 from unrecurse.check.summary import (
@@ -29,11 +29,11 @@ from unrecurse.check.summary import (
     Value,
 )
 from unrecurse.lower.introspection import reads_own_frame
+from unrecurse.lower.plan import DECORATOR
 from unrecurse.rewrite.markers import Markers
+from unrecurse.rewrite.selection import off_limits
 from unrecurse.rewrite.source import SourceError, column_of, parse, read_source, split_lines
-
-DECORATOR = "unrecurse.unrecurse"
-GENERATED_PREFIX = "_ur_"
+from unrecurse.runtime.portable import PREFIX
 
 
 def summarise_file(path: Path) -> Summary | SourceError:
@@ -70,7 +70,7 @@ class _Summariser:
             classes=[self._class(cls) for cls in self.class_index],
             calls=list(self._calls()),
             variables={
-                name: self._binding(root, name, self.flow.variable_values(Variable(root, name)))
+                name: self._binding(root, name, self.flow.place_values(Variable(root, name)))
                 for name in root.bindings
             },
             imports=list(dict.fromkeys(self.module.imports.values())),
@@ -107,7 +107,8 @@ class _Summariser:
         for decorator in getattr(scope.node, "decorator_list", ()):
             if self._is_our_decorator(decorator, scope.parent or scope):
                 return State.DECORATED
-        if _is_generated(scope) or self.markers.is_converted(scope.node):
+        helpers = (outer for outer in outwards(scope) if outer.name.startswith(PREFIX))
+        if any(map(self.markers.is_generated, (scope, *helpers))):
             return State.CONVERTED
         return State.IGNORED if self.markers.is_ignored(scope.node) else State.PLAIN
 
@@ -161,21 +162,22 @@ class _Summariser:
     def _calls(self) -> Iterator[Call]:
         """One call for each edge; all of them where a handler may cover just one."""
         seen = set()
-        frame_readers = self._frame_readers()
+        left = self._left_as_written()
         for site, callee, certain, shape in self._edges():
             forwards = not certain and only_forwards(site.node, site.caller, self.flow.receivers)
             convertible = isinstance(site, Site) and site.kind != "implicit"
-            convertible &= site.caller not in frame_readers
+            convertible &= site.caller not in left
             key = site.caller, callee, certain, convertible, forwards, shape
             if (self.has_handlers or key not in seen) and not self.markers.is_ignored(site.node):
                 seen.add(key)
                 caller, position = self.function_index[site.caller], self._position(site.node)
                 yield Call(caller, callee, position, certain, convertible, forwards, shape)
 
-    def _frame_readers(self) -> set[Scope]:
+    def _left_as_written(self) -> set[Scope]:
         resolved = {site.node for site in self.graph.sites}
-        recursive = (member for cycle in find_cycles(self.graph.sites) for member in cycle.members)
-        return {member for member in recursive if reads_own_frame(self.module, member, resolved)}
+        recursive = [member for cycle in find_cycles(self.graph.sites) for member in cycle.members]
+        readers = {member for member in recursive if reads_own_frame(self.module, member, resolved)}
+        return readers.union(off_limits(self.module, self.markers) if recursive else ())
 
     def _edges(self) -> Iterator[tuple[Site | OpenCall, Sought, bool, Shape | None]]:
         for site in self.graph.sites:
@@ -225,10 +227,6 @@ class _Summariser:
                     if not self.markers.is_ignored(catcher):
                         lines = range(body[0].lineno, (body[-1].end_lineno or 0) + 1)
                         yield Handler(index, self._position(catcher), lines)
-
-
-def _is_generated(scope: Scope) -> bool:
-    return any(name.startswith(GENERATED_PREFIX) for name in scope.qualname.split("."))
 
 
 def _catchers(node: ast.AST) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.lower.plan import DECORATOR
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.splice import block_of, drop_decorator, drop_lines
 
 PACKAGE = "unrecurse"
-DECORATOR = "unrecurse.unrecurse"
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,

@@ -24,7 +24,8 @@ def exempt(original: Document, document: Document) -> list[Edit]:
     """What the user's own lines already did is left for the user to answer for."""
     theirs = {(code, text) for _, text, code in _findings(original, original.module.scopes)}
     codes: defaultdict[int, set[str]] = defaultdict(set)
-    for line, text, code in _findings(document, generated_scopes(document)):
+    generated = generated_scopes(document.module, document.markers)
+    for line, text, code in _findings(document, generated):
         takes_comment = not text.endswith("\\") and not document.starts_in_string(line + 1)
         if takes_comment and "# noqa" not in text and (code, text) not in theirs:
             codes[line].add(code)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert import convert_cycle
 from unrecurse.compiler.result import Conversion, Options, Style
@@ -26,7 +26,7 @@ from unrecurse.rewrite.remarks import (
     on_dropping,
     refused,
 )
-from unrecurse.rewrite.selection import independent, names_of, open_cycles, outwards
+from unrecurse.rewrite.selection import independent, is_named, names_of, open_cycles
 from unrecurse.rewrite.source import SourceError, check_compiles, check_size
 from unrecurse.rewrite.splice import splice
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
@@ -107,8 +107,7 @@ class _Job:
         return self.document.origin(scope.node)
 
     def _is_chosen(self, scopes: list[Scope]) -> bool:
-        around = (outer for scope in scopes for outer in outwards(scope))
-        return not self.functions or any(self.functions & names_of(outer) for outer in around)
+        return not self.functions or any(is_named(scope, self.functions) for scope in scopes)
 
     def _drop_decorators(self) -> list[Use]:
         uses = self.uses

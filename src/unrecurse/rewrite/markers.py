@@ -6,6 +6,7 @@ import re
 import tokenize
 from collections import defaultdict
 
+from unrecurse.analysis.scopes import Scope
 from unrecurse.runtime.portable import PREFIX
 
 CONVERTED = "# unrecurse: converted"
@@ -13,6 +14,7 @@ HELPERS_BEGIN = "# unrecurse: begin helpers"
 HELPERS_END = "# unrecurse: end helpers"
 
 _MARKER = re.compile(r"#\s*unrecurse:\s*(converted|ignore|begin helpers|end helpers)\b")
+_MACHINE = re.compile(rf"def {PREFIX}\w+_machine\(")
 
 
 class Markers:
@@ -25,13 +27,21 @@ class Markers:
                 if token.type == tokenize.COMMENT:
                     for kind in _MARKER.findall(token.string):
                         self._lines[kind].add(token.start[0])
+        # Until then, a name with our prefix is the user's. A lambda may leave only its machine.
+        self.has_conversions = bool(
+            self._lines["converted"] or self.helper_lines or _MACHINE.search(text)
+        )
 
-    def is_converted(self, node: ast.AST) -> bool:
-        if isinstance(node, ast.Lambda):
+    def is_generated(self, scope: Scope) -> bool:
+        """Whether `convert` wrote this function or class, or its body."""
+        if not self.has_conversions:
+            return False
+        if scope.kind == "lambda":
             # It has no header for a comment, but its body names our helpers.
-            names = (name.id for name in ast.walk(node) if isinstance(name, ast.Name))
+            names = (name.id for name in ast.walk(scope.node) if isinstance(name, ast.Name))
             return any(name.startswith(PREFIX) for name in names)
-        return self._marks("converted", node)
+        is_marked = scope.kind == "function" and self._marks("converted", scope.node)
+        return is_marked or scope.name.startswith(PREFIX)
 
     def is_ignored(self, node: ast.AST) -> bool:
         """For a `def` or `class` the comment is on its header, otherwise on its first line."""

@@ -1,38 +1,61 @@
 """Which cycles of a text to convert, and which of them can be edited at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.off_limits import Left, for_name, made_coroutines, on_cycles, reserved_name
+from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import compilable_cycles
 from unrecurse.rewrite.document import Document
-from unrecurse.runtime.portable import PREFIX
+from unrecurse.rewrite.markers import Markers
 
 
 def open_cycles(document: Document) -> tuple[list[Cycle], list[Unsupported]]:
     """The cycles that are neither converted nor ignored, and refusals for those no loop fits."""
-    ignored = _within(document, lambda scope: document.markers.is_ignored(scope.node))
-    return compilable_cycles(document.module, ignored | generated_scopes(document))
+    module, markers = document.module, document.markers
+    closed, left = closed_scopes(module, markers), off_limits(module, markers)
+    cycles, refusals = compilable_cycles(module, closed.union(left))
+    return cycles, refusals + on_cycles(module, left, closed)
 
 
-def generated_scopes(document: Document) -> set[Scope]:
-    def is_ours(scope: Scope) -> bool:
-        is_marked = scope.kind in ("function", "lambda") and document.markers.is_converted(
-            scope.node
-        )
-        return is_marked or scope.name.startswith(PREFIX)
-
-    return _within(document, is_ours)
+def closed_scopes(module: Module, markers: Markers) -> set[Scope]:
+    """What is converted already, or ignored."""
+    return _within(module, lambda s: markers.is_ignored(s.node) or markers.is_generated(s))
 
 
-def _within(document: Document, test: Callable[[Scope], bool]) -> set[Scope]:
+def generated_scopes(module: Module, markers: Markers) -> set[Scope]:
+    return _within(module, markers.is_generated)
+
+
+def off_limits(module: Module, markers: Markers) -> Left:
+    """Converted code shares the file's globals, so one reserved name leaves every function."""
+    names = map(reserved_name, _users_scopes(module, markers))
+    if name := min(filter(None, names), default=None):
+        return {function: for_name(function, name) for function in module.functions}
+    return made_coroutines(module)
+
+
+def _users_scopes(module: Module, markers: Markers) -> Iterable[Scope]:
+    """Those in which no name can be ours."""
+    if not markers.has_conversions:
+        return module.scopes
+    touched = {outer for scope in generated_scopes(module, markers) for outer in outwards(scope)}
+    return _within(module, lambda scope: scope.kind == "function" and scope not in touched)
+
+
+def _within(module: Module, test: Callable[[Scope], bool]) -> set[Scope]:
     """The scopes that pass the test, and all that is nested in them."""
     found: set[Scope] = set()
-    for scope in document.module.scopes[1:]:
+    for scope in module.scopes[1:]:
         if scope.parent in found or test(scope):
             found.add(scope)
     return found
+
+
+def is_named(scope: Scope, names: Set[str]) -> bool:
+    """Whether `--function` covers a scope. With no names it covers all."""
+    return not names or any(names & names_of(outer) for outer in outwards(scope))
 
 
 def names_of(scope: Scope) -> set[str]:
@@ -40,13 +63,6 @@ def names_of(scope: Scope) -> set[str]:
     if scope.kind not in ("function", "class"):
         return set()
     return {scope.name, scope.qualname, scope.qualname.replace(".<locals>", "")}
-
-
-def outwards(scope: Scope) -> Iterator[Scope]:
-    """The scope and those around it, short of the module."""
-    while scope.parent:
-        yield scope
-        scope = scope.parent
 
 
 def independent(document: Document, cycles: list[Cycle]) -> list[Cycle]:

@@ -7,6 +7,7 @@ They are text because they must be the very body of a function with the user's s
 from __future__ import annotations
 
 import sys
+import types
 
 from unrecurse.runtime import segments
 from unrecurse.runtime.delegation import Relay
@@ -94,4 +95,6 @@ NAMES: dict[str, Any] = {
     "_ur_relay": Relay,
     "_ur_await": Relay,
     "_ur_first_step": first_step,
+    "_ur_getframe": sys._getframe,
+    "_ur_coroutine": types.coroutine,
 }

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, call_sites, find_cycles
-from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Options
@@ -15,7 +14,7 @@ from unrecurse.ir.syntax import BUILTINS
 from unrecurse.lower.plan import Plan
 from unrecurse.rewrite.decorators import find_uses
 from unrecurse.rewrite.document import Document
-from unrecurse.rewrite.selection import names_of, open_cycles, outwards
+from unrecurse.rewrite.selection import closed_scopes, is_named, names_of, open_cycles
 from unrecurse.runtime.portable import PREFIX
 
 
@@ -62,8 +61,9 @@ class Subject:
 
     def all_cycles(self) -> list[Cycle]:
         """With the calls that no style can compile."""
-        sites = call_sites(self.document.module)
-        return self._chosen(find_cycles([site for site in sites if self._is_open(site.caller)]))
+        module = self.document.module
+        sites, closed = call_sites(module), closed_scopes(module, self.document.markers)
+        return self._chosen(find_cycles(site for site in sites if site.caller not in closed))
 
     def derive(self, cycle: Cycle) -> Derivation | Unsupported:
         """The derivation, or why there is none."""
@@ -78,17 +78,5 @@ class Subject:
         except Unsupported as refusal:
             return refusal
 
-    def _is_open(self, function: Scope) -> bool:
-        markers = self.document.markers
-        return not any(
-            scope.name.startswith(PREFIX)
-            or markers.is_ignored(scope.node)
-            or (scope.kind == "function" and markers.is_converted(scope.node))
-            for scope in outwards(function)
-        )
-
     def _chosen(self, cycles: list[Cycle]) -> list[Cycle]:
-        def is_named(member: Scope) -> bool:
-            return any(self.functions & names_of(scope) for scope in outwards(member))
-
-        return [c for c in cycles if not self.functions or any(map(is_named, c.members))]
+        return [c for c in cycles if any(is_named(member, self.functions) for member in c.members)]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from unrecurse.analysis.calls import Cycle, Site
+from unrecurse.analysis.off_limits import Left
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.pipeline import Pipeline
@@ -18,6 +19,7 @@ from unrecurse.lower.sites import Placement
 from unrecurse.passes.effects import effects_of
 from unrecurse.passes.tail_calls import stacked_calls
 from unrecurse.rewrite.document import Document
+from unrecurse.rewrite.selection import off_limits
 from unrecurse.views.derivation import Derivation, Subject
 from unrecurse.views.frames import FrameKind, as_written, excerpt, frame_kinds, generator_kind
 
@@ -65,12 +67,13 @@ def summarise(subject: Subject) -> list[CycleSummary]:
     summaries = [_summary(subject, cycle) for cycle in compiled]
     owners = {m: s for cycle, s in zip(compiled, summaries, strict=True) for m in cycle.members}
     taken = {site.node for cycle in compiled for site in cycle.sites}
+    left = off_limits(document.module, document.markers)
     for cycle in subject.all_cycles():
-        left = _left_to_segments(document, cycle, [s for s in cycle.sites if s.node not in taken])
+        sites = [site for site in cycle.sites if site.node not in taken]
         if others := [member for member in cycle.members if member not in owners]:
             summaries.append(_new_summary(others, MachineSummary([], [], "native")))
             owners.update(dict.fromkeys(others, summaries[-1]))
-        for site, reason in left:
+        for site, reason in _left_to_segments(document, cycle, sites, left):
             owners[site.caller].general.calls.append(_call(document, site.node, "segments", reason))
     for summary in summaries:
         summary.general.calls.sort(key=lambda call: (call.line, call.column))
@@ -180,14 +183,15 @@ def _driven(document: Document, cycle: Cycle, refusal: Unsupported) -> MachineSu
 
 
 def _left_to_segments(
-    document: Document, cycle: Cycle, sites: list[Site]
+    document: Document, cycle: Cycle, sites: list[Site], left: Left
 ) -> Iterator[tuple[Site, str]]:
     module, resolved = document.module, {site.node for site in cycle.sites}
     by_caller: defaultdict[Scope, list[Site]] = defaultdict(list)
     for site in sites:
         by_caller[site.caller].append(site)
     for caller, own in by_caller.items():
-        placement, refusal = Placement(module, caller), reads_own_frame(module, caller, resolved)
+        placement = Placement(module, caller)
+        refusal = left.get(caller) or reads_own_frame(module, caller, resolved)
         for site in own:
             reason = refusal.reason if refusal else placement.obstacle(site)
             yield site, reason or "its way back leads through code that is left as written"

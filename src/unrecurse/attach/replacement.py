@@ -1,0 +1,76 @@
+"""Makes the function that takes the place of one that is decorated."""
+
+from __future__ import annotations
+
+from types import CellType, CodeType, FunctionType
+
+from unrecurse.attach.link import Blueprint, Member
+from unrecurse.attach.metadata import copy_metadata
+from unrecurse.attach.partners import Linker, remember
+from unrecurse.attach.safety_net import protect
+from unrecurse.attach.source import blueprint_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_EMPTY = CellType()
+
+
+def replacement(
+    original: FunctionType,
+    max_depth: int | None,
+    tail: bool,
+    cache: Callable[[Any], Any] | None = None,
+) -> Any:
+    """`cache` puts an opened cache around the result."""
+    blueprint = blueprint_of(original, max_depth, tail)
+    if not isinstance(blueprint, Blueprint):
+        protected = _protected(original, blueprint, max_depth)
+        return cache(protected) if cache else protected
+    is_ready = blueprint.is_alone and not _is_named_already(blueprint, original)
+    if is_ready and blueprint.needs_only_itself and not cache:
+        return blueprint.entry_alone(original)
+    return _linked(blueprint, Member(original), is_ready, cache)
+
+
+def _protected(original: FunctionType, checked: CodeType | None, max_depth: int | None) -> Any:
+    if checked is None:
+        return protect(original, max_depth)
+    copy = FunctionType(checked, original.__globals__, closure=original.__closure__)
+    copy_metadata(copy, original)
+    protected: Any = protect(copy, max_depth)
+    protected.__wrapped__ = original
+    return protected
+
+
+def _linked(
+    blueprint: Blueprint, own: Member, is_ready: bool, cache: Callable[[Any], Any] | None
+) -> Any:
+    def dress(function: FunctionType) -> None:
+        copy_metadata(function, own.original)
+        own.function = function
+        if cache:
+            own.cached = cache(function)
+
+    if is_ready:
+        blueprint.entry([own] + [None] * (len(blueprint.members) - 1), dress)
+    else:
+        entry = CellType()
+        dress(blueprint.front(own.original, entry))
+        entry.cell_contents = (
+            blueprint.driven(own) if blueprint.kind == "driven" else Linker(blueprint, entry, own)
+        )
+        remember(own.original, own.cached if cache else own.function)
+    return own.cached if cache else own.function
+
+
+def _is_named_already(blueprint: Blueprint, original: FunctionType) -> bool:
+    """As after `unrecurse(f)`, where it is not yet known what the name will stand for."""
+    name, closure = blueprint.name, original.__closure__
+    if type(name) is str:
+        return original.__globals__.get(name) is original
+    if type(name) is int and closure and closure[name] != _EMPTY:
+        return closure[name].cell_contents is original
+    return False
