@@ -5,7 +5,6 @@ import os
 import pickle
 import resource
 import signal
-import sys
 import tempfile
 import traceback
 import warnings
@@ -45,8 +44,6 @@ def _serve(results, folder, writer):
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         allow_time()
-        # The same room each time, for probes 600 deep through calls that stay native.
-        sys.setrecursionlimit(len(traceback.extract_stack()) + 2500)
         gc.freeze()
         gc.disable()
         with open(writer, "wb") as pipe:

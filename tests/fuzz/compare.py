@@ -5,13 +5,12 @@ import pkgutil
 from dataclasses import dataclass, replace
 
 from fuzz.child import allow_time, in_child
-from fuzz.observe import Way, observations
+from fuzz.observe import NATIVE, TRACED, Way, observations
 from fuzz.program import Program
-from fuzz.support import ALIVE, FINALISED
+from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES
 
 import unrecurse
 
-NATIVE = Way("native")
 # Native levels before the hand-over. None leaves the default, under which inlining shows.
 BUDGETS = (1, 2, None, 3, 4)
 
@@ -49,7 +48,7 @@ def expectation(program):
     while program.probes:
         seen, ended = in_child(lambda folder, p=program: _while_fair(p, folder))
         if len(seen) == len(program.probes):
-            return program, seen
+            return program, _untraced(program, seen)
         if ended.startswith("Traceback"):
             break
         probes = program.probes
@@ -58,10 +57,17 @@ def expectation(program):
 
 
 def _while_fair(program, folder):
-    for seen in observations(program, NATIVE, folder):
+    for seen in observations(program, TRACED, folder):
         if not seen.is_fair:
             return
         yield seen
+
+
+def _untraced(program, traced):
+    """A trace function sees each exception, but makes some objects live longer."""
+    seen, ended = in_child(lambda folder: observations(program, NATIVE, folder))
+    assert not ended, ended
+    return [replace(new, raised=old.raised) for new, old in zip(seen, traced, strict=True)]
 
 
 def first_fault(program, ways):
@@ -120,12 +126,13 @@ def difference(wanted, got):
     if sorted(_effects(wanted.collected)) != sorted(_effects(got.collected)):
         return "effects", f"in the collection: expected {wanted.collected}, got {got.collected}"
     due, actual = _deaths(wanted.events), _deaths(got.events)
+    held = {name for event in wanted.events if event[0] == HELD for name in event[1]}
     for name, time in due.items():
         if name not in actual:
             return "leak", f"{name} outlives the call"
         # An unnamed temporary may last to the end of its statement, which `alive_since` checks.
         may_be_late = wanted.raised or name.startswith("result")
-        if actual[name] < time or (actual[name] > time and not may_be_late):
+        if (actual[name] < time and name not in held) or (actual[name] > time and not may_be_late):
             kind = "finalised early" if actual[name] < time else "finalised late"
             return kind, f"{name} dies after {actual[name]} effects rather than {time}"
     if wanted.raised:
@@ -143,7 +150,7 @@ def difference(wanted, got):
 
 
 def _effects(events):
-    return [repr(event) for event in events if event[0] not in (FINALISED, ALIVE)]
+    return [repr(event) for event in events if event[0] not in LIFETIMES]
 
 
 def _deaths(events):
@@ -152,7 +159,7 @@ def _deaths(events):
     for event in events:
         if event[0] == FINALISED:
             deaths[event[1]] = time
-        elif event[0] != ALIVE:
+        elif event[0] not in LIFETIMES:
             time += 1
     return deaths
 

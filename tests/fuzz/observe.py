@@ -6,6 +6,7 @@ import itertools
 import os
 import signal
 import sys
+import traceback
 import types
 from dataclasses import dataclass
 
@@ -15,23 +16,30 @@ from fuzz.program import IMPORT
 NATIVE_SECONDS = 0.05
 # CPython leaves a generator that ignores GeneratorExit half run; a driver closes it once more.
 UNFAIR = ("RecursionError", "ignored GeneratorExit")
+STYLES = ("loop", "fast", "generator")
+# Room for probes 600 deep through calls that stay native. Converted source is known to take up to
+# three times as many frames where a name is wrapped.
+FRAMES = 2500
 SERIALS = itertools.count()
 
 
 @dataclass(frozen=True)
 class Way:
-    how: str  # "native", "decorator", or a style of `convert`
+    how: str  # "native", "traced", "decorator", or a style of `convert`
     shallow: int | None = None  # native levels before the machine takes over
 
     def __str__(self):
         return self.how if self.shallow is None else f"{self.how} UNRECURSE_SHALLOW={self.shallow}"
 
 
+NATIVE, TRACED = Way("native"), Way("traced")
+
+
 @dataclass
 class Observation:
     events: list  # ending with the probe's outcome
     collected: list  # the events of the garbage collection that followed
-    raised: bool  # whether any exception was raised, in a native run
+    raised: bool  # whether any exception was raised, in a traced run
     is_fair: bool  # whether every way should agree with it
 
 
@@ -40,9 +48,9 @@ def load(program, way, folder):
     os.environ.pop("UNRECURSE_SHALLOW", None)
     if way.shallow is not None:
         os.environ["UNRECURSE_SHALLOW"] = str(way.shallow)
-    if way.how == "native":
+    if way in (NATIVE, TRACED):
         source = source.replace(IMPORT, "def unrecurse(target): return target")
-    elif way.how != "decorator":
+    elif way.how in STYLES:
         from unrecurse import convert_source
 
         source = convert_source(source, style=way.how)
@@ -61,8 +69,8 @@ def _compiled(probe):
     return compile(probe, "<probe>", "eval")
 
 
-def observe(module, probe, is_native):
-    """Evaluate a probe. A native run that takes too long ends the process."""
+def observe(module, probe, is_traced):
+    """Evaluate a probe. A traced run that takes too long ends the process."""
     raised = []
 
     def trace(frame, event, argument):
@@ -79,7 +87,7 @@ def observe(module, probe, is_native):
     code = _compiled(probe)
     support.EVENTS.clear()
     sys.unraisablehook = record
-    if is_native:
+    if is_traced:
         signal.setitimer(signal.ITIMER_VIRTUAL, NATIVE_SECONDS)
         sys.settrace(trace)
     try:
@@ -87,7 +95,7 @@ def observe(module, probe, is_native):
     except BaseException as error:
         outcome = "raised " + support.describe(error)
     # Python removes a trace function that runs out of stack.
-    overflowed = is_native and sys.gettrace() is None
+    overflowed = is_traced and sys.gettrace() is None
     sys.settrace(None)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     events = [*support.EVENTS, ("outcome", outcome)]
@@ -99,6 +107,10 @@ def observe(module, probe, is_native):
 
 def observations(program, way, folder):
     """Observe each probe in turn, in a fresh copy of the module."""
+    is_wrapped = way.how in STYLES and "traced" in program.body
+    sys.setrecursionlimit(
+        sum(1 for _ in traceback.walk_stack(sys._getframe())) + FRAMES * (3 if is_wrapped else 1)
+    )
     sys.modules.pop("program", None)
     gc.collect()
     support.LIVE.clear()
@@ -107,4 +119,4 @@ def observations(program, way, folder):
     # Or each collection would go through all that the compiler has left behind.
     gc.freeze()
     for probe in program.probes:
-        yield observe(module, probe, way.how == "native")
+        yield observe(module, probe, way == TRACED)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 EVENTS = []
 LIVE = set()
 # Events that tell when objects die. `compare` allows them some freedom.
-FINALISED, ALIVE = "finalised", "alive"
+FINALISED, ALIVE, HELD = LIFETIMES = "finalised", "alive", "held by a traceback"
 
 
 def describe(value, depth=0):
@@ -220,8 +220,8 @@ def play(suspended, script):
     actions = {
         "n": lambda: suspended.send(None),
         "s": lambda: suspended.send(4),
-        "k": lambda: suspended.throw(KeyError("thrown")),
-        "v": lambda: suspended.throw(ValueError("thrown")),
+        "k": lambda: _throw(suspended, KeyError("thrown")),
+        "v": lambda: _throw(suspended, ValueError("thrown")),
         "c": lambda: suspended.close(),
         "h": lambda: _while_handling(suspended),
     }
@@ -231,6 +231,16 @@ def play(suspended, script):
         except StopIteration as stop:
             return stop.value
     return "dropped"
+
+
+def _throw(suspended, error):
+    """If it is caught, its traceback still holds frames, of which a machine has none."""
+    try:
+        return suspended.throw(error)
+    finally:
+        before = set(LIVE)
+        del error
+        EVENTS.append((HELD, before - LIVE))
 
 
 def _while_handling(suspended):

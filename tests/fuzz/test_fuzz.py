@@ -18,7 +18,7 @@ from fuzz.observe import Observation
 from fuzz.program import Program
 from fuzz.quiet import quiet_program
 from fuzz.shrink import shrink
-from fuzz.support import FINALISED
+from fuzz.support import FINALISED, HELD
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.case"))
 
@@ -74,6 +74,12 @@ def test_what_counts_as_a_difference(got, raised, kind):
     wanted = Observation(events("aXYb"), [], raised, True)
     found = difference(wanted, Observation(events(got), [], False, True))
     assert (found and found[0]) == kind
+
+
+def test_only_what_a_traceback_holds_may_go_sooner():
+    wanted = Observation([*events("aXY"), (HELD, {"X"})], [], True, True)
+    assert difference(wanted, Observation(events("XaY"), [], False, True)) is None
+    assert difference(wanted, Observation(events("YaX"), [], False, True))
 
 
 @pytest.mark.parametrize("name", MUTANTS)
