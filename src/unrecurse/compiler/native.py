@@ -12,6 +12,7 @@ from unrecurse.analysis.cycles import components, cyclic_components
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.assembly import Assembly
 from unrecurse.compiler.shallow import may_inline
+from unrecurse.emit.blocks import emit_block
 from unrecurse.ir.syntax import changed, statement
 from unrecurse.lower.entries import docstring
 from unrecurse.lower.plan import Plan
@@ -76,6 +77,7 @@ class NativeFirst:
         self.plan = plan = assembly.plan
         self.functions = assembly.functions
         self.entering = assembly.entering
+        self._general = assembly.general.pipeline
         graph: Graph = {member: [] for member in plan.members}
         for site in plan.sites:
             graph[site.caller] += (target.function for target in site.targets)
@@ -92,7 +94,10 @@ class NativeFirst:
             written = [*written, ast.Return(None)]
         paid = ast.Try(written, [], [], [statement("CREDIT.append(None)", CREDIT=self._name)])
         paying = statement("try: CREDIT.pop()\nexcept IndexError: pass", CREDIT=self._name)
-        return [changed(paying, orelse=[paid]), ast.Return(self.entering(member))]
+        # The machine expects its caller to have tried these base cases.
+        head = self._general.heads.get(self.plan.name(member), [])
+        tried = emit_block(head, self._general.source.names)
+        return [changed(paying, orelse=[paid]), *tried, ast.Return(self.entering(member))]
 
 
 def _without_cycles(graph: Graph) -> Graph:
