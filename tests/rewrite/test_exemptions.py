@@ -34,6 +34,16 @@ class A:
             if frame:
                 exec(frame)
 
+    def __init__(self, n, _ur_enter):  # unrecurse: converted
+        for _ in _ur_enter(open(n)):
+            while True if n else False:
+                n = n
+                break
+            else:
+                return None
+        else:
+            return self.f(n)
+
 
 counter = 0
 """
@@ -49,6 +59,7 @@ def test_ruff_finds_nothing_and_misses_nothing():
     rules = "B018,B020,B023,BLE001,F841,FURB136,PLC3002,PLR1704,PLW0602,PLW0642,RUF059,RUF100"
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "-"]
     command += "--select", f"{rules},S102,SIM102,SIM114,SIM201,UP008"
+    command += "--extend-select", "PLE0101,PLW0120,PLW0127,SIM115,SIM210"
     done = subprocess.run(command, input=exempted("", GENERATED), text=True, capture_output=True)
     assert done.returncode == 0, done.stdout
 

@@ -55,6 +55,11 @@ def _in_expressions(scope: Scope) -> Findings:
                 # The rule overlooks a receiver that is positional only.
                 if name == _first_parameter(scope) and not vars(scope.node)["args"].posonlyargs:
                     yield node, "UP008"
+            case ast.Call(ast.Name("_ur_enter"), [ast.Call(ast.Name("open")) as opening]):
+                if scope.resolve("open") is None:
+                    yield opening, "SIM115"
+            case ast.IfExp(_, ast.Constant(True), ast.Constant(False)):
+                yield node, "SIM210"
             case ast.UnaryOp(ast.Not(), ast.Compare(ops=[ast.Eq() | ast.NotEq() as operator])):
                 yield node, _NEGATIONS[type(operator)]
             case ast.Compare(ast.Constant(), [_], [ast.Constant()]):
@@ -92,6 +97,12 @@ def _in_statements(scope: Scope) -> Findings:
                     yield target, "PLR1704"
             case ast.Return(None) if vars(scope.node)["body"][1:][-1:] == [node]:
                 yield node, "PLR1711"
+            case ast.Return(ast.expr() as value) if scope.name == "__init__":
+                if scope.defining_class and _atom(value) != (None,):
+                    yield node, "PLE0101"
+            case ast.Assign([ast.Name(name)], ast.Name(value)) if name == value:
+                if scope.kind != "class":
+                    yield node, "PLW0127"
             case ast.Global(names):
                 groups = (scope.root.bindings.get(name, ()) for name in names)
                 if not all(any(_holds(scope.node, store) for store in group) for group in groups):
@@ -119,6 +130,10 @@ def _in_branches(document: Document, scope: Scope) -> Findings:
     collapsed = set()
     for node in scope.nodes:
         match node:
+            case ast.For(orelse=[first, *_]) | ast.While(orelse=[first, *_]):
+                if not _breaks(node.body):
+                    keyword = document.code.rindex("else", 0, document.outer_start(first))
+                    yield ast.Pass(lineno=document.line_at(keyword), col_offset=0), "PLW0120"
             case ast.If(body=[ast.If(orelse=[]) as inner], orelse=[]):
                 collapsed.add(inner)
                 if node not in collapsed and not isinstance(node.test, ast.Constant):
@@ -126,6 +141,16 @@ def _in_branches(document: Document, scope: Scope) -> Findings:
             case ast.If(orelse=[ast.If() as following]) if following.col_offset == node.col_offset:
                 if body_text(node) and body_text(node) == body_text(following):
                     yield node, "SIM114"
+
+
+def _breaks(body: list[ast.stmt]) -> bool:
+    pending: list[ast.AST] = [*body]
+    for node in pending:
+        if isinstance(node, ast.For | ast.AsyncFor | ast.While):
+            pending += node.orelse
+        elif not isinstance(node, ast.expr):
+            pending += ast.iter_child_nodes(node)
+    return ast.Break in map(type, pending)
 
 
 def _first_parameter(scope: Scope) -> str | None:
