@@ -12,6 +12,7 @@ import warnings
 import weakref
 
 import pytest
+from endings import each_ending, end
 
 from unrecurse.attach.safety_net import protect
 
@@ -189,18 +190,12 @@ def chain_of(log):
     return chain
 
 
-@pytest.mark.parametrize("ending", ["exhaust", "close", "drop", "throw"])
+@each_ending
 def test_a_delegating_chain_ends_innermost_first(ending):
     log = []
     generator = chain_of(log)(DEEP, True)
     assert (next(generator), generator.send("sent")) == ("bottom", "again")
-    if ending == "exhaust":
-        assert list(generator) == []
-    elif ending == "close":
-        generator.close()
-    elif ending == "throw":
-        with pytest.raises(KeyError):
-            generator.throw(KeyError())
+    end(generator, ending)
     del generator
     assert log == ["sent", *range(DEEP + 1)]
 

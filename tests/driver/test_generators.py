@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from driver.driving import load_driven, same_as_native
+from endings import each_ending, end
 
 DEEP = 20_000
 LINKS = [
@@ -30,18 +31,12 @@ def first(n):
 
 
 @pytest.mark.parametrize("link", LINKS)
-@pytest.mark.parametrize("ending", ["exhaust", "close", "throw", "drop"])
+@each_ending
 def test_a_deep_chain_ends_innermost_first(link, ending):
     scope = load_driven(GUARDED.format(link=link))
     generator = scope["gen"](5000)
     assert next(generator) == 7
-    if ending == "exhaust":
-        assert list(generator) == []
-    elif ending == "close":
-        generator.close()
-    elif ending == "throw":
-        with pytest.raises(KeyError):
-            generator.throw(KeyError())
+    end(generator, ending)
     del generator
     assert scope["log"] == list(range(5001))
 

@@ -26,6 +26,20 @@ def loaded(source):
 
 
 @pytest.mark.parametrize("stage", RUNNABLE)
+def test_a_name_that_the_file_patches_is_not_trusted(stage):
+    source = """
+        def count(n):
+            return count(n - 1) + 1 if n else 0
+
+        def main():
+            written = count
+            globals()["count"] = lambda n: 100
+            return written(5)
+        """
+    assert loaded(at_stage(source, stage))["main"]() == 101
+
+
+@pytest.mark.parametrize("stage", RUNNABLE)
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_stage_does_what_the_original_does(name, stage):
     source = PROGRAMS[name]

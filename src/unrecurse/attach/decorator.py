@@ -86,7 +86,9 @@ def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
     # By name, as `functools` is slow to import and PyPy has no `_functools`.
     from_functools = kind.__name__ if kind.__module__ == "functools" else None
     if from_functools == "_lru_cache_wrapper":
-        return _cached(target, max_depth, tail)
+        from unrecurse.attach.caches import cached_replacement
+
+        return cached_replacement(target, max_depth, tail)
     if kind in (classmethod, staticmethod):
         method = kind(inner(target.__func__))
         vars(method).update(vars(target))
@@ -147,34 +149,3 @@ def _wrapper(
 def _register_again(dispatcher: Any, decorate: Callable[[Any], Any]) -> None:
     for kind, function in list(dispatcher.registry.items()):
         dispatcher.register(kind, decorate(function))
-
-
-def _cached(target: Any, max_depth: int | None, tail: bool) -> Any:
-    from unrecurse.runtime.portable.caches import open_cache
-
-    if _can_be_opened(target):
-        function = target.__wrapped__
-        return replacement(function, max_depth, tail, lambda entry: open_cache(target, entry))
-    from functools import update_wrapper
-
-    def through(*args: Any, **kwargs: Any) -> Any:
-        return target(*args, **kwargs)
-
-    shut: Any = update_wrapper(through, target)
-    vars(shut).update(cache_info=target.cache_info, cache_clear=target.cache_clear)
-    protected = protect(shut, max_depth)
-    vars(protected)["__wrapped__"] = target.__wrapped__
-    return protected
-
-
-def _can_be_opened(cached: Any) -> bool:
-    """Whether it is still empty, and its attributes are true: `wraps` overwrites them."""
-    import gc
-
-    function = cached.__wrapped__
-    return (
-        type(function) is FunctionType
-        and any(held is function for held in gc.get_referents(cached))
-        and "cache_parameters" not in vars(function)
-        and not type(cached).cache_info(cached).misses
-    )

@@ -1,4 +1,4 @@
-"""Compiles a file again without repeating the warnings that its import gave."""
+"""Compiles the user's text without its warnings, which are for its own runs."""
 
 import contextlib
 import warnings

@@ -89,14 +89,10 @@ def _detail(label: str, style: str, text: str) -> None:
 
 
 def _tally(report: Report) -> str:
-    files = _count(report.files, "file")
+    files = output.count(report.files, "file")
     if not report.findings:
         return f"No findings in {files}."
     certain = sum(finding.certain for finding in report.findings)
     possible = len(report.findings) - certain
-    cycles = _count(len(report.findings), "cycle")
+    cycles = output.count(len(report.findings), "cycle")
     return f"Found {cycles} in {files}: {certain:,} certain, {possible:,} possible."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

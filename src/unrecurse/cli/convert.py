@@ -100,7 +100,7 @@ def execute(args: argparse.Namespace) -> int:
             return status
     status = max(status, *map(partial(_show, args), files, results))
     if args.write or len(files) > 1:
-        _summarize(results, "changed" if args.write else "would change")
+        _print_tally(results, "changed" if args.write else "would change")
     return status
 
 
@@ -154,17 +154,13 @@ def _colour(line: bytes) -> bytes:
     return colour + line.rstrip(b"\r\n") + b"\x1b[0m\n" if colour else line
 
 
-def _summarize(results: list[_Result], verb: str = "changed") -> None:
+def _print_tally(results: list[_Result], verb: str) -> None:
     changed = sum(result.is_changed for result in results)
     converted = sum(result.converted for result in results)
     left = sum(remark.is_left for result in results for remark in result.remarks)
     errors = sum(result.error is not None for result in results)
-    parts = [f"{changed} of {_count(len(results), 'file')} {verb}"]
-    parts.append(f"{_count(converted, 'function')} converted")
-    parts += [f"recursion left in {_count(left, 'place')}"] * bool(left)
-    parts += [_count(errors, "error")] * bool(errors)
+    parts = [f"{changed} of {output.count(len(results), 'file')} {verb}"]
+    parts.append(f"{output.count(converted, 'function')} converted")
+    parts += [f"recursion left in {output.count(left, 'place')}"] * bool(left)
+    parts += [output.count(errors, "error")] * bool(errors)
     output.say(", ".join(parts))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

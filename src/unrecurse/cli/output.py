@@ -73,6 +73,10 @@ def fail_in(path: str | Path, error: SourceError) -> int:
     return EXIT_ERROR
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _place(path: str | Path, line: int | None, column: int | None) -> str:
     return ":".join(str(part) for part in (path, line, line and column) if part)
 

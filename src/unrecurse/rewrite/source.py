@@ -3,11 +3,12 @@
 import ast
 import io
 import tokenize
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+from unrecurse.attach.quiet import without_warnings
 
 MAX_SOURCE_BYTES = 16 * 2**20
 
@@ -74,8 +75,7 @@ def check_compiles(text: str) -> None:
 @contextmanager
 def _one_line_errors() -> Iterator[None]:
     try:
-        # Warnings about the user's code are for its own runs.
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             yield
     except SyntaxError as error:
         raise SourceError(f"syntax error: {error.msg}", error.lineno, error.offset) from None

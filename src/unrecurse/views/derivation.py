@@ -11,6 +11,7 @@ from unrecurse.compiler.result import Options
 from unrecurse.compiler.variants import conditions, lowered, variants_of
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import BUILTINS
+from unrecurse.lower.patching import is_patched
 from unrecurse.lower.plan import Plan
 from unrecurse.rewrite.decorators import find_uses
 from unrecurse.rewrite.document import Document
@@ -37,7 +38,8 @@ class Derivation(NamedTuple):
 
 def derive(document: Document, cycle: Cycle, options: Options) -> Derivation:
     """Raises Unsupported where the cycle needs the generator driver."""
-    plan, raw = lowered(Plan(document.module, cycle, trusting=True), options)
+    trusting = not is_patched(document.module, cycle.members)
+    plan, raw = lowered(Plan(document.module, cycle, trusting), options)
     general, special = variants_of(plan, raw, options)
     for pipeline in filter(None, (general, special)):
         pipeline.is_tuned = False

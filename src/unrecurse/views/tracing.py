@@ -6,7 +6,6 @@ import contextlib
 import inspect
 import os
 import sys
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.attach.quiet import without_warnings
 from unrecurse.compiler.convert import convert_cycle
 from unrecurse.compiler.result import Conversion, Options
 from unrecurse.rewrite.document import Document
@@ -79,7 +79,7 @@ def _compiled(expression: str) -> tuple[CodeType, str | None]:
 
 def _quietly_compiled(text: str, name: str, mode: str) -> CodeType:
     """Warnings would point into text that the user never sees."""
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         code: CodeType = compile(text, name, mode, dont_inherit=True)
     return code
 
