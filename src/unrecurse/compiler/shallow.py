@@ -12,7 +12,7 @@ from functools import cached_property
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.ir.syntax import call, descendants, expression, load, placed
+from unrecurse.ir.syntax import call, expression, load, placed
 from unrecurse.passes.arithmetic import Interval, narrow
 from unrecurse.passes.base_cases import move_base_cases
 from unrecurse.passes.cleanups import return_after_cleanups
@@ -134,8 +134,7 @@ class ShallowPath:
                 or self.values.of(procedure, node) == Kind.INT
             )
             for stmt in ir.walk(procedure.body)
-            for root in stmt.syntax()
-            for node in descendants(root)
+            for node in stmt.parts
         )
 
     def _native(self, procedure: Procedure, body: ir.Block, budget: ast.expr) -> ir.Block:

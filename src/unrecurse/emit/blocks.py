@@ -5,7 +5,7 @@ In order of preference an exit is: nothing, where falling through leads there; a
 """
 
 import ast
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
@@ -36,18 +36,17 @@ class _OutOfReach(Exception):
         self.point = point
 
 
-@dataclass(frozen=True)
-class _Context:
+class _Context(NamedTuple):
     after: _Point  # where falling off the end of the block leads
     loop: _Loop | None
     labels: dict[str, _Point]
     depth: int = 0
 
     def elsewhere(self) -> "_Context":
-        return replace(self, after=_Point(self.loop))
+        return _Context(_Point(self.loop), self.loop, self.labels, self.depth)
 
     def indented(self) -> "_Context":
-        return replace(self, depth=self.depth + 1)
+        return _Context(self.after, self.loop, self.labels, self.depth + 1)
 
 
 def emit_block(block: ir.Block, names: Names) -> Code:
@@ -104,7 +103,7 @@ class _Emitter:
                 if stmt not in self.needs_loop:
                     try:
                         labels = inner.labels | {stmt.label: inner.after}
-                        code = self.block(stmt.body, replace(inner, labels=labels))
+                        code = self.block(stmt.body, inner._replace(labels=labels))
                     except _OutOfReach as failure:
                         if failure.point is not inner.after:
                             raise
@@ -112,7 +111,7 @@ class _Emitter:
                 if stmt in self.needs_loop:
                     labels = inner.labels | {stmt.label: inner.after}
                     once = ir.Loop([*stmt.body, ir.Exit(stmt.label)])
-                    code = self.loop(once, [], replace(inner, labels=labels))
+                    code = self.loop(once, [], inner._replace(labels=labels))
             case ir.Try():
                 code = [self.try_(stmt, inner)]
             case ir.With():

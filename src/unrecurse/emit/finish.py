@@ -4,11 +4,9 @@ import ast
 from collections.abc import Callable
 from typing import Any, cast
 
-from unrecurse.ir.syntax import CHILD_FIELDS, POSITION, Node, builtin_named, children, descendants
+from unrecurse.ir.syntax import CHILD_FIELDS, Node, builtin_named, children, descendants
 
 Spelling = Callable[[str], ast.expr | None]
-
-_POSITIONED = (ast.stmt, ast.expr, ast.pattern, ast.excepthandler, ast.arg, ast.keyword)
 
 
 def _as_it_is(name: str) -> None:
@@ -23,42 +21,37 @@ def finish(
     Each new node gets the position of the user's text in it, or else of what comes before it.
     """
     top: list[Any] = [root]
-    pending: list[tuple[Any, Any, dict[str, int]]] = [(top, 0, _position(origin))]
+    pending: list[tuple[Any, Any, Any]] = [(top, 0, origin)]
     while pending:
         holder, key, near = pending.pop()
         node = holder[key]
         if "lineno" in node.__dict__:
-            near = _position(node)
+            near = node
         if type(node) is ast.Name:
             node = variable(node.id) or node
         elif type(node) is ast.Attribute and (name := builtin_named(node)):
             node = builtin(name) or node
         kind: Any = type(node)
         holder[key] = clone = kind.__new__(kind)
-        fields = clone.__dict__
-        fields.update(node.__dict__)
-        if isinstance(node, _POSITIONED) and "lineno" not in fields:
-            fields.update(near)
-            if near["end_lineno"] != near["lineno"]:
-                # CPython reports an attribute at its last line, which here it never reaches.
-                fields.update(end_lineno=near["lineno"], end_col_offset=near["col_offset"])
+        fields = clone.__dict__ = node.__dict__.copy()
+        if "lineno" not in fields and kind._attributes:
+            fields["lineno"] = fields["end_lineno"] = line = near.lineno
+            fields["col_offset"] = near.col_offset
+            # CPython reports an attribute at its last line, which here it never reaches.
+            is_one_line = near.end_lineno == line
+            fields["end_col_offset"] = near.end_col_offset if is_one_line else near.col_offset
         for field in CHILD_FIELDS[kind]:
             value = fields.get(field)
             if type(value) is list:
                 fields[field] = value = value.copy()
                 for index, item in enumerate(value):
                     if isinstance(item, ast.stmt):
-                        near = _position(_first_placed(item)) or near
+                        near = _first_placed(item) or near
                     if isinstance(item, ast.AST):
                         pending.append((value, index, near))
             elif isinstance(value, ast.AST):
                 pending.append((fields, field, near))
     return cast(Node, top[0])
-
-
-def _position(node: ast.AST | None) -> dict[str, int]:
-    fields = node.__dict__ if node else {}
-    return {name: fields[name] for name in POSITION} if fields else {}
 
 
 def _first_placed(statement: ast.stmt) -> ast.AST | None:

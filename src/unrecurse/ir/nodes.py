@@ -16,8 +16,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
-from unrecurse.ir.syntax import placed, store
+from unrecurse.ir.syntax import descendants, placed, store
 from unrecurse.ir.variables import Usage, substitute, usage
+from unrecurse.runtime.segments import any_depth
+
+_KEEP_SYNTAX = frozenset(("then", "orelse", "body", "handlers", "final", "releases", "saves"))
 
 
 class Stmt:
@@ -25,21 +28,22 @@ class Stmt:
     SYNTAX: ClassVar[tuple[str, ...]] = ()  # the fields that hold Python syntax
 
     at: ast.AST | None = None  # the user's text that this stands for
-    calls: bool  # holds a recursive call
-    returns: bool  # holds a return
-    exits: frozenset[str]  # labels outside that it may jump to
-    falls: bool  # control may reach the next statement
+    calls = False  # holds a recursive call
+    returns = False  # holds a return
+    exits: frozenset[str] = frozenset()  # labels outside that it may jump to
+    falls = True  # control may reach the next statement
 
     def __post_init__(self) -> None:
-        self.calls = self.returns = False
-        self.exits = frozenset()
-        for block in self.blocks():
-            for child in block:
-                self.calls |= child.calls
-                self.returns |= child.returns
-                if child.exits:
-                    self.exits |= child.exits
-        self.falls = True
+        if self.BLOCKS:
+            calls = returns = False
+            exits = Stmt.exits
+            for name in self.BLOCKS:
+                for child in getattr(self, name):
+                    calls |= child.calls
+                    returns |= child.returns
+                    if child.exits:
+                        exits |= child.exits
+            self.calls, self.returns, self.exits = calls, returns, exits
         self.summarise()
 
     def summarise(self) -> None:
@@ -54,19 +58,29 @@ class Stmt:
 
     def but(self, **fields: Any) -> Self:
         clone = object.__new__(type(self))
-        vars(clone).update(vars(self), **fields)
-        if not fields.keys() <= {*self.BLOCKS, "releases", "saves"}:
-            vars(clone).pop("usage", None)
+        state = clone.__dict__ = self.__dict__ | fields
+        state.pop("touched", None)
+        if not _KEEP_SYNTAX.issuperset(fields):
+            state.pop("usage", None)
+            state.pop("parts", None)
         clone.__post_init__()
         return clone
+
+    def unless_same(self, fields: dict[str, Any]) -> Self:
+        """As `but`, except that a node which would not change stays, with all that it knows."""
+        state = self.__dict__
+        for name, value in fields.items():
+            if value != state[name]:
+                return self.but(**fields)
+        return self
 
     def with_blocks(self, change: Callable[[Block], Block]) -> Self:
         if not self.BLOCKS:
             return self
-        return self.but(**{name: change(getattr(self, name)) for name in self.BLOCKS})
+        return self.unless_same({name: change(getattr(self, name)) for name in self.BLOCKS})
 
     def with_syntax(self, change: Callable[[Any], Any]) -> Self:
-        return self.but(**{name: change(getattr(self, name)) for name in self.SYNTAX})
+        return self.unless_same({name: change(getattr(self, name)) for name in self.SYNTAX})
 
     def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
         """This node, but not its blocks, with other names or expressions for some variables."""
@@ -80,12 +94,22 @@ class Stmt:
         """The variables that this node itself uses, apart from its blocks."""
         return usage(*self.syntax())
 
+    @functools.cached_property
+    def parts(self) -> list[ast.AST]:
+        """Every node of its own syntax."""
+        return [node for root in self.syntax() for node in descendants(root)]
+
+    @functools.cached_property
+    def touched(self) -> frozenset[str]:
+        """The variables that it, or anything in its blocks, may assign or delete."""
+        return self.usage.touches.union(*map(touched, self.blocks()))
+
 
 Block = list[Stmt]
 
 
 def falls(block: Block) -> bool:
-    return all(stmt.falls for stmt in block)
+    return False not in [stmt.falls for stmt in block]
 
 
 def exits(block: Block) -> frozenset[str]:
@@ -96,9 +120,10 @@ def has_call(block: Block) -> bool:
     return any(stmt.calls for stmt in block)
 
 
+@any_depth
 def touched(block: Block) -> frozenset[str]:
     """The variables that anything in the block may assign or delete."""
-    return frozenset().union(*[stmt.usage.touches for stmt in walk(block)])
+    return frozenset().union(*[stmt.touched for stmt in block])
 
 
 def walk(block: Sequence[Stmt]) -> Iterator[Stmt]:
@@ -108,8 +133,8 @@ def walk(block: Sequence[Stmt]) -> Iterator[Stmt]:
         stmt = pending.pop()
         yield stmt
         if stmt.BLOCKS:
-            for inner in reversed(stmt.blocks()):
-                pending += inner[::-1]
+            for name in stmt.BLOCKS[::-1]:
+                pending += getattr(stmt, name)[::-1]
 
 
 @dataclass(eq=False, repr=False)
@@ -187,7 +212,8 @@ class Call(Stmt):
         return [*self.args, self.target] if self.target else [*self.args]
 
     def with_syntax(self, change: Callable[[Any], Any]) -> Self:
-        return self.but(target=self.target and change(self.target), args=[*map(change, self.args)])
+        target = self.target and change(self.target)
+        return self.unless_same({"target": target, "args": [*map(change, self.args)]})
 
     def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
         return super().substituted(values).but(releases=_renamed(self.releases, values))
@@ -311,11 +337,13 @@ class Try(Stmt):
         self.falls = falls(self.final) and (completes or any(h.falls for h in self.handlers))
 
     def with_blocks(self, change: Callable[[Block], Block]) -> Self:
-        return self.but(
-            body=change(self.body),
-            handlers=[handler.with_blocks(change) for handler in self.handlers],
-            orelse=change(self.orelse),
-            final=change(self.final),
+        return self.unless_same(
+            {
+                "body": change(self.body),
+                "handlers": [handler.with_blocks(change) for handler in self.handlers],
+                "orelse": change(self.orelse),
+                "final": change(self.final),
+            }
         )
 
 

@@ -114,9 +114,10 @@ def rewrite(block: Block, change: Callable[[Stmt], Block | None]) -> Block:
     result: Block = []
     for stmt in block:
         if stmt.BLOCKS:
-            inner = {name: rewrite(getattr(stmt, name), change) for name in stmt.BLOCKS}
-            if any(new != getattr(stmt, name) for name, new in inner.items()):
-                stmt = stmt.but(**inner)
+            blocks = ((name, getattr(stmt, name)) for name in stmt.BLOCKS)
+            stmt = stmt.unless_same(
+                {name: rewrite(inner, change) for name, inner in blocks if inner}
+            )
         replacement = change(stmt)
         result += [stmt] if replacement is None else replacement
     return result

@@ -65,8 +65,7 @@ def copy(
             continue
         kind: Any = type(node)
         holder[key] = clone = kind.__new__(kind)
-        fields = vars(clone)
-        fields.update(vars(node))
+        fields = clone.__dict__ = node.__dict__.copy()
         if copies is not None:
             copies[node] = clone
         for field in CHILD_FIELDS[kind]:
@@ -82,7 +81,7 @@ def copy(
 def changed(node: Node, **fields: object) -> Node:
     """A shallow copy with other values in some fields."""
     clone = type(node).__new__(type(node))
-    vars(clone).update(vars(node), **fields)
+    clone.__dict__ = node.__dict__ | fields
     return clone
 
 

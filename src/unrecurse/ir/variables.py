@@ -1,14 +1,17 @@
 """Which variables a piece of syntax reads and writes, seen from the function that holds it."""
 
 import ast
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from unrecurse.analysis.scopes import COMPREHENSIONS, Comprehension, Function, parameters
 from unrecurse.ir.syntax import Node, changed, children, copy, descendants
 
 SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _OPENERS = frozenset((*SCOPES, *COMPREHENSIONS))
+# These assign only by way of a target, or of an `ast.NamedExpr`, which is not one of them.
+_STRAIGHT = {ast.Assign, ast.Expr, ast.Raise, ast.Attribute, ast.Subscript, ast.Call, ast.keyword}
+_STRAIGHT |= {ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Tuple, ast.List}
 _NONE: frozenset[str] = frozenset()
 
 
@@ -95,6 +98,24 @@ def mentions(roots: Iterable[ast.AST]) -> Iterator[tuple[ast.Name, ast.AST | Non
 
 
 def usage(*roots: ast.AST) -> Usage:
+    """Most syntax has no scope and no choice in it, and one sweep then tells all."""
+    reads, writes = set(), set()
+    pending: list[Any] = [*roots]
+    for node in pending:
+        kind = type(node)
+        if kind is ast.Name and type(node.ctx) is ast.Load:
+            reads.add(node.id)
+        elif kind is ast.Name and type(node.ctx) is ast.Store:
+            writes.add(node.id)
+        elif kind in _STRAIGHT:
+            pending += children(node)
+        elif kind is not ast.Constant:
+            return _any_usage(roots)
+    stored = frozenset(writes)
+    return Usage(frozenset(reads), stored, stored, _NONE)
+
+
+def _any_usage(roots: Sequence[ast.AST]) -> Usage:
     reads, touches, deletes, writes = (set[str]() for _ in range(4))
     for name, holder in mentions(roots):
         if type(name.ctx) is ast.Load:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.ir.syntax import copy, descendants, expression, placed
+from unrecurse.ir.syntax import copy, expression, placed
 
 
 def enclose_doubtful_reads(procedure: Procedure, enclosed: Collection[ast.Name]) -> Procedure:
@@ -20,8 +20,7 @@ def enclose_doubtful_reads(procedure: Procedure, enclosed: Collection[ast.Name])
     reads: dict[ast.AST, ast.AST] = {
         node: placed(expression("(lambda: X)()", X=node), node)
         for stmt, bound in bound_before(procedure).items()
-        for root in stmt.syntax()
-        for node in descendants(root)
+        for node in stmt.parts
         if isinstance(node, ast.Name) and node in enclosed
         if node.id in procedure.variables and node.id not in bound | stmt.usage.touches
     }

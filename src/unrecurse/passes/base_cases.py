@@ -42,7 +42,7 @@ def base_cases(program: Program, procedure: Procedure) -> list[Case]:
 
     def is_movable(case: Case) -> bool:
         statements = [ir.If(case.test, []), *case.code]
-        nodes = [node for s in statements for root in s.syntax() for node in descendants(root)]
+        nodes = [node for stmt in statements for node in stmt.parts]
         if ir.touched(statements) or any(s.BLOCKS for s in case.code):
             return False
         if program.suspends:

@@ -9,6 +9,7 @@ before its statement ends, such as a sort key, needs nothing.
 import ast
 from collections import defaultdict
 
+from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
@@ -29,6 +30,7 @@ _EXHAUSTING = frozenset(
     "all any dict frozenset list max min next set sorted sum tuple".split()  # noqa: SIM905
 )
 _DEFERRED = (ast.Lambda, ast.GeneratorExp)
+_INNER = (ast.Lambda, *COMPREHENSIONS)
 
 
 def close_over_values(program: Program) -> Program:
@@ -58,15 +60,13 @@ class _Closures:
     def _escaping(self, stmt: ir.Stmt) -> dict[ast.AST, set[str]]:
         """The inner scopes that may outlive the statement, with the variables that they capture."""
         captured: defaultdict[ast.AST, set[str]] = defaultdict(set)
-        if not stmt.usage.reads.isdisjoint(self.locals) or _is_definition(stmt):
+        if _is_definition(stmt) or any(isinstance(node, _INNER) for node in stmt.parts):
             for name, holder in mentions(stmt.syntax()):
                 if holder and name.id in self.locals:
                     captured[holder].add(name.id)
         if not captured:
             return {}
-        brief = {
-            part for root in stmt.syntax() for n in descendants(root) for part in self._used_up(n)
-        }
+        brief = {operand for node in stmt.parts for operand in self._used_up(node)}
         return {
             holder: names
             for holder, names in captured.items()

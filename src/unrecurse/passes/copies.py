@@ -65,7 +65,7 @@ class _Copies:
                 return True
             inside = list(ir.walk([stmt]))
             is_last_use = copy not in live.after[stmt] and isinstance(stmt, ir.Let | ir.Call)
-            touched = ir.touched([stmt])
+            touched = stmt.touched
             if copy in touched or (name in touched and not is_last_use):
                 return False
             if any(

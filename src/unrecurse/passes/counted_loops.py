@@ -81,7 +81,7 @@ class _Turn:
                 isinstance(stmt, ir.Let) and stmt.target.id == offset_of(stmt.value)[0] == self.name
             ):
                 self.step -= offset_of(stmt.value)[1]
-            elif stmt.exits or stmt.returns or self.name in ir.touched([stmt]):
+            elif stmt.exits or stmt.returns or self.name in stmt.touched:
                 return False
             elif not isinstance(stmt, ir.Tick):
                 self.code += substitute_in([stmt], {self.name: with_offset(self.name, -self.step)})

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
-from unrecurse.ir.syntax import descendants
 from unrecurse.runtime.segments import any_depth
 
 Handlers = tuple[ir.Try, ...]  # outermost first, with empty bodies
@@ -57,8 +56,7 @@ def within(handlers: Handlers, block: ir.Block) -> ir.Block:
 def _spelling(stmt: ir.Stmt) -> object:
     """Equal for two copies of a simple statement."""
     details = [getattr(stmt, field, None) for field in ("names", "releases", "label")]
-    nodes = [node for root in stmt.syntax() for node in descendants(root)]
-    return type(stmt), stmt.at, *details, *(getattr(node, "id", type(node)) for node in nodes)
+    return type(stmt), stmt.at, *details, *(getattr(node, "id", type(node)) for node in stmt.parts)
 
 
 def _is_short(block: ir.Block) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
-from unrecurse.ir.syntax import builtin_named, descendants
+from unrecurse.ir.syntax import builtin_named
 from unrecurse.runtime.portable import PREFIX
 
 # These run no more of the user's code than an operator does.
@@ -37,19 +37,20 @@ def effects_of(program: Program) -> Effects:
         stored |= stmt.usage.touches - locals_[procedure]
         if isinstance(stmt, ir.Do) and not stmt.falls and not recovers:
             continue  # the run ends here
-        for root in stmt.syntax():
-            for node in descendants(root):
-                if isinstance(node, ast.Call):
-                    unknown = unknown or not _is_known(program, node)
-                elif isinstance(node, ast.Attribute | ast.Subscript):
-                    mentioned.add(getattr(node, "attr", ""))
-                    if not isinstance(node.ctx, ast.Load) and not _is_generated(node):
-                        stores = True
-                        stored.add(getattr(node, "attr", ""))
-                elif isinstance(node, ast.AugAssign):
-                    stores |= not isinstance(node.op, ast.Add)  # `+=` drops nothing from a list
-                elif isinstance(node, _RUNS_OTHER_CODE) or getattr(node, "decorator_list", None):
-                    unknown = True
+        for node in stmt.parts:
+            if type(node) is ast.Name:
+                continue
+            if isinstance(node, ast.Call):
+                unknown = unknown or not _is_known(program, node)
+            elif isinstance(node, ast.Attribute | ast.Subscript):
+                mentioned.add(getattr(node, "attr", ""))
+                if not isinstance(node.ctx, ast.Load) and not _is_generated(node):
+                    stores = True
+                    stored.add(getattr(node, "attr", ""))
+            elif isinstance(node, ast.AugAssign):
+                stores |= not isinstance(node.op, ast.Add)  # `+=` drops nothing from a list
+            elif isinstance(node, _RUNS_OTHER_CODE) or getattr(node, "decorator_list", None):
+                unknown = True
     reaches = not _TYPES.isdisjoint(stored) or (stores and not _NAMESPACES.isdisjoint(mentioned))
     return Effects(unknown, stores or bool(stored), frozenset(stored), reaches)
 

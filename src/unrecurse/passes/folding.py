@@ -115,7 +115,7 @@ class _Folder:
         return body, after
 
     def _branch(self, stmt: ir.If, known: _Known) -> tuple[ir.Block, _Known]:
-        known = known.without([ir.If(stmt.test, [])])
+        known = known.without([ir.If(stmt.test, [])]) if stmt.usage.touches else known
         yes, no = (self._narrowed(known, stmt.test, truth) for truth in (True, False))
         if yes is None or no is None:
             return self.block(stmt.orelse if yes is None else stmt.then, known)
@@ -124,7 +124,7 @@ class _Folder:
             known = yes if ir.falls(then) else no
         else:
             known = known.without(then + orelse)
-        return [stmt.but(then=then, orelse=orelse)], known
+        return [stmt.unless_same({"then": then, "orelse": orelse})], known
 
     def _is_copy(self, stmt: ir.Let, known: _Known) -> bool:
         is_cheap = (

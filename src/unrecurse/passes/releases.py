@@ -30,7 +30,7 @@ def tidy_releases(block: ir.Block, lifeless: frozenset[str] = frozenset()) -> ir
             names = names[:-1]
         result += [ir.Release(names)] * bool(names) + [_inside(stmt, lifeless)]
         if lifeless:
-            lifeless -= ir.touched([stmt])
+            lifeless -= stmt.touched
         if isinstance(stmt, ir.Let) and _is_lifeless(stmt.value):
             lifeless |= {stmt.target.id}
     return [stmt for stmt in result if not isinstance(stmt, ir.Release) or stmt.names]
@@ -41,7 +41,7 @@ def _inside(stmt: ir.Stmt, lifeless: frozenset[str]) -> ir.Stmt:
         return stmt.with_blocks(tidy_releases)
     lifeless -= stmt.usage.touches
     then = tidy_releases(stmt.then, lifeless | _shown_lifeless(stmt.test))
-    return stmt.but(then=then, orelse=tidy_releases(stmt.orelse, lifeless))
+    return stmt.unless_same({"then": then, "orelse": tidy_releases(stmt.orelse, lifeless)})
 
 
 def _shown_lifeless(test: ast.expr) -> set[str]:

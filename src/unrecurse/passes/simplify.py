@@ -6,11 +6,11 @@ A short tail that ends in a return is copied after each call, which shows the ta
 """
 
 import ast
+from functools import partial
 
 from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
-from unrecurse.ir.syntax import descendants
 from unrecurse.passes.copies import drop_copies
 from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.runtime.segments import any_depth
@@ -47,9 +47,7 @@ def tidy_exits(block: ir.Block, ends: frozenset[str] = frozenset()) -> ir.Block:
             result += [stmt.but(body=body)] if stmt.label in ir.exits(body) else body
         elif isinstance(stmt, ir.If):
             inner = ends if last else frozenset()
-            result.append(
-                stmt.but(then=tidy_exits(stmt.then, inner), orelse=tidy_exits(stmt.orelse, inner))
-            )
+            result.append(stmt.with_blocks(partial(tidy_exits, ends=inner)))
         elif isinstance(stmt, ir.Exit) and stmt.label in ends and stmt.at is None:
             break
         else:
@@ -113,7 +111,7 @@ def _is_worth_copying(stmt: ir.Stmt, tail: ir.Block) -> bool:
         return False
     if not isinstance(tail[0], ir.Let | ir.Return):
         return False
-    parts = [node for step in tail for root in step.syntax() for node in descendants(root)]
+    parts = [node for step in tail for node in step.parts]
     if len(parts) > _SHORT_TAIL or any(isinstance(p, (ast.Lambda, *COMPREHENSIONS)) for p in parts):
         return False
     if isinstance(stmt, ir.Catch) and _leaves_a_scope(stmt):

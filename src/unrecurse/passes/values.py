@@ -219,8 +219,8 @@ class Values:
     def never_literal(self) -> set[str]:
         """The variables in whose place CPython would warn about a number, as in `0 is None`."""
         found: list[ast.expr] = []
-        for root in (root for stmt in self.program.statements() for root in stmt.syntax()):
-            for node in descendants(root):
+        for stmt in self.program.statements():
+            for node in stmt.parts:
                 match node:
                     case ast.Subscript(operand) | ast.Call(operand):
                         found.append(operand)
