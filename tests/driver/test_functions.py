@@ -250,3 +250,17 @@ def test_the_driver_ends_though_its_own_code_always_fails(failing, monkeypatch):
     with pytest.raises(MemoryError):
         scope["f"](100)
     assert len(attempts) <= 2 * 101
+
+
+def test_a_dispatcher_may_lead_to_a_cache():
+    text = """
+        import functools
+        @functools.singledispatch
+        def f(n): return 0
+        @f.register(int)
+        @functools.cache
+        def g(n): return 1 + f(n - 1 or None)
+        def main(n): return f(n), f(n + 1), tuple(g.cache_info())
+        """
+    same_as_native(text, 5)
+    assert load_driven(text)["f"](DEEP) == DEEP

@@ -2,6 +2,7 @@
 
 import ast
 
+from unrecurse.analysis.assignments import decorator_names
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Function, Scope
 from unrecurse.emit.blocks import emit_block
@@ -50,7 +51,7 @@ def callees_of(plan: Plan, member: Scope) -> Callees:
     is_own = not plan.is_cached(member) and all(
         plan.trusts(site) and site.targets[0].function is member for site in by_name
     )
-    # Only `functools` makes the caches and dispatchers that the analysis sees through.
-    origins = plan.module.imports.values()
-    may_be_wrapped = plan.module.has_star_import or any("functools" in name for name in origins)
+    may_be_wrapped = any(map(plan.is_cached, plan.members)) or any(
+        "singledispatch" in decorator_names(function) for function in plan.module.functions
+    )
     return Callees(member.name if is_own else None, may_be_wrapped)

@@ -14,7 +14,13 @@ from operator import attrgetter
 from unrecurse.runtime.portable.caches import MISSING, is_dispatcher
 from unrecurse.runtime.portable.driver import FUNCTION, twin_of
 from unrecurse.runtime.portable.driver_errors import hidden
-from unrecurse.runtime.portable.driver_loop import MARKED_NAME, Wrapper, is_spontaneous, is_steps
+from unrecurse.runtime.portable.driver_loop import (
+    MARKED_NAME,
+    Done,
+    Wrapper,
+    is_spontaneous,
+    is_steps,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,24 +34,23 @@ def adopt(visible: Any, entry: Any) -> None:
 
 def call(callee: Any, kinds: int = FUNCTION) -> Any:
     """What to call in place of `callee`: its twin, if that is of one of these kinds."""
-    if type(callee) is types.MethodType:
-        return rebound(callee, call(callee.__func__, kinds))
-    steps = twin_of(callee, kinds)
-    if steps is callee:
-        if type(callee) is not types.FunctionType:
-            return callee
-        adopted = getattr(callee, "_ur_adopted", None)
-        if adopted is None or adopted[0] is not callee or not adopted[1].kind & kinds:
+    function = callee.__func__ if type(callee) is types.MethodType else callee
+    if type(function) is not types.FunctionType:
+        return callee if function is callee else rebound(callee, call(function, kinds))
+    steps = twin_of(function, kinds)
+    if steps is function:
+        adopted = getattr(function, "_ur_adopted", None)
+        if adopted is None or adopted[0] is not function or not adopted[1].kind & kinds:
             return callee
         steps = adopted[1].steps
     # These may have been assigned since the function was made.
     if MARKED_NAME == "__name__":
-        steps.__qualname__ = callee.__qualname__
-    if steps.__defaults__ is not callee.__defaults__:
-        steps.__defaults__ = callee.__defaults__
-    if steps.__kwdefaults__ is not callee.__kwdefaults__:
-        steps.__kwdefaults__ = callee.__kwdefaults__
-    return steps
+        steps.__qualname__ = function.__qualname__
+    if steps.__defaults__ is not function.__defaults__:
+        steps.__defaults__ = function.__defaults__
+    if steps.__kwdefaults__ is not function.__kwdefaults__:
+        steps.__kwdefaults__ = function.__kwdefaults__
+    return steps if function is callee else types.MethodType(steps, callee.__self__)
 
 
 def rebound(method: types.MethodType, function: Any) -> types.MethodType:
@@ -105,13 +110,18 @@ class Storing(Wrapper):
     @hidden
     def send(self, reply: Any, throws: bool = False) -> Any:
         try:
-            return self.inner.throw(reply) if throws else self.inner.send(reply)
+            outcome = self.inner.throw(reply) if throws else self.inner.send(reply)
         except StopIteration as stop:
-            if self.cache is None or not is_spontaneous(stop):
+            if stop.__traceback__.tb_next and not is_spontaneous(stop):  # type: ignore[union-attr]
                 raise
             value = stop.value
-        self.cache.store(self.key, value)
-        raise StopIteration(value)
+        else:
+            if type(outcome) is not Done:
+                return outcome
+            value = outcome()
+        if self.cache is not None:
+            self.cache.store(self.key, value)
+        return Done([value].pop)
 
     @hidden
     def throw(self, error: BaseException) -> Any:

@@ -247,7 +247,7 @@ class Chain(Wrapper):
     def push(self, level: Level, handled: BaseException | None) -> Any:
         """Give the reply for whichever level is then the innermost."""
         stack, parent = self.stack, self.inner
-        if len(stack) + self.depth >= stack.room + (self.throws is not None):
+        if len(stack.pending) + self.depth >= stack.room + (self.throws is not None):
             level.steps.close()
             return runaway(stack.limit)
         own = level.handled

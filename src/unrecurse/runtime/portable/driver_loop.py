@@ -36,11 +36,12 @@ STEPS = "<steps of a function>"
 MARKED_NAME = "__qualname__" if sys.hexversion < 0x030A0000 else "__name__"
 
 
-class Stack(list):  # type: ignore[type-arg]
-    """The pending steps. `room` is `limit`, less the levels that wrappers hold inside them."""
+class Stack:
+    """The `pending` steps. `room` is `limit`, less the levels that wrappers hold inside them."""
 
-    __slots__ = ("limit", "room")
+    __slots__ = ("limit", "pending", "room")
     limit: int
+    pending: list[Any]  # A subclass of list would be slow to index.
     room: int
 
 
@@ -74,7 +75,8 @@ def is_spontaneous(error: BaseException) -> bool:
 @hidden
 def run_steps(steps: Any, limit: int) -> Any:
     """Run steps to their end, and give their value."""
-    stack = Stack((steps,))
+    stack = Stack()
+    stack.pending = pending = [steps]
     stack.limit = stack.room = limit
     if type(steps) is not GeneratorType:
         steps.stack = stack
@@ -88,12 +90,12 @@ def run_steps(steps: Any, limit: int) -> Any:
             except BaseException as error:
                 # Ctrl-C or MemoryError between two steps belongs to the innermost call.
                 if faults:  # It could not be told of the last, and must not be tried for ever.
-                    del faults[:], stack[-1:]
-                if not stack:
+                    del faults[:], pending[-1:]
+                if not pending:
                     raise
                 faults.append(error)
     finally:
-        stack.clear()  # If even that failed, a traceback must not keep the memory.
+        pending.clear()  # If even that failed, a traceback must not keep the memory.
     return reply()
 
 
@@ -101,7 +103,8 @@ def run_steps(steps: Any, limit: int) -> Any:
 def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
     """Resume the innermost steps until there are none, and give the last reply."""
     values: list[Any] = []
-    give_value, trail, steps = values.pop, None, stack[-1]
+    pending = stack.pending
+    give_value, trail, steps = values.pop, None, pending[-1]
     reply: Any = faults or None
     while True:
         try:
@@ -109,27 +112,28 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
         except BaseException as error:
             outcome = error
         else:
+            # `is_steps`, with no call for the usual cases.
             kind = type(outcome)
             if (
-                getattr(outcome, MARKED_NAME) == STEPS
+                outcome.__name__ is STEPS or is_steps(outcome)
                 if kind is GeneratorType
-                else issubclass(kind, Wrapper)
+                else kind is not Done and issubclass(kind, Wrapper)
             ):
-                if len(stack) >= stack.room:
-                    reply = runaway(stack.limit)
-                else:
+                if len(pending) < stack.room:
                     if kind is not GeneratorType:
                         outcome.stack = stack
-                    stack.append(outcome)
+                    pending.append(outcome)
                     steps, reply = outcome, None
+                else:
+                    reply = runaway(stack.limit)
             elif kind is not Done:
                 values.append(outcome)
                 reply = give_value
             else:
-                del stack[-1]
-                if not stack:
+                del pending[-1]
+                if not pending:
                     return outcome
-                steps, reply = stack[-1], outcome
+                steps, reply = pending[-1], outcome
             outcome = None
             continue
         if type(outcome) is StopIteration and (
@@ -137,32 +141,32 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
         ):
             values.append(outcome.value)
             reply = give_value
-            del stack[-1]
+            del pending[-1]
         elif steps.gi_frame is None or reply is faults:
-            del stack[-1], steps
+            del pending[-1], steps
             trail = trail or Trail()
-            reply = unwind_stack(outcome, stack, trail)
+            reply = unwind_stack(outcome, pending, trail)
         else:
             faults.append(outcome)
             reply = faults
         outcome = None
-        if not stack:
+        if not pending:
             return reply
-        steps = stack[-1]
+        steps = pending[-1]
 
 
-def unwind_stack(error: BaseException, stack: Stack, trail: Trail) -> Any:
-    """The reply, once `error` has ended the call above `stack`."""
+def unwind_stack(error: BaseException, pending: list[Any], trail: Trail) -> Any:
+    """The reply, once `error` has ended the call above `pending`."""
     cause = error.__cause__
     if cause is not None and isinstance(cause, StopIteration) and is_spontaneous(error):
         error = cause  # Python has turned it into a RuntimeError, as it left a generator.
-    if trail.follow(error, len(stack)):
+    if trail.follow(error, len(pending)):
         passed = None
-        while len(stack) > CALLS_SHOWN:
-            code = stack[-1].gi_code
+        while len(pending) > CALLS_SHOWN:
+            code = pending[-1].gi_code
             if code is None or (code is not passed and HANDLER in code.co_code):
                 break
             passed = code
-            del stack[-1]
-        trail.depth = len(stack)
+            del pending[-1]
+        trail.depth = len(pending)
     return raising(error)
