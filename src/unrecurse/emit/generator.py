@@ -11,10 +11,11 @@ generator or coroutine is not consumed on the spot by `yield from`, `for` or `aw
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from unrecurse.analysis.scopes import COMPREHENSIONS, Function
+from unrecurse.analysis.scopes import Function
+from unrecurse.emit.places import Place, intermediates, placed_nodes
 from unrecurse.ir import syntax
 from unrecurse.ir.syntax import changed, descendants, helper
 from unrecurse.runtime.portable import PREFIX
@@ -82,14 +83,6 @@ def steps(function: Definition, sites: Mapping[ast.Call, Kinds]) -> Definition:
     return node
 
 
-@dataclass(frozen=True)
-class _Place:
-    """Where a node stands in the function."""
-
-    in_handler: bool = False
-    blocks: int = 0  # as Python counts them against its limit on nesting
-
-
 class _Twin:
     """Rewrites a copy of the function from the leaves up."""
 
@@ -98,7 +91,7 @@ class _Twin:
         self.node: Any = syntax.copy(function, copies=copies)
         self.sites = {copies[site]: kinds for site, kinds in sites.items() if site in copies}
         self.callees = callees
-        self.own = list(_own_nodes(self.node))
+        self.own = list(placed_nodes(self.node))
         self.kind = _kind(self.node, self.own)
         self.consumed: dict[ast.AST, str] = {}  # the kind that each site's consumer can drive
         self.driven: set[ast.AST] = set()
@@ -151,7 +144,7 @@ class _Twin:
     def _splice(self, root: ast.AST) -> bool:
         """Put the rewritten nodes in their places in `root`, and tell if there were any."""
         found = False
-        for node in (root, *_parts(root)):
+        for node in (root, *intermediates(root)):
             for field, value in ast.iter_fields(node):
                 if type(value) is list:
                     items: list[object] = []
@@ -165,7 +158,7 @@ class _Twin:
                     found = True
         return found
 
-    def _site(self, site: Any, place: _Place) -> None:
+    def _site(self, site: Any, place: Place) -> None:
         kinds = self.sites[site] & {"function", self.consumed.get(site)}
         self.rewritten[site] = site
         if not kinds:
@@ -199,7 +192,7 @@ class _Twin:
             reply = ast.Await(_helper_call("Ask", request))
         return syntax.call(reply, [])
 
-    def _consumer(self, node: Any, place: _Place) -> Any:
+    def _consumer(self, node: Any, place: Place) -> Any:
         handled = [_helper_call("handled_error")] if place.in_handler else []
         if not isinstance(node, ast.For):
             delegate = _helper_call("delegate", node.value, *handled)
@@ -276,7 +269,7 @@ def _shares(node: ast.AST, name: str) -> bool:
     return False
 
 
-def _kind(function: Function, own: list[tuple[ast.AST, _Place]]) -> str:
+def _kind(function: Function, own: list[tuple[ast.AST, Place]]) -> str:
     yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node, _ in own)
     if isinstance(function, ast.AsyncFunctionDef):
         return "asynchronous generator" if yields else "coroutine"
@@ -285,51 +278,6 @@ def _kind(function: Function, own: list[tuple[ast.AST, _Place]]) -> str:
         if yields and getattr(decorator, "attr", getattr(decorator, "id", "")) == "coroutine":
             return "generator-based coroutine"
     return "generator" if yields else "function"
-
-
-def _own_nodes(function: Function) -> Iterator[tuple[ast.AST, _Place]]:
-    """The nodes that run in the function's frame and may hold a `yield`, parents first."""
-    body = [function.body] if isinstance(function, ast.Lambda) else function.body
-    pending: list[tuple[ast.AST, _Place]] = [(node, _Place()) for node in body]
-    while pending:
-        node, place = pending.pop()
-        yield node, place
-        if isinstance(node, ast.Try | ast.TryStar):
-            blocks = place.blocks + bool(node.finalbody)
-            inside = replace(place, blocks=blocks + bool(node.handlers))
-            pending += [(child, inside) for child in node.body + node.orelse]
-            pending += [(child, _Place(True, blocks + 2)) for child in node.handlers]
-            pending += [(child, _Place(True, blocks)) for child in node.finalbody]
-            continue
-        if isinstance(node, ast.For | ast.AsyncFor | ast.While):
-            place = replace(place, blocks=place.blocks + 1)
-        elif isinstance(node, ast.With | ast.AsyncWith):
-            place = replace(place, blocks=place.blocks + len(node.items))
-        pending += [(child, place) for child in _evaluated(node)]
-
-
-def _evaluated(node: ast.AST) -> list[ast.AST]:
-    """The children that belong to the node's own scope. Annotations may not hold a `yield`."""
-    if isinstance(node, Function):
-        defaults = [default for default in node.args.kw_defaults if default]
-        return [*getattr(node, "decorator_list", ()), *node.args.defaults, *defaults]
-    if isinstance(node, ast.ClassDef):
-        generic = getattr(node, "type_params", None)
-        return [*node.decorator_list, *([] if generic else [*node.bases, *node.keywords])]
-    if isinstance(node, COMPREHENSIONS):
-        return [node.generators[0].iter]
-    if isinstance(node, ast.AnnAssign):
-        return [node.target, node.value] if node.value else [node.target]
-    if type(node).__name__ == "TypeAlias":
-        return []
-    return syntax.children(node)
-
-
-def _parts(node: ast.AST) -> list[ast.AST]:
-    """The nodes that stand between this one and some of what `_evaluated` gives."""
-    if isinstance(node, Function):
-        return [node.args]
-    return [node.generators[0]] if isinstance(node, COMPREHENSIONS) else []
 
 
 def _template_call(template: Any) -> ast.expr:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import sys
 import types
 
+from unrecurse.runtime.portable.driver_closing import close_above
 from unrecurse.runtime.portable.driver_errors import (
     CALLS_SHOWN,
     HANDLER,
@@ -19,149 +20,15 @@ from unrecurse.runtime.portable.driver_errors import (
     runaway,
 )
 from unrecurse.runtime.portable.driver_handlers import inheriting, while_handling
-from unrecurse.runtime.portable.driver_loop import (
-    MARKED_NAME,
-    STEPS,
-    Done,
-    Wrapper,
-    is_spontaneous,
-    is_steps,
-    run_steps,
-)
+from unrecurse.runtime.portable.driver_levels import Ask, Level, Relay, Relaying
+from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_spontaneous, run_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator
     from typing import Any
 
 HAS_ITEM = Done(bool, True)
 HAS_ENDED = Done(bool, False)
-
-
-class Ask:
-    """Tells a request from an item. Awaiting it also works when no driver is listening."""
-
-    __slots__ = ("request",)
-
-    def __init__(self, request: Any) -> None:
-        self.request = request
-
-    def take(self) -> Any:
-        request, self.request = self.request, None
-        return request
-
-    def __iter__(self) -> Any:
-        return self
-
-    __await__ = __iter__
-
-    @hidden
-    def __next__(self) -> Any:
-        if not is_steps(self.request):
-            raise StopIteration([self.take()].pop)
-        error = sys.exc_info()[1]
-        if type(error) is GeneratorExit and "_ur_driven" not in vars(error):
-            entry = error.__traceback__
-            if entry is not None and entry.tb_frame is sys._getframe(1):
-                # The garbage collector is closing this twin.
-                raise StopIteration([run_steps(self.take(), sys.maxsize)].pop)
-        return self
-
-    @hidden
-    def send(self, reply: Any) -> Any:
-        raise StopIteration(reply)
-
-
-class Level:
-    """One activation in a chain. Its parent starts it by delegating to it.
-
-    `handled` is the innermost exception that its ancestors are handling, after the depth of the
-    level that was started in that handler.
-    """
-
-    __slots__ = ("chain", "handled", "parent", "steps")
-
-    def __init__(self, steps: Any, error: BaseException | None = None) -> None:
-        self.steps = steps
-        self.handled: Any = error
-        self.chain: Any = None
-        self.parent: Any = None
-
-    def __iter__(self) -> Any:
-        return self
-
-    __await__ = __next__ = __iter__
-
-    @hidden
-    def send(self, reply: Any) -> Any:
-        raise StopIteration(reply())
-
-    def close(self) -> None:
-        # Only the garbage collector closes a parent whose child is still there.
-        if self.chain is not None:
-            errors = run_steps(close_above(self.chain, self.parent), sys.maxsize)
-            if errors:
-                raise errors.pop()
-
-
-class Relay(Level):
-    """A level read by `for y in f(x): yield y`.
-
-    Items bypass the parent, and the chain holds the latest in place of `y`. The loop's body runs
-    at most twice: to empty `y` at the first item, and to give it the last.
-    """
-
-    __slots__ = ("item",)
-    item: Any
-
-    @hidden
-    def send(self, reply: Any) -> Any:
-        if reply is not True:
-            reply()
-        raise StopIteration([reply is True].pop)
-
-    @hidden
-    def throw(self, error: BaseException) -> Any:
-        fail, would_end_loop = raising(error), isinstance(error, StopIteration)
-        del error  # or its traceback would hold it
-        if would_end_loop:
-            raise StopIteration(fail)
-        return fail()
-
-    def assign(self, item: Any) -> None:
-        if not self.parent.steps.gi_running:
-            self.item = item
-            self.parent.steps.send(True)
-
-    def take(self) -> Any:
-        item, self.item = self.item, None
-        return item
-
-
-class Relaying:
-    """The relays of a chain: how many, those that no item has passed yet, and the latest item."""
-
-    __slots__ = ("count", "fresh", "latest")
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.fresh: list[Relay] = []
-        self.latest: Any = None
-
-    def pass_item(self, item: Any) -> None:
-        while self.fresh:
-            self.fresh.pop().assign(None)
-        self.latest = item
-
-    def remove(self, relay: Relay, assign: bool) -> None:
-        self.count -= 1
-        if self.fresh:
-            self.fresh.pop()
-            return
-        if assign:
-            relay.assign(self.latest)
-        if not self.count:
-            self.latest = None
 
 
 class Chain(Wrapper):
@@ -299,83 +166,8 @@ class Chain(Wrapper):
         self.floor, self.item, self.throws = self.depth, item, throws
         return self
 
-
-def driven_exit() -> GeneratorExit:
-    error = GeneratorExit()
-    error.__context__ = sys.exc_info()[1]
-    vars(error)["_ur_driven"] = True
-    return error
-
-
-def internal_steps(function: Any) -> Any:
-    setattr(function, MARKED_NAME, STEPS)
-    return hidden(function)
-
-
-@internal_steps
-def throw_into(chain: Chain, pending: list[Any]) -> Generator[Any, Any, bool]:
-    """Steps of `throw(pending[0])`. Like a plain resumption, they tell if there is an item."""
-    closing = isinstance(pending[0], GeneratorExit)
-    if closing:
-        vars(pending[0])["_ur_driven"] = True
-    if closing or (chain.relays and chain.relays.count):
-        # Neither passes a `for` loop, and GeneratorExit passes no `yield from` either.
-        level = target = chain.inner
-        while level.parent is not None:
-            if closing or type(level) is Relay:
-                target = level.parent
-            level = level.parent
-        errors = yield from close_above(chain, target)
+    def close_now(self, target: Level) -> None:
+        """Close the levels inside `target`, in a run of the driver of their own."""
+        errors = run_steps(close_above(self, target), sys.maxsize)
         if errors:
-            pending.append(errors.pop())
-    throws = True
-    try:
-        while True:
-            try:
-                more: bool = (yield chain.alone(pending.pop(), throws))()
-            except BaseException as error:
-                if chain.inner is None:
-                    raise
-                pending.append(error)
-                throws = True
-            else:
-                if more or chain.inner is None:
-                    return more
-                pending.append([chain.take()].pop)
-                throws = False
-    finally:
-        pending.clear()
-        chain.floor, chain.throws = 0, None
-
-
-@internal_steps
-def close_above(chain: Chain, target: Level | None) -> Generator[Any, Any, list[BaseException]]:
-    """Steps that close the levels inside `target`. They give the error for it, if there is one."""
-    errors: list[BaseException] = []
-    while chain.inner is not target:
-        dropped = type(chain.inner) is Relay or chain.depth == 0
-        try:
-            if (yield chain.alone(errors.pop() if errors else driven_exit(), True))():
-                kind = "generator" if hasattr(chain.inner.steps, "gi_code") else "coroutine"
-                errors.append(RuntimeError(f"{kind} ignored GeneratorExit"))
-                while chain.depth >= chain.floor:
-                    chain.pop()
-        except GeneratorExit:
-            pass
-        except BaseException as error:
-            errors.append(error)
-        chain.item = None
-        if errors and dropped:
-            Unraisable(errors.pop())
-    chain.floor, chain.throws = 0, None
-    return errors
-
-
-class Unraisable:
-    """Reports an error as Python reports one from a generator that it drops."""
-
-    def __init__(self, error: BaseException) -> None:
-        self.fail = raising(error)
-
-    def __del__(self) -> None:
-        self.fail()
+            raise errors.pop()

@@ -34,9 +34,11 @@ import sys
 import types
 
 from unrecurse.runtime.portable.driver import COROUTINE, GENERATOR, Twin, driver, make_entry
-from unrecurse.runtime.portable.driver_chains import Chain, Level, Relay, close_above, throw_into
+from unrecurse.runtime.portable.driver_chains import Chain
+from unrecurse.runtime.portable.driver_closing import close_above, throw_into
 from unrecurse.runtime.portable.driver_errors import hidden
 from unrecurse.runtime.portable.driver_handlers import inheriting
+from unrecurse.runtime.portable.driver_levels import Level, Relay
 from unrecurse.runtime.portable.driver_loop import MARKED_NAME, run_steps
 
 TYPE_CHECKING = False
