@@ -140,6 +140,132 @@ PROGRAMS = {
                 return self.run(n - 1) + 1 if n else 0
         def run(): return Busy().run(9)
     """,
+    "a list that is no list": """
+        class Spy(list):
+            def append(self, item):
+                super().append(item)
+                if item == 3:
+                    vars(self.owner)["walk"] = lambda n: self.extend("patched")
+        class Walker:
+            def __init__(self): self.out = []
+            @unrecurse
+            def walk(self, n):
+                self.out.append(n)
+                if n:
+                    self.walk(n - 1)
+                    self.walk(0)
+        def run():
+            plain, spied = Walker(), Walker()
+            vars(spied)["out"] = Spy()
+            vars(spied.out)["owner"] = spied
+            return plain.walk(5), spied.walk(5), plain.out, spied.out
+    """,
+    "a method that is looked up before its receiver changes": """
+        @unrecurse
+        def f(n):
+            found = first = [n]
+            if n:
+                found.append((f(n - 1), (found := [])))
+            return first, found
+        def run(): return f(3)
+    """,
+    "a container that lets go of the last reference": """
+        class Item:
+            def __init__(self, log): self.log = log
+            def __del__(self): self.log.append("gone")
+        @unrecurse
+        def f(n, items, log):
+            item = items[-1]
+            items.pop()
+            if n:
+                f(n - 1, items, log)
+            log.append(n)
+        def run():
+            log = []
+            f(3, [Item(log) for _ in range(4)], log)
+            return log
+    """,
+    "a visitor that looks its handler up in steps": """
+        class Leaf: pass
+        class Other: pass
+        class Pair:
+            def __init__(self, a, b): self.a, self.b = a, b
+        @unrecurse
+        class Visitor:
+            def visit(self, node):
+                name = f"visit_{type(node).__name__}"
+                method = getattr(self, name, self.fallback)
+                return method(node)
+            def fallback(self, node): return 100
+            def visit_Leaf(self, node): return 1
+            def visit_Pair(self, node): return self.visit(node.a) + 2 * self.visit(node.b)
+        def run():
+            tree, counting = Pair(Pair(Leaf(), Other()), Pair(Leaf(), Leaf())), Visitor()
+            vars(counting)["visit"] = lambda node: 1 + Visitor.visit(counting, node)
+            return Visitor().visit(tree), Visitor.visit(counting, tree)
+    """,
+    "a visitor whose output is no list": """
+        class Leaf: pass
+        class Swap: pass
+        class Pair:
+            def __init__(self, a, b): self.a, self.b = a, b
+        class Spy(list):
+            def append(self, item):
+                super().append(item)
+                if len(self) == 2:
+                    vars(self.owner)["visit_Leaf"] = lambda node: self.insert(0, "patched")
+        @unrecurse
+        class Visitor:
+            def __init__(self): self.out = []
+            def visit(self, node): getattr(self, "visit_" + type(node).__name__)(node)
+            def visit_Leaf(self, node): self.out.append("leaf")
+            def visit_Pair(self, node):
+                self.visit(node.a)
+                self.visit(node.b)
+        def run():
+            visitor, spy, two = Visitor(), Spy(), Pair(Leaf(), Leaf())
+            vars(spy)["owner"], first = visitor, visitor.out
+            vars(visitor)["visit_Swap"] = lambda node: vars(visitor).update(out=spy)
+            visitor.visit(Pair(Pair(two, Swap()), Pair(two, two)))
+            return first, spy
+    """,
+    "arms of one class, and fields that are missing": """
+        from dataclasses import dataclass
+        @dataclass
+        class Num: value: int
+        @dataclass
+        class Add: left: object; right: object
+        @unrecurse
+        def show(node):
+            match node:
+                case Add(Num(0), right): return show(right)
+                case Num(value): return value
+                case Add(left, right): return show(left), show(right)
+                case _: return "?"
+        def run():
+            tree, broken = Add(Num(1), Add(Num(0), "text")), Num(2)
+            del broken.value
+            for _ in range(5):
+                tree = Add(Add(broken, tree), Add(Num(0), Num(3)))
+            return show(tree)
+    """,
+    "super() where it has no instance": """
+        class Base:
+            def f(self, n): return n
+        class Derived(Base):
+            @unrecurse
+            def f(self, n):
+                return self.f(n - 1) + 1 if n else sum(super().f(k) for k in range(2))
+            @unrecurse
+            def g(self, n):
+                return sum(super().f(k) + self.g(k) for k in range(n))
+        def attempt(method):
+            try:
+                return method(3)
+            except TypeError:
+                return "refused"
+        def run(): return attempt(Derived().f), attempt(Derived().g)
+    """,
     "cache keys that are equal": """
         import functools
         @unrecurse
@@ -157,6 +283,21 @@ PATCHED = {
             before = f(4)
             globals().update(sum=lambda items: len(list(items)), max=min)
             return before, f(4)
+    """,
+    "two siblings in a match that become one class": """
+        from dataclasses import dataclass
+        @dataclass
+        class A: x: object
+        @dataclass
+        class B: x: object
+        @unrecurse
+        def f(node):
+            match node:
+                case A(0): return "zero"
+                case B(x): return [f(x)]
+        def run():
+            globals().update(B=A)
+            return f(A(A(A(A(0)))))
     """,
     "defaults": """
         @unrecurse

@@ -8,7 +8,8 @@ from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Options
 from unrecurse.compiler.shallow import ShallowPath
-from unrecurse.compiler.variants import conditions, lowered, variants_of
+from unrecurse.compiler.variants import conditions, variants_of
+from unrecurse.compiler.visitors import lowered
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure

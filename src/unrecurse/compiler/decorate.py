@@ -14,7 +14,7 @@ from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import SEGMENTS, Assembly, Function
 from unrecurse.compiler.cycles import cycles_with_closures, without
-from unrecurse.compiler.native import gains_nothing, has_costly_guards, native_body
+from unrecurse.compiler.native import count_inert, gains_nothing, has_costly_guards, native_body
 from unrecurse.compiler.result import Options
 from unrecurse.ir.syntax import (
     LOAD,
@@ -112,14 +112,19 @@ class Decoration:
         return Unit(plan, member, functions, self._forwarder(), "direct")
 
     def as_generators(self) -> Unit:
-        from unrecurse.compiler.driving import flattened
+        from unrecurse.compiler.driving import flattened, resuming
         from unrecurse.emit.generator import steps
 
         plan = Plan(self.module, self.cycle, trusting=False)
         node, sites, _ = flattened(plan, self.member)
         assert not isinstance(node, ast.Lambda)
         twin = self._function("steps", steps(node, sites).body)  # type: ignore[type-var]
-        return Unit(plan, self.member, [twin], self._written(), "driven")
+        front = self._written()
+        if (self.member.is_async or self.member.is_generator) and not self.options.goes_native:
+            # To delegate would lose the value of `close()`.
+            chain = self._call(expression("ENTRY.chain", ENTRY=ENTRY), front.node)
+            front.node.body[-1:] = resuming(self.member, chain)
+        return Unit(plan, self.member, [twin], front, "driven")
 
     def _forwarder(self) -> Function:
         front = self._function("front", [])
@@ -149,7 +154,8 @@ class Decoration:
                 started, func=load(SEGMENTS + "hop"), args=[onward, limit, *started.args]
             )
         crowded = expression(test.replace(PREFIX, SEGMENTS))
-        node.body = [ast.If(crowded, [ast.Return(moved)], []), *node.body]
+        free = count_inert(node.body)
+        node.body = [*node.body[:free], ast.If(crowded, [ast.Return(moved)], []), *node.body[free:]]
 
     def _call(self, function: ast.expr, caller: Definition) -> ast.Call:
         """A call that passes on all the caller's parameters."""

@@ -7,13 +7,14 @@ from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Function, Scope
 from unrecurse.emit.blocks import emit_block
 from unrecurse.emit.generator import Callees, Kinds
-from unrecurse.ir.syntax import changed, copy
+from unrecurse.ir.syntax import changed, copy, statement
 from unrecurse.lower.entries import docstring
 from unrecurse.lower.functions import lower_comprehensions
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.lower.sites import Placement, flavour
 from unrecurse.passes.lifetimes import release_temporaries
 from unrecurse.passes.simplify import tidy_exits
+from unrecurse.runtime.portable.driver_generators import AWAITING, YIELDING
 
 
 def flattened(
@@ -55,3 +56,10 @@ def callees_of(plan: Plan, member: Scope) -> Callees:
         "singledispatch" in decorator_names(function) for function in plan.module.functions
     )
     return Callees(member.name if is_own else None, may_be_wrapped)
+
+
+def resuming(member: Scope, chain: ast.expr) -> list[ast.stmt]:
+    """The body of a generator or coroutine that stands for a chain of the driver."""
+    loop = AWAITING if member.is_async else YIELDING
+    whole = statement("async def f():\n  _ur_chain = CHAIN" + loop, CHAIN=chain)
+    return list(vars(whole)["body"])

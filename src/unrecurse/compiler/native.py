@@ -6,6 +6,7 @@ stack, and converted source by a list of credits that all threads share.
 """
 
 import ast
+from itertools import takewhile
 
 from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.cycles import components, cyclic_components
@@ -62,6 +63,20 @@ def native_body(plan: Plan, member: Scope) -> list[ast.stmt]:
     return list(vars(node)["body"][len(docstring(node)) :])
 
 
+def count_inert(body: list[ast.stmt]) -> int:
+    """How many statements at the start are base cases that run no code, as `if x is None` is."""
+
+    def is_inert(stmt: ast.stmt) -> bool:
+        match stmt:
+            case ast.If(
+                ast.Compare(ast.Name(), [ast.Is()], [ast.Constant()]), [ast.Return(value)], []
+            ):
+                return value is None or isinstance(value, ast.Name | ast.Constant)
+        return False
+
+    return len([*takewhile(is_inert, body[:-1])])
+
+
 class NativeFirst:
     """Bodies for converted source. One that finds no credit left enters the machine.
 
@@ -92,12 +107,16 @@ class NativeFirst:
             return written
         if not isinstance(written[-1], ast.Return | ast.Raise):
             written = [*written, ast.Return(None)]
-        paid = ast.Try(written, [], [], [statement("CREDIT.append(None)", CREDIT=self._name)])
+        free = count_inert(written)
+        paid = ast.Try(
+            written[free:], [], [], [statement("CREDIT.append(None)", CREDIT=self._name)]
+        )
         paying = statement("try: CREDIT.pop()\nexcept IndexError: pass", CREDIT=self._name)
         # The machine expects its caller to have tried these base cases.
         head = self._general.heads.get(self.plan.name(member), [])
         tried = emit_block(head, self._general.source.names)
-        return [changed(paying, orelse=[paid]), *tried, ast.Return(self.entering(member))]
+        machine = ast.Return(self.entering(member))
+        return [*written[:free], changed(paying, orelse=[paid]), *tried, machine]
 
 
 def _without_cycles(graph: Graph) -> Graph:

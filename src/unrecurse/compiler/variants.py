@@ -3,18 +3,15 @@
 import ast
 from dataclasses import replace
 
-from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.pipeline import Assumptions, Pipeline
 from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Program, rewrite
-from unrecurse.ir.syntax import expression, pack
-from unrecurse.lower.dispatch import with_leaves
-from unrecurse.lower.functions import lower_cycle
+from unrecurse.ir.program import Program
+from unrecurse.ir.syntax import expression
 from unrecurse.lower.plan import Plan
+from unrecurse.passes.containers import with_local_containers
 from unrecurse.passes.countdown import Countdown, find_countdown, within
-from unrecurse.passes.effects import effects_of, invariants
 from unrecurse.passes.folding import fold
 from unrecurse.passes.guards import hoist_guards
 from unrecurse.passes.integers import guess_integers
@@ -24,43 +21,14 @@ from unrecurse.passes.tail_calls import mark_tail_calls
 from unrecurse.passes.values import TYPED_BUILTINS, Assumed, Values
 
 
-def lowered(plan: Plan, options: Options) -> tuple[Plan, Program]:
-    """The raw IR, with dispatch tables if this is a visitor that can keep them."""
-    visitor = with_leaves(plan.module, Cycle(plan.members, plan.sites))
-    if visitor and not options.tail and not any(map(plan.is_cached, plan.members)):
-        remembering = Plan(plan.module, visitor, plan.trusting, remembers=True)
-        if not any(map(remembering.is_closure, visitor.members)):
-            program = lower_cycle(remembering)
-            if _keeps_its_methods(remembering, program):
-                return remembering, program
-    return plan, lower_cycle(plan)
-
-
-def _keeps_its_methods(plan: Plan, program: Program) -> bool:
-    """Whether only the ordinary calls, which empty the tables, can rebind a method."""
-
-    def accounted_for(stmt: ir.Stmt) -> ir.Block | None:
-        match stmt:
-            case ir.Let(_, ast.Call(ast.Name(callee), args, keywords)) if (
-                callee in program.names.lasting
-            ):
-                return [stmt.but(value=pack([*args, *(keyword.value for keyword in keywords)]))]
-        return None
-
-    rest = program.with_bodies(lambda procedure: rewrite(procedure.body, accounted_for))
-    effects = effects_of(rest)
-    receivers = {procedure.params[0] for procedure in program.procedures.values()}
-    rebinds = effects.reaches_namespaces or effects.stored & {m.name for m in plan.members}
-    return not (effects.calls_unknown or rebinds) and receivers <= invariants(rest)
-
-
 def variants_of(plan: Plan, raw: Program, options: Options) -> tuple[Pipeline, Pipeline | None]:
     """The general variant, and the special one if there is anything to assume."""
     program = simplify(replace(raw, genuine=raw.builtins if plan.trusting else frozenset()))
+    program = with_local_containers(program)
     general = Pipeline(program, Assumptions(), options)
     if any(map(plan.is_closure, plan.members)):
         return general, None
-    unguarded, bindings = hoist_guards(program)
+    unguarded, bindings = hoist_guards(program, plan.module)
     typed = program.builtins & TYPED_BUILTINS
     tested = frozenset() if plan.trusting else _tested_types(unguarded)
     unguarded = replace(unguarded, genuine=program.genuine | typed | tested)

@@ -80,6 +80,8 @@ class Program:
     initial: dict[str, ast.expr] = field(default_factory=dict)
     # Those of `builtins` whose results may be relied on, because nobody has patched them.
     genuine: frozenset[str] = frozenset()
+    # The paths, such as `self.seen`, that lead to a list, a set or a dict of exactly that type.
+    containers: frozenset[str] = frozenset()
     remarks: list[Remark] = field(default_factory=list)
 
     @property

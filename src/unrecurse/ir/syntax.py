@@ -177,6 +177,16 @@ def builtin_named(node: ast.AST) -> str | None:
     return None
 
 
+def path_of(node: ast.AST) -> str | None:
+    """The spelling of a name, or of an attribute of one."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(ast.Name(name), attribute):
+            return f"{name}.{attribute}"
+    return None
+
+
 def expression(template: str, **holes: Hole) -> ast.expr:
     """Fill in a template. A string stands for that variable, and an int for itself.
 

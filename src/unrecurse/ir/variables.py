@@ -1,6 +1,7 @@
 """Which variables a piece of syntax reads and writes, seen from the function that holds it."""
 
 import ast
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ from unrecurse.analysis.scopes import COMPREHENSIONS, Comprehension, Function, p
 from unrecurse.ir.syntax import Node, changed, children, copy, descendants
 
 SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Those that CPython compiles as functions of their own.
+FRAMED_COMPREHENSIONS = COMPREHENSIONS if sys.version_info < (3, 12) else (ast.GeneratorExp,)
 _OPENERS = frozenset((*SCOPES, *COMPREHENSIONS))
 # These assign only by way of a target, or of an `ast.NamedExpr`, which is not one of them.
 _STRAIGHT = {ast.Assign, ast.Expr, ast.Raise, ast.Attribute, ast.Subscript, ast.Call, ast.keyword}

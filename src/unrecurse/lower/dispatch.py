@@ -8,12 +8,14 @@ calls would be emptying them all the time, and does without.
 """
 
 import ast
+from collections import Counter
 
-from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.scopes import Module, Scope, position
-from unrecurse.ir.syntax import expression, load
+from unrecurse.ir.syntax import copy, descendants, expression, load, path_of
 from unrecurse.lower.introspection import reads_own_frame
 from unrecurse.lower.plan import Plan, decorators, enclosing
+from unrecurse.lower.prepare import Prepared, statements_of
 from unrecurse.lower.sites import sites_of
 
 
@@ -22,11 +24,54 @@ def memo_key(module: Module, scope: Scope, callee: ast.expr) -> ast.expr | None:
     match callee:
         case ast.Attribute(ast.Name(), name):
             return ast.Constant(name)
-        case ast.Call(function, [ast.Name(), spelled], []) if (
-            module.origin(function, scope) == "builtins.getattr"
+        case ast.Call(function, [ast.Name(), spelled, *default], []) if module.origin(
+            function, scope
+        ) == "builtins.getattr" and all(
+            path_of(value) or isinstance(value, ast.Constant) for value in default
         ):
             return _type_named(module, scope, spelled)
     return None
+
+
+def callee_of(module: Module, site: Site) -> ast.expr:
+    """What a site calls, in one expression even if it is `method = getattr(...); method(node)`."""
+    scope = site.caller
+    written: ast.expr = vars(site.node)["func"]
+    *steps, last = statements_of(scope) or [ast.Pass()]
+    if not 0 < len(steps) <= 2 or getattr(last, "value", None) is not site.node:
+        return written
+    uses = Counter(node.id for node in descendants(scope.node) if isinstance(node, ast.Name))
+    names = [_assigned(step) for step in steps]
+    if all(uses[name] == 2 and len(scope.bindings.get(name, ())) == 1 for name in names):
+        callee = _joined(steps, written)
+        if isinstance(callee, ast.Call) and memo_key(module, scope, callee):
+            return callee
+    return written
+
+
+def _assigned(step: ast.stmt) -> str:
+    match step:
+        case ast.Assign([ast.Name(name)]):
+            return name
+    return ""
+
+
+def _joined(steps: list[ast.stmt], callee: ast.expr) -> ast.expr | None:
+    for step in reversed(steps):
+        reads = [node for node in descendants(callee) if path_of(node) == _assigned(step)]
+        if not reads:
+            return None
+        callee = copy(callee, {reads[0]: vars(step)["value"]})
+    return callee
+
+
+def join_steps(plan: Plan, member: Scope, prepared: Prepared) -> None:
+    """Spell the member's look-up in one expression, if it takes several steps."""
+    for site in plan.sites if plan.remembers else ():
+        if site.caller is member and callee_of(plan.module, site) is not vars(site.node)["func"]:
+            call = vars(prepared.copies[site.node])
+            call["func"] = _joined(prepared.body[:-1], call["func"])
+            del prepared.body[:-1]
 
 
 def names_called(plan: Plan) -> set[str]:
@@ -52,7 +97,7 @@ def _type_named(module: Module, scope: Scope, spelled: ast.expr) -> ast.expr | N
 
 def with_leaves(module: Module, cycle: Cycle) -> Cycle | None:
     """The cycle with the visitor's handlers that make no call, or None if it is no visitor."""
-    callees = [(site.caller, vars(site.node)["func"]) for site in cycle.sites]
+    callees = [(site.caller, callee_of(module, site)) for site in cycle.sites]
     if not any(isinstance(c, ast.Call) and memo_key(module, scope, c) for scope, c in callees):
         return None
     all_sites = sites_of(module)
@@ -60,7 +105,7 @@ def with_leaves(module: Module, cycle: Cycle) -> Cycle | None:
     callers = {site.caller for site in all_sites}
     home, leaves, sites = enclosing(cycle.members[0]), set[Scope](), []
     for site in cycle.sites:
-        callee = vars(site.node)["func"]
+        callee = callee_of(module, site)
         if isinstance(callee, ast.Call) and memo_key(module, site.caller, callee):
             more = [
                 target

@@ -10,6 +10,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Names, Procedure, Program
 from unrecurse.ir.syntax import become, changed, descendants, expression
+from unrecurse.lower.dispatch import callee_of, join_steps
 from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.lower.prepare import Prepared, duplicate, prepare
@@ -32,13 +33,12 @@ def lower_cycle(plan: Plan) -> Program:
     clashes = set().union(*outside.values())
     tables: dict[ast.AST | None, str] = {}
     if plan.remembers:
-        looked_up = [
-            site.node for site in plan.sites if isinstance(vars(site.node)["func"], ast.Call)
-        ]
+        looked_up = [s.node for s in plan.sites if isinstance(callee_of(plan.module, s), ast.Call)]
         tables = {node: names.fresh("methods") for node in (None, *looked_up)}
     procedures, remarks = {}, []
     for member in plan.members:
         prepared = prepare(plan, member, names, clashes)
+        join_steps(plan, member, prepared)
         builder = Statements(plan, member, names, inline=False)
         builder.tables = tables
         procedure = _lower(builder, prepared, _sites_of(plan, member))

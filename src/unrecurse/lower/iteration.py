@@ -9,7 +9,6 @@ A StopIteration keeps its meaning: an error inside a generator expression, the e
 
 import ast
 import contextlib
-import sys
 from collections.abc import Callable, Iterator
 
 from unrecurse.analysis.scopes import Comprehension
@@ -27,7 +26,7 @@ from unrecurse.ir.syntax import (
     signature,
     store,
 )
-from unrecurse.ir.variables import header_and_interior, mentions, usage
+from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, header_and_interior, mentions, usage
 from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.sites import adapted
@@ -150,7 +149,7 @@ class _Clauses:
         targets = [part for c in self.node.generators for part in descendants(c.target)]
         stored = [t.id for t in targets if isinstance(t, ast.Name) and type(t.ctx) is ast.Store]
         renames = {name: self.builder.names.renamed(name) for name in dict.fromkeys(stored)}
-        has_scope = isinstance(self.node, ast.GeneratorExp) or sys.version_info < (3, 12)
+        has_scope = isinstance(self.node, FRAMED_COMPREHENSIONS)
         for name, holder in list(mentions(header_and_interior(self.node)[1])):
             if has_scope and not holder and name.id not in renames and type(name.ctx) is ast.Load:
                 self.builder.enclosed.add(name)

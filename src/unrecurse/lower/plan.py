@@ -1,6 +1,7 @@
 """Where a cycle's code will live, and how that code refers to the cycle's members."""
 
 import ast
+import functools
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle, Site
@@ -94,6 +95,20 @@ def wrappers(module: Module, member: Scope) -> list[ast.expr]:
     ]
 
 
+@functools.lru_cache(maxsize=1)
+def _stems_in(module: Module) -> dict[Scope, str]:
+    spelled: dict[str, list[Scope]] = {}
+    for scope in module.functions:
+        owner = scope.defining_class
+        parts = [owner.name, scope.name] if owner else [scope.name]
+        spelled.setdefault("_".join(part.strip("_<>") or "f" for part in parts), []).append(scope)
+    return {
+        scope: f"{stem}_{number}" if twins[1:] else stem
+        for stem, twins in spelled.items()
+        for number, scope in enumerate(twins, 1)
+    }
+
+
 class Plan:
     """Generated code stands in `home`. A member defined deeper than that is a *closure*: many
     functions share its code, so a call recognises the code and passes the function along.
@@ -112,7 +127,7 @@ class Plan:
         self.home = next(scope for scope in chains[0] if all(scope in chain for chain in chains))
         while self.home.parent and self._links_activations():
             self.home = enclosing(self.home)
-        self._stems = {member: self._stem(member) for member in self.members}
+        self._stems = {member: _stems_in(module)[member] for member in self.members}
 
     def _links_activations(self) -> bool:
         """Whether a member may be handed one that another activation of the home has made."""
@@ -161,18 +176,6 @@ class Plan:
     def name(self, member: Scope) -> str:
         """A name for the member that no other function of the module has."""
         return self._stems[member]
-
-    def _stem(self, member: Scope) -> str:
-        def spelling(scope: Scope) -> str:
-            owner = scope.defining_class
-            parts = [owner.name, scope.name] if owner else [scope.name]
-            return "_".join(part.strip("_<>") or "f" for part in parts)
-
-        stem = spelling(member)
-        twins = [scope for scope in self.module.functions if spelling(scope) == stem]
-        if len(twins) > 1:
-            stem += f"_{twins.index(member) + 1}"
-        return stem
 
     def generated(self, member: Scope, suffix: str) -> str:
         return f"{PREFIX}{self.name(member)}_{suffix}"

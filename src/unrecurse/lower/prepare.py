@@ -8,7 +8,7 @@ Variables of scopes that the generated code cannot see are reached through the c
 import ast
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.scopes import Comprehension, Scope, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import (
@@ -25,6 +25,7 @@ from unrecurse.ir.syntax import (
 from unrecurse.ir.variables import mentions, names_bound_by, own_nodes, usage
 from unrecurse.lower.entries import become_entry, docstring
 from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, enclosing, surroundings
+from unrecurse.lower.sites import calls_bare_super
 
 
 class Prepared(NamedTuple):
@@ -179,6 +180,8 @@ def _spell_out_super(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:
         return
     first = parameters(definition(member).args)[:1]
     for node in own_nodes(body):
+        if isinstance(node, Comprehension) and calls_bare_super(node):
+            raise Unsupported(node, "`super()` has no instance inside this comprehension")
         match node:
             case ast.Call(ast.Name("super"), [], []) if first and not member.resolve("super"):
                 node.args = [load("__class__"), load(member.mangle(first[0].arg))]

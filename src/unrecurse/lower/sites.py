@@ -7,8 +7,14 @@ from collections.abc import Iterator
 
 from unrecurse.analysis.calls import Site, call_sites, find_cycles
 from unrecurse.analysis.scopes import Comprehension, Function, Module, Scope
-from unrecurse.ir.syntax import children, descendants
-from unrecurse.ir.variables import acts_on_the_function, usage
+from unrecurse.ir.syntax import children, descendants, path_of
+from unrecurse.ir.variables import (
+    FRAMED_COMPREHENSIONS,
+    acts_on_the_function,
+    header_and_interior,
+    own_nodes,
+    usage,
+)
 
 # The consumers that become loops: where the iterable stands, the most positional arguments, and
 # the keywords that are understood.
@@ -97,6 +103,14 @@ def is_relay(loop: ast.AST) -> bool:
         ):
             return item == again
     return False
+
+
+def calls_bare_super(comprehension: Comprehension) -> bool:
+    """Whether it runs `super()` in a frame of its own, where CPython refuses that."""
+    inside = own_nodes(header_and_interior(comprehension)[1])
+    calls = (node for node in inside if isinstance(node, ast.Call) and not node.args)
+    has_frame = isinstance(comprehension, FRAMED_COMPREHENSIONS)
+    return has_frame and any(path_of(call.func) == "super" for call in calls)
 
 
 def _reads_a_later_target(comprehension: Comprehension) -> bool:
@@ -225,6 +239,8 @@ class Placement:
             scope.is_async or not self._is_consumed(comprehension)
         ):
             return "it is in a generator expression that other code consumes"
+        if calls_bare_super(comprehension):
+            return "its comprehension calls `super()`, which has no instance there"
         if _reads_a_later_target(comprehension):
             return "its comprehension reads a variable before the clause that binds it"
         for closure in self.closures_in(comprehension):

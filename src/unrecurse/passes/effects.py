@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
-from unrecurse.ir.syntax import builtin_named
+from unrecurse.ir.syntax import builtin_named, path_of
 from unrecurse.runtime.portable import PREFIX
 
 # These run no more of the user's code than an operator does.
@@ -14,6 +14,8 @@ _PLAIN_BUILTINS = frozenset(
     isinstance len list max min ord pow range repr reversed round set sorted str sum tuple type
     zip""".split()  # noqa: SIM905
 )
+# The methods of containers that drop no item.
+_KEEPING = frozenset(("add", "append", "copy", "extend", "get", "items", "keys", "values"))
 _TYPES = frozenset(("__class__", "__bases__", "__name__", "__code__"))
 _NAMESPACES = frozenset(("__dict__", "__globals__", "cell_contents"))
 _RUNS_OTHER_CODE = (ast.Yield, ast.YieldFrom, ast.Await, ast.Import, ast.ImportFrom, ast.ClassDef)
@@ -41,7 +43,10 @@ def effects_of(program: Program) -> Effects:
             if type(node) is ast.Name:
                 continue
             if isinstance(node, ast.Call):
-                unknown = unknown or not _is_known(program, node)
+                if method := _container_method(program, node):
+                    stores |= method not in _KEEPING
+                else:
+                    unknown = unknown or not _is_known(program, node)
             elif isinstance(node, ast.Attribute | ast.Subscript):
                 mentioned.add(getattr(node, "attr", ""))
                 if not isinstance(node.ctx, ast.Load) and not _is_generated(node):
@@ -65,6 +70,13 @@ def builtin_called(program: Program, call: ast.Call) -> str | None:
 def _is_generated(node: ast.expr) -> bool:
     """Generated code only changes its own lists and tables."""
     return not hasattr(node, "lineno")
+
+
+def _container_method(program: Program, call: ast.Call) -> str | None:
+    match call.func:
+        case ast.Attribute(receiver, method) if path_of(receiver) in program.containers:
+            return method
+    return None
 
 
 def _is_known(program: Program, call: ast.Call) -> bool:

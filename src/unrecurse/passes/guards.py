@@ -7,15 +7,17 @@ As unknown code may rebind anything, a cycle that calls any keeps a guard at eac
 
 import ast
 
+from unrecurse.analysis.scopes import Module
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program, rewrite
 from unrecurse.ir.syntax import descendants
 from unrecurse.ir.variables import usage
+from unrecurse.passes.containers import guess_containers, with_containers
 from unrecurse.passes.effects import effects_of, invariants
 from unrecurse.passes.simplify import simplify
 
 
-def hoist_guards(program: Program) -> tuple[Program, list[ast.expr]]:
+def hoist_guards(program: Program, module: Module) -> tuple[Program, list[ast.expr]]:
     """The program without its guards, and what must be true on entry for it to be right."""
     assumed: dict[str, ast.expr] = {}
 
@@ -31,10 +33,12 @@ def hoist_guards(program: Program) -> tuple[Program, list[ast.expr]]:
     if not assumed:
         return program, []
     unguarded = simplify(unguarded)
+    containers = guess_containers(unguarded, module)
+    unguarded = with_containers(unguarded, set(containers))
     effects = effects_of(unguarded)
     variables = {name for p in program.procedures.values() for name in program.locals_of(p)}
     changing = effects.stored | (variables - invariants(unguarded))
-    tests = list(assumed.values())
+    tests = [*assumed.values(), *(guess.test for guess in containers.values())]
     attributes = {n.attr for t in tests for n in descendants(t) if isinstance(n, ast.Attribute)}
     if effects.calls_unknown or effects.reaches_namespaces:
         return program, []

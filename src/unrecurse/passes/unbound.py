@@ -8,18 +8,15 @@ Nothing is really deleted afterwards, so any variable can be saved in a frame.
 """
 
 import ast
-import sys
 
-from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import changed, copy, expression, helper, load, placed, store
-from unrecurse.ir.variables import mentions
+from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, mentions
 from unrecurse.runtime.segments import any_depth
 
-# The scopes that CPython compiles as functions of their own.
-_CLOSURES = (ast.Lambda, ast.GeneratorExp, *(COMPREHENSIONS if sys.version_info < (3, 12) else ()))
+_CLOSURES = (ast.Lambda, *FRAMED_COMPREHENSIONS)
 
 
 def mark_unbound(program: Program) -> Program:

@@ -8,7 +8,8 @@ from unrecurse.analysis.calls import Cycle, call_sites, find_cycles
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Options
-from unrecurse.compiler.variants import conditions, lowered, variants_of
+from unrecurse.compiler.variants import conditions, variants_of
+from unrecurse.compiler.visitors import lowered
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import BUILTINS
 from unrecurse.lower.patching import is_patched

@@ -48,15 +48,18 @@ if TYPE_CHECKING:
 
 SUSPENDING_STEPS = "<steps of a generator or coroutine>"
 
-# The loop is the entry's own, since `yield from` would change what `close` does.
-SUSPENDING_ENTRY = """def entry({parameters}):
-  {start}; _ur_chain = _ur_twin.run(_ur_steps, _ur_twin.limit); del _ur_steps
+# What runs a chain has these loops for its own, since `yield from` would change what `close` does.
+RESUMING = """
   while _ur_chain.proceed():
    try: _ur_chain.sent(SUSPEND)
    except: _ur_chain.thrown()
   return _ur_chain.take()"""
-GENERATOR_ENTRY = SUSPENDING_ENTRY.replace("SUSPEND", "(yield _ur_chain.take())")
-COROUTINE_ENTRY = "async " + SUSPENDING_ENTRY.replace("SUSPEND", "await _ur_chain.suspend()")
+YIELDING = RESUMING.replace("SUSPEND", "(yield _ur_chain.take())")
+AWAITING = RESUMING.replace("SUSPEND", "await _ur_chain.suspend()")
+OPENING = """def entry({parameters}):
+  {start}; _ur_chain = _ur_twin.run(_ur_steps, _ur_twin.limit); del _ur_steps"""
+GENERATOR_ENTRY = OPENING + YIELDING
+COROUTINE_ENTRY = "async " + OPENING + AWAITING
 
 
 def generator_driver(limit: int) -> Callable[[Any], Any]:
@@ -77,10 +80,14 @@ def driven(steps_function: Any, limit: int) -> Any:
     """The entry for a twin of any kind that `emit.generator.steps` wrote."""
     code = steps_function.__code__
     if code.co_flags & 0x80:
-        return coroutine_driver(limit)(steps_function)
-    if "_ur_is_generator" in code.co_varnames:
-        return generator_driver(limit)(steps_function)
-    return driver(limit)(steps_function)
+        entry = coroutine_driver(limit)(steps_function)
+    elif "_ur_is_generator" in code.co_varnames:
+        entry = generator_driver(limit)(steps_function)
+    else:
+        return driver(limit)(steps_function)
+    # For a caller that runs the chain itself.
+    entry.chain = lambda *args, **kwargs: Outermost(steps_function(*args, **kwargs), limit)
+    return entry
 
 
 class Outermost(Chain):
