@@ -84,6 +84,19 @@ print(library is sys)"""
     assert library.output(INSTALL + program) == "True"
 
 
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_lambdas_that_share_a_line(project, is_imported):
+    project.write("pair.py", "T = [lambda a: a and T[1](a - 1) + 1, lambda b, c=0: T[c](b)]\n")
+    program = f"""{"import pair" * is_imported}
+install("pair")
+import pair
+print(pair.T[0](10), attempt(pair.T[0]))"""
+    # Without columns nothing tells them apart, and neither may get the other's parameters.
+    bare = {"PYTHONNODEBUGRANGES": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    assert project.output(INSTALL + ATTEMPT + program, **bare) == "10 overflow"
+    assert project.output(INSTALL + ATTEMPT + program) == "10 5000"
+
+
 def test_a_dotted_name(library):
     program = """install("library.part")
 import library.part

@@ -75,7 +75,8 @@ def _write_atomically(path: str, content: bytes) -> None:
 def _path(key: tuple[str | bytes, ...]) -> str:
     global _build
     if _build is None:
-        flags = sys.flags.optimize, sys._xoptions.get("no_debug_ranges")
+        no_columns = sys._xoptions.get("no_debug_ranges"), os.environ.get("PYTHONNODEBUGRANGES")
+        flags = sys.flags.optimize, no_columns
         _build = repr((sys.version, flags, __version__, _own_sources())).encode()
     name = blake2b(_build, digest_size=DIGEST_SIZE)
     for part in key:
