@@ -13,6 +13,7 @@ import unrecurse
 
 # Native levels before the hand-over. None leaves the default, under which inlining shows.
 BUDGETS = (1, 2, None, 3, 4)
+DECORATOR_BUDGETS = (0, 1, None, 2, 0, 3, None, 4, 0)
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,9 @@ class Fault:
 
 
 def all_ways(turn):
-    """The machine and the driver from the first level, and one of the hand-overs in turn."""
-    budget = BUDGETS[turn % len(BUDGETS)]
-    from_the_start = [Way("decorator", 0), Way("loop"), Way("generator")]
-    return [*from_the_start, Way("decorator", budget), Way("fast", budget)]
+    """The decorator and each style, with the hand-overs in turn."""
+    decorator, fast = (budgets[turn % len(budgets)] for budgets in (DECORATOR_BUDGETS, BUDGETS))
+    return [Way("decorator", decorator), Way("loop"), Way("generator"), Way("fast", fast)]
 
 
 def warm_up():
@@ -45,29 +45,25 @@ def warm_up():
 
 def expectation(program):
     """The program without the probes that CPython cannot finish, and what CPython does on it."""
-    while program.probes:
-        seen, ended = in_child(lambda folder, p=program: _while_fair(p, folder))
-        if len(seen) == len(program.probes):
-            return program, _untraced(program, seen)
+    while probes := program.probes:
+        seen, ended = in_child(lambda folder, p=program: _traced_then_native(p, folder))
+        if len(seen) >= len(probes):
+            assert not ended, ended
+            pairs = zip(seen[: len(probes)], seen[len(probes) :], strict=True)
+            return program, [replace(native, raised=traced.raised) for traced, native in pairs]
         if ended.startswith("Traceback"):
             break
-        probes = program.probes
         program = replace(program, probes=probes[: len(seen)] + probes[len(seen) + 1 :])
     return program, []
 
 
-def _while_fair(program, folder):
+def _traced_then_native(program, folder):
+    """A trace function sees each exception, but makes some objects live longer."""
     for seen in observations(program, TRACED, folder):
         if not seen.is_fair:
             return
         yield seen
-
-
-def _untraced(program, traced):
-    """A trace function sees each exception, but makes some objects live longer."""
-    seen, ended = in_child(lambda folder: observations(program, NATIVE, folder))
-    assert not ended, ended
-    return [replace(new, raised=old.raised) for new, old in zip(seen, traced, strict=True)]
+    yield from observations(program, NATIVE, folder)
 
 
 def first_fault(program, ways):

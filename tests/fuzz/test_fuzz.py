@@ -49,7 +49,7 @@ def test_random_programs(family, seed):
 def test_former_fault(path):
     program = Program.parse(path.read_text(encoding="utf-8"))
     assert len(expectation(program)[1]) == len(program.probes)
-    fault = first_fault(program, list(dict.fromkeys([*all_ways(0), *all_ways(2)])))
+    fault = first_fault(program, list(dict.fromkeys([*all_ways(0), *all_ways(1), *all_ways(2)])))
     assert fault is None, str(fault)
 
 
