@@ -1,6 +1,7 @@
 """A whole machine as the body of a function: its set-up, its loops, and its tracebacks."""
 
 import ast
+from collections.abc import Callable
 
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
@@ -43,13 +44,23 @@ def own_machine(pipeline: Pipeline, procedure: Procedure, traced: bool) -> ir.Bl
 
 def shared_machine(pipeline: Pipeline, entry: str, arguments: str, traced: bool) -> ir.Block:
     """For a function that is given a procedure's number and a tuple of its arguments."""
-    machine = pipeline.machine
+    entries = pipeline.machine.entries
+    start = entered(
+        pipeline, entry, arguments, lambda procedure: [ir.Exit(entries[procedure.name])]
+    )
+    return _machine(pipeline, start, [], traced)
+
+
+def entered(
+    pipeline: Pipeline, entry: str, arguments: str, start: Callable[[Procedure], ir.Block]
+) -> ir.Block:
+    """Unpack the arguments for the procedure with this number, and `start` it."""
     arms: list[ir.Block] = []
-    for name, procedure in machine.program.procedures.items():
+    for procedure in pipeline.source.procedures.values():
         params = pack(map(store, given_params(pipeline, procedure)), STORE)
         unpack = ir.Do(statement("PARAMS = ARGUMENTS", PARAMS=params, ARGUMENTS=arguments))
-        arms.append([*[unpack] * bool(params.elts), ir.Exit(machine.entries[name])])
-    return _machine(pipeline, switch(load(entry), arms), [], traced)
+        arms.append([*[unpack] * bool(params.elts), *start(procedure)])
+    return switch(load(entry), arms)
 
 
 def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool) -> ir.Block:

@@ -32,7 +32,11 @@ def through_cache(
         look_up = ir.let(result, expression(f"{table}.get(KEY, _ur_MISSING)", **holes), call)
         reword: ir.Block = [ir.Do(statement("_ur_reword_unhashable()")), ir.Do(ast.Raise())]
         builder.emit(ir.Try([look_up], [ir.Handler(expression("TypeError"), None, reword)]))
-        on_miss, keep, on_hit = ["CACHE.misses += 1"], f"{table}[KEY] = VALUE", ["CACHE.hits += 1"]
+        on_miss, keep, on_hit = (
+            ["CACHE.misses += 1.0"],
+            f"{table}[KEY] = VALUE",
+            ["CACHE.hits += 1.0"],
+        )
     with builder.nested() as miss:
         for template in on_miss:
             builder.do(template, call, **holes)
@@ -54,7 +58,7 @@ def _table(
     key: ast.expr = pack(call.args)
     if len(call.args) == 1:
         key = expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
-    holes.update(
-        TABLE=builder.plan.symbol("table", member), KEY=builder.named(placed(key, call), "key")
-    )
+    named = builder.named(placed(key, call), "key")
+    builder.names.held.add(named.id)  # it is read twice, and better not worked out twice
+    holes.update(TABLE=builder.plan.symbol("table", member), KEY=named)
     return "TABLE"

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from unrecurse.analysis.scopes import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
-from unrecurse.ir.syntax import descendants, load, negation, placed
+from unrecurse.ir.syntax import descendants, load, negation, path_of, placed
 from unrecurse.ir.variables import acts_on_the_function, substitute
 from unrecurse.passes.inline import Marker, settle_arguments, size_of
 from unrecurse.passes.lifetimes import Hold
@@ -157,6 +157,7 @@ def _may_fail(steps: ir.Block) -> bool:
 
 def _delivered(call: ir.Call, end: ir.Return) -> ir.Block:
     if call.target:
-        return [ir.Let(call.target, end.value, end.at)]
+        is_there = path_of(end.value) == call.target.id
+        return [] if is_there else [ir.Let(call.target, end.value, end.at)]
     is_idle = isinstance(end.value, ast.Name | ast.Constant)
     return [] if is_idle else [ir.Do(placed(ast.Expr(end.value), end.at))]

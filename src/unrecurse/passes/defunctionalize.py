@@ -71,6 +71,7 @@ class _Builder:
         self.is_silent = always_gives_none(program) and not any(
             isinstance(stmt, ir.Call) and stmt.target for stmt in statements
         )
+        self.has_tail_calls = any(isinstance(stmt, ir.Call) and stmt.tail for stmt in statements)
         self.intact = {
             p for frame in self.layout.frames.values() for p, _ in frame.recovers.values()
         }
@@ -134,7 +135,10 @@ class _Builder:
         if not self.layout.frames and not stmt.releases:
             return [stmt]
         code = [] if self.is_silent else assign_together([(self.result, stmt.value)], stmt.at)
-        code += _release([n for n in stmt.releases if n != self.result and n not in self.intact])
+        dying = [name for name in stmt.releases if name != self.result and name not in self.intact]
+        if dying[-1:] == [self.layout.popped_first] and not self.has_tail_calls:
+            dying.pop()  # the next step overwrites it or ends the run, and no kept value dies first
+        code += _release(dying)
         return [*code, ir.Exit(self.returning) if self.layout.frames else self._finish()]
 
     def _finish(self) -> ir.Stmt:

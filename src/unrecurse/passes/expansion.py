@@ -23,8 +23,11 @@ class Expansion:
         self.marker = marker
         self.wholes: dict[str, Part] = {}
         self.leaves: dict[str, Part] = {}
+        self.dispatchers: set[str] = set()
         for name, procedure in program.procedures.items():
             arms = arms_of(program, procedure)
+            if arms and arms.only_forward and arms.size < _ROOM // 3:
+                self.dispatchers.add(name)
             self.wholes[name] = arms or procedure.body
             if not ir.has_call(procedure.body):
                 self.leaves[name] = procedure.body
@@ -32,16 +35,17 @@ class Expansion:
                 self.leaves[name] = leaves
 
     def expanded(self, host: Procedure, known: dict[str, Interval], is_cheap: bool) -> ir.Block:
-        body = whole = self.wholes[host.name]
+        whole = self.wholes[host.name]
         if isinstance(whole, Arms):
             rest = at_calls(host.body[1:], lambda call: [call.but(rare=True)])
             body = whole.chosen(list, rest)
-        assert isinstance(body, list)
+        else:
+            body = whole
         room = _ROOM + size_of(body) - _size(whole)
         # Past one level only the smallest bodies gain: the rest just make larger frames.
         levels = _MOST_LEVELS if is_cheap or _size(whole) <= _SLIGHT else 1
-        if isinstance(whole, Arms) and whole.only_forward and whole.size < _ROOM // 2:
-            levels = 0  # its callees inline it, which takes fewer tests
+        if self.dispatchers:  # each handler inlines them, and that saves more than the reverse
+            levels = int(host.name not in self.dispatchers)
         for parts in ([self.wholes] * levels, [self.leaves]):
             for part in parts:
                 body = fold_block(host, self.values, body, known)

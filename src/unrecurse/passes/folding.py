@@ -3,7 +3,7 @@
 n - 1 - 2 < 2                     =>    n < 5
 x if type(x) is int else slow(x)  =>    x
 if n < 2: A else: if n < 1: B     =>    if n < 2: A
-key = n - 1; ...; table[key]      =>    table[n - 1]      so that no frame need save `key`
+m = n - 1; ...; f(m)              =>    f(n - 1)          so that no frame need save `m`
 """
 
 import ast
@@ -26,6 +26,7 @@ from unrecurse.passes.arithmetic import (
     with_offset,
 )
 from unrecurse.passes.values import Kind, Values
+from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
 
 _OPERATIONS: dict[type, Callable[[int, int], int]] = {
@@ -78,7 +79,7 @@ class _Folder:
     def __init__(self, procedure: Procedure, values: Values):
         self.procedure = procedure
         self.values = values
-        self.temporaries = values.program.names.temporaries
+        self.temporaries = values.program.names.temporaries - values.program.names.held
         self.copied: set[str] = set()
         self.copying: set[ir.Stmt] = set()
 
@@ -148,7 +149,7 @@ class _Folder:
         ]:
             return False
         reads = stmt.body[0].usage.reads
-        return all(self._is_int(name) for name in reads if not name.startswith("_ur_"))
+        return all(self._is_int(name) for name in reads if not name.startswith(PREFIX))
 
     def _is_int(self, name: str | None) -> bool:
         return self.values.variables.get((self.procedure.name, name or "")) == Kind.INT

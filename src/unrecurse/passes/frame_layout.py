@@ -66,6 +66,13 @@ class Layout:
                 self.frames = {frame.continuation.label: frame for frame in ordered}
                 return
 
+    @property
+    def popped_first(self) -> str:
+        """The variable that every return assigns before it does anything else, if there is one."""
+        if self.shape == "flat" and not self.tagged:
+            return next(iter(self.frames.values())).saves[-1]
+        return self.bare
+
     def _is_bare(self, frame: Frame) -> bool:
         return not self.tagged or (bool(self.bare) and not frame.tag)
 

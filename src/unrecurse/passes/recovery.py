@@ -72,4 +72,7 @@ class _Arguments:
         name, offset = offset_of(argument)
         if name and {name, param} <= self.ints:
             known[name] = Source(param, -offset)
+            for other, value in self.definitions.items():
+                if offset_of(value) == (name, offset):
+                    known[other] = Source(param, 0)
         return known

@@ -8,19 +8,17 @@ import abc
 import ast
 from collections.abc import Iterable
 
-from unrecurse.compiler.machines import given_params
+from unrecurse.compiler.machines import entered, given_params
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import (
-    STORE,
     Hole,
     call,
     define,
     expression,
     load,
-    pack,
     signature,
     statement,
     store,
@@ -29,7 +27,6 @@ from unrecurse.ir.variables import own_nodes, usage
 from unrecurse.lower.entries import finishing
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.cps import Continuation
-from unrecurse.passes.defunctionalize import switch
 from unrecurse.runtime.segments import any_depth
 from unrecurse.views.block_graph import BlockGraph
 from unrecurse.views.bodies import Form
@@ -75,12 +72,7 @@ class Trampolined(Form):
         return self._whole(self._start(procedure))
 
     def shared(self, entry: str, arguments: str) -> ir.Block:
-        arms: list[ir.Block] = []
-        for procedure in self.program.procedures.values():
-            params = pack(map(store, given_params(self.pipeline, procedure)), STORE)
-            unpack = self.do("PARAMS = ARGUMENTS", PARAMS=params, ARGUMENTS=arguments)
-            arms.append([*[unpack] * bool(params.elts), *self._start(procedure)])
-        return self._whole(switch(load(entry), arms))
+        return self._whole(entered(self.pipeline, entry, arguments, self._start))
 
     def _start(self, procedure: Procedure) -> ir.Block:
         values: list[ast.expr] = [*map(load, given_params(self.pipeline, procedure))]

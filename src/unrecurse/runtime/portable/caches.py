@@ -46,7 +46,7 @@ class Cache:
         self.typed = typed
         self.table = table
         self.rows: Any = collections.defaultdict(dict) if maxsize is None and not typed else None
-        self.hits = self.misses = 0
+        self.hits = self.misses = 0.0  # CPython makes a float sooner than a large int
 
     def key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         key = args
@@ -70,9 +70,9 @@ class Cache:
             reword_unhashable()
             raise
         if value is MISSING:
-            self.misses += 1
+            self.misses += 1.0
         else:
-            self.hits += 1
+            self.hits += 1.0
         return value
 
     def store(self, key: Any, value: Any) -> None:
@@ -84,11 +84,11 @@ class Cache:
     def info(self) -> Any:
         """Report cache statistics."""
         size = len(self.table) + sum(map(len, list((self.rows or {}).values())))
-        return functools._CacheInfo(self.hits, self.misses, self.maxsize, size)
+        return functools._CacheInfo(int(self.hits), int(self.misses), self.maxsize, size)
 
     def clear(self) -> None:
         """Clear the cache and cache statistics."""
-        self.hits = self.misses = 0
+        self.hits = self.misses = 0.0
         self.table.clear()
         if self.rows:
             self.rows.clear()
@@ -111,7 +111,7 @@ class BoundedCache(Cache):
 
     def lookup(self, key: Any) -> Any:
         if not self.maxsize:
-            self.misses += 1
+            self.misses += 1.0
             return MISSING
         value = Cache.lookup(self, key)
         if value is not MISSING:
@@ -157,7 +157,7 @@ def open_cache(cached: Any, function: Any = None) -> Any:
         if is_plain and len(args) == 1 and type(args[0]) is int and not kwargs:
             value = table.get(args[0], MISSING)
             if value is not MISSING:
-                cache.hits += 1
+                cache.hits += 1.0
                 return value
         key = cache.key(args, kwargs)
         value = cache.lookup(key)
