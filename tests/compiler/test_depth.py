@@ -216,6 +216,22 @@ def test_tail_calls_run_in_constant_space(start, way, tmp_path):
         tracemalloc.stop()
 
 
+def test_frames_that_are_pushed_in_bulk_meet_the_limit_at_once(tmp_path):
+    text = """
+        rounds = []
+        @unrecurse(max_depth=100_000)
+        def f(m, n):
+            if n <= 0:
+                rounds.append(m)
+                return f(m, 60_000) + f(m, 0)
+            return f(m, n - 1) ^ m
+    """
+    module = load(text, "loop", tmp_path)
+    with pytest.raises(RecursionError):
+        module.f(1, 60_000)
+    assert len(module.rounds) < 10
+
+
 def test_tail_true_names_the_call_that_is_not_one(tmp_path):
     with pytest.raises(ValueError, match=r":4: `f` has tail=True, but this is not a tail call"):
         load("@unrecurse(tail=True)\ndef f(n):\n    return 1 + f(n - 1)", "decorator", tmp_path)

@@ -81,7 +81,7 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
     ):
         body = count_loops(machine, pipeline.values, body, pipeline.ends and is_linear)
     if pipeline.is_limited:
-        body = limit_depth(machine, body, unrolls=pipeline.options.goes_native)
+        body = limit_depth(machine, body, pipeline.options.max_depth, pipeline.options.goes_native)
     unwinding = machine.program.names.fresh("unwinding") if traced else ""
     body = tidy_releases(down_the_stack(machine, pipeline.values, body, unwinding))
     unwinding *= unwinding in ir.touched(body)

@@ -14,7 +14,7 @@ import ast
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from unrecurse.ir.syntax import descendants, placed, store
 from unrecurse.ir.variables import Usage, substitute, usage
@@ -362,6 +362,7 @@ class Tick(Stmt):
     """Where a machine goes one level deeper. The runaway check is put here or on a loop around."""
 
     at: ast.AST | None = None
+    pushes: Literal["nothing", "one", "many"] = "one"
 
 
 class Remark(NamedTuple):

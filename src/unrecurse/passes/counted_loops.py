@@ -47,7 +47,7 @@ def count_loops(machine: Machine, values: Values, body: ir.Block, ends: bool) ->
                 code = [ir.For(store(name), turn.numbers(), turn.code)]
                 code.append(ir.let(name, with_offset(name, -turn.step)))
             if code is not None:
-                skip = ir.If(turn.applies(ends), code)
+                skip = ir.If(turn.applies(ends), code if ends else [*code, ir.Tick(pushes="many")])
                 return [skip, loop] if ends else [loop.but(body=[skip, *loop.body])]
         return None
 

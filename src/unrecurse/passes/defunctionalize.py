@@ -111,12 +111,20 @@ class _Builder:
         code: ir.Block = []
         for index, stmt in enumerate(block):
             if isinstance(stmt, ir.Call):
-                sequel = None if stmt.tail else self.layout.frames[vars(block[index + 1])["label"]]
-                return code + (self.layout.push(sequel) if sequel else []) + self._jump(stmt)
+                if stmt.tail:
+                    return code + self._jump(stmt)
+                frame = self.layout.frames[vars(block[index + 1])["label"]]
+                return code + self.layout.push(frame) + self._jump(self._reusing(stmt, frame))
             if isinstance(stmt, ir.Return):
                 return code + self._return(stmt)
             code.append(stmt.with_blocks(self._block) if stmt.calls or stmt.returns else stmt)
         return code
+
+    def _reusing(self, call: ir.Call, frame: Frame) -> ir.Call:
+        """An argument that a variable holds already, as a cache's key does, is read from there."""
+        held = {param: name for name, (param, offset) in frame.recovers.items() if not offset}
+        pairs = zip(self.program.procedures[call.callee].params, call.args, strict=True)
+        return call.but(args=[load(held[p]) if p in held else value for p, value in pairs])
 
     def _jump(self, call: ir.Call) -> ir.Block:
         params = self.program.procedures[call.callee].params
@@ -129,7 +137,8 @@ class _Builder:
 
         code = assign_together(sorted(zip(params, call.args, strict=True), key=is_step), call.at)
         code += _release([name for name in call.releases if name not in params])
-        return [*code, ir.Tick(call.at), ir.Exit(self.continued.entries[call.callee])]
+        tick = ir.Tick(call.at, "nothing" if call.tail else "one")
+        return [*code, tick, ir.Exit(self.continued.entries[call.callee])]
 
     def _return(self, stmt: ir.Return) -> ir.Block:
         if not self.layout.frames and not stmt.releases:

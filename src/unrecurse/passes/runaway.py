@@ -1,7 +1,7 @@
 """Ends a recursion that has no end with RecursionError, at the least cost that will do.
 
 - Where all calls are one loop, that loop is a `for` over `range(MAX_DEPTH)`.
-- Otherwise the loops take their turns from an iterator that looks at the stack now and then.
+- Otherwise each call spends some fuel, and the one that finds none looks at the stack.
 - Tail calls leave no frame, so where they mix with others they are counted in a variable.
 """
 
@@ -16,7 +16,7 @@ from unrecurse.passes.countdown import Countdown, lowers
 from unrecurse.passes.defunctionalize import Machine
 from unrecurse.passes.inline import size_of
 from unrecurse.passes.simplify import tidy_exits
-from unrecurse.runtime.segments import any_depth
+from unrecurse.runtime.portable.machine import watch
 
 _COPIES = 4  # of a short loop's body, so that fewer turns are counted
 _LONGEST_UNROLLED = 30
@@ -85,7 +85,7 @@ def count_tail_calls(program: Program, countdown: Countdown | None) -> Program:
     return replace(program.with_procedures(extended), initial=initial)
 
 
-def limit_depth(machine: Machine, body: ir.Block, unrolls: bool = False) -> ir.Block:
+def limit_depth(machine: Machine, body: ir.Block, max_depth: int, unrolls: bool) -> ir.Block:
     """Replace the ticks of a structured machine."""
     layout, names = machine.layout, machine.program.names
     if descends_once(machine.program):
@@ -94,16 +94,22 @@ def limit_depth(machine: Machine, body: ir.Block, unrolls: bool = False) -> ir.B
         level = names.fresh("level")
         step = ir.Do(statement("N += 1", N=level))
         return [ir.let(level, ast.Constant(0)), *_at_ticks(body, [step], load(level))]
+    body = rewrite(body, lambda s: [] if isinstance(s, ir.Tick) and s.pushes == "nothing" else None)
     if layout.shape == "counter":
         return _at_ticks(body, [], load(layout.stack))
-    if layout.handles or not _loops_cover_ticks(body):
-        # An exception must come from the call itself where it may be handled.
-        size = "len(STACK)" if layout.width == 1 else "len(STACK) // WIDTH"
-        return _at_ticks(body, [], expression(size, STACK=layout.stack, WIDTH=layout.width))
-    turns = names.fresh("turns")
-    watch = "_ur_watching(STACK, _ur_MAX_DEPTH, WIDTH)"
-    start = ir.let(turns, expression(watch, STACK=layout.stack, WIDTH=layout.width))
-    return [start, *_counted(machine, body, load(turns))]
+    if layout.handles:  # where the error may be handled, it must come again at the same depth
+        return _at_ticks(body, [], expression("len(STACK)", STACK=layout.stack))
+    fuel = names.fresh("fuel")
+    look = expression("_ur_watch(STACK, _ur_MAX_DEPTH, N)", STACK=layout.stack, N=layout.width)
+    spent = expression("FUEL - 1 or LOOK", FUEL=fuel, LOOK=look)
+
+    def watched(stmt: ir.Stmt) -> ir.Block | None:
+        if not isinstance(stmt, ir.Tick):
+            return None
+        return [ir.let(fuel, look if stmt.pushes == "many" else spent, stmt.at)]
+
+    start = ir.let(fuel, ast.Constant(watch([], max_depth, 1)))
+    return [start, *rewrite(body, watched)] if layout.frames else body
 
 
 def _at_ticks(body: ir.Block, first: ir.Block, amount: ast.expr) -> ir.Block:
@@ -116,63 +122,21 @@ def _ticks(block: ir.Block) -> list[ir.Stmt]:
     return [stmt for stmt in ir.walk(block) if isinstance(stmt, ir.Tick)]
 
 
-def _loops_cover_ticks(body: ir.Block) -> bool:
-    return any(isinstance(stmt, ir.Loop) and _ticks([stmt]) for stmt in ir.walk(body))
-
-
-def _counted(machine: Machine, body: ir.Block, turns: ast.expr) -> ir.Block:
-    names = machine.program.names
-    turn = "_turn" if "_" in names.taken else "_"
-    turn = names.fresh(turn) if turn in names.taken else turn
-
-    def counted(stmt: ir.Stmt) -> ir.Block | None:
-        if not isinstance(stmt, ir.Loop) or _TICKED not in _paths(stmt.body, {_FRESH}, {}, turns):
-            return None
-        return [ir.For(store(turn), turns, stmt.body), _runaway(_ticks([stmt])[0].at)]
-
-    return rewrite(body, counted)
-
-
-_FRESH, _TICKED, _COUNTED = range(3)
-
-
-@any_depth
-def _paths(
-    block: ir.Block, states: set[int], exits: dict[str, set[int]], turns: ast.expr
-) -> set[int]:
-    """How control can reach the end: having gone deeper or not, or having taken a turn."""
-    for stmt in block:
-        if isinstance(stmt, ir.Tick):
-            states = {max(state, _TICKED) for state in states}
-        elif isinstance(stmt, ir.Exit):
-            exits.setdefault(stmt.label, set()).update(states)
-        elif isinstance(stmt, ir.Loop | ir.For):
-            if isinstance(stmt, ir.For) and stmt.iterable is turns:
-                states = {_COUNTED}
-            states = states | _paths(stmt.body, states, exits, turns)
-            _paths(stmt.body, states, exits, turns)
-        elif isinstance(stmt, ir.Catch):
-            states = _paths(stmt.body, states, exits, turns) | exits.pop(stmt.label, set())
-        elif stmt.BLOCKS:
-            states = set().union(*(_paths(inner, states, exits, turns) for inner in stmt.blocks()))
-        if not stmt.falls:
-            return set()
-    return states
-
-
 def _count_the_one_loop(machine: Machine, body: ir.Block, unrolls: bool) -> ir.Block | None:
     """Only if each turn of the loop is a call, so that no other jump is counted as one."""
     loops = [stmt for stmt in ir.walk(body) if isinstance(stmt, ir.Loop) and _ticks([stmt])]
     if len(loops) != 1 or not _always_ticks(loops[0]):
         return None
-    if unrolls and machine.layout.frames and size_of(loops[0].body) < _LONGEST_UNROLLED:
-        longer: ir.Block = [loops[0].but(body=loops[0].body * _COPIES)]
-        body = rewrite(body, lambda stmt: longer if stmt is loops[0] else None)
-        turns = expression("_ur_repeat(None, _ur_MAX_DEPTH // N + 1)", N=_COPIES)
-        return _counted(machine, body, turns)
+    loop, names = loops[0], machine.program.names
+    turn, each = "_turn" if "_" in names.taken else "_", loop.body
     # A short loop starts sooner over a range, and a long one runs faster without its ints.
-    levels = "_ur_repeat(None, _ur_MAX_DEPTH)" if machine.layout.frames else "_ur_LEVELS"
-    return _counted(machine, body, expression(levels))
+    turns = expression("_ur_repeat(None, _ur_MAX_DEPTH)" if machine.layout.frames else "_ur_LEVELS")
+    if unrolls and machine.layout.frames and size_of(each) < _LONGEST_UNROLLED:
+        each = each * _COPIES
+        turns = expression("_ur_repeat(None, _ur_MAX_DEPTH // N + 1)", N=_COPIES)
+    target = store(names.fresh(turn) if turn in names.taken else turn)
+    counted = [ir.For(target, turns, each), _runaway(_ticks(each)[0].at)]
+    return rewrite(body, lambda stmt: counted if stmt is loop else None)
 
 
 def _always_ticks(loop: ir.Loop) -> bool:

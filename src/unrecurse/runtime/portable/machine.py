@@ -7,7 +7,7 @@ import types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
 FunctionType = types.FunctionType
@@ -37,16 +37,11 @@ def too_deep(limit: int) -> RecursionError:
     return RecursionError(f"maximum recursion depth exceeded (max_depth={limit})")
 
 
-def watching(stack: list[Any], limit: int, width: int) -> Iterator[None]:
-    """An endless iterator, all in C, but for a look at the stack every few hundred turns."""
-    turns = (None,) * (512 if limit > 8192 else limit // 16 + 1)
-
-    def look() -> tuple[None, ...]:
-        if len(stack) > limit * width:
-            raise too_deep(limit)
-        return turns
-
-    return itertools.chain.from_iterable(iter(look, None))
+def watch(stack: list[Any], limit: int, width: int) -> int:
+    """Look at the stack, and say after how many calls to look again: an int that costs nothing."""
+    if len(stack) > limit * width:
+        raise too_deep(limit)
+    return 256 if limit > 8192 else limit // 32 + 1
 
 
 def is_bound(method: Any, function: Any, receiver: Any) -> bool:
