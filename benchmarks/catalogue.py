@@ -65,6 +65,17 @@ WORKLOADS = [
         hanoi=3,
         interpreter=2,
     ),
+    *_bushy(
+        "classes_bushy",
+        collect=5,
+        diameter=5,
+        subsets=2,
+        leaves=1,
+        mirror=5,
+        nesting=1,
+        partitions=4,
+        renderer=1,
+    ),
     _deep("deep", "list_fold"),
     _deep("deep", "tail_loop"),
     _deep("deep", "mutual_tail"),
@@ -85,6 +96,12 @@ WORKLOADS = [
     _deep("everyday_deep", "coin_change"),
     _deep("everyday_deep", "scope_lookup"),
     _deep("everyday_deep", "coroutine"),
+    _deep("classes_deep", "explore"),
+    _deep("classes_deep", "gather"),
+    _deep("classes_deep", "length"),
+    _deep("classes_deep", "assembly", usual=150),
+    _deep("classes_deep", "harmonic"),
+    _deep("classes_deep", "index_of"),
 ]
 
 # One of each kind of frame, among the workloads whose depth and work grow with their size.
