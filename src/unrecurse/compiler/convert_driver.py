@@ -38,10 +38,13 @@ def as_shallow_driver(plan: Plan, options: Options) -> Conversion | None:
 def as_generators(plan: Plan) -> Conversion:
     conversion = Conversion()
     done: dict[Scope, ast.AST] = {}
-    for member in sorted(plan.members, key=lambda member: -len(surroundings(member))):
-        node, sites, copies = flattened(plan, member)
+
+    def insert_nested(copies: dict[ast.AST, ast.AST]) -> None:
         for inner in [m for m in done if m.node in copies]:
             become(copies[inner.node], _with_header(done.pop(inner), inner, copies[inner.node]))
+
+    for member in sorted(plan.members, key=lambda member: -len(surroundings(member))):
+        node, sites = flattened(plan, member, insert_nested)
         driven = drive(node, sites, helper("MAX_DEPTH"), callees_of(plan, member))
         new = driven.node
         if not isinstance(node, ast.Lambda):
@@ -54,9 +57,9 @@ def as_generators(plan: Plan) -> Conversion:
     return conversion
 
 
-def _with_header(new: ast.AST, member: Scope, lowered: ast.AST) -> ast.AST:
+def _with_header(new: ast.AST, member: Scope, own_copy: ast.AST) -> ast.AST:
     """A nested member's defaults and decorators belong to the function around it."""
-    header = vars(lowered)
+    header = vars(own_copy)
     if isinstance(new, ast.Call):  # a driven lambda
         return changed(new, args=[changed(new.args[0], args=header["args"])])
     if isinstance(new, ast.Lambda):

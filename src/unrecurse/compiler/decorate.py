@@ -116,7 +116,7 @@ class Decoration:
         from unrecurse.emit.generator import steps
 
         plan = Plan(self.module, self.cycle, trusting=False)
-        node, sites, _ = flattened(plan, self.member)
+        node, sites = flattened(plan, self.member)
         assert not isinstance(node, ast.Lambda)
         twin = self._function("steps", steps(node, sites).body)  # type: ignore[type-var]
         front = self._written()

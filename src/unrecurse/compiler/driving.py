@@ -1,6 +1,7 @@
 """Readies one function for the generator driver, in which no `yield` may be in a comprehension."""
 
 import ast
+from collections.abc import Callable
 
 from unrecurse.analysis.assignments import decorator_names
 from unrecurse.analysis.calls import Site
@@ -11,25 +12,34 @@ from unrecurse.ir.syntax import changed, copy, statement
 from unrecurse.lower.entries import docstring
 from unrecurse.lower.functions import lower_comprehensions
 from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.prepare import duplicate
 from unrecurse.lower.sites import Placement, flavour
 from unrecurse.passes.lifetimes import release_temporaries
 from unrecurse.passes.simplify import tidy_exits
 from unrecurse.runtime.portable.driver_generators import AWAITING, YIELDING
 
+Adjust = Callable[[dict[ast.AST, ast.AST]], None]
+
 
 def flattened(
-    plan: Plan, member: Scope
-) -> tuple[Function, dict[ast.Call, Kinds], dict[ast.AST, ast.AST]]:
-    """A copy of the definition, its recursive calls, and the copy of each of the module's nodes."""
+    plan: Plan, member: Scope, adjust: Adjust = lambda copies: None
+) -> tuple[Function, dict[ast.Call, Kinds]]:
+    """A copy of the definition, and its recursive calls.
+
+    `adjust` gets the copy of each of the module's nodes, before any variable is renamed.
+    """
     node, placement = definition(member), Placement(plan.module, member)
     own = [site for site in plan.sites if site.caller is member]
     sites: dict[ast.AST, Site]
-    copies: dict[ast.AST, ast.AST] = {}
     if isinstance(node, ast.Lambda) or not any(map(placement.is_in_comprehension, own)):
+        copies: dict[ast.AST, ast.AST] = {}
         node = copy(node, copies=copies)
+        adjust(copies)
         sites = {copies[site.node]: site for site in own}
     else:
-        program, sites = lower_comprehensions(plan, member, copies)
+        prepared = duplicate(member)
+        adjust(prepared.copies)
+        program, sites = lower_comprehensions(plan, member, prepared)
         program = release_temporaries(program.with_bodies(lambda p: tidy_exits(p.body)))
         body = emit_block(program.first.body, program.names)
         node = changed(node, body=[*docstring(node), *program.declarations, *body])
@@ -38,7 +48,7 @@ def flattened(
         for call, site in sites.items()
         if isinstance(call, ast.Call) and site.kind != "map"
     }
-    return node, kinds, copies
+    return node, kinds
 
 
 def callees_of(plan: Plan, member: Scope) -> Callees:

@@ -71,7 +71,7 @@ class ShallowDriver:
 
     def deep(self, member: Scope) -> ast.AST | None:
         """None if the driver cannot take each of the member's calls."""
-        node, sites, _ = flattened(self.plan, member)
+        node, sites = flattened(self.plan, member)
         if any(getattr(call.func, "id", None) not in self._named for call in sites):
             return None
         self._redirect(sites, "DEEP", "0")

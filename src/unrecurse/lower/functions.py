@@ -13,7 +13,7 @@ from unrecurse.ir.syntax import become, changed, descendants, expression
 from unrecurse.lower.dispatch import callee_of, join_steps
 from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan, definition
-from unrecurse.lower.prepare import Prepared, duplicate, prepare
+from unrecurse.lower.prepare import Prepared, prepare
 from unrecurse.lower.sites import Placement, ancestry, parents_in
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.suspension import require_simple_suspension
@@ -59,12 +59,10 @@ def lower_cycle(plan: Plan) -> Program:
 
 
 def lower_comprehensions(
-    plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]
+    plan: Plan, member: Scope, prepared: Prepared
 ) -> tuple[Program, dict[ast.AST, Site]]:
     """One function with its calls left in place, but none inside a comprehension."""
     builder = Statements(plan, member, _names_in([member]), inline=True)
-    prepared = duplicate(member)
-    copies.update(prepared.copies)
     procedure = _lower(builder, prepared, _sites_of(plan, member))
     declared = _declared(member.declared_global, member.declared_nonlocal)
     return Program({procedure.name: procedure}, builder.names, declared), builder.sites
