@@ -299,6 +299,22 @@ PATCHED = {
             globals().update(B=A)
             return f(A(A(A(A(0)))))
     """,
+    "a builtin that tells leaves, midway": """
+        @unrecurse
+        def f(x, hook):
+            if isinstance(x, dict):
+                return f(x["inner"], hook)
+            if isinstance(x, list):
+                hook(x)
+                return [f(item, hook) for item in x]
+            return x
+        def run():
+            def hook(x):
+                if x == [0]:
+                    x[0] = "ab"
+                    globals().update(isinstance=lambda x, kind: kind is list and x == "ab")
+            return f([[0]], hook)
+    """,
     "defaults": """
         @unrecurse
         def f(n, step=1, *, end=0): return f(n - 1) + step if n else end

@@ -3,6 +3,8 @@
 import pytest
 from ways import COMPILED, load
 
+from unrecurse import convert_source
+
 
 @pytest.mark.parametrize("way", COMPILED)
 @pytest.mark.parametrize("order", [1, -1])
@@ -20,3 +22,14 @@ def test_many_arms(way, tmp_path):
     for n in range(1, 2001):
         expected = n % 150 - expected
     assert module.f(2000) == expected
+
+
+@pytest.mark.parametrize("loops", [6, 19])
+def test_inlining_stops_short_of_the_limit_on_nested_blocks(loops):
+    headers = "".join(" " * level + f"for v{level} in (1,):\n" for level in range(1, loops + 1))
+    call = " " * (loops + 1) + "n = f(n - 1) + 1"
+    text = f"def f(n):\n if n == 0: return 0\n{headers}{call}\n return n\n"
+    converted = convert_source(text, "fast")
+    exec(converted, namespace := {})
+    assert namespace["f"](3000) == 3000
+    assert "_ur_f_shallow" in converted and "yield" not in converted

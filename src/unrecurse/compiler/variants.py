@@ -9,6 +9,7 @@ from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import expression
+from unrecurse.lower.patching import patched_names
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.containers import with_local_containers
 from unrecurse.passes.countdown import Countdown, find_countdown, within
@@ -29,8 +30,9 @@ def variants_of(plan: Plan, raw: Program, options: Options) -> tuple[Pipeline, P
     if any(map(plan.is_closure, plan.members)):
         return general, None
     unguarded, bindings = hoist_guards(program, plan.module)
-    typed = program.builtins & TYPED_BUILTINS
-    tested = frozenset() if plan.trusting else _tested_types(unguarded)
+    steady = program.builtins - patched_names(plan.module)  # these are checked on entry alone
+    typed = steady & TYPED_BUILTINS
+    tested = frozenset() if plan.trusting else _tested_types(unguarded, steady)
     unguarded = replace(unguarded, genuine=program.genuine | typed | tested)
     ints = guess_integers(unguarded)
     if not bindings and not tested and not any(ints.values()):
@@ -45,9 +47,9 @@ def variants_of(plan: Plan, raw: Program, options: Options) -> tuple[Pipeline, P
     return general, special
 
 
-def _tested_types(program: Program) -> frozenset[str]:
+def _tested_types(program: Program, builtins: frozenset[str]) -> frozenset[str]:
     """The builtins on which it depends that plain values are leaves."""
-    leaves = PlainLeaves(program.builtins)
+    leaves = PlainLeaves(builtins)
     found = [case for p in program.procedures.values() for case in leaves.cases(p, p.body)]
     return frozenset(leaves.relied_on if found else ())
 

@@ -211,7 +211,8 @@ class _Job:
             return self._compiling(attempts[:half]) + self._compiling(attempts[half:])
         cycle, options, _, _ = attempts[0]
         if options.style != "generator":
-            second = self._attempt(cycle, replace(options, style="generator"))
+            flatter: Style = "loop" if options.style == "fast" else "generator"
+            second = self._attempt(cycle, replace(options, style=flatter))
             return self._compiling([second] if second else [])
         reason = f"Python cannot compile the result ({error})"
         refusal = Unsupported(cycle.members[0].node, reason, "move its inner blocks to a function")
