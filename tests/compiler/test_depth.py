@@ -216,6 +216,30 @@ def test_tail_calls_run_in_constant_space(start, way, tmp_path):
         tracemalloc.stop()
 
 
+@pytest.mark.parametrize("way", COMPILED)
+def test_calls_that_have_returned_do_not_count(way, tmp_path):
+    text = """
+        @unrecurse(max_depth=1000)
+        def f(t, log):
+            match t:
+                case ("zero", b): left = 0
+                case ("add", a, b): left = f(a, log)
+                case _:
+                    if t == 0: log.append("zero")
+                    if t == 1: log.append("one")
+                    return 1
+            if left < 0: log.append("negative")
+            if left > 10**9: log.append("large")
+            right = f(b, log)
+            if right < 0: log.append("negative")
+            return left + right
+    """
+    tree = None
+    for _ in range(13):
+        tree = ("add", tree, tree)
+    assert load(text, way, tmp_path).f(tree, []) == 2**13
+
+
 def test_frames_that_are_pushed_in_bulk_meet_the_limit_at_once(tmp_path):
     text = """
         rounds = []

@@ -55,24 +55,6 @@ PROGRAMS = {
             vars(borrowed)["size"] = other.size
             return Node(odd, borrowed, Node()).size()
     """,
-    "a visitor's handler changes midway": """
-        class Leaf: pass
-        class Trap: pass
-        class Pair:
-            def __init__(self, a, b): self.a, self.b = a, b
-        @unrecurse
-        class Visitor:
-            def visit(self, node): return getattr(self, "visit_" + type(node).__name__)(node)
-            def visit_Leaf(self, node): return 1
-            def visit_Pair(self, node): return self.visit(node.a) + self.visit(node.b)
-        def run():
-            visitor = Visitor()
-            def trap(node):
-                vars(visitor)["visit_Leaf"] = lambda node: 1000
-                return 10
-            vars(visitor)["visit_Trap"] = trap
-            return visitor.visit(Pair(Pair(Leaf(), Trap()), Leaf()))
-    """,
     "a subclass in a match of siblings": """
         from dataclasses import dataclass
         @dataclass
@@ -185,50 +167,6 @@ PROGRAMS = {
             f(3, [Item(log) for _ in range(4)], log)
             return log
     """,
-    "a visitor that looks its handler up in steps": """
-        class Leaf: pass
-        class Other: pass
-        class Pair:
-            def __init__(self, a, b): self.a, self.b = a, b
-        @unrecurse
-        class Visitor:
-            def visit(self, node):
-                name = f"visit_{type(node).__name__}"
-                method = getattr(self, name, self.fallback)
-                return method(node)
-            def fallback(self, node): return 100
-            def visit_Leaf(self, node): return 1
-            def visit_Pair(self, node): return self.visit(node.a) + 2 * self.visit(node.b)
-        def run():
-            tree, counting = Pair(Pair(Leaf(), Other()), Pair(Leaf(), Leaf())), Visitor()
-            vars(counting)["visit"] = lambda node: 1 + Visitor.visit(counting, node)
-            return Visitor().visit(tree), Visitor.visit(counting, tree)
-    """,
-    "a visitor whose output is no list": """
-        class Leaf: pass
-        class Swap: pass
-        class Pair:
-            def __init__(self, a, b): self.a, self.b = a, b
-        class Spy(list):
-            def append(self, item):
-                super().append(item)
-                if len(self) == 2:
-                    vars(self.owner)["visit_Leaf"] = lambda node: self.insert(0, "patched")
-        @unrecurse
-        class Visitor:
-            def __init__(self): self.out = []
-            def visit(self, node): getattr(self, "visit_" + type(node).__name__)(node)
-            def visit_Leaf(self, node): self.out.append("leaf")
-            def visit_Pair(self, node):
-                self.visit(node.a)
-                self.visit(node.b)
-        def run():
-            visitor, spy, two = Visitor(), Spy(), Pair(Leaf(), Leaf())
-            vars(spy)["owner"], first = visitor, visitor.out
-            vars(visitor)["visit_Swap"] = lambda node: vars(visitor).update(out=spy)
-            visitor.visit(Pair(Pair(two, Swap()), Pair(two, two)))
-            return first, spy
-    """,
     "arms of one class, and fields that are missing": """
         from dataclasses import dataclass
         @dataclass
@@ -265,6 +203,80 @@ PROGRAMS = {
             except TypeError:
                 return "refused"
         def run(): return attempt(Derived().f), attempt(Derived().g)
+    """,
+    "a method that runs before its partner is defined": """
+        class Leaf:
+            def size(self): return 1
+        class Box:
+            def __init__(self, x): self.x = x
+            @unrecurse
+            def size(self): return 1 + self.x.size()
+        class Odd:
+            @staticmethod
+            def size(): return 5
+        def deep():
+            x = Odd()
+            for _ in range(300): x = Box(x)
+            return x
+        EARLY = deep().size()
+        class Twice:
+            @unrecurse
+            def size(self): return 2 * self.x.size()
+        def run(): return EARLY
+    """,
+    "every class as a value": """
+        @unrecurse
+        def names(classes):
+            if not classes: return []
+            half = len(classes) // 2
+            pivot = classes[half]
+            return names(classes[:half]) + [pivot.__name__] + names(classes[half + 1:])
+        def run():
+            classes = object.__subclasses__()
+            return names(classes) == [c.__name__ for c in classes]
+    """,
+    "a match that runs before its last classes are defined": """
+        @unrecurse
+        def size(t):
+            match t:
+                case [a, b]: return size(a) + size(b)
+                case int(): return 1
+                case Leaf(): return 1
+                case Node(): return size(t.a) + size(t.b)
+        EARLY = size([[1, [2, 3]], [[3, 4], [5, [6, 7]]]])
+        class Leaf: pass
+        class Node: pass
+        def run(): return EARLY
+    """,
+    "a class that its decorator replaces": """
+        import abc
+        def abstract(cls): return abc.ABCMeta(cls.__name__, (), {})
+        class Leaf: pass
+        @abstract
+        class Atom: pass
+        class Node:
+            def __init__(self, a): self.a = a
+        Atom.register(Leaf)
+        @unrecurse
+        def f(t):
+            match t:
+                case Atom(): return "atom"
+                case Leaf(): return "leaf"
+                case Node(): return [f(t.a)]
+        def run(): return f(Node(Leaf()))
+    """,
+    "every class in a variable that may be unbound, and in a cache": """
+        import functools
+        @unrecurse
+        @functools.cache
+        def f(kind, n):
+            if n:
+                found = f(kind, n - 1)
+            return found if n else kind
+        def run():
+            kinds = [kind for kind in object.__subclasses__() if type(kind) is type]
+            same = all(f(kind, 2) is kind is f(kind, 1) for kind in kinds)
+            return same, f.cache_info().hits == len(kinds)
     """,
     "cache keys that are equal": """
         import functools

@@ -7,11 +7,10 @@ from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure
-from unrecurse.ir.syntax import STORE, expression, helper, load, pack, statement, store
+from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
 from unrecurse.passes.counted_loops import count_loops
 from unrecurse.passes.defunctionalize import Machine, switch
 from unrecurse.passes.effects import invariants
-from unrecurse.passes.leaks import catch_leaks
 from unrecurse.passes.loops import down_the_stack
 from unrecurse.passes.releases import tidy_releases
 from unrecurse.passes.runaway import descends_once, limit_depth
@@ -66,7 +65,7 @@ def entered(
 def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool) -> ir.Block:
     machine = pipeline.machine
     setup: ir.Block = [ir.let(name, value) for name, value in machine.program.initial.items()]
-    setup += machine.layout.create()
+    setup += machine.layout.create() + machine.leaks.create()
     if pipeline.owned:
         setup.append(ir.let(pipeline.kept, expression("[]")))
     unbound = _read_while_unbound(machine).difference(bound, machine.program.initial)
@@ -84,8 +83,9 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
         body = limit_depth(machine, body, pipeline.options.max_depth, pipeline.options.goes_native)
     unwinding = machine.program.names.fresh("unwinding") if traced else ""
     body = tidy_releases(down_the_stack(machine, pipeline.values, body, unwinding))
-    unwinding *= unwinding in ir.touched(body)
-    body = catch_leaks(body, machine.layout.leak_test())
+    if unwinding not in ir.touched(body):
+        unwinding = ""
+    body = machine.leaks.around(body)
     if traced and (machine.layout.frames or len(machine.entries) > 1):
         setup.append(ir.Release((unwinding,) if unwinding else ()))
         show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine, unwinding))), ir.Do(ast.Raise())]
@@ -134,6 +134,6 @@ def _show_pending(machine: Machine, unwinding: str) -> ast.expr:
         STACK=layout.stack if frames else 0,
         FRAMES=ast.Constant(frames),  # type: ignore[arg-type]
         FUNCTIONS=ast.Constant(functions[::-1]),  # type: ignore[arg-type]
-        MARK=helper("MARK") if layout.bare else ast.Constant(None),
+        MARK=layout.mark or ast.Constant(None),
         UNWINDING=unwinding or ast.Constant(None),
     )

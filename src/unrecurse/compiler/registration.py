@@ -61,7 +61,8 @@ class Registration:
         for member in plan.members:
             for of_cache in (False, True):
                 if roles := self._roles(member, of_cache):
-                    code += [statement("NAME = None", NAME=name) for name in roles]
+                    # Until its `def` has run, a member must equal nothing that a guard can meet.
+                    code += [statement("NAME = object()", NAME=name) for name in roles]
                     body = [
                         statement(f"NAME = {_VALUES[r]}", NAME=name) for name, r in roles.items()
                     ]

@@ -2,15 +2,21 @@
 
 import ast
 
+from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.calls import Cycle
 from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program, rewrite
 from unrecurse.ir.syntax import all_of, changed, copy, expression, pack, path_of
-from unrecurse.lower.dispatch import with_leaves
+from unrecurse.lower.dispatch import may_look_up, with_leaves
 from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.containers import guess_containers, with_containers, with_local_containers
+from unrecurse.passes.containers import (
+    Guess,
+    guess_containers,
+    with_containers,
+    with_local_containers,
+)
 from unrecurse.passes.effects import effects_of, invariants
 from unrecurse.runtime.portable import PREFIX
 
@@ -20,21 +26,21 @@ def lowered(plan: Plan, options: Options) -> tuple[Plan, Program]:
     if visitor and not options.tail and not any(map(plan.is_cached, plan.members)):
         remembering = Plan(plan.module, visitor, plan.trusting, remembers=True)
         if not any(map(remembering.is_closure, visitor.members)):
-            program = with_local_containers(lower_cycle(remembering))
+            program = lower_cycle(remembering)
             fields = _container_fields(remembering, program)
             if _keeps_its_methods(remembering, program, fields):
                 return remembering, _filling_tables_only_with(program, fields)
     return plan, lower_cycle(plan)
 
 
-def _container_fields(plan: Plan, program: Program) -> dict[str, type]:
+def _container_fields(plan: Plan, program: Program) -> dict[str, Guess]:
     """The visitor's attributes that seem to hold containers, as where it collects its output."""
     prefix = "".join(program.first.params[:1]) + "."
     guesses = guess_containers(program, plan.module).items()
-    return {path: guess.kind for path, guess in guesses if path.startswith(prefix)}
+    return {path: guess for path, guess in guesses if path.startswith(prefix)}
 
 
-def _keeps_its_methods(plan: Plan, program: Program, fields: dict[str, type]) -> bool:
+def _keeps_its_methods(plan: Plan, program: Program, fields: dict[str, Guess]) -> bool:
     """Whether only the ordinary calls, which empty the tables, can rebind a method or a field."""
 
     def accounted_for(stmt: ir.Stmt) -> ir.Block | None:
@@ -46,20 +52,24 @@ def _keeps_its_methods(plan: Plan, program: Program, fields: dict[str, type]) ->
         return None
 
     rest = program.with_bodies(lambda procedure: rewrite(procedure.body, accounted_for))
-    effects = effects_of(with_containers(rest, set(fields)))
+    effects = effects_of(with_containers(with_local_containers(rest), set(fields)))
     receivers = {procedure.params[0] for procedure in program.procedures.values()}
-    names = {*(member.name for member in plan.members), *(path.split(".")[1] for path in fields)}
-    rebinds = effects.reaches_namespaces or effects.stored & names
+    names = {last_word(guess.receiver) for guess in fields.values()}
+    rebinds = effects.reaches_namespaces or any(
+        name in names or may_look_up(plan, name) for name in effects.stored
+    )
     return not (effects.calls_unknown or rebinds) and receivers <= invariants(rest)
 
 
-def _filling_tables_only_with(program: Program, fields: dict[str, type]) -> Program:
+def _filling_tables_only_with(program: Program, fields: dict[str, Guess]) -> Program:
     """While a field holds anything else its methods are unknown code, so the tables stay empty."""
     tests = []
-    for path, kind in fields.items():
-        receiver, name = path.split(".")
-        template = f"type(getattr(SELF, NAME, None)) is {kind.__name__}"
-        tests.append(expression(template, SELF=receiver, NAME=ast.Constant(name)))
+    for guess in fields.values():
+        template = "getattr(SELF, NAME, None)"
+        value = expression(
+            template, SELF=program.first.params[0], NAME=ast.Constant(last_word(guess.receiver))
+        )
+        tests.append(guess._replace(receiver=value).test)
 
     def guarded(stmt: ir.Stmt) -> ir.Block:
         fills: dict[ast.AST, ast.AST] = {

@@ -27,7 +27,7 @@ from unrecurse.ir.syntax import (
 from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.caches import through_cache
-from unrecurse.lower.dispatch import memo_key, names_called
+from unrecurse.lower.dispatch import calls_one_method_by_name, memo_key
 from unrecurse.lower.plan import Role, decorators, definition
 
 
@@ -131,27 +131,36 @@ class _Site:
         names.lasting.add(callee.id)
         look_up = ir.let(callee.id, self.written, self.written)
         functions = [self.plan.symbol("function", target.function) for target in targets]
+        is_by_name = isinstance(key, ast.Constant)
+        if is_by_name:  # the table is shared, and another site may accept other functions
+            key = ast.Constant(" ".join([vars(key)["value"], *map(self._number, targets)]))
         holes: dict[str, ast.expr | str] = {
-            "TABLE": builder.tables[self.site.node if isinstance(self.written, ast.Call) else None],
+            "TABLE": builder.tables[None if is_by_name else self.site.node],
             "KEY": key,
             "SELF": self.receiver or "",
             "KNOWN": pack(functions),
         }
         remember = "_ur_remember(TABLE, KEY, CALLEE, SELF, KNOWN)"
-        if len(targets) == 1 and isinstance(key, ast.Constant):
-            is_known = "TABLE" if len(names_called(self.plan)) == 1 else "KEY in TABLE"
+        if len(targets) == 1 and is_by_name:
+            is_known = "TABLE" if calls_one_method_by_name(self.plan) else "KEY in TABLE"
             found = expression(f"{is_known} or {remember}", CALLEE=copy(self.written), **holes)
             self._choose([(found, targets[0], functions[0])], None, [look_up])
             return
-        method = builder.named(expression("TABLE.get(KEY)", **holes), "method", lookup=True)
+        method = load(names.temporary("method"))
         names.lasting.add(method.id)
         names.selectors.add(method.id)
+        # A class may also be unhashable.
+        missed = ir.Handler(expression("Exception"), None, [ir.let(method.id, ast.Constant(None))])
         first = ir.let(method.id, expression(remember, CALLEE=callee, **holes), self.call)
         builder.emit(
+            ir.Try([ir.let(method.id, expression("TABLE[KEY]", **holes), self.call)], [missed]),
             ir.let(callee.id, ast.Constant(None)),
             ir.If(expression("METHOD is None", METHOD=method), [look_up, first]),
         )
         self._choose([(self._is(method, t.function), t, method) for t in targets], None)
+
+    def _number(self, target: Target) -> str:
+        return str(self.plan.members.index(target.function))
 
     def _choose(
         self,
@@ -214,7 +223,7 @@ class _Site:
             made = call if isinstance(around, ast.Call) else changed(around, value=call)
             assert isinstance(made, ast.expr)
             forget = [ir.Do(statement("TABLE.clear()", TABLE=t)) for t in builder.tables.values()]
-            builder.emit(ir.let(self.result, made, call), *forget)
+            builder.emit(*forget, ir.let(self.result, made, call))
 
     def _enter(self, target: Target, function: ast.expr) -> None:
         member, call = target.function, self._with_receiver(target)

@@ -1,7 +1,7 @@
 """Remembers, for one outermost call, which method a visitor's `getattr` finds for each type.
 
-    callee = getattr(self, "visit_" + type(node).__name__)    =>    method = methods.get(type(node))
-                                                                    if method is None: <as before>
+    callee = getattr(self, "visit_" + type(node).__name__)    =>    method = methods[type(node)]
+                                                                    <or else as before>
 
 An ordinary call may rebind anything, so it empties the tables. A cycle that makes other unknown
 calls would be emptying them all the time, and does without.
@@ -14,7 +14,7 @@ from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.scopes import Module, Scope, position
 from unrecurse.ir.syntax import copy, descendants, expression, load, path_of
 from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.plan import Plan, decorators, enclosing
+from unrecurse.lower.plan import Plan, decorators, enclosing, wrappers
 from unrecurse.lower.prepare import Prepared, statements_of
 from unrecurse.lower.sites import sites_of
 
@@ -24,10 +24,10 @@ def memo_key(module: Module, scope: Scope, callee: ast.expr) -> ast.expr | None:
     match callee:
         case ast.Attribute(ast.Name(), name):
             return ast.Constant(name)
-        case ast.Call(function, [ast.Name(), spelled, *default], []) if module.origin(
+        case ast.Call(function, [ast.Name(receiver), spelled, *default], []) if module.origin(
             function, scope
         ) == "builtins.getattr" and all(
-            path_of(value) or isinstance(value, ast.Constant) for value in default
+            _is_steady_default(module, receiver, value) for value in default
         ):
             return _type_named(module, scope, spelled)
     return None
@@ -74,10 +74,38 @@ def join_steps(plan: Plan, member: Scope, prepared: Prepared) -> None:
             del prepared.body[:-1]
 
 
-def names_called(plan: Plan) -> set[str]:
-    """The methods that the cycle calls by name, which share one table."""
-    callees = (vars(site.node)["func"] for site in plan.sites)
-    return {callee.attr for callee in callees if isinstance(callee, ast.Attribute)}
+def _is_steady_default(module: Module, receiver: str, value: ast.expr) -> bool:
+    """A constant, or what can only be one of the receiver's methods."""
+    match value:
+        case ast.Attribute(ast.Name(owner), name) if owner == receiver:
+            named = (function for function in module.functions if function.name == name)
+            return name not in module.stored_attributes and not any(
+                wrappers(module, f) for f in named
+            )
+    return isinstance(value, ast.Constant)
+
+
+def calls_one_method_by_name(plan: Plan) -> bool:
+    """Whether the table that such calls share can only ever hold one entry."""
+    found = {
+        (callee.attr, target.function)
+        for site in plan.sites
+        if isinstance(callee := vars(site.node)["func"], ast.Attribute)
+        for target in site.targets
+    }
+    return len(found) == 1
+
+
+def may_look_up(plan: Plan, attribute: str) -> bool:
+    """Whether the tables may stand for a look-up of this attribute."""
+
+    def finds(callee: ast.expr) -> bool:
+        if not isinstance(callee, ast.Call):
+            return getattr(callee, "attr", None) == attribute
+        texts = (n.value for n in descendants(callee) if isinstance(n, ast.Constant))
+        return any(attribute.startswith(text) for text in texts if isinstance(text, str))
+
+    return any(finds(callee_of(plan.module, site)) for site in plan.sites)
 
 
 def _type_named(module: Module, scope: Scope, spelled: ast.expr) -> ast.expr | None:

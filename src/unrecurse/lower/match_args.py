@@ -3,11 +3,18 @@
 import ast
 
 from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.lower.plan import DECORATOR, decorators
 
 SELF_MATCHING = frozenset(
     f"builtins.{kind.__name__}"
     for kind in (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
 )
+_KEEPING_THE_CLASS = {
+    DECORATOR,
+    "dataclasses.dataclass",
+    "functools.total_ordering",
+    "typing.final",
+}
 _HARMLESS_OPTIONS = {"eq", "frozen", "order", "repr", "slots", "unsafe_hash"}
 
 
@@ -22,15 +29,21 @@ def class_named(scope: Scope, node: ast.expr) -> Scope | None:
     return None
 
 
-def families(scope: Scope, classes: list[ast.expr]) -> list[list[ast.expr]]:
+def families(module: Module, scope: Scope, classes: list[ast.expr]) -> list[list[ast.expr]]:
     """Groups of these classes in which an exact instance of one is no instance of another."""
     found: dict[tuple[Scope, ...], list[ast.expr]] = {}
     for cls in {ast.dump(cls): cls for cls in classes}.values():
-        if (bases := _plain_bases(scope, cls)) is not None:
+        if (bases := _plain_bases(module, scope, cls)) is not None:
             family = found.setdefault(tuple(bases), [])
             if not family or _exists_with(scope, cls, family[0]):
                 family.append(cls)
     return [family for family in found.values() if family[1:]]
+
+
+def is_defined_above(scope: Scope, cls: ast.expr) -> bool:
+    """Whether a class of a family exists by the time that this function does."""
+    owner = class_named(scope, cls)
+    return owner is not None and vars(owner.node)["end_lineno"] < vars(scope.node)["lineno"]
 
 
 def _exists_with(scope: Scope, other: ast.expr, cls: ast.expr) -> bool:
@@ -44,7 +57,7 @@ def _exists_with(scope: Scope, other: ast.expr, cls: ast.expr) -> bool:
     return all(isinstance(statement, ast.ClassDef | ast.FunctionDef) for statement in between)
 
 
-def _plain_bases(scope: Scope, cls: ast.expr) -> list[Scope] | None:
+def _plain_bases(module: Module, scope: Scope, cls: ast.expr) -> list[Scope] | None:
     """A class's line of ancestors, if all are in this file and leave `isinstance` alone."""
     line: list[Scope] = []
     owner = class_named(scope, cls)
@@ -54,6 +67,7 @@ def _plain_bases(scope: Scope, cls: ast.expr) -> list[Scope] | None:
         if (
             node.keywords
             or len(node.bases) > 1
+            or not {origin for _, origin in decorators(module, owner)} <= _KEEPING_THE_CLASS
             or owner.bindings.keys() & {"__class__", "__getattribute__"}
         ):
             return None

@@ -17,7 +17,13 @@ from typing import NamedTuple
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import LOAD, STORE, all_of, changed, expression, load, pack, placed, store
 from unrecurse.lower.builder import Builder
-from unrecurse.lower.match_args import SELF_MATCHING, class_named, families, match_args
+from unrecurse.lower.match_args import (
+    SELF_MATCHING,
+    class_named,
+    families,
+    is_defined_above,
+    match_args,
+)
 
 Captures = dict[str, ast.expr]
 
@@ -35,7 +41,7 @@ def lower_match(
 ) -> None:
     subject = builder.named(builder.value(node.subject), "subject")
     classes = [case.pattern for case in node.cases if isinstance(case.pattern, ast.MatchClass)]
-    kinds = _kinds(builder, subject, [pattern.cls for pattern in classes])
+    kinds = _kinds(builder, subject, [pattern.cls for pattern in classes], node.cases[0].pattern)
     with builder.catch("done") as done:
         for case in node.cases:
             with builder.catch("next") as following:
@@ -52,13 +58,16 @@ def lower_match(
                 builder.emit(*write_body(case.body), ir.Exit(done))
 
 
-def _kinds(builder: Builder, subject: ast.expr, classes: list[ast.expr]) -> dict[str, _Kind]:
+def _kinds(
+    builder: Builder, subject: ast.expr, classes: list[ast.expr], first: ast.pattern
+) -> dict[str, _Kind]:
     """By their dumps, the classes that the subject's exact type can tell apart."""
     kinds: dict[str, _Kind] = {}
-    for family in families(builder.scope, classes):
+    for family in families(builder.plan.module, builder.scope, classes):
         variable = builder.named(expression("type(S)", S=subject), "kind", lookup=True).id
         builder.names.lasting.add(variable)
-        builder.names.selectors.add(variable)
+        if family[0] is getattr(first, "cls", None) or is_defined_above(builder.scope, family[0]):
+            builder.names.selectors.add(variable)
         kinds |= {ast.dump(cls): _Kind(variable, family, i) for i, cls in enumerate(family)}
     return kinds
 

@@ -17,6 +17,7 @@ from unrecurse.ir.variables import usage
 from unrecurse.passes.arithmetic import offset_of, with_offset
 from unrecurse.passes.cps import Continued, Handlers, within
 from unrecurse.passes.frame_layout import Frame, Layout
+from unrecurse.passes.leaks import PendingLeaks
 from unrecurse.passes.tail_calls import always_gives_none
 from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
@@ -28,6 +29,7 @@ class Machine:
 
     program: Program
     layout: Layout
+    leaks: PendingLeaks
     blocks: dict[str, ir.Block]
     entries: dict[str, str]
     handlers: dict[str, Handlers]
@@ -64,6 +66,8 @@ class _Builder:
         self.program = program = continued.program
         self.values = values
         self.layout = layout
+        calls = (continuation.call for continuation in continued.continuations.values())
+        self.leaks = PendingLeaks(calls, layout.stack, program.names)
         self.result = result
         self.returning = program.names.label("return")
         self.error = program.names.fresh("error")
@@ -97,6 +101,7 @@ class _Builder:
         return Machine(
             self.program,
             self.layout,
+            self.leaks,
             blocks,
             entries,
             handlers,
@@ -114,7 +119,8 @@ class _Builder:
                 if stmt.tail:
                     return code + self._jump(stmt)
                 frame = self.layout.frames[vars(block[index + 1])["label"]]
-                return code + self.layout.push(frame) + self._jump(self._reusing(stmt, frame))
+                code += self.layout.push(frame) + self.leaks.counted(stmt, "+")
+                return code + self._jump(self._reusing(stmt, frame))
             if isinstance(stmt, ir.Return):
                 return code + self._return(stmt)
             code.append(stmt.with_blocks(self._block) if stmt.calls or stmt.returns else stmt)
@@ -127,8 +133,8 @@ class _Builder:
         return call.but(args=[load(held[p]) if p in held else value for p, value in pairs])
 
     def _jump(self, call: ir.Call) -> ir.Block:
-        params = self.program.procedures[call.callee].params
         callee = self.program.procedures[call.callee]
+        params = callee.params
 
         def is_step(pair: tuple[str, ast.expr]) -> bool:
             """Nobody can tell when `n = n - 1` is worked out, so it may wait for the others."""
@@ -165,7 +171,7 @@ class _Builder:
         label, _, call, handlers = frame.continuation
         recovered = [(name, with_offset(*source)) for name, source in frame.recovers.items()]
         code = assign_together(recovered, None)
-        code += self.layout.restore(frame)
+        code += self.layout.restore(frame) + self.leaks.counted(call, "-")
         if handlers:
             throw = ir.Do(placed(statement("raise _ur_rethrow(ERROR)", ERROR=self.error), call.at))
             code.append(ir.If(load(self.error), within(handlers, [throw])))

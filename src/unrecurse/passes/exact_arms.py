@@ -4,8 +4,8 @@
     (if [kind is Num or ...] (return [node.value]))  =>
     (if [kind is Add or ...] ...)                    for Add:  ...
 
-Lowering makes the promise that this rests on. A *selector* is looked up with no effect. Where it
-is one of the values that its tests start with, all of which differ, the rest of a test is false.
+Lowering makes the promise that this rests on. A *selector* is looked up with no effect. The
+values that its tests start with all exist and differ, and for those the rest of a test is false.
 """
 
 import ast
@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure, Program, rewrite
+from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import expression
 from unrecurse.passes.inline import Inliner, settle_arguments, size_of
 from unrecurse.passes.simplify import tidy_exits
@@ -28,7 +28,8 @@ class Arm(NamedTuple):
 
 
 class Arms(NamedTuple):
-    lookup: ir.Let
+    selector: str
+    lookup: ir.Stmt
     arms: list[Arm]
 
     @property
@@ -42,26 +43,29 @@ class Arms(NamedTuple):
 
     def leaves(self) -> "Arms | None":
         found = [arm for arm in self.arms if not ir.has_call(arm.body)]
-        return Arms(self.lookup, found) if found else None
+        return self._replace(arms=found) if found else None
 
     def chosen(self, code: Callable[[ir.Block], ir.Block], otherwise: ir.Block) -> ir.Block:
         for value, body in reversed(self.arms):
-            test = expression("SELECTOR is VALUE", SELECTOR=self.lookup.target.id, VALUE=value)
+            test = expression("SELECTOR is VALUE", SELECTOR=self.selector, VALUE=value)
             otherwise = [ir.If(test, code(body), otherwise)]
         return [self.lookup, *otherwise]
 
 
 def arms_of(program: Program, procedure: Procedure) -> Arms | None:
     lookup, *rest = procedure.body
-    if not isinstance(lookup, ir.Let) or lookup.target.id not in program.names.selectors:
+    is_alone = isinstance(lookup, ir.Let | ir.Try) and len(lookup.touched) == 1
+    if not is_alone or not lookup.touched <= program.names.selectors:
         return None
-    selector = lookup.target.id
+    (selector,) = lookup.touched
     tested = filter(None, (_tested_value(stmt, selector) for stmt in ir.walk(rest)))
     values = {ast.dump(v): v for v in tested if not isinstance(v, ast.Constant)}
     if len(values) > _MOST_ARMS:
         return None
     lasting = program.names.lasting
-    arms = Arms(lookup, [Arm(v, _given(rest, selector, v, lasting)) for v in values.values()])
+    arms = Arms(
+        selector, lookup, [Arm(v, _given(rest, selector, v, lasting)) for v in values.values()]
+    )
     return arms if 0 < arms.size < 2 * size_of(rest) else None
 
 
@@ -101,8 +105,8 @@ def choose_at_call(inliner: Inliner, call: ir.Call, arms: Arms, rare: bool) -> i
     call = call.but(args=list(given.values()), releases=(*call.releases, *mortal))
     selector = inliner.program.names.temporary("kind")
     values.declare(host, selector, Kind.ROOTED, "")
-    lookup = arms.lookup.substituted({**given, arms.lookup.target.id: selector})
-    choice = arms._replace(lookup=lookup).chosen(
+    (lookup,) = substitute_in([arms.lookup], {**given, arms.selector: selector})
+    choice = arms._replace(selector=selector, lookup=lookup).chosen(
         lambda body: inliner.copied(call, body), [call.but(rare=rare)]
     )
     return [*code, *choice]

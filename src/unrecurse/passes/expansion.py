@@ -48,18 +48,24 @@ class Expansion:
         levels = _MOST_LEVELS if is_cheap or _size(whole) <= _SLIGHT else 1
         if self.dispatchers:  # each handler inlines them, and that saves more than the reverse
             levels = int(host.name not in self.dispatchers)
-        for parts in ([self.wholes] * levels, [self.leaves]):
-            for part in parts:
-                body = fold_block(host, self.values, body, known)
-                if (larger := self._with(host, body, part, room)) is None:
-                    break
-                body = larger
-        return body
+        for _ in range(levels):
+            if not (larger := self._with(host, body, known, room, self.wholes)):
+                break
+            body = larger
+        return self._with(host, body, known, room, self.leaves) or body
 
     def _with(
-        self, host: Procedure, body: ir.Block, parts: dict[str, Part], room: int
+        self,
+        host: Procedure,
+        body: ir.Block,
+        known: dict[str, Interval],
+        room: int,
+        parts: dict[str, Part],
     ) -> ir.Block | None:
         """The body with these parts at its calls, if there are any and they fit."""
+        if not parts:
+            return None
+        body = fold_block(host, self.values, body, known)
         inliner = Inliner(self.program, self.values, host, self.marker)
         wanted = {c: parts[c.callee] for c in calls_in(body) if c.callee in parts and not c.rare}
         if not wanted or size_of(body) + sum(map(_size, wanted.values())) > room:
@@ -67,8 +73,8 @@ class Expansion:
 
         def inlined(call: ir.Call) -> ir.Block | None:
             part = wanted.get(call)
-            if isinstance(part, Arms):
-                return choose_at_call(inliner, call, part, rare=parts is self.wholes)
+            if isinstance(part, Arms):  # if these are all the arms, little else is left
+                return choose_at_call(inliner, call, part, rare=part is self.wholes[call.callee])
             return part and inliner.copied(call, part)
 
         larger = at_calls(body, inlined)

@@ -3,14 +3,14 @@
 Values lie flat in one list, which is twice as fast as a tuple for each frame when deep, because the
 garbage collector has nothing new to trace. Wide frames are tuples, and so are all frames where
 exceptions are handled: an interrupt must never find half a frame. Of two kinds of frame one goes
-bare, and the other is topped by a mark that no variable can hold.
+bare, and the other is topped by an object that only this run knows.
 """
 
 import ast
 from typing import Literal, NamedTuple
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import STORE, expression, helper, load, pack, statement, store
+from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
 from unrecurse.passes.cps import Continuation, Continued
 from unrecurse.passes.recovery import Source, recoveries_of
 from unrecurse.passes.values import Values
@@ -46,9 +46,7 @@ class Layout:
         self.bare = ""  # the variable that tops a frame without a tag
         if saves_tags and self.shape == "flat" and len(self.frames) == 2:
             self._leave_one_bare()
-        leaks = {frame.continuation.call.leaks for frame in self.frames.values()}
-        self._all_leak = leaks == {True}
-        self._leaking = names.fresh("generators") if len(leaks) == 2 else ""  # how many do
+        self.mark = names.fresh("mark") if self.bare else ""
         self.stack = names.fresh("depth" if self.shape == "counter" else "stack")
         self._frame = names.fresh("frame")
         self._ignored = names.fresh("_tag")
@@ -79,30 +77,18 @@ class Layout:
     def width_of(self, frame: Frame) -> int:
         return len(frame.saves) + (not self._is_bare(frame))
 
-    def leak_test(self) -> ast.expr | None:
-        """What is true while a pending call stands in a generator expression, if any can."""
-        name = self.stack if self._all_leak else self._leaking
-        return load(name) if name else None
-
-    def _count_leak(self, frame: Frame, template: str) -> ir.Block:
-        is_counted = self._leaking and frame.continuation.call.leaks
-        return [self._do(template, COUNT=self._leaking)] if is_counted else []
-
     def create(self) -> ir.Block:
         if self.shape == "none":
             return []
         start = ir.let(self.stack, expression("0" if self.shape == "counter" else "[]"))
-        return [start, ir.let(self._leaking, ast.Constant(0))] if self._leaking else [start]
+        return [start, ir.let(self.mark, expression("object()"))] if self.mark else [start]
 
     def push(self, frame: Frame) -> ir.Block:
-        return self._pushed(frame) + self._count_leak(frame, "COUNT += 1")
-
-    def _pushed(self, frame: Frame) -> ir.Block:
         if self.shape == "counter":
             return [self._do("STACK += 1")]
         items: list[ast.expr] = [*map(load, frame.saves)]
         if not self._is_bare(frame):
-            items.append(helper("MARK") if self.bare else ast.Constant(frame.tag))
+            items.append(load(self.mark) if self.bare else ast.Constant(frame.tag))
         if self.shape == "tuples":
             items = [pack(items)]
         if len(items) > 2:
@@ -110,32 +96,22 @@ class Layout:
         return [self._do("STACK.append(ITEM)", ITEM=item) for item in items]
 
     def pop_tag(self) -> tuple[ir.Block, ast.expr]:
-        """Code that starts to pop a tagged frame, and the tag, which may be read more than once."""
-        if self.shape == "tuples" and not self.handles:
-            code = [self._pop_into(self._frame)]
-            if len(self.frames) == 2:
-                return code, expression("FRAME[-1]", FRAME=self._frame)
-            return [*code, self._do("TAG = FRAME[-1]", TAG=self._tag, FRAME=self._frame)], load(
-                self._tag
-            )
-        if self.shape == "tuples":
-            # Unlike a call of `pop`, these statements cannot be interrupted.
-            steps = ("FRAME = STACK[-1]", "del STACK[-1]", "TAG = FRAME[-1]")[
-                : 2 + (len(self.frames) > 1)
-            ]
-            return [self._do(step, FRAME=self._frame, TAG=self._tag) for step in steps], load(
-                self._tag
-            )
+        """Code that starts to pop a tagged frame, and the tag."""
         if self.bare:
-            return [self._pop_into(self.bare)], expression("TOP is _ur_MARK", TOP=self.bare)
-        if len(self.frames) == 2:
-            return [], expression("STACK.pop()", STACK=self.stack)
-        return [self._pop_into(self._tag)], load(self._tag)
+            return [self._pop_into(self.bare)], expression("X is MARK", X=self.bare, MARK=self.mark)
+        code: ir.Block = []
+        if self.handles:  # unlike a call of `pop`, these statements cannot be interrupted
+            code = [self._do("FRAME = STACK[-1]", FRAME=self._frame), self._do("del STACK[-1]")]
+        elif self.shape == "tuples":
+            code = [self._pop_into(self._frame)]
+        tag = expression(
+            "FRAME[-1]" if code else "STACK.pop()", FRAME=self._frame, STACK=self.stack
+        )
+        if len(self.frames) <= 2:  # it is read once at most
+            return code, tag
+        return [*code, ir.let(self._tag, tag)], load(self._tag)
 
     def restore(self, frame: Frame) -> ir.Block:
-        return self._restored(frame) + self._count_leak(frame, "COUNT -= 1")
-
-    def _restored(self, frame: Frame) -> ir.Block:
         if self.shape == "counter":
             return [self._do("STACK -= 1")]
         if self.shape == "flat":

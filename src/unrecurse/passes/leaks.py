@@ -3,14 +3,17 @@
     (try (A) (call value f x) (B) <leak>)    =>    (try A <leak>) (call value f x) (try B <leak>)
 
 That handler only raises, so it need not run in its own frame. One around the whole machine does
-for all pending calls, and where they have no other handler the machine is a plain one.
+for all pending calls, and where they have no other handler the machine is a plain one. That
+covers a call's arguments too, as they are evaluated once its frame has been pushed.
 """
 
 import ast
+from collections.abc import Iterable
 from itertools import groupby
+from typing import Literal
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Program
+from unrecurse.ir.program import Names, Program
 from unrecurse.ir.syntax import builtin_named, descendants, expression, load, statement
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
@@ -23,13 +26,27 @@ def narrow_leaks(program: Program) -> Program:
     return program.with_bodies(lambda procedure: _narrowed(program, procedure.body, None))
 
 
-def catch_leaks(machine: ir.Block, is_in_generator: ast.expr | None) -> ir.Block:
-    if is_in_generator is None:
-        return machine
-    leak = ir.If(is_in_generator, [ir.Do(statement("raise _ur_leaked_stop()"))])
-    return [
-        ir.Try(machine, [ir.Handler(expression("StopIteration"), None, [leak, ir.Do(ast.Raise())])])
-    ]
+class PendingLeaks:
+    """Tells whether a pending call is in a generator expression: by a count, if only some are."""
+
+    def __init__(self, calls: Iterable[ir.Call], stack: str, names: Names):
+        leaks = {call.leaks for call in calls}
+        self._count = names.fresh("generators") if len(leaks) == 2 else ""
+        self._test = stack if leaks == {True} else self._count
+
+    def create(self) -> ir.Block:
+        return [ir.let(self._count, ast.Constant(0))] if self._count else []
+
+    def counted(self, call: ir.Call, sign: Literal["+", "-"]) -> ir.Block:
+        is_counted = self._count and call.leaks
+        return [ir.Do(statement(f"COUNT {sign}= 1", COUNT=self._count))] if is_counted else []
+
+    def around(self, machine: ir.Block) -> ir.Block:
+        if not self._test:
+            return machine
+        leak = ir.If(load(self._test), [ir.Do(statement("raise _ur_leaked_stop()"))])
+        handler = ir.Handler(expression("StopIteration"), None, [leak, ir.Do(ast.Raise())])
+        return [ir.Try(machine, [handler])]
 
 
 def _is_narrowable(stmt: ir.Try) -> bool:

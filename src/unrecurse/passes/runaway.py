@@ -32,21 +32,23 @@ def _check(amount: ast.expr, at: ast.AST | None) -> ir.Stmt:
 
 def descends_once(program: Program) -> bool:
     """Whether no call can follow the return of another, so that every call goes one deeper."""
-    return not any(_calls_again(procedure.body, False) for procedure in program.procedures.values())
+    return not any(_calls_again(procedure.body) for procedure in program.procedures.values())
 
 
-def _calls_again(block: ir.Block, more_follow: bool) -> bool:
-    pending = [(block, more_follow)]
+def _calls_again(body: ir.Block) -> bool:
+    """Sweeps each block backwards, knowing whether a call follows its end and each label."""
+    pending: list[tuple[ir.Block, bool, dict[str, bool]]] = [(body, False, {})]
     while pending:
-        block, more_follow = pending.pop()
+        block, more_follow, labels = pending.pop()
         for stmt in reversed(block):
-            more_follow &= stmt.falls or bool(stmt.exits)
-            if isinstance(stmt, ir.Call) and not stmt.tail and more_follow:
+            more_follow &= stmt.falls
+            if isinstance(stmt, ir.Call) and more_follow:
                 return True
             if stmt.calls:
                 repeats = more_follow or not isinstance(stmt, ir.If | ir.Catch | ir.Call)
-                pending += [(inner, repeats) for inner in stmt.blocks()]
-                more_follow = True
+                own = {stmt.label: more_follow} if isinstance(stmt, ir.Catch) else {}
+                pending += [(inner, repeats, labels | own) for inner in stmt.blocks()]
+            more_follow |= stmt.calls or any(labels[label] for label in stmt.exits)
     return False
 
 

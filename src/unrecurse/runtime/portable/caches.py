@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-# Classes, so that a copy made by pickling is the same object.
-class MISSING:
+# Pickling would copy an instance, and a walk over all classes would meet a class.
+def MISSING() -> None:
     pass
 
 
-class KEYWORD_MARK:
+def KEYWORD_MARK() -> None:
     pass
 
 

@@ -16,12 +16,8 @@ islice = itertools.islice
 repeat = itertools.repeat
 
 
-class UNBOUND:
-    """A class, so that a copy made by pickling is the same object."""
-
-
-class MARK:
-    """Tops one kind of frame, so that the other kind needs no tag."""
+def UNBOUND() -> None:
+    """Pickling would copy an instance, and a walk over all classes would meet a class."""
 
 
 # No finaliser or weak reference can tell when a value of these types dies.
@@ -53,7 +49,8 @@ def remember(table: dict[Any, Any], key: Any, method: Any, receiver: Any, member
     """The function of a method of `receiver`, if it is one of these members."""
     for member in members:
         if is_bound(method, member, receiver):
-            table[key] = member
+            if type(key).__hash__ is not None:
+                table[key] = member
             return member
     return None
 
