@@ -10,9 +10,19 @@ anew each time; `<Name>` is chosen once for the whole program.
 import re
 
 from fuzz.program import Program
-from fuzz.shapes import caches, closures, common, integers, methods, sequences, syntax, trees
+from fuzz.shapes import (
+    caches,
+    closures,
+    common,
+    integers,
+    methods,
+    outputs,
+    sequences,
+    syntax,
+    trees,
+)
 
-TOPICS = (caches, closures, integers, methods, sequences, syntax, trees)
+TOPICS = (caches, closures, integers, methods, outputs, sequences, syntax, trees)
 SHAPES = [(shape, common.RULES | topic.RULES) for topic in TOPICS for shape in topic.SHAPES]
 PROBES = 10
 

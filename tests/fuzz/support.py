@@ -215,6 +215,14 @@ def traced(function):
     return wrapper
 
 
+def attempt(function):
+    """For a call that a program makes while it is still being defined."""
+    try:
+        return function()
+    except Exception as error:
+        return describe(error)
+
+
 def play(suspended, script):
     """Resume a generator or a coroutine, one letter at a time, and then drop it."""
     actions = {

@@ -47,6 +47,19 @@ RULES = {
         *("[0, 0, 1, 2, 3]", "LoudList([0, 0, 1, 2, 3])", "{4: 2.0, 2: True, 1: 1}"),
         *("[0, 0, 1, 2, -2]", "[*range(1, 200), 199]", "(0, 0, 1, 2, 3)", "[0, 0, 1, 9, 3]"),
     ],
+    "end": ["Leaf(<number>)", "Leaf(<number>)", "Static()", "None"],
+    "mixed": [
+        *("Leaf(<number>)", "Leaf(2)", "Leaf(3)", "Static()", "Box(<mixed>)", "Box(Box(<mixed>))"),
+        *("Negated(<mixed>)", "Both(<mixed>, <mixed>)"),
+    ],
+    "both": [
+        *(
+            "self.x.f() <op> self.y.f()",
+            "<best>(self.x.f(), self.y.f())",
+            "self.x.f() or self.y.f()",
+        ),
+        "(self.x if self.x.f() else self.y).f()",
+    ],
     "sets": ["Sets", "Sets", "Copying"],
     "copy": ["pass", "pass", "self.parent = self.parent.copy()"],
 }
@@ -145,6 +158,36 @@ ITEMS = f"""{NODE}\
 # probe: list(<tree>.f())
 # probe: (next(g := <tree>.f()), next(g), patch(), list(g))
 """
+FAMILY = """
+class Leaf:
+    def __init__(self, size):
+        self.size = size
+    def f(self):
+        return self.size
+
+class Static:
+    f = staticmethod(int)
+
+class Box:
+    def __init__(self, x):
+        self.x = x
+    <plain> f(self):
+        return <constant> <op> self.x.f()
+
+EARLY = attempt(lambda: Box(Box(Box(Box(Box(<end>))))).f())
+
+class Both:
+    def __init__(self, x, y):
+        self.x, self.y = x, y
+    <plain> f(self):
+        return <both>
+
+class Negated(Box):
+    <plain> f(self):
+        return -super().f()
+# probe: <mixed>.f()
+# probe: (Both(<mixed>, <mixed>).f(), EARLY)
+"""
 UNION_FIND = """
 class Sets:
     def __init__(self, parent):
@@ -160,4 +203,4 @@ class Copying(Sets):
 # probe: ((s := <sets>(<parents>)).f(4), s.parent)
 """
 
-SHAPES = [*[CHILDREN] * 4, PATCHED, PATCHED, WITH_ARGUMENT, ITEMS, UNION_FIND]
+SHAPES = [*[CHILDREN] * 4, PATCHED, PATCHED, WITH_ARGUMENT, ITEMS, FAMILY, FAMILY, UNION_FIND]

@@ -42,6 +42,37 @@ RULES = {
         *("self.__class__ = Other", "Neg.__name__ = 'Plus'", "self.visit = callable"),
         *("setattr(self, 'visit_' + 'Add', callable)", "del Visitor.visit_Neg"),
     ],
+    "dispatch": [
+        "<lookup>",
+        "getattr(self, 'visit_' + type(node).__name__, self.fallback)(node)",
+        "return getattr(self, 'visit_' + type(node).__name__, self.generic)(node)",
+    ],
+    "act": [
+        *["pass"] * 4,
+        *("self.out.append(self.depth)", "self.depth += 1", "self.fallback = self.strict"),
+        *("self.visit_NoneType = self.strict", "self.out = self.out[-3:]", "self.out += 'ab'"),
+    ],
+    "descend": [
+        *("self.visit(node.operand)", "self.visit(node.operand)", "self.visit_Num(Num(7))"),
+        "try:\n    self.visit(node.operand)\nexcept KeyError:\n    self.out.append('!')",
+        "self.depth += 1\ntry:\n    return self.visit(node.operand)\nfinally:\n    self.depth -= 1",
+    ],
+    "printer": ["Visitor([])", "Visitor([])", "<Unusual>"],
+    "unusual": ["Other([])", "spied()", "trapped()"],
+    "base": ["object", "__import__('abc').ABC"],
+    "case": [
+        *("case int():\n    return t", "case bool():\n    return 9", "case 0 | None:\n    x = 1"),
+        *("case ('neg', a):\n    return -f(a)", "case ('add', a, b):\n    x = f(a) + f(b)"),
+        *("case {'k': a}:\n    x = f(a)", "case Atom():\n    return 20", "case Leaf():\n    pass"),
+        *("case float(x) | int(x):\n    pass", "case [a, *b] if len(b) > 1:\n    x = f(a) + f(b)"),
+        *("case str():\n    return len(t)", "case list((a, _)) if f(a):\n    return 4"),
+    ],
+    "afterwards": ["return x", "return x", "return x + 1", "return x and f(0) + x"],
+    "data": [
+        *("<number>", "<number>", "<number>", "None", "Leaf()", "Atom()", "Late(<data>)"),
+        *("[<data>, <data>]", "('neg', <data>)", "('add', <data>, <data>)", "{'k': <data>}"),
+        "LoudList([<data>, 1])",
+    ],
     "visitor": ["Visitor()", "Visitor()", "<Stranger>"],
     "stranger": ["Other()", "Wrapping()", "Dynamic()", "Static()", "shadowed()", "borrowed()"],
 }
@@ -172,5 +203,86 @@ def swap(visitor):
     visitor.visit_Add = visitor.generic
 # probe: <visitor>.visit(<node>)
 """
+PRINTER = f"""{NODES}
+def show(visitor, node):
+    return visitor.visit(node), visitor.out
 
-SHAPES = [MATCH, PLAIN_MATCH, ISINSTANCE, *[VISITOR] * 3]
+@unrecurse
+class Visitor:
+    def __init__(self, out):
+        self.out, self.fallback, self.depth = out, self.generic, 0
+    def visit(self, node):
+        <Dispatch>
+    def generic(self, node):
+        self.out.append("?")
+    def strict(self, node):
+        raise KeyError(len(self.out))
+    def visit_Num(self, node):
+        <act>
+        self.out.append(node.value)
+    def visit_Neg(self, node):
+        <act>
+        <descend>
+    def visit_Add(self, node):
+        self.visit(node.left)
+        <act>
+        self.visit(node.right)
+
+EARLY = attempt(lambda: show(Visitor([]), Add(Neg(Num(1)), Add(None, Num(2)))))
+
+class Other(Visitor):
+    def visit_Num(self, node):
+        self.out.append("other")
+
+class Spy(list):
+    def append(self, item):
+        super().append(item)
+        if len(self) == 2:
+            self.owner.visit_Num = self.owner.generic
+
+def spied():
+    visitor = Visitor(Spy())
+    visitor.out.owner = visitor
+    return visitor
+
+def trapped():
+    visitor = Visitor([])
+    def trap(node):
+        vars(visitor)["visit_" + "Add"] = visitor.generic
+        boom(0, <small>, KeyError)
+    vars(visitor)["visit_" + "Neg"] = trap
+    return visitor
+# probe: show(<printer>, <node>)
+# probe: (show(<printer>, Add(<node>, Add(None, <node>))), EARLY)
+"""
+VALUES = """
+class Atom(metaclass=type(<Base>)):
+    pass
+
+class Leaf:
+    pass
+
+<plain> f(t):
+    match t:
+        <case>
+        <case>
+        <case>
+        case [a, b]:
+            x = f(a) <op> f(b)
+        case Late():
+            return f(t.inner)
+        case _:
+            x = <constant>
+    <afterwards>
+
+EARLY = attempt(lambda: f([[1, [2, 3]], [[3, 4], [5, [6, 7]]]]))
+
+class Late:
+    def __init__(self, inner):
+        self.inner = inner
+# probe: f(<data>)
+# probe: (f([<data>, [<data>, <data>]]), EARLY)
+# probe: (attempt(lambda: Atom.register(Leaf)), f([Leaf(), <data>]))
+"""
+
+SHAPES = [MATCH, PLAIN_MATCH, ISINSTANCE, *[VISITOR, PRINTER, VALUES] * 2, VISITOR]
