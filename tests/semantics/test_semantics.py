@@ -1,6 +1,7 @@
 """Corners of the language that the fuzzer cannot write, against CPython and then deep.
 
 Each program in cases/ stands under a `## title`, and is a module of its own that defines `case`.
+Those in whole_programs.txt define `run`, and choose their own depth.
 """
 
 import re
@@ -31,8 +32,8 @@ def nest(depth):
 """
 
 
-def programs():
-    for path in sorted(Path(__file__).with_name("cases").glob("*.txt")):
+def programs(pattern):
+    for path in sorted(Path(__file__).parent.glob(pattern)):
         for section in re.split(r"(?m)^## ", path.read_text())[1:]:
             title, text = section.split("\n", 1)
             needs = re.search(r"\(3\.(\d+)\)$", title)
@@ -41,7 +42,7 @@ def programs():
 
 
 @pytest.mark.parametrize("way", [*COMPILED, "decorator, never native"])
-@pytest.mark.parametrize("text", list(programs()))
+@pytest.mark.parametrize("text", list(programs("cases/*.txt")))
 def test_same_as_cpython(text, way, tmp_path, monkeypatch):
     if way not in COMPILED:
         way = "decorator"
@@ -50,3 +51,15 @@ def test_same_as_cpython(text, way, tmp_path, monkeypatch):
     for depth in SMALL:
         assert repr(ours.case(depth)) == repr(native.case(depth)), depth
     assert "RecursionError" not in repr(ours.case(DEEP))
+
+
+@pytest.mark.parametrize("way", COMPILED)
+@pytest.mark.parametrize("text", list(programs("whole_programs.txt")))
+def test_whole_program(text, way, tmp_path):
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(20_000)
+    try:
+        expected = repr(load(text, "native", tmp_path).run())
+    finally:
+        sys.setrecursionlimit(limit)
+    assert repr(load(text, way, tmp_path).run()) == expected

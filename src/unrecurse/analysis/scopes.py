@@ -79,6 +79,11 @@ class Scope:
         outer = self.parent.host if self.parent else None
         return outer if outer and outer.kind == "class" else None
 
+    @property
+    def private_prefix(self) -> str:
+        """What goes before a private name here: nothing, outside any class."""
+        return self._private and f"_{self._private}"
+
     def mangle(self, name: str) -> str:
         if self._private and name[:2] == "__" and name[-2:] != "__":
             return f"_{self._private}{name}"

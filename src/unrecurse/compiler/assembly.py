@@ -14,7 +14,7 @@ from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, signature
-from unrecurse.lower.entries import enter_shared, finishing, own_arguments
+from unrecurse.lower.entries import enter_shared, finishing, of_its_kind, own_arguments
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.passes.inline import size_of
 from unrecurse.passes.tail_calls import stacked_calls
@@ -62,7 +62,11 @@ class Assembly:
         code = self.general.body(procedure)
         if self.special:
             code = self._selected(self.special, procedure) + code
-        return [*self.raw.declarations, *emit_block(supplied, self.raw.names), *code]
+        return [
+            *self.raw.declarations,
+            *emit_block(supplied, self.raw.names),
+            *of_its_kind(member, code),
+        ]
 
     def _only_enters(self, member: Scope) -> bool:
         """Whether the cycle's code cannot stand in the member, as where a parameter is renamed."""
@@ -178,6 +182,6 @@ class _Variant:
     def _define(self, name: str, params: list[str], block: ir.Block, member: Scope) -> None:
         program = self.pipeline.source
         names = self._shallow.names if self._shallow and name.endswith("shallow") else program.names
-        body = [*program.declarations, *emit_block(block, names)]
+        body = [*program.declarations, *of_its_kind(member, emit_block(block, names))]
         node = placed(define(name, signature(params), body, member.is_async), definition(member))
         self.assembly.functions[name] = Function(node, member)

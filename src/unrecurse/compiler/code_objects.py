@@ -43,7 +43,7 @@ def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filenam
     if unit.kind != "driven" and functions[0] is not unit.front:
         free.update(name for m in plan.members for name in m.free if name not in plan.captured(m))
     outline = f"def _ur_cells():\n {' = '.join(sorted(free))} = None\n def _ur_maker(): pass"
-    owner = member.mangle("__x").removesuffix("__x")
+    owner = member.private_prefix
     if owner:  # so that private names are mangled as before
         outline = f"class {owner}:\n " + outline.replace("\n", "\n ")
     wrapper = finish(ast.parse(outline).body[0], member.node)

@@ -19,15 +19,20 @@ from unrecurse.lower.entries import become_entry, docstring
 from unrecurse.lower.plan import (
     Plan,
     definition,
+    is_by_value,
 )
 
 
 def as_machine(plan: Plan, options: Options) -> Conversion:
     if plan.home.kind not in ("module", "function"):
         raise Unsupported(plan.home.node, "there is no place here to define a machine")
+    passed = {
+        target.function for site in filter(is_by_value, plan.sites) for target in site.targets
+    }
     for member in plan.members:
-        if member.defining_class and not plan.is_closure(member) and _is_in_loop(plan.home, member):
-            raise Unsupported(member.node, "a loop makes many classes, and a guard knows only one")
+        is_handed_on = member.defining_class or member in passed
+        if is_handed_on and not plan.is_closure(member) and _is_in_loop(plan.home, member):
+            raise Unsupported(member.node, "a loop makes many of it, and a guard knows only one")
     assembly = Assembly(plan, options, traced=False)
     has_lambda = any(member.kind == "lambda" for member in plan.members)
     if has_lambda or not has_costly_guards(assembly):
@@ -62,6 +67,8 @@ def conversion_of(plan: Plan, assembly: Bodies, variables: Sequence[ast.stmt] = 
             replacements[member] = become_entry(
                 plan, member, changed(node, decorator_list=decorators)
             )
+        elif all(site.caller is not member for site in plan.sites) and plan.remembers:
+            replacements[member] = node  # a visitor's leaf, which the guards only need to know
         elif isinstance(node, ast.Lambda):
             replacements[member] = changed(node, body=assembly.entering(member))
         else:

@@ -1,8 +1,8 @@
 """How converted source gives its guards the very functions that its `def`s made.
 
-    def _ur_Node_size_define(function):         class Node:
-        global _ur_Node_size_function               @_ur_Node_size_define
-        _ur_Node_size_function = function           def size(self): ...
+    def _ur_Node_size__define(function):        class Node:
+        global _ur_Node_size__function              @_ur_Node_size__define
+        _ur_Node_size__function = function          def size(self): ...
         return function
 
 A name such as `Node.size` would not do, as it may be patched.

@@ -73,7 +73,7 @@ _HEADER = ("args", "returns", "type_params")
 
 def _unmangle(root: ast.AST, member: Scope) -> None:
     """Code that stays in its class can spell private names as the user did."""
-    prefix = member.mangle("__x").removesuffix("__x")
+    prefix = member.private_prefix
     pending = list(vars(root)["body"]) if prefix else []
     while pending:
         node = pending.pop()

@@ -1,8 +1,8 @@
 """The shallow path: the first levels as native calls, which beat a push and a pop on CPython.
 
-def _ur_f_shallow(x, budget):
+def _ur_f__shallow(x, budget):
     if not budget: return <the machine>(x)
-    <the body, a few levels inlined, calling _ur_f_shallow(..., budget - 1)>
+    <the body, a few levels inlined, calling _ur_f__shallow(..., budget - 1)>
 """
 
 import ast

@@ -2,9 +2,9 @@
 
 The body stands three times, and its call `f(x)` is spelled in turn:
 
-    f                _ur_f_shallow(79, x)
-    _ur_f_shallow    (_ur_f_shallow if budget else _ur_f_deep)(budget - 1, x)
-    _ur_f_deep       (yield _ur_twin_of(_ur_f_deep)(0, x))()
+    f                 _ur_f__shallow(79, x)
+    _ur_f__shallow    (_ur_f__shallow if budget else _ur_f__deep)(budget - 1, x)
+    _ur_f__deep       (yield _ur_twin_of(_ur_f__deep)(0, x))()
 """
 
 import ast
@@ -56,6 +56,7 @@ class ShallowDriver:
             and member.parent is self.plan.home
             and self.plan.home.kind in ("module", "function")
             and not self.plan.is_cached(member)
+            and "__class__" not in member.free  # `super()` takes the first parameter
             and not any(isinstance(node, Function | ast.ClassDef) for node in _inside(member))
             and all(isinstance(value, ast.Constant) for value in defaults)
             and not (defaults and may_patch_defaults(self.plan.module))

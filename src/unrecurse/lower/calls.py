@@ -74,7 +74,7 @@ class _Site:
 
     def _own_receiver(self) -> ast.Name | None:
         """The caller's first parameter, where the callee is evidently a method of it."""
-        match self.written:
+        match self.written if self.builder.scope.defining_class else None:
             case ast.Attribute(_, name) if self._is_field(name):
                 return None
             case (
@@ -107,6 +107,8 @@ class _Site:
         builder = self.builder
         plain = callee
         has_subject = self.call.args and not isinstance(self.call.args[0], ast.Starred)
+        if self.site.kind == "singledispatch" and self.call.args and not has_subject:
+            raise Unsupported(self.call, "a `*` hides the argument that it dispatches on")
         if self.site.kind == "singledispatch" and has_subject:
             self.call = settle_arguments(builder, self.call)
             chosen = expression("_ur_implementation(F, X)", F=callee, X=self.call.args[0])

@@ -20,10 +20,11 @@ from unrecurse.ir.syntax import (
     descendants,
     expression,
     load,
+    path_of,
     placed,
     signature,
 )
-from unrecurse.ir.variables import acts_on_the_function, usage
+from unrecurse.ir.variables import acts_on_the_function, header_and_interior, usage
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.iteration import Source, is_lazy, open_source
 from unrecurse.lower.sites import consumer_of
@@ -36,6 +37,7 @@ def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
         return _lower_extreme_of_few(builder, node)
     name, lazy = found
     tests, assumed = [], not name.startswith(".")
+    may_copy = assumed or _cannot_tell_copies(builder, node, lazy)
     if isinstance(node.func, ast.Attribute) and not assumed:
         receiver = node.func.value = builder.evaluated(node.func.value, "receiver")
         if not (isinstance(receiver, ast.Constant) and isinstance(receiver.value, str | bytes)):
@@ -45,7 +47,8 @@ def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
         maps = [part for part in descendants(lazy) if is_lazy(builder, part)]
         tests += [_is_genuine(builder, part) for part in maps if isinstance(part, ast.Call)]
         tests += [_is_genuine(builder, node)] if assumed else []
-    written = _by_value(builder, _as_written(builder, node))
+    written = _as_written(builder, node)
+    written = _by_value(builder, written) if may_copy else written
     result = builder.names.temporary("value")
     with builder.nested() as fused:
         value = _FUSIONS[name.partition(".")[2]](_Use(builder, node, lazy, name))
@@ -61,10 +64,10 @@ def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
 
 def collected(builder: Builder, lazy: ast.expr, most: int | None = None) -> ast.expr:
     """A list of the items, or of the first few."""
-    return _collect(builder, open_source(builder, lazy), lazy, most)
+    return collect(builder, open_source(builder, lazy), lazy, most)
 
 
-def _collect(builder: Builder, source: Source, at: ast.AST, most: int | None = None) -> ast.expr:
+def collect(builder: Builder, source: Source, at: ast.AST, most: int | None = None) -> ast.expr:
     items = builder.named(placed(expression("[]"), at), "items")
     with builder.catch("enough") as enough:
 
@@ -89,6 +92,23 @@ def _is_genuine(builder: Builder, node: ast.Call) -> ast.expr:
 def _as_written(builder: Builder, node: ast.Call) -> ast.expr:
     loops = builder.drained.intersection(descendants(node))
     return copy(node, {loop: copy(vars(loop)["generators"][0].iter) for loop in loops})
+
+
+def _cannot_tell_copies(builder: Builder, node: ast.Call, lazy: ast.expr) -> bool:
+    """Somebody's own `join` or `extend` may keep the generator, and see its variables change."""
+    bindings = builder.scope.bindings
+    inside = header_and_interior(lazy)[1] if isinstance(lazy, ast.GeneratorExp) else [lazy]
+    read = filter(builder.is_local, usage(*inside).reads & usage(lazy).reads)
+    if all([*map(type, bindings.get(name, ()))] == [ast.arg] for name in read):
+        return True
+    targets = bindings.get(path_of(vars(node.func)["value"]) or "", ())
+    lists = {
+        target
+        for assignment in builder.scope.nodes
+        if isinstance(assignment, ast.Assign) and isinstance(assignment.value, ast.List)
+        for target in assignment.targets
+    }
+    return bool(targets) and lists.issuperset(targets)
 
 
 def _by_value(builder: Builder, node: ast.expr) -> ast.expr:
@@ -209,7 +229,7 @@ def _reduce(use: _Use) -> ast.expr:
 
 
 def _from_list(use: _Use) -> ast.expr:
-    items = _collect(use.builder, use.source, use.node)
+    items = collect(use.builder, use.source, use.node)
     if use.name == "list":
         return items
     function = use.node.func if use.name == "join" else _genuine(use.builder, use.node)

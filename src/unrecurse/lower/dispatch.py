@@ -130,7 +130,16 @@ def with_leaves(module: Module, cycle: Cycle) -> Cycle | None:
         return None
     all_sites = sites_of(module)
     found = {site.node: site for site in all_sites}
-    callers = {site.caller for site in all_sites}
+    others = (
+        site for site in all_sites if site.kind == "call" and site.caller not in cycle.members
+    )
+    # Each function belongs to one cycle, so a handler that two visitors share stays out of both.
+    taken = {site.caller for site in all_sites}.union(
+        target.function
+        for site in others
+        if isinstance(callee_of(module, site), ast.Call)
+        for target in site.targets
+    )
     home, leaves, sites = enclosing(cycle.members[0]), set[Scope](), []
     for site in cycle.sites:
         callee = callee_of(module, site)
@@ -140,7 +149,7 @@ def with_leaves(module: Module, cycle: Cycle) -> Cycle | None:
                 for target in found.get(site.node, site).targets
                 if target.bound
                 and target not in site.targets
-                and _is_leaf(module, target.function, home, callers)
+                and _is_leaf(module, target.function, home, taken)
             ]
             leaves.update(target.function for target in more)
             site = site._replace(targets=[*more, *site.targets])
@@ -148,11 +157,11 @@ def with_leaves(module: Module, cycle: Cycle) -> Cycle | None:
     return Cycle(sorted({*cycle.members, *leaves}, key=lambda m: position(m.node)), sites)
 
 
-def _is_leaf(module: Module, function: Scope, home: Scope, callers: set[Scope]) -> bool:
+def _is_leaf(module: Module, function: Scope, home: Scope, taken: set[Scope]) -> bool:
     is_plain = function.kind == "function" and not (function.is_generator or function.is_async)
     return (
         is_plain
-        and function not in callers
+        and function not in taken
         and enclosing(function) is home
         and not decorators(module, function)
         and not reads_own_frame(module, function, ())

@@ -4,6 +4,7 @@ import ast
 
 from unrecurse.analysis.scopes import Scope, parameters
 from unrecurse.ir.syntax import call, expression, load, pack, placed, signature
+from unrecurse.ir.variables import own_nodes
 from unrecurse.lower.plan import Plan, definition
 
 
@@ -20,6 +21,12 @@ def finishing(member: Scope, started: ast.expr) -> ast.expr:
     if member.is_async:
         return ast.Await(started)
     return ast.YieldFrom(started) if member.is_generator else started
+
+
+def of_its_kind(member: Scope, body: list[ast.stmt]) -> list[ast.stmt]:
+    """A generator whose only yields were its calls is still one. The body never falls through."""
+    yields = (isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(body))
+    return [*body, ast.Expr(ast.Yield())] if member.is_generator and not any(yields) else body
 
 
 def enter_shared(plan: Plan, member: Scope, machine: str, values: list[ast.expr]) -> ast.expr:

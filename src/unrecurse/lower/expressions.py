@@ -23,8 +23,8 @@ from unrecurse.ir.syntax import (
 )
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.calls import lower_call
-from unrecurse.lower.consumers import collected, lower_consumer
-from unrecurse.lower.iteration import is_lazy, lower_comprehension, takes_apart
+from unrecurse.lower.consumers import collect, collected, lower_consumer
+from unrecurse.lower.iteration import is_lazy, lower_comprehension, open_source, takes_apart
 from unrecurse.runtime.segments import any_depth
 
 # These versions test the truth of `a` twice in `(a and b) or c`.
@@ -51,8 +51,10 @@ class Expressions(Builder):
                     if vars(resuming)["value"] in self.spine:
                         self.spine.add(resuming)
                 return self.value(inner)
-            resumed = (inner is not node) == (self.scope.is_generator or self.scope.is_async)
-            if inner in self.sites and resumed and not is_lazy(self, inner):
+            # Where the cycle suspends, a call is made by the `await` or `yield from` around it.
+            suspends = self.scope.is_generator or self.scope.is_async
+            is_whole = inner is not node if suspends else inner is node
+            if inner in self.sites and is_whole and not is_lazy(self, inner):
                 assert isinstance(inner, ast.Call)
                 return lower_call(self, inner, node)
         match node:
@@ -83,6 +85,16 @@ class Expressions(Builder):
         return node
 
     def operands(self, node: ast.AST) -> None:
+        match node:
+            case ast.Call(args=[ast.Starred(lazy) as star], keywords=[_, *_]) if is_lazy(
+                self, lazy
+            ):
+                # CPython unpacks a lone star only when it makes the call.
+                node.func = self.evaluated(node.func, "callee")
+                source = open_source(self, lazy, waits=True)
+                self._settle(_keyword_slots(node))
+                star.value = collect(self, source, lazy)
+                return
         slots = list(_slots(node))
         while slots and slots[-1][0][slots[-1][1]] not in self.spine:
             slots.pop()
@@ -103,7 +115,10 @@ class Expressions(Builder):
 
     def settle_operands(self, target: ast.expr) -> None:
         """Evaluate a target's operands now, so that it can be both read and stored."""
-        for holder, key, use in _slots(target):
+        self._settle(_slots(target))
+
+    def _settle(self, slots: Iterator[Slot]) -> None:
+        for holder, key, use in slots:
             operand = self.value(holder[key])
             holder[key] = self.settled(_used(operand, use))
 

@@ -1,10 +1,11 @@
 """Whole functions and cycles to raw IR."""
 
 import ast
+import itertools
 import sys
 
 from unrecurse.analysis.calls import Site
-from unrecurse.analysis.scopes import Comprehension, Scope, parameters
+from unrecurse.analysis.scopes import Comprehension, Scope, inwards, outwards, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
@@ -31,6 +32,7 @@ def lower_cycle(plan: Plan) -> Program:
     names.taken |= plan.module.identifiers & {"_"}  # gettext's, say
     outside = {member: _outside_names(plan, member) for member in plan.members}
     clashes = set().union(*outside.values())
+    _require_no_hidden_names(outside)
     tables: dict[ast.AST | None, str] = {}
     if plan.remembers:
         looked_up = [s.node for s in plan.sites if isinstance(callee_of(plan.module, s), ast.Call)]
@@ -82,7 +84,7 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
     shared = frozenset(
         renames.get(name, name)
         for name in member.bindings
-        if any(name in inner.declared_nonlocal for inner in _inner_scopes(member))
+        if any(name in inner.declared_nonlocal for inner in inwards(member)[1:])
     )
     walruses = {n.target.id for part in body for n in descendants(part) if type(n) is ast.NamedExpr}
     builder.stable = set(builder.variables) - shared - walruses
@@ -140,15 +142,8 @@ def _in_slot_order(member: Scope, renames: dict[str, str]) -> list[str]:
     return [renames.get(name, name) for name in names]
 
 
-def _inner_scopes(scope: Scope) -> list[Scope]:
-    found = list(scope.children)
-    for inner in found:
-        found += inner.children
-    return found
-
-
 def _names_in(members: list[Scope]) -> Names:
-    scopes = [scope for member in members for scope in (member, *_inner_scopes(member))]
+    scopes = [scope for member in members for scope in inwards(member)]
     return Names(
         name
         for scope in scopes
@@ -158,7 +153,7 @@ def _names_in(members: list[Scope]) -> Names:
 
 def _outside_names(plan: Plan, member: Scope) -> set[str]:
     """The names by which a member, or a scope inside it, reaches out of the cycle."""
-    inside = [member, *_inner_scopes(member)]
+    inside = inwards(member)
     found = {
         name
         for scope in inside
@@ -166,6 +161,16 @@ def _outside_names(plan: Plan, member: Scope) -> set[str]:
         if scope.resolve(name) not in inside
     }
     return found.difference(plan.captured(member))
+
+
+def _require_no_hidden_names(outside: dict[Scope, set[str]]) -> None:
+    """One member's code may come to stand inside another, among that one's type parameters."""
+    generic = {s for member in outside for s in outwards(member) if s.kind == "type_parameters"}
+    for scope, (member, names) in itertools.product(generic, outside.items()):
+        if scope not in outwards(member) and (hidden := names & scope.bindings.keys()):
+            owners = {member.resolve(name) for name in hidden}
+            if not all(owner and owner.kind == "type_parameters" for owner in owners):
+                raise Unsupported(member.node, f"`{min(hidden)}` is also a type parameter")
 
 
 def _declarations(plan: Plan, outside: dict[Scope, set[str]]) -> list[ast.stmt]:

@@ -3,7 +3,8 @@
 import ast
 
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.lower.plan import DECORATOR, decorators
+from unrecurse.ir.variables import usage
+from unrecurse.lower.plan import DECORATOR, decorators, surroundings
 
 SELF_MATCHING = frozenset(
     f"builtins.{kind.__name__}"
@@ -15,6 +16,7 @@ _KEEPING_THE_CLASS = {
     "functools.total_ordering",
     "typing.final",
 }
+_NO_PLAIN_FIELD = ("ClassVar", "InitVar", "KW_ONLY", "kw_only", "'init'")
 _HARMLESS_OPTIONS = {"eq", "frozen", "order", "repr", "slots", "unsafe_hash"}
 
 
@@ -123,7 +125,24 @@ def _fields(module: Module, owner: Scope) -> tuple[str, ...] | None:
         text = " ".join((ast.dump(field), *origins))
         if field not in body or not isinstance(field.target, ast.Name):
             return None
-        if any(word in text for word in ("ClassVar", "InitVar", "KW_ONLY", "kw_only", "'init'")):
+        if any(word in text for word in _NO_PLAIN_FIELD) or _may_hide_options(module, owner, field):
             return None
         names.append(owner.mangle(field.target.id))
     return tuple(dict.fromkeys(names))
+
+
+def _may_hide_options(module: Module, owner: Scope, field: ast.AnnAssign) -> bool:
+    """Whether a helper makes the field, or an alias in it stands for more than a type."""
+    if isinstance(made := field.value, ast.Call) and (
+        module.origin(made.func, owner) != "dataclasses.field"
+        or any(keyword.arg is None for keyword in made.keywords)
+    ):
+        return True
+    names = {node.id for node in ast.walk(field) if isinstance(node, ast.Name)}
+    values = (
+        ast.dump(node.value)
+        for scope in (owner, *surroundings(owner))
+        for node in scope.nodes
+        if isinstance(node, ast.Assign) and names & usage(*node.targets).writes
+    )
+    return any(word in value for value in values for word in (*_NO_PLAIN_FIELD, "Call("))

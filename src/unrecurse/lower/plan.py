@@ -2,11 +2,12 @@
 
 import ast
 import functools
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle, Site
-from unrecurse.analysis.scopes import Function, Module, Scope, parameters
-from unrecurse.ir.syntax import load
+from unrecurse.analysis.scopes import Function, Module, Scope, parameters, position
+from unrecurse.ir.syntax import descendants, load, path_of
 from unrecurse.lower.patching import patched_names
 from unrecurse.runtime.portable import PREFIX
 
@@ -22,6 +23,9 @@ TRANSPARENT = (
     "typing.final",
     "typing.override",
 )
+
+# No role and no helper has this in its name, so `fib_fast` cannot meet the fast variant of `fib`.
+_BEFORE_ROLE = "__"
 
 # function: the member itself. closures: what recognises every function made from its `def`.
 # cached, cache, table, rows: its opened cache wrapper, that one's Cache, and the Cache's dicts.
@@ -63,6 +67,14 @@ def surroundings(scope: Scope) -> list[Scope]:
     return found
 
 
+def _hands_out(value: ast.expr, product: Scope) -> bool:
+    """Whether a value may hold this function or class. A call of a class gives an instance."""
+    parts = list(descendants(value))
+    called = [part.func for part in parts if isinstance(part, ast.Call) and product.kind != "class"]
+    mentions = (part for part in parts if part is product.node or path_of(part) == product.name)
+    return any(mention not in called for mention in mentions)
+
+
 def is_by_value(site: Site) -> bool:
     """Whether the callee is a function that was passed around, not one that is named."""
     return site.kind == "call" and not site.certain and not any(t.bound for t in site.targets)
@@ -97,16 +109,20 @@ def wrappers(module: Module, member: Scope) -> list[ast.expr]:
 
 @functools.lru_cache(maxsize=1)
 def _stems_in(module: Module) -> dict[Scope, str]:
-    spelled: dict[str, list[Scope]] = {}
+    """A name for each function that no other has, and that no converted code has used."""
+    generated = (name for name in module.identifiers if name.startswith(PREFIX))
+    taken = {name.removeprefix(PREFIX).rpartition(_BEFORE_ROLE)[0] for name in generated}
+    stems, counts = {}, Counter[str]()
     for scope in module.functions:
         owner = scope.defining_class
         parts = [owner.name, scope.name] if owner else [scope.name]
-        spelled.setdefault("_".join(part.strip("_<>") or "f" for part in parts), []).append(scope)
-    return {
-        scope: f"{stem}_{number}" if twins[1:] else stem
-        for stem, twins in spelled.items()
-        for number, scope in enumerate(twins, 1)
-    }
+        stem = spelled = "_".join(part.strip("_<>") or "f" for part in parts)
+        while stem in taken:
+            counts[spelled] += 1
+            stem = f"{spelled}_{counts[spelled] + 1}"
+        taken.add(stem)
+        stems[scope] = stem
+    return stems
 
 
 class Plan:
@@ -143,10 +159,7 @@ class Plan:
         """Whether the home returns the caller or its class, and the callee may be another such."""
         product = site.caller.defining_class or site.caller
         returned = (node.value for node in self.home.nodes if isinstance(node, ast.Return))
-        if site.certain or not any(
-            value is product.node or getattr(value, "id", None) == product.name
-            for value in returned
-        ):
+        if site.certain or not any(value and _hands_out(value, product) for value in returned):
             return False
         first = [parameter.arg for parameter in parameters(definition(site.caller).args)[:1]]
         match vars(site.node)["func"]:
@@ -178,7 +191,7 @@ class Plan:
         return self._stems[member]
 
     def generated(self, member: Scope, suffix: str) -> str:
-        return f"{PREFIX}{self.name(member)}_{suffix}"
+        return f"{PREFIX}{self.name(member)}{_BEFORE_ROLE}{suffix}"
 
     def symbol(self, role: Role, member: Scope, variable: str = "") -> ast.Name:
         name = self.generated(member, role + variable)
@@ -207,6 +220,12 @@ class Plan:
                 return self.module.origin(node, member.parent) == "functools.cache"
         return False
 
+    def _may_be_imported_over(self, member: Scope) -> bool:
+        nodes = self.module.root.nodes if self.module.has_star_import else ()
+        stars = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.names[0].name == "*")
+        is_global = enclosing(member) is self.module.root
+        return is_global and any(position(star) > position(member.node) for star in stars)
+
     def trusts(self, site: Site) -> bool:
         """Whether the callee is a name that the file never rebinds or wraps."""
         callee = site.node.func if isinstance(site.node, ast.Call) else None
@@ -219,6 +238,8 @@ class Plan:
             site.certain
             and owner is not None
             and owner.bindings.get(site.caller.mangle(callee.id)) == [member.node]
+            and owner is enclosing(member)  # a `global` function may be defined again
+            and not self._may_be_imported_over(member)
             and len(others) == self.is_cached(member)
             and not self.is_closure(member)
         )

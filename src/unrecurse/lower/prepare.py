@@ -8,7 +8,7 @@ Variables of scopes that the generated code cannot see are reached through the c
 import ast
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Comprehension, Scope, parameters
+from unrecurse.analysis.scopes import Comprehension, Scope, inwards, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import (
@@ -102,7 +102,7 @@ def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
 
 def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:
     """Code from outside any class would be mangled inside the methods of its cycle."""
-    methods = [other for other in plan.members if other.mangle("__x") != "__x"]
+    methods = [other for other in plan.members if other.private_prefix]
     if methods and member not in methods:
         for node in descendants(ast.Module(body, [])):
             names = (vars(node).get(field) or "" for field in ("id", "attr", "arg"))
@@ -157,7 +157,7 @@ def _is_final(plan: Plan, owner: Scope, name: str) -> bool:
 
 
 def _mangle(body: list[ast.stmt], member: Scope) -> None:
-    if member.mangle("__x") == "__x":
+    if not member.private_prefix:
         return
     pending: list[ast.AST] = list(body)
     while pending:
@@ -178,6 +178,10 @@ def _mangle(body: list[ast.stmt], member: Scope) -> None:
 def _spell_out_super(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:
     if "__class__" not in member.free:
         return
+    for inner in inwards(member)[1:]:
+        is_ours = inner.free.get("__class__") is member.free["__class__"]
+        if is_ours and inner.host is not member and "super" in inner.used:
+            raise Unsupported(inner.node, "its `super()` works only inside the class")
     first = parameters(definition(member).args)[:1]
     for node in own_nodes(body):
         if isinstance(node, Comprehension) and calls_bare_super(node):

@@ -12,7 +12,7 @@ from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import define, placed, signature
-from unrecurse.lower.entries import enter_shared, own_arguments
+from unrecurse.lower.entries import enter_shared, of_its_kind, own_arguments
 from unrecurse.lower.plan import Plan, definition
 
 
@@ -59,4 +59,7 @@ class Form(abc.ABC):
 
     def _emitted(self, block: ir.Block) -> list[ast.stmt]:
         program = self.pipeline.source
-        return [*program.declarations, *emit_block(block, program.names)]
+        return [
+            *program.declarations,
+            *of_its_kind(program.first.scope, emit_block(block, program.names)),
+        ]
