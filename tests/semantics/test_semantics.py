@@ -59,7 +59,8 @@ def test_whole_program(text, way, tmp_path):
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(20_000)
     try:
-        expected = repr(load(text, "native", tmp_path).run())
+        native = load(text, "native", tmp_path)
+        expected = repr(native.attempt(native.run))
     finally:
         sys.setrecursionlimit(limit)
-    assert repr(load(text, way, tmp_path).run()) == expected
+    assert repr(native.attempt(load(text, way, tmp_path).run)) == expected

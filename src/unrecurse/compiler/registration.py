@@ -82,9 +82,8 @@ class Registration:
             return placed(call(setters[False], [node]), node) if setters else node
         decorators = list(vars(node)["decorator_list"])
         if True in setters:
-            decorators.insert(
-                decorators.index(cache_decorator(self.plan.module, member)) - 1, setters[True]
-            )
+            opener = decorators.index(cache_decorator(self.plan.module, member)) - 1
+            decorators.insert(opener, setters[True])  # above `open_cache`, to get what that makes
         if False in setters:
             decorators.append(setters[False])
         symbols = self.plan.symbols.values()

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,6 +27,10 @@ class Options:
     tail: bool = False
     # How many native calls deep the shallow path goes, where a test wants the machine sooner.
     shallow: int | None = field(default_factory=_shallow_levels)
+
+    def __post_init__(self) -> None:
+        # `itertools.repeat` takes no more, and no memory holds as much.
+        object.__setattr__(self, "max_depth", min(self.max_depth, sys.maxsize))
 
     @property
     def goes_native(self) -> bool:

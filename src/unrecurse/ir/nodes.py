@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -79,6 +79,10 @@ class Stmt:
             return self
         return self.unless_same({name: change(getattr(self, name)) for name in self.BLOCKS})
 
+    def with_all_blocks(self, change: Callable[[Block], Block]) -> Self:
+        """As `with_blocks`, but `change` also meets the Handler nodes, and so what they catch."""
+        return Stmt.with_blocks(self, change)
+
     def with_syntax(self, change: Callable[[Any], Any]) -> Self:
         return self.unless_same({name: change(getattr(self, name)) for name in self.SYNTAX})
 
@@ -124,6 +128,19 @@ def has_call(block: Block) -> bool:
 def touched(block: Block) -> frozenset[str]:
     """The variables that anything in the block may assign or delete."""
     return frozenset().union(*[stmt.touched for stmt in block])
+
+
+def caught(statements: Iterable[Stmt]) -> frozenset[str]:
+    """The variables of `except ... as`, which the interpreter unbinds by itself."""
+    handlers = (stmt for stmt in statements if isinstance(stmt, Handler))
+    return frozenset().union(*[handler.usage.writes for handler in handlers])
+
+
+@any_depth
+def nesting(block: Block, kinds: tuple[type[Stmt], ...]) -> int:
+    """How deep statements of these kinds stand inside one another."""
+    depths = (isinstance(s, kinds) + nesting(inner, kinds) for s in block for inner in s.blocks())
+    return max(depths, default=0)
 
 
 def walk(block: Sequence[Stmt]) -> Iterator[Stmt]:

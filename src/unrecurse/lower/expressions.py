@@ -12,11 +12,8 @@ from unrecurse.analysis.scopes import Comprehension
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import (
     LOAD,
-    call,
     changed,
-    children,
     expression,
-    helper,
     load,
     pack,
     placed,
@@ -76,8 +73,6 @@ class Expressions(Builder):
                 return self._plain(self._with_merged_start(node))
         if isinstance(node, Comprehension) and takes_apart(self, node):
             return lower_comprehension(self, node)
-        if type(node).__name__ == "TemplateStr":
-            return self._template(node)
         return self._plain(node)
 
     def _plain(self, node: ast.expr) -> ast.expr:
@@ -234,25 +229,6 @@ class Expressions(Builder):
         if calling[0] < count:
             self.spine.add(start)
         return changed(node, keys=[None, *node.keys[count:]], values=[start, *node.values[count:]])
-
-    def _template(self, node: ast.expr) -> ast.expr:
-        """A t-string's fields remember their text, so they cannot be respelled in place."""
-        parts = []
-        for part in children(node):
-            assert isinstance(part, ast.expr)
-            if not isinstance(part, ast.Constant):
-                field = vars(part)
-                part = expression(
-                    "(VALUE, TEXT, CONVERSION, SPEC)",
-                    VALUE=self.evaluated(field["value"]),
-                    TEXT=ast.Constant(field["str"]),
-                    CONVERSION=ast.Constant(
-                        chr(field["conversion"]) if field["conversion"] > 0 else None
-                    ),
-                    SPEC=self.evaluated(field["format_spec"] or ast.Constant("")),
-                )
-            parts.append(part)
-        return placed(call(helper("template_of"), parts), node)
 
 
 def _used(operand: ast.expr, use: str) -> ast.expr:

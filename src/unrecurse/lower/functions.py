@@ -14,7 +14,7 @@ from unrecurse.ir.syntax import become, changed, descendants, expression
 from unrecurse.lower.dispatch import callee_of, join_steps
 from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan, definition
-from unrecurse.lower.prepare import Prepared, prepare
+from unrecurse.lower.prepare import Prepared, prepare, spell_out_templates
 from unrecurse.lower.sites import Placement, ancestry, parents_in
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.suspension import require_simple_suspension
@@ -76,6 +76,7 @@ def _sites_of(plan: Plan, member: Scope) -> list[Site]:
 
 def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Procedure:
     member, (body, _, renames, environment) = builder.scope, prepared
+    spell_out_templates(body)
     _mark_sites(builder, prepared, sites)
     params = [member.mangle(parameter.arg) for parameter in parameters(definition(member).args)]
     params = [renames.get(name, name) for name in params]

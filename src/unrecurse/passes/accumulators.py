@@ -20,13 +20,18 @@ from unrecurse.passes.tail_calls import replace_endings
 from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
 
+_MOST_TERMS = 8  # so that the expression stays shallow
 _CANNOT_FAIL = (ast.Add, ast.Sub, ast.Mult, ast.USub)
 
 
 def accumulate(program: Program, values: Values, ends: bool) -> Program:
     if any(values.of_result(name) != Kind.INT for name in program.procedures):
         return program
-    for operator in (ast.Add(), ast.Mult()) if ends else (ast.Add(),):
+    # Natively a zero is multiplied in first, and keeps the numbers small.
+    has_zero = any(
+        isinstance(s, ir.Return) and constant_of(s.value) == 0 for s in program.statements()
+    )
+    for operator in (ast.Add(), ast.Mult()) if ends and not has_zero else (ast.Add(),):
         accumulator = _Accumulator(program, values, operator)
         result = program.with_procedures(accumulator.procedure)
         if accumulator.remarks:
@@ -72,7 +77,7 @@ class _Accumulator:
             return None
         terms = self._terms(end.value)
         others = [term for term in terms if getattr(term, "id", None) != call.target.id]
-        if len(others) != len(terms) - 1 or len(others) > 8:
+        if len(others) != len(terms) - 1 or len(others) > _MOST_TERMS:
             return None
         if not all(self._is_early(procedure, term, call.target.id) for term in others):
             return None

@@ -2,6 +2,7 @@
 
 import ast
 import math
+from collections.abc import Container
 from typing import NamedTuple
 
 from unrecurse.ir.syntax import load
@@ -48,8 +49,27 @@ def with_offset(name: str, offset: int) -> ast.expr:
     return ast.BinOp(load(name), ast.Add() if offset > 0 else ast.Sub(), number(abs(offset)))
 
 
+def is_idle(test: ast.expr, ints: Container[str]) -> bool:
+    """Whether the test only compares these ints with constants, so that it may be left out."""
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return is_idle(operand, ints)
+        case ast.BoolOp(_, parts):
+            return all(is_idle(part, ints) for part in parts)
+        case ast.Compare(left, [operator], [right]) if type(operator) in _OPPOSITES:
+            return is_idle(left, ints) and is_idle(right, ints)
+    return (
+        type(getattr(test, "value", None)) is bool
+        or constant_of(test) is not None
+        or (offset_of(test)[0] or "") in ints
+    )
+
+
 def narrow(known: Interval, name: str, test: ast.expr, truth: bool) -> Interval:
-    """What is known of the variable once the test has come out this way."""
+    """What is known of the variable once the test has come out this way.
+
+    An empty interval settles the outcome, but the test may still have effects.
+    """
     match test:
         case ast.UnaryOp(ast.Not(), operand):
             return narrow(known, name, operand, not truth)

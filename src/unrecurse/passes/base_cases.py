@@ -17,7 +17,7 @@ from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import descendants, load, negation, path_of, placed
 from unrecurse.ir.variables import acts_on_the_function, substitute
 from unrecurse.passes.inline import Marker, settle_arguments, size_of
-from unrecurse.passes.lifetimes import Hold
+from unrecurse.passes.lifetimes import Hold, delivered_after
 from unrecurse.passes.plain_leaves import PlainLeaves
 from unrecurse.passes.tail_calls import stacked_calls
 from unrecurse.passes.values import Kind, Values
@@ -129,7 +129,7 @@ def _tested(
     rest: ir.Block = [call.but(args=list(given.values()))]
     for test, ending in reversed(cases):
         steps = _in_place_of(values, caller, call, substitute_in(ending, given), owned)
-        if _may_fail(steps):
+        if _may_fail(steps, values.locals_of(caller)):
             values.program.names.held.update(owned)
             steps = marker(call, callee, steps) if marker else steps
         rest = [ir.If(substitute(test, given), steps, rest, call.at)]
@@ -140,24 +140,29 @@ def _in_place_of(
     values: Values, caller: Procedure, call: ir.Call, ending: ir.Block, owned: list[str]
 ) -> ir.Block:
     *steps, last = ending
-    holds: ir.Block = [Hold.of(owned)] if owned else []
-    if not isinstance(last, ir.Return) or (call.tail and not holds):
+    if not isinstance(last, ir.Return) or (call.tail and not owned):
         return ending
-    if not call.tail:
-        return steps + _delivered(call, last) + holds
-    result = values.program.names.temporary("value")
-    values.declare(caller, result, values.of_result(call.callee), "")
-    return [*steps, ir.let(result, last.value, last.at), *holds, last.but(value=load(result))]
-
-
-def _may_fail(steps: ir.Block) -> bool:
-    roots = (root for step in steps if not isinstance(step, Hold) for root in step.syntax())
-    return not all(isinstance(root, ast.Name | ast.Constant) for root in roots)
-
-
-def _delivered(call: ir.Call, end: ir.Return) -> ir.Block:
+    names, holds = values.program.names, [Hold.of(owned)] if owned else []
+    if call.tail:
+        result = names.temporary("value")
+        values.declare(caller, result, values.of_result(call.callee), "")
+        return [*steps, ir.let(result, last.value, last.at), *holds, last.but(value=load(result))]
+    if not call.target and isinstance(last.value, ast.Constant):
+        return [*steps, *holds]
+    if holds:
+        made = delivered_after(
+            names, call.target, lambda t: ir.Let(t, last.value, last.at), [*holds]
+        )
+        values.declare(caller, vars(made[0])["target"].id, values.of_result(call.callee), "")
+        return steps + made
+    name = path_of(last.value)
+    if name in values.locals_of(caller) and (not call.target or call.target.id == name):
+        return steps
     if call.target:
-        is_there = path_of(end.value) == call.target.id
-        return [] if is_there else [ir.Let(call.target, end.value, end.at)]
-    is_idle = isinstance(end.value, ast.Name | ast.Constant)
-    return [] if is_idle else [ir.Do(placed(ast.Expr(end.value), end.at))]
+        return [*steps, ir.Let(call.target, last.value, last.at)]
+    return [*steps, ir.Do(placed(ast.Expr(last.value), last.at))]
+
+
+def _may_fail(steps: ir.Block, own: frozenset[str]) -> bool:
+    roots = (root for step in steps if not isinstance(step, Hold) for root in step.syntax())
+    return not all(isinstance(root, ast.Constant) or path_of(root) in own for root in roots)

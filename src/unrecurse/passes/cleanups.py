@@ -36,16 +36,25 @@ def _hoist_returns(names: Names, block: ir.Block) -> ir.Block:
 
 
 def _returning_afterwards(names: Names, scope: ir.Stmt) -> ir.Block:
-    value, returning, done = names.temporary("value"), names.label("return"), names.label("done")
+    """A return in a `finally` has a value of its own, as it may be abandoned for an earlier one."""
+    finals = (stmt.final for stmt in ir.walk([scope]) if isinstance(stmt, ir.Try))
+    apart = {stmt for final in finals for stmt in ir.walk(final)}
+    ways: dict[ir.Stmt | None, tuple[str, str]] = {}
 
     def leave(stmt: ir.Stmt) -> ir.Block | None:
-        if isinstance(stmt, ir.Return):
-            return [ir.let(value, stmt.value, stmt.at), ir.Exit(returning)]
-        return None
+        if not isinstance(stmt, ir.Return):
+            return None
+        way = stmt if stmt in apart else None
+        if way not in ways:
+            ways[way] = names.temporary("value"), names.label("return")
+        value, returning = ways[way]
+        return [ir.let(value, stmt.value, stmt.at), ir.Exit(returning)]
 
-    body = [*rewrite([scope], leave), *([ir.Exit(done)] if scope.falls else [])]
-    ending = [ir.Catch(returning, body), ir.Return(load(value), scope.at)]
-    return [ir.Catch(done, ending)] if scope.falls else ending
+    done = names.label("done")
+    code = [*rewrite([scope], leave), *([ir.Exit(done)] if scope.falls else [])]
+    for value, returning in ways.values():
+        code = [ir.Catch(returning, code), ir.Return(load(value), scope.at)]
+    return [ir.Catch(done, code)] if scope.falls else code
 
 
 def expand_cleanups(program: Program) -> Program:

@@ -104,7 +104,7 @@ class _Closures:
         )
         bound = bound_before(self.procedure).get(stmt, self.locals)
         for holder, names in escaping.items():
-            if unsettled := (names & assigned) | (names - bound):
+            if unsettled := (names & assigned) | ({*names, *self._needed(holder)} - bound):
                 raise Unsupported(holder, f"a closure shares `{min(unsettled)}`, which changes")
             if acts_on_the_function(holder):
                 raise Unsupported(holder, "a closure is made by code that assigns or suspends")

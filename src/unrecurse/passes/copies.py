@@ -52,7 +52,7 @@ class _Copies:
                 ):
                     aliases[copy] = name
                     continue
-            result.append(stmt.with_blocks(lambda inner: self.block(inner, aliases)))  # noqa: B023
+            result.append(stmt.with_all_blocks(lambda inner: self.block(inner, aliases)))  # noqa: B023
         return result
 
     def _outlasts(self, name: str, copy: str, block: ir.Block) -> bool:

@@ -45,7 +45,8 @@ def _holds(program: Program, proof: Countdown, block: ir.Block, known: Interval)
         if isinstance(stmt, ir.Call):
             value = stmt.args[program.procedures[stmt.callee].params.index(proof.variable)]
             name, step = offset_of(value)
-            if name != proof.variable or step > -proof.is_total or known.low + step < proof.floor:
+            descends = step < 0 if proof.is_total else step <= 0
+            if name != proof.variable or not descends or known.low + step < proof.floor:
                 return False
         elif isinstance(stmt, ir.If):
             yes, no = (narrow(known, proof.variable, stmt.test, truth) for truth in (True, False))

@@ -16,6 +16,7 @@ from unrecurse.ir.syntax import all_of, descendants, expression, load, negation,
 from unrecurse.passes.arithmetic import (
     Interval,
     constant_of,
+    is_idle,
     narrow,
     number,
     offset_of,
@@ -28,7 +29,10 @@ _SHORTEST_RANGE = 12  # turns; fewer do not pay for making the range
 
 
 def count_loops(machine: Machine, values: Values, body: ir.Block, ends: bool) -> ir.Block:
-    """Unless the recursion surely `ends`, only pushes are made at once: the limit sees those."""
+    """Unless this is one descent that surely `ends`, only pushes are made at once.
+
+    The limit sees those.
+    """
     program = machine.program
     kinds = [(name, kind) for (_, name), kind in values.variables.items() if kind]
     ints = {name for name, _ in kinds}.difference(name for name, kind in kinds if kind != Kind.INT)
@@ -90,7 +94,7 @@ class _Turn:
 
     def _arm(self, stmt: ir.If) -> ir.Block | None:
         parts = [node for node in descendants(stmt.test) if isinstance(node, ast.expr)]
-        if stmt.usage.reads == {self.name}:
+        if is_idle(stmt.test, {self.name}):
             bound = sum(abs(constant_of(part) or 0) for part in parts)
             for truth, other in ((True, stmt.orelse), (False, stmt.then)):
                 if narrow(Interval(bound + 1, math.inf), self.name, stmt.test, truth).is_empty:

@@ -90,13 +90,7 @@ class _Builder:
             name for procedure in self.program.procedures.values() for name in procedure.params
         )
         own = {name for p in self.program.procedures.values() for name in self.program.locals_of(p)}
-        caught = {
-            n
-            for s in self.program.statements()
-            if isinstance(s, ir.Handler)
-            for n in s.usage.writes
-        }
-        variables = sorted(mortal & used & own - caught)
+        variables = sorted(mortal & used & own - ir.caught(self.program.statements()))
         entries, handlers = self.continued.entries, self.continued.handlers
         return Machine(
             self.program,

@@ -30,7 +30,7 @@ class Effects(NamedTuple):
 
 def effects_of(program: Program) -> Effects:
     statements = [(p, stmt) for p in program.procedures.values() for stmt in ir.walk(p.body)]
-    recovers = any(isinstance(s, ir.Try | ir.With) and s.calls and s.at for _, s in statements)
+    recovers = any(_may_recover(stmt) for _, stmt in statements)
     locals_ = {p: program.locals_of(p) for p in program.procedures.values()}
     unknown, stores, stored = False, False, set[str]()
     mentioned = set()
@@ -60,6 +60,13 @@ def effects_of(program: Program) -> Effects:
     return Effects(unknown, stores or bool(stored), frozenset(stored), reaches)
 
 
+def _may_recover(stmt: ir.Stmt) -> bool:
+    """Whether the run may go on after a `raise`. Only what the user wrote has a place."""
+    if not isinstance(stmt, ir.Try | ir.With) or not stmt.at:
+        return False
+    return stmt.calls or any(isinstance(s, ir.Do) and not s.falls for s in ir.walk([stmt]))
+
+
 def builtin_called(program: Program, call: ast.Call) -> str | None:
     if isinstance(call.func, ast.Name):
         name = program.names.copies.get(call.func.id, call.func.id)
@@ -75,7 +82,7 @@ def _is_generated(node: ast.expr) -> bool:
 def _container_method(program: Program, call: ast.Call) -> str | None:
     match call.func:
         case ast.Attribute(receiver, method) if path_of(receiver) in program.containers:
-            return method
+            return None if method == "sort" else method
     return None
 
 

@@ -7,13 +7,13 @@ from unrecurse.passes.exact_arms import Arms, arms_of, choose_at_call
 from unrecurse.passes.folding import fold_block
 from unrecurse.passes.inline import Inliner, Marker, at_calls, calls_in, size_of
 from unrecurse.passes.values import Values
-from unrecurse.runtime.segments import any_depth
 
 # Sizes, in which a statement takes about three.
 _SLIGHT = 40
 _ROOM = 700  # in each function
 _MOST_LEVELS = 3
 _DEEPEST = 18  # Python allows about 20 nested blocks
+_NESTING = (ir.Loop, ir.For, ir.Catch, ir.Try, ir.Handler, ir.With)
 
 Part = ir.Block | Arms  # what is copied of a callee
 
@@ -78,15 +78,7 @@ class Expansion:
             return part and inliner.copied(call, part)
 
         larger = at_calls(body, inlined)
-        return larger if _nesting(larger) <= _DEEPEST else None
-
-
-@any_depth
-def _nesting(block: ir.Block) -> int:
-    depths = (
-        (not isinstance(stmt, ir.If)) + _nesting(inner) for stmt in block for inner in stmt.blocks()
-    )
-    return max(depths, default=0)
+        return larger if ir.nesting(larger, _NESTING) <= _DEEPEST else None
 
 
 def _size(part: Part) -> int:

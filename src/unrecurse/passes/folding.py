@@ -20,6 +20,7 @@ from unrecurse.ir.variables import SCOPES
 from unrecurse.passes.arithmetic import (
     Interval,
     constant_of,
+    is_idle,
     narrow,
     number,
     offset_of,
@@ -118,8 +119,10 @@ class _Folder:
     def _branch(self, stmt: ir.If, known: _Known) -> tuple[ir.Block, _Known]:
         known = known.without([ir.If(stmt.test, [])]) if stmt.usage.touches else known
         yes, no = (self._narrowed(known, stmt.test, truth) for truth in (True, False))
-        if yes is None or no is None:
+        is_settled = yes is None or no is None
+        if is_settled and (isinstance(stmt.test, ast.Constant) or is_idle(stmt.test, known.ranges)):
             return self.block(stmt.orelse if yes is None else stmt.then, known)
+        yes, no = yes or known, no or known
         (then, yes), (orelse, no) = self.block(stmt.then, yes), self.block(stmt.orelse, no)
         if not ir.falls(then) or not ir.falls(orelse):
             known = yes if ir.falls(then) else no

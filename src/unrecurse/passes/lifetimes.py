@@ -8,13 +8,14 @@ cannot wait for that, so it moves what it owns to a keep-alive list:
 """
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, held_before
-from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import descendants, expression, load, pack, statement
+from unrecurse.ir.program import Names, Procedure, Program, rewrite
+from unrecurse.ir.syntax import descendants, expression, load, pack, statement, store
 from unrecurse.passes.effects import invariants
+from unrecurse.passes.tail_calls import always_gives_none
 from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
 
@@ -29,6 +30,21 @@ class Hold(ir.Do):
     @property
     def names(self) -> list[str]:
         return [name.id for name in descendants(self.node) if isinstance(name, ast.Name)]
+
+
+def delivered_after(
+    names: Names, target: ast.Name | None, make: Callable[[ast.Name], ir.Stmt], ending: ir.Block
+) -> ir.Block:
+    """Make a callee's result, run the `ending` of its variables, and only then store or drop it.
+
+    A store ends the life of the target's old value, and a temporary has none.
+    """
+    if target and target.id in names.temporaries:
+        return [make(target), *ending]
+    result = names.temporary("value")
+    names.held.add(result)
+    last = ir.Let(target, load(result)) if target else Hold.of([result])
+    return [make(store(result)), *ending, last]
 
 
 def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[str]]:
@@ -47,6 +63,7 @@ def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[
 def keep_alive(program: Program, owned: dict[ir.Call, list[str]], kept: str) -> Program:
     """A list frees its items last first, so each activation's go in backwards."""
     mixed = any(isinstance(stmt, ir.Call) and not stmt.tail for stmt in program.statements())
+    is_silent = always_gives_none(program)
     mark = program.names.temporary("mark") if mixed else ""
 
     def keep(stmt: ir.Stmt) -> ir.Block | None:
@@ -54,7 +71,11 @@ def keep_alive(program: Program, owned: dict[ir.Call, list[str]], kept: str) -> 
             return None
         if not stmt.tail:
             before = ir.let(mark, expression("len(KEPT)", KEPT=kept))
-            return [before, stmt, ir.Do(statement("del KEPT[MARK:]", KEPT=kept, MARK=mark))]
+            ending: ir.Block = [ir.Do(statement("del KEPT[MARK:]", KEPT=kept, MARK=mark))]
+            if is_silent and not stmt.target:
+                return [before, stmt, *ending]
+            made = delivered_after(program.names, stmt.target, lambda t: stmt.but(target=t), ending)
+            return [before, *made]
         moves: ir.Block = [
             ir.If(
                 expression("type(X) not in _ur_PLAIN", X=name),
@@ -91,12 +112,7 @@ class _Releases:
         self.temporaries = self.mortal & program.names.temporaries
         self.live = Liveness(procedure.body)
         self.held = held_before(procedure)
-        self.caught = {
-            name
-            for s in ir.walk(procedure.body)
-            if isinstance(s, ir.Handler)
-            for name in s.usage.writes
-        }
+        self.caught = ir.caught(ir.walk(procedure.body))
 
     def run(self) -> ir.Block:
         return self.block(self.procedure.body, frozenset(), frozenset())

@@ -20,7 +20,7 @@ def choose_saves(program: Program, values: Values) -> Program:
         live, held = Liveness(procedure.body), held_before(procedure)
         own = program.locals_of(procedure) - fixed
         owned = {v for v in procedure.variables if values.of_variable(procedure, v) == Kind.OWNED}
-        owned -= {n for s in held if isinstance(s, ir.Handler) for n in s.usage.writes}
+        owned -= ir.caught(held)
 
         def saves(call: ir.Call) -> tuple[str, ...]:
             needed = live.after[call] - call.usage.writes | live.always[call]

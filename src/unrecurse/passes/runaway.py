@@ -44,6 +44,8 @@ def _calls_again(body: ir.Block) -> bool:
             more_follow &= stmt.falls
             if isinstance(stmt, ir.Call) and more_follow:
                 return True
+            if stmt.calls and isinstance(stmt, ir.Try | ir.With):
+                return True  # after an exception, as in a search that backtracks
             if stmt.calls:
                 repeats = more_follow or not isinstance(stmt, ir.If | ir.Catch | ir.Call)
                 own = {stmt.label: more_follow} if isinstance(stmt, ir.Catch) else {}

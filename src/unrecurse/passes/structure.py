@@ -127,7 +127,7 @@ class _Graph:
         if len(others) != 1 or not self._is_movable(label):
             return False
         code = self.looped(label)
-        if label in ir.exits(code) or _loop_depth(code) > _MOST_NESTED_LOOPS:
+        if label in ir.exits(code) or ir.nesting(code, (ir.Loop,)) > _MOST_NESTED_LOOPS:
             return False
         del self.blocks[label]
         self.blocks[others[0]] = _placed(
@@ -168,14 +168,6 @@ class _Graph:
 
 def _size(block: ir.Block) -> int:
     return sum(not isinstance(stmt, ir.Release | ir.Tick) for stmt in ir.walk(block))
-
-
-@any_depth
-def _loop_depth(block: ir.Block) -> int:
-    depths = (
-        isinstance(stmt, ir.Loop) + _loop_depth(inner) for stmt in block for inner in stmt.blocks()
-    )
-    return max(depths, default=0)
 
 
 @any_depth

@@ -66,7 +66,7 @@ class _Unbound:
                 ):
                     result.append(ir.Do(placed(ast.Expr(self._checked_read(name)), name)))
             checked = stmt.with_syntax(lambda node: copy(node, reads)) if reads else stmt  # noqa: B023
-            result.append(checked.with_blocks(self._checked))
+            result.append(checked.with_all_blocks(self._checked))
         return result
 
     def _checked_read(self, name: ast.Name, is_free: bool = False) -> ast.expr:

@@ -123,6 +123,8 @@ class Values:
             names = [part.id for part in target.elts if isinstance(part, ast.Name)]
             if not isinstance(value, ast.Tuple):
                 yield from ((name, self._read_out(procedure, value)) for name in names)
+            elif any(isinstance(part, ast.Starred) for part in value.elts):
+                return
             elif len(set(names)) == len(target.elts) == len(value.elts):
                 kinds = (self.of(procedure, part) for part in value.elts)
                 yield from zip(names, kinds, strict=True)
