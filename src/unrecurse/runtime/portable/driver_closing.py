@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from unrecurse.runtime.portable.driver_errors import hidden, raising
+from unrecurse.runtime.portable.driver_handlers import inheriting
 from unrecurse.runtime.portable.driver_levels import Level, Relay
 from unrecurse.runtime.portable.driver_loop import MARKED_NAME, STEPS
 
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
     from unrecurse.runtime.portable.driver_chains import Chain
 
 
-def driven_exit() -> GeneratorExit:
+def driven_exit(handled: BaseException | None) -> GeneratorExit:
     error = GeneratorExit()
-    error.__context__ = sys.exc_info()[1]
+    error.__context__ = sys.exc_info()[1] if handled is None else handled
     vars(error)["_ur_driven"] = True
     return error
 
@@ -68,10 +69,15 @@ def throw_into(chain: Chain, pending: list[Any]) -> Generator[Any, Any, bool]:
 def close_above(chain: Chain, target: Level | None) -> Generator[Any, Any, list[BaseException]]:
     """Steps that close the levels inside `target`. They give the error for it, if there is one."""
     errors: list[BaseException] = []
+    handlers = handlers_around_relays(chain, target)
     while chain.inner is not target:
         dropped = type(chain.inner) is Relay or chain.depth == 0
+        if handlers and handlers[-1][0] > chain.depth:
+            handlers.pop()
+        handled = handlers[-1][1] if handlers else None
         try:
-            if (yield chain.alone(errors.pop() if errors else driven_exit(), True))():
+            chain.alone(errors.pop() if errors else driven_exit(handled), True)
+            if (yield inheriting(chain, handled))():
                 kind = "generator" if hasattr(chain.inner.steps, "gi_code") else "coroutine"
                 errors.append(RuntimeError(f"{kind} ignored GeneratorExit"))
                 while chain.depth >= chain.floor:
@@ -85,6 +91,20 @@ def close_above(chain: Chain, target: Level | None) -> Generator[Any, Any, list[
             Unraisable(errors.pop())
     chain.floor, chain.throws = 0, None
     return errors
+
+
+def handlers_around_relays(chain: Chain, target: Level | None) -> list[Any]:
+    """The depth and error of each relay inside `target` that started in a handler, innermost last.
+
+    A loop drops its generator while that handler is active. `yield from` closes its own before.
+    """
+    found = []
+    level, depth = chain.inner, chain.depth
+    while level is not target and level.handled is not None:
+        if type(level) is Relay and level.handled[0] == depth:
+            found.append(level.handled)
+        level, depth = level.parent, depth - 1
+    return found[::-1]
 
 
 class Unraisable:
