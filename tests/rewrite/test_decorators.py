@@ -1,6 +1,6 @@
 import pytest
 
-from unrecurse.rewrite.decorators import drop_unused_imports, find_uses
+from unrecurse.rewrite.decorators import find_uses, without_uses
 from unrecurse.rewrite.document import Document
 
 IMPORT = "from unrecurse import unrecurse\n"
@@ -9,14 +9,16 @@ DEF = "def f(): pass\n"
 
 def stripped(text):
     document = Document(text)
-    edits = [edit for use in find_uses(document) for edit in use.removal]
-    return drop_unused_imports(document.edited(edits)).text
+    return without_uses(document, find_uses(document)).text
 
 
 @pytest.mark.parametrize(
     ("before", "after"),
     [
         (f"{IMPORT}\n\n@unrecurse\n{DEF}", DEF),
+        (f"{IMPORT}\n# encoding: runs\n@unrecurse\n{DEF}", f"\n\n# encoding: runs\n{DEF}"),
+        (f"# coding: utf-8\n{IMPORT}@unrecurse\n{DEF}", f"# coding: utf-8\n{DEF}"),
+        (f"{IMPORT}'no docstring'\n@unrecurse\n{DEF}", f"pass\n'no docstring'\n{DEF}"),
         (f"import os\n\n{IMPORT}\n\n@unrecurse()\n{DEF}", f"import os\n\n\n{DEF}"),
         (f"{IMPORT}@a\n@unrecurse(  # why\n  tail=True)\n@b\n{DEF}", f"@a\n# why\n@b\n{DEF}"),
         (f"import os, unrecurse as u\n@u.unrecurse\n{DEF}", f"import os\n{DEF}"),

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from unrecurse.analysis.assignments import decorator_names, last_word, variable
+from unrecurse.analysis.assignments import decorator_names, dispatch_decorator, last_word, variable
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.analysis.flow import Handed, Partial, Target, flow_of
 from unrecurse.analysis.forwarding import only_forwards
@@ -168,7 +168,8 @@ class CallGraph:
             for implementation in self.implementations[function]
         ]
         if generic and len(targets) == 1:
-            is_plain = kind == "call" and "singledispatch" in decorator_names(generic[0].function)
+            decorator = dispatch_decorator(self.module, generic[0].function)
+            is_plain = kind == "call" and decorator == "singledispatch"
             kind = "singledispatch" if is_plain else "implicit"
         return list(dict.fromkeys(targets + registered)), kind
 
@@ -220,7 +221,7 @@ class CallGraph:
         found: dict[Scope, list[Scope]] = {
             function: []
             for function in self.module.functions
-            if {"singledispatch", "singledispatchmethod"}.intersection(decorator_names(function))
+            if dispatch_decorator(self.module, function)
         }
         for registry, functions, scope in self.registrations() if found else ():
             for generic in self.functions(registry, scope):

@@ -105,8 +105,9 @@ def _compiled(
 def _with_checked_closures(
     file: SourceFile, member: Scope, data: dict[str, Any] | None, hop_limit: int | None
 ) -> dict[str, Any] | None:
-    """With no machine, the continuations that a function makes call one another as written."""
-    closures, code = file.closures_in_cycle(member), file.code_of(member)
+    """With no machine, the continuations and helpers that a function makes run as written."""
+    closures = file.closures_to_check(member)
+    code = file.code_of(member)
     assert code
     # One that looks at frames gets a check in its own body, which needs the code as written.
     if not closures or not (data or LOOKS_AT_FRAMES.isdisjoint(code.co_names)):

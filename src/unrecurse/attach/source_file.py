@@ -8,6 +8,7 @@ import sys
 from types import CodeType, FunctionType
 from typing import Any
 
+from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.off_limits import made_coroutines, on_cycles, with_reserved_names
 from unrecurse.analysis.scopes import Module, Scope
@@ -87,17 +88,16 @@ class SourceFile:
     def _all_cycles(self) -> list[Cycle]:
         return cycles_with_closures(sites_of(self.module))
 
-    def closures_in_cycle(self, maker: Scope) -> list[Scope]:
-        """The plain functions that one defines and that lie on a cycle with it."""
-        if not maker.children:
-            return []
-        return [
-            other
-            for cycle in self._all_cycles
-            if maker in cycle.members
-            for other in cycle.members
-            if maker in surroundings(other) and not decorators(self.module, other)
-        ]
+    def closures_to_check(self, maker: Scope) -> list[Scope]:
+        """The recursive functions that one defines, and that no other decoration sees to."""
+        found = []
+        for members, _ in self._all_cycles if maker.children else ():
+            inside = [other for other in members if maker in surroundings(other)]
+            if maker in members:
+                found += [f for f in inside if not decorators(self.module, f)]
+            elif not any(is_declared_recursive(self.module, other) for other in members):
+                found += inside
+        return found
 
 
 _parsed = functools.lru_cache(maxsize=8)(SourceFile)

@@ -4,11 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert_driver import as_generators, as_shallow_driver
 from unrecurse.compiler.convert_machine import as_machine
 from unrecurse.compiler.result import Conversion, Options
+from unrecurse.ir.syntax import descendants
 from unrecurse.lower.patching import is_patched
 from unrecurse.lower.plan import (
     TRANSPARENT,
@@ -21,6 +22,10 @@ from unrecurse.lower.sites import Placement
 def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
     """The machine where it can be exact, and the generator driver otherwise."""
     for member in cycle.members:
+        if member.kind == "lambda" and _is_in_a_string(member):
+            raise Unsupported(
+                member.node, "the string around it may show its text", "make it a def"
+            )
         for node in member.nodes:
             if (
                 isinstance(node, ast.keyword)
@@ -50,6 +55,12 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
         for node in _assigned_wrappers(module, member)
     ]
     return conversion
+
+
+def _is_in_a_string(member: Scope) -> bool:
+    nodes = (node for scope in (*outwards(member), member.root) for node in scope.nodes)
+    fields = (node for node in nodes if type(node).__name__ in ("FormattedValue", "Interpolation"))
+    return any(member.node in descendants(field) for field in fields)
 
 
 def _assigned_wrappers(module: Module, member: Scope) -> Iterator[ast.Call]:

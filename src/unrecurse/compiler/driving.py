@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from unrecurse.analysis.assignments import decorator_names
+from unrecurse.analysis.assignments import dispatch_decorator
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Function, Scope
 from unrecurse.emit.blocks import emit_block
@@ -63,7 +63,7 @@ def callees_of(plan: Plan, member: Scope) -> Callees:
         plan.trusts(site) and site.targets[0].function is member for site in by_name
     )
     may_be_wrapped = any(map(plan.is_cached, plan.members)) or any(
-        "singledispatch" in decorator_names(function) for function in plan.module.functions
+        dispatch_decorator(plan.module, function) for function in plan.module.functions
     )
     return Callees(member.name if is_own else None, may_be_wrapped)
 

@@ -16,6 +16,7 @@ from unrecurse.ir.syntax import (
     load,
     placed,
 )
+from unrecurse.lower.entries import docstring
 from unrecurse.lower.plan import (
     Plan,
     cache_decorator,
@@ -63,6 +64,8 @@ def finished(plan: Plan, node: Node, member: Scope, registration: Registration |
         vars(result).update(
             header, decorator_list=[old if old in written else new for old, new in pairs]
         )
+    if docstring(result) and not docstring(member.node):  # a string has come to stand first
+        vars(result)["body"].insert(0, finish(ast.Pass(), member.node))
     if in_place:
         _unmangle(result, member)
     return result

@@ -48,8 +48,12 @@ def become_entry(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
 
 
 def docstring(node: ast.AST) -> list[ast.stmt]:
-    has_one = (
-        isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-        and ast.get_docstring(node, False) is not None
-    )
-    return list(vars(node)["body"][:1]) if has_one else []
+    is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    return docstring_in(vars(node)["body"]) if is_definition else []
+
+
+def docstring_in(body: list[ast.stmt]) -> list[ast.stmt]:
+    match body:
+        case [ast.Expr(ast.Constant(str())), *_]:
+            return body[:1]
+    return []

@@ -2,15 +2,20 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.ir.syntax import path_of
+from unrecurse.lower.entries import docstring_in
 from unrecurse.lower.plan import DECORATOR
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.splice import block_of, drop_decorator, drop_lines
 
 PACKAGE = "unrecurse"
+
+_CODING = re.compile(r"[ \t\f]*#.*coding[:=]")
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -29,6 +34,7 @@ class Use(NamedTuple):
     options: dict[str, Any]
     unreadable: list[ast.keyword]
     removal: list[Edit]
+    idle: ast.stmt | None = None  # the statement that `removal` turns into `pass`
 
 
 def find_uses(document: Document) -> list[Use]:
@@ -54,7 +60,12 @@ def _uses_in(document: Document, scope: Scope) -> Iterator[Use]:
         ):
             options = _read_options([*keywords, *node.keywords], scope)
             target = module.scope_of.get(_definition(node.args[0], scope))
-            yield Use(node, target, *options, _unwrap(document, node, statements.get(node)))
+            statement = statements.get(node)
+            if statement and _rebinds_in_place(statement, node.args[0], scope):
+                blank = Edit(document.start(statement), document.end(statement), "pass")
+                yield Use(node, target, *options, [blank], statement)
+            else:
+                yield Use(node, target, *options, _unwrap(document, node, statement))
 
 
 def _keywords_if_ours(module: Module, node: ast.expr, scope: Scope) -> list[ast.keyword] | None:
@@ -75,12 +86,16 @@ def _definition(node: ast.expr, scope: Scope) -> ast.AST:
     return node
 
 
+def _rebinds_in_place(statement: ast.Assign, function: ast.expr, scope: Scope) -> bool:
+    """Whether this is `f = unrecurse(f)` for one variable. In a class the two may differ."""
+    match statement.targets, function:
+        case [ast.Name(name)], ast.Name(given) if name == given:
+            return len(scope.bindings.get(scope.mangle(name), ())) != 1
+    return False
+
+
 def _unwrap(document: Document, call: ast.Call, statement: ast.Assign | None) -> list[Edit]:
     function = call.args[0]
-    if isinstance(function, ast.Name) and statement:
-        match statement.targets:
-            case [ast.Name(name)] if name == function.id:
-                return [_drop_statement(document, statement)]
     is_bare = isinstance(function, ast.Name) or (statement and isinstance(function, ast.Lambda))
     opening, closing = ("", "") if is_bare and function.lineno == function.end_lineno else "()"
     return [
@@ -151,15 +166,53 @@ def _is_used(module: Module, scope: Scope, alias: ast.alias) -> bool:
     names = [alias.asname or alias.name]
     if alias.name == "*":
         names = [PACKAGE, "install", "convert_source"]
-    return any(
+    return not _exported(scope).isdisjoint(names) or any(
         name in user.used and user.resolve(name) is scope.resolve(name)
         for user in module.scopes
         for name in names
     )
 
 
-def drop_unused_imports(document: Document) -> Document:
-    """One at a time, since two may share a line or be all that a block holds."""
+def _exported(scope: Scope) -> set[object]:
+    lists = (n for n in scope.nodes if isinstance(n, ast.stmt) and "__all__" in _targets(n))
+    return {part.value for n in lists for part in ast.walk(n) if isinstance(part, ast.Constant)}
+
+
+def _targets(statement: ast.stmt) -> list[str | None]:
+    fields = vars(statement)
+    return [path_of(target) for target in fields.get("targets", [fields.get("target")])]
+
+
+def without_uses(document: Document, uses: list[Use]) -> Document:
+    """Statements go one at a time, since two may share a line or be all that a block holds."""
+    places = [document.origin(use.idle) for use in uses if use.idle]
+    result = document.edited(edit for use in uses for edit in use.removal)
+    for place in places:
+        nodes = (node for scope in result.module.scopes for node in scope.nodes)
+        idle = next(n for n in nodes if isinstance(n, ast.Pass) and result.origin(n) == place)
+        result = result.edited([_drop_statement(result, idle)])
+    return _with_encoding_of(document, _without_unused_imports(result))
+
+
+def _with_encoding_of(original: Document, document: Document) -> Document:
+    """A comment that has moved up to the first two lines may read as a coding line."""
+    line = _coding_line(document)
+    if not line or _coding_line(original):
+        return document
+    start = document.line_start(line)
+    return document.edited([Edit(start, start, "\n" * (3 - line))])
+
+
+def _coding_line(document: Document) -> int | None:
+    for number, line in enumerate(document.lines[:2], 1):
+        if _CODING.match(line):
+            return number
+        if line.partition("#")[0].strip():
+            break
+    return None
+
+
+def _without_unused_imports(document: Document) -> Document:
     while found := next(((node, unused) for node, unused in our_imports(document) if unused), None):
         statement, unused = found
         names = statement.names
@@ -180,7 +233,8 @@ def _drop_item(document: Document, items: list[Any], index: int) -> Edit:
 
 def _drop_statement(document: Document, statement: ast.stmt) -> Edit:
     block = block_of(document, statement)
-    if len(block) == 1 and block is not document.tree.body:
+    bares_a_docstring = block[0] is statement and docstring_in(block[1:])
+    if bares_a_docstring or (len(block) == 1 and block is not document.tree.body):
         return Edit(document.start(statement), document.end(statement), "pass")
     lines = document.logical_line(statement.lineno)
     sharing = [other for other in block if other.lineno in lines]

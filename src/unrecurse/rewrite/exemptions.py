@@ -103,7 +103,7 @@ def _in_statements(scope: Scope) -> Findings:
             case ast.Assign([ast.Name(name)], ast.Name(value)) if name == value:
                 if scope.kind != "class":
                     yield node, "PLW0127"
-            case ast.Global(names):
+            case ast.Global(names) if scope.parent:
                 groups = (scope.root.bindings.get(name, ()) for name in names)
                 if not all(any(_holds(scope.node, store) for store in group) for group in groups):
                     yield node, "PLW0602"

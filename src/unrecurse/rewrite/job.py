@@ -13,7 +13,7 @@ from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert import convert_cycle
 from unrecurse.compiler.result import Conversion, Options, Style
-from unrecurse.rewrite.decorators import Use, drop_unused_imports, find_uses, our_imports
+from unrecurse.rewrite.decorators import Use, find_uses, our_imports, without_uses
 from unrecurse.rewrite.document import Document, Edit, Place
 from unrecurse.rewrite.exemptions import exempt
 from unrecurse.rewrite.helper_block import LIMIT, existing_limit, provide_helpers
@@ -118,8 +118,7 @@ class _Job:
                 u for u in uses if u.target and (u.target in chosen or self._is_chosen([u.target]))
             ]
         if uses:
-            stripped = self.document.edited(edit for use in uses for edit in use.removal)
-            self.document = drop_unused_imports(stripped)
+            self.document = without_uses(self.document, uses)
         if uses and not self.functions:
             message, help = "the result still imports unrecurse", "remove its other uses"
             for statement, _ in our_imports(self.document):

@@ -257,8 +257,8 @@ def _comprehension(pair: str, head: list[Part], clauses: list[ast.comprehension]
 def _index(node: ast.expr) -> Part:
     # Before 3.11 a star in an index needs parentheses, and a slice never allows them.
     items = node.elts if isinstance(node, ast.Tuple) else []
-    needs_parentheses = any(isinstance(item, ast.Starred) for item in items)
-    return node, Level.TEST if needs_parentheses and not _is_fragment(node) else Level.TUPLE
+    kinds = set(map(type, items))
+    return node, Level.TEST if ast.Starred in kinds and ast.Slice not in kinds else Level.TUPLE
 
 
 def target(node: ast.expr) -> list[Part]:
@@ -319,8 +319,8 @@ def _level(node: ast.expr) -> Level:
 
 def _is_fragment(node: ast.expr) -> bool:
     """Whether it means nothing outside its own brackets, so that only its parts can be kept."""
-    items = node.elts if isinstance(node, ast.Tuple) else []
-    return isinstance(node, ast.Starred | ast.Slice) or any(type(i) is ast.Slice for i in items)
+    kinds = [*map(type, node.elts)] if isinstance(node, ast.Tuple) else [type(node)]
+    return kinds == [ast.Starred] or ast.Slice in kinds
 
 
 def _stands_alone(text: str) -> bool:

@@ -176,10 +176,10 @@ def open_cache(cached: Any, function: Any = None) -> Any:
 
 
 def cache_of(function: Any) -> Cache | None:
-    """The cache of a function that `open_cache` made, but not of one that merely wraps it."""
+    """The cache of a function that our `open_cache` made: no wrapper's, and no other file's."""
     if type(function) is types.FunctionType:
-        cache: Cache | None = getattr(function, "_ur_cache", None)
-        if cache is not None and cache.code is function.__code__:
+        cache = getattr(function, "_ur_cache", None)
+        if isinstance(cache, Cache) and cache.code is function.__code__:
             return cache
     return None
 

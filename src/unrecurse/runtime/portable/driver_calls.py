@@ -11,8 +11,8 @@ import functools
 import types
 from operator import attrgetter
 
-from unrecurse.runtime.portable.caches import MISSING, is_dispatcher
-from unrecurse.runtime.portable.driver import FUNCTION, twin_of
+from unrecurse.runtime.portable.caches import MISSING, cache_of, is_dispatcher
+from unrecurse.runtime.portable.driver import FUNCTION, Twin, twin_of
 from unrecurse.runtime.portable.driver_errors import hidden
 from unrecurse.runtime.portable.driver_loop import (
     MARKED_NAME,
@@ -39,8 +39,10 @@ def call(callee: Any, kinds: int = FUNCTION) -> Any:
         return callee if function is callee else rebound(callee, call(function, kinds))
     steps = twin_of(function, kinds)
     if steps is function:
-        adopted = getattr(function, "_ur_adopted", None)
-        if adopted is None or adopted[0] is not function or not adopted[1].kind & kinds:
+        adopted: Any = getattr(function, "_ur_adopted", None)
+        # Each converted file has a driver of its own, which can run no other's steps.
+        is_ours = adopted is not None and adopted[0] is function and type(adopted[1]) is Twin
+        if not is_ours or not adopted[1].kind & kinds:
             return callee
         steps = adopted[1].steps
     # These may have been assigned since the function was made.
@@ -62,8 +64,8 @@ def call_through(callee: Any, kinds: int = FUNCTION) -> Any:
         return rebound(callee, call_through(callee.__func__, kinds))
     if type(callee) is not types.FunctionType:
         return callee
-    cache = getattr(callee, "_ur_cache", None)
-    if cache is not None and kinds & FUNCTION and cache.code is callee.__code__:
+    cache = cache_of(callee)
+    if cache is not None and kinds & FUNCTION:
         return types.MethodType(call_cached, cache)
     function = call(callee, kinds)
     if function is callee and is_dispatcher(callee):
