@@ -454,6 +454,7 @@ RAISES = (
 YIELDS = (
     *("yield $e", "yield from $s", "yield from $s", "$v = (yield $e) or 0"),
     *("for y in $s:\n    yield y", "for z in $s:\n    yield z", "for z in $s:\n    yield z + $e"),
+    "try:\n    raise KeyError($t)\nexcept KeyError:\n    for z in $s:\n        yield z",
 )
 COMPOUND = {
     "branches": ("if $b:\n$B", "if $b:\n$B\nelse:\n$B", "if $b:\n$B\nelif $b:\n$B\nelse:\n$B"),

@@ -14,6 +14,20 @@ RULES = {
     ],
     "jump": ["break", "continue", "return i", "return r"],
     "result": ["r", "r", "r + <term>", "r + i", "r + <f1>"],
+    "effect": ["log(0, n)", "ONE + n", "a", "6 // (n - 3)", "(a := a + 1)", "<f2>", "a > 1"],
+    "settled": ["n < 0", "n == 3", "n > 0", "n == n", "n <compare> <small>", "n is None", "0"],
+    "test": [
+        *("<effect> and <settled>", "<settled> and <effect>", "<effect> or <settled>"),
+        *("not (<settled> or <effect>)", "<settled> if <effect> else <settled>", "<settled>"),
+        *("<effect> < 0 < n", "<effect> * 0"),
+    ],
+    "doubtful": ["<aterm>", "<aterm>", "<aterm>", "<effect> and 0", "UNDEFINED", "u", "Result(n)"],
+    "aside": [
+        *("if <test>:\n    return <aterm>", "if <test>:\n    pass", "if <test>:\n    u = <aterm>"),
+        *("<test>", "<f2>", "u = <f2>", "a = <aterm> if <test> else <aterm>", "assert <test>"),
+        *("u = Result(n)", "u = f(<less>, Result(n))", "while <test>:\n    break"),
+        "try:\n    return <f2> // <effect>\nexcept (ArithmeticError, NameError):\n    a += 1",
+    ],
     "inner": ["f(m, n - 1)", "f(m, n - 1)", "f(m, <less>)", "f(m - 1, n)", "f(m, n - 1) % 3"],
 }
 
@@ -120,10 +134,23 @@ LOOP = """
     return <result>
 # probe: f(<few>)
 """
+# Folding settles tests and drops values, but may not drop what they do.
+EFFECTS = """
+<plain> f(n, a=<constant>):
+    if <stop>:
+        return <doubtful>
+    <aside>
+    <aside>
+    return <rec2>
+# probe: f(<few>)
+# probe: f(<few>, <number>)
+# probe: f(9, 1)
+"""
 
 SHAPES = [
     *[ONE_ARGUMENT, TWO_ARGUMENTS] * 3,
     *[LOOP] * 2,
+    *[EFFECTS] * 3,
     *(CONDITIONAL, RESULT_DROPPED, BRANCHES, TWO_BASE_CASES, ROTATION, MUTUAL, ACKERMANN),
     *(EUCLID, OUTPUT),
 ]
