@@ -183,7 +183,10 @@ class _Emitter:
         orelse = _set_flag(loop, 0)
         if in_else:
             falls_on = context if ways[0] is context.after else context.elsewhere()
-            orelse = orelse * ir.falls(rest) + self.block(rest, falls_on.indented())
+            # An exit may be written as falling off the end, too.
+            ends = (context.labels[label] for label in ir.exits(rest))
+            may_fall = ir.falls(rest) or falls_on.after in ends
+            orelse = orelse * may_fall + self.block(rest, falls_on.indented())
             rest = []
         kind = ast.AsyncFor if stmt.is_async else ast.For
         written = placed(kind(stmt.target, stmt.iterable, body, orelse), stmt.at)

@@ -88,6 +88,8 @@ class _Folder:
     def block(self, block: ir.Block, known: _Known) -> tuple[ir.Block, _Known]:
         result: ir.Block = []
         for stmt in block:
+            if isinstance(stmt, ir.For):  # its target is evaluated again on each turn
+                known = known.without([stmt])
             if isinstance(stmt, ir.If) or any(map(self._is_int, stmt.usage.reads)):
                 stmt = stmt.with_syntax(partial(self.syntax, known=known))
             if isinstance(stmt, ir.If):
