@@ -119,5 +119,7 @@ class Inliner:
         kind = self.values.of_variable(callee, name)
         is_unseen = name in names.temporaries or kind <= Kind.ROOTED
         copy = names.temporary(hint) if is_unseen else names.fresh(hint)
+        if name in names.held:
+            names.held.add(copy)
         self.values.declare(self.host, copy, kind, name)
         return copy
