@@ -63,7 +63,8 @@ def _trampolined(function: Definition, names: set[str]) -> list[ast.stmt]:
     Tail calls are yielded too, since raising the package's TailCall is slower.
     """
     comprehensions = [node for node in ast.walk(function) if isinstance(node, COMPREHENSIONS)]
-    if not _is_plain(function) or any(_calls(node, names) for node in comprehensions):
+    is_hidden = _calls(function, {"getattr"}) or any(_calls(node, names) for node in comprehensions)
+    if is_hidden or not _is_plain(function):
         return _refuse(function)
 
     class Yielder(ast.NodeTransformer):
