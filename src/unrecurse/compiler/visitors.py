@@ -63,13 +63,7 @@ def _keeps_its_methods(plan: Plan, program: Program, fields: dict[str, Guess]) -
 
 def _filling_tables_only_with(program: Program, fields: dict[str, Guess]) -> Program:
     """While a field holds anything else its methods are unknown code, so the tables stay empty."""
-    tests = []
-    for guess in fields.values():
-        template = "getattr(SELF, NAME, None)"
-        value = expression(
-            template, SELF=program.first.params[0], NAME=ast.Constant(last_word(guess.receiver))
-        )
-        tests.append(guess._replace(receiver=value).test)
+    tests = [guess.test for guess in fields.values()]
 
     def guarded(stmt: ir.Stmt) -> ir.Block:
         fills: dict[ast.AST, ast.AST] = {

@@ -35,6 +35,7 @@ class Builder(abc.ABC):
         # For each comprehension, the scopes in it that may outlive it and use its variables.
         self.closures: dict[ast.AST, list[ast.expr]] = {}
         self.drained: set[ast.AST] = set()  # generator expressions put around a generator's call
+        self.after_exits: dict[str, ir.Block] = {}  # what ends the scopes that an exit has left
         self.remarks: list[ir.Remark] = []
 
     @abc.abstractmethod
@@ -67,7 +68,7 @@ class Builder(abc.ABC):
         label = self.names.label(hint)
         with self.nested() as body:
             yield label
-        self.emit(ir.Catch(label, body))
+        self.emit(ir.Catch(label, body), *self.after_exits.pop(label, ()))
 
     def named(self, value: ast.expr, hint: str = "value", lookup: bool = False) -> ast.Name:
         """Evaluate now, into a new temporary."""

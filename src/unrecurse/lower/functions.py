@@ -14,9 +14,10 @@ from unrecurse.ir.syntax import become, changed, descendants, expression
 from unrecurse.lower.dispatch import callee_of, join_steps
 from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan, definition
-from unrecurse.lower.prepare import Prepared, prepare, spell_out_templates
+from unrecurse.lower.prepare import Prepared, prepare
 from unrecurse.lower.sites import Placement, ancestry, parents_in
 from unrecurse.lower.statements import Statements
+from unrecurse.lower.strings import convert_fields_in_turn, spell_out_templates
 from unrecurse.lower.suspension import require_simple_suspension
 
 
@@ -77,6 +78,7 @@ def _sites_of(plan: Plan, member: Scope) -> list[Site]:
 def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Procedure:
     member, (body, _, renames, environment) = builder.scope, prepared
     spell_out_templates(body)
+    convert_fields_in_turn(body, {prepared.copies[site.node] for site in sites})
     _mark_sites(builder, prepared, sites)
     params = [member.mangle(parameter.arg) for parameter in parameters(definition(member).args)]
     params = [renames.get(name, name) for name in params]

@@ -176,8 +176,12 @@ class _Clauses:
         self.builder.emit(*(ir.let(name, expression("[None]"), self.node) for name in boxed))
 
     def loop(self, produce: Callable[[], None], consume: Callable[[], None]) -> None:
-        self._clause(0, self.first, produce, consume)
-        self.builder.emit(ir.Release(self.own))
+        builder, release = self.builder, ir.Release(self.own)
+        with builder.nested() as loop:
+            self._clause(0, self.first, produce, consume)
+        builder.emit(*loop, release)
+        for label in ir.exits(loop):  # as when `any` has its answer
+            builder.after_exits.setdefault(label, []).append(release)
 
     def _clause(
         self,

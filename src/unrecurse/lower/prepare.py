@@ -6,7 +6,6 @@ Variables of scopes that the generated code cannot see are reached through the c
 """
 
 import ast
-import sys
 from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Comprehension, Scope, inwards, parameters
@@ -14,15 +13,12 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import (
     become,
-    call,
     changed,
     children,
     copy,
     descendants,
     expression,
-    helper,
     load,
-    pack,
     placed,
     statement,
 )
@@ -94,22 +90,6 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
     loads = [statement("X = VALUE", X=renames.get(name, name), VALUE=read(name)) for name in final]
     renames.update({name: renames.get(name, name) for name in final})
     return Prepared(loads + body, copies, renames, environment)
-
-
-def spell_out_templates(body: list[ast.stmt]) -> None:
-    """A t-string's fields remember their text, so no pass may respell them in place."""
-
-    def part(field: ast.AST) -> ast.expr:
-        if isinstance(field, ast.Constant):
-            return field
-        given = vars(field)
-        conversion = chr(given["conversion"]) if given["conversion"] > 0 else None
-        spec = given["format_spec"] or ast.Constant("")
-        return pack([given["value"], ast.Constant(given["str"]), ast.Constant(conversion), spec])
-
-    nodes = descendants(ast.Module(body, [])) if sys.version_info >= (3, 14) else ()
-    for node in [node for node in nodes if type(node).__name__ == "TemplateStr"]:
-        become(node, call(helper("template_of"), map(part, vars(node).pop("values"))))
 
 
 def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:

@@ -34,7 +34,10 @@ class Guess(NamedTuple):
 
     @property
     def test(self) -> ast.expr:
-        return expression(f"type(X) is {self.kind.__name__}", X=self.receiver)
+        value = self.receiver
+        if isinstance(value, ast.Attribute):  # a property could give another container each time
+            value = expression("_ur_plain_field(X, N)", X=value.value, N=ast.Constant(value.attr))
+        return expression(f"type(X) is {self.kind.__name__}", X=value)
 
 
 def with_local_containers(program: Program) -> Program:
@@ -68,7 +71,10 @@ def guess_containers(program: Program, module: Module) -> dict[str, Guess]:
 def _is_likely(module: Module, receiver: ast.expr, methods: set[str]) -> bool:
     """By what the file assigns to that name. Only a parameter gets the benefit of the doubt."""
     word = last_word(receiver)
-    if values := [value for target, value in _assignments(module) if last_word(target) == word]:
+    if any(function.name == word for function in module.functions):
+        return False
+    alike = (pair for pair in _assignments(module) if type(pair[0]) is type(receiver))
+    if values := [value for target, value in alike if last_word(target) == word]:
         return all(
             type(getattr(value, "left", value)) in _DISPLAYS
             or getattr(getattr(value, "func", None), "id", None) in ("list", "set", "dict")

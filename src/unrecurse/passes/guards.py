@@ -39,7 +39,8 @@ def hoist_guards(program: Program, module: Module) -> tuple[Program, list[ast.ex
     variables = {name for p in program.procedures.values() for name in program.locals_of(p)}
     changing = effects.stored | (variables - invariants(unguarded))
     tests = [*assumed.values(), *(guess.test for guess in containers.values())]
-    attributes = {n.attr for t in tests for n in descendants(t) if isinstance(n, ast.Attribute)}
+    read = (*tests, *(guess.receiver for guess in containers.values()))
+    attributes = {n.attr for t in read for n in descendants(t) if isinstance(n, ast.Attribute)}
     if effects.calls_unknown or effects.reaches_namespaces:
         return program, []
     if usage(*tests).reads & changing or attributes & effects.stored:

@@ -89,6 +89,8 @@ class _Forwarding:
         if isinstance(first, ir.Call):
             is_move = isinstance(second, ir.Let) and isinstance(second.value, ast.Name)
             return first.but(target=vars(second)["target"]) if is_move else None
+        if _may_make_a_format(first.value, second):
+            return None
         if isinstance(second, ir.Let | ir.Return):
             root = second.value
         elif isinstance(second, ir.If) and not _is_tested_by_jumps(first.value):
@@ -149,6 +151,12 @@ class _Forwarding:
             if not pending:
                 return False
         return False
+
+
+def _may_make_a_format(value: ast.expr, user: ir.Stmt) -> bool:
+    """CPython compiles a literal, `%` and a tuple as an f-string, which converts items sooner."""
+    is_part = isinstance(value, ast.Tuple) or isinstance(getattr(value, "value", None), str)
+    return is_part and any(isinstance(getattr(node, "op", None), ast.Mod) for node in user.parts)
 
 
 def _is_tested_by_jumps(value: ast.expr) -> bool:

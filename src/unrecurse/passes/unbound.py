@@ -9,6 +9,7 @@ Nothing is really deleted afterwards, so any variable can be saved in a frame.
 
 import ast
 
+from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program, rewrite
@@ -59,6 +60,8 @@ class _Unbound:
             reads: dict[ast.AST, ast.AST] = {}
             for name, holder in mentions(stmt.syntax() if doubtful else ()):
                 is_read = isinstance(name.ctx, ast.Load)
+                if name.id in doubtful and isinstance(getattr(stmt, "node", None), ast.Match):
+                    raise Unsupported(name, "a pattern reads a variable that may be unbound")
                 if name.id in doubtful and is_read:
                     reads[name] = self._checked_read(name, isinstance(holder, _CLOSURES))
                 elif name.id in doubtful and (
