@@ -7,6 +7,7 @@ def _ur_f__shallow(x, budget):
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from unrecurse.compiler.pipeline import Pipeline
@@ -98,7 +99,8 @@ class ShallowPath:
         own = {
             v for v in procedure.variables if self.values.of_variable(procedure, v) > Kind.ROOTED
         }
-        return share_slots(body, self.values.locals_of(procedure) - {*own, *procedure.params})
+        shareable = self.values.locals_of(procedure) - {*own, *procedure.params}
+        return share_slots(replace(procedure, body=body), shareable)
 
     def _unrolled(self, procedure: Procedure) -> tuple[ir.Block, dict[str, Interval]]:
         countdown = self.countdown

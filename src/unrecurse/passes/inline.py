@@ -82,6 +82,10 @@ class Inliner:
                 start.append(ir.let(copy, value, call.at))
         for name in sorted(assigned & self.values.locals_of(callee) - spelled.keys()):
             spelled[name] = self._variable(callee, name)
+        # A variable that folding has left unassigned must not release the host's of that name.
+        for stmt in ir.walk(body):
+            for name in getattr(stmt, "releases", ()):
+                spelled.setdefault(name, ast.Constant(None))
         done = names.label("returned")
 
         # The copy may come to stand inside the original.

@@ -7,15 +7,23 @@ free chunks of its stack as a recursion goes back and forth across their edges.
 from collections.abc import Collection
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import substitute_in
+from unrecurse.ir.flow import NONE, Variables, held_before
+from unrecurse.ir.program import Procedure, substitute_in
 
 
-def share_slots(body: ir.Block, shareable: Collection[str]) -> ir.Block:
+def share_slots(procedure: Procedure, shareable: Collection[str]) -> ir.Block:
     """No shareable variable may be read before it is assigned, or hold a life past its last use."""
+    body = procedure.body
     statements = list(ir.walk(body))
+    # No release follows a `raise`, so it is the last use of all that is held there.
+    raises = [
+        s for s in statements if isinstance(s, ir.Do) and not s.falls and hasattr(s.node, "lineno")
+    ]
+    held = held_before(procedure) if raises else {}
+    ending: dict[ir.Stmt, Variables] = {stmt: held.get(stmt, NONE) for stmt in raises}
     spans: dict[str, list[int]] = {}
     for index, stmt in enumerate(statements):
-        for name in sorted(stmt.usage.reads | stmt.usage.touches):
+        for name in sorted(stmt.usage.reads | stmt.usage.touches | ending.get(stmt, NONE)):
             if name in shareable:
                 spans.setdefault(name, [index, index])[1] = index
     for index, stmt in enumerate(statements):

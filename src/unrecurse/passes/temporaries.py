@@ -10,6 +10,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import children, placed
 from unrecurse.ir.variables import acts_on_the_function, mentions
+from unrecurse.passes.arithmetic import constant_of
 from unrecurse.runtime.segments import any_depth
 
 _LONGEST_CHAIN = 30  # of values that move into one statement, so that it stays shallow
@@ -59,7 +60,11 @@ class _Forwarding:
                 if isinstance(stmt, ir.Call):
                     stmt = stmt.but(target=None)
                 elif isinstance(stmt, ir.Let):
-                    if stmt.lookup or isinstance(stmt.value, ast.Constant):
+                    if (
+                        stmt.lookup
+                        or isinstance(stmt.value, ast.Constant)
+                        or constant_of(stmt.value)
+                    ):
                         continue
                     stmt = ir.Do(placed(ast.Expr(stmt.value), stmt.at or stmt.value))
             chain, before = chain + 1, len(result)
