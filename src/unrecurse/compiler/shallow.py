@@ -99,6 +99,8 @@ class ShallowPath:
         own = {
             v for v in procedure.variables if self.values.of_variable(procedure, v) > Kind.ROOTED
         }
+        if not ir.touched(procedure.body).isdisjoint(procedure.params):
+            own = set(procedure.variables)  # a copy may be all that holds the outermost argument
         shareable = self.values.locals_of(procedure) - {*own, *procedure.params}
         return share_slots(replace(procedure, body=body), shareable)
 
