@@ -27,12 +27,17 @@ class Sum:
     def __add__(self, item: Any) -> Sum:
         if self.numbers is not None and type(item) in (int, float, complex, bool):
             self.numbers.append(item)
+        elif self.numbers is not None and issubclass(type(item), int) and self._has_float():
+            self.numbers.append(item)  # among floats, the builtin reads any int as it is
         elif self.numbers is not None:
             self.total = sum([*self.numbers, item], self.total)
             self.numbers = None
         else:
             self.total = self.total + item
         return self
+
+    def _has_float(self) -> bool:
+        return type(self.total) is float or float in map(type, self.numbers or ())
 
     def finish(self) -> Any:
         return sum(self.numbers, self.total) if self.numbers else self.total
