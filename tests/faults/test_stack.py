@@ -64,6 +64,35 @@ def test_decorating_on_a_nearly_full_stack_is_not_held_against_the_function(proj
     assert project.output(program) == "600000"
 
 
+@pytest.mark.parametrize("head", ["def f({0}): return", "f = lambda {0}:"])
+def test_code_that_dies_on_a_full_stack_is_not_taken_for_the_next_at_its_address(head, project):
+    text = head + " {0} and f({0} - 1) + {1}\n"
+    project.write("first.py", text.format("n", 1))
+    project.write("second.py", text.format("m", 2))
+    program = """
+        import gc, sys, types, first, second
+        from unrecurse import unrecurse
+
+        def decorated(code, module):
+            return unrecurse(types.FunctionType(code, vars(module)))
+
+        def drop_where_no_callback_can_run():
+            try:
+                drop_where_no_callback_can_run()
+            except RecursionError:
+                del codes[:]
+
+        sys.unraisablehook = id
+        codes = [first.f.__code__.replace() for _ in range(50)]
+        [decorated(code, first) for code in codes]
+        gc.collect()
+        drop_where_no_callback_can_run()
+        codes = [second.f.__code__.replace() for _ in range(200)]
+        print({decorated(code, second)(m=5) for code in codes})
+        """
+    assert project.output(program) == "{10}"
+
+
 @each_shape
 def test_a_lowered_recursion_limit(shape, load):
     module = load(shape)

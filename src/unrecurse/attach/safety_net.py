@@ -6,9 +6,9 @@ The wrapper has the function's own parameters. That makes it twice as fast as on
 
 from __future__ import annotations
 
-from _weakref import ref
 from types import CodeType, FunctionType
 
+from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.metadata import copy_metadata
 from unrecurse.attach.parameters import Parameters
 from unrecurse.runtime import relays
@@ -68,14 +68,14 @@ def enclosing(_ur_function, _ur_max_depth):
 LOOKS_AT_FRAMES = frozenset(("_getframe", "_getframemodulename", "currentframe", "f_back", "warn"))
 
 _by_text: dict[str, CodeType] = {}
-_by_code: dict[int, tuple[Factory, ref[CodeType]]] = {}
+_factories = CodeTable()
 
 
 def protect(function: FunctionType, max_depth: int | None) -> Callable[..., Any]:
     """`function` at any depth, up to `max_depth` levels or the default for segments."""
     code = function.__code__
-    known = _by_code.get(id(code))
-    wrapper = (known[0] if known else _remember_factory(code))(function, max_depth)
+    factory: Factory = _factories.get(code) or _remember_factory(code)
+    wrapper = factory(function, max_depth)
     copy_metadata(wrapper, function)
     return wrapper
 
@@ -84,8 +84,7 @@ def _remember_factory(code: CodeType) -> Factory:
     factory = _wrapper_factory(code)
     if not LOOKS_AT_FRAMES.isdisjoint(code.co_names):
         factory = _copy_factory(factory)
-    key, forget = id(code), _by_code.pop
-    _by_code[key] = factory, ref(code, lambda _: forget(key, None))
+    _factories.put(code, factory)
     return factory
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from _weakref import ref
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType
 
 from unrecurse.attach import code_cache
+from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.link import Blueprint
 
 TYPE_CHECKING = False
@@ -16,24 +16,23 @@ if TYPE_CHECKING:
 
 _STARTS_A_DEBUGGER = frozenset(("breakpoint", "set_trace"))
 
-# An entry goes with its code object, before another can take the id.
-_known: dict[tuple[int, int | None, bool], tuple[ref[CodeType], Blueprint | CodeType | None]] = {}
+_known = CodeTable()
 
 
 def blueprint_of(
     function: FunctionType, max_depth: int | None, tail: bool
 ) -> Blueprint | CodeType | None:
     """For a function that is not compiled: its code with checks in its closures, or None."""
-    key = id(function.__code__), max_depth, tail
-    if known := _known.get(key):
-        return known[1]
-    try:
-        data = _compiled(function, max_depth, tail)
-    except RecursionError:
-        return None  # and not remembered, as the next decoration may have more of the stack
-    # The callback is all in C: in one written in Python, a Ctrl-C would be lost.
-    watcher = ref(function.__code__, MethodType(_known.pop, key))
-    return _known.setdefault(key, (watcher, data and _loaded(data)))[1]
+    code, options = function.__code__, (max_depth, tail)
+    known: tuple[Blueprint | CodeType | None] | None = _known.get(code, options)
+    if known is None:
+        try:
+            data = _compiled(function, max_depth, tail)
+        except RecursionError:
+            return None  # and not remembered, as the next decoration may have more of the stack
+        known = (data and _loaded(data),)
+        _known.put(code, known, options)
+    return known[0]
 
 
 def _loaded(data: dict[str, Any]) -> Blueprint | CodeType:
