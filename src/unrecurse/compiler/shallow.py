@@ -79,12 +79,10 @@ class ShallowPath:
         if not ir.has_call(procedure.body):
             return procedure.body
         small, known = self._unrolled(procedure)
-        body = (
-            self._expansion.expanded(procedure, known, name in self._infallible)
-            if self.inlines
-            else procedure.body
-        )
-        body = fold_block(procedure, self.values, body, known)
+        if self.inlines:
+            body = self._expansion.expanded(procedure, known, name in self._infallible)
+        else:
+            body = fold_block(procedure, self.values, procedure.body, known)
         body = self._native(procedure, body, expression("BUDGET - 1", BUDGET=self.budget))
         spent = ir.If(load(self.budget), [], when_spent)
         return self._compact(procedure, [*small, spent, *body])
@@ -96,11 +94,7 @@ class ShallowPath:
     def _compact(self, procedure: Procedure, body: ir.Block) -> ir.Block:
         if not self.inlines:
             return body
-        own = {
-            v for v in procedure.variables if self.values.of_variable(procedure, v) > Kind.ROOTED
-        }
-        if not ir.touched(procedure.body).isdisjoint(procedure.params):
-            own = set(procedure.variables)  # a copy may be all that holds the outermost argument
+        own = set(procedure.variables) - self.values.keeping_nothing_alive(procedure)
         shareable = self.values.locals_of(procedure) - {*own, *procedure.params}
         return share_slots(replace(procedure, body=body), shareable)
 

@@ -16,7 +16,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import descendants, load, negation, path_of, placed
 from unrecurse.ir.variables import acts_on_the_function, substitute
-from unrecurse.passes.inline import Marker, settle_arguments, size_of
+from unrecurse.passes.inline import Marker, parameter_values, size_of
 from unrecurse.passes.lifetimes import Hold, delivered_after
 from unrecurse.passes.plain_leaves import PlainLeaves
 from unrecurse.passes.tail_calls import stacked_calls
@@ -119,7 +119,7 @@ def _tested(
     values: Values, caller: Procedure, call: ir.Call, cases: list[Case], marker: Marker | None
 ) -> ir.Block:
     callee = values.program.procedures[call.callee]
-    code, given = settle_arguments(values, caller, call)
+    code, given = parameter_values(values, caller, call)
     # The callee's parameters would have held these until it returned.
     made = {step.target.id for step in code}
     passed = [getattr(given.get(variable), "id", "") for variable in callee.variables]

@@ -8,12 +8,12 @@ methods that are called, which a guard on entry must check.
 """
 
 import ast
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
-from unrecurse.analysis.assignments import last_word
+from unrecurse.analysis.assignments import Assignments, Field, Variable, last_word
 from unrecurse.analysis.scopes import Module
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
@@ -73,8 +73,8 @@ def _is_likely(module: Module, receiver: ast.expr, methods: set[str]) -> bool:
     word = last_word(receiver)
     if any(function.name == word for function in module.functions):
         return False
-    alike = (pair for pair in _assignments(module) if type(pair[0]) is type(receiver))
-    if values := [value for target, value in alike if last_word(target) == word]:
+    kind = Variable if isinstance(receiver, ast.Name) else Field
+    if values := _stored_values(module).get((kind, word)):
         return all(
             type(getattr(value, "left", value)) in _DISPLAYS
             or getattr(getattr(value, "func", None), "id", None) in ("list", "set", "dict")
@@ -86,13 +86,13 @@ def _is_likely(module: Module, receiver: ast.expr, methods: set[str]) -> bool:
     return isinstance(receiver, ast.Name) and not is_foreign
 
 
-def _assignments(module: Module) -> Iterator[tuple[ast.expr, ast.expr]]:
-    for node in (node for scope in module.scopes for node in scope.nodes):
-        match node:
-            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
-                yield from zip(targets, values, strict=False)
-            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
-                yield target, value
+@functools.lru_cache(maxsize=1)
+def _stored_values(module: Module) -> dict[tuple[type, str], list[ast.expr]]:
+    """What is assigned to the variables, or to the fields, of each name."""
+    found: dict[tuple[type, str], list[ast.expr]] = {}
+    for place, sources in Assignments(module).values.items():
+        found.setdefault((type(place), place.name), []).extend(s.expr for s in sources if s.whole)
+    return found
 
 
 def with_containers(program: Program, paths: set[str]) -> Program:
@@ -103,8 +103,7 @@ def with_containers(program: Program, paths: set[str]) -> Program:
 
 
 def _has(kind: type | None, methods: set[str]) -> bool:
-    """`sort` is left out, as its key is a call."""
-    return bool(kind) and all(hasattr(kind, m) and m != "sort" and m[0] != "_" for m in methods)
+    return bool(kind) and all(hasattr(kind, m) and m[0] != "_" for m in methods)
 
 
 def _receivers(program: Program) -> dict[str, tuple[ast.expr, set[str]]]:

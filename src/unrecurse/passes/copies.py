@@ -9,19 +9,15 @@ from collections.abc import Collection
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, bound_before
 from unrecurse.ir.program import Procedure, Program
-from unrecurse.passes.values import Kind, Values
+from unrecurse.passes.values import Values
 from unrecurse.runtime.segments import any_depth
 
 
 def without_copies(program: Program, values: Values) -> Program:
     """Also drops the user's own copies, where they keep nothing alive."""
-
-    def unseen(procedure: Procedure) -> set[str]:
-        if not ir.touched(procedure.body).isdisjoint(procedure.params):
-            return set()  # a copy may be all that holds the outermost argument
-        return {v for v in procedure.variables if values.of_variable(procedure, v) <= Kind.ROOTED}
-
-    return program.with_bodies(lambda p: drop_copies(program, p, unseen(p) - p.shared))
+    return program.with_bodies(
+        lambda p: drop_copies(program, p, values.keeping_nothing_alive(p) - p.shared)
+    )
 
 
 def drop_copies(program: Program, procedure: Procedure, droppable: Collection[str]) -> ir.Block:

@@ -82,7 +82,7 @@ def _is_generated(node: ast.expr) -> bool:
 def _container_method(program: Program, call: ast.Call) -> str | None:
     match call.func:
         case ast.Attribute(receiver, method) if path_of(receiver) in program.containers:
-            return None if method == "sort" else method
+            return None if call.keywords else method  # the key of `sort` is a call
     return None
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import expression
-from unrecurse.passes.inline import Inliner, settle_arguments, size_of
+from unrecurse.passes.inline import Inliner, parameter_values, size_of
 from unrecurse.passes.simplify import tidy_exits
 from unrecurse.passes.values import Kind
 
@@ -99,7 +99,7 @@ def _given(block: ir.Block, selector: str, value: ast.expr, lasting: set[str]) -
 def choose_at_call(inliner: Inliner, call: ir.Call, arms: Arms, rare: bool) -> ir.Block:
     """Inline these arms. Any other value makes the call after all, which may be `rare`."""
     values, host = inliner.values, inliner.host
-    code, given = settle_arguments(values, host, call)
+    code, given = parameter_values(values, host, call)
     made = (step.target.id for step in code)
     mortal = [name for name in made if values.of_variable(host, name) > Kind.ROOTED]
     call = call.but(args=list(given.values()), releases=(*call.releases, *mortal))

@@ -37,6 +37,7 @@ class Expansion:
                 self.leaves[name] = leaves
 
     def expanded(self, host: Procedure, known: dict[str, Interval], is_cheap: bool) -> ir.Block:
+        """The host's body with calls inlined, and folded."""
         whole = self.wholes[host.name]
         if isinstance(whole, Arms):
             rest = at_calls(host.body[1:], lambda call: [call.but(rare=True)])
@@ -48,6 +49,7 @@ class Expansion:
         levels = _MOST_LEVELS if is_cheap or _size(whole) <= _SLIGHT else 1
         if self.dispatchers:  # each handler inlines them, and that saves more than the reverse
             levels = int(host.name not in self.dispatchers)
+        body = fold_block(host, self.values, body, known)
         for _ in range(levels):
             if not (larger := self._with(host, body, known, room, self.wholes)):
                 break
@@ -63,9 +65,6 @@ class Expansion:
         parts: dict[str, Part],
     ) -> ir.Block | None:
         """The body with these parts at its calls, if there are any and they fit."""
-        if not parts:
-            return None
-        body = fold_block(host, self.values, body, known)
         inliner = Inliner(self.program, self.values, host, self.marker)
         wanted = {c: parts[c.callee] for c in calls_in(body) if c.callee in parts and not c.rare}
         if not wanted or size_of(body) + sum(map(_size, wanted.values())) > room:
@@ -78,7 +77,9 @@ class Expansion:
             return part and inliner.copied(call, part)
 
         larger = at_calls(body, inlined)
-        return larger if ir.nesting(larger, _NESTING) <= _DEEPEST else None
+        if ir.nesting(larger, _NESTING) > _DEEPEST:
+            return None
+        return fold_block(host, self.values, larger, known)
 
 
 def _size(part: Part) -> int:

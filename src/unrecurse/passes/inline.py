@@ -10,6 +10,7 @@ from dataclasses import replace
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import load
+from unrecurse.passes.lifetimes import result_holder
 from unrecurse.passes.values import Kind, Values
 
 # Wraps the copied body, given the call that it stands for.
@@ -24,7 +25,7 @@ def calls_in(block: ir.Block) -> list[ir.Call]:
     return [stmt for stmt in ir.walk(block) if isinstance(stmt, ir.Call)]
 
 
-def settle_arguments(
+def parameter_values(
     values: Values, caller: Procedure, call: ir.Call
 ) -> tuple[list[ir.Let], dict[str, ast.expr]]:
     """Code that evaluates the arguments, and for each parameter what may be read in its place."""
@@ -106,16 +107,17 @@ class Inliner:
         ]
 
     def _result(self, call: ir.Call, end: ir.Return) -> ir.Block:
-        names, release = self.program.names, ir.Release(end.releases)
-        if not call.target and isinstance(end.value, ast.Constant):
+        target, release = call.target, ir.Release(end.releases)
+        if not target and isinstance(end.value, ast.Constant):
             return [release]
-        if call.target and (not end.releases or call.target.id in names.temporaries):
-            return [ir.Let(call.target, end.value, end.at), release]
-        # The result, or the old value that it replaces, dies after the callee's variables.
-        value = names.temporary("value")
-        names.held.add(value)
-        store = [ir.Let(call.target, load(value))] if call.target else []
-        return [ir.let(value, end.value, end.at), release, *store, ir.Release((value,))]
+        holder = (
+            target if target and not end.releases else result_holder(self.program.names, target)
+        )
+        made: ir.Block = [ir.Let(holder, end.value, end.at), release]
+        if holder is target:
+            return made
+        store = [ir.Let(target, load(holder.id))] if target else []
+        return [*made, *store, ir.Release((holder.id,))]
 
     def _variable(self, callee: Procedure, name: str) -> str:
         names = self.program.names

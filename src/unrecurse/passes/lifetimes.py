@@ -32,19 +32,27 @@ class Hold(ir.Do):
         return [name.id for name in descendants(self.node) if isinstance(name, ast.Name)]
 
 
+def result_holder(names: Names, target: ast.Name | None) -> ast.Name:
+    """Where a callee's result waits until the callee's variables have ended.
+
+    A store ends the life of the target's old value, and only a temporary has none.
+    """
+    if target and target.id in names.temporaries:
+        return target
+    result = names.temporary("value")
+    names.held.add(result)
+    return store(result)
+
+
 def delivered_after(
     names: Names, target: ast.Name | None, make: Callable[[ast.Name], ir.Stmt], ending: ir.Block
 ) -> ir.Block:
-    """Make a callee's result, run the `ending` of its variables, and only then store or drop it.
-
-    A store ends the life of the target's old value, and a temporary has none.
-    """
-    if target and target.id in names.temporaries:
-        return [make(target), *ending]
-    result = names.temporary("value")
-    names.held.add(result)
-    last = ir.Let(target, load(result)) if target else Hold.of([result])
-    return [make(store(result)), *ending, last]
+    """Make a callee's result, run the `ending` of its variables, and only then store or drop it."""
+    holder = result_holder(names, target)
+    if holder is target:
+        return [make(holder), *ending]
+    last = ir.Let(target, load(holder.id)) if target else Hold.of([holder.id])
+    return [make(holder), *ending, last]
 
 
 def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[str]]:
