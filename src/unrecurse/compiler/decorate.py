@@ -6,7 +6,6 @@ written, which hands over to the entry once the stack is deep.
 """
 
 import ast
-from dataclasses import replace
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
@@ -94,7 +93,7 @@ class Decoration:
         assembly = Assembly(plan, self.options, traced=True)
         plan, stays_written = assembly.plan, has_costly_guards(assembly) or gains_nothing(assembly)
         if stays_written:
-            assembly.options = replace(self.options, shallow=0)
+            assembly.options = self.options.but(shallow=0)
         entry = self._function("compiled", assembly.body(member))
         for node, _ in assembly.functions.values():
             if node.name == plan.machine and any(map(plan.is_closure, plan.members)):

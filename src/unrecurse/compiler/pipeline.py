@@ -2,8 +2,8 @@
 
 import ast
 import os
-from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.result import Options
@@ -38,12 +38,11 @@ def checked(program: Program) -> Program:
     return program
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Assumptions:
+class Assumptions(NamedTuple):
     """What a guard on entry has established."""
 
-    bindings: list[ast.expr] = field(default_factory=list)
-    ints: Assumed = field(default_factory=dict)
+    bindings: list[ast.expr]
+    ints: Assumed
     countdown: Countdown | None = None
 
 

@@ -3,8 +3,7 @@
 import ast
 import os
 import sys
-from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
@@ -15,22 +14,25 @@ Style = Literal["loop", "fast", "generator"]
 _LEAST_LIMIT_TO_GO_NATIVE = 20_000
 
 
-def _shallow_levels() -> int | None:
-    levels = os.environ.get("UNRECURSE_SHALLOW")
-    return int(levels) if levels else None
-
-
-@dataclass(frozen=True)
 class Options:
-    style: Style = "loop"
-    max_depth: int = DEFAULT_MAX_DEPTH
-    tail: bool = False
-    # How many native calls deep the shallow path goes, where a test wants the machine sooner.
-    shallow: int | None = field(default_factory=_shallow_levels)
+    """`shallow` is how many native calls deep to go, where that is not the compiler's choice."""
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        style: Style = "loop",
+        max_depth: int = DEFAULT_MAX_DEPTH,
+        tail: bool = False,
+        shallow: int | None = None,
+    ):
+        self.style = style
         # `itertools.repeat` takes no more, and no memory holds as much.
-        object.__setattr__(self, "max_depth", min(self.max_depth, sys.maxsize))
+        self.max_depth = min(max_depth, sys.maxsize)
+        self.tail = tail
+        forced = os.environ.get("UNRECURSE_SHALLOW")  # by a test that wants the machine sooner
+        self.shallow = int(forced) if forced and shallow is None else shallow
+
+    def but(self, **changes: Any) -> "Options":
+        return Options(**vars(self) | changes)
 
     @property
     def goes_native(self) -> bool:
@@ -39,16 +41,20 @@ class Options:
         return self.style == "fast" and not is_off and self.max_depth >= _LEAST_LIMIT_TO_GO_NATIVE
 
 
-@dataclass
 class Conversion:
     """New syntax for one cycle. The module's own tree is never changed.
 
     A node that came from the user's text keeps its position; a new one borrows a position.
     """
 
-    # A `def` keeps its header, and may gain decorators. A lambda becomes any expression.
-    replacements: dict[ast.AST, ast.AST] = field(default_factory=dict)
-    # Statements to put just before a statement of the module, at its indentation.
-    preambles: dict[ast.stmt, list[ast.stmt]] = field(default_factory=dict)
-    # Recursive calls that still use the interpreter's stack.
-    left: list[Unsupported] = field(default_factory=list)
+    def __init__(
+        self,
+        replacements: dict[ast.AST, ast.AST] | None = None,
+        preambles: dict[ast.stmt, list[ast.stmt]] | None = None,
+    ):
+        # A `def` keeps its header, and may gain decorators. A lambda becomes any expression.
+        self.replacements = replacements or {}
+        # Statements to put just before a statement of the module, at its indentation.
+        self.preambles = preambles or {}
+        # Recursive calls that still use the interpreter's stack.
+        self.left: list[Unsupported] = []

@@ -7,7 +7,6 @@ def _ur_f__shallow(x, budget):
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 
 from unrecurse.compiler.pipeline import Pipeline
@@ -96,7 +95,7 @@ class ShallowPath:
             return body
         own = set(procedure.variables) - self.values.keeping_nothing_alive(procedure)
         shareable = self.values.locals_of(procedure) - {*own, *procedure.params}
-        return share_slots(replace(procedure, body=body), shareable)
+        return share_slots(procedure._replace(body=body), shareable)
 
     def _unrolled(self, procedure: Procedure) -> tuple[ir.Block, dict[str, Interval]]:
         countdown = self.countdown

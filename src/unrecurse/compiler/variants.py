@@ -1,7 +1,6 @@
 """A cycle's two variants: a general one, and a faster one that a guard selects on entry."""
 
 import ast
-from dataclasses import replace
 
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.pipeline import Assumptions, Pipeline
@@ -24,16 +23,16 @@ from unrecurse.passes.values import TYPED_BUILTINS, Assumed, Values
 
 def variants_of(plan: Plan, raw: Program, options: Options) -> tuple[Pipeline, Pipeline | None]:
     """The general variant, and the special one if there is anything to assume."""
-    program = simplify(replace(raw, genuine=raw.builtins if plan.trusting else frozenset()))
+    program = simplify(raw._replace(genuine=raw.builtins if plan.trusting else frozenset()))
     program = with_local_containers(program)
-    general = Pipeline(program, Assumptions(), options)
+    general = Pipeline(program, Assumptions([], {}), options)
     if any(map(plan.is_closure, plan.members)):
         return general, None
     unguarded, bindings = hoist_guards(program, plan.module)
     steady = program.builtins - patched_names(plan.module)  # these are checked on entry alone
     typed = steady & TYPED_BUILTINS
     tested = frozenset() if plan.trusting else _tested_types(unguarded, steady)
-    unguarded = replace(unguarded, genuine=program.genuine | typed | tested)
+    unguarded = unguarded._replace(genuine=program.genuine | typed | tested)
     ints = guess_integers(unguarded)
     if not bindings and not tested and not any(ints.values()):
         return general, None

@@ -11,8 +11,7 @@ generator or coroutine is not consumed on the spot by `yield from`, `for` or `aw
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from unrecurse.analysis.scopes import Function
 from unrecurse.emit.places import Place, intermediates, placed_nodes
@@ -32,14 +31,12 @@ _DECORATORS = {
 _MAX_BLOCKS = 19
 
 
-@dataclass
-class Driven:
+class Driven(NamedTuple):
     node: ast.AST
     left: list[ast.Call]  # the sites that still use the interpreter's stack
 
 
-@dataclass(frozen=True)
-class Callees:
+class Callees(NamedTuple):
     """What is known of them. The more it is, the less the calls cost and the fewer helpers."""
 
     own_name: str | None = None  # a name that stands for the function itself, undecorated

@@ -2,14 +2,13 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from unrecurse.analysis.scopes import COMPREHENSIONS, Function
 from unrecurse.ir import syntax
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where a node stands in the function."""
 
     in_handler: bool = False
@@ -25,15 +24,15 @@ def placed_nodes(function: Function) -> Iterator[tuple[ast.AST, Place]]:
         yield node, place
         if isinstance(node, ast.Try | ast.TryStar):
             blocks = place.blocks + bool(node.finalbody)
-            inside = replace(place, blocks=blocks + bool(node.handlers))
+            inside = place._replace(blocks=blocks + bool(node.handlers))
             pending += [(child, inside) for child in node.body + node.orelse]
             pending += [(child, Place(True, blocks + 2)) for child in node.handlers]
             pending += [(child, Place(True, blocks)) for child in node.finalbody]
             continue
         if isinstance(node, ast.For | ast.AsyncFor | ast.While):
-            place = replace(place, blocks=place.blocks + 1)
+            place = place._replace(blocks=place.blocks + 1)
         elif isinstance(node, ast.With | ast.AsyncWith):
-            place = replace(place, blocks=place.blocks + len(node.items))
+            place = place._replace(blocks=place.blocks + len(node.items))
         pending += [(child, place) for child in _evaluated(node)]
 
 

@@ -6,6 +6,9 @@ subtree. The only jump is `Exit`, which goes to the end of a `Catch` around it:
     while c: body    =>    (catch done (loop (if c () (exit done)) (catch next body)))
 
 Once a cycle has become a machine, an `Exit` may also name one of the machine's blocks.
+
+The compiler's classes are not dataclasses, whose import and set-up would add a fifth to the time
+of a first decoration.
 """
 
 from __future__ import annotations
@@ -13,7 +16,6 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from unrecurse.ir.syntax import descendants, placed, store
@@ -33,7 +35,7 @@ class Stmt:
     exits: frozenset[str] = frozenset()  # labels outside that it may jump to
     falls = True  # control may reach the next statement
 
-    def __post_init__(self) -> None:
+    def _complete(self) -> None:
         if self.BLOCKS:
             calls = returns = False
             exits = Stmt.exits
@@ -63,7 +65,7 @@ class Stmt:
         if not _KEEP_SYNTAX.issuperset(fields):
             state.pop("usage", None)
             state.pop("parts", None)
-        clone.__post_init__()
+        clone._complete()
         return clone
 
     def unless_same(self, fields: dict[str, Any]) -> Self:
@@ -154,27 +156,35 @@ def walk(block: Sequence[Stmt]) -> Iterator[Stmt]:
                 pending += getattr(stmt, name)[::-1]
 
 
-@dataclass(eq=False, repr=False)
 class Do(Stmt):
     """A Python statement that holds neither a recursive call nor a jump."""
 
     SYNTAX = ("node",)
-    node: ast.stmt
+    __match_args__ = ("node",)
+
+    def __init__(self, node: ast.stmt):
+        self.node = node
+        self._complete()
 
     def summarise(self) -> None:
         self.falls = not isinstance(self.node, ast.Raise)
         self.at = self.node
 
 
-@dataclass(eq=False, repr=False)
 class Let(Stmt):
     """Assign to one variable. A `lookup` only serves a guard, and goes when its guard goes."""
 
     SYNTAX = ("target", "value")
-    target: ast.Name
-    value: ast.expr
-    at: ast.AST | None = None
-    lookup: bool = False
+    __match_args__ = ("target", "value", "at")
+
+    def __init__(
+        self, target: ast.Name, value: ast.expr, at: ast.AST | None = None, lookup: bool = False
+    ):
+        self.target = target
+        self.value = value
+        self.at = at
+        self.lookup = lookup
+        self._complete()
 
 
 def let(name: str, value: ast.expr, at: ast.AST | None = None, lookup: bool = False) -> Let:
@@ -187,11 +197,14 @@ def _renamed(names: tuple[str, ...], values: Mapping[str, ast.expr | str]) -> tu
     return tuple(name for name in renamed if isinstance(name, str))
 
 
-@dataclass(eq=False, repr=False)
 class Release(Stmt):
     """End the lives of these variables' values, in this order."""
 
-    names: tuple[str, ...]
+    __match_args__ = ("names",)
+
+    def __init__(self, names: tuple[str, ...]):
+        self.names = names
+        self._complete()
 
     def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
         return self.but(names=_renamed(self.names, values))
@@ -202,7 +215,6 @@ class Release(Stmt):
         return Usage(frozenset(), names, names, frozenset())
 
 
-@dataclass(eq=False, repr=False)
 class Call(Stmt):
     """Call a procedure of the cycle, with one argument for each of its parameters.
 
@@ -211,15 +223,30 @@ class Call(Stmt):
     inlining. One that `leaks` stands in a generator expression, whose handler has been taken away.
     """
 
-    target: ast.Name | None
-    callee: str
-    args: list[ast.expr]
-    at: ast.AST | None = None
-    tail: bool = False
-    saves: tuple[str, ...] = ()
-    releases: tuple[str, ...] = ()
-    rare: bool = False
-    leaks: bool = False
+    __match_args__ = ("target", "callee", "args")
+
+    def __init__(
+        self,
+        target: ast.Name | None,
+        callee: str,
+        args: list[ast.expr],
+        at: ast.AST | None = None,
+        tail: bool = False,
+        saves: tuple[str, ...] = (),
+        releases: tuple[str, ...] = (),
+        rare: bool = False,
+        leaks: bool = False,
+    ):
+        self.target = target
+        self.callee = callee
+        self.args = args
+        self.at = at
+        self.tail = tail
+        self.saves = saves
+        self.releases = releases
+        self.rare = rare
+        self.leaks = leaks
+        self._complete()
 
     def summarise(self) -> None:
         self.calls = True
@@ -236,14 +263,17 @@ class Call(Stmt):
         return super().substituted(values).but(releases=_renamed(self.releases, values))
 
 
-@dataclass(eq=False, repr=False)
 class Return(Stmt):
     """Evaluate the result, end the lives of `releases`, and leave the procedure."""
 
     SYNTAX = ("value",)
-    value: ast.expr
-    at: ast.AST | None = None
-    releases: tuple[str, ...] = ()
+    __match_args__ = ("value", "at")
+
+    def __init__(self, value: ast.expr, at: ast.AST | None = None, releases: tuple[str, ...] = ()):
+        self.value = value
+        self.at = at
+        self.releases = releases
+        self._complete()
 
     def summarise(self) -> None:
         self.returns = True
@@ -253,78 +283,117 @@ class Return(Stmt):
         return super().substituted(values).but(releases=_renamed(self.releases, values))
 
 
-@dataclass(eq=False, repr=False)
 class If(Stmt):
     """A branch. A guard says what it `assumes`: while that holds, `then` is always taken."""
 
     BLOCKS = ("then", "orelse")
     SYNTAX = ("test",)
-    test: ast.expr
-    then: Block
-    orelse: Block = field(default_factory=list)
-    at: ast.AST | None = None
-    assumes: ast.expr | None = None
+    __match_args__ = ("test", "then", "orelse")
+
+    def __init__(
+        self,
+        test: ast.expr,
+        then: Block,
+        orelse: Block | None = None,
+        at: ast.AST | None = None,
+        assumes: ast.expr | None = None,
+    ):
+        self.test = test
+        self.then = then
+        self.orelse = orelse or []
+        self.at = at
+        self.assumes = assumes
+        self._complete()
 
     def summarise(self) -> None:
         self.falls = falls(self.then) or falls(self.orelse)
 
 
-@dataclass(eq=False, repr=False)
 class Loop(Stmt):
     """Repeat the body until something jumps out."""
 
     BLOCKS = ("body",)
-    body: Block
-    at: ast.AST | None = None
+    __match_args__ = ("body",)
+
+    def __init__(self, body: Block, at: ast.AST | None = None):
+        self.body = body
+        self.at = at
+        self._complete()
 
     def summarise(self) -> None:
         self.falls = False
 
 
-@dataclass(eq=False, repr=False)
 class For(Stmt):
     """Run the body for each item. A `resumable` loop's iterable is a variable with an iterator."""
 
     BLOCKS = ("body",)
     SYNTAX = ("iterable", "target")
-    target: ast.expr
-    iterable: ast.expr
-    body: Block
-    at: ast.AST | None = None
-    is_async: bool = False
-    resumable: bool = False
+    __match_args__ = ("target", "iterable", "body")
+
+    def __init__(
+        self,
+        target: ast.expr,
+        iterable: ast.expr,
+        body: Block,
+        at: ast.AST | None = None,
+        is_async: bool = False,
+        resumable: bool = False,
+    ):
+        self.target = target
+        self.iterable = iterable
+        self.body = body
+        self.at = at
+        self.is_async = is_async
+        self.resumable = resumable
+        self._complete()
 
 
-@dataclass(eq=False, repr=False)
 class Catch(Stmt):
     BLOCKS = ("body",)
-    label: str
-    body: Block
+    __match_args__ = ("label", "body")
+
+    def __init__(self, label: str, body: Block):
+        self.label = label
+        self.body = body
+        self._complete()
 
     def summarise(self) -> None:
         self.falls = self.label in self.exits or falls(self.body)
         self.exits -= {self.label}
 
 
-@dataclass(eq=False, repr=False)
 class Exit(Stmt):
-    label: str
-    at: ast.AST | None = None
+    __match_args__ = ("label",)
+
+    def __init__(self, label: str, at: ast.AST | None = None):
+        self.label = label
+        self.at = at
+        self._complete()
 
     def summarise(self) -> None:
         self.exits = frozenset((self.label,))
         self.falls = False
 
 
-@dataclass(eq=False, repr=False)
 class Handler(Stmt):
     """One `except` clause. It stands only in a Try's `handlers`."""
 
     BLOCKS = ("body",)
-    catches: ast.expr | None
-    target: ast.Name | None
-    body: Block
-    at: ast.AST | None = None
+    __match_args__ = ("catches", "target", "body")
+
+    def __init__(
+        self,
+        catches: ast.expr | None,
+        target: ast.Name | None,
+        body: Block,
+        at: ast.AST | None = None,
+    ):
+        self.catches = catches
+        self.target = target
+        self.body = body
+        self.at = at
+        self._complete()
 
     def summarise(self) -> None:
         self.falls = falls(self.body)
@@ -339,15 +408,26 @@ class Handler(Stmt):
         )
 
 
-@dataclass(eq=False, repr=False)
 class Try(Stmt):
     BLOCKS = ("body", "handlers", "orelse", "final")
-    body: Block
-    handlers: Block
-    orelse: Block = field(default_factory=list)
-    final: Block = field(default_factory=list)
-    at: ast.AST | None = None
-    star: bool = False
+    __match_args__ = ("body", "handlers", "orelse", "final")
+
+    def __init__(
+        self,
+        body: Block,
+        handlers: Block,
+        orelse: Block | None = None,
+        final: Block | None = None,
+        at: ast.AST | None = None,
+        star: bool = False,
+    ):
+        self.body = body
+        self.handlers = handlers
+        self.orelse = orelse or []
+        self.final = final or []
+        self.at = at
+        self.star = star
+        self._complete()
 
     def summarise(self) -> None:
         completes = falls(self.body) and falls(self.orelse)
@@ -364,22 +444,30 @@ class Try(Stmt):
         )
 
 
-@dataclass(eq=False, repr=False)
 class With(Stmt):
     BLOCKS = ("body",)
     SYNTAX = ("item",)
-    item: ast.withitem
-    body: Block
-    at: ast.AST | None = None
-    is_async: bool = False
+    __match_args__ = ("item", "body")
+
+    def __init__(
+        self, item: ast.withitem, body: Block, at: ast.AST | None = None, is_async: bool = False
+    ):
+        self.item = item
+        self.body = body
+        self.at = at
+        self.is_async = is_async
+        self._complete()
 
 
-@dataclass(eq=False, repr=False)
 class Tick(Stmt):
     """Where a machine goes one level deeper. The runaway check is put here or on a loop around."""
 
-    at: ast.AST | None = None
-    pushes: Literal["nothing", "one", "many"] = "one"
+    def __init__(
+        self, at: ast.AST | None = None, pushes: Literal["nothing", "one", "many"] = "one"
+    ):
+        self.at = at
+        self.pushes = pushes
+        self._complete()
 
 
 class Remark(NamedTuple):

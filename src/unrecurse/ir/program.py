@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Scope
 from unrecurse.ir.nodes import Block, Remark, Stmt, walk
@@ -57,8 +57,7 @@ class Names:
         return other
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Procedure:
+class Procedure(NamedTuple):
     name: str
     scope: Scope
     params: list[str]
@@ -67,22 +66,21 @@ class Procedure:
     shared: frozenset[str] = frozenset()  # variables that an inner scope assigns
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Program:
+class Program(NamedTuple):
     procedures: dict[str, Procedure]
     names: Names
     declarations: list[ast.stmt]  # `global` and `nonlocal`
+    remarks: list[Remark]
     # The names in the user's code that the file leaves to the builtins.
     builtins: frozenset[str] = frozenset()
     # Values for the parameters that lowering has added, which each member's entry supplies.
-    supplied: dict[str, ast.expr] = field(default_factory=dict)
+    supplied: Mapping[str, ast.expr] = {}
     # Values for the parameters that passes have added, at the outermost call.
-    initial: dict[str, ast.expr] = field(default_factory=dict)
+    initial: Mapping[str, ast.expr] = {}
     # Those of `builtins` whose results may be relied on, because nobody has patched them.
     genuine: frozenset[str] = frozenset()
     # The paths, such as `self.seen`, that lead to a list, a set or a dict of exactly that type.
     containers: frozenset[str] = frozenset()
-    remarks: list[Remark] = field(default_factory=list)
 
     @property
     def first(self) -> Procedure:
@@ -100,14 +98,14 @@ class Program:
         return frozenset((*procedure.variables, *procedure.params, *self.names.temporaries))
 
     def with_procedures(self, change: Callable[[Procedure], Procedure]) -> "Program":
-        return replace(self, procedures={name: change(p) for name, p in self.procedures.items()})
+        return self._replace(procedures={name: change(p) for name, p in self.procedures.items()})
 
     def with_bodies(self, change: Callable[[Procedure], Block]) -> "Program":
-        return self.with_procedures(lambda procedure: replace(procedure, body=change(procedure)))
+        return self.with_procedures(lambda procedure: procedure._replace(body=change(procedure)))
 
     def fork(self) -> "Program":
         """The same program, for a variant whose new names and remarks are its own."""
-        return replace(self, names=self.names.copy(), remarks=list(self.remarks))
+        return self._replace(names=self.names.copy(), remarks=list(self.remarks))
 
 
 @any_depth

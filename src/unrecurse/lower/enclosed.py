@@ -5,7 +5,6 @@ Once the expression is a loop, a lambda gives such a read a scope of its own aga
 
 import ast
 from collections.abc import Collection
-from dataclasses import replace
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
@@ -28,4 +27,4 @@ def enclose_doubtful_reads(procedure: Procedure, enclosed: Collection[ast.Name])
     def enclose(stmt: ir.Stmt) -> ir.Block:
         return [stmt.with_syntax(lambda root: copy(root, reads))]
 
-    return replace(procedure, body=rewrite(procedure.body, enclose)) if reads else procedure
+    return procedure._replace(body=rewrite(procedure.body, enclose)) if reads else procedure

@@ -58,7 +58,7 @@ def lower_cycle(plan: Plan) -> Program:
     )
     supplied = {name: expression("{}") for name in tables.values()}
     declared = _declarations(plan, outside)
-    return Program(procedures, names, declared, builtins, supplied, remarks=remarks)
+    return Program(procedures, names, declared, remarks, builtins, supplied)
 
 
 def lower_comprehensions(
@@ -68,7 +68,7 @@ def lower_comprehensions(
     builder = Statements(plan, member, _names_in([member]), inline=True)
     procedure = _lower(builder, prepared, _sites_of(plan, member))
     declared = _declared(member.declared_global, member.declared_nonlocal)
-    return Program({procedure.name: procedure}, builder.names, declared), builder.sites
+    return Program({procedure.name: procedure}, builder.names, declared, []), builder.sites
 
 
 def _sites_of(plan: Plan, member: Scope) -> list[Site]:

@@ -8,7 +8,6 @@ a proof that the recursion ends: a runaway would multiply for hours before it me
 """
 
 import ast
-from dataclasses import replace
 from functools import partial, reduce
 
 from unrecurse.ir import nodes as ir
@@ -37,7 +36,7 @@ def accumulate(program: Program, values: Values, ends: bool) -> Program:
         if accumulator.remarks:
             initial = {**program.initial, accumulator.name: ast.Constant(accumulator.identity)}
             program.remarks.extend(accumulator.remarks)
-            return replace(result, initial=initial)
+            return result._replace(initial=initial)
     return program
 
 
@@ -54,7 +53,7 @@ class _Accumulator:
         extended = rewrite(procedure.body, self._pass_along)
         body = rewrite(replace_endings(extended, partial(self._ending, procedure)), self._finish)
         body = self._threaded(procedure, body)
-        return replace(procedure, params=[*procedure.params, self.name], body=body)
+        return procedure._replace(params=[*procedure.params, self.name], body=body)
 
     def _pass_along(self, stmt: ir.Stmt) -> ir.Block | None:
         if not isinstance(stmt, ir.Call):

@@ -10,7 +10,6 @@ methods that are called, which a guard on entry must check.
 import ast
 import functools
 from collections import Counter, defaultdict
-from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
 from unrecurse.analysis.assignments import Assignments, Field, Variable, last_word
@@ -98,7 +97,7 @@ def _stored_values(module: Module) -> dict[tuple[type, str], list[ast.expr]]:
 def with_containers(program: Program, paths: set[str]) -> Program:
     if not paths:
         return program
-    program = replace(program, containers=program.containers | paths)
+    program = program._replace(containers=program.containers | paths)
     return program.with_bodies(lambda procedure: _looked_up_late(program, procedure))
 
 

@@ -8,7 +8,6 @@ the handlers, so a function without one pays nothing.
 """
 
 import itertools
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
@@ -25,8 +24,7 @@ class Continuation(NamedTuple):
     handlers: Handlers
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Continued:
+class Continued(NamedTuple):
     """No block falls through. A call that is no tail call is followed by an exit to its sequel."""
 
     program: Program

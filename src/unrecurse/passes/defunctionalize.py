@@ -7,7 +7,7 @@
 """
 
 import ast
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness
@@ -23,8 +23,7 @@ from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.segments import any_depth
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Machine:
+class Machine(NamedTuple):
     """Blocks that only assign, test and jump. A Return in them ends the whole run."""
 
     program: Program

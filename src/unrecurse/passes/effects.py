@@ -31,12 +31,12 @@ class Effects(NamedTuple):
 def effects_of(program: Program) -> Effects:
     statements = [(p, stmt) for p in program.procedures.values() for stmt in ir.walk(p.body)]
     recovers = any(_may_recover(stmt) for _, stmt in statements)
-    locals_ = {p: program.locals_of(p) for p in program.procedures.values()}
+    locals_ = {name: program.locals_of(p) for name, p in program.procedures.items()}
     unknown, stores, stored = False, False, set[str]()
     mentioned = set()
     for procedure, stmt in statements:
         unknown |= isinstance(stmt, ir.With) or (isinstance(stmt, ir.For) and stmt.is_async)
-        stored |= stmt.usage.touches - locals_[procedure]
+        stored |= stmt.usage.touches - locals_[procedure.name]
         if isinstance(stmt, ir.Do) and not stmt.falls and not recovers:
             continue  # the run ends here
         for node in stmt.parts:

@@ -5,7 +5,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
@@ -56,7 +55,7 @@ class Inliner:
 
     def copied(self, call: ir.Call, body: ir.Block) -> ir.Block:
         """`body` is the callee's, or as much of it as this call can reach."""
-        callee = replace(self.program.procedures[call.callee], body=body)
+        callee = self.program.procedures[call.callee]._replace(body=body)
         names = self.program.names
         assigned = ir.touched(callee.body)
         spelled: dict[str, ast.expr | str] = {}

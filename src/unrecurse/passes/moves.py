@@ -8,7 +8,6 @@ Releases must be explicit. The target must be empty meanwhile, as a store ends i
 
 import ast
 from collections import Counter
-from dataclasses import replace
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, held_before
@@ -18,7 +17,7 @@ from unrecurse.runtime.segments import any_depth
 
 
 def without_moves(values: Values, procedure: Procedure, body: ir.Block) -> ir.Block:
-    return _Moves(values, replace(procedure, body=body)).block(body)
+    return _Moves(values, procedure._replace(body=body)).block(body)
 
 
 def _mentioned(stmt: ir.Stmt) -> frozenset[str]:

@@ -6,7 +6,6 @@
 """
 
 import ast
-from dataclasses import replace
 
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.ir import nodes as ir
@@ -83,10 +82,10 @@ def count_tail_calls(program: Program, countdown: Countdown | None) -> Program:
 
     def extended(procedure: Procedure) -> Procedure:
         body = rewrite(procedure.body, counted)
-        return replace(procedure, params=[*procedure.params, count], body=body)
+        return procedure._replace(params=[*procedure.params, count], body=body)
 
     initial = {**program.initial, count: ast.Constant(0)}
-    return replace(program.with_procedures(extended), initial=initial)
+    return program.with_procedures(extended)._replace(initial=initial)
 
 
 def limit_depth(machine: Machine, body: ir.Block, max_depth: int, unrolls: bool) -> ir.Block:

@@ -5,7 +5,7 @@ again in between. A function is known throughout by its place in the user's own 
 """
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
@@ -178,7 +178,7 @@ class _Job:
         owners = (scope for m in cycle.members for scope in (m, m.defining_class) if scope)
         uses = (self.decorated.get(self._place(owner)) for owner in owners)
         tail = any(use and use.options.get("tail") for use in uses)
-        return replace(self.defaults, max_depth=limit, tail=tail)
+        return self.defaults.but(max_depth=limit, tail=tail)
 
     def _attempt(self, cycle: Cycle, options: Options) -> _Attempt | None:
         document, members = self.document, cycle.members
@@ -189,7 +189,7 @@ class _Job:
                 self.remarks.append(refused(document, refusal, members))
                 return None
             # The decorator is gone, so a second run would convert it in this way.
-            if attempt := self._attempt(cycle, replace(options, tail=False)):
+            if attempt := self._attempt(cycle, options.but(tail=False)):
                 verdict = "is converted without tail=True"
                 self.remarks.append(refused(document, refusal, members, verdict))
             return attempt
@@ -211,7 +211,7 @@ class _Job:
         cycle, options, _, _ = attempts[0]
         if options.style != "generator":
             flatter: Style = "loop" if options.style == "fast" else "generator"
-            second = self._attempt(cycle, replace(options, style=flatter))
+            second = self._attempt(cycle, options.but(style=flatter))
             return self._compiling([second] if second else [])
         reason = f"Python cannot compile the result ({error})"
         refusal = Unsupported(cycle.members[0].node, reason, "move its inner blocks to a function")

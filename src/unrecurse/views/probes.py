@@ -1,7 +1,6 @@
 """A cycle's general machine, with calls that tell a Recorder what it does and show it the stack."""
 
 import ast
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -64,7 +63,7 @@ class Probed(Form):
         for label, continuation in continued.continuations.items():
             resumed = self._probe("RUN.resume(SITE)", SITE=self._site(continuation.call, label))
             blocks[label] = [ir.Do(ast.Expr(resumed)), *blocks[label]]
-        return replace(continued, blocks=blocks)
+        return continued._replace(blocks=blocks)
 
     def _probe(self, template: str, **holes: Hole) -> ast.expr:
         return expression(template, RUN=self._run, STACK=self._stack, **holes)

@@ -7,7 +7,6 @@ import inspect
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -91,7 +90,7 @@ def _with_probes(text: str, recorder: Recorder) -> tuple[str, list[Remark]]:
         except Unsupported:
             if options.tail:
                 raise
-            conversion = convert_cycle(document.module, cycle, replace(options, style="generator"))
+            conversion = convert_cycle(document.module, cycle, options.but(style="generator"))
             add_probes(document, cycle, conversion, recorder)
             return conversion
 
