@@ -44,7 +44,7 @@ def names_bound_by(node: ast.AST) -> list[str]:
     return [name] if isinstance(name, str) else []
 
 
-def _own_names(node: ast.AST) -> frozenset[str]:
+def own_names(node: ast.AST) -> frozenset[str]:
     """The names that mean something else inside this scope. A class hides none from its methods."""
     if isinstance(node, Comprehension):
         targets = [part for clause in node.generators for part in descendants(clause.target)]
@@ -93,7 +93,7 @@ def mentions(roots: Iterable[ast.AST]) -> Iterator[tuple[ast.Name, ast.AST | Non
         elif type(node) in _OPENERS:
             header, interior = header_and_interior(node)
             pending += [(child, hidden, holder) for child in header]
-            hidden |= _own_names(node)
+            hidden |= own_names(node)
             pending += [(child, hidden, holder or node) for child in interior]
         else:
             for child in children(node):
@@ -173,7 +173,7 @@ def _would_capture(holder: ast.AST, incoming: ast.expr | str) -> set[str]:
         n
         for inner in descendants(holder)
         if type(inner) in _OPENERS
-        for n in _own_names(inner) & names
+        for n in own_names(inner) & names
     }
 
 

@@ -29,6 +29,7 @@ from unrecurse.ir.syntax import (
 from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, header_and_interior, mentions, usage
 from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
+from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
 from unrecurse.lower.sites import adapted
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
@@ -142,7 +143,8 @@ class _Clauses:
         self.builder = builder
         self.node = node
         self.own = self._rename_targets()
-        self.first = open_iterable(builder, node.generators[0].iter, waits)
+        first = in_its_order(node.generators[0].iter, FIRST_CLAUSE_IS_HEADER)
+        self.first = open_iterable(builder, first, waits)
         self._box_captured()
 
     def _rename_targets(self) -> tuple[str, ...]:
@@ -200,7 +202,7 @@ class _Clauses:
                 if not later:
                     produce()
                 else:
-                    inner = open_iterable(builder, later[0].iter)
+                    inner = open_iterable(builder, in_its_order(later[0].iter, was_header=True))
                     if isinstance(inner, ast.Call) and _makes_generator(builder, inner):
                         # The driver must see the call in the loop's header.
                         become(inner, settle_arguments(builder, inner))
@@ -247,7 +249,7 @@ def _open_map_or_filter(builder: Builder, node: ast.Call, waits: bool) -> Source
     filters = builder.origin(node.func) == "builtins.filter"
     callee = builder.evaluated(function, "function")
     if len(iterables) == 1:
-        items = open_iterable(builder, iterables[0], waits)
+        items = open_iterable(builder, in_its_order(iterables[0], was_header=False), waits)
     else:
         zipped = call(expression("zip"), [builder.evaluated(part) for part in iterables])
         items = builder.named(placed(zipped, node), "iterator")

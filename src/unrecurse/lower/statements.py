@@ -10,6 +10,7 @@ from unrecurse.lower.consumers import collected
 from unrecurse.lower.expressions import Expressions
 from unrecurse.lower.iteration import is_lazy, open_iterable, write_loop
 from unrecurse.lower.patterns import lower_match
+from unrecurse.lower.quirks import in_its_order
 from unrecurse.runtime.segments import any_depth
 
 Loop = tuple[str, str]  # the labels for `break` and `continue`
@@ -137,7 +138,8 @@ class Statements(Expressions):
             def body(following: str) -> None:
                 self.emit(*self.suite(node.body, (done, following)))
 
-            write_loop(self, node.target, open_iterable(self, node.iter), body, node)
+            items = in_its_order(node.iter, was_header=True) if node in self.spine else node.iter
+            write_loop(self, node.target, open_iterable(self, items), body, node)
             self.emit(*self.suite(node.orelse, outer))
 
     def _try(self, node: ast.Try | ast.TryStar, loop: Loop) -> None:

@@ -225,15 +225,18 @@ class Values:
 
     @cached_property
     def never_literal(self) -> set[str]:
-        """The variables in whose place CPython would object to a number, as in `0 is None`."""
+        """The variables in whose place CPython would object to a number, as in `0 is None`.
+
+        It also builds a set of numbers in another order than a set of variables.
+        """
         found: list[ast.expr] = []
         for stmt in self.program.statements():
             for node in stmt.parts:
                 match node:
                     case ast.Subscript(operand) | ast.Call(operand):
                         found.append(operand)
-                    case ast.MatchClass(name) | ast.MatchValue(name):
-                        found += (part for part in descendants(name) if isinstance(part, ast.Name))
+                    case ast.MatchClass(whole) | ast.MatchValue(whole) | (ast.Set() as whole):
+                        found += (part for part in descendants(whole) if isinstance(part, ast.Name))
                     case ast.Compare(left, operators, others) if any(
                         isinstance(operator, ast.Is | ast.IsNot) for operator in operators
                     ):

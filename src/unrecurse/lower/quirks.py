@@ -1,0 +1,36 @@
+"""What CPython's own compiler treats differently once lowering has moved it."""
+
+import ast
+import sys
+
+from unrecurse.analysis.scopes import Comprehension
+from unrecurse.ir.program import Names
+from unrecurse.ir.syntax import descendants, expression, placed
+from unrecurse.ir.variables import header_and_interior, mentions, own_names, own_nodes
+
+# Whether a comprehension's first iterable is compiled as the header of a loop is.
+FIRST_CLAUSE_IS_HEADER = sys.version_info < (3, 15)
+
+
+def in_its_order(iterable: ast.expr, was_header: bool) -> ast.expr:
+    """The same items in the same order, wherever this comes to stand.
+
+    In the header of a loop a set of constants becomes a frozenset, whose table has another size.
+    """
+    parts = descendants(iterable)
+    if not isinstance(iterable, ast.Set) or any(isinstance(part, ast.Name) for part in parts):
+        return iterable
+    template = "(item for _ in (0,) for item in XS)" if was_header else "iter(XS)"
+    return placed(expression(template, XS=iterable), iterable)
+
+
+def rename_targets_like(free: set[str], body: list[ast.stmt], names: Names) -> None:
+    """From 3.12 CPython may confuse a comprehension's target with a free variable of its name.
+
+    The user's code had the two in different functions, which are about to be merged.
+    """
+    for node in own_nodes(body) if free else ():
+        if isinstance(node, Comprehension) and (clashes := own_names(node) & free):
+            renames = {name: names.renamed(name) for name in sorted(clashes)}
+            for name, _ in list(mentions(header_and_interior(node)[1])):
+                name.id = renames.get(name.id, name.id)
