@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 
 import pytest
 
@@ -12,3 +14,14 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session", autouse=True)
 def own_code_cache(tmp_path_factory):
     os.environ["UNRECURSE_CACHE_DIR"] = str(tmp_path_factory.mktemp("code-cache"))
+
+
+@pytest.fixture
+def ctrl_c_raises():
+    """A background job ignores it, and Python drops one that strikes during a collection."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()
+    signal.signal(signal.SIGINT, previous)

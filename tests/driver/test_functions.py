@@ -207,7 +207,7 @@ def test_adopted_function_resolves_to_the_twin():
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.parametrize("call", ["f(n + 1)", "for _ in gen(n): pass"])
-def test_interrupt_passes_through_every_pending_call(call):
+def test_interrupt_passes_through_every_pending_call(call, ctrl_c_raises):
     scope = load_driven(
         f"""
         def f(n):

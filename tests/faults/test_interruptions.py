@@ -1,11 +1,12 @@
 """Ctrl-C and MemoryError in the middle of a deep run."""
 
-import gc
 import signal
 import sys
 
 import pytest
 from faults.shapes import each_shape
+
+pytestmark = pytest.mark.usefixtures("ctrl_c_raises")
 
 DEEP = 5000
 
@@ -69,13 +70,6 @@ each_fault = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(autouse=True)
-def ctrl_c_raises():
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, previous)
-
-
 @each_shape
 @each_fault
 def test_the_function_works_afterwards(shape, fault, kind, load):
@@ -109,7 +103,6 @@ def test_every_finally_and_with_runs_in_order(shape, fault, kind, load):
 def test_an_interrupt_at_any_moment_skips_no_outer_level(shape, load):
     """As in CPython, the level that it strikes may lose its own clean-up, but no other may."""
     module = load(shape, text=guarded(shape))
-    gc.collect()  # Python drops an interrupt that strikes in the finaliser of earlier garbage
     previous = signal.signal(signal.SIGALRM, lambda *_: interrupt())
     try:
         for moment in range(1, 25):

@@ -21,6 +21,7 @@ from fuzz.shrink import shrink
 from fuzz.support import FINALISED, HELD
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.case"))
+SEEDS = range(30)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -32,14 +33,15 @@ def compiler_is_loaded():
 @pytest.mark.parametrize("family", [logged_program, quiet_program])
 # A nearby seed gives no smaller program, so `shrink` works on the syntax instead.
 @settings(
-    max_examples=30,
+    max_examples=len(SEEDS),
     derandomize=True,
     database=None,
     deadline=None,
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
-@given(seed=strategies.integers(0, 2**32))
+# Not `integers`, whose values depend on the constants in whatever modules have been imported.
+@given(seed=strategies.sampled_from(SEEDS))
 def test_random_programs(family, seed):
     fault = first_fault(family(random.Random(seed)), all_ways(seed))
     assert fault is None, str(shrink(fault))

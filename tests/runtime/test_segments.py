@@ -138,7 +138,7 @@ def test_asyncio_sees_the_same_task():
 
 
 @pytest.mark.parametrize("error", [None, MemoryError()])
-def test_an_interrupt_unwinds_every_level(error):
+def test_an_interrupt_unwinds_every_level(error, ctrl_c_raises):
     log = []
 
     @any_depth
