@@ -13,7 +13,7 @@ from unrecurse.attach.source_file import SourceFile, locate
 from unrecurse.compiler.code_objects import compile_maker
 from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
 from unrecurse.compiler.result import Options
-from unrecurse.lower.plan import enclosing
+from unrecurse.lower.plan import enclosing, is_let_go
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
 from unrecurse.runtime.stack_depth import room_left
 
@@ -69,6 +69,8 @@ def _build(
             if refusal.node is member.node or refusal.node in member.nodes:
                 raise refusal
     cycle = cycle_of(file.module, cycles, member)
+    if cycle and not options.tail and any(map(is_let_go, cycle.members)):
+        cycle = None
     data = cycle and _compiled(file, cycle, member, options, hop_limit, is_watched)
     if data and data["kind"] != "driven":
         return data
@@ -91,7 +93,7 @@ def _compiled(
         attempts.reverse()  # the driver keeps the body as written at every depth
     for attempt in attempts:
         try:
-            return _described(file, attempt(), options.max_depth)
+            return _described(file, attempt(), options)
         except Unsupported:
             if options.tail:
                 raise
@@ -123,10 +125,10 @@ def _with_checked_closures(
     return data | {"codes": codes, "has_checks": True}
 
 
-def _described(file: SourceFile, unit: Unit, max_depth: int) -> dict[str, Any]:
+def _described(file: SourceFile, unit: Unit, options: Options) -> dict[str, Any]:
     plan, member = unit.plan, unit.member
     makers = [
-        compile_maker(unit, part, max_depth, file.filename)
+        compile_maker(unit, part, options.max_depth, file.filename)
         for part in (unit.functions, [unit.front])
     ]
     members = [member, *(m for m in plan.members if m is not member and unit.kind != "driven")]
@@ -148,7 +150,8 @@ def _described(file: SourceFile, unit: Unit, max_depth: int) -> dict[str, Any]:
             for name, (role, owner, variable) in plan.symbols.items()
             if name in free
         ),
-        "max_depth": max_depth,
+        "max_depth": options.max_depth,
+        "tail": options.tail,
     }
 
 

@@ -6,8 +6,10 @@ import gc
 from functools import partial, update_wrapper
 from types import FunctionType
 
-from unrecurse.attach.replacement import replacement
+from unrecurse.attach.link import Blueprint
+from unrecurse.attach.replacement import is_named_already, replacement
 from unrecurse.attach.safety_net import protect
+from unrecurse.attach.source import blueprint_of
 from unrecurse.runtime.portable.caches import open_cache
 
 TYPE_CHECKING = False
@@ -23,9 +25,20 @@ def cached_replacement(cached: Any, max_depth: int | None, tail: bool) -> Any:
         and "cache_parameters" not in function.__dict__
         and not type(cached).cache_info(cached).misses
         and function in gc.get_referents(cached)
+        and _is_only_ours(cached, function, blueprint_of(function, max_depth, tail))
     ):
         return replacement(function, max_depth, tail, partial(open_cache, cached))
     return _kept_shut(cached, max_depth)
+
+
+def _is_only_ours(cached: Any, function: FunctionType, compiled: object) -> bool:
+    """If other code held this cache, it would be left with one that the function no longer uses.
+
+    A function is not compiled if another decorator has had its cache.
+    """
+    if isinstance(compiled, Blueprint):
+        return not is_named_already(compiled, function, cached)
+    return compiled is not None
 
 
 def _kept_shut(cached: Any, max_depth: int | None) -> Any:

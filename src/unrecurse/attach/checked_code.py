@@ -6,6 +6,7 @@ from types import CodeType
 
 from unrecurse.attach import code_cache
 from unrecurse.attach.checkpoint import link
+from unrecurse.attach.files import read_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,8 +36,7 @@ def replacements(source: bytes, filename: str) -> dict[CodeType, CodeType]:
 def function_code(code: CodeType, max_depth: int | None) -> CodeType | None:
     """The checked code for one function, unless its source is missing or stale."""
     try:
-        with open(code.co_filename, "rb") as file:
-            source = file.read()
+        source = read_bytes(code.co_filename)
     except (OSError, ValueError):
         return None
     place = code.co_qualname, code.co_firstlineno

@@ -11,6 +11,7 @@ import os
 import sys
 from _thread import get_ident
 
+from unrecurse.attach.files import read_bytes, write_bytes
 from unrecurse.version import __version__
 
 try:
@@ -26,8 +27,7 @@ _build: bytes | None = None
 
 def load(key: tuple[str | bytes, ...]) -> object | None:
     try:
-        with open(_path(key), "rb", buffering=0) as file:
-            content = file.read()
+        content = read_bytes(_path(key))
     except OSError:
         return None
     payload = content[DIGEST_SIZE:]
@@ -64,8 +64,7 @@ def _write_atomically(path: str, content: bytes) -> None:
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     draft = f"{path}.{os.getpid()}.{get_ident()}.tmp"
     try:
-        with open(draft, "wb") as file:
-            file.write(content)
+        write_bytes(draft, content)
         os.replace(draft, path)
     finally:
         if os.path.exists(draft):

@@ -119,13 +119,19 @@ def _decorate_methods(cls: type, decorate: Callable[[Any], Any]) -> None:
         if id(value) not in done:
             done[id(value)] = decorate(value)
         if done[id(value)] is not value:
-            type.__setattr__(cls, name, done[id(value)])
+            try:
+                type.__setattr__(cls, name, done[id(value)])  # past any that the metaclass has
+            except TypeError:
+                setattr(cls, name, done[id(value)])  # which is not allowed for one written in C
 
 
 def _is_lent(value: object, cls: type) -> bool:
-    """By the standard library, which may look for it: a protocol's `__init__` must be that one."""
-    home = value.__module__ if type(value) is FunctionType else None
-    return home != cls.__module__ and home in sys.stdlib_module_names
+    """By code that may look for it: a protocol's `__init__`, or `visit = Base.visit`."""
+    if type(value) is not FunctionType:
+        return False
+    owner, home = value.__qualname__.split(".")[-2:-1], value.__module__
+    is_named_elsewhere = owner not in ([cls.__name__], ["<locals>"])
+    return is_named_elsewhere or (home != cls.__module__ and home in sys.stdlib_module_names)
 
 
 def _wrapper(

@@ -5,12 +5,21 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from importlib.machinery import ModuleSpec, SourceFileLoader, SourcelessFileLoader
+from importlib import import_module
+from importlib.machinery import (
+    BuiltinImporter,
+    FrozenImporter,
+    ModuleSpec,
+    PathFinder,
+    SourceFileLoader,
+    SourcelessFileLoader,
+)
 from importlib.util import find_spec
 from pkgutil import get_importer
 from types import CodeType, ModuleType
 
 from unrecurse.attach.checked_code import script_code
+from unrecurse.attach.files import read_bytes
 from unrecurse.attach.install import is_off
 
 
@@ -27,13 +36,31 @@ def enter_directory_of(script: str | None) -> None:
     if not sys.flags.safe_path:
         del sys.path[0]
     if script is not None and _is_importable(script):
-        sys.path.insert(0, _absolute(script))
+        folder = _absolute(script)
     elif sys.flags.safe_path:
         return
     elif script is None:
-        sys.path.insert(0, os.getcwd())
+        folder = os.getcwd()
     else:
-        sys.path.insert(0, "" if script == "-" else os.path.dirname(os.path.realpath(script)))
+        folder = "" if script == "-" else os.path.dirname(os.path.realpath(script))
+    _make_way_for_modules_in(folder)
+    sys.path.insert(0, folder)
+
+
+def _make_way_for_modules_in(folder: str) -> None:
+    """The program's own `ast.py` or `token.py` is what it must import, and what we must not."""
+    try:
+        files = os.listdir(folder or os.curdir)
+    except OSError:
+        return
+    for name in sorted(sys.stdlib_module_names & {file.removesuffix(".py") for file in files}):
+        own = PathFinder.find_spec(name, [folder])
+        if own and own.origin:
+            import_module("unrecurse.attach.instrument")
+            import_module("unrecurse.attach.script")
+            # Python has loaded what is built in or frozen before it reads any path.
+            if not BuiltinImporter.find_spec(name) and not FrozenImporter.find_spec(name):
+                sys.modules.pop(name, None)
 
 
 def load_script(script: str) -> tuple[CodeType, ModuleType]:
@@ -44,8 +71,7 @@ def load_script(script: str) -> tuple[CodeType, ModuleType]:
         return _load_spec(_main_in(script))
     filename = _absolute(script)
     try:
-        with open(filename, "rb") as file:
-            source = file.read()
+        source = read_bytes(filename)
     except OSError as error:
         reason = f"[Errno {error.errno}] {error.strerror}"
         raise LaunchError(f"can't open file {filename!r}: {reason}", 2) from None

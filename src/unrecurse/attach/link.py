@@ -60,6 +60,7 @@ class Blueprint:
         self.kind: str = data["kind"]
         self.members = data["members"]
         self.max_depth: int = data["max_depth"]
+        self.tail: bool = data["tail"]
         self._entry, self._front = map(_Maker, data["codes"])
         self._symbols = [symbol[:3] for symbol in data["symbols"] if symbol[1] != "variable"]
         self._variables = [symbol for symbol in data["symbols"] if symbol[1] == "variable"]

@@ -11,6 +11,7 @@ from types import FunctionType, ModuleType
 
 from unrecurse.attach.checked_code import replacements
 from unrecurse.attach.checkpoint import link, protect_generated
+from unrecurse.attach.files import read_bytes
 from unrecurse.attach.safety_net import CO_ITERABLE_COROUTINE
 
 
@@ -62,5 +63,4 @@ def _add_checks(module: ModuleType, functions: list[FunctionType]) -> None:
 def _read(filename: str, loader: object) -> bytes:
     if get_data := getattr(loader, "get_data", None):
         return bytes(get_data(filename))
-    with open(filename, "rb") as file:
-        return file.read()
+    return read_bytes(filename)

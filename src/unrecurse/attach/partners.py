@@ -6,6 +6,7 @@ the guards see to it that the machine stands in for no other.
 
 from __future__ import annotations
 
+import sys
 from _weakref import ref
 from types import CellType, CodeType, FunctionType
 
@@ -49,7 +50,8 @@ class Linker:
     def entry(self) -> FunctionType:
         members = self._members()
         entry = self.blueprint.entry(members)
-        self.attempts += 1
+        # Under `tail` it never gives up, as an ordinary call of a partner would bring a limit.
+        self.attempts += not self.blueprint.tail
         wanted = zip(members, self.blueprint.members, strict=True)
         if self.attempts >= _ATTEMPTS or all(found or not code for found, (code, _, _) in wanted):
             self.cell.cell_contents = entry
@@ -93,6 +95,8 @@ class Linker:
             return None
         cached = NOBODY
         if "_ur_cache" in vars(value) or "dispatch" in vars(value):
+            if sys.is_finalizing():
+                return None  # nothing can be imported
             from unrecurse.runtime.portable.caches import cache_of, is_dispatcher
 
             if cache := cache_of(value):

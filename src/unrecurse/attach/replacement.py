@@ -29,19 +29,22 @@ def replacement(
     if not isinstance(blueprint, Blueprint):
         protected = _protected(original, blueprint, max_depth)
         return cache(protected) if cache else protected
-    is_ready = blueprint.is_alone and not _is_named_already(blueprint, original)
+    is_ready = blueprint.is_alone and not is_named_already(blueprint, original, original)
     if is_ready and blueprint.needs_only_itself and not cache:
         return blueprint.entry_alone(original)
     return _linked(blueprint, Member(original), is_ready, cache)
 
 
 def _protected(original: FunctionType, checked: CodeType | None, max_depth: int | None) -> Any:
-    if checked is None:
-        return protect(original, max_depth)
-    copy = FunctionType(checked, original.__globals__, closure=original.__closure__)
-    copy_metadata(copy, original)
-    protected: Any = protect(copy, max_depth)
+    function = original
+    if checked is not None:
+        function = FunctionType(checked, original.__globals__, closure=original.__closure__)
+        copy_metadata(function, original)
+    protected: Any = protect(function, max_depth)
     protected.__wrapped__ = original
+    if any(_holds(cell, original) for cell in original.__closure__ or ()):
+        # As another decorator's `wrapper.calls += 1` does, it may use its own attributes.
+        protected.__dict__ = original.__dict__
     return protected
 
 
@@ -66,11 +69,13 @@ def _linked(
     return own.cached if cache else own.function
 
 
-def _is_named_already(blueprint: Blueprint, original: FunctionType) -> bool:
-    """As after `unrecurse(f)`, where it is not yet known what the name will stand for."""
+def is_named_already(blueprint: Blueprint, original: FunctionType, value: object) -> bool:
+    """As in `unrecurse(f)`, where it is not yet known what the function's name will stand for."""
     name, closure = blueprint.name, original.__closure__
     if type(name) is str:
-        return original.__globals__.get(name) is original
-    if type(name) is int and closure and closure[name] != _EMPTY:
-        return closure[name].cell_contents is original
-    return False
+        return original.__globals__.get(name) is value
+    return type(name) is int and closure is not None and _holds(closure[name], value)
+
+
+def _holds(cell: CellType, value: object) -> bool:
+    return cell != _EMPTY and cell.cell_contents is value

@@ -8,6 +8,7 @@ from types import CodeType, FunctionType
 
 from unrecurse.attach import code_cache
 from unrecurse.attach.code_table import CodeTable
+from unrecurse.attach.files import read_bytes
 from unrecurse.attach.link import Blueprint
 
 TYPE_CHECKING = False
@@ -28,9 +29,11 @@ def blueprint_of(
     if known is None:
         try:
             data = _compiled(function, max_depth, tail)
-        except RecursionError:
-            return None  # and not remembered, as the next decoration may have more of the stack
-        known = (data and _loaded(data),)
+            known = (data and _loaded(data),)
+        except (RecursionError, ImportError):
+            # Not remembered: the next decoration may have more of the stack. Nothing can be
+            # imported while the interpreter shuts down.
+            return None
         _known.put(code, known, options)
     return known[0]
 
@@ -55,7 +58,10 @@ def _compiled(function: FunctionType, max_depth: int | None, tail: bool) -> Any:
     # The file may have been edited since it was imported, in which case its code differs.
     if cached is not None and cached[0] == code:
         return cached[1]
-    from unrecurse.attach.build import build
+    try:
+        from unrecurse.attach.build import build
+    except (ImportError, AttributeError):
+        return None  # a module of the program's, such as `ast.py`, hides one that we need
 
     data = build(text, function, max_depth, tail, is_watched)
     try:  # noqa: SIM105 - `contextlib` is slow to import
@@ -78,8 +84,7 @@ def _text_of(function: FunctionType) -> bytes | str:
     if not os.path.isfile(filename) and os.path.exists(filename):
         return ""  # reading a pipe or a terminal would block, or take the program's input
     try:
-        with open(filename, "rb") as file:
-            return file.read()
+        return read_bytes(filename)
     except (OSError, ValueError):
         import linecache  # which knows of notebooks, doctests and zip files
 

@@ -11,11 +11,7 @@ from unrecurse.compiler.convert_machine import as_machine
 from unrecurse.compiler.result import Conversion, Options
 from unrecurse.ir.syntax import descendants
 from unrecurse.lower.patching import is_patched
-from unrecurse.lower.plan import (
-    TRANSPARENT,
-    Plan,
-    wrappers,
-)
+from unrecurse.lower.plan import TRANSPARENT, Plan, is_let_go, wrappers
 from unrecurse.lower.sites import Placement
 
 
@@ -35,6 +31,8 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
                 reason = "its `stacklevel` counts frames that would no longer be there"
                 raise Unsupported(node, reason, "warn from a function that is not recursive")
     conversion, trusting = None, not is_patched(module, cycle.members)
+    if any(map(is_let_go, cycle.members)):
+        options = options.but(style="generator")
     if options.style != "generator" or options.tail or _has_looping_lambda(module, cycle):
         try:
             conversion = as_machine(Plan(module, cycle, trusting), options)

@@ -67,6 +67,22 @@ def surroundings(scope: Scope) -> list[Scope]:
     return found
 
 
+def is_let_go(member: Scope) -> bool:
+    """Whether the function around it deletes its name or sets it to None.
+
+    That is how a nested function is made to die at once. A machine would still hold itself.
+    """
+    home = member.parent
+    if not home or home.kind != "function" or len(home.bindings.get(member.name, ())) < 2:
+        return False
+    for node in home.nodes:
+        match node:
+            case ast.Delete(targets) | ast.Assign(targets, ast.Constant(None)):
+                if position(node) > position(member.node) and member.name in map(path_of, targets):
+                    return True
+    return False
+
+
 def _hands_out(value: ast.expr, product: Scope) -> bool:
     """Whether a value may hold this function or class. A call of a class gives an instance."""
     parts = list(descendants(value))

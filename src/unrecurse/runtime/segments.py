@@ -53,8 +53,11 @@ def hop(
     stack = current_stack()
     # Importing runs other people's code, which may hold checks: they must not come back here.
     stack.grant(_CREDIT_WITHOUT_SEGMENTS, _CREDIT_WITHOUT_SEGMENTS)
-    switching = _switching or _import_switching()
-    refusal = switching.refusal(stack.top)
+    if sys.is_finalizing():  # greenlet may be gone, and nothing can be imported
+        refusal = "the interpreter is shutting down"
+    else:
+        switching = _switching or _import_switching()
+        refusal = switching.refusal(stack.top)
     try:
         if refusal:
             return function(*args, **kwargs)

@@ -1,0 +1,136 @@
+"""The decorator among other decorators, mocks and modules, and at the interpreter's end."""
+
+import pytest
+from ways import load
+
+DEEP = 3000
+
+
+@pytest.mark.parametrize("wraps", ["@functools.wraps(function)", ""])
+def test_a_lower_decorator_shares_its_attributes(wraps, tmp_path):
+    text = f"""
+        import functools
+
+        def counted(function):
+            {wraps}
+            def wrapper(n):
+                wrapper.calls += 1
+                return function(n)
+            wrapper.calls = 0
+            return wrapper
+
+        @unrecurse
+        @counted
+        def walk(n):
+            return n and walk(n - 1) + 1
+        """
+    walk = load(text, "decorator", tmp_path).walk
+    assert (walk(DEEP), walk.calls) == (DEEP, DEEP + 1)
+    walk.calls = 0
+    assert (walk(2), walk.calls) == (2, 3)
+
+
+def test_a_cache_that_other_code_holds_stays_the_only_one(tmp_path):
+    text = """
+        import functools
+        held, step = [], 1
+
+        @unrecurse
+        @lambda cache: held.append(cache) or cache
+        @functools.cache
+        def registered(n):
+            return n and registered(n - 1) + step
+
+        @functools.cache
+        def named(n):
+            return n and named(n - 1) + step
+
+        alias = unrecurse(named)
+        """
+    module = load(text, "decorator", tmp_path)
+    assert (module.registered(DEEP), module.alias(5)) == (DEEP, 5)
+    module.step = 2
+    module.held[0].cache_clear()
+    module.alias.cache_clear()
+    assert (module.registered(DEEP), module.alias(5)) == (2 * DEEP, 10)
+
+
+def test_a_class_keeps_the_functions_that_it_borrows(tmp_path):
+    text = """
+        import ctypes
+
+        class Base:
+            def visit(self): pass
+
+        @unrecurse
+        class Node(ctypes.Structure):
+            visit = Base.visit
+            def walk(self, n): return n and self.walk(n - 1) + 1
+        """
+    module = load(text, "decorator", tmp_path)
+    assert module.Node.visit is module.Base.visit
+    assert module.Node().walk(DEEP) == DEEP
+
+
+def test_tail_calls_have_no_limit_after_a_partner_was_mocked(tmp_path, monkeypatch):
+    text = """
+        @unrecurse(tail=True)
+        def even(n): return True if n == 0 else odd(n - 1)
+        def odd(n): return False if n == 0 else even(n - 1)
+        """
+    module = load(text, "decorator", tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(module, "odd", str)
+        assert {module.even(1) for _ in range(50)} == {"0"}
+    assert module.even(2_000_000) is True
+
+
+def test_decorating_while_open_is_mocked(project):
+    program = """
+        from unittest import mock
+        from unrecurse import unrecurse
+
+        with mock.patch("builtins.open", mock.mock_open(read_data="text")) as mocked:
+            @unrecurse
+            def walk(n):
+                return n and walk(n - 1) + 1
+
+        print(walk(600_000), mocked.call_count)  # too deep for segments
+        """
+    assert [project.output(program) for _ in "12"] == ["600000 0"] * 2
+
+
+@pytest.mark.parametrize("name", ["ast", "token", "typing"])
+def test_a_module_that_hides_one_of_the_standard_library(name, project):
+    project.write(f"tool/{name}.py", f"DEPTH = {DEEP}")
+    walk = f"def walk(n): return n and walk(n - 1) + 1\nimport {name}\nprint(walk({name}.DEPTH))"
+    project.write("tool/plain.py", walk)
+    project.write("tool/decorated.py", "from unrecurse import unrecurse\n@unrecurse\n" + walk)
+    for done in project.run("tool/plain.py"), project.python("tool/decorated.py"):
+        assert (done.stdout, done.stderr) == (f"{DEEP}\n", "")
+
+
+def test_finalisers_while_the_interpreter_shuts_down(project):
+    program = """
+        import functools
+        from unrecurse import unrecurse
+
+        @unrecurse
+        @functools.cache
+        def even(n): return n == 0 or odd(n - 1)
+
+        @unrecurse
+        @functools.cache
+        def odd(n): return n != 0 and even(n - 1)
+
+        hidden = unrecurse(lambda n: n and hidden(n - 1) + 1)
+
+        class Last:
+            def __del__(self):
+                @unrecurse
+                def walk(n): return n and walk(n - 1) + 1
+                print(even(4), hidden(300), walk(5))
+
+        last = Last()
+        """
+    assert project.output(program) == "True 300 5"
