@@ -13,7 +13,7 @@ from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import call, expression, load, placed
-from unrecurse.passes.arithmetic import Interval, narrow
+from unrecurse.passes.arithmetic import Interval, narrow, quantities
 from unrecurse.passes.base_cases import move_base_cases
 from unrecurse.passes.cleanups import return_after_cleanups
 from unrecurse.passes.copies import without_copies
@@ -70,7 +70,7 @@ class ShallowPath:
     def outermost(self, name: str, budget: int) -> ir.Block:
         """The body for the function that the user calls, after its base cases."""
         procedure = self.program.procedures[name]
-        body = fold_block(procedure, self.values, procedure.body, {})
+        body = fold_block(procedure, self.values, procedure.body, self._past_heads(procedure, {}))
         return self._compact(procedure, self._native(procedure, body, ast.Constant(budget)))
 
     def inner(self, name: str, when_spent: ir.Block) -> ir.Block:
@@ -78,6 +78,7 @@ class ShallowPath:
         if not ir.has_call(procedure.body):
             return procedure.body
         small, known = self._unrolled(procedure)
+        known = self._past_heads(procedure, known)
         if self.inlines:
             body = self._expansion.expanded(procedure, known, name in self._infallible)
         else:
@@ -97,6 +98,14 @@ class ShallowPath:
         shareable = self.values.locals_of(procedure) - {*own, *procedure.params}
         return share_slots(procedure._replace(body=body), shareable)
 
+    def _past_heads(self, procedure: Procedure, start: dict[str, Interval]) -> dict[str, Interval]:
+        """What follows for int parameters from the base cases that have not applied."""
+        ints = [p for p in procedure.params if self.values.of_variable(procedure, p) == Kind.INT]
+        known = {name: start.get(name, Interval()) for name in quantities(ints)}
+        for case in self.heads.get(procedure.name, ()):
+            known = {n: narrow(span, n, vars(case)["test"], False) for n, span in known.items()}
+        return known
+
     def _unrolled(self, procedure: Procedure) -> tuple[ir.Block, dict[str, Interval]]:
         countdown = self.countdown
         if (
@@ -106,9 +115,8 @@ class ShallowPath:
             or len(self.program.procedures) > 1
         ):
             return [], {}
-        name, span = countdown.variable, Interval(countdown.floor)
-        for case in self.heads.get(procedure.name, ()):
-            span = narrow(span, name, vars(case)["test"], False)
+        name = countdown.variable
+        span = self._past_heads(procedure, {name: Interval(countdown.floor)})[name]
         inliner = Inliner(self.program, self.values, procedure, self._marked)
         small, span = unroll(inliner, procedure, name, int(span.low))
         return forward_temporaries(self.program, procedure, small, True), {name: span}

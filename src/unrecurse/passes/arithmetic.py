@@ -1,8 +1,9 @@
-"""Reasoning about an exact int plus a constant."""
+"""Reasoning about exact ints, and the differences of two, give or take a constant."""
 
 import ast
 import math
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from itertools import combinations
 from typing import NamedTuple
 
 from unrecurse.ir.syntax import load
@@ -11,6 +12,7 @@ from unrecurse.ir.syntax import load
 class Interval(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
+    holes: frozenset[int] = frozenset()
 
     @property
     def is_empty(self) -> bool:
@@ -49,8 +51,14 @@ def with_offset(name: str, offset: int) -> ast.expr:
     return ast.BinOp(load(name), ast.Add() if offset > 0 else ast.Sub(), number(abs(offset)))
 
 
+def quantities(names: Iterable[str]) -> list[str]:
+    """What there is to know about: each variable, and the difference of each two."""
+    names = sorted(names)
+    return [*names, *(f"{first}-{second}" for first, second in combinations(names, 2))]
+
+
 def is_idle(test: ast.expr, ints: Container[str]) -> bool:
-    """Whether the test only compares these ints with constants, so that it may be left out."""
+    """Whether the test only compares these ints and constants, so that it may be left out."""
     match test:
         case ast.UnaryOp(ast.Not(), operand):
             return is_idle(operand, ints)
@@ -66,7 +74,7 @@ def is_idle(test: ast.expr, ints: Container[str]) -> bool:
 
 
 def narrow(known: Interval, name: str, test: ast.expr, truth: bool) -> Interval:
-    """What is known of the variable once the test has come out this way.
+    """What is known of one of the `quantities` once the test has come out this way.
 
     An empty interval settles the outcome, but the test may still have effects.
     """
@@ -76,11 +84,15 @@ def narrow(known: Interval, name: str, test: ast.expr, truth: bool) -> Interval:
         case ast.BoolOp(operator, parts) if isinstance(operator, ast.And) == truth:
             for part in parts:
                 known = narrow(known, name, part, truth)
-        case ast.Compare(left, [operator], [right]):
-            (variable, offset), bound = offset_of(left), constant_of(right)
-            if variable == name and bound is not None and type(operator) in _OPPOSITES:
-                kind = type(operator) if truth else _OPPOSITES[type(operator)]
+        case ast.Compare(left, [operator], [right]) if type(operator) in _OPPOSITES:
+            kind = type(operator) if truth else _OPPOSITES[type(operator)]
+            (first, offset), (second, other) = offset_of(left), offset_of(right)
+            if first == name and (bound := constant_of(right)) is not None:
                 return _compared(known, kind, bound - offset)
+            if first and second and name == f"{first}-{second}":
+                return _compared(known, kind, other - offset)
+            if first and second and name == f"{second}-{first}":
+                return _compared(known, _MIRRORED.get(kind, kind), offset - other)
         case _ if offset_of(test)[0] == name:
             return _compared(known, ast.NotEq if truth else ast.Eq, -offset_of(test)[1])
     return known
@@ -94,14 +106,24 @@ _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.Eq: ast.NotEq,
     ast.NotEq: ast.Eq,
 }
+_MIRRORED: dict[type[ast.cmpop], type[ast.cmpop]] = {
+    ast.Lt: ast.Gt,
+    ast.Gt: ast.Lt,
+    ast.LtE: ast.GtE,
+    ast.GtE: ast.LtE,
+}
 
 
 def _compared(known: Interval, kind: type[ast.cmpop], bound: int) -> Interval:
-    low, high = known
+    low, high, holes = known
     if kind is ast.NotEq:
-        return Interval(low + (low == bound), high - (high == bound))
+        holes |= {bound}
     if kind in (ast.Gt, ast.GtE, ast.Eq):
         low = max(low, bound + (kind is ast.Gt))
     if kind in (ast.Lt, ast.LtE, ast.Eq):
         high = min(high, bound - (kind is ast.Lt))
-    return Interval(low, high)
+    while low in holes:
+        low += 1
+    while high in holes:
+        high -= 1
+    return Interval(low, high, holes)

@@ -11,7 +11,7 @@ from unrecurse.passes.values import Values
 # Sizes, in which a statement takes about three.
 _SLIGHT = 40
 _ROOM = 700  # in each function
-_MOST_LEVELS = 3
+_MOST_LEVELS = 2
 _DEEPEST = 18  # Python allows about 20 nested blocks
 _NESTING = (ir.Loop, ir.For, ir.Catch, ir.Try, ir.Handler, ir.With)
 

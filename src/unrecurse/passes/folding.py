@@ -3,6 +3,7 @@
 n - 1 - 2 < 2                     =>    n < 5
 x if type(x) is int else slow(x)  =>    x
 if n < 2: A else: if n < 1: B     =>    if n < 2: A
+if k == n: A elif k - 1 == n - 1 or p: B    =>    if k == n: A elif p: B
 m = n - 1; ...; f(m)              =>    f(n - 1)          so that no frame need save `m`
 """
 
@@ -24,6 +25,7 @@ from unrecurse.passes.arithmetic import (
     narrow,
     number,
     offset_of,
+    quantities,
     with_offset,
 )
 from unrecurse.passes.values import Kind, Values
@@ -42,10 +44,11 @@ _OPERATIONS: dict[type, Callable[[int, int], int]] = {
     ast.NotEq: operator.ne,
 }
 _LARGEST_CONSTANT = 2**60
+_MOST_INTS = 8  # as the work grows with their pairs
 
 
 class _Known(NamedTuple):
-    ranges: dict[str, Interval]  # of the int parameters that are never assigned
+    ranges: dict[str, Interval]  # of the `quantities` of int parameters that are never assigned
     copies: dict[str, ast.expr]  # temporaries that are a constant, or such a parameter plus one
 
     def without(self, block: ir.Block) -> "_Known":
@@ -63,11 +66,12 @@ def fold_block(
     procedure: Procedure, values: Values, body: ir.Block, start: dict[str, Interval]
 ) -> ir.Block:
     assigned = ir.touched(body)
-    ranges = {
-        name: start.get(name, Interval())
+    ints = [
+        name
         for name in procedure.params
         if name not in assigned and values.of_variable(procedure, name) == Kind.INT
-    }
+    ]
+    ranges = {name: start.get(name, Interval()) for name in quantities(ints[:_MOST_INTS])}
     folder = _Folder(procedure, values)
     body, _ = folder.block(body, _Known(ranges, {}))
     unread = folder.copied.difference(*(stmt.usage.reads for stmt in ir.walk(body)))
@@ -120,6 +124,7 @@ class _Folder:
 
     def _branch(self, stmt: ir.If, known: _Known) -> tuple[ir.Block, _Known]:
         known = known.without([ir.If(stmt.test, [])]) if stmt.usage.touches else known
+        stmt = stmt.unless_same({"test": self._pruned(stmt.test, known)})
         yes, no = (self._narrowed(known, stmt.test, truth) for truth in (True, False))
         is_settled = yes is None or no is None
         if is_settled and (isinstance(stmt.test, ast.Constant) or is_idle(stmt.test, known.ranges)):
@@ -131,6 +136,22 @@ class _Folder:
         else:
             known = known.without(then + orelse)
         return [stmt.unless_same({"then": then, "orelse": orelse})], known
+
+    def _pruned(self, test: ast.expr, known: _Known) -> ast.expr:
+        """Without the parts of an `and` or `or` that cannot decide it."""
+        if not isinstance(test, ast.BoolOp) or not known.ranges:
+            return test
+        decisive = isinstance(test.op, ast.Or)
+        parts = [
+            part
+            for part in test.values
+            if not is_idle(part, known.ranges) or self._narrowed(known, part, decisive)
+        ]
+        if len(parts) == len(test.values):
+            return test
+        if len(parts) > 1:
+            return changed(test, values=parts)
+        return parts[0] if parts else ast.Constant(not decisive)
 
     def _is_copy(self, stmt: ir.Let, known: _Known) -> bool:
         is_cheap = (
@@ -211,4 +232,8 @@ class _Folder:
                         return changed(
                             node, left=with_offset(name, 0), comparators=[number(second - offset)]
                         )
+                    other, step = offset_of(right)
+                    if other and self._is_int(other):
+                        sides = with_offset(name, 0), with_offset(other, step - offset)
+                        return changed(node, left=sides[0], comparators=[sides[1]])
         return None

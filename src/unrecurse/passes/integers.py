@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
-from unrecurse.ir.syntax import descendants
+from unrecurse.ir.syntax import children
 from unrecurse.passes.effects import invariants
 from unrecurse.passes.values import INT_OPERATORS, Assumed, Kind, Values
 
@@ -63,7 +63,9 @@ def _groups(program: Program) -> Iterator[set[Variable]]:
 
 def _operands(procedure: str, value: ast.expr) -> set[Variable]:
     found = set()
-    for node in descendants(value):
+    pending: list[ast.AST] = [value]
+    for node in pending:
+        pending += (node.body, node.orelse) if isinstance(node, ast.IfExp) else children(node)
         match node:
             case ast.Name(name):
                 found.add((procedure, name))
@@ -73,7 +75,7 @@ def _operands(procedure: str, value: ast.expr) -> set[Variable]:
                 found.add(_EVIDENCE)
             case ast.BinOp(op=operator) if isinstance(operator, INT_OPERATORS):
                 pass
-            case ast.UnaryOp(op=ast.USub()):
+            case ast.UnaryOp(op=ast.USub()) | ast.IfExp():
                 pass
             case _:
                 return set()

@@ -245,13 +245,17 @@ class Values:
 
     @cached_property
     def counters(self) -> set[str | None]:
-        """The variables that are tested against constants, into which an offset can be folded."""
+        """The variables whose offsets fold away: they are tested against constants, or in pairs."""
         tests = (stmt.test for stmt in self.program.statements() if isinstance(stmt, ir.If))
         found = set()
         for node in (node for test in tests for node in descendants(ast.UnaryOp(ast.Not(), test))):
             match node:
                 case ast.Compare(left, [_], [right]) if constant_of(right) is not None:
                     found.add(offset_of(left)[0])
+                case ast.Compare(ast.Name(first), [_], [ast.Name(second)]) if any(
+                    changing >= {first, second} for changing in self._changing.values()
+                ):
+                    found.update((first, second))
                 case ast.UnaryOp(ast.Not(), ast.Name(name)):
                     found.add(name)
         return found
