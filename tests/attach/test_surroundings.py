@@ -134,3 +134,26 @@ def test_finalisers_while_the_interpreter_shuts_down(project):
         last = Last()
         """
     assert project.output(program) == "True 300 5"
+
+
+def test_a_function_on_no_visible_cycle_takes_one_frame(tmp_path):
+    text = """
+        import traceback
+
+        class Base:
+            def size(self): return 1
+
+        @unrecurse
+        class Node(Base):
+            def __init__(self, *below): self.__below = below
+            def size(self, *, extra=0): return super().size() + extra + sum(map(len, self.__below))
+            def __len__(self): return self.size()
+            def callers(self): return [entry.name for entry in traceback.extract_stack()[-2:]]
+            def nothing(self): "Only this."
+        """
+    node = (cls := load(text, "decorator", tmp_path).Node)()
+    assert node.callers() == ["test_a_function_on_no_visible_cycle_takes_one_frame", "callers"]
+    assert (node.nothing(), node.nothing.__doc__) == (None, "Only this.")
+    for _ in range(DEEP):
+        node = cls(node)
+    assert node.size(extra=2) == DEEP + 3

@@ -11,7 +11,7 @@ from unrecurse.attach.quiet import without_warnings
 from unrecurse.attach.safety_net import LOOKS_AT_FRAMES
 from unrecurse.attach.source_file import SourceFile, locate
 from unrecurse.compiler.code_objects import compile_maker
-from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
+from unrecurse.compiler.decorate import Decoration, Unit, cycle_of, may_hold_its_check
 from unrecurse.compiler.result import Options
 from unrecurse.lower.plan import enclosing, is_let_go
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
@@ -72,6 +72,9 @@ def _build(
     if cycle and not options.tail and any(map(is_let_go, cycle.members)):
         cycle = None
     data = cycle and _compiled(file, cycle, member, options, hop_limit, is_watched)
+    if not cycle and may_hold_its_check(file.module, member):
+        alone = Decoration(file.module, Cycle([member], []), member, options, hop_limit)
+        data = _described(file, alone.with_check_alone(), options)
     if data and data["kind"] != "driven":
         return data
     return _with_checked_closures(file, member, data, hop_limit)

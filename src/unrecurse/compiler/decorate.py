@@ -9,7 +9,8 @@ import ast
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.off_limits import reserved_name
+from unrecurse.analysis.scopes import COMPREHENSIONS, Module, Scope, inwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import SEGMENTS, Assembly, Function
 from unrecurse.compiler.cycles import cycles_with_closures, without
@@ -24,14 +25,30 @@ from unrecurse.ir.syntax import (
     expression,
     load,
     placed,
+    statement,
 )
 from unrecurse.lower.entries import finishing
-from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, surroundings, wrappers
+from unrecurse.lower.introspection import reads_own_frame
+from unrecurse.lower.plan import (
+    DECORATOR,
+    Plan,
+    cache_decorator,
+    decorators,
+    definition,
+    surroundings,
+    wrappers,
+)
 from unrecurse.lower.prepare import statements_of
 from unrecurse.runtime.portable import PREFIX
-from unrecurse.runtime.segments import CALL_TEST, ENTRY_TEST
 
 ENTRY = PREFIX + "entry"
+_CHECK = f"""
+for {PREFIX}credit in {SEGMENTS}gauge.{{credit}}:
+    break
+else:
+    if {SEGMENTS}crowded():
+        return MOVED
+"""
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -74,6 +91,17 @@ def _is_stray_closure(plan: Plan, other: Scope, member: Scope) -> bool:
     return is_elsewhere and not plan.is_nested(other) and not is_decorated
 
 
+def may_hold_its_check(module: Module, member: Scope) -> bool:
+    """Whether a function that is not compiled may be copied, with a depth check at its start."""
+    return (
+        not (member.is_generator or member.is_async or member.free.keys() - {"__class__"})
+        and all(isinstance(inner.node, COMPREHENSIONS) for inner in inwards(member)[1:])
+        and not (wrappers(module, member) or cache_decorator(module, member))
+        and not any(map(reserved_name, inwards(member)))
+        and not reads_own_frame(module, member, ())
+    )
+
+
 class Decoration:
     """`hop_limit` is the user's own `max_depth`, as segments have a lower default."""
 
@@ -97,7 +125,7 @@ class Decoration:
         entry = self._function("compiled", assembly.body(member))
         for node, _ in assembly.functions.values():
             if node.name == plan.machine and any(map(plan.is_closure, plan.members)):
-                self._add_check(node, load(node.name), ENTRY_TEST)
+                self._add_check(node, load(node.name), "entries")
         functions = [entry, *assembly.functions.values()]
         if stays_written:
             return Unit(
@@ -106,7 +134,7 @@ class Decoration:
         # With no shallow path a call takes few frames, and looks at the stack can be rarer.
         is_deep = any(name.endswith("shallow") for name in assembly.functions)
         self._add_check(
-            entry.node, plan.symbol("function", member), ENTRY_TEST if is_deep else CALL_TEST
+            entry.node, plan.symbol("function", member), "entries" if is_deep else "calls"
         )
         return Unit(plan, member, functions, self._forwarder(), "direct")
 
@@ -125,6 +153,13 @@ class Decoration:
             front.node.body[-1:] = resuming(self.member, chain)
         return Unit(plan, self.member, [twin], front, "driven")
 
+    def with_check_alone(self) -> Unit:
+        """For a function on no cycle that can be compiled. A wrapper would double each call."""
+        plan = Plan(self.module, self.cycle, trusting=False)
+        entry = self._function("checked", statements_of(self.member) or [ast.Pass()])
+        self._add_check(entry.node, plan.symbol("function", self.member), "calls")
+        return Unit(plan, self.member, [entry], self._forwarder(), "direct")
+
     def _forwarder(self) -> Function:
         front = self._function("front", [])
         front.node.body = [ast.Return(finishing(self.member, self._call(load(ENTRY), front.node)))]
@@ -134,7 +169,7 @@ class Decoration:
         front = self._forwarder()
         if self.options.goes_native:
             front.node.body = body or statements_of(self.member)
-        self._add_check(front.node, load(ENTRY), CALL_TEST)
+        self._add_check(front.node, load(ENTRY), "calls")
         return front
 
     def _function(self, name: str, body: list[ast.stmt]) -> Function:
@@ -142,8 +177,11 @@ class Decoration:
         made = define(PREFIX + name, bare_signature(node.args), body, self.member.is_async)
         return Function(placed(made, node), self.member)
 
-    def _add_check(self, node: Definition, onward: ast.expr, test: str) -> None:
-        """A cycle may also pass through code that we cannot see, and come back in here."""
+    def _add_check(self, node: Definition, onward: ast.expr, credit: str) -> None:
+        """A cycle may also pass through code that we cannot see, and come back in here.
+
+        `credit` names one of the gauge's two. A `for` spends it faster than `next` does.
+        """
         limit, started = ast.Constant(self.hop_limit), self._call(onward, node)
         if self.member.is_async or self.member.is_generator:
             relay = SEGMENTS + ("await" if self.member.is_async else "relay")
@@ -152,9 +190,9 @@ class Decoration:
             moved = changed(
                 started, func=load(SEGMENTS + "hop"), args=[onward, limit, *started.args]
             )
-        crowded = expression(test.replace(PREFIX, SEGMENTS))
+        check = statement(_CHECK.format(credit=credit), MOVED=moved)
         free = count_inert(node.body)
-        node.body = [*node.body[:free], ast.If(crowded, [ast.Return(moved)], []), *node.body[free:]]
+        node.body = [*node.body[:free], check, *node.body[free:]]
 
     def _call(self, function: ast.expr, caller: Definition) -> ast.Call:
         """A call that passes on all the caller's parameters."""

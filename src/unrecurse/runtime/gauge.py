@@ -16,7 +16,7 @@ from _weakref import ref
 from itertools import cycle, islice, repeat
 from sys import _getframe, getrecursionlimit
 
-from unrecurse.runtime.stack_depth import MOST_ROOM, is_past, room_left
+from unrecurse.runtime.stack_depth import C_CALLS_COUNT, MOST_ROOM, is_past, room_left
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -194,9 +194,11 @@ def crowded() -> bool:
 
 def native_levels() -> int:
     """How many more frames a shallow path may take. At 0 it hands over to its machine."""
-    edge = current_stack().top.edge
+    segment = (this_thread.stack or current_stack()).top
+    if segment.limit != getrecursionlimit():
+        segment.plan()
     try:
-        _getframe(edge // 3)
+        _getframe(segment.edge // 3)
     except ValueError:
-        return 0 if crowded() else edge * 2 // 5
+        return 0 if C_CALLS_COUNT and crowded() else segment.edge * 2 // 5
     return 0

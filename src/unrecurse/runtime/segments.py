@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CALL_TEST",
-    "ENTRY_TEST",
     "any_depth",
     "crowded",
     "gauge",
@@ -35,8 +34,6 @@ __all__ = [
 ]
 
 CALL_TEST = "_ur_next(_ur_gauge.calls, True) and _ur_crowded()"
-# For the entry of a compiled function, which may use many frames before the next test.
-ENTRY_TEST = "_ur_next(_ur_gauge.entries, True) and _ur_crowded()"
 
 _WHY_NOT = "; unrecurse could not continue on a new stack segment, because "
 # Where no switch is allowed each look costs a frame, and only serves to explain the error.
