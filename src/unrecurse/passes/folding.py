@@ -1,15 +1,12 @@
 """Works out at compile time what is known about exact ints. Inlining leaves much of it.
 
-n - 1 - 2 < 2                     =>    n < 5
 x if type(x) is int else slow(x)  =>    x
 if n < 2: A else: if n < 1: B     =>    if n < 2: A
-if k == n: A elif k - 1 == n - 1 or p: B    =>    if k == n: A elif p: B
+if k == n: A else: if k == n or p =>    if k == n: A else: if p
 m = n - 1; ...; f(m)              =>    f(n - 1)          so that no frame need save `m`
 """
 
 import ast
-import operator
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -20,30 +17,16 @@ from unrecurse.ir.syntax import CHILD_FIELDS, builtin_named, changed, placed
 from unrecurse.ir.variables import SCOPES
 from unrecurse.passes.arithmetic import (
     Interval,
-    constant_of,
     is_idle,
     narrow,
     number,
-    offset_of,
     quantities,
-    with_offset,
 )
+from unrecurse.passes.identities import simplified
 from unrecurse.passes.values import Kind, Values
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
 
-_OPERATIONS: dict[type, Callable[[int, int], int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
-_LARGEST_CONSTANT = 2**60
 _MOST_INTS = 8  # as the work grows with their pairs
 
 
@@ -205,7 +188,7 @@ class _Folder:
                 new = self.syntax(old, known) if isinstance(old, ast.AST) else old
             if new != old:
                 node = changed(node, **{field: new})
-        return self._folded(node) or node
+        return simplified(node, self._is_int) or node
 
     def _variable(self, node: ast.Name, known: _Known) -> ast.AST:
         if node.id in self.values.never_literal:
@@ -214,26 +197,3 @@ class _Folder:
             return self.syntax(copied, known)
         span = known.ranges.get(node.id)
         return placed(number(int(span.low)), node) if span and span.low == span.high else node
-
-    def _folded(self, node: ast.AST) -> ast.AST | None:
-        match node:
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
-                type(op) in _OPERATIONS
-            ):
-                first, second = constant_of(left), constant_of(right)
-                name, offset = offset_of(node if isinstance(node, ast.BinOp) else left)
-                if first is not None and second is not None:
-                    value = _OPERATIONS[type(op)](first, second)
-                    return placed(number(value), node) if abs(value) < _LARGEST_CONSTANT else None
-                if name and self._is_int(name) and isinstance(left, ast.BinOp):
-                    if isinstance(node, ast.BinOp):
-                        return placed(with_offset(name, offset), node)
-                    if second is not None:
-                        return changed(
-                            node, left=with_offset(name, 0), comparators=[number(second - offset)]
-                        )
-                    other, step = offset_of(right)
-                    if other and self._is_int(other):
-                        sides = with_offset(name, 0), with_offset(other, step - offset)
-                        return changed(node, left=sides[0], comparators=[sides[1]])
-        return None

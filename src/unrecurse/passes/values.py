@@ -210,6 +210,23 @@ class Values:
         kind = max(self.of(procedure, operand) for operand in operands)
         return Kind.OWNED if kind > Kind.PLAIN else max(kind, least)
 
+    def cannot_fail(self, procedure: Procedure) -> bool:
+        """Whether all that it does is add, multiply and compare ints, and divide by constants."""
+        nodes = (node for stmt in ir.walk(procedure.body) for node in stmt.parts)
+        return all(self._is_total(procedure, node) for node in nodes)
+
+    def _is_total(self, procedure: Procedure, node: ast.AST) -> bool:
+        match node:
+            case ast.Compare() | ast.BoolOp():
+                return True
+            case ast.BinOp(_, ast.FloorDiv() | ast.Mod(), divisor):
+                return bool(constant_of(divisor))
+            case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult()):
+                return True
+            case ast.Name() | ast.Constant() | ast.IfExp() | ast.UnaryOp():
+                return self.of(procedure, node) == Kind.INT
+        return False
+
     def is_steady(self, procedure: Procedure, node: ast.expr) -> bool:
         """Whether this may be evaluated any number of times, while no variable is assigned."""
         name, _ = offset_of(node)

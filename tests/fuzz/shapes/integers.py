@@ -28,6 +28,12 @@ RULES = {
         *("u = Result(n)", "u = f(<less>, Result(n))", "while <test>:\n    break"),
         "try:\n    return <f2> // <effect>\nexcept (ArithmeticError, NameError):\n    a += 1",
     ],
+    "side": ["n", "n", "k", "k", "n - <small>", "k + <small>", "<small>"],
+    "relation": [
+        *["<side> <compare> <side>"] * 5,
+        *("<relation> or <relation>", "not (<relation> and <relation>)", "<side> in (1, <small>)"),
+    ],
+    "pair": ["f(n - 1, k - 1)", "f(n - 1, k)", "f(n, k - 1)", "f(n - 2, k + 1)", "f(k - 1, n)"],
     "inner": ["f(m, n - 1)", "f(m, n - 1)", "f(m, <less>)", "f(m - 1, n)", "f(m, n - 1) % 3"],
 }
 
@@ -113,6 +119,17 @@ EUCLID = """
     return a if <stop> else f(n, a % n)
 # probe: f(<int>, <int>)
 """
+# What one test has shown of two ints settles others.
+TWO_COUNTERS = """
+<def> f(n, k):
+    if <relation> or n + k <= 0:
+        return <side>
+    if <relation>:
+        return <pair> <op> (<side> if <relation> else 2)
+    return <pair> <op> <pair>
+# probe: f(<few>, <few>)
+# probe: f(7, <few>)
+"""
 OUTPUT = """
 out = []
 
@@ -150,7 +167,7 @@ EFFECTS = """
 SHAPES = [
     *[ONE_ARGUMENT, TWO_ARGUMENTS] * 3,
     *[LOOP] * 2,
-    *[EFFECTS] * 3,
+    *[EFFECTS, TWO_COUNTERS] * 3,
     *(CONDITIONAL, RESULT_DROPPED, BRANCHES, TWO_BASE_CASES, ROTATION, MUTUAL, ACKERMANN),
     *(EUCLID, OUTPUT),
 ]
