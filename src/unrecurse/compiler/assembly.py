@@ -1,6 +1,7 @@
 """Puts a cycle's variants together as functions: a body for each member, and their helpers."""
 
 import ast
+from collections.abc import Callable
 from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Scope, parameters
@@ -13,7 +14,7 @@ from unrecurse.compiler.visitors import lowered
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
-from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, signature
+from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, signature, statement
 from unrecurse.lower.entries import enter_shared, finishing, of_its_kind, own_arguments
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.passes.inline import size_of
@@ -35,6 +36,14 @@ class Function(NamedTuple):
     member: Scope
 
 
+# Puts a depth check before some code, which it is told may take many frames or few.
+Check = Callable[[list[ast.stmt], bool], list[ast.stmt]]
+
+
+def _unchecked(body: list[ast.stmt], _takes_many: bool) -> list[ast.stmt]:
+    return body
+
+
 class Assembly:
     """`traced` code shows its pending calls in tracebacks, which needs our runtime."""
 
@@ -53,15 +62,15 @@ class Assembly:
         self.special = special and _Variant(self, special, "fast_", is_second=False)
         self.usual = special or general
 
-    def body(self, member: Scope) -> list[ast.stmt]:
+    def body(self, member: Scope, check: Check = _unchecked) -> list[ast.stmt]:
         """The new body of a member, whose parameters are as written."""
         if self._only_enters(member):
-            return [ast.Return(self.entering(member))]
+            return check([ast.Return(self.entering(member))], False)
         procedure = self.raw.procedures[self.plan.name(member)]
         supplied: ir.Block = [ir.let(name, value) for name, value in self.raw.supplied.items()]
-        code = self.general.body(procedure)
+        code = self.general.body(procedure, check)
         if self.special:
-            code = self._selected(self.special, procedure) + code
+            code = self._selected(self.special, procedure, check) + code
         return [
             *self.raw.declarations,
             *emit_block(supplied, self.raw.names),
@@ -89,20 +98,21 @@ class Assembly:
         renewed = ir.let(budget, expression(SEGMENTS + "native_levels()"))
         return [renewed, ir.If(load(budget), [], leave)]
 
-    def _selected(self, special: "_Variant", procedure: Procedure) -> list[ast.stmt]:
+    def _selected(self, special: "_Variant", procedure: Procedure, check: Check) -> list[ast.stmt]:
         tests = conditions(self.plan, special.pipeline, procedure.scope)
         bindings, names = special.pipeline.assumed.bindings, special.pipeline.source.names
-        start: ir.Block = []
-        if bindings:
-            # A name that is not bound yet is no error unless the function comes to use it.
-            holds = names.fresh("assumptions_hold")
-            missing = ir.Handler(
-                expression("Exception"), None, [ir.let(holds, ast.Constant(False))]
-            )
-            start = [ir.Try([ir.let(holds, all_of(tests + bindings))], [missing])]
-            tests = [load(holds)]
-        body = special.body(procedure)
-        return [*emit_block(start, names), ast.If(all_of(tests), body, [])] if tests else body
+        if not bindings:
+            body = special.body(procedure, check)
+            return [ast.If(all_of(tests), body, [])] if tests else body
+        # A name that is not bound yet is no error unless the function comes to use it.
+        test = all_of(tests + bindings)
+        if self.traced:  # nobody reads this code, and a jump costs less than a variable
+            guard = statement("try:\n if not TEST: break\nexcept Exception: break", TEST=test)
+            return [ast.While(ast.Constant(True), [guard, *special.body(procedure, check)], [])]
+        holds = names.fresh("assumptions_hold")
+        missing = ir.Handler(expression("Exception"), None, [ir.let(holds, ast.Constant(False))])
+        start = emit_block([ir.Try([ir.let(holds, test)], [missing])], names)
+        return [*start, ast.If(load(holds), special.body(procedure, check), [])]
 
 
 class _Variant:
@@ -114,11 +124,12 @@ class _Variant:
         self.is_second = is_second  # it only runs when the other's guard fails
         self._shallow: ShallowPath | None = None
 
-    def body(self, procedure: Procedure) -> list[ast.stmt]:
+    def body(self, procedure: Procedure, check: Check) -> list[ast.stmt]:
         member, traced = procedure.scope, self.assembly.traced
         values = [*map(load, procedure.params)]
         names = self.pipeline.source.names
-        if self._wants_shallow_path():
+        goes_native = self._wants_shallow_path()
+        if goes_native:
             path = self._shallow_path()
             block, names = path.outermost(procedure.name, self.assembly.budget - 1), path.names
             if self.pipeline.ends and (countdown := self.pipeline.assumed.countdown):
@@ -128,7 +139,14 @@ class _Variant:
             block = own_machine(self.pipeline, procedure, traced)
         else:
             block = [ir.Return(self.machine_call(member, [*values]))]
-        return emit_block(self.pipeline.heads.get(procedure.name, []) + block, names)
+        body = emit_block(self.pipeline.heads.get(procedure.name, []) + block, names)
+        return check(body, goes_native) if goes_native or not self._runs_no_code() else body
+
+    def _runs_no_code(self) -> bool:
+        """Whether no other code can be reached from here, and so none can come back."""
+        program = self.pipeline.simple
+        values = self.pipeline.values_of(program)
+        return not program.suspends and all(map(values.cannot_fail, program.procedures.values()))
 
     def _has_room_for_copies(self) -> bool:
         procedures = self.pipeline.source.procedures.values()

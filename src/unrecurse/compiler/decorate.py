@@ -122,7 +122,13 @@ class Decoration:
         plan, stays_written = assembly.plan, has_costly_guards(assembly) or gains_nothing(assembly)
         if stays_written:
             assembly.options = self.options.but(shallow=0)
-        entry = self._function("compiled", assembly.body(member))
+        entry = self._function("compiled", [])
+
+        def check(body: list[ast.stmt], takes_many: bool) -> list[ast.stmt]:
+            onward, credit = plan.symbol("function", member), "entries" if takes_many else "calls"
+            return self._checked(body, entry.node, onward, credit)
+
+        entry.node.body = assembly.body(member) if stays_written else assembly.body(member, check)
         for node, _ in assembly.functions.values():
             if node.name == plan.machine and any(map(plan.is_closure, plan.members)):
                 self._add_check(node, load(node.name), "entries")
@@ -131,11 +137,6 @@ class Decoration:
             return Unit(
                 plan, member, functions, self._written(native_body(plan, member)), "written"
             )
-        # With no shallow path a call takes few frames, and looks at the stack can be rarer.
-        is_deep = any(name.endswith("shallow") for name in assembly.functions)
-        self._add_check(
-            entry.node, plan.symbol("function", member), "entries" if is_deep else "calls"
-        )
         return Unit(plan, member, functions, self._forwarder(), "direct")
 
     def as_generators(self) -> Unit:
@@ -178,6 +179,11 @@ class Decoration:
         return Function(placed(made, node), self.member)
 
     def _add_check(self, node: Definition, onward: ast.expr, credit: str) -> None:
+        node.body = self._checked(node.body, node, onward, credit)
+
+    def _checked(
+        self, body: list[ast.stmt], node: Definition, onward: ast.expr, credit: str
+    ) -> list[ast.stmt]:
         """A cycle may also pass through code that we cannot see, and come back in here.
 
         `credit` names one of the gauge's two. A `for` spends it faster than `next` does.
@@ -191,8 +197,8 @@ class Decoration:
                 started, func=load(SEGMENTS + "hop"), args=[onward, limit, *started.args]
             )
         check = statement(_CHECK.format(credit=credit), MOVED=moved)
-        free = count_inert(node.body)
-        node.body = [*node.body[:free], check, *node.body[free:]]
+        free = count_inert(body)
+        return [*body[:free], check, *body[free:]]
 
     def _call(self, function: ast.expr, caller: Definition) -> ast.Call:
         """A call that passes on all the caller's parameters."""

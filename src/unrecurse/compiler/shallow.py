@@ -60,7 +60,7 @@ class ShallowPath:
         self.values = values = pipeline.values_of(program)
         self.names = program.names
         self.budget = program.names.fresh("budget")
-        self._infallible = {n for n, p in program.procedures.items() if self._cannot_fail(p)}
+        self._infallible = {n for n, p in program.procedures.items() if values.cannot_fail(p)}
         if self.heads:
             program = move_base_cases(program, values, pipeline.head_counts, self._marked)
         if self.inlines:
@@ -124,23 +124,6 @@ class ShallowPath:
     def _marked(self, at_call: ir.Call, callee: Procedure, body: ir.Block) -> ir.Block:
         is_seen = self.traced and callee.name not in self._infallible
         return marked(at_call, callee, body) if is_seen else body
-
-    def _cannot_fail(self, procedure: Procedure) -> bool:
-        """Whether all that it does is add, multiply and compare ints."""
-        kinds = (ast.Name, ast.Constant, ast.Compare, ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.BinOp)
-        return all(
-            isinstance(node, kinds)
-            and isinstance(
-                getattr(node, "op", ast.Add()),
-                ast.Add | ast.Sub | ast.Mult | ast.unaryop | ast.boolop,
-            )
-            and (
-                isinstance(node, ast.Compare | ast.BoolOp)
-                or self.values.of(procedure, node) == Kind.INT
-            )
-            for stmt in ir.walk(procedure.body)
-            for node in stmt.parts
-        )
 
     def _native(self, procedure: Procedure, body: ir.Block, budget: ast.expr) -> ir.Block:
         def native(stmt: ir.Stmt) -> ir.Block | None:
