@@ -7,7 +7,7 @@ from unrecurse import unrecurse
 
 @unrecurse
 def choose(n, k):
-    if k == 0 or k == n:  # noqa: PLR1714
+    if k == 0 or k == n:
         return 1
     return choose(n - 1, k - 1) + choose(n - 1, k)
 
