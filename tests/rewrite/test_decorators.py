@@ -23,6 +23,7 @@ def stripped(text):
         (f"{IMPORT}@a\n@unrecurse(  # why\n  tail=True)\n@b\n{DEF}", f"@a\n# why\n@b\n{DEF}"),
         (f"import os, unrecurse as u\n@u.unrecurse\n{DEF}", f"import os\n{DEF}"),
         ("from unrecurse import *\n@unrecurse\nclass A: pass\n", "class A: pass\n"),
+        (f"from sibling import *\n@unrecurse\n{DEF}", f"from sibling import *\n{DEF}"),
         (f"a = 1; {IMPORT}@unrecurse\n{DEF}", f"a = 1\n{DEF}"),
         (f"if a:\n    {IMPORT}@unrecurse\n{DEF}", f"if a:\n    pass\n{DEF}"),
         (f"{IMPORT}{DEF}f = unrecurse(f)\n", DEF),

@@ -74,7 +74,8 @@ def _keywords_if_ours(module: Module, node: ast.expr, scope: Scope) -> list[ast.
         keywords = node.keywords
         node = node.func
     is_ours = module.origin(node, scope) == DECORATOR
-    if isinstance(node, ast.Name) and node.id == PACKAGE and PACKAGE in module.star_imports:
+    # Through any star import: the file that passes it on is about to lose it too.
+    if isinstance(node, ast.Name) and node.id == PACKAGE and module.has_star_import:
         is_ours |= scope.resolve(node.id) is None
     return keywords if is_ours else None
 
