@@ -72,10 +72,15 @@ def work_count_change(size=200):
 
 
 class Tree:
-    def __init__(self, size, rng):
-        self.value, left = rng.randrange(100), rng.randrange(size)
-        self.left = Tree(left, rng) if left else None
-        self.right = Tree(size - 1 - left, rng) if left < size - 1 else None
+    def __init__(self, value, left, right):
+        self.value, self.left, self.right = value, left, right
+
+
+def random_tree(size, rng):
+    if not size:
+        return None
+    left = rng.randrange(size)
+    return Tree(rng.randrange(100), random_tree(left, rng), random_tree(size - 1 - left, rng))
 
 
 @unrecurse
@@ -86,7 +91,7 @@ def tree_sum(node):
 
 
 def work_tree_sum(size=40_000):
-    tree = Tree(size, random.Random(1))
+    tree = random_tree(size, random.Random(1))
     return lambda: tree_sum(tree)
 
 

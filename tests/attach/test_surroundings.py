@@ -55,16 +55,83 @@ def test_a_cache_that_other_code_holds_stays_the_only_one(tmp_path):
     assert (module.registered(DEEP), module.alias(5)) == (2 * DEEP, 10)
 
 
-def test_a_class_keeps_the_functions_that_it_borrows(tmp_path):
+def test_a_cache_that_is_decorated_by_a_call_stays_the_only_one(tmp_path):
     text = """
-        import ctypes
+        import functools
+        runs = []
+
+        def square(n):
+            runs.append(n)
+
+        class Owner:
+            @functools.cache
+            def down(self, n):
+                runs.append(n)
+                return n and self.down(n - 1)
+
+        held, method, owner = functools.cache(square), Owner.down, Owner()
+        safe, Owner.down = unrecurse(held), unrecurse(method)
+        held(5), safe(5), owner.down(1), method(owner, 1)
+        """
+    assert load(text, "decorator", tmp_path).runs == [5, 1, 0]
+
+
+def test_a_warning_from_a_function_that_is_decorated_by_a_call(tmp_path):
+    text = """
+        import warnings
+
+        def old():
+            warnings.warn("old", stacklevel=2)
+
+        old = unrecurse(old)
+        """
+    old = load(text, "decorator", tmp_path).old
+    with pytest.warns(UserWarning) as seen:
+        old()
+    assert seen[0].filename == __file__
+
+
+def test_a_nested_function_on_no_cycle_dies_at_once(tmp_path):
+    text = """
+        import weakref
+
+        def outer():
+            @unrecurse
+            def inner(): pass
+            return weakref.ref(inner)
+        """
+    assert load(text, "decorator", tmp_path).outer()() is None
+
+
+@pytest.mark.parametrize("decorator", ["", "from unrecurse import unrecurse\n@unrecurse"])
+def test_pprint_still_knows_a_dataclass(decorator, project):
+    text = f"""import dataclasses, pprint\n{decorator}
+@dataclasses.dataclass
+class Pair:
+    first: object
+    second: object = 0
+pprint.pprint(Pair({{2: 0, 1: 0}}), width=28)
+pair = None
+for _ in range({DEEP}):
+    pair = Pair(pair)
+print(repr(pair).count("Pair"))"""
+    project.write("job.py", text)
+    done = project.python("job.py") if decorator else project.run("job.py")
+    assert done.stdout == f"Pair(first={{1: 0, 2: 0}},\n     second=0)\n{DEEP}\n"
+
+
+def test_a_class_keeps_the_functions_that_it_borrows_from_its_bases(tmp_path):
+    text = """
+        import ctypes, functools
 
         class Base:
             def visit(self): pass
 
         @unrecurse
-        class Node(ctypes.Structure):
+        class Node(Base, ctypes.Structure):
             visit = Base.visit
+
+            @functools.wraps(Base.visit)
             def walk(self, n): return n and self.walk(n - 1) + 1
         """
     module = load(text, "decorator", tmp_path)
@@ -100,7 +167,7 @@ def test_decorating_while_open_is_mocked(project):
     assert [project.output(program) for _ in "12"] == ["600000 0"] * 2
 
 
-@pytest.mark.parametrize("name", ["ast", "token", "typing"])
+@pytest.mark.parametrize("name", ["ast", "token", "typing", "opcode"])
 def test_a_module_that_hides_one_of_the_standard_library(name, project):
     project.write(f"tool/{name}.py", f"DEPTH = {DEEP}")
     walk = f"def walk(n): return n and walk(n - 1) + 1\nimport {name}\nprint(walk({name}.DEPTH))"
@@ -108,6 +175,14 @@ def test_a_module_that_hides_one_of_the_standard_library(name, project):
     project.write("tool/decorated.py", "from unrecurse import unrecurse\n@unrecurse\n" + walk)
     for done in project.run("tool/plain.py"), project.python("tool/decorated.py"):
         assert (done.stdout, done.stderr) == (f"{DEEP}\n", "")
+
+
+@pytest.mark.parametrize("name", ["types", "collections", "contextvars"])
+def test_running_beside_a_module_that_the_script_does_not_import(name, project):
+    project.write(f"tool/{name}.py", "")
+    text = f"def walk(n): return n and walk(n - 1) + eval('1')\nprint(walk({DEEP}))"
+    done = project.run(project.write("tool/job.py", text))
+    assert (done.stdout, done.stderr) == (f"{DEEP}\n", "")
 
 
 def test_finalisers_while_the_interpreter_shuts_down(project):

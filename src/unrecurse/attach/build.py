@@ -13,7 +13,7 @@ from unrecurse.attach.source_file import SourceFile, locate
 from unrecurse.compiler.code_objects import compile_maker
 from unrecurse.compiler.decorate import Decoration, Unit, cycle_of, may_hold_its_check
 from unrecurse.compiler.result import Options
-from unrecurse.lower.plan import enclosing, is_let_go
+from unrecurse.lower.plan import cache_decorator, enclosing, is_let_go, wrappers
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
 from unrecurse.runtime.stack_depth import room_left
 
@@ -68,6 +68,8 @@ def _build(
         for refusal in refusals:
             if refusal.node is member.node or refusal.node in member.nodes:
                 raise refusal
+    if cache_decorator(file.module, member) and wrappers(file.module, member):
+        return None  # another decorator may hold its cache, and so its code as written
     cycle = cycle_of(file.module, cycles, member)
     if cycle and not options.tail and any(map(is_let_go, cycle.members)):
         cycle = None
@@ -155,6 +157,8 @@ def _described(file: SourceFile, unit: Unit, options: Options) -> dict[str, Any]
         ),
         "max_depth": options.max_depth,
         "tail": options.tail,
+        "is_cached": plan.is_cached(member),
+        "is_recursive": bool(plan.sites),
     }
 
 

@@ -7,7 +7,8 @@ from functools import partial, update_wrapper
 from types import FunctionType
 
 from unrecurse.attach.link import Blueprint
-from unrecurse.attach.replacement import is_named_already, replacement
+from unrecurse.attach.partners import look_up
+from unrecurse.attach.replacement import replacement
 from unrecurse.attach.safety_net import protect
 from unrecurse.attach.source import blueprint_of
 from unrecurse.runtime.portable.caches import open_cache
@@ -32,12 +33,12 @@ def cached_replacement(cached: Any, max_depth: int | None, tail: bool) -> Any:
 
 
 def _is_only_ours(cached: Any, function: FunctionType, compiled: object) -> bool:
-    """If other code held this cache, it would be left with one that the function no longer uses.
+    """Other code that held this cache would be left with one that the function no longer uses.
 
-    A function is not compiled if another decorator has had its cache.
+    Nothing does if it is on its way from one of the function's decorators to ours.
     """
     if isinstance(compiled, Blueprint):
-        return not is_named_already(compiled, function, cached)
+        return compiled.is_cached and look_up(function, compiled.members[0][1]) is not cached
     return compiled is not None
 
 

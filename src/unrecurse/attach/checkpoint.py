@@ -6,7 +6,7 @@ import sys
 from builtins import type
 from types import CodeType, FunctionType, GeneratorType
 
-from unrecurse.attach.safety_net import protect
+from unrecurse.attach.safety_net import is_generated_repr, protect, protect_inside
 from unrecurse.runtime import relays
 from unrecurse.runtime.gauge import crowded, gauge
 from unrecurse.runtime.relays import NAMES
@@ -64,7 +64,9 @@ def protect_generated(cls: Any) -> Any:
     ):
         for name in GENERATED_METHODS:
             method = vars(cls).get(name)
-            if type(method) is FunctionType and _is_generated(method):
+            if type(method) is FunctionType and is_generated_repr(method):
+                protect_inside(method, None)
+            elif type(method) is FunctionType and _is_generated(method):
                 setattr(cls, name, protect(method, None))
     return cls
 

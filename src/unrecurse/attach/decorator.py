@@ -8,7 +8,7 @@ from types import FunctionType
 
 from unrecurse.attach.partners import original_of
 from unrecurse.attach.replacement import replacement
-from unrecurse.attach.safety_net import protect
+from unrecurse.attach.safety_net import is_generated_repr, protect, protect_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,9 +129,9 @@ def _is_lent(value: object, cls: type) -> bool:
     """By code that may look for it: a protocol's `__init__`, or `visit = Base.visit`."""
     if type(value) is not FunctionType:
         return False
-    owner, home = value.__qualname__.split(".")[-2:-1], value.__module__
-    is_named_elsewhere = owner not in ([cls.__name__], ["<locals>"])
-    return is_named_elsewhere or (home != cls.__module__ and home in sys.stdlib_module_names)
+    home = value.__module__
+    is_inherited = any(value is other for base in cls.__mro__[1:] for other in vars(base).values())
+    return is_inherited or (home != cls.__module__ and home in sys.stdlib_module_names)
 
 
 def _wrapper(
@@ -140,6 +140,8 @@ def _wrapper(
     """For a function that we, or `functools`, have made around another."""
     if "__wrapped__" not in target.__dict__:
         return None
+    if is_generated_repr(target):
+        return protect_inside(target, max_depth)
     from unrecurse.runtime.portable.caches import cache_of, is_dispatcher, stand_for_dispatcher
 
     if cache_of(target):

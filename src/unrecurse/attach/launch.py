@@ -5,12 +5,8 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from importlib import import_module
 from importlib.machinery import (
-    BuiltinImporter,
-    FrozenImporter,
     ModuleSpec,
-    PathFinder,
     SourceFileLoader,
     SourcelessFileLoader,
 )
@@ -21,6 +17,7 @@ from types import CodeType, ModuleType
 from unrecurse.attach.checked_code import script_code
 from unrecurse.attach.files import read_bytes
 from unrecurse.attach.install import is_off
+from unrecurse.attach.shadowing import get_ahead_of
 
 
 class LaunchError(Exception):
@@ -31,36 +28,24 @@ class LaunchError(Exception):
         self.status = status
 
 
-def enter_directory_of(script: str | None) -> None:
-    """Give `sys.path` the first entry that `python SCRIPT`, or for None `python -m`, gives it."""
+def enter_directory_of(script: str | None) -> list[str]:
+    """Give `sys.path` the first entry that `python SCRIPT`, or for None `python -m`, gives it.
+
+    Returns the modules of the standard library that this hides.
+    """
     if not sys.flags.safe_path:
         del sys.path[0]
     if script is not None and _is_importable(script):
         folder = _absolute(script)
     elif sys.flags.safe_path:
-        return
+        return []
     elif script is None:
         folder = os.getcwd()
     else:
         folder = "" if script == "-" else os.path.dirname(os.path.realpath(script))
-    _make_way_for_modules_in(folder)
+    hidden = get_ahead_of(folder)
     sys.path.insert(0, folder)
-
-
-def _make_way_for_modules_in(folder: str) -> None:
-    """The program's own `ast.py` or `token.py` is what it must import, and what we must not."""
-    try:
-        files = os.listdir(folder or os.curdir)
-    except OSError:
-        return
-    for name in sorted(sys.stdlib_module_names & {file.removesuffix(".py") for file in files}):
-        own = PathFinder.find_spec(name, [folder])
-        if own and own.origin:
-            import_module("unrecurse.attach.instrument")
-            import_module("unrecurse.attach.script")
-            # Python has loaded what is built in or frozen before it reads any path.
-            if not BuiltinImporter.find_spec(name) and not FrozenImporter.find_spec(name):
-                sys.modules.pop(name, None)
+    return hidden
 
 
 def load_script(script: str) -> tuple[CodeType, ModuleType]:

@@ -60,6 +60,7 @@ class Blueprint:
         self.kind: str = data["kind"]
         self.members = data["members"]
         self.max_depth: int = data["max_depth"]
+        self.is_cached: bool = data["is_cached"]
         self.tail: bool = data["tail"]
         self._entry, self._front = map(_Maker, data["codes"])
         self._symbols = [symbol[:3] for symbol in data["symbols"] if symbol[1] != "variable"]
@@ -75,9 +76,11 @@ class Blueprint:
         if self.needs_only_itself:
             given = (*written.co_freevars, *self._own)
             self._arrange = _getter([given.index(name) for name in self._entry.code.co_freevars])
-        # The global that it is known by, or else the place of that variable in its closure.
-        self.name: str | int | None = names[0] if is_global else None
-        if not is_global and names[0] in written.co_freevars:
+        # The global that it calls itself by, or else the place of that variable in its closure.
+        self.name: str | int | None = None
+        if data["is_recursive"] and is_global:
+            self.name = names[0]
+        elif data["is_recursive"] and names[0] in written.co_freevars:
             self.name = written.co_freevars.index(names[0])
 
     def front(self, original: FunctionType, entry: CellType) -> FunctionType:

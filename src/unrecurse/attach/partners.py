@@ -62,14 +62,16 @@ class Linker:
         members: list[Member | None] = [None] * len(described)
         cells = _cells(self.own.original)
         # After `g = unrecurse(f)` the recursive calls still name the function as written.
-        named = self._recognise(self._look_up(described[0][1], cells), described[0][0], cells)
+        named = self._recognise(
+            look_up(self.own.original, described[0][1], cells), described[0][0], cells
+        )
         is_own = named is not None and named.original is self.own.original
         members[0] = named if is_own else self.own
         for by_name in (*[True] * len(described), False):
             for index, (code, path, _) in enumerate(described):
                 if code and not members[index]:
                     value = (
-                        self._look_up(path, cells)
+                        look_up(self.own.original, path, cells)
                         if by_name
                         else _latest.get(_place(code), type(None))()
                     )
@@ -77,18 +79,6 @@ class Linker:
                         members[index] = found
                         cells.update(_cells(found.original))
         return members
-
-    def _look_up(self, path: tuple[bool, tuple[str, ...]], cells: dict[str, CellType]) -> Any:
-        is_global, (first, *rest) = path
-        try:
-            value = (
-                self.own.original.__globals__[first] if is_global else cells[first].cell_contents
-            )
-            for name in rest:
-                value = vars(value)[name] if isinstance(value, type) else None
-        except (KeyError, ValueError):
-            return None
-        return value.__func__ if type(value) in (classmethod, staticmethod) else value
 
     def _recognise(self, value: Any, code: CodeType, cells: dict[str, CellType]) -> Member | None:
         if type(value) is not FunctionType:
@@ -113,6 +103,22 @@ class Linker:
         if any(cells.get(name, cell) is not cell for name, cell in _cells(original).items()):
             return None
         return Member(original, value, cached)
+
+
+def look_up(
+    near: FunctionType, path: tuple[bool, tuple[str, ...]], cells: dict[str, CellType] | None = None
+) -> Any:
+    """What a member's names lead to, from the globals of a function or from these cells."""
+    is_global, (first, *rest) = path
+    try:
+        value = (
+            near.__globals__[first] if is_global else (cells or _cells(near))[first].cell_contents
+        )
+        for name in rest:
+            value = vars(value)[name] if isinstance(value, type) else None
+    except (KeyError, ValueError):
+        return None
+    return value.__func__ if type(value) in (classmethod, staticmethod) else value
 
 
 def original_of(function: FunctionType) -> FunctionType | None:

@@ -29,7 +29,7 @@ def replacement(
     if not isinstance(blueprint, Blueprint):
         protected = _protected(original, blueprint, max_depth)
         return cache(protected) if cache else protected
-    is_ready = blueprint.is_alone and not is_named_already(blueprint, original, original)
+    is_ready = blueprint.is_alone and not _is_named_already(blueprint, original)
     if is_ready and blueprint.needs_only_itself and not cache:
         return blueprint.entry_alone(original)
     return _linked(blueprint, Member(original), is_ready, cache)
@@ -69,12 +69,12 @@ def _linked(
     return own.cached if cache else own.function
 
 
-def is_named_already(blueprint: Blueprint, original: FunctionType, value: object) -> bool:
+def _is_named_already(blueprint: Blueprint, original: FunctionType) -> bool:
     """As in `unrecurse(f)`, where it is not yet known what the function's name will stand for."""
     name, closure = blueprint.name, original.__closure__
     if type(name) is str:
-        return original.__globals__.get(name) is value
-    return type(name) is int and closure is not None and _holds(closure[name], value)
+        return original.__globals__.get(name) is original
+    return type(name) is int and closure is not None and _holds(closure[name], original)
 
 
 def _holds(cell: CellType, value: object) -> bool:

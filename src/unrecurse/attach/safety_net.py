@@ -80,6 +80,22 @@ def protect(function: FunctionType, max_depth: int | None) -> Callable[..., Any]
     return wrapper
 
 
+def is_generated_repr(method: FunctionType) -> bool:
+    """Whether `dataclasses` wrote this `__repr__`, and wrapped it to cope with cyclic data."""
+    inner = vars(method).get("__wrapped__")
+    is_generated = type(inner) is FunctionType and inner.__code__.co_filename.startswith("<")
+    return is_generated and method.__globals__.get("__name__") in ("dataclasses", "reprlib")
+
+
+def protect_inside(wrapper: FunctionType, max_depth: int | None) -> FunctionType:
+    """Leave the wrapper in place, as `pprint` and `rich` know a dataclass's `__repr__` by it."""
+    inner = vars(wrapper)["__wrapped__"]
+    for cell in wrapper.__closure__ or ():
+        if cell.cell_contents is inner:
+            cell.cell_contents = protect(inner, max_depth)
+    return wrapper
+
+
 def _remember_factory(code: CodeType) -> Factory:
     factory = _wrapper_factory(code)
     if not LOOKS_AT_FRAMES.isdisjoint(code.co_names):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 
 from unrecurse.attach import code_cache
 from unrecurse.attach.code_table import CodeTable
@@ -30,10 +30,13 @@ def blueprint_of(
         try:
             data = _compiled(function, max_depth, tail)
             known = (data and _loaded(data),)
-        except (RecursionError, ImportError):
-            # Not remembered: the next decoration may have more of the stack. Nothing can be
-            # imported while the interpreter shuts down.
-            return None
+        except RecursionError:
+            return None  # and not remembered, as the next decoration may have more of the stack
+        except (ImportError, AttributeError) as error:
+            if isinstance(error, AttributeError) and type(error.obj) is not ModuleType:
+                raise
+            # The program's own `ast.py`, say, hides what we need, or Python is shutting down.
+            known = (None,)
         _known.put(code, known, options)
     return known[0]
 
@@ -58,10 +61,7 @@ def _compiled(function: FunctionType, max_depth: int | None, tail: bool) -> Any:
     # The file may have been edited since it was imported, in which case its code differs.
     if cached is not None and cached[0] == code:
         return cached[1]
-    try:
-        from unrecurse.attach.build import build
-    except (ImportError, AttributeError):
-        return None  # a module of the program's, such as `ast.py`, hides one that we need
+    from unrecurse.attach.build import build
 
     data = build(text, function, max_depth, tail, is_watched)
     try:  # noqa: SIM105 - `contextlib` is slow to import

@@ -9,6 +9,7 @@ import unrecurse
 from unrecurse.attach import launch
 from unrecurse.attach.advice import advice
 from unrecurse.attach.install import install
+from unrecurse.attach.shadowing import make_way_for
 from unrecurse.runtime.runaway import shorten
 
 USAGE = "%(prog)s [-h] [--package NAME]... (SCRIPT | -m MODULE) [ARG...]"
@@ -47,7 +48,7 @@ def execute(args: argparse.Namespace) -> int:
         return _fail("run needs a script, or -m and a module", 2)
     target = words[0]
     sys.argv = ["-m" if is_module else target, *words[1:]]
-    launch.enter_directory_of(None if is_module else target)
+    hidden = launch.enter_directory_of(None if is_module else target)
     try:
         install(*args.package)
     except (ImportError, ValueError) as error:
@@ -57,6 +58,7 @@ def execute(args: argparse.Namespace) -> int:
         if is_module:
             sys.argv[0] = str(main.__file__)
         sys.modules["__main__"] = main
+        make_way_for(hidden)
         exec(code, vars(main))
     except launch.LaunchError as error:
         return _fail(error, error.status)

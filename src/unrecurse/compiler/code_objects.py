@@ -14,7 +14,7 @@ from types import CodeType
 
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.assembly import SEGMENTS, Function
-from unrecurse.compiler.decorate import ENTRY, Unit
+from unrecurse.compiler.decorate import CREDIT, ENTRY, Unit
 from unrecurse.emit.finish import finish
 from unrecurse.ir.syntax import descendants, load
 from unrecurse.lower.plan import decorators
@@ -65,7 +65,7 @@ def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filenam
 def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
     module = unit.plan.module
 
-    own = {ENTRY, *unit.plan.symbols, *(other.node.name for other in unit.functions)}
+    own = {CREDIT, ENTRY, *unit.plan.symbols, *(other.node.name for other in unit.functions)}
 
     def builtin(name: str) -> ast.expr:
         return _placeholder(f"builtins:{name}")

@@ -10,6 +10,7 @@ from unrecurse.compiler.convert_driver import as_generators, as_shallow_driver
 from unrecurse.compiler.convert_machine import as_machine
 from unrecurse.compiler.result import Conversion, Options
 from unrecurse.ir.syntax import descendants
+from unrecurse.lower.introspection import reads_own_frame
 from unrecurse.lower.patching import is_patched
 from unrecurse.lower.plan import TRANSPARENT, Plan, is_let_go, wrappers
 from unrecurse.lower.sites import Placement
@@ -41,7 +42,10 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
                 raise
     if not conversion and options.goes_native:
         conversion = as_shallow_driver(Plan(module, cycle, trusting), options)
-    conversion = conversion or as_generators(Plan(module, cycle, trusting))
+    plan = Plan(module, cycle, trusting)
+    if conversion and conversion.preambles and not options.tail and _shows_its_variables(plan):
+        conversion = None
+    conversion = conversion or as_generators(plan)
     conversion.left += [
         Unsupported(node, "its calls pass through this decorator, unless that gives it back")
         for member in cycle.members
@@ -53,6 +57,11 @@ def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:
         for node in _assigned_wrappers(module, member)
     ]
     return conversion
+
+
+def _shows_its_variables(plan: Plan) -> bool:
+    """Whether helpers that were defined beside the cycle would turn up, as in `**locals()`."""
+    return plan.home.kind == "function" and bool(reads_own_frame(plan.module, plan.home, ()))
 
 
 def _is_in_a_string(member: Scope) -> bool:

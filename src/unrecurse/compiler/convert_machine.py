@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 from typing import Protocol
 
+from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import Assembly, Function
@@ -33,6 +34,10 @@ def as_machine(plan: Plan, options: Options) -> Conversion:
         is_handed_on = member.defining_class or member in passed
         if is_handed_on and not plan.is_closure(member) and _is_in_loop(plan.home, member):
             raise Unsupported(member.node, "a loop makes many of it, and a guard knows only one")
+    if any("__class__" in member.free for member in plan.members):
+        for owner in filter(None, (member.defining_class for member in plan.members)):
+            if "NamedTuple" in map(last_word, vars(owner.node)["bases"]):
+                raise Unsupported(owner.node, "a NamedTuple cannot hold a partner's `super()`")
     assembly = Assembly(plan, options, traced=False)
     has_lambda = any(member.kind == "lambda" for member in plan.members)
     if has_lambda or not has_costly_guards(assembly):

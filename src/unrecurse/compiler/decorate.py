@@ -42,8 +42,9 @@ from unrecurse.lower.prepare import statements_of
 from unrecurse.runtime.portable import PREFIX
 
 ENTRY = PREFIX + "entry"
+CREDIT = PREFIX + "credit"
 _CHECK = f"""
-for {PREFIX}credit in {SEGMENTS}gauge.{{credit}}:
+for {CREDIT} in {SEGMENTS}gauge.{{credit}}:
     break
 else:
     if {SEGMENTS}crowded():
@@ -95,6 +96,8 @@ def may_hold_its_check(module: Module, member: Scope) -> bool:
     """Whether a function that is not compiled may be copied, with a depth check at its start."""
     return (
         not (member.is_generator or member.is_async or member.free.keys() - {"__class__"})
+        and bool(member.parent and member.parent.kind != "function")  # a copy holds itself
+        and all(inner.used.isdisjoint(("eval", "exec")) for inner in inwards(member))
         and all(isinstance(inner.node, COMPREHENSIONS) for inner in inwards(member)[1:])
         and not (wrappers(module, member) or cache_decorator(module, member))
         and not any(map(reserved_name, inwards(member)))

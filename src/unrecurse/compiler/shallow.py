@@ -138,4 +138,12 @@ class ShallowPath:
         if self.inlines:
             body = without_moves(self.values, procedure, body)
         body = tidy_releases(body)
-        return tidy_releases(forward_temporaries(self.program, procedure, body, conditionals=True))
+        body = tidy_releases(forward_temporaries(self.program, procedure, body, conditionals=True))
+        return _still_local(procedure, body)
+
+
+def _still_local(procedure: Procedure, body: ir.Block) -> ir.Block:
+    """A variable whose every assignment has been folded away must not turn into a global."""
+    read = frozenset().union(*(stmt.usage.reads for stmt in ir.walk(body)))
+    lost = read.intersection(procedure.variables) - ir.touched(body) - set(procedure.params)
+    return [ir.If(ast.Constant(False), [ir.Release(tuple(sorted(lost)))]), *body] if lost else body

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection
 
+from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.variables import own_nodes
@@ -12,6 +13,7 @@ from unrecurse.lower.prepare import statements_of
 _BUILTINS = {"locals": 1, "vars": 1, "dir": 1, "eval": 2, "exec": 2}
 _NONE = ast.dump(ast.Constant(None))
 _FRAME_GETTERS = ("_getframe", "currentframe")
+_TRACEBACK_READERS = ("tb_next", "tb_frame", "tb_lineno", "extract_tb", "walk_tb")
 _EVALUATORS = ("pandas", "numexpr", "polars", "dask", "xarray")
 
 
@@ -26,6 +28,9 @@ def reads_own_frame(
                 reason = f"it calls {name}(), which would show the loop's variables"
                 remedy = "pass the values by name, or decorate it with @unrecurse"
                 return Unsupported(node, reason, remedy)
+        elif (word := last_word(node)) in _TRACEBACK_READERS:
+            reason = f"it uses `{word}`, and its tracebacks would have other entries"
+            return Unsupported(node, reason, "decorate it with @unrecurse")
     return None
 
 

@@ -97,7 +97,12 @@ def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
     for node, own in copies.items():
         if isinstance(own, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             qualname = ast.Constant(plan.module.scope_of[node].qualname)
-            own.decorator_list.append(placed(expression("_ur_named(NAME)", NAME=qualname), node))
+            if isinstance(own, ast.ClassDef):  # its metaclass and bases see it before a decorator
+                naming = statement("__qualname__ = NAME", NAME=qualname)
+                own.body.insert(ast.get_docstring(own) is not None, placed(naming, node))
+            else:
+                rename = expression("_ur_named(NAME)", NAME=qualname)
+                own.decorator_list.append(placed(rename, node))
 
 
 def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:

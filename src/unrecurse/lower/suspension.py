@@ -6,6 +6,7 @@ A machine has one frame, so it takes only cycles where neither difference can sh
 """
 
 import ast
+from collections.abc import Sequence
 
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
@@ -30,19 +31,29 @@ def require_simple_suspension(plan: Plan) -> None:
         for node in nodes
         if isinstance(node, ast.For) and node.iter in calls and is_relay(node)
     ]
+    may_fail = any(_may_fail_to_close(node, calls) for nodes in bodies.values() for node in nodes)
     for member, nodes in bodies.items():
         for node in nodes:
-            if _may_swallow_close(member, node):
+            if _may_swallow_close(member, node, may_fail):
                 raise Unsupported(node, "it may swallow the GeneratorExit that closes its callers")
         if relays and _can_tell_relay(member, nodes, calls, relays):
             raise Unsupported(relays[0], "a relaying loop hides `send` and `throw` from its callee")
 
 
-def _holds(statements: list[ast.stmt], kinds: tuple[type[ast.AST], ...]) -> bool:
+def _holds(statements: Sequence[ast.AST], kinds: tuple[type[ast.AST], ...]) -> bool:
     return any(isinstance(node, kinds) for node in own_nodes(statements))
 
 
-def _may_swallow_close(member: Scope, node: ast.AST) -> bool:
+def _may_fail_to_close(node: ast.AST, calls: set[ast.AST]) -> bool:
+    """Whether a clean-up runs here on closing, and so may raise an ordinary error."""
+    if isinstance(node, ast.YieldFrom | ast.Await):
+        return node.value not in calls
+    is_try = isinstance(node, ast.Try | ast.TryStar)
+    return is_try and bool(vars(node)["finalbody"]) and _holds([node], _SUSPENDS)
+
+
+def _may_swallow_close(member: Scope, node: ast.AST, may_fail: bool) -> bool:
+    """If closing `may_fail`, any handler that recovers may be swallowing it."""
     if isinstance(node, ast.AsyncWith):
         return True
     if isinstance(node, ast.With):
@@ -50,9 +61,15 @@ def _may_swallow_close(member: Scope, node: ast.AST) -> bool:
     if not isinstance(node, ast.Try | ast.TryStar) or not _holds([node], _SUSPENDS):
         return False
     return _holds(node.finalbody, _SUSPENDS + _JUMPS) or any(
-        handler.type is None or _may_be_base_exception(member, handler.type)
+        handler.type is None
+        or _may_be_base_exception(member, handler.type)
+        or (may_fail and _holds(node.body, _SUSPENDS) and _may_recover(handler))
         for handler in node.handlers
     )
+
+
+def _may_recover(handler: ast.ExceptHandler) -> bool:
+    return not isinstance(handler.body[-1], ast.Raise) or _holds(handler.body, _SUSPENDS + _JUMPS)
 
 
 def _may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
@@ -61,9 +78,12 @@ def _may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
             return True
         if getattr(part, "id", getattr(part, "attr", "")) in ("BaseException", "GeneratorExit"):
             return True
-        owner = member.resolve(part.id) if isinstance(part, ast.Name) else None
-        binders = owner.bindings.get(vars(part)["id"], ()) if owner else ()
-        if any(not isinstance(binder, ast.ClassDef | ast.alias) for binder in binders):
+        # A class of this file is what it seems, but its attribute may be any tuple.
+        is_attribute = isinstance(part, ast.Attribute)
+        name = getattr(getattr(part, "value", part), "id", "")
+        owner = member.resolve(name) if name else None
+        known = (ast.alias,) if is_attribute else (ast.alias, ast.ClassDef)
+        if owner and not all(isinstance(node, known) for node in owner.bindings.get(name, ())):
             return True
     return False
 

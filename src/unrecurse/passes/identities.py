@@ -10,8 +10,7 @@ import ast
 import operator
 from collections.abc import Callable
 
-from unrecurse.ir.syntax import changed, placed
-from unrecurse.ir.variables import acts_on_the_function
+from unrecurse.ir.syntax import changed, descendants, placed
 from unrecurse.passes.arithmetic import constant_of, number, offset_of, with_offset
 
 _OPERATIONS: dict[type, Callable[[int, int], int]] = {
@@ -27,6 +26,7 @@ _OPERATIONS: dict[type, Callable[[int, int], int]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
+_OPERATORS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.IfExp)
 _LARGEST_CONSTANT = 2**60
 _MOST_ALTERNATIVES = 3
 
@@ -45,13 +45,25 @@ def simplified(node: ast.AST, is_int: IsInt) -> ast.AST | None:
                 name, offset = offset_of(node)
                 if name and isinstance(left, ast.BinOp):
                     return placed(with_offset(name, offset), node)
-        case ast.IfExp(ast.Constant(bool(truth)), yes, no) if not acts_on_the_function(node):
+        case ast.IfExp(ast.Constant(bool(truth)), yes, no) if _is_arithmetic(node, is_int):
             return yes if truth else no
-        case ast.BoolOp(op, [ast.Constant(bool(truth)) as known, *rest]):
-            if truth != isinstance(op, ast.Or):
-                return changed(node, values=rest) if len(rest) > 1 else rest[0]
-            return None if acts_on_the_function(node) else known
+        case ast.BoolOp(op, [ast.Constant(bool(truth)) as known, *rest]) if _is_arithmetic(
+            node, is_int
+        ):
+            if truth == isinstance(op, ast.Or):
+                return known
+            return changed(node, values=rest) if len(rest) > 1 else rest[0]
     return None
+
+
+def _is_arithmetic(node: ast.AST, is_int: IsInt) -> bool:
+    """CPython compiles other values, such as a set or a format, by where they stand."""
+    return all(
+        isinstance(part, _OPERATORS)
+        or (isinstance(part, ast.Name) and is_int(part.id))
+        or (isinstance(part, ast.Constant) and isinstance(part.value, int))
+        for part in descendants(node)
+    )
 
 
 def _computed(node: ast.AST, kind: type, first: int, second: int) -> ast.expr | None:

@@ -8,5 +8,5 @@ def raise_unchanged(box: list[BaseException]) -> None:
     try:
         raise error
     finally:
-        error.__context__ = context
+        BaseException.__setattr__(error, "__context__", context)  # it may be frozen
         del error

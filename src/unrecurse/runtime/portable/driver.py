@@ -51,7 +51,9 @@ def make_entry(twin: Twin, template: str, mark: str) -> Any:
     """The entry of a twin, whose generators will be known by the name `mark`."""
     steps = twin.steps
     code = entry_code(steps.__code__, steps.__code__.co_filename, template)
-    cells = (types.CellType(twin),)
+    # A decorator that rebuilds a class with slots looks for this cell in each method's closure.
+    own = dict(zip(steps.__code__.co_freevars, steps.__closure__ or ()))  # noqa: B905 - runs on 3.9
+    cells = (*(own[name] for name in code.co_freevars[:-1]), types.CellType(twin))
     entry = types.FunctionType(code, steps.__globals__, None, steps.__defaults__, cells)
     entry.__kwdefaults__ = steps.__kwdefaults__
     del vars(functools.update_wrapper(entry, steps))["__wrapped__"]
@@ -73,11 +75,14 @@ def entry_code(code: types.CodeType, filename: str, template: str) -> types.Code
         positional.insert(code.co_posonlyargcount, "/")
     text = template.format(
         parameters=", ".join(positional + (star or (keywords and ["*"])) + keywords + stars),
-        start=f"_ur_steps = _ur_twin.steps({', '.join(passed)}); del ({', '.join(held)})",
+        start=f"_ur_steps = _ur_twin.steps({', '.join(passed)}); del ({', '.join(held)})"
+        + "; 0 and __class__" * ("__class__" in code.co_freevars),
     )
     scope: dict[str, Any] = {}
-    exec(compile(f"def outer(_ur_twin):\n {text}\n return entry", filename, "exec"), scope)
-    entry: types.CodeType = scope.pop("outer")(None).__code__
+    exec(
+        compile(f"def outer(_ur_twin, __class__):\n {text}\n return entry", filename, "exec"), scope
+    )
+    entry: types.CodeType = scope.pop("outer")(None, None).__code__
     return entry.replace(co_name=code.co_name, co_firstlineno=code.co_firstlineno)
 
 
@@ -85,7 +90,7 @@ def twin_of(callee: Any, kinds: int = FUNCTION) -> Any:
     """What to call in place of `callee`: its twin, if it is an entry of one of these kinds."""
     if type(callee) is types.FunctionType and (cells := callee.__closure__):
         try:
-            twin = cells[0].cell_contents  # where `functools.wraps` cannot lend it to another
+            twin = cells[-1].cell_contents  # where `functools.wraps` cannot lend it to another
         except ValueError:
             return callee
         if type(twin) is Twin and twin.kind & kinds:

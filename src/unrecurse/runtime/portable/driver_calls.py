@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 def adopt(visible: Any, entry: Any) -> None:
     """Make `call(visible)` give the twin of `entry`, with the defaults of `visible`."""
-    visible._ur_adopted = visible, entry.__closure__[0].cell_contents
+    visible._ur_adopted = visible, entry.__closure__[-1].cell_contents
 
 
 def call(callee: Any, kinds: int = FUNCTION) -> Any:

@@ -43,7 +43,7 @@ def rethrow(box: list[Any]) -> BaseException:
         raise error
     except BaseException:
         if error.__context__ is not context:
-            error.__context__ = context
+            BaseException.__setattr__(error, "__context__", context)  # it may be frozen
         if not dropped or not any(value is not None for part in dropped for value in part):
             BaseException.with_traceback(error, error.__traceback__.tb_next)
         raise

@@ -1,0 +1,36 @@
+"""A program's own `ast.py` or `token.py` is what it must import, and what we must not."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.machinery import BuiltinImporter, FrozenImporter, PathFinder
+from pkgutil import walk_packages
+
+_NEEDED_LATER = ("runtime", "ir", "compiler", "attach")
+
+
+def get_ahead_of(folder: str) -> list[str]:
+    """Import all that we need before this folder hides any of it. Gives the names that it hides."""
+    try:
+        files = os.listdir(folder or os.curdir)
+    except OSError:
+        return []
+    alike = sys.stdlib_module_names & {file.removesuffix(".py") for file in files}
+    hidden = [name for name in sorted(alike) if _is_hidden(name, folder)]
+    for part in _NEEDED_LATER if hidden else ():
+        package = import_module(f"unrecurse.{part}")
+        for module in walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
+    return hidden
+
+
+def _is_hidden(name: str, folder: str) -> bool:
+    if BuiltinImporter.find_spec(name) or FrozenImporter.find_spec(name):
+        return False  # Python finds these before it reads any path
+    own, standard = PathFinder.find_spec(name, [folder]), PathFinder.find_spec(name)
+    return bool(own and own.origin and standard and own.origin != standard.origin)
+
+
+def make_way_for(hidden: list[str]) -> None:
+    for name in hidden:
+        sys.modules.pop(name, None)
