@@ -55,6 +55,20 @@ def test_a_cache_that_other_code_holds_stays_the_only_one(tmp_path):
     assert (module.registered(DEEP), module.alias(5)) == (2 * DEEP, 10)
 
 
+def test_a_cached_function_below_another_decorator_still_checks_its_helper(tmp_path):
+    text = """
+        import functools
+
+        @lambda function: function
+        @unrecurse
+        @functools.cache
+        def count(n):
+            def helper(k): return k and helper(k - 1) + 1
+            return helper(n)
+        """
+    assert load(text, "decorator", tmp_path).count(DEEP) == DEEP
+
+
 def test_a_cache_that_is_decorated_by_a_call_stays_the_only_one(tmp_path):
     text = """
         import functools

@@ -11,9 +11,15 @@ from unrecurse.attach.quiet import without_warnings
 from unrecurse.attach.safety_net import LOOKS_AT_FRAMES
 from unrecurse.attach.source_file import SourceFile, locate
 from unrecurse.compiler.code_objects import compile_maker
-from unrecurse.compiler.decorate import Decoration, Unit, cycle_of, may_hold_its_check
+from unrecurse.compiler.decorate import (
+    Decoration,
+    Unit,
+    cycle_of,
+    lends_its_cache,
+    may_hold_its_check,
+)
 from unrecurse.compiler.result import Options
-from unrecurse.lower.plan import cache_decorator, enclosing, is_let_go, wrappers
+from unrecurse.lower.plan import enclosing, is_let_go
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
 from unrecurse.runtime.stack_depth import room_left
 
@@ -68,8 +74,8 @@ def _build(
         for refusal in refusals:
             if refusal.node is member.node or refusal.node in member.nodes:
                 raise refusal
-    if cache_decorator(file.module, member) and wrappers(file.module, member):
-        return None  # another decorator may hold its cache, and so its code as written
+    if lends_its_cache(file.module, member):
+        return None  # that cache holds the code as written
     cycle = cycle_of(file.module, cycles, member)
     if cycle and not options.tail and any(map(is_let_go, cycle.members)):
         cycle = None

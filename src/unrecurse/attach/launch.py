@@ -5,11 +5,7 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from importlib.machinery import (
-    ModuleSpec,
-    SourceFileLoader,
-    SourcelessFileLoader,
-)
+from importlib.machinery import ModuleSpec, SourceFileLoader, SourcelessFileLoader
 from importlib.util import find_spec
 from pkgutil import get_importer
 from types import CodeType, ModuleType

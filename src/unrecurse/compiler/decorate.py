@@ -6,6 +6,7 @@ written, which hands over to the entry once the stack is deep.
 """
 
 import ast
+from itertools import takewhile
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
@@ -84,6 +85,13 @@ def cycle_of(module: Module, cycles: list[Cycle], member: Scope) -> Cycle | None
 def _cache_is_shut(plan: Plan, member: Scope) -> bool:
     origins = [origin for _, origin in decorators(plan.module, member)]
     return plan.is_cached(member) and origins[-1] == DECORATOR
+
+
+def lends_its_cache(module: Module, member: Scope) -> bool:
+    """Whether another decorator gets the member's cache before ours does, and may keep it."""
+    inner_first = decorators(module, member)[::-1]
+    below = {node for node, _ in takewhile(lambda pair: pair[1] != DECORATOR, inner_first)}
+    return bool(cache_decorator(module, member) and below.intersection(wrappers(module, member)))
 
 
 def _is_stray_closure(plan: Plan, other: Scope, member: Scope) -> bool:
