@@ -15,7 +15,7 @@ from unrecurse.lower.dispatch import callee_of, join_steps
 from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.lower.prepare import Prepared, prepare
-from unrecurse.lower.quirks import rename_targets_like
+from unrecurse.lower.quirks import rename_targets_like_free_variables
 from unrecurse.lower.sites import Placement, ancestry, parents_in
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.strings import convert_fields_in_turn, spell_out_templates
@@ -78,8 +78,7 @@ def _sites_of(plan: Plan, member: Scope) -> list[Site]:
 
 def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Procedure:
     member, (body, _, renames, environment) = builder.scope, prepared
-    free = {name for other in builder.plan.members for name in other.free}
-    rename_targets_like(free, body, builder.names)
+    rename_targets_like_free_variables(builder.plan.members, body, builder.names)
     spell_out_templates(body)
     convert_fields_in_turn(body, {prepared.copies[site.node] for site in sites})
     _mark_sites(builder, prepared, sites)

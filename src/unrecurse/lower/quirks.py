@@ -3,7 +3,7 @@
 import ast
 import sys
 
-from unrecurse.analysis.scopes import Comprehension
+from unrecurse.analysis.scopes import Comprehension, Scope
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import descendants, expression, placed
 from unrecurse.ir.variables import header_and_interior, mentions, own_names, own_nodes
@@ -24,11 +24,17 @@ def in_its_order(iterable: ast.expr, was_header: bool) -> ast.expr:
     return placed(expression(template, XS=iterable), iterable)
 
 
-def rename_targets_like(free: set[str], body: list[ast.stmt], names: Names) -> None:
+def rename_targets_like_free_variables(
+    members: list[Scope], body: list[ast.stmt], names: Names
+) -> None:
     """From 3.12 CPython may confuse a comprehension's target with a free variable of its name.
 
     The user's code had the two in different functions, which are about to be merged.
     """
+    pairs = [pair for member in members for pair in member.free.items()]
+    # A member that captures a target reads it from its closure by name.
+    captured = {name for name, owner in pairs if isinstance(owner.node, Comprehension)}
+    free = {name for name, _ in pairs} - captured
     for node in own_nodes(body) if free else ():
         if isinstance(node, Comprehension) and (clashes := own_names(node) & free):
             renames = {name: names.renamed(name) for name in sorted(clashes)}
