@@ -6,6 +6,7 @@ from itertools import groupby
 from benchmarks.bench import Bench, Outcome
 from benchmarks.catalogue import SCALING, Workload
 from benchmarks.tables import CAP, Table, ratio
+from unrecurse.runtime.runaway import DEFAULT_LEVELS
 
 Ratios = list[tuple[Workload, dict[str, Outcome]]]
 
@@ -47,13 +48,13 @@ def memory_table(bench: Bench, workloads: Iterable[Workload], ways: list[str]) -
 
 def linearity_tables(bench: Bench, workloads: Iterable[Workload], ways: list[str]) -> list[Table]:
     def run(workload: Workload, depth: int, way: str) -> dict[str, Outcome]:
-        if (workload.name, way) == ("generator_chain", "install"):
+        if way == "install" and (workload.name == "generator_chain" or depth > DEFAULT_LEVELS):
             return {"seconds": None, "bytes": None}
         return bench.footprint(workload, depth, way)
 
     note = (
         "A linear cost is the same at both sizes. A dash: `install` leaves a chain of generators "
-        "as written, which takes quadratic time as it does natively."
+        "as written, which takes quadratic time as it does natively, and stops at its own limit."
     )
     time = Table("Nanoseconds for each level", note, ["workload, size", *ways])
     memory = Table("Bytes for each level", note, ["workload, size", *ways])

@@ -78,6 +78,8 @@ def _trampolined(function: Definition, names: set[str]) -> list[ast.stmt]:
 
     steps = Yielder().visit(copy.deepcopy(function))
     steps.name += "_steps"
+    if not _contains(steps, ast.Yield):  # its callers yield it, so it must be a generator too
+        steps.body += ast.parse("return\nyield").body
     parameters = [parameter.arg for parameter in function.args.args]
     receiver = f"{parameters.pop(0)}." if parameters[0] == "self" else ""
     call = f"{receiver}{steps.name}({', '.join(parameters)})"

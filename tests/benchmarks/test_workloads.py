@@ -41,7 +41,11 @@ def test_each_interface_gives_the_native_result(bench, name):
 
 @pytest.mark.parametrize(
     ("rival", "taken", "refused"),
-    [("trampoline", "recursive_descent", "method_sum"), ("tacopy", "gcd", "mutual_tail")],
+    [
+        ("trampoline", "recursive_descent", "method_sum"),
+        ("trampoline", "objects", "visitor"),
+        ("tacopy", "gcd", "mutual_tail"),
+    ],
 )
 def test_a_rival_runs_only_what_it_can_express(bench, rival, taken, refused):
     pytest.importorskip(rival)
