@@ -6,7 +6,7 @@ import sys
 from builtins import type
 from types import CodeType, FunctionType, GeneratorType
 
-from unrecurse.attach.safety_net import is_generated_repr, protect, protect_inside
+from unrecurse.attach.safety_net import is_generated, is_generated_repr, protect, protect_inside
 from unrecurse.runtime import relays
 from unrecurse.runtime.gauge import crowded, gauge
 from unrecurse.runtime.relays import NAMES
@@ -66,18 +66,9 @@ def protect_generated(cls: Any) -> Any:
             method = vars(cls).get(name)
             if type(method) is FunctionType and is_generated_repr(method):
                 protect_inside(method, None)
-            elif type(method) is FunctionType and _is_generated(method):
+            elif type(method) is FunctionType and is_generated(method):
                 setattr(cls, name, protect(method, None))
     return cls
-
-
-def _is_generated(method: FunctionType) -> bool:
-    inner = getattr(method, "__wrapped__", method)
-    return (
-        method.__globals__ is not NAMES
-        and type(inner) is FunctionType
-        and inner.__code__.co_filename.startswith("<")
-    )
 
 
 def compile_cycle(function: Any) -> Any:

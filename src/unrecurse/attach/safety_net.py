@@ -80,11 +80,20 @@ def protect(function: FunctionType, max_depth: int | None) -> Callable[..., Any]
     return wrapper
 
 
+def is_generated(method: FunctionType) -> bool:
+    """Whether a library wrote it, or what it wraps. The wrappers made here do not count."""
+    inner = getattr(method, "__wrapped__", method)
+    return (
+        method.__globals__ is not relays.NAMES
+        and type(inner) is FunctionType
+        and inner.__code__.co_filename.startswith("<")
+    )
+
+
 def is_generated_repr(method: FunctionType) -> bool:
     """Whether `dataclasses` wrote this `__repr__`, and wrapped it to cope with cyclic data."""
-    inner = vars(method).get("__wrapped__")
-    is_generated = type(inner) is FunctionType and inner.__code__.co_filename.startswith("<")
-    return is_generated and method.__globals__.get("__name__") in ("dataclasses", "reprlib")
+    is_theirs = method.__globals__.get("__name__") in ("dataclasses", "reprlib")
+    return is_theirs and "__wrapped__" in vars(method) and is_generated(method)
 
 
 def protect_inside(wrapper: FunctionType, max_depth: int | None) -> FunctionType:

@@ -140,13 +140,7 @@ class _Variant:
         else:
             block = [ir.Return(self.machine_call(member, [*values]))]
         body = emit_block(self.pipeline.heads.get(procedure.name, []) + block, names)
-        return check(body, goes_native) if goes_native or not self._runs_no_code() else body
-
-    def _runs_no_code(self) -> bool:
-        """Whether no other code can be reached from here, and so none can come back."""
-        program = self.pipeline.simple
-        values = self.pipeline.values_of(program)
-        return not program.suspends and all(map(values.cannot_fail, program.procedures.values()))
+        return check(body, goes_native) if goes_native or not self.pipeline.runs_no_code else body
 
     def _has_room_for_copies(self) -> bool:
         procedures = self.pipeline.source.procedures.values()

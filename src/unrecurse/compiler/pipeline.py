@@ -97,7 +97,17 @@ class Pipeline:
         """What each tail call of `simple` must keep alive."""
         if self.options.tail:
             return {}
-        return owned_at_tail_calls(self.simple, self.values_of(self.simple))
+        return owned_at_tail_calls(self.simple, self._simple_values)
+
+    @cached_property
+    def runs_no_code(self) -> bool:
+        """Whether no other code can be reached from here, and so none can come back."""
+        procedures = self.simple.procedures.values()
+        return not self.simple.suspends and all(map(self._simple_values.cannot_fail, procedures))
+
+    @cached_property
+    def _simple_values(self) -> Values:
+        return self.values_of(self.simple)
 
     @cached_property
     def heads(self) -> dict[str, ir.Block]:

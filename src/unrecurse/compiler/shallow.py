@@ -28,7 +28,6 @@ from unrecurse.passes.simplify import tidy_exits
 from unrecurse.passes.slots import share_slots
 from unrecurse.passes.temporaries import forward_temporaries
 from unrecurse.passes.unrolling import unroll
-from unrecurse.passes.values import Kind
 
 
 def may_inline(pipeline: Pipeline) -> bool:
@@ -100,7 +99,7 @@ class ShallowPath:
 
     def _past_heads(self, procedure: Procedure, start: dict[str, Interval]) -> dict[str, Interval]:
         """What follows for int parameters from the base cases that have not applied."""
-        ints = [p for p in procedure.params if self.values.of_variable(procedure, p) == Kind.INT]
+        ints = self.values.int_params(procedure)
         known = {name: start.get(name, Interval()) for name in quantities(ints)}
         for case in self.heads.get(procedure.name, ()):
             known = {n: narrow(span, n, vars(case)["test"], False) for n, span in known.items()}

@@ -23,7 +23,7 @@ from unrecurse.ir.syntax import (
     statement,
 )
 from unrecurse.ir.variables import mentions, names_bound_by, own_nodes, usage
-from unrecurse.lower.entries import become_entry, docstring
+from unrecurse.lower.entries import become_entry, docstring, docstring_in
 from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, enclosing, surroundings
 from unrecurse.lower.sites import calls_bare_super
 
@@ -99,7 +99,7 @@ def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
             qualname = ast.Constant(plan.module.scope_of[node].qualname)
             if isinstance(own, ast.ClassDef):  # its metaclass and bases see it before a decorator
                 naming = statement("__qualname__ = NAME", NAME=qualname)
-                own.body.insert(ast.get_docstring(own) is not None, placed(naming, node))
+                own.body.insert(len(docstring_in(own.body)), placed(naming, node))
             else:
                 rename = expression("_ur_named(NAME)", NAME=qualname)
                 own.decorator_list.append(placed(rename, node))

@@ -49,11 +49,7 @@ def fold_block(
     procedure: Procedure, values: Values, body: ir.Block, start: dict[str, Interval]
 ) -> ir.Block:
     assigned = ir.touched(body)
-    ints = [
-        name
-        for name in procedure.params
-        if name not in assigned and values.of_variable(procedure, name) == Kind.INT
-    ]
+    ints = [name for name in values.int_params(procedure) if name not in assigned]
     ranges = {name: start.get(name, Interval()) for name in quantities(ints[:_MOST_INTS])}
     folder = _Folder(procedure, values)
     body, _ = folder.block(body, _Known(ranges, {}))

@@ -72,6 +72,9 @@ class Values:
     def of_variable(self, procedure: Procedure, name: str) -> Kind:
         return self.variables[procedure.name, name]
 
+    def int_params(self, procedure: Procedure) -> list[str]:
+        return [p for p in procedure.params if self.of_variable(procedure, p) == Kind.INT]
+
     def keeping_nothing_alive(self, procedure: Procedure) -> set[str]:
         """The user's variables whose values would live just as long without them."""
         if not ir.touched(procedure.body).isdisjoint(procedure.params):
