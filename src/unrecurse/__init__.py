@@ -6,13 +6,13 @@ __all__ = ["__version__", "convert_source", "install", "unrecurse"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from unrecurse.attach.decorator import unrecurse
-    from unrecurse.attach.install import install
+    from unrecurse.attach.decorator.decorator import unrecurse
+    from unrecurse.attach.install.install import install
     from unrecurse.rewrite.convert import convert_source
 else:
     _HOMES = {
-        "unrecurse": "unrecurse.attach.decorator",
-        "install": "unrecurse.attach.install",
+        "unrecurse": "unrecurse.attach.decorator.decorator",
+        "install": "unrecurse.attach.install.install",
         "convert_source": "unrecurse.rewrite.convert",
     }
 

@@ -49,7 +49,7 @@ def mutated(name, text):
 
 def verdict(name):
     with tempfile.TemporaryDirectory() as folder:
-        path = shutil.copytree(PACKAGE, Path(folder, "unrecurse")) / "passes" / f"{name}.py"
+        (path,) = shutil.copytree(PACKAGE, Path(folder, "unrecurse")).glob(f"passes/*/{name}.py")
         path.write_text(mutated(name, path.read_text("utf-8")), "utf-8")
         search = os.pathsep.join([folder, str(Path(__file__).parents[1])])
         command = [sys.executable, "-m", "fuzz", f"--programs={MOST_PROGRAMS}", "--shrink=0"]

@@ -86,5 +86,5 @@ def test_only_what_a_traceback_holds_may_go_sooner():
 
 @pytest.mark.parametrize("name", MUTANTS)
 def test_each_mutant_still_fits_its_pass(name):
-    text = (PACKAGE / "passes" / f"{name}.py").read_text("utf-8")
+    (text,) = (path.read_text("utf-8") for path in PACKAGE.glob(f"passes/*/{name}.py"))
     assert ast.dump(ast.parse(mutated(name, text))) != ast.dump(ast.parse(text))

@@ -4,7 +4,7 @@ import traceback
 
 import pytest
 
-from unrecurse.attach.safety_net import protect
+from unrecurse.attach.checks.safety_net import protect
 from unrecurse.runtime import runaway
 
 
@@ -20,7 +20,7 @@ def test_the_default_allows_half_a_million_levels_and_then_stops_briefly(project
     project.write(
         "program.py",
         """
-        from unrecurse.attach.safety_net import protect
+        from unrecurse.attach.checks.safety_net import protect
 
         def down(n):
             return down(n - 1) + 1 if n else 0

@@ -6,10 +6,10 @@ import sys
 from types import TracebackType
 
 import unrecurse
-from unrecurse.attach import launch
-from unrecurse.attach.advice import advice
-from unrecurse.attach.install import install
-from unrecurse.attach.shadowing import make_way_for
+from unrecurse.attach.install import launch
+from unrecurse.attach.install.advice import advice
+from unrecurse.attach.install.install import install
+from unrecurse.attach.install.shadowing import make_way_for
 from unrecurse.runtime.runaway import shorten
 
 USAGE = "%(prog)s [-h] [--package NAME]... (SCRIPT | -m MODULE) [ARG...]"

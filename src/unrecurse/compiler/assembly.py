@@ -17,8 +17,8 @@ from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, signature, statement
 from unrecurse.lower.entries import enter_shared, finishing, of_its_kind, own_arguments
 from unrecurse.lower.plan import Plan, definition
-from unrecurse.passes.inline import size_of
-from unrecurse.passes.tail_calls import stacked_calls
+from unrecurse.passes.machine.tail_calls import stacked_calls
+from unrecurse.passes.optimise.inline import size_of
 from unrecurse.runtime.portable import PREFIX
 
 SEGMENTS = PREFIX + "segments_"

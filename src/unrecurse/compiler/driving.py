@@ -14,8 +14,8 @@ from unrecurse.lower.functions import lower_comprehensions
 from unrecurse.lower.plan import Plan, definition
 from unrecurse.lower.prepare import duplicate
 from unrecurse.lower.sites import Placement, flavour
-from unrecurse.passes.lifetimes import release_temporaries
-from unrecurse.passes.simplify import tidy_exits
+from unrecurse.passes.machine.lifetimes import release_temporaries
+from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.runtime.portable.driver_generators import AWAITING, YIELDING
 
 Adjust = Callable[[dict[ast.AST, ast.AST]], None]

@@ -8,15 +8,15 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
-from unrecurse.passes.counted_loops import count_loops
-from unrecurse.passes.defunctionalize import Machine, switch
-from unrecurse.passes.effects import invariants
-from unrecurse.passes.loops import down_the_stack
-from unrecurse.passes.releases import tidy_releases
-from unrecurse.passes.runaway import descends_once, limit_depth
-from unrecurse.passes.simplify import tidy_exits
-from unrecurse.passes.structure import structure
-from unrecurse.passes.values import Kind
+from unrecurse.passes.facts.effects import invariants
+from unrecurse.passes.facts.values import Kind
+from unrecurse.passes.machine.defunctionalize import Machine, switch
+from unrecurse.passes.machine.runaway import descends_once, limit_depth
+from unrecurse.passes.machine.structure import structure
+from unrecurse.passes.optimise.counted_loops import count_loops
+from unrecurse.passes.optimise.loops import down_the_stack
+from unrecurse.passes.optimise.releases import tidy_releases
+from unrecurse.passes.optimise.simplify import tidy_exits
 
 
 def given_params(pipeline: Pipeline, procedure: Procedure) -> list[str]:

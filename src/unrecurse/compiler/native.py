@@ -19,7 +19,7 @@ from unrecurse.lower.entries import docstring
 from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import statements_of
 from unrecurse.lower.sites import Placement, ancestry
-from unrecurse.passes.tail_calls import stacked_calls
+from unrecurse.passes.machine.tail_calls import stacked_calls
 
 _COSTLY = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
 

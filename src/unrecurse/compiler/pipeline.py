@@ -9,25 +9,25 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
-from unrecurse.passes.accumulators import accumulate
-from unrecurse.passes.base_cases import base_cases, has_many_leaves, move_base_cases
-from unrecurse.passes.cleanups import expand_cleanups, return_after_cleanups
-from unrecurse.passes.closures import close_over_values
-from unrecurse.passes.countdown import Countdown
-from unrecurse.passes.cps import Continued, to_cps
-from unrecurse.passes.defunctionalize import Machine, defunctionalize, share_result
-from unrecurse.passes.folding import fold
-from unrecurse.passes.iterators import name_iterators
-from unrecurse.passes.leaks import narrow_leaks
-from unrecurse.passes.lifetimes import keep_alive, owned_at_tail_calls, release_values
-from unrecurse.passes.liveness import choose_saves
-from unrecurse.passes.marks import marked
-from unrecurse.passes.moves import without_moves
-from unrecurse.passes.runaway import count_tail_calls, descends_once
-from unrecurse.passes.simplify import simplify
-from unrecurse.passes.tail_calls import mark_tail_calls, stacked_calls
-from unrecurse.passes.unbound import mark_unbound
-from unrecurse.passes.values import Assumed, Values
+from unrecurse.passes.facts.countdown import Countdown
+from unrecurse.passes.facts.values import Assumed, Values
+from unrecurse.passes.machine.cleanups import expand_cleanups, return_after_cleanups
+from unrecurse.passes.machine.closures import close_over_values
+from unrecurse.passes.machine.cps import Continued, to_cps
+from unrecurse.passes.machine.defunctionalize import Machine, defunctionalize, share_result
+from unrecurse.passes.machine.iterators import name_iterators
+from unrecurse.passes.machine.leaks import narrow_leaks
+from unrecurse.passes.machine.lifetimes import keep_alive, owned_at_tail_calls, release_values
+from unrecurse.passes.machine.liveness import choose_saves
+from unrecurse.passes.machine.runaway import count_tail_calls, descends_once
+from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
+from unrecurse.passes.machine.unbound import mark_unbound
+from unrecurse.passes.optimise.accumulators import accumulate
+from unrecurse.passes.optimise.base_cases import base_cases, has_many_leaves, move_base_cases
+from unrecurse.passes.optimise.folding import fold
+from unrecurse.passes.optimise.marks import marked
+from unrecurse.passes.optimise.moves import without_moves
+from unrecurse.passes.optimise.simplify import simplify
 
 
 def checked(program: Program) -> Program:

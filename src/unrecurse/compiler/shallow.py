@@ -13,21 +13,21 @@ from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import call, expression, load, placed
-from unrecurse.passes.arithmetic import Interval, narrow, quantities
-from unrecurse.passes.base_cases import move_base_cases
-from unrecurse.passes.cleanups import return_after_cleanups
-from unrecurse.passes.copies import without_copies
-from unrecurse.passes.expansion import Expansion
-from unrecurse.passes.folding import fold_block
-from unrecurse.passes.inline import Inliner
-from unrecurse.passes.lifetimes import release_values
-from unrecurse.passes.marks import marked
-from unrecurse.passes.moves import without_moves
-from unrecurse.passes.releases import tidy_releases
-from unrecurse.passes.simplify import tidy_exits
-from unrecurse.passes.slots import share_slots
-from unrecurse.passes.temporaries import forward_temporaries
-from unrecurse.passes.unrolling import unroll
+from unrecurse.passes.facts.arithmetic import Interval, narrow, quantities
+from unrecurse.passes.machine.cleanups import return_after_cleanups
+from unrecurse.passes.machine.lifetimes import release_values
+from unrecurse.passes.optimise.base_cases import move_base_cases
+from unrecurse.passes.optimise.copies import without_copies
+from unrecurse.passes.optimise.expansion import Expansion
+from unrecurse.passes.optimise.folding import fold_block
+from unrecurse.passes.optimise.inline import Inliner
+from unrecurse.passes.optimise.marks import marked
+from unrecurse.passes.optimise.moves import without_moves
+from unrecurse.passes.optimise.releases import tidy_releases
+from unrecurse.passes.optimise.simplify import tidy_exits
+from unrecurse.passes.optimise.slots import share_slots
+from unrecurse.passes.optimise.temporaries import forward_temporaries
+from unrecurse.passes.optimise.unrolling import unroll
 
 
 def may_inline(pipeline: Pipeline) -> bool:

@@ -10,15 +10,15 @@ from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import expression
 from unrecurse.lower.patching import patched_names
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.containers import with_local_containers
-from unrecurse.passes.countdown import Countdown, find_countdown, within
-from unrecurse.passes.folding import fold
-from unrecurse.passes.guards import hoist_guards
-from unrecurse.passes.integers import guess_integers
-from unrecurse.passes.plain_leaves import PlainLeaves
-from unrecurse.passes.simplify import simplify
-from unrecurse.passes.tail_calls import mark_tail_calls
-from unrecurse.passes.values import TYPED_BUILTINS, Assumed, Values
+from unrecurse.passes.facts.containers import with_local_containers
+from unrecurse.passes.facts.countdown import Countdown, find_countdown, within
+from unrecurse.passes.facts.integers import guess_integers
+from unrecurse.passes.facts.values import TYPED_BUILTINS, Assumed, Values
+from unrecurse.passes.machine.tail_calls import mark_tail_calls
+from unrecurse.passes.optimise.folding import fold
+from unrecurse.passes.optimise.guards import hoist_guards
+from unrecurse.passes.optimise.plain_leaves import PlainLeaves
+from unrecurse.passes.optimise.simplify import simplify
 
 
 def variants_of(plan: Plan, raw: Program, options: Options) -> tuple[Pipeline, Pipeline | None]:

@@ -11,13 +11,13 @@ from unrecurse.ir.syntax import all_of, changed, copy, expression, pack, path_of
 from unrecurse.lower.dispatch import may_look_up, with_leaves
 from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.containers import (
+from unrecurse.passes.facts.containers import (
     Guess,
     guess_containers,
     with_containers,
     with_local_containers,
 )
-from unrecurse.passes.effects import effects_of, invariants
+from unrecurse.passes.facts.effects import effects_of, invariants
 from unrecurse.runtime.portable import PREFIX
 
 

@@ -18,7 +18,7 @@ class Names:
         self.lasting: set[str] = set()  # temporaries whose values something else keeps alive
         self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
         self.held: set[str] = set()  # temporaries that must keep their values until released
-        # Temporaries that choose an arm: see `passes.exact_arms` for what they promise.
+        # Temporaries that choose an arm: see `passes.optimise.exact_arms` for what they promise.
         self.selectors: set[str] = set()
         self._counts: dict[str, int] = {}
         self._written: dict[str, str] = {}

@@ -12,7 +12,7 @@ from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import descendants, expression, load
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.cps import Continuation
+from unrecurse.passes.machine.cps import Continuation
 from unrecurse.views.trampoline import Trampolined
 
 _DEEPEST_NESTING = 8  # past this, a closure jumps to a function that stands outside

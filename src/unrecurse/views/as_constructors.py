@@ -11,7 +11,7 @@ from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import call, expression, load
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.cps import Continuation
+from unrecurse.passes.machine.cps import Continuation
 from unrecurse.views.trampoline import Trampolined
 
 

@@ -9,10 +9,10 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import load, pack, statement
-from unrecurse.passes.cps import within
-from unrecurse.passes.effects import invariants
-from unrecurse.passes.simplify import redirect
-from unrecurse.passes.values import Kind
+from unrecurse.passes.facts.effects import invariants
+from unrecurse.passes.facts.values import Kind
+from unrecurse.passes.machine.cps import within
+from unrecurse.passes.optimise.simplify import redirect
 from unrecurse.runtime.segments import any_depth
 
 

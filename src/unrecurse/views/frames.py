@@ -10,7 +10,7 @@ from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.passes.cps import Continued
+from unrecurse.passes.machine.cps import Continued
 from unrecurse.rewrite.document import Document
 
 _WIDEST_EXCERPT = 40

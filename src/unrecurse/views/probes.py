@@ -11,7 +11,7 @@ from unrecurse.ir.program import Procedure, rewrite, substitute_in
 from unrecurse.ir.syntax import Hole, call, copy, expression, load, store
 from unrecurse.ir.variables import own_nodes
 from unrecurse.lower.plan import definition
-from unrecurse.passes.cps import Continued
+from unrecurse.passes.machine.cps import Continued
 from unrecurse.rewrite.document import Document
 from unrecurse.views.bodies import Form
 from unrecurse.views.derivation import Derivation

@@ -16,8 +16,8 @@ from unrecurse.ir.syntax import POSITION
 from unrecurse.lower.introspection import reads_own_frame
 from unrecurse.lower.plan import wrappers
 from unrecurse.lower.sites import Placement
-from unrecurse.passes.effects import effects_of
-from unrecurse.passes.tail_calls import stacked_calls
+from unrecurse.passes.facts.effects import effects_of
+from unrecurse.passes.machine.tail_calls import stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import off_limits
 from unrecurse.views.derivation import Derivation, Subject

@@ -26,7 +26,7 @@ from unrecurse.ir.syntax import (
 from unrecurse.ir.variables import own_nodes, usage
 from unrecurse.lower.entries import finishing
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.cps import Continuation
+from unrecurse.passes.machine.cps import Continuation
 from unrecurse.runtime.segments import any_depth
 from unrecurse.views.block_graph import BlockGraph
 from unrecurse.views.bodies import Form

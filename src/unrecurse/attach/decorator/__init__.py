@@ -1,0 +1,1 @@
+"""`@unrecurse`: compiles a live function and puts the result in its place."""

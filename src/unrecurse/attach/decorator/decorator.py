@@ -1,0 +1,159 @@
+"""`@unrecurse`: its options, and the functions inside each kind of thing that it decorates."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import FunctionType
+
+from unrecurse.attach.checks.safety_net import is_generated_repr, protect, protect_inside
+from unrecurse.attach.decorator.partners import original_of
+from unrecurse.attach.decorator.replacement import replacement
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar, overload
+
+    Target = TypeVar("Target")
+
+
+_OMITTED: Any = object()
+IS_OFF = os.environ.get("UNRECURSE") == "off"
+
+if TYPE_CHECKING:
+
+    @overload
+    def unrecurse(
+        target: Target, /, *, max_depth: int | None = None, tail: bool = False
+    ) -> Target: ...
+    @overload
+    def unrecurse(
+        *, max_depth: int | None = None, tail: bool = False
+    ) -> Callable[[Target], Target]: ...
+
+
+def unrecurse(
+    target: Any = _OMITTED, /, *, max_depth: int | None = None, tail: bool = False
+) -> Any:
+    """Let a function, or the methods of a class, recurse to any depth.
+
+    A run that passes `max_depth` levels is taken for a runaway, and ends in RecursionError. With
+    `tail=True` every recursive call must be a tail call, and they run in constant space for ever.
+    """
+    if max_depth is not None or tail:
+        _check_options(max_depth, tail)
+    if target is _OMITTED:
+        return _with_options(max_depth, tail)
+    if IS_OFF:
+        return target
+    if type(target) is FunctionType and not target.__dict__:
+        return replacement(target, max_depth, tail)  # a nested `def` comes this way again and again
+    result = _decorated(target, max_depth, tail)
+    if result is None:
+        hint = "; to set the limit, write max_depth=" * isinstance(target, int)
+        raise TypeError(
+            f"@unrecurse needs a Python function or class, not {type(target).__name__!r}{hint}"
+        )
+    return result
+
+
+def _with_options(max_depth: int | None, tail: bool) -> Callable[[Any], Any]:
+    return lambda target: unrecurse(target, max_depth=max_depth, tail=tail)
+
+
+def _check_options(max_depth: object, tail: bool) -> None:
+    if max_depth is None:
+        return
+    if type(max_depth) is not int:
+        raise TypeError(f"max_depth must be an int, not {type(max_depth).__name__!r}")
+    if max_depth < 1:
+        raise ValueError(f"max_depth must be at least 1, not {max_depth}")
+    if tail:
+        raise ValueError("tail=True has no limit, so it cannot go with max_depth")
+
+
+def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
+    """None for something that holds no Python function."""
+
+    def inner(function: Any) -> Any:
+        result = _decorated(function, max_depth, tail)
+        return function if result is None else result
+
+    kind = type(target)
+    if kind is FunctionType:
+        return _wrapper(target, max_depth, tail, inner) or replacement(target, max_depth, tail)
+    # By name, as `functools` is slow to import and PyPy has no `_functools`.
+    from_functools = kind.__name__ if kind.__module__ == "functools" else None
+    if from_functools == "_lru_cache_wrapper":
+        from unrecurse.attach.decorator.caches import cached_replacement
+
+        return cached_replacement(target, max_depth, tail)
+    if kind in (classmethod, staticmethod):
+        method = kind(inner(target.__func__))
+        vars(method).update(vars(target))
+        return method
+    if kind is property:
+        # Unlike the constructor, these keep its name.
+        getter, setter, deleter = map(inner, (target.fget, target.fset, target.fdel))
+        copy = target.getter(getter).setter(setter).deleter(deleter)
+        copy.__doc__ = target.__doc__
+        return copy
+    if from_functools == "cached_property":
+        target.func = inner(target.func)
+        return target
+    if from_functools == "singledispatchmethod":
+        _register_again(target.dispatcher, inner)
+        return target
+    if not isinstance(target, type):
+        return None
+    _decorate_methods(target, inner)
+    return target
+
+
+def _decorate_methods(cls: type, decorate: Callable[[Any], Any]) -> None:
+    done: dict[int, Any] = {}  # two names for one method stay one method, with one cache
+    for name, value in list(vars(cls).items()):
+        if isinstance(value, type) or name.startswith("__annotate") or _is_lent(value, cls):
+            continue
+        if id(value) not in done:
+            done[id(value)] = decorate(value)
+        if done[id(value)] is not value:
+            try:
+                type.__setattr__(cls, name, done[id(value)])  # past any that the metaclass has
+            except TypeError:
+                setattr(cls, name, done[id(value)])  # which is not allowed for one written in C
+
+
+def _is_lent(value: object, cls: type) -> bool:
+    """By code that may look for it: a protocol's `__init__`, or `visit = Base.visit`."""
+    if type(value) is not FunctionType:
+        return False
+    home = value.__module__
+    is_inherited = any(value is other for base in cls.__mro__[1:] for other in vars(base).values())
+    return is_inherited or (home != cls.__module__ and home in sys.stdlib_module_names)
+
+
+def _wrapper(
+    target: FunctionType, max_depth: int | None, tail: bool, decorate: Callable[[Any], Any]
+) -> Any:
+    """For a function that we, or `functools`, have made around another."""
+    if "__wrapped__" not in target.__dict__:
+        return None
+    if is_generated_repr(target):
+        return protect_inside(target, max_depth)
+    from unrecurse.runtime.portable.caches import cache_of, is_dispatcher, stand_for_dispatcher
+
+    if cache_of(target):
+        return target
+    if original := original_of(target):
+        return decorate(original) if max_depth or tail else target
+    if is_dispatcher(target):
+        _register_again(target, decorate)
+        return stand_for_dispatcher(protect(target, max_depth))
+    return None
+
+
+def _register_again(dispatcher: Any, decorate: Callable[[Any], Any]) -> None:
+    for kind, function in list(dispatcher.registry.items()):
+        dispatcher.register(kind, decorate(function))

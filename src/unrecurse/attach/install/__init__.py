@@ -1,0 +1,1 @@
+"""`install` and `unrecurse run`: depth for code that cannot be edited."""

@@ -1,0 +1,141 @@
+"""Starts a script or module as `python` would, with its cycles compiled and checked."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader, SourcelessFileLoader
+from importlib.util import find_spec
+from pkgutil import get_importer
+from types import CodeType, ModuleType
+
+from unrecurse.attach.checks.checked_code import script_code
+from unrecurse.attach.files import read_bytes
+from unrecurse.attach.install.install import is_off
+from unrecurse.attach.install.shadowing import get_ahead_of
+
+
+class LaunchError(Exception):
+    """There is no program to start. `status` is what `python` exits with in that case."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def enter_directory_of(script: str | None) -> list[str]:
+    """Give `sys.path` the first entry that `python SCRIPT`, or for None `python -m`, gives it.
+
+    Returns the modules of the standard library that this hides.
+    """
+    if not sys.flags.safe_path:
+        del sys.path[0]
+    if script is not None and _is_importable(script):
+        folder = _absolute(script)
+    elif sys.flags.safe_path:
+        return []
+    elif script is None:
+        folder = os.getcwd()
+    else:
+        folder = "" if script == "-" else os.path.dirname(os.path.realpath(script))
+    hidden = get_ahead_of(folder)
+    sys.path.insert(0, folder)
+    return hidden
+
+
+def load_script(script: str) -> tuple[CodeType, ModuleType]:
+    if script == "-":
+        main = _new_main(__file__="<stdin>")
+        return _compile(sys.stdin.buffer.read(), "<stdin>"), main
+    if _is_importable(script):
+        return _load_spec(_main_in(script))
+    filename = _absolute(script)
+    try:
+        source = read_bytes(filename)
+    except OSError as error:
+        reason = f"[Errno {error.errno}] {error.strerror}"
+        raise LaunchError(f"can't open file {filename!r}: {reason}", 2) from None
+    if filename.endswith(".pyc"):
+        loader = SourcelessFileLoader("__main__", filename)
+        code = loader.get_code("__main__")
+        assert code is not None
+        return code, _new_main(__file__=filename, __loader__=loader)
+    main = _new_main(__file__=filename, __loader__=SourceFileLoader("__main__", filename))
+    return _compile(source, filename), main
+
+
+def load_module(name: str) -> tuple[CodeType, ModuleType]:
+    spec = _find(name)
+    if spec is None:
+        raise LaunchError(f"No module named {name}", 1)
+    if spec.submodule_search_locations is not None:
+        spec = _find(f"{name}.__main__")
+        if spec is None:
+            raise LaunchError(
+                f"No module named {name}.__main__; {name!r} is a package and cannot be directly"
+                " executed",
+                1,
+            )
+    return _load_spec(spec)
+
+
+def _find(name: str) -> ModuleSpec | None:
+    if not all(name.split(".")) or name == "__main__":
+        return None
+    try:
+        return find_spec(name)
+    except ModuleNotFoundError as error:
+        # Anything else is missing from the package's own imports, which is the program's failure.
+        if f"{name}.".startswith(f"{error.name}."):
+            return None
+        raise
+
+
+def _main_in(archive: str) -> ModuleSpec:
+    importer = get_importer(_absolute(archive))
+    if importer is None or (spec := importer.find_spec("__main__")) is None:
+        raise LaunchError(f"can't find '__main__' module in {_absolute(archive)!r}", 1)
+    return spec
+
+
+def _load_spec(spec: ModuleSpec) -> tuple[CodeType, ModuleType]:
+    get_data = getattr(spec.loader, "get_data", None)
+    get_code = getattr(spec.loader, "get_code", None)
+    if get_data and spec.origin and spec.origin.endswith(".py"):
+        code = _compile(get_data(spec.origin), spec.origin)
+    elif get_code is None or (code := get_code(spec.name)) is None:
+        raise LaunchError(f"No code object available for {spec.name}", 1)
+    return code, _new_main(
+        __file__=spec.origin,
+        __cached__=spec.cached,
+        __loader__=spec.loader,
+        __package__=spec.parent,
+        __spec__=spec,
+    )
+
+
+def _compile(source: bytes, filename: str) -> CodeType:
+    if is_off():
+        return compile(source, filename, "exec", dont_inherit=True)
+    return script_code(source, filename)
+
+
+def _new_main(**attributes: object) -> ModuleType:
+    main = ModuleType("__main__")
+    if sys.version_info < (3, 14):
+        vars(main)["__annotations__"] = {}
+    vars(main).update({"__builtins__": builtins, "__file__": None, "__cached__": None} | attributes)
+    if sys.version_info >= (3, 15):
+        del vars(main)["__cached__"]
+    return main
+
+
+def _is_importable(script: str) -> bool:
+    """Whether this is a directory or a zip file, to be run by its `__main__.py`."""
+    return script != "-" and get_importer(_absolute(script)) is not None
+
+
+def _absolute(script: str) -> str:
+    # Python does not normalise it either.
+    return os.getcwd() if script == "." else os.path.join(os.getcwd(), script)

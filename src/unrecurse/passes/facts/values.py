@@ -1,0 +1,291 @@
+"""What each variable may hold: an exact int, another plain value, or an object with a life.
+
+Arithmetic may be regrouped only on exact ints, and only an object that this activation may be the
+last to hold must be kept until the activation ends.
+"""
+
+import ast
+import enum
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Procedure, Program
+from unrecurse.ir.syntax import builtin_named, descendants
+from unrecurse.passes.facts.arithmetic import constant_of, offset_of
+from unrecurse.passes.facts.effects import builtin_called, effects_of, invariants
+from unrecurse.runtime.portable import PREFIX
+from unrecurse.runtime.segments import any_depth
+
+
+class Kind(enum.IntEnum):
+    NOTHING = 0
+    INT = 1
+    PLAIN = 2  # a number, string, bytes or None
+    ROOTED = 3  # something outside the run holds it until the end
+    BORROWED = 4  # a pending call holds it
+    OWNED = 5
+
+
+Assumed = Mapping[str, frozenset[str]]  # for each procedure, the parameters guarded as ints
+
+_BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift)
+INT_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, *_BITWISE)
+_RESULT = "return"  # stands among the variables
+_RESULTS = {"len": Kind.INT, "ord": Kind.INT, "int": Kind.INT}
+TYPED_BUILTINS = frozenset((*_RESULTS, "abs", "min", "max", "range"))
+
+
+class Values:
+    """The least kinds that fit every assignment, wherever in the procedure it stands."""
+
+    def __init__(self, program: Program, ints: Assumed):
+        self.program = program
+        effects = effects_of(program)
+        self.reads_out = not effects.calls_unknown and not effects.stores
+        self.variables: defaultdict[tuple[str, str], Kind] = defaultdict(lambda: Kind.NOTHING)
+        self._locals = {name: program.locals_of(p) for name, p in program.procedures.items()}
+        self._fixed = {name: set(p.params) - p.shared for name, p in program.procedures.items()}
+        statements = [(p, stmt) for p in program.procedures.values() for stmt in ir.walk(p.body)]
+        for procedure, stmt in statements:
+            self._fixed[procedure.name] -= stmt.usage.touches
+        for name, procedure in program.procedures.items():
+            for param in procedure.params:
+                is_int = param in ints.get(name, ()) or param in program.initial
+                self.variables[name, param] = Kind.INT if is_int else Kind.ROOTED
+            for variable in program.names.lasting:
+                self.variables[name, variable] = Kind.ROOTED
+            for variable in procedure.shared:
+                self.variables[name, variable] = Kind.OWNED
+        constant = invariants(program)
+        self._changing = {n: set(p.variables) - constant for n, p in program.procedures.items()}
+        settled = False
+        while not settled:
+            settled = True
+            for procedure, stmt in statements:
+                for key, kind in self._flows(procedure, stmt):
+                    if kind > self.variables[key]:
+                        self.variables[key] = kind
+                        settled = False
+
+    def of_variable(self, procedure: Procedure, name: str) -> Kind:
+        return self.variables[procedure.name, name]
+
+    def int_params(self, procedure: Procedure) -> list[str]:
+        return [p for p in procedure.params if self.of_variable(procedure, p) == Kind.INT]
+
+    def keeping_nothing_alive(self, procedure: Procedure) -> set[str]:
+        """The user's variables whose values would live just as long without them."""
+        if not ir.touched(procedure.body).isdisjoint(procedure.params):
+            return set()  # a copy may be all that holds the outermost argument
+        return {v for v in procedure.variables if self.of_variable(procedure, v) <= Kind.ROOTED}
+
+    def declare(self, procedure: Procedure, name: str, kind: Kind, original: str) -> None:
+        """Add a variable that a pass has made to stand for another."""
+        if original in self.never_literal:
+            self.never_literal.add(name)
+        self._locals[procedure.name] |= {name}
+        self.variables[procedure.name, name] = kind
+
+    def locals_of(self, procedure: Procedure) -> frozenset[str]:
+        return self._locals[procedure.name] | self.program.names.temporaries
+
+    def of_result(self, callee: str) -> Kind:
+        return self.variables[callee, _RESULT]
+
+    def _flows(self, procedure: Procedure, stmt: ir.Stmt) -> Iterator[tuple[tuple[str, str], Kind]]:
+        stored: dict[str, Kind] = {}
+        match stmt:
+            case ir.Release():
+                return
+            case ir.Let(target, value) | ir.Do(ast.Assign([target], value)):
+                stored.update(self._unpacked(procedure, target, value))
+            case ir.Do(ast.AugAssign(ast.Name(name) as target, operator, value)):
+                stored[name] = self.of(procedure, ast.BinOp(target, operator, value))
+            case ir.For(ast.Name(name), ast.Call() as source):
+                if self._genuine(source) == "range":
+                    stored[name] = Kind.INT
+            case ir.Return(value):
+                kind = self.of(procedure, value)
+                yield (procedure.name, _RESULT), Kind.OWNED if kind > Kind.ROOTED else kind
+            case ir.Call(target, callee, args):
+                for param, value in zip(self.program.procedures[callee].params, args, strict=True):
+                    takes_over = stmt.tail and self.hands_over(procedure, stmt, value)
+                    kind = (
+                        self.of(procedure, value) if takes_over else self._passed(procedure, value)
+                    )
+                    yield (callee, param), kind
+                if target:
+                    stored[target.id] = self.of_result(callee)
+                elif stmt.tail:
+                    yield (procedure.name, _RESULT), self.of_result(callee)
+        for name in stmt.usage.touches & self._locals[procedure.name] - self.program.names.lasting:
+            yield (procedure.name, name), stored.get(name, Kind.OWNED)
+
+    def _unpacked(
+        self, procedure: Procedure, target: ast.expr, value: ast.expr
+    ) -> Iterator[tuple[str, Kind]]:
+        if isinstance(target, ast.Name):
+            yield target.id, self.of(procedure, value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            names = [part.id for part in target.elts if isinstance(part, ast.Name)]
+            if not isinstance(value, ast.Tuple):
+                yield from ((name, self._read_out(procedure, value)) for name in names)
+            elif any(isinstance(part, ast.Starred) for part in value.elts):
+                return
+            elif len(set(names)) == len(target.elts) == len(value.elts):
+                kinds = (self.of(procedure, part) for part in value.elts)
+                yield from zip(names, kinds, strict=True)
+
+    def hands_over(self, procedure: Procedure, call: ir.Call, value: ast.expr) -> bool:
+        """Whether a tail call's callee can hold this variable for the caller, to the same effect.
+
+        So it is where both have no other variable that could die first.
+        """
+        callee = self.program.procedures[call.callee]
+        params = [p for p, given in zip(callee.params, call.args, strict=True) if given is value]
+        return (
+            isinstance(value, ast.Name)
+            and params[0] in self._fixed[callee.name]
+            and self._changing[callee.name] == {params[0]}
+            and value.id in procedure.variables
+            and self._changing[procedure.name] == {value.id}
+        )
+
+    def _passed(self, procedure: Procedure, value: ast.expr) -> Kind:
+        kind = self.of(procedure, value)
+        held = isinstance(value, ast.Name) and value.id in procedure.variables
+        return min(kind, Kind.BORROWED) if held else kind
+
+    def _read_out(self, procedure: Procedure, whole: ast.expr) -> Kind:
+        if not self.reads_out:
+            return Kind.OWNED
+        kind = self.of(procedure, whole)
+        if isinstance(whole, ast.Name) and whole.id in self._fixed[procedure.name]:
+            kind = min(kind, Kind.BORROWED)
+        return kind and max(kind, Kind.ROOTED)
+
+    @any_depth
+    def of(self, procedure: Procedure, node: ast.expr) -> Kind:
+        if isinstance(node, ast.Name):
+            if node.id in self._locals[procedure.name]:
+                return self.variables[procedure.name, node.id]
+            return Kind.ROOTED if self.reads_out or node.id.startswith(PREFIX) else Kind.OWNED
+        if isinstance(node, ast.Constant):
+            return Kind.INT if type(node.value) is int else Kind.PLAIN
+        match node:
+            case ast.BinOp(left, operator, right):
+                exact = Kind.INT if isinstance(operator, INT_OPERATORS) else Kind.PLAIN
+                return self._computed(procedure, [left, right], exact)
+            case ast.Attribute(whole):
+                return self._read_out(procedure, whole)
+            case ast.Subscript(whole, index):
+                if self.of(procedure, whole) <= Kind.PLAIN:
+                    return Kind.PLAIN
+                sliced = isinstance(index, ast.Slice | ast.Tuple)
+                return Kind.OWNED if sliced else self._read_out(procedure, whole)
+            case ast.IfExp(test, body, orelse):
+                arms = [body] if self.is_true(procedure, test) else [body, orelse]
+                return max(self.of(procedure, arm) for arm in arms)
+            case ast.Call(_, args, []):
+                name = self._genuine(node)
+                if name == "abs" or (name in ("min", "max") and len(args) > 1):
+                    return self._computed(procedure, args, Kind.INT)
+                return _RESULTS.get(name, Kind.OWNED)
+            case ast.UnaryOp(ast.Not()) | ast.JoinedStr():
+                return Kind.PLAIN
+            case ast.UnaryOp(_, operand):
+                return self._computed(procedure, [operand], Kind.INT)
+            case ast.Compare(left, operators, others):
+                if all(isinstance(o, ast.Is | ast.IsNot | ast.In | ast.NotIn) for o in operators):
+                    return Kind.PLAIN
+                return self._computed(procedure, [left, *others], Kind.PLAIN)
+            case ast.BoolOp(_, operands):
+                return max(self.of(procedure, operand) for operand in operands)
+        return Kind.OWNED
+
+    def _genuine(self, call: ast.Call) -> str:
+        name = builtin_called(self.program, call) or ""
+        return name if name in self.program.genuine or builtin_named(call.func) else ""
+
+    def _computed(self, procedure: Procedure, operands: list[ast.expr], least: Kind) -> Kind:
+        kind = max(self.of(procedure, operand) for operand in operands)
+        return Kind.OWNED if kind > Kind.PLAIN else max(kind, least)
+
+    def cannot_fail(self, procedure: Procedure) -> bool:
+        """Whether all that it does is add, multiply and compare ints, and divide by constants."""
+        nodes = (node for stmt in ir.walk(procedure.body) for node in stmt.parts)
+        return all(self._is_total(procedure, node) for node in nodes)
+
+    def _is_total(self, procedure: Procedure, node: ast.AST) -> bool:
+        match node:
+            case ast.Compare() | ast.BoolOp():
+                return True
+            case ast.BinOp(_, ast.FloorDiv() | ast.Mod(), divisor):
+                return bool(constant_of(divisor))
+            case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult()):
+                return True
+            case ast.Name() | ast.Constant() | ast.IfExp() | ast.UnaryOp():
+                return self.of(procedure, node) == Kind.INT
+        return False
+
+    def is_steady(self, procedure: Procedure, node: ast.expr) -> bool:
+        """Whether this may be evaluated any number of times, while no variable is assigned."""
+        name, _ = offset_of(node)
+        if name is None or name not in self._locals[procedure.name] or name in procedure.shared:
+            return isinstance(node, ast.Constant) and type(node.value) is int
+        is_int = self.of_variable(procedure, name) == Kind.INT
+        return isinstance(node, ast.Name) or (is_int and name in self.counters)
+
+    def may_replace(self, procedure: Procedure, param: str, node: ast.expr) -> bool:
+        """Whether an argument may be written wherever its callee reads the parameter."""
+        is_odd = isinstance(node, ast.Constant) and param in self.never_literal
+        return self.is_steady(procedure, node) and not is_odd
+
+    @cached_property
+    def never_literal(self) -> set[str]:
+        """The variables in whose place CPython would object to a number, as in `0 is None`.
+
+        It also builds a set of numbers in another order than a set of variables.
+        """
+        found: list[ast.expr] = []
+        for stmt in self.program.statements():
+            for node in stmt.parts:
+                match node:
+                    case ast.Subscript(operand) | ast.Call(operand):
+                        found.append(operand)
+                    case ast.MatchClass(whole) | ast.MatchValue(whole) | (ast.Set() as whole):
+                        found += (part for part in descendants(whole) if isinstance(part, ast.Name))
+                    case ast.Compare(left, operators, others) if any(
+                        isinstance(operator, ast.Is | ast.IsNot) for operator in operators
+                    ):
+                        found += (left, *others)
+        return {node.id for node in found if isinstance(node, ast.Name)}
+
+    @cached_property
+    def counters(self) -> set[str | None]:
+        """The variables whose offsets fold away: they are tested against constants, or in pairs."""
+        tests = (stmt.test for stmt in self.program.statements() if isinstance(stmt, ir.If))
+        found = set()
+        for node in (node for test in tests for node in descendants(ast.UnaryOp(ast.Not(), test))):
+            match node:
+                case ast.Compare(left, [_], [right]) if constant_of(right) is not None:
+                    found.add(offset_of(left)[0])
+                case ast.Compare(ast.Name(first), [_], [ast.Name(second)]) if any(
+                    changing >= {first, second} for changing in self._changing.values()
+                ):
+                    found.update((first, second))
+                case ast.UnaryOp(ast.Not(), ast.Name(name)):
+                    found.add(name)
+        return found
+
+    def is_true(self, procedure: Procedure, test: ast.expr) -> bool:
+        """Whether this is a generated `type(x) is int` that cannot fail."""
+        match test:
+            case ast.BoolOp(ast.Or(), [first, *_]):
+                return self.is_true(procedure, first)
+            case ast.Compare(ast.Call(function, [value]), [ast.Is()], [kind]):
+                is_test = (builtin_named(function), builtin_named(kind)) == ("type", "int")
+                return is_test and self.of(procedure, value) <= Kind.INT
+        return False

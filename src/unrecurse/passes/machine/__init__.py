@@ -1,0 +1,1 @@
+"""The passes that turn calls into a loop with an explicit stack."""

@@ -1,0 +1,203 @@
+"""Makes continuations data: a call pushes a frame and jumps, and a return pops one and jumps back.
+
+(call value fact [n - 1] (saves n)) (exit after)    =>    stack.append(n); n = n - 1; (exit fact)
+(return [n * value])                                =>    result = n * result; (exit return)
+                                          return:    if not stack: return result
+                                                     n = stack.pop(); (exit after)
+"""
+
+import ast
+from typing import NamedTuple
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import Liveness
+from unrecurse.ir.program import Program, substitute_in
+from unrecurse.ir.syntax import STORE, expression, load, pack, placed, statement, store
+from unrecurse.ir.variables import usage
+from unrecurse.passes.facts.arithmetic import offset_of, with_offset
+from unrecurse.passes.facts.values import Kind, Values
+from unrecurse.passes.machine.cps import Continued, Handlers, within
+from unrecurse.passes.machine.frame_layout import Frame, Layout
+from unrecurse.passes.machine.leaks import PendingLeaks
+from unrecurse.passes.machine.tail_calls import always_gives_none
+from unrecurse.runtime.segments import any_depth
+
+
+class Machine(NamedTuple):
+    """Blocks that only assign, test and jump. A Return in them ends the whole run."""
+
+    program: Program
+    layout: Layout
+    leaks: PendingLeaks
+    blocks: dict[str, ir.Block]
+    entries: dict[str, str]
+    handlers: dict[str, Handlers]
+    returning: str  # the block that pops a frame
+    result: str
+    error: str  # the variable with an exception that is on its way to a handler
+    variables: list[str]  # those that may hold something with a life
+
+
+def share_result(program: Program) -> tuple[Program, str]:
+    """Use one variable for the results that are finished with before the next call."""
+    result = program.names.fresh("result")
+
+    def renamed(body: ir.Block) -> ir.Block:
+        live, statements = Liveness(body), list(ir.walk(body))
+        calls = [stmt for stmt in statements if isinstance(stmt, ir.Call)]
+        names = {call.target.id for call in calls if call.target} & program.names.temporaries
+        names.difference_update(*(call.saves for call in calls))
+        for stmt in statements:
+            if assigned := names & stmt.usage.touches:
+                names -= live.after[stmt] - {min(assigned)}
+        return substitute_in(body, dict.fromkeys(names, result))
+
+    return program.with_bodies(lambda procedure: renamed(procedure.body)), result
+
+
+def defunctionalize(continued: Continued, values: Values, result: str, saves_tags: bool) -> Machine:
+    return _Builder(continued, values, result, Layout(continued, values, saves_tags)).machine()
+
+
+class _Builder:
+    def __init__(self, continued: Continued, values: Values, result: str, layout: Layout):
+        self.continued = continued
+        self.program = program = continued.program
+        self.values = values
+        self.layout = layout
+        calls = (continuation.call for continuation in continued.continuations.values())
+        self.leaks = PendingLeaks(calls, layout.stack, program.names)
+        self.result = result
+        self.returning = program.names.label("return")
+        self.error = program.names.fresh("error")
+        statements = list(program.statements())
+        self.is_silent = always_gives_none(program) and not any(
+            isinstance(stmt, ir.Call) and stmt.target for stmt in statements
+        )
+        self.has_tail_calls = any(isinstance(stmt, ir.Call) and stmt.tail for stmt in statements)
+        self.intact = {
+            p for frame in self.layout.frames.values() for p, _ in frame.recovers.values()
+        }
+
+    def machine(self) -> Machine:
+        blocks = {label: self._block(block) for label, block in self.continued.blocks.items()}
+        if self.layout.frames:
+            blocks[self.returning] = self._return_block()
+        mortal = {name for (_, name), kind in self.values.variables.items() if kind > Kind.ROOTED}
+        used = {name for stmt in self.program.statements() for name in stmt.usage.touches}
+        used.update(
+            name for procedure in self.program.procedures.values() for name in procedure.params
+        )
+        own = {name for p in self.program.procedures.values() for name in self.program.locals_of(p)}
+        variables = sorted(mortal & used & own - ir.caught(self.program.statements()))
+        entries, handlers = self.continued.entries, self.continued.handlers
+        return Machine(
+            self.program,
+            self.layout,
+            self.leaks,
+            blocks,
+            entries,
+            handlers,
+            self.returning,
+            self.result,
+            self.error,
+            variables,
+        )
+
+    @any_depth
+    def _block(self, block: ir.Block) -> ir.Block:
+        code: ir.Block = []
+        for index, stmt in enumerate(block):
+            if isinstance(stmt, ir.Call):
+                if stmt.tail:
+                    return code + self._jump(stmt)
+                frame = self.layout.frames[vars(block[index + 1])["label"]]
+                code += self.layout.push(frame) + self.leaks.counted(stmt, "+")
+                return code + self._jump(self._reusing(stmt, frame))
+            if isinstance(stmt, ir.Return):
+                return code + self._return(stmt)
+            code.append(stmt.with_blocks(self._block) if stmt.calls or stmt.returns else stmt)
+        return code
+
+    def _reusing(self, call: ir.Call, frame: Frame) -> ir.Call:
+        """An argument that a variable holds already, as a cache's key does, is read from there."""
+        held = {param: name for name, (param, offset) in frame.recovers.items() if not offset}
+        pairs = zip(self.program.procedures[call.callee].params, call.args, strict=True)
+        return call.but(args=[load(held[p]) if p in held else value for p, value in pairs])
+
+    def _jump(self, call: ir.Call) -> ir.Block:
+        callee = self.program.procedures[call.callee]
+        params = callee.params
+
+        def is_step(pair: tuple[str, ast.expr]) -> bool:
+            """Nobody can tell when `n = n - 1` is worked out, so it may wait for the others."""
+            is_int = self.values.of_variable(callee, pair[0]) == Kind.INT
+            return is_int and offset_of(pair[1])[0] == pair[0]
+
+        code = assign_together(sorted(zip(params, call.args, strict=True), key=is_step), call.at)
+        code += _release([name for name in call.releases if name not in params])
+        tick = ir.Tick(call.at, "nothing" if call.tail else "one")
+        return [*code, tick, ir.Exit(self.continued.entries[call.callee])]
+
+    def _return(self, stmt: ir.Return) -> ir.Block:
+        if not self.layout.frames and not stmt.releases:
+            return [stmt]
+        code = [] if self.is_silent else assign_together([(self.result, stmt.value)], stmt.at)
+        dying = [name for name in stmt.releases if name != self.result and name not in self.intact]
+        if dying[-1:] == [self.layout.popped_first] and not self.has_tail_calls:
+            dying.pop()  # the next step overwrites it or ends the run, and no kept value dies first
+        code += _release(dying)
+        return [*code, ir.Exit(self.returning) if self.layout.frames else self._finish()]
+
+    def _finish(self) -> ir.Stmt:
+        return ir.Return(ast.Constant(None) if self.is_silent else load(self.result))
+
+    def _return_block(self) -> ir.Block:
+        frames = list(self.layout.frames.values())
+        code: ir.Block = [ir.If(load(self.layout.stack), [], [self._finish()])]
+        if not self.layout.tagged:
+            return code + self._resume(frames[0])
+        popping, tag = self.layout.pop_tag()
+        return code + popping + switch(tag, [self._resume(frame) for frame in frames])
+
+    def _resume(self, frame: Frame) -> ir.Block:
+        label, _, call, handlers = frame.continuation
+        recovered = [(name, with_offset(*source)) for name, source in frame.recovers.items()]
+        code = assign_together(recovered, None)
+        code += self.layout.restore(frame) + self.leaks.counted(call, "-")
+        if handlers:
+            throw = ir.Do(placed(statement("raise _ur_rethrow(ERROR)", ERROR=self.error), call.at))
+            code.append(ir.If(load(self.error), within(handlers, [throw])))
+        target = call.target and call.target.id
+        if target != self.result:
+            code += [ir.let(target, load(self.result), call.at)] if target else []
+            if any(self.values.of_result(name) > Kind.ROOTED for name in self.program.procedures):
+                code.append(ir.Release((self.result,)))
+        return [*code, ir.Exit(label)]
+
+
+def _release(names: list[str]) -> ir.Block:
+    return [ir.Release(tuple(names))] if names else []
+
+
+def switch(tag: ast.expr, arms: list[ir.Block], first: int = 0) -> ir.Block:
+    """Run the arm whose number is `tag`, after a logarithmic number of tests."""
+    if len(arms) == 1:
+        return arms[0]
+    if len(arms) == 2 and not first:
+        return [ir.If(tag, arms[1], arms[0])]
+    half = 1 if len(arms) < 5 else len(arms) // 2
+    test = expression("TAG == N" if half == 1 else "TAG <= N", TAG=tag, N=first + half - 1)
+    return [ir.If(test, switch(tag, arms[:half], first), switch(tag, arms[half:], first + half))]
+
+
+def assign_together(pairs: list[tuple[str, ast.expr]], at: ast.AST | None) -> ir.Block:
+    """Assign each value as if all were evaluated first, and in this order."""
+    pairs = [(name, value) for name, value in pairs if getattr(value, "id", None) != name]
+    code: ir.Block = []
+    while pairs and pairs[0][0] not in usage(*(value for _, value in pairs[1:])).reads:
+        code.append(ir.let(*pairs.pop(0), at))
+    if pairs:
+        targets = pack((store(name) for name, _ in pairs), STORE)
+        code.append(ir.Do(placed(ast.Assign([targets], pack(v for _, v in pairs)), at)))
+    return code

@@ -1,0 +1,203 @@
+"""Ends each value's life where CPython would, now that no frame of the interpreter does it.
+
+A temporary is released after its last use, and a variable when its activation returns. A tail call
+cannot wait for that, so it moves what it owns to a keep-alive list:
+
+    (tail-call f [tmp.name])    =>    (if [type(tmp) not in PLAIN] (do [kept.append(tmp)]))
+                                      (tail-call f [tmp.name] (release tmp))
+"""
+
+import ast
+from collections.abc import Callable, Iterable
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.flow import Liveness, held_before
+from unrecurse.ir.program import Names, Procedure, Program, rewrite
+from unrecurse.ir.syntax import descendants, expression, load, pack, statement, store
+from unrecurse.passes.facts.effects import invariants
+from unrecurse.passes.facts.values import Kind, Values
+from unrecurse.passes.machine.tail_calls import always_gives_none
+from unrecurse.runtime.segments import any_depth
+
+
+class Hold(ir.Do):
+    """Keeps some temporaries alive as far as here, where they then die in this order."""
+
+    @classmethod
+    def of(cls, names: list[str]) -> "Hold":
+        return cls(ast.Expr(pack(map(load, names))))
+
+    @property
+    def names(self) -> list[str]:
+        return [name.id for name in descendants(self.node) if isinstance(name, ast.Name)]
+
+
+def result_holder(names: Names, target: ast.Name | None) -> ast.Name:
+    """Where a callee's result waits until the callee's variables have ended.
+
+    A store ends the life of the target's old value, and only a temporary has none.
+    """
+    if target and target.id in names.temporaries:
+        return target
+    result = names.temporary("value")
+    names.held.add(result)
+    return store(result)
+
+
+def delivered_after(
+    names: Names, target: ast.Name | None, make: Callable[[ast.Name], ir.Stmt], ending: ir.Block
+) -> ir.Block:
+    """Make a callee's result, run the `ending` of its variables, and only then store or drop it."""
+    holder = result_holder(names, target)
+    if holder is target:
+        return [make(holder), *ending]
+    last = ir.Let(target, load(holder.id)) if target else Hold.of([holder.id])
+    return [make(holder), *ending, last]
+
+
+def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[str]]:
+    """For each tail call, the variables whose values must outlive it."""
+    found = {}
+    for procedure in program.procedures.values():
+        owned = [v for v in procedure.variables if values.of_variable(procedure, v) == Kind.OWNED]
+        for stmt, held in held_before(procedure).items() if owned else ():
+            if isinstance(stmt, ir.Call) and stmt.tail:
+                passed_on = any(values.hands_over(procedure, stmt, value) for value in stmt.args)
+                if not passed_on and (names := [name for name in owned if name in held]):
+                    found[stmt] = names
+    return found
+
+
+def keep_alive(program: Program, owned: dict[ir.Call, list[str]], kept: str) -> Program:
+    """A list frees its items last first, so each activation's go in backwards."""
+    mixed = any(isinstance(stmt, ir.Call) and not stmt.tail for stmt in program.statements())
+    is_silent = always_gives_none(program)
+    mark = program.names.temporary("mark") if mixed else ""
+
+    def keep(stmt: ir.Stmt) -> ir.Block | None:
+        if not isinstance(stmt, ir.Call):
+            return None
+        if not stmt.tail:
+            before = ir.let(mark, expression("len(KEPT)", KEPT=kept))
+            ending: ir.Block = [ir.Do(statement("del KEPT[MARK:]", KEPT=kept, MARK=mark))]
+            if is_silent and not stmt.target:
+                return [before, stmt, *ending]
+            made = delivered_after(program.names, stmt.target, lambda t: stmt.but(target=t), ending)
+            return [before, *made]
+        moves: ir.Block = [
+            ir.If(
+                expression("type(X) not in _ur_PLAIN", X=name),
+                [ir.Do(statement("KEPT.append(X)", KEPT=kept, X=name))],
+            )
+            for name in reversed(owned.get(stmt, ()))
+        ]
+        return [*moves, stmt]
+
+    return program.with_bodies(lambda procedure: rewrite(procedure.body, keep))
+
+
+def release_values(program: Program, values: Values) -> Program:
+    fixed = invariants(program)
+
+    def released(procedure: Procedure) -> ir.Block:
+        own = program.locals_of(procedure) - fixed
+        mortal = frozenset(v for v in own if values.of_variable(procedure, v) > Kind.ROOTED)
+        return _Releases(program, procedure, mortal).run()
+
+    return program.with_bodies(released)
+
+
+def release_temporaries(program: Program) -> Program:
+    """For code whose activations still have frames, and so end their variables' lives."""
+    return program.with_bodies(lambda p: _Releases(program, p, program.locals_of(p)).run())
+
+
+class _Releases:
+    def __init__(self, program: Program, procedure: Procedure, mortal: frozenset[str]):
+        self.program = program
+        self.procedure = procedure
+        self.mortal = mortal
+        self.temporaries = self.mortal & program.names.temporaries
+        self.live = Liveness(procedure.body)
+        self.held = held_before(procedure)
+        self.caught = ir.caught(ir.walk(procedure.body))
+
+    def run(self) -> ir.Block:
+        return self.block(self.procedure.body, frozenset(), frozenset())
+
+    def _dying(self, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(self.temporaries.intersection(names)))
+
+    def _ending(self, stmt: ir.Stmt) -> tuple[str, ...]:
+        held = self.held.get(stmt, frozenset()) | stmt.usage.touches
+        variables = [v for v in self.procedure.variables if v in held and v in self.mortal]
+        return (
+            *self._dying(self.live.before[stmt]),
+            *(v for v in variables if v not in self.caught),
+        )
+
+    @any_depth
+    def block(self, block: ir.Block, arriving: frozenset[str], leaving: frozenset[str]) -> ir.Block:
+        """`arriving` may hold values at the start, and `leaving` is live at the end."""
+        result: ir.Block = []
+        for stmt in block:
+            result += self._release(arriving - self.live.before[stmt])
+            after = self.live.after[stmt]
+            arriving = self.live.before[stmt] | stmt.usage.touches
+            if isinstance(stmt, ir.Release | Hold):
+                arriving -= set(stmt.names)
+                names = tuple(name for name in stmt.names if name in self.mortal)
+                result += [ir.Release(names)] if names else []
+            elif isinstance(stmt, ir.Return):
+                result.append(stmt.but(releases=self._ending(stmt)))
+            elif isinstance(stmt, ir.Call):
+                passed = self.live.before[stmt] - after - stmt.usage.touches
+                result.append(
+                    stmt.but(releases=self._ending(stmt) if stmt.tail else self._dying(passed))
+                )
+                arriving -= passed
+            elif stmt.BLOCKS:
+                result.append(self._compound(stmt, arriving, after))
+                arriving = self._left_behind(stmt)
+            elif not stmt.falls and (spent := self._release(stmt.usage.reads - after)):
+                # The traceback holds the frame, so the frame must not hold the exception.
+                result.append(ir.Try([stmt], [], [], spent))
+            else:
+                result.append(stmt)
+        return result + self._release(arriving - leaving) if ir.falls(block) else result
+
+    def _release(self, names: frozenset[str]) -> ir.Block:
+        dying = self._dying(names)
+        return [ir.Release(dying)] if dying else []
+
+    def _compound(self, stmt: ir.Stmt, arriving: frozenset[str], after: frozenset[str]) -> ir.Stmt:
+        live = self.live
+        if isinstance(stmt, ir.Loop | ir.For):
+            again = live.before[stmt] | after
+            inside = frozenset() if isinstance(stmt, ir.Loop) else stmt.usage.touches
+            return stmt.but(body=self.block(stmt.body, inside, again))
+        if not isinstance(stmt, ir.Try):
+            return stmt.with_blocks(lambda inner: self.block(inner, arriving, after))
+        # A cleanup runs on every way out, so only what is dead on all of them may die inside it.
+        after |= live.before[stmt.final[0]] if stmt.final else frozenset()
+        onward = live.before[stmt.orelse[0]] if stmt.orelse else after
+        interrupted = ir.touched(stmt.body) | arriving
+        return stmt.but(
+            body=self.block(stmt.body, arriving, onward),
+            handlers=[
+                h.with_blocks(lambda b: self.block(b, interrupted, after)) for h in stmt.handlers
+            ],
+            orelse=self.block(stmt.orelse, frozenset(), after),
+            final=self.block(stmt.final, frozenset(), after),
+        )
+
+    def _left_behind(self, stmt: ir.Stmt) -> frozenset[str]:
+        """What may still hold a value after a compound statement, though it is dead inside."""
+        if isinstance(stmt, ir.For):
+            return self.live.before[stmt]
+        if isinstance(stmt, ir.With):
+            return ir.touched(stmt.body)
+        if not isinstance(stmt, ir.Catch):
+            return frozenset()
+        loops = [s for s in ir.walk(stmt.body) if isinstance(s, ir.For) and stmt.label in s.exits]
+        return frozenset().union(*(loop.usage.reads for loop in loops))

@@ -1,0 +1,76 @@
+"""Carries an exception from a callee to the nearest frame that may handle it.
+
+    while True:
+        try: <the block that `state` chooses>
+        except BaseException:
+            if not unwind(error, stack, ...): raise
+            state = <return>            # whose frame finds `error` and raises it inside its `try`
+
+Between two blocks the machine is inside nobody's `try`. An interrupt that arrives there is put by,
+and raised at the start of the next block, so that no `finally` is skipped.
+"""
+
+import ast
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import builtin_named, expression, load, pack, statement
+from unrecurse.passes.machine.cps import Handlers, within
+from unrecurse.passes.machine.defunctionalize import Machine
+
+
+def catches_any(handlers: Handlers) -> bool:
+    """Whether these are more than the handlers that give StopIteration its meaning."""
+    clauses = (clause for handler in handlers for clause in handler.handlers)
+    return any(builtin_named(vars(clause)["catches"]) != "StopIteration" for clause in clauses)
+
+
+class Unwinding:
+    def __init__(self, machine: Machine):
+        self.machine = machine
+        self.interrupt = machine.program.names.fresh("interrupt")
+        self.protected = {label for label, hs in machine.handlers.items() if catches_any(hs)}
+        frames = machine.layout.frames.values()
+        self.catches_any = any(catches_any(frame.continuation.handlers) for frame in frames)
+
+    @property
+    def handlers_lead_to(self) -> list[str]:
+        """The blocks that an interrupt's handlers may jump to."""
+        tries = [handler for label in self.protected for handler in self.machine.handlers[label]]
+        return sorted(ir.exits([*tries]))
+
+    def create(self) -> ir.Block:
+        boxes = [self.machine.error, *[self.interrupt] * bool(self.protected)]
+        return [ir.let(box, expression("[]")) for box in boxes]
+
+    def first_in(self, label: str) -> ir.Block:
+        """What a block does first, when `state` has chosen it."""
+        if not self.protected:
+            return []
+        throw = ir.Do(statement("raise _ur_rethrow(BOX)", BOX=self.interrupt))
+        return [ir.If(load(self.interrupt), within(self.machine.handlers.get(label, ()), [throw]))]
+
+    def around(self, choice: ir.Block, state: str) -> ir.Block:
+        """The whole loop. The block that returns is number 0."""
+        machine = self.machine
+        tags = [f.tag for f in machine.layout.frames.values() if f.continuation.handlers]
+        unwound = expression(
+            "_ur_unwind(ERROR, STACK, TAGS, OWN, SUSPENDS)",
+            ERROR=machine.error,
+            STACK=machine.layout.stack,
+            TAGS=pack(map(ast.Constant, tags)),
+            OWN=pack(map(load, machine.variables)),
+            SUSPENDS=ast.Constant(machine.program.suspends),
+        )
+        escape = ir.Do(ast.Raise())
+        giving_up = [ir.let(state, ast.Constant(None))] if self.protected else []
+        unwind: ir.Block = [ir.If(unwound, [], [*giving_up, escape])]
+        unwind += [ir.Release(tuple(machine.variables)), ir.let(state, ast.Constant(0))]
+        caught = expression("BaseException" if self.catches_any else "StopIteration")
+        loop = ir.Loop([ir.Try(choice, [ir.Handler(caught, None, unwind)])])
+        if not self.protected:
+            return [loop]
+        put_by: ir.Block = [
+            ir.If(expression("STATE is None", STATE=state), [escape]),
+            ir.Do(statement("_ur_put_by(BOX, None)", BOX=self.interrupt)),
+        ]
+        return [ir.Loop([ir.Try([loop], [ir.Handler(expression("BaseException"), None, put_by)])])]

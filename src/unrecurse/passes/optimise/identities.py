@@ -1,0 +1,102 @@
+"""Simplifies one node of an expression, whose operands have been simplified.
+
+7 % 4, 1 if 2 < 3 else x    =>    3, 1
+n - 1 - 2 < 2               =>    n < 5
+k - 2 == n - 3              =>    k == n - 1
+n in (0, 1)                 =>    n == 0 or n == 1
+"""
+
+import ast
+import operator
+from collections.abc import Callable
+
+from unrecurse.ir.syntax import changed, descendants, placed
+from unrecurse.passes.facts.arithmetic import constant_of, number, offset_of, with_offset
+
+_OPERATIONS: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_OPERATORS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.IfExp)
+_LARGEST_CONSTANT = 2**60
+_MOST_ALTERNATIVES = 3
+
+IsInt = Callable[[str | None], bool]  # whether a variable holds an exact int
+
+
+def simplified(node: ast.AST, is_int: IsInt) -> ast.AST | None:
+    match node:
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+            first, second = constant_of(left), constant_of(right)
+            if first is not None and second is not None:
+                return _computed(node, type(op), first, second)
+            if is_int(offset_of(left)[0]):
+                if isinstance(node, ast.Compare):
+                    return _compared(node, is_int)
+                name, offset = offset_of(node)
+                if name and isinstance(left, ast.BinOp):
+                    return placed(with_offset(name, offset), node)
+        case ast.IfExp(ast.Constant(bool(truth)), yes, no) if _is_arithmetic(node, is_int):
+            return yes if truth else no
+        case ast.BoolOp(op, [ast.Constant(bool(truth)) as known, *rest]) if _is_arithmetic(
+            node, is_int
+        ):
+            if truth == isinstance(op, ast.Or):
+                return known
+            return changed(node, values=rest) if len(rest) > 1 else rest[0]
+    return None
+
+
+def _is_arithmetic(node: ast.AST, is_int: IsInt) -> bool:
+    """CPython compiles other values, such as a set or a format, by where they stand."""
+    return all(
+        isinstance(part, _OPERATORS)
+        or (isinstance(part, ast.Name) and is_int(part.id))
+        or (isinstance(part, ast.Constant) and isinstance(part.value, int))
+        for part in descendants(node)
+    )
+
+
+def _computed(node: ast.AST, kind: type, first: int, second: int) -> ast.expr | None:
+    if kind not in _OPERATIONS or (kind in (ast.FloorDiv, ast.Mod) and not second):
+        return None
+    value = _OPERATIONS[kind](first, second)
+    return placed(number(value), node) if abs(value) < _LARGEST_CONSTANT else None
+
+
+def _compared(node: ast.Compare, is_int: IsInt) -> ast.expr | None:
+    (name, offset), kind, right = offset_of(node.left), type(node.ops[0]), node.comparators[0]
+    assert name
+    if kind in (ast.In, ast.NotIn):
+        return _spelled_out(node, is_int)
+    if kind not in _OPERATIONS or not isinstance(node.left, ast.BinOp):
+        return None
+    other, step = offset_of(right)
+    if (bound := constant_of(right)) is not None:
+        right = number(bound - offset)
+    elif other and is_int(other):
+        right = with_offset(other, step - offset)
+    else:
+        return None
+    return changed(node, left=with_offset(name, 0), comparators=[right])
+
+
+def _spelled_out(node: ast.Compare, is_int: IsInt) -> ast.expr | None:
+    items = getattr(node.comparators[0], "elts", ())
+    if not 2 <= len(items) <= _MOST_ALTERNATIVES or None in map(constant_of, items):
+        return None
+    is_in = isinstance(node.ops[0], ast.In)
+    tests = [
+        changed(node, ops=[ast.Eq() if is_in else ast.NotEq()], comparators=[i]) for i in items
+    ]
+    parts = [_compared(test, is_int) or test for test in tests]
+    return placed(ast.BoolOp(ast.Or() if is_in else ast.And(), parts), node)
