@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-LAYERS = "runtime analysis ir lower passes emit compiler attach rewrite views check cli"
+LAYERS = "runtime analysis ir legality lower passes emit compiler attach rewrite views check cli"
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")
     for page in PAGES

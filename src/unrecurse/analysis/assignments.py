@@ -6,7 +6,8 @@ import ast
 from collections import defaultdict
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import COMPREHENSIONS, Module, Scope
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.syntax import COMPREHENSIONS
 
 _ADDS_TO_CONTAINER = frozenset(
     ("append", "appendleft", "add", "insert", "extend", "update", "setdefault", "put")

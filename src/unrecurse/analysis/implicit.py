@@ -9,7 +9,8 @@ from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.flow import PROPERTIES, Flow, Target
 from unrecurse.analysis.members import ClassAttribute
 from unrecurse.analysis.receivers import Receiver
-from unrecurse.analysis.scopes import COMPREHENSIONS, Scope
+from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.syntax import COMPREHENSIONS
 
 _OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},

@@ -21,7 +21,8 @@ from unrecurse.analysis.assignments import (
     variable,
 )
 from unrecurse.analysis.classes import Hierarchy
-from unrecurse.analysis.scopes import COMPREHENSIONS, Module, Scope
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.syntax import COMPREHENSIONS
 
 # Methods that files, containers, locks and sockets have, so that the name alone says nothing.
 _COMMON_METHODS = frozenset(

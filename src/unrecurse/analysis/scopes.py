@@ -7,9 +7,7 @@ import builtins
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+from unrecurse.analysis.syntax import Comprehension, Function, docstring, parameters
 
 _COMPREHENSION_NAMES = {
     ast.ListComp: "<listcomp>",
@@ -18,18 +16,6 @@ _COMPREHENSION_NAMES = {
     ast.GeneratorExp: "<genexpr>",
 }
 _INLINED = ("<listcomp>", "<setcomp>", "<dictcomp>") if sys.version_info >= (3, 12) else ()
-
-
-def parameters(arguments: ast.arguments) -> list[ast.arg]:
-    """Every parameter, in the order of the signature."""
-    written = (
-        *arguments.posonlyargs,
-        *arguments.args,
-        arguments.vararg,
-        *arguments.kwonlyargs,
-        arguments.kwarg,
-    )
-    return [parameter for parameter in written if parameter is not None]
 
 
 class Scope:
@@ -201,6 +187,42 @@ def inwards(scope: Scope) -> list[Scope]:
     for outer in scopes:
         scopes += outer.children
     return scopes
+
+
+def definition(member: Scope) -> Function:
+    assert isinstance(member.node, Function)
+    return member.node
+
+
+def statements_of(member: Scope) -> list[ast.stmt]:
+    """The body without its docstring."""
+    node = definition(member)
+    if isinstance(node, ast.Lambda):
+        return [ast.copy_location(ast.Return(node.body), node.body)]
+    return node.body[len(docstring(node)) :]
+
+
+def enclosing(scope: Scope) -> Scope:
+    """The nearest scope around this one whose variables its body can see."""
+    assert scope.parent
+    scope = scope.parent
+    while scope.parent and scope.kind in ("class", "type_parameters"):
+        scope = scope.parent
+    return scope
+
+
+def visible_in(owner: Scope) -> Scope:
+    """The function or module that a class or a list of type parameters belongs to."""
+    return enclosing(owner) if owner.kind in ("class", "type_parameters") else owner
+
+
+def surroundings(scope: Scope) -> list[Scope]:
+    """The enclosing scopes, innermost first."""
+    found = []
+    while scope.parent:
+        scope = enclosing(scope)
+        found.append(scope)
+    return found
 
 
 def peel_attributes(expr: ast.AST) -> tuple[ast.AST, list[str]]:

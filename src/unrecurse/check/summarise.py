@@ -7,6 +7,7 @@ from pathlib import Path
 from unrecurse.analysis.assignments import Variable, last_word
 from unrecurse.analysis.calls import CallGraph, OpenCall, Site, Target, find_cycles
 from unrecurse.analysis.classes import bases_of
+from unrecurse.analysis.decorators import DECORATOR
 from unrecurse.analysis.flow import Handed, Partial
 from unrecurse.analysis.forwarding import only_forwards
 from unrecurse.analysis.members import ClassAttribute, Outside
@@ -28,8 +29,7 @@ from unrecurse.check.summary import (
     Summary,
     Value,
 )
-from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.plan import DECORATOR
+from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.rewrite.markers import Markers
 from unrecurse.rewrite.selection import off_limits
 from unrecurse.rewrite.source import SourceError, column_of, parse, read_source, split_lines

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import parameters
 from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.result import Options
@@ -16,7 +17,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, signature, statement
 from unrecurse.lower.entries import enter_shared, finishing, of_its_kind, own_arguments
-from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.tail_calls import stacked_calls
 from unrecurse.passes.optimise.inline import size_of
 from unrecurse.runtime.portable import PREFIX

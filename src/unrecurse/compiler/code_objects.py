@@ -12,12 +12,13 @@ import functools
 import importlib
 from types import CodeType
 
+from unrecurse.analysis.decorators import decorators
 from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.syntax import descendants
 from unrecurse.compiler.assembly import SEGMENTS, Function
 from unrecurse.compiler.decorate import CREDIT, ENTRY, Unit
 from unrecurse.emit.finish import finish
-from unrecurse.ir.syntax import descendants, load
-from unrecurse.lower.plan import decorators
+from unrecurse.ir.syntax import load
 from unrecurse.runtime.portable import HELPER, PREFIX
 
 _HELPER_MODULES = (

@@ -4,16 +4,18 @@ import ast
 from collections.abc import Iterator
 
 from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.decorators import TRANSPARENT, wrappers
 from unrecurse.analysis.scopes import Module, Scope, outwards
+from unrecurse.analysis.syntax import descendants
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert_driver import as_generators, as_shallow_driver
 from unrecurse.compiler.convert_machine import as_machine
 from unrecurse.compiler.result import Conversion, Options
-from unrecurse.ir.syntax import descendants
-from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.patching import is_patched
-from unrecurse.lower.plan import TRANSPARENT, Plan, is_let_go, wrappers
-from unrecurse.lower.sites import Placement
+from unrecurse.legality.closures import is_let_go
+from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.legality.patching import is_patched
+from unrecurse.legality.placement import Placement
+from unrecurse.lower.plan import Plan
 
 
 def convert_cycle(module: Module, cycle: Cycle, options: Options) -> Conversion:

@@ -2,7 +2,7 @@
 
 import ast
 
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, surroundings
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import LEVELS_UNSEEN
 from unrecurse.compiler.driving import callees_of, flattened
@@ -15,10 +15,7 @@ from unrecurse.ir.syntax import (
     changed,
     helper,
 )
-from unrecurse.lower.plan import (
-    Plan,
-    surroundings,
-)
+from unrecurse.lower.plan import Plan
 
 
 def as_shallow_driver(plan: Plan, options: Options) -> Conversion | None:

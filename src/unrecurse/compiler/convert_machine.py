@@ -5,23 +5,18 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from unrecurse.analysis.assignments import last_word
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import descendants, docstring
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import Assembly, Function
 from unrecurse.compiler.native import NativeFirst, has_costly_guards
 from unrecurse.compiler.registration import Registration
 from unrecurse.compiler.respelling import anchor, finished, with_open_cache
 from unrecurse.compiler.result import Conversion, Options
-from unrecurse.ir.syntax import (
-    changed,
-    descendants,
-)
-from unrecurse.lower.entries import become_entry, docstring
-from unrecurse.lower.plan import (
-    Plan,
-    definition,
-    is_by_value,
-)
+from unrecurse.ir.syntax import changed
+from unrecurse.legality.closures import is_by_value
+from unrecurse.lower.entries import become_entry
+from unrecurse.lower.plan import Plan
 
 
 def as_machine(plan: Plan, options: Options) -> Conversion:

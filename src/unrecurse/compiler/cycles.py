@@ -3,11 +3,11 @@
 from collections.abc import Collection
 
 from unrecurse.analysis.calls import Cycle, Site, Target, find_cycles
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, surroundings
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.plan import is_by_value, surroundings
-from unrecurse.lower.sites import Placement, sites_of
+from unrecurse.legality.closures import is_by_value
+from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.legality.placement import Placement, sites_of
 
 
 def compilable_cycles(

@@ -10,8 +10,17 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators, wrappers
 from unrecurse.analysis.off_limits import reserved_name
-from unrecurse.analysis.scopes import COMPREHENSIONS, Module, Scope, inwards
+from unrecurse.analysis.scopes import (
+    Module,
+    Scope,
+    definition,
+    inwards,
+    statements_of,
+    surroundings,
+)
+from unrecurse.analysis.syntax import COMPREHENSIONS
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import SEGMENTS, Assembly, Function
 from unrecurse.compiler.cycles import cycles_with_closures, without
@@ -28,18 +37,9 @@ from unrecurse.ir.syntax import (
     placed,
     statement,
 )
+from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.lower.entries import finishing
-from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.plan import (
-    DECORATOR,
-    Plan,
-    cache_decorator,
-    decorators,
-    definition,
-    surroundings,
-    wrappers,
-)
-from unrecurse.lower.prepare import statements_of
+from unrecurse.lower.plan import Plan
 from unrecurse.runtime.portable import PREFIX
 
 ENTRY = PREFIX + "entry"

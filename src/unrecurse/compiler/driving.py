@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from unrecurse.analysis.assignments import dispatch_decorator
 from unrecurse.analysis.calls import Site
-from unrecurse.analysis.scopes import Function, Scope
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import Function, docstring
 from unrecurse.emit.blocks import emit_block
 from unrecurse.emit.generator import Callees, Kinds
 from unrecurse.ir.syntax import changed, copy, statement
-from unrecurse.lower.entries import docstring
+from unrecurse.legality.placement import Placement, flavour
 from unrecurse.lower.functions import lower_comprehensions
-from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import duplicate
-from unrecurse.lower.sites import Placement, flavour
 from unrecurse.passes.machine.lifetimes import release_temporaries
 from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.runtime.portable.driver_generators import AWAITING, YIELDING

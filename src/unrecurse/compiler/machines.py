@@ -65,7 +65,7 @@ def entered(
 def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool) -> ir.Block:
     machine = pipeline.machine
     setup: ir.Block = [ir.let(name, value) for name, value in machine.program.initial.items()]
-    setup += machine.layout.create() + machine.leaks.create()
+    setup += machine.layout.create() + machine.generators.create()
     if pipeline.owned:
         setup.append(ir.let(pipeline.kept, expression("[]")))
     unbound = _read_while_unbound(machine).difference(bound, machine.program.initial)
@@ -85,7 +85,7 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
     body = tidy_releases(down_the_stack(machine, pipeline.values, body, unwinding))
     if unwinding not in ir.touched(body):
         unwinding = ""
-    body = machine.leaks.around(body)
+    body = machine.generators.around(body)
     if traced and (machine.layout.frames or len(machine.entries) > 1):
         setup.append(ir.Release((unwinding,) if unwinding else ()))
         show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine, unwinding))), ir.Do(ast.Raise())]

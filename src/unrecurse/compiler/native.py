@@ -10,15 +10,14 @@ from itertools import takewhile
 
 from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.cycles import components, cyclic_components
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, statements_of
+from unrecurse.analysis.syntax import docstring
 from unrecurse.compiler.assembly import Assembly
 from unrecurse.compiler.shallow import may_inline
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir.syntax import changed, statement
-from unrecurse.lower.entries import docstring
+from unrecurse.legality.placement import Placement, ancestry
 from unrecurse.lower.plan import Plan
-from unrecurse.lower.prepare import statements_of
-from unrecurse.lower.sites import Placement, ancestry
 from unrecurse.passes.machine.tail_calls import stacked_calls
 
 _COSTLY = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")

@@ -16,10 +16,10 @@ from unrecurse.passes.machine.closures import close_over_values
 from unrecurse.passes.machine.cps import Continued, to_cps
 from unrecurse.passes.machine.defunctionalize import Machine, defunctionalize, share_result
 from unrecurse.passes.machine.iterators import name_iterators
-from unrecurse.passes.machine.leaks import narrow_leaks
 from unrecurse.passes.machine.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.machine.liveness import choose_saves
 from unrecurse.passes.machine.runaway import count_tail_calls, descends_once
+from unrecurse.passes.machine.stop_iteration import narrow_stop_handlers
 from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.passes.machine.unbound import mark_unbound
 from unrecurse.passes.optimise.accumulators import accumulate
@@ -150,7 +150,7 @@ class Pipeline:
                 values,
             )
         program = expand_cleanups(return_after_cleanups(program))
-        program = name_iterators(narrow_leaks(program) if self.is_tuned else program)
+        program = name_iterators(narrow_stop_handlers(program) if self.is_tuned else program)
         if self.is_limited:
             program = count_tail_calls(program, self.assumed.countdown)
         values = self.values_of(program)

@@ -10,7 +10,9 @@ A name such as `Node.size` would not do, as it may be patched.
 
 import ast
 
+from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.syntax import docstring
 from unrecurse.ir.syntax import (
     call,
     changed,
@@ -21,8 +23,7 @@ from unrecurse.ir.syntax import (
     signature,
     statement,
 )
-from unrecurse.lower.entries import docstring
-from unrecurse.lower.plan import Plan, Role, cache_decorator
+from unrecurse.lower.plan import Plan, Role
 
 _VALUES: dict[Role, str] = {
     "function": "function",

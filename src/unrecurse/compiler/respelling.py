@@ -2,25 +2,13 @@
 
 import ast
 
+from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.syntax import children, descendants, docstring
 from unrecurse.compiler.registration import Registration
 from unrecurse.emit.finish import finish
-from unrecurse.ir.syntax import (
-    Node,
-    call,
-    changed,
-    children,
-    descendants,
-    expression,
-    helper,
-    load,
-    placed,
-)
-from unrecurse.lower.entries import docstring
-from unrecurse.lower.plan import (
-    Plan,
-    cache_decorator,
-)
+from unrecurse.ir.syntax import Node, call, changed, expression, helper, load, placed
+from unrecurse.lower.plan import Plan
 from unrecurse.runtime.portable import PREFIX
 
 

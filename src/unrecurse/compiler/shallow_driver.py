@@ -10,22 +10,13 @@ The body stands three times, and its call `f(x)` is spelled in turn:
 import ast
 from collections.abc import Iterable
 
-from unrecurse.analysis.scopes import Function, Scope
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import Function, descendants, docstring
 from unrecurse.compiler.driving import flattened
 from unrecurse.emit.generator import Callees, drive
-from unrecurse.ir.syntax import (
-    bare_signature,
-    changed,
-    copy,
-    define,
-    descendants,
-    expression,
-    helper,
-    placed,
-)
+from unrecurse.ir.syntax import bare_signature, changed, copy, define, expression, helper, placed
 from unrecurse.lower.arguments import accepts, has_stars, may_patch_defaults
-from unrecurse.lower.entries import docstring
-from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.plan import Plan
 from unrecurse.runtime.portable import PREFIX
 
 _BUDGET = PREFIX + "budget"

@@ -8,7 +8,7 @@ from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import expression
-from unrecurse.lower.patching import patched_names
+from unrecurse.legality.patching import patched_names
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.facts.containers import with_local_containers
 from unrecurse.passes.facts.countdown import Countdown, find_countdown, within

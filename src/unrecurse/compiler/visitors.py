@@ -4,10 +4,11 @@ import ast
 
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.syntax import path_of
 from unrecurse.compiler.result import Options
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program, rewrite
-from unrecurse.ir.syntax import all_of, changed, copy, expression, pack, path_of
+from unrecurse.ir.syntax import all_of, changed, copy, expression, pack
 from unrecurse.lower.dispatch import may_look_up, with_leaves
 from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan

@@ -7,9 +7,10 @@ In order of preference an exit is: nothing, where falling through leads there; a
 import ast
 from typing import NamedTuple
 
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import changed, copy, descendants, expression, negation, placed, store
+from unrecurse.ir.syntax import changed, copy, expression, negation, placed, store
 from unrecurse.runtime.segments import any_depth
 
 Code = list[ast.stmt]

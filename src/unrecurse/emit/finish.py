@@ -4,7 +4,8 @@ import ast
 from collections.abc import Callable
 from typing import Any, cast
 
-from unrecurse.ir.syntax import CHILD_FIELDS, Node, builtin_named, children, descendants
+from unrecurse.analysis.syntax import CHILD_FIELDS, children, descendants
+from unrecurse.ir.syntax import Node, builtin_named
 
 Spelling = Callable[[str], ast.expr | None]
 

@@ -13,10 +13,10 @@ import ast
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from unrecurse.analysis.scopes import Function
+from unrecurse.analysis.syntax import Function, children, descendants
 from unrecurse.emit.places import Place, intermediates, placed_nodes
 from unrecurse.ir import syntax
-from unrecurse.ir.syntax import changed, descendants, helper
+from unrecurse.ir.syntax import changed, helper
 from unrecurse.runtime.portable import PREFIX
 
 Kinds = frozenset[str]
@@ -201,8 +201,8 @@ class _Twin:
             return syntax.call(ast.Attribute(syntax.load(name), attribute, syntax.LOAD), arguments)
 
         take = ast.Assign([node.target], method("take"))
-        if self._is_relay(node):
-            start = _helper_call("relay_of", node.iter, *handled)
+        if self._is_reyield(node):
+            start = _helper_call("reyield_of", node.iter, *handled)
             more = syntax.call(ast.YieldFrom(syntax.load(name)), [])
             return [ast.Assign([syntax.store(name)], start), ast.While(more, [take], node.orelse)]
         drop: ast.stmt = ast.Expr(self._request(method("drop"), cleans_up=True))
@@ -220,7 +220,7 @@ class _Twin:
             ast.Try([loop], [], [], [drop]),
         ]
 
-    def _is_relay(self, loop: ast.For) -> bool:
+    def _is_reyield(self, loop: ast.For) -> bool:
         """Whether this is `for y in ...: yield y`, and nobody can look at `y` meanwhile."""
         match loop:
             case ast.For(
@@ -300,5 +300,5 @@ def _located(new: Any, origin: ast.AST) -> Any:
         node = pending.pop()
         if not hasattr(node, "lineno"):
             syntax.placed(node, origin)
-            pending += syntax.children(node)
+            pending += children(node)
     return new

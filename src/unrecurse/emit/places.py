@@ -4,8 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import COMPREHENSIONS, Function
-from unrecurse.ir import syntax
+from unrecurse.analysis.syntax import COMPREHENSIONS, Function, children
 
 
 class Place(NamedTuple):
@@ -50,7 +49,7 @@ def _evaluated(node: ast.AST) -> list[ast.AST]:
         return [node.target, node.value] if node.value else [node.target]
     if type(node).__name__ == "TypeAlias":
         return []
-    return syntax.children(node)
+    return children(node)
 
 
 def intermediates(node: ast.AST) -> list[ast.AST]:

@@ -18,7 +18,8 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from unrecurse.ir.syntax import descendants, placed, store
+from unrecurse.analysis.syntax import descendants
+from unrecurse.ir.syntax import placed, store
 from unrecurse.ir.variables import Usage, substitute, usage
 from unrecurse.runtime.segments import any_depth
 
@@ -220,7 +221,7 @@ class Call(Stmt):
 
     A `tail` call has no target: its result is the caller's. `saves` is what the caller needs
     afterwards, and `releases` what dies once the arguments are passed. A `rare` call is not worth
-    inlining. One that `leaks` stands in a generator expression, whose handler has been taken away.
+    inlining. One that is `in_generator` stands in a generator expression: see `stop_iteration`.
     """
 
     __match_args__ = ("target", "callee", "args")
@@ -235,7 +236,7 @@ class Call(Stmt):
         saves: tuple[str, ...] = (),
         releases: tuple[str, ...] = (),
         rare: bool = False,
-        leaks: bool = False,
+        in_generator: bool = False,
     ):
         self.target = target
         self.callee = callee
@@ -245,7 +246,7 @@ class Call(Stmt):
         self.saves = saves
         self.releases = releases
         self.rare = rare
-        self.leaks = leaks
+        self.in_generator = in_generator
         self._complete()
 
     def summarise(self) -> None:

@@ -3,9 +3,10 @@
 import ast
 import builtins
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
+from unrecurse.analysis.syntax import CHILD_FIELDS, descendants
 from unrecurse.runtime.portable import PREFIX
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -14,39 +15,6 @@ Hole = ast.expr | str | int
 BUILTINS = PREFIX + "builtins"
 POSITION = ("lineno", "col_offset", "end_lineno", "end_col_offset")
 LOAD, STORE = ast.Load(), ast.Store()
-
-_ATOMS = frozenset(("ctx", "op", "ops", "id", "attr", "arg", "conversion", "type_comment"))
-
-
-class _ChildFields(dict[type, tuple[str, ...]]):
-    def __missing__(self, kind: type) -> tuple[str, ...]:
-        fields = () if kind is ast.Constant else getattr(kind, "_fields", ())
-        self[kind] = tuple(field for field in fields if field not in _ATOMS)
-        return self[kind]
-
-
-CHILD_FIELDS = _ChildFields()
-
-
-def children(node: ast.AST) -> list[ast.AST]:
-    found: list[ast.AST] = []
-    for field in CHILD_FIELDS[type(node)]:
-        value = getattr(node, field, None)
-        if type(value) is list:
-            found += [item for item in value if isinstance(item, ast.AST)]
-        elif isinstance(value, ast.AST):
-            found.append(value)
-    return found
-
-
-def descendants(root: ast.AST) -> Iterator[ast.AST]:
-    """The node and all below it, parents first, without operators and contexts."""
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        yield node
-        if type(node) is not ast.Name:
-            pending += children(node)[::-1]
 
 
 def copy(
@@ -174,16 +142,6 @@ def builtin_named(node: ast.AST) -> str | None:
     """The builtin that generated code means by this node."""
     if type(node) is ast.Attribute and type(node.value) is ast.Name and node.value.id == BUILTINS:
         return node.attr
-    return None
-
-
-def path_of(node: ast.AST) -> str | None:
-    """The spelling of a name, or of an attribute of one."""
-    match node:
-        case ast.Name(name):
-            return name
-        case ast.Attribute(ast.Name(name), attribute):
-            return f"{name}.{attribute}"
     return None
 
 

@@ -5,10 +5,20 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from unrecurse.analysis.scopes import COMPREHENSIONS, Comprehension, Function, parameters
-from unrecurse.ir.syntax import Node, changed, children, copy, descendants
+from unrecurse.analysis.syntax import (
+    COMPREHENSIONS,
+    SCOPES,
+    Comprehension,
+    Function,
+    children,
+    descendants,
+    header_and_interior,
+    names_bound_by,
+    own_nodes,
+    parameters,
+)
+from unrecurse.ir.syntax import Node, changed, copy
 
-SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Those that CPython compiles as functions of their own.
 FRAMED_COMPREHENSIONS = COMPREHENSIONS if sys.version_info < (3, 12) else (ast.GeneratorExp,)
 _OPENERS = frozenset((*SCOPES, *COMPREHENSIONS))
@@ -23,25 +33,6 @@ class Usage(NamedTuple):
     writes: frozenset[str]  # certainly bound afterwards
     touches: frozenset[str]  # perhaps bound or deleted
     deletes: frozenset[str]
-
-
-def header_and_interior(node: ast.AST) -> tuple[list[ast.AST], list[ast.AST]]:
-    """Split what a scope's node holds into what is evaluated outside it, and inside."""
-    if isinstance(node, Comprehension):
-        first = node.generators[0]
-        rest = [child for child in children(node) if child is not first]
-        return [first.iter], [first.target, *first.ifs, *rest]
-    body = vars(node)["body"]
-    interior: list[ast.AST] = body if isinstance(body, list) else [body]
-    return [child for child in children(node) if child not in interior], interior
-
-
-def names_bound_by(node: ast.AST) -> list[str]:
-    """The names that a node other than an `ast.Name` binds in the scope where it stands."""
-    if isinstance(node, ast.alias):
-        return [node.asname or node.name.partition(".")[0]]
-    name = getattr(node, "rest" if isinstance(node, ast.MatchMapping) else "name", None)
-    return [name] if isinstance(name, str) else []
 
 
 def own_names(node: ast.AST) -> frozenset[str]:
@@ -65,20 +56,6 @@ def own_names(node: ast.AST) -> frozenset[str]:
         else:
             own.update(names_bound_by(part))
     return frozenset(own - shared)
-
-
-def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """The nodes of one function: comprehensions are entered, but for their targets."""
-    pending = list(roots)[::-1]
-    while pending:
-        node = pending.pop()
-        yield node
-        if isinstance(node, SCOPES):
-            pending += header_and_interior(node)[0][::-1]
-        elif isinstance(node, ast.comprehension):
-            pending += [*node.ifs[::-1], node.iter]
-        else:
-            pending += children(node)[::-1]
 
 
 def mentions(roots: Iterable[ast.AST]) -> Iterator[tuple[ast.Name, ast.AST | None]]:

@@ -3,7 +3,8 @@
 import ast
 import functools
 
-from unrecurse.analysis.scopes import Module, Scope, parameters
+from unrecurse.analysis.scopes import Module, Scope, definition
+from unrecurse.analysis.syntax import parameters
 from unrecurse.ir.syntax import (
     STORE,
     bare_signature,
@@ -16,7 +17,6 @@ from unrecurse.ir.syntax import (
 )
 from unrecurse.ir.variables import acts_on_the_function
 from unrecurse.lower.builder import Builder
-from unrecurse.lower.plan import definition
 
 
 def has_stars(call: ast.Call) -> bool:

@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from unrecurse.analysis.calls import Site, Target
-from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.decorators import decorators
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import (
@@ -28,7 +30,7 @@ from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.caches import through_cache
 from unrecurse.lower.dispatch import calls_one_method_by_name, memo_key
-from unrecurse.lower.plan import Role, decorators, definition
+from unrecurse.lower.plan import Role
 
 
 def lower_call(builder: Builder, call: ast.Call, around: ast.AST) -> ast.expr:

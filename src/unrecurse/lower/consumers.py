@@ -11,23 +11,13 @@ they run other code collect a list first.
 import ast
 from collections.abc import Callable
 
+from unrecurse.analysis.syntax import descendants, header_and_interior, path_of
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import (
-    all_of,
-    call,
-    changed,
-    copy,
-    descendants,
-    expression,
-    load,
-    path_of,
-    placed,
-    signature,
-)
-from unrecurse.ir.variables import acts_on_the_function, header_and_interior, usage
+from unrecurse.ir.syntax import all_of, call, changed, copy, expression, load, placed, signature
+from unrecurse.ir.variables import acts_on_the_function, usage
+from unrecurse.legality.placement import consumer_of
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.iteration import Source, is_lazy, open_source
-from unrecurse.lower.sites import consumer_of
 
 
 def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:

@@ -11,12 +11,14 @@ import ast
 from collections import Counter
 
 from unrecurse.analysis.calls import Cycle, Site
-from unrecurse.analysis.scopes import Module, Scope, position
-from unrecurse.ir.syntax import copy, descendants, expression, load, path_of
-from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.plan import Plan, decorators, enclosing, wrappers
-from unrecurse.lower.prepare import Prepared, statements_of
-from unrecurse.lower.sites import sites_of
+from unrecurse.analysis.decorators import decorators, wrappers
+from unrecurse.analysis.scopes import Module, Scope, enclosing, position, statements_of
+from unrecurse.analysis.syntax import descendants, path_of
+from unrecurse.ir.syntax import copy, expression, load
+from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.legality.placement import sites_of
+from unrecurse.lower.plan import Plan
+from unrecurse.lower.prepare import Prepared
 
 
 def memo_key(module: Module, scope: Scope, callee: ast.expr) -> ast.expr | None:

@@ -2,10 +2,10 @@
 
 import ast
 
-from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import docstring, own_nodes, parameters
 from unrecurse.ir.syntax import call, expression, load, pack, placed, signature
-from unrecurse.ir.variables import own_nodes
-from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.plan import Plan
 
 
 def own_arguments(plan: Plan, member: Scope) -> list[ast.expr]:
@@ -45,15 +45,3 @@ def become_entry(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
     node.body = [*docstring(node), placed(ast.Return(result), node)]
     node.decorator_list.append(register)
     return node
-
-
-def docstring(node: ast.AST) -> list[ast.stmt]:
-    is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-    return docstring_in(vars(node)["body"]) if is_definition else []
-
-
-def docstring_in(body: list[ast.stmt]) -> list[ast.stmt]:
-    match body:
-        case [ast.Expr(ast.Constant(str())), *_]:
-            return body[:1]
-    return []

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from unrecurse.analysis.scopes import Comprehension
+from unrecurse.analysis.syntax import Comprehension
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import (
     LOAD,

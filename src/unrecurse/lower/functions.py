@@ -4,22 +4,23 @@ import ast
 import itertools
 import sys
 
-from unrecurse.analysis.calls import Site
-from unrecurse.analysis.scopes import Comprehension, Scope, inwards, outwards, parameters
+from unrecurse.analysis.calls import Cycle, Site
+from unrecurse.analysis.scopes import Scope, definition, inwards, outwards
+from unrecurse.analysis.syntax import Comprehension, descendants, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Names, Procedure, Program
-from unrecurse.ir.syntax import become, changed, descendants, expression
+from unrecurse.ir.syntax import become, changed, expression
+from unrecurse.legality.placement import Placement, ancestry, parents_in
+from unrecurse.legality.suspension import require_simple_suspension
 from unrecurse.lower.dispatch import callee_of, join_steps
 from unrecurse.lower.enclosed import enclose_doubtful_reads
-from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import Prepared, prepare
 from unrecurse.lower.quirks import rename_targets_like_free_variables
-from unrecurse.lower.sites import Placement, ancestry, parents_in
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.strings import convert_fields_in_turn, spell_out_templates
-from unrecurse.lower.suspension import require_simple_suspension
 
 
 def lower_cycle(plan: Plan) -> Program:
@@ -29,7 +30,7 @@ def lower_cycle(plan: Plan) -> Program:
         for site in _sites_of(plan, member):
             if reason := placement.machine_obstacle(site):
                 raise Unsupported(site.node, reason)
-    require_simple_suspension(plan)
+    require_simple_suspension(Cycle(plan.members, plan.sites))
     names = _names_in(plan.members)
     names.taken |= plan.module.identifiers & {"_"}  # gettext's, say
     outside = {member: _outside_names(plan, member) for member in plan.members}

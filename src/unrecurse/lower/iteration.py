@@ -11,14 +11,13 @@ import ast
 import contextlib
 from collections.abc import Callable, Iterator
 
-from unrecurse.analysis.scopes import Comprehension
+from unrecurse.analysis.syntax import Comprehension, descendants, header_and_interior
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import (
     STORE,
     become,
     call,
     changed,
-    descendants,
     expression,
     load,
     pack,
@@ -26,11 +25,11 @@ from unrecurse.ir.syntax import (
     signature,
     store,
 )
-from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, header_and_interior, mentions, usage
+from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, mentions, usage
+from unrecurse.legality.placement import adapted
 from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
-from unrecurse.lower.sites import adapted
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
 Source = Callable[[Step], None]  # writes the loop around a step
@@ -218,7 +217,7 @@ class _Clauses:
     def _inside(self) -> contextlib.AbstractContextManager[None]:
         if not isinstance(self.node, ast.GeneratorExp):
             return contextlib.nullcontext()
-        error = placed(ast.Raise(expression("_ur_leaked_stop()")), self.node)
+        error = placed(ast.Raise(expression("_ur_stop_as_error()")), self.node)
         return _on_stop(self.builder, ir.Do(error))
 
 

@@ -2,9 +2,9 @@
 
 import ast
 
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.decorators import DECORATOR, decorators
+from unrecurse.analysis.scopes import Module, Scope, surroundings
 from unrecurse.ir.variables import usage
-from unrecurse.lower.plan import DECORATOR, decorators, surroundings
 
 SELF_MATCHING = frozenset(
     f"builtins.{kind.__name__}"

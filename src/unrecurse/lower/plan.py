@@ -6,23 +6,21 @@ from collections import Counter
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle, Site
-from unrecurse.analysis.scopes import Function, Module, Scope, parameters, position
-from unrecurse.ir.syntax import descendants, load, path_of
-from unrecurse.lower.patching import patched_names
-from unrecurse.runtime.portable import PREFIX
-
-DECORATOR = "unrecurse.unrecurse"
-CACHES = ("functools.cache", "functools.lru_cache")
-TRANSPARENT = (
-    DECORATOR,
-    "abc.abstractmethod",
-    "builtins.classmethod",
-    "builtins.staticmethod",
-    "functools.singledispatch",
-    "functools.wraps",
-    "typing.final",
-    "typing.override",
+from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators
+from unrecurse.analysis.scopes import (
+    Module,
+    Scope,
+    definition,
+    enclosing,
+    position,
+    surroundings,
+    visible_in,
 )
+from unrecurse.analysis.syntax import descendants, parameters, path_of
+from unrecurse.ir.syntax import load
+from unrecurse.legality.closures import is_by_value
+from unrecurse.legality.patching import patched_names
+from unrecurse.runtime.portable import PREFIX
 
 # No role and no helper has this in its name, so `fib_fast` cannot meet the fast variant of `fib`.
 _BEFORE_ROLE = "__"
@@ -39,88 +37,12 @@ class Symbol(NamedTuple):
     variable: str = ""
 
 
-def definition(member: Scope) -> Function:
-    assert isinstance(member.node, Function)
-    return member.node
-
-
-def enclosing(scope: Scope) -> Scope:
-    """The nearest scope around this one whose variables its body can see."""
-    assert scope.parent
-    scope = scope.parent
-    while scope.parent and scope.kind in ("class", "type_parameters"):
-        scope = scope.parent
-    return scope
-
-
-def visible_in(owner: Scope) -> Scope:
-    """The function or module that a class or a list of type parameters belongs to."""
-    return enclosing(owner) if owner.kind in ("class", "type_parameters") else owner
-
-
-def surroundings(scope: Scope) -> list[Scope]:
-    """The enclosing scopes, innermost first."""
-    found = []
-    while scope.parent:
-        scope = enclosing(scope)
-        found.append(scope)
-    return found
-
-
-def is_let_go(member: Scope) -> bool:
-    """Whether the function around it deletes its name or sets it to None.
-
-    That is how a nested function is made to die at once. A machine would still hold itself.
-    """
-    home = member.parent
-    if not home or home.kind != "function" or len(home.bindings.get(member.name, ())) < 2:
-        return False
-    for node in home.nodes:
-        match node:
-            case ast.Delete(targets) | ast.Assign(targets, ast.Constant(None)):
-                if position(node) > position(member.node) and member.name in map(path_of, targets):
-                    return True
-    return False
-
-
 def _hands_out(value: ast.expr, product: Scope) -> bool:
     """Whether a value may hold this function or class. A call of a class gives an instance."""
     parts = list(descendants(value))
     called = [part.func for part in parts if isinstance(part, ast.Call) and product.kind != "class"]
     mentions = (part for part in parts if part is product.node or path_of(part) == product.name)
     return any(mention not in called for mention in mentions)
-
-
-def is_by_value(site: Site) -> bool:
-    """Whether the callee is a function that was passed around, not one that is named."""
-    return site.kind == "call" and not site.certain and not any(t.bound for t in site.targets)
-
-
-def decorators(module: Module, member: Scope) -> list[tuple[ast.expr, str | None]]:
-    """Each decorator with its dotted origin, outermost first."""
-    assert member.parent
-    return [
-        (node, module.origin(node.func if isinstance(node, ast.Call) else node, member.parent))
-        for node in getattr(member.node, "decorator_list", ())
-    ]
-
-
-def cache_decorator(module: Module, member: Scope) -> ast.expr | None:
-    """The cache that wraps this function directly."""
-    others = [pair for pair in decorators(module, member) if pair[1] != DECORATOR]
-    return others[-1][0] if others and others[-1][1] in CACHES else None
-
-
-def wrappers(module: Module, member: Scope) -> list[ast.expr]:
-    """The decorators that may put a function of their own between a call and this one."""
-    cache = cache_decorator(module, member)
-    return [
-        node
-        for node, origin in decorators(module, member)
-        if node is not cache
-        and origin not in TRANSPARENT
-        and getattr(getattr(node, "func", node), "attr", None) != "register"
-    ]
 
 
 @functools.lru_cache(maxsize=1)

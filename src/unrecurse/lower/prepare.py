@@ -8,24 +8,31 @@ Variables of scopes that the generated code cannot see are reached through the c
 import ast
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Comprehension, Scope, inwards, parameters
+from unrecurse.analysis.decorators import DECORATOR, decorators
+from unrecurse.analysis.scopes import (
+    Scope,
+    definition,
+    enclosing,
+    inwards,
+    statements_of,
+    surroundings,
+)
+from unrecurse.analysis.syntax import (
+    Comprehension,
+    children,
+    descendants,
+    docstring_in,
+    names_bound_by,
+    own_nodes,
+    parameters,
+)
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import (
-    become,
-    changed,
-    children,
-    copy,
-    descendants,
-    expression,
-    load,
-    placed,
-    statement,
-)
-from unrecurse.ir.variables import mentions, names_bound_by, own_nodes, usage
-from unrecurse.lower.entries import become_entry, docstring, docstring_in
-from unrecurse.lower.plan import DECORATOR, Plan, decorators, definition, enclosing, surroundings
-from unrecurse.lower.sites import calls_bare_super
+from unrecurse.ir.syntax import become, changed, copy, expression, load, placed, statement
+from unrecurse.ir.variables import mentions, usage
+from unrecurse.legality.placement import calls_bare_super
+from unrecurse.lower.entries import become_entry
+from unrecurse.lower.plan import Plan
 
 
 class Prepared(NamedTuple):
@@ -33,14 +40,6 @@ class Prepared(NamedTuple):
     copies: dict[ast.AST, ast.AST]  # from the module's nodes to those of `body`
     renames: dict[str, str]
     environment: list[str]  # the parameter that holds a closure's function, if it needs one
-
-
-def statements_of(member: Scope) -> list[ast.stmt]:
-    """The body without its docstring."""
-    node = definition(member)
-    if isinstance(node, ast.Lambda):
-        return [placed(ast.Return(node.body), node.body)]
-    return node.body[len(docstring(node)) :]
 
 
 def duplicate(member: Scope) -> Prepared:

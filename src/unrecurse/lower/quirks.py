@@ -3,10 +3,11 @@
 import ast
 import sys
 
-from unrecurse.analysis.scopes import Comprehension, Scope
+from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.syntax import Comprehension, descendants, header_and_interior, own_nodes
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import descendants, expression, placed
-from unrecurse.ir.variables import header_and_interior, mentions, own_names, own_nodes
+from unrecurse.ir.syntax import expression, placed
+from unrecurse.ir.variables import mentions, own_names
 
 # Whether a comprehension's first iterable is compiled as the header of a loop is.
 FIRST_CLAUSE_IS_HEADER = sys.version_info < (3, 15)

@@ -5,7 +5,8 @@ import re
 import sys
 from collections.abc import Collection
 
-from unrecurse.ir.syntax import become, call, changed, descendants, helper, pack, placed
+from unrecurse.analysis.syntax import descendants
+from unrecurse.ir.syntax import become, call, changed, helper, pack, placed
 
 # CPython compiles a format as an f-string if all its fields are like this.
 _FIELD = re.compile(r"%%|(%[-+ #0]*[0-9]{0,2}(?:\.[0-9]{0,2})?)([sra])")

@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from unrecurse.analysis.decorators import DECORATOR
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.ir.syntax import path_of
-from unrecurse.lower.entries import docstring_in
-from unrecurse.lower.plan import DECORATOR
+from unrecurse.analysis.syntax import docstring_in, path_of
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.splice import block_of, drop_decorator, drop_lines
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.receivers import takes_class
-from unrecurse.analysis.scopes import Scope, parameters, position
+from unrecurse.analysis.scopes import Scope, position
+from unrecurse.analysis.syntax import parameters
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.selection import generated_scopes
 

@@ -12,7 +12,8 @@ from graphlib import TopologicalSorter
 from importlib import resources
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Comprehension, Module, Scope
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.syntax import Comprehension
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.printer.lines import render
 from unrecurse.rewrite.printer.originals import DIRECTIVE, Originals

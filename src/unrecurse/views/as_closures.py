@@ -8,9 +8,10 @@ return n * fact(n - 1)    =>    def after1(result):
 import ast
 from collections.abc import Callable
 
+from unrecurse.analysis.syntax import descendants
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import descendants, expression, load
+from unrecurse.ir.syntax import expression, load
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.cps import Continuation
 from unrecurse.views.trampoline import Trampolined

@@ -3,7 +3,7 @@
 import abc
 import ast
 
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.compiler.assembly import Function
 from unrecurse.compiler.convert_machine import conversion_of
 from unrecurse.compiler.pipeline import Pipeline
@@ -13,7 +13,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import define, placed, signature
 from unrecurse.lower.entries import enter_shared, of_its_kind, own_arguments
-from unrecurse.lower.plan import Plan, definition
+from unrecurse.lower.plan import Plan
 
 
 class Form(abc.ABC):

@@ -12,7 +12,7 @@ from unrecurse.compiler.variants import conditions, variants_of
 from unrecurse.compiler.visitors import lowered
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import BUILTINS
-from unrecurse.lower.patching import is_patched
+from unrecurse.legality.patching import is_patched
 from unrecurse.lower.plan import Plan
 from unrecurse.rewrite.decorators import find_uses
 from unrecurse.rewrite.document import Document

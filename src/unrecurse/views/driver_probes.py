@@ -4,10 +4,9 @@ import ast
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope, position
+from unrecurse.analysis.syntax import descendants, docstring, own_nodes
 from unrecurse.compiler.result import Conversion
-from unrecurse.ir.syntax import Hole, call, changed, copy, descendants, expression, load, store
-from unrecurse.ir.variables import own_nodes
-from unrecurse.lower.entries import docstring
+from unrecurse.ir.syntax import Hole, call, changed, copy, expression, load, store
 from unrecurse.rewrite.document import Document
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.views.frames import generator_kind

@@ -4,13 +4,12 @@ import ast
 from functools import partial
 from itertools import pairwise
 
-from unrecurse.analysis.scopes import Scope, parameters
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import own_nodes, parameters
 from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite, substitute_in
 from unrecurse.ir.syntax import Hole, call, copy, expression, load, store
-from unrecurse.ir.variables import own_nodes
-from unrecurse.lower.plan import definition
 from unrecurse.passes.machine.cps import Continued
 from unrecurse.rewrite.document import Document
 from unrecurse.views.bodies import Form

@@ -4,11 +4,12 @@ import ast
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.syntax import children
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.result import Conversion, Options
 from unrecurse.ir.printer import show_program
 from unrecurse.ir.program import Program, rewrite
-from unrecurse.ir.syntax import children, copy
+from unrecurse.ir.syntax import copy
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark, refused

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from unrecurse.analysis.calls import Cycle, Site
+from unrecurse.analysis.decorators import wrappers
 from unrecurse.analysis.off_limits import Left
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
@@ -13,9 +14,8 @@ from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import POSITION
-from unrecurse.lower.introspection import reads_own_frame
-from unrecurse.lower.plan import wrappers
-from unrecurse.lower.sites import Placement
+from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.legality.placement import Placement
 from unrecurse.passes.facts.effects import effects_of
 from unrecurse.passes.machine.tail_calls import stacked_calls
 from unrecurse.rewrite.document import Document

@@ -8,6 +8,7 @@ import abc
 import ast
 from collections.abc import Iterable
 
+from unrecurse.analysis.syntax import own_nodes
 from unrecurse.compiler.machines import entered, given_params
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.emit.blocks import emit_block
@@ -23,7 +24,7 @@ from unrecurse.ir.syntax import (
     statement,
     store,
 )
-from unrecurse.ir.variables import own_nodes, usage
+from unrecurse.ir.variables import usage
 from unrecurse.lower.entries import finishing
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.cps import Continuation

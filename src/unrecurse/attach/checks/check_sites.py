@@ -13,7 +13,8 @@ import builtins
 import re
 from collections import defaultdict, deque
 
-from unrecurse.analysis.scopes import Module, Scope, parameters
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.syntax import parameters
 
 # Taken for methods of the built-in types. A function that has such a name is checked instead.
 PLAIN_METHODS = frozenset(

@@ -16,7 +16,8 @@ from types import CodeType
 from typing import TypeVar
 
 from unrecurse.analysis.off_limits import reserved_name
-from unrecurse.analysis.scopes import Module, Scope, inwards, parameters
+from unrecurse.analysis.scopes import Module, Scope, inwards
+from unrecurse.analysis.syntax import parameters
 from unrecurse.attach.checks.check_sites import functions_to_check, scopes_to_leave
 from unrecurse.attach.checks.checkpoint import GAUGE_PLACEHOLDER, PLACEHOLDER
 from unrecurse.attach.parameters import Parameters

@@ -3,9 +3,9 @@
 import ast
 
 from unrecurse.analysis.calls import call_sites, find_cycles
+from unrecurse.analysis.decorators import CACHES
 from unrecurse.analysis.scopes import Module, Scope, inwards
 from unrecurse.attach.checks.check_sites import decorator_origin
-from unrecurse.lower.plan import CACHES
 
 # The decorator compiles through these, and so goes above them.
 SEEN_THROUGH = (*CACHES, "functools.singledispatch")

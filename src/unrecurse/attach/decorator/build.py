@@ -5,7 +5,7 @@ from types import FunctionType
 from typing import Any
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, enclosing
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach.checks.safety_net import LOOKS_AT_FRAMES
 from unrecurse.attach.decorator.source_file import SourceFile, locate
@@ -19,7 +19,7 @@ from unrecurse.compiler.decorate import (
     may_hold_its_check,
 )
 from unrecurse.compiler.result import Options
-from unrecurse.lower.plan import enclosing, is_let_go
+from unrecurse.legality.closures import is_let_go
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
 from unrecurse.runtime.stack_depth import room_left
 

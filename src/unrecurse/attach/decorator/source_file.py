@@ -10,12 +10,12 @@ from typing import Any
 
 from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.decorators import CACHES, DECORATOR, decorators
 from unrecurse.analysis.off_limits import made_coroutines, on_cycles, with_reserved_names
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, surroundings
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import compilable_cycles, cycles_with_closures
-from unrecurse.lower.plan import CACHES, DECORATOR, decorators, surroundings
-from unrecurse.lower.sites import sites_of
+from unrecurse.legality.placement import sites_of
 
 _DECORATORS = (DECORATOR, *CACHES, "functools.singledispatch")
 _POSTPONED = __future__.annotations.compiler_flag

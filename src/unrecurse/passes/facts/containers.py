@@ -14,10 +14,11 @@ from typing import NamedTuple, TypeGuard
 
 from unrecurse.analysis.assignments import Assignments, Field, Variable, last_word
 from unrecurse.analysis.scopes import Module
+from unrecurse.analysis.syntax import path_of
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
-from unrecurse.ir.syntax import expression, path_of
+from unrecurse.ir.syntax import expression
 from unrecurse.ir.variables import usage
 
 _DISPLAYS: dict[type, type] = {

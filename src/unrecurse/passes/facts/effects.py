@@ -3,9 +3,10 @@
 import ast
 from typing import NamedTuple
 
+from unrecurse.analysis.syntax import path_of
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
-from unrecurse.ir.syntax import builtin_named, path_of
+from unrecurse.ir.syntax import builtin_named
 from unrecurse.runtime.portable import PREFIX
 
 # These run no more of the user's code than an operator does.

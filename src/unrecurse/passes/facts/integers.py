@@ -7,9 +7,9 @@ evidence is an int literal or an operator such as `//`.
 import ast
 from collections.abc import Iterator
 
+from unrecurse.analysis.syntax import children
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
-from unrecurse.ir.syntax import children
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import INT_OPERATORS, Assumed, Kind, Values
 

@@ -10,9 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
-from unrecurse.ir.syntax import builtin_named, descendants
+from unrecurse.ir.syntax import builtin_named
 from unrecurse.passes.facts.arithmetic import constant_of, offset_of
 from unrecurse.passes.facts.effects import builtin_called, effects_of, invariants
 from unrecurse.runtime.portable import PREFIX

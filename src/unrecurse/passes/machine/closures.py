@@ -9,20 +9,12 @@ before its statement ends, such as a sort key, needs nothing.
 import ast
 from collections import defaultdict
 
-from unrecurse.analysis.scopes import COMPREHENSIONS
+from unrecurse.analysis.syntax import COMPREHENSIONS, descendants
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import (
-    call,
-    copy,
-    define,
-    descendants,
-    load,
-    placed,
-    signature,
-)
+from unrecurse.ir.syntax import call, copy, define, load, placed, signature
 from unrecurse.ir.variables import acts_on_the_function, mentions, usage
 from unrecurse.passes.facts.effects import builtin_called
 

@@ -124,7 +124,14 @@ class _Splitter:
         # The arms of one guarded call go on in the same way, and so share a kind of frame.
         is_simple = len(rest) < 8 and not any(stmt.BLOCKS or stmt.calls for stmt in rest)
         sequel = tuple(map(_spelling, rest)) if is_simple else object()
-        key = (call.at, call.leaks, call.target and call.target.id, call.saves, after, sequel)
+        key = (
+            call.at,
+            call.in_generator,
+            call.target and call.target.id,
+            call.saves,
+            after,
+            sequel,
+        )
         if key not in self.shared:
             label = self.shared[key] = self.label("after")
             self.result.continuations[label] = Continuation(label, self.procedure, call, handlers)

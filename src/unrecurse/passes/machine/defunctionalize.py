@@ -18,7 +18,7 @@ from unrecurse.passes.facts.arithmetic import offset_of, with_offset
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.cps import Continued, Handlers, within
 from unrecurse.passes.machine.frame_layout import Frame, Layout
-from unrecurse.passes.machine.leaks import PendingLeaks
+from unrecurse.passes.machine.stop_iteration import PendingGenerators
 from unrecurse.passes.machine.tail_calls import always_gives_none
 from unrecurse.runtime.segments import any_depth
 
@@ -28,7 +28,7 @@ class Machine(NamedTuple):
 
     program: Program
     layout: Layout
-    leaks: PendingLeaks
+    generators: PendingGenerators
     blocks: dict[str, ir.Block]
     entries: dict[str, str]
     handlers: dict[str, Handlers]
@@ -66,7 +66,7 @@ class _Builder:
         self.values = values
         self.layout = layout
         calls = (continuation.call for continuation in continued.continuations.values())
-        self.leaks = PendingLeaks(calls, layout.stack, program.names)
+        self.generators = PendingGenerators(calls, layout.stack, program.names)
         self.result = result
         self.returning = program.names.label("return")
         self.error = program.names.fresh("error")
@@ -94,7 +94,7 @@ class _Builder:
         return Machine(
             self.program,
             self.layout,
-            self.leaks,
+            self.generators,
             blocks,
             entries,
             handlers,
@@ -112,7 +112,7 @@ class _Builder:
                 if stmt.tail:
                     return code + self._jump(stmt)
                 frame = self.layout.frames[vars(block[index + 1])["label"]]
-                code += self.layout.push(frame) + self.leaks.counted(stmt, "+")
+                code += self.layout.push(frame) + self.generators.counted(stmt, "+")
                 return code + self._jump(self._reusing(stmt, frame))
             if isinstance(stmt, ir.Return):
                 return code + self._return(stmt)
@@ -164,7 +164,7 @@ class _Builder:
         label, _, call, handlers = frame.continuation
         recovered = [(name, with_offset(*source)) for name, source in frame.recovers.items()]
         code = assign_together(recovered, None)
-        code += self.layout.restore(frame) + self.leaks.counted(call, "-")
+        code += self.layout.restore(frame) + self.generators.counted(call, "-")
         if handlers:
             throw = ir.Do(placed(statement("raise _ur_rethrow(ERROR)", ERROR=self.error), call.at))
             code.append(ir.If(load(self.error), within(handlers, [throw])))

@@ -10,10 +10,11 @@ cannot wait for that, so it moves what it owns to a keep-alive list:
 import ast
 from collections.abc import Callable, Iterable
 
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, held_before
 from unrecurse.ir.program import Names, Procedure, Program, rewrite
-from unrecurse.ir.syntax import descendants, expression, load, pack, statement, store
+from unrecurse.ir.syntax import expression, load, pack, statement, store
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.tail_calls import always_gives_none

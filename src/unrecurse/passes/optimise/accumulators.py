@@ -10,9 +10,10 @@ a proof that the recursion ends: a runaway would multiply for hours before it me
 import ast
 from functools import partial, reduce
 
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import descendants, load, placed, store
+from unrecurse.ir.syntax import load, placed, store
 from unrecurse.ir.variables import substitute, usage
 from unrecurse.passes.facts.arithmetic import constant_of
 from unrecurse.passes.facts.values import Kind, Values

@@ -11,10 +11,10 @@ import ast
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import COMPREHENSIONS
+from unrecurse.analysis.syntax import COMPREHENSIONS, descendants, path_of
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
-from unrecurse.ir.syntax import descendants, load, negation, path_of, placed
+from unrecurse.ir.syntax import load, negation, placed
 from unrecurse.ir.variables import acts_on_the_function, substitute
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.lifetimes import Hold, delivered_after

@@ -10,9 +10,10 @@ The loop itself stays, for the last few turns and for short runs.
 import ast
 import math
 
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite, substitute_in
-from unrecurse.ir.syntax import all_of, descendants, expression, load, negation, statement, store
+from unrecurse.ir.syntax import all_of, expression, load, negation, statement, store
 from unrecurse.passes.facts.arithmetic import (
     Interval,
     constant_of,

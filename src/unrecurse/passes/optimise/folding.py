@@ -10,11 +10,10 @@ import ast
 from functools import partial
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import COMPREHENSIONS
+from unrecurse.analysis.syntax import CHILD_FIELDS, COMPREHENSIONS, SCOPES
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import CHILD_FIELDS, builtin_named, changed, placed
-from unrecurse.ir.variables import SCOPES
+from unrecurse.ir.syntax import builtin_named, changed, placed
 from unrecurse.passes.facts.arithmetic import (
     Interval,
     is_idle,

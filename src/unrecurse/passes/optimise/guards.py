@@ -8,9 +8,9 @@ As unknown code may rebind anything, a cycle that calls any keeps a guard at eac
 import ast
 
 from unrecurse.analysis.scopes import Module
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program, rewrite
-from unrecurse.ir.syntax import descendants
 from unrecurse.ir.variables import usage
 from unrecurse.passes.facts.containers import guess_containers, with_containers
 from unrecurse.passes.facts.effects import effects_of, invariants

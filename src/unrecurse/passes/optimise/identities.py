@@ -10,7 +10,8 @@ import ast
 import operator
 from collections.abc import Callable
 
-from unrecurse.ir.syntax import changed, descendants, placed
+from unrecurse.analysis.syntax import descendants
+from unrecurse.ir.syntax import changed, placed
 from unrecurse.passes.facts.arithmetic import constant_of, number, offset_of, with_offset
 
 _OPERATIONS: dict[type, Callable[[int, int], int]] = {

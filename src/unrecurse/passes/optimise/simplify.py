@@ -8,7 +8,7 @@ A short tail that ends in a return is copied after each call, which shows the ta
 import ast
 from functools import partial
 
-from unrecurse.analysis.scopes import COMPREHENSIONS
+from unrecurse.analysis.syntax import COMPREHENSIONS
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
 from unrecurse.passes.optimise.copies import drop_copies

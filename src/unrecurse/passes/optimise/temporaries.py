@@ -6,9 +6,10 @@
 import ast
 from collections import Counter
 
+from unrecurse.analysis.syntax import children
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import children, placed
+from unrecurse.ir.syntax import placed
 from unrecurse.ir.variables import acts_on_the_function, mentions
 from unrecurse.passes.facts.arithmetic import constant_of
 from unrecurse.runtime.segments import any_depth

@@ -20,7 +20,7 @@ from unrecurse.runtime.portable.driver_errors import (
     runaway,
 )
 from unrecurse.runtime.portable.driver_handlers import inheriting, while_handling
-from unrecurse.runtime.portable.driver_levels import Ask, Level, Relay, Relaying
+from unrecurse.runtime.portable.driver_levels import Ask, Level, Reyield, Reyields
 from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_spontaneous, run_steps
 
 TYPE_CHECKING = False
@@ -37,7 +37,7 @@ class Chain(Wrapper):
     A resumption ends when the level at depth `floor` does, and hides the handlers below it.
     """
 
-    __slots__ = ("depth", "floor", "item", "lent", "nested", "relays", "throws", "trail")
+    __slots__ = ("depth", "floor", "item", "lent", "nested", "reyields", "throws", "trail")
     gi_code = None
 
     def __init__(self, steps: Any) -> None:
@@ -46,7 +46,7 @@ class Chain(Wrapper):
         self.nested: list[Any] = []
         self.depth = self.floor = self.lent = 0
         self.item: Any = None
-        self.relays: Any = None
+        self.reyields: Any = None
         self.throws: bool | None = None  # None outside `throw` and `close`
         self.trail: Trail | None = None
 
@@ -85,15 +85,15 @@ class Chain(Wrapper):
                 reply = error
             else:
                 kind = type(reply)
-                if kind is Level or kind is Relay:
+                if kind is Level or kind is Reyield:
                     reply, throws = self.push(reply, handled), False
                     continue
                 if kind is Ask:
                     reply = reply.take()
                 elif not issubclass(kind, Chain):
                     self.item = reply
-                    if self.relays is not None:
-                        self.relays.pass_item(reply)
+                    if self.reyields is not None:
+                        self.reyields.pass_item(reply)
                     return HAS_ITEM
                 if self.depth or self.throws is not None:
                     # The steps of `throw` and `close` are no level of the user's recursion.
@@ -122,10 +122,10 @@ class Chain(Wrapper):
             level.handled = parent.handled
         else:
             level.handled = self.depth + 1, own
-        if type(level) is Relay:
-            self.relays = self.relays or Relaying()
-            self.relays.count += 1
-            self.relays.fresh.append(level)
+        if type(level) is Reyield:
+            self.reyields = self.reyields or Reyields()
+            self.reyields.count += 1
+            self.reyields.fresh.append(level)
         level.chain, level.parent = self, parent
         self.nested.append(level.steps)
         self.inner = level
@@ -138,8 +138,8 @@ class Chain(Wrapper):
         self.depth -= 1
         level.chain = level.steps = level.handled = None
         del self.nested[self.depth :]
-        if type(level) is Relay:
-            self.relays.remove(level, parent_goes_on)
+        if type(level) is Reyield:
+            self.reyields.remove(level, parent_goes_on)
         level.parent = None
 
     def fail(self, error: BaseException) -> Any:

@@ -6,7 +6,7 @@ import sys
 
 from unrecurse.runtime.portable.driver_errors import hidden, raising
 from unrecurse.runtime.portable.driver_handlers import inheriting
-from unrecurse.runtime.portable.driver_levels import Level, Relay
+from unrecurse.runtime.portable.driver_levels import Level, Reyield
 from unrecurse.runtime.portable.driver_loop import MARKED_NAME, STEPS
 
 TYPE_CHECKING = False
@@ -35,11 +35,11 @@ def throw_into(chain: Chain, pending: list[Any]) -> Generator[Any, Any, bool]:
     closing = isinstance(pending[0], GeneratorExit)
     if closing:
         vars(pending[0])["_ur_driven"] = True
-    if closing or (chain.relays and chain.relays.count):
+    if closing or (chain.reyields and chain.reyields.count):
         # Neither passes a `for` loop, and GeneratorExit passes no `yield from` either.
         level = target = chain.inner
         while level.parent is not None:
-            if closing or type(level) is Relay:
+            if closing or type(level) is Reyield:
                 target = level.parent
             level = level.parent
         errors = yield from close_above(chain, target)
@@ -69,9 +69,9 @@ def throw_into(chain: Chain, pending: list[Any]) -> Generator[Any, Any, bool]:
 def close_above(chain: Chain, target: Level | None) -> Generator[Any, Any, list[BaseException]]:
     """Steps that close the levels inside `target`. They give the error for it, if there is one."""
     errors: list[BaseException] = []
-    handlers = handlers_around_relays(chain, target)
+    handlers = handlers_around_reyields(chain, target)
     while chain.inner is not target:
-        dropped = type(chain.inner) is Relay or chain.depth == 0
+        dropped = type(chain.inner) is Reyield or chain.depth == 0
         if handlers and handlers[-1][0] > chain.depth:
             handlers.pop()
         handled = handlers[-1][1] if handlers else None
@@ -93,15 +93,15 @@ def close_above(chain: Chain, target: Level | None) -> Generator[Any, Any, list[
     return errors
 
 
-def handlers_around_relays(chain: Chain, target: Level | None) -> list[Any]:
-    """The depth and error of each relay inside `target` that started in a handler, innermost last.
+def handlers_around_reyields(chain: Chain, target: Level | None) -> list[Any]:
+    """The depth and error of each `Reyield` above `target` begun in a handler, innermost last.
 
     A loop drops its generator while that handler is active. `yield from` closes its own before.
     """
     found = []
     level, depth = chain.inner, chain.depth
     while level is not target and level.handled is not None:
-        if type(level) is Relay and level.handled[0] == depth:
+        if type(level) is Reyield and level.handled[0] == depth:
             found.append(level.handled)
         level, depth = level.parent, depth - 1
     return found[::-1]

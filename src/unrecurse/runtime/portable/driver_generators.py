@@ -8,7 +8,7 @@ whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
 
     yield from g(x)          yield from _ur_delegate(g(x))
 
-    for y in g(x):           _ur_loop = _ur_relay_of(g(x))
+    for y in g(x):           _ur_loop = _ur_reyield_of(g(x))
         yield y              while (yield from _ur_loop)():
                                  y = _ur_loop.take()
 
@@ -23,7 +23,7 @@ whatever the callee gave. A coroutine says `await` and `_ur_COROUTINE` instead.
 
 The last is shown as in a plain function; a generator or a coroutine asks, as in the first, though a
 generator need not ask for `_ur_loop` itself. Inside `except` and `finally`, a generator says
-`yield from _ur_Ask`, a loop is resumed by `advance`, and that, `delegate` and `relay_of` also get
+`yield from _ur_Ask`, a loop is resumed by `advance`, and that, `delegate` and `reyield_of` also get
 `_ur_handled_error()`.
 """
 
@@ -38,7 +38,7 @@ from unrecurse.runtime.portable.driver_chains import Chain
 from unrecurse.runtime.portable.driver_closing import close_above, throw_into
 from unrecurse.runtime.portable.driver_errors import hidden
 from unrecurse.runtime.portable.driver_handlers import inheriting
-from unrecurse.runtime.portable.driver_levels import Level, Relay
+from unrecurse.runtime.portable.driver_levels import Level, Reyield
 from unrecurse.runtime.portable.driver_loop import MARKED_NAME, run_steps
 
 TYPE_CHECKING = False
@@ -102,7 +102,7 @@ class Outermost(Chain):
 
     def sent(self, value: Any) -> None:
         # A `for` loop does not pass it on.
-        if not (self.relays and self.relays.count):
+        if not (self.reyields and self.reyields.count):
             self.item = value
 
     def thrown(self) -> None:
@@ -148,8 +148,8 @@ def pass_on(box: list[Iterator[Any]]) -> Iterator[Any]:
 
 
 @hidden
-def relay_of(value: Any, error: BaseException | None = None) -> Relay:
-    return Relay(iterating(value), error)
+def reyield_of(value: Any, error: BaseException | None = None) -> Reyield:
+    return Reyield(iterating(value), error)
 
 
 class Loop(Chain):

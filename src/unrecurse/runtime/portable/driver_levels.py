@@ -76,7 +76,7 @@ class Level:
             self.chain.close_now(self.parent)
 
 
-class Relay(Level):
+class Reyield(Level):
     """A level read by `for y in f(x): yield y`.
 
     Items bypass the parent, and the chain holds the latest in place of `y`. The loop's body runs
@@ -110,14 +110,14 @@ class Relay(Level):
         return item
 
 
-class Relaying:
-    """The relays of a chain: how many, those that no item has passed yet, and the latest item."""
+class Reyields:
+    """The reyields of a chain: how many, those that no item has passed yet, and the latest item."""
 
     __slots__ = ("count", "fresh", "latest")
 
     def __init__(self) -> None:
         self.count = 0
-        self.fresh: list[Relay] = []
+        self.fresh: list[Reyield] = []
         self.latest: Any = None
 
     def pass_item(self, item: Any) -> None:
@@ -125,12 +125,12 @@ class Relaying:
             self.fresh.pop().assign(None)
         self.latest = item
 
-    def remove(self, relay: Relay, assign: bool) -> None:
+    def remove(self, reyield: Reyield, assign: bool) -> None:
         self.count -= 1
         if self.fresh:
             self.fresh.pop()
             return
         if assign:
-            relay.assign(self.latest)
+            reyield.assign(self.latest)
         if not self.count:
             self.latest = None

@@ -23,7 +23,7 @@ def unwind(box: list[Any], stack: list[Any], tags: Any, own: Any, suspends: bool
     del stack[top:]
     if suspends and isinstance(box[1], StopIteration):
         kind = "coroutine" if sys._getframe(1).f_code.co_flags & 0x80 else "generator"
-        box[1] = leaked_stop(kind)
+        box[1] = stop_as_error(kind)
     return True
 
 
@@ -51,7 +51,7 @@ def rethrow(box: list[Any]) -> BaseException:
         del error, context
 
 
-def leaked_stop(kind: str = "generator") -> RuntimeError:
+def stop_as_error(kind: str = "generator") -> RuntimeError:
     error = RuntimeError(f"{kind} raised StopIteration")
     error.__cause__ = error.__context__ = sys.exc_info()[1]
     return error

@@ -6,16 +6,18 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from unrecurse.analysis.calls import Site, call_sites, find_cycles
-from unrecurse.analysis.scopes import Comprehension, Function, Module, Scope
-from unrecurse.ir.syntax import children, descendants, path_of
-from unrecurse.ir.variables import (
-    FRAMED_COMPREHENSIONS,
-    acts_on_the_function,
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.syntax import (
+    Comprehension,
+    Function,
+    children,
+    descendants,
     header_and_interior,
     own_nodes,
-    usage,
+    path_of,
 )
-from unrecurse.lower.patching import patched_names
+from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, acts_on_the_function, usage
+from unrecurse.legality.patching import patched_names
 
 # The consumers that become loops: where the iterable stands, the most positional arguments, and
 # the keywords that are understood.
@@ -96,7 +98,7 @@ def adapted(module: Module, scope: Scope, call: ast.AST) -> ast.expr | None:
     return None if any(isinstance(a, ast.Starred) for a in call.args) else call.args[-1]
 
 
-def is_relay(loop: ast.AST) -> bool:
+def is_reyield(loop: ast.AST) -> bool:
     """Whether this is `for item in ...: yield item`."""
     match loop:
         case ast.For(
@@ -280,7 +282,7 @@ class Placement:
             return "it joins functions, generators or coroutines of different kinds"
         if self.function.is_async and not isinstance(parent, ast.Await):
             return "its coroutine is not simply awaited"
-        is_relayed = is_relay(parent) and parent is self.parents[site.node]
+        is_relayed = is_reyield(parent) and parent is self.parents[site.node]
         if self.function.is_generator and not (isinstance(parent, ast.YieldFrom) or is_relayed):
             return "its generator is consumed item by item"
         for node, holder in ancestry(site.node, self.parents):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.ir.syntax import descendants
+from unrecurse.analysis.syntax import descendants
 
 # The variables and attributes that lead to a module's namespace.
 _VARIABLES = ("globals", "__name__", "builtins", "__builtins__")

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Collection
 
 from unrecurse.analysis.assignments import last_word
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, statements_of
+from unrecurse.analysis.syntax import own_nodes
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.ir.variables import own_nodes
-from unrecurse.lower.prepare import statements_of
 
 # Each is harmless once it is given this many arguments.
 _BUILTINS = {"locals": 1, "vars": 1, "dir": 1, "eval": 2, "exec": 2}

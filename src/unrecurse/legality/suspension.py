@@ -8,28 +8,26 @@ A machine has one frame, so it takes only cycles where neither difference can sh
 import ast
 from collections.abc import Sequence
 
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Scope, statements_of
+from unrecurse.analysis.syntax import descendants, own_nodes
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.ir.syntax import descendants
-from unrecurse.ir.variables import own_nodes
-from unrecurse.lower.plan import Plan
-from unrecurse.lower.prepare import statements_of
-from unrecurse.lower.sites import is_relay
+from unrecurse.legality.placement import is_reyield
 
 _SUSPENDS = (ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith)
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
 
 
-def require_simple_suspension(plan: Plan) -> None:
-    if not (plan.members[0].is_generator or plan.members[0].is_async):
+def require_simple_suspension(cycle: Cycle) -> None:
+    if not (cycle.members[0].is_generator or cycle.members[0].is_async):
         return
-    calls = {site.node for site in plan.sites}
-    bodies = {member: list(own_nodes(statements_of(member))) for member in plan.members}
+    calls = {site.node for site in cycle.sites}
+    bodies = {member: list(own_nodes(statements_of(member))) for member in cycle.members}
     relays = [
         node
         for nodes in bodies.values()
         for node in nodes
-        if isinstance(node, ast.For) and node.iter in calls and is_relay(node)
+        if isinstance(node, ast.For) and node.iter in calls and is_reyield(node)
     ]
     may_fail = any(_may_fail_to_close(node, calls) for nodes in bodies.values() for node in nodes)
     for member, nodes in bodies.items():

@@ -12,25 +12,26 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal
 
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names, Program
-from unrecurse.ir.syntax import builtin_named, descendants, expression, load, statement
+from unrecurse.ir.syntax import builtin_named, expression, load, statement
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
 
 
-def narrow_leaks(program: Program) -> Program:
+def narrow_stop_handlers(program: Program) -> Program:
     tries = [stmt for stmt in program.statements() if stmt.calls and isinstance(stmt, ir.Try)]
     if not tries or program.suspends or not all(map(_is_narrowable, tries)):
         return program
     return program.with_bodies(lambda procedure: _narrowed(program, procedure.body, None))
 
 
-class PendingLeaks:
+class PendingGenerators:
     """Tells whether a pending call is in a generator expression: by a count, if only some are."""
 
     def __init__(self, calls: Iterable[ir.Call], stack: str, names: Names):
-        leaks = {call.leaks for call in calls}
+        leaks = {call.in_generator for call in calls}
         self._count = names.fresh("generators") if len(leaks) == 2 else ""
         self._test = stack if leaks == {True} else self._count
 
@@ -38,20 +39,22 @@ class PendingLeaks:
         return [ir.let(self._count, ast.Constant(0))] if self._count else []
 
     def counted(self, call: ir.Call, sign: Literal["+", "-"]) -> ir.Block:
-        is_counted = self._count and call.leaks
+        is_counted = self._count and call.in_generator
         return [ir.Do(statement(f"COUNT {sign}= 1", COUNT=self._count))] if is_counted else []
 
     def around(self, machine: ir.Block) -> ir.Block:
         if not self._test:
             return machine
-        leak = ir.If(load(self._test), [ir.Do(statement("raise _ur_leaked_stop()"))])
+        leak = ir.If(load(self._test), [ir.Do(statement("raise _ur_stop_as_error()"))])
         handler = ir.Handler(expression("StopIteration"), None, [leak, ir.Do(ast.Raise())])
         return [ir.Try(machine, [handler])]
 
 
 def _is_narrowable(stmt: ir.Try) -> bool:
     match stmt.handlers:
-        case [ir.Handler(body=[ir.Do() as action])] if PREFIX + "leaked_stop" in action.usage.reads:
+        case [ir.Handler(body=[ir.Do() as action])] if (
+            PREFIX + "stop_as_error" in action.usage.reads
+        ):
             return not any(s.calls and isinstance(s, ir.For | ir.Loop) for s in ir.walk(stmt.body))
     return False
 
@@ -68,7 +71,7 @@ def _narrowed(program: Program, block: ir.Block, around: ir.Try | None) -> ir.Bl
             result += guarded(list(group))
         for stmt in group if calls else ():
             if isinstance(stmt, ir.Call):
-                result.append(stmt.but(leaks=around is not None))
+                result.append(stmt.but(in_generator=around is not None))
             elif isinstance(stmt, ir.Try):
                 result += _narrowed(program, stmt.body, stmt)
             else:

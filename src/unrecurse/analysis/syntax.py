@@ -1,0 +1,109 @@
+"""Reading Python syntax: a node's children, and the scope in which each is evaluated."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+_ATOMS = frozenset(("ctx", "op", "ops", "id", "attr", "arg", "conversion", "type_comment"))
+
+
+class _ChildFields(dict[type, tuple[str, ...]]):
+    def __missing__(self, kind: type) -> tuple[str, ...]:
+        fields = () if kind is ast.Constant else getattr(kind, "_fields", ())
+        self[kind] = tuple(field for field in fields if field not in _ATOMS)
+        return self[kind]
+
+
+CHILD_FIELDS = _ChildFields()
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for field in CHILD_FIELDS[type(node)]:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def descendants(root: ast.AST) -> Iterator[ast.AST]:
+    """The node and all below it, parents first, without operators and contexts."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        if type(node) is not ast.Name:
+            pending += children(node)[::-1]
+
+
+def path_of(node: ast.AST) -> str | None:
+    """The spelling of a name, or of an attribute of one."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(ast.Name(name), attribute):
+            return f"{name}.{attribute}"
+    return None
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    """Every parameter, in the order of the signature."""
+    written = (
+        *arguments.posonlyargs,
+        *arguments.args,
+        arguments.vararg,
+        *arguments.kwonlyargs,
+        arguments.kwarg,
+    )
+    return [parameter for parameter in written if parameter is not None]
+
+
+def docstring(node: ast.AST) -> list[ast.stmt]:
+    is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    return docstring_in(vars(node)["body"]) if is_definition else []
+
+
+def docstring_in(body: list[ast.stmt]) -> list[ast.stmt]:
+    match body:
+        case [ast.Expr(ast.Constant(str())), *_]:
+            return body[:1]
+    return []
+
+
+def header_and_interior(node: ast.AST) -> tuple[list[ast.AST], list[ast.AST]]:
+    """Split what a scope's node holds into what is evaluated outside it, and inside."""
+    if isinstance(node, Comprehension):
+        first = node.generators[0]
+        rest = [child for child in children(node) if child is not first]
+        return [first.iter], [first.target, *first.ifs, *rest]
+    body = vars(node)["body"]
+    interior: list[ast.AST] = body if isinstance(body, list) else [body]
+    return [child for child in children(node) if child not in interior], interior
+
+
+def names_bound_by(node: ast.AST) -> list[str]:
+    """The names that a node other than an `ast.Name` binds in the scope where it stands."""
+    if isinstance(node, ast.alias):
+        return [node.asname or node.name.partition(".")[0]]
+    name = getattr(node, "rest" if isinstance(node, ast.MatchMapping) else "name", None)
+    return [name] if isinstance(name, str) else []
+
+
+def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """The nodes of one function: comprehensions are entered, but for their targets."""
+    pending = list(roots)[::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, SCOPES):
+            pending += header_and_interior(node)[0][::-1]
+        elif isinstance(node, ast.comprehension):
+            pending += [*node.ifs[::-1], node.iter]
+        else:
+            pending += children(node)[::-1]
