@@ -8,7 +8,7 @@ import pytest
 from unrecurse.analysis.scopes import Module
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import compilable_cycles
-from unrecurse.compiler.result import Options
+from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import variants_of
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import load
@@ -24,8 +24,8 @@ def plan_of(text):
 
 
 def variants(text):
-    plan = plan_of(text)
-    return variants_of(plan, lower_cycle(plan), Options())
+    found = variants_of(plan_of(text), Target())
+    return found.general, found.special
 
 
 def frames(pipeline):

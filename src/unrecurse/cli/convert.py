@@ -12,7 +12,7 @@ from typing import get_args
 
 from unrecurse.cli import output
 from unrecurse.cli.files import SelectionError, python_files
-from unrecurse.compiler.result import Style
+from unrecurse.compiler.target import Style
 from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark
 from unrecurse.rewrite.saving import encode, replace_file

@@ -5,19 +5,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Scope, definition
-from unrecurse.analysis.syntax import parameters
 from unrecurse.compiler.machines import own_machine, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
-from unrecurse.compiler.result import Options
 from unrecurse.compiler.shallow import ShallowPath
-from unrecurse.compiler.variants import conditions, variants_of
-from unrecurse.compiler.visitors import lowered
+from unrecurse.compiler.target import Optimise, Target
+from unrecurse.compiler.variants import Variants, conditions
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import all_of, call, define, expression, load, placed, signature, statement
 from unrecurse.lower.entries import enter_shared, finishing, of_its_kind, own_arguments
-from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.tail_calls import stacked_calls
 from unrecurse.passes.optimise.inline import size_of
 from unrecurse.runtime.portable import PREFIX
@@ -46,54 +43,37 @@ def _unchecked(body: list[ast.stmt], _takes_many: bool) -> list[ast.stmt]:
 
 
 class Assembly:
-    """`traced` code shows its pending calls in tracebacks, which needs our runtime."""
-
-    def __init__(self, plan: Plan, options: Options, traced: bool):
-        self.plan, self.raw = lowered(plan, options)
-        self.options = options
-        self.traced = traced
-        self.has_closures = any(map(plan.is_closure, plan.members))
+    def __init__(self, variants: Variants, target: Target):
+        self.plan, self.raw = variants.plan, variants.raw
+        self.target = target
+        self.traced = target.has_runtime
+        self.has_closures = any(map(self.plan.is_closure, self.plan.members))
         self.functions: dict[str, Function] = {}
-        general, special = variants_of(self.plan, self.raw, options)
-        self.budget = options.shallow or (_LEVELS_BETWEEN_LOOKS if traced else LEVELS_UNSEEN)
-        for pipeline in filter(None, (general, special)):
-            pipeline.peels = not any(map(self._only_enters, self.plan.members))
-            pipeline.is_traced = traced
+        general, special = variants.general, variants.special
+        self.budget = target.shallow or (_LEVELS_BETWEEN_LOOKS if self.traced else LEVELS_UNSEEN)
         self.general = _Variant(self, general, "", is_second=special is not None)
         self.special = special and _Variant(self, special, "fast_", is_second=False)
-        self.usual = special or general
+        self.usual = variants.usual
 
     def body(self, member: Scope, check: Check = _unchecked) -> list[ast.stmt]:
         """The new body of a member, whose parameters are as written."""
-        if self._only_enters(member):
+        if self.usual.only_enters(member):
             return check([ast.Return(self.entering(member))], False)
         procedure = self.raw.procedures[self.plan.name(member)]
-        supplied: ir.Block = [ir.let(name, value) for name, value in self.raw.supplied.items()]
         code = self.general.body(procedure, check)
         if self.special:
             code = self._selected(self.special, procedure, check) + code
-        return [
-            *self.raw.declarations,
-            *emit_block(supplied, self.raw.names),
-            *of_its_kind(member, code),
-        ]
-
-    def _only_enters(self, member: Scope) -> bool:
-        """Whether the cycle's code cannot stand in the member, as where a parameter is renamed."""
-        spelled = [member.mangle(p.arg) for p in parameters(definition(member).args)]
-        params = self.raw.procedures[self.plan.name(member)].params
-        is_renamed = [*spelled, *self.raw.supplied] != params
-        return self.has_closures or is_renamed or member.kind == "lambda"
+        return [*self.raw.declarations, *of_its_kind(member, code)]
 
     def entering(self, member: Scope) -> ast.expr:
         """An expression for the member's own body that runs it in the general machine."""
-        values = [*own_arguments(self.plan, member), *self.raw.supplied.values()]
+        values = own_arguments(self.plan, member)
         return self.general.machine_call(member, values)
 
     def when_spent(self, budget: str, machine: ast.expr) -> ir.Block:
         """What the shallow path does at the end of its budget."""
         leave: ir.Block = [ir.Return(machine)]
-        if not self.traced or self.options.shallow is not None:
+        if not self.traced or self.target.shallow is not None:
             return leave
         # The decorator can see how much room the stack has, and so uses more of it.
         renewed = ir.let(budget, expression(SEGMENTS + "native_levels()"))
@@ -137,7 +117,7 @@ class _Variant:
                 is_deep = expression("N > DEEP", N=countdown.variable, DEEP=_SURELY_DEEP)
                 block = [ir.If(is_deep, [ir.Return(self.machine_call(member, [*values]))]), *block]
         elif self._has_room_for_copies() and not (self.is_second and traced):
-            block = own_machine(self.pipeline, procedure, traced)
+            block = own_machine(self.pipeline, procedure)
         else:
             block = [ir.Return(self.machine_call(member, [*values]))]
         body = emit_block(self.pipeline.heads.get(procedure.name, []) + block, names)
@@ -149,7 +129,7 @@ class _Variant:
 
     def _wants_shallow_path(self) -> bool:
         program = self.pipeline.simple
-        if not self.assembly.options.goes_native or program.suspends:
+        if not self.assembly.target.starts_with_plain_calls or program.suspends:
             return False
         return bool(stacked_calls(program)) or not self._has_room_for_copies()
 
@@ -159,7 +139,10 @@ class _Variant:
 
         if self._shallow is None:
             path = ShallowPath(
-                self.pipeline, name, self.assembly.traced, inlines=not self.is_second
+                self.pipeline,
+                name,
+                self.assembly.traced,
+                inlines=not self.is_second and self.pipeline.target.optimise is Optimise.FOR_SPEED,
             )
             self._shallow = path
             for procedure in path.program.procedures.values():
@@ -172,23 +155,17 @@ class _Variant:
 
     def machine_call(self, member: Scope, values: list[ast.expr]) -> ast.expr:
         """An expression that runs the member in a machine, which is defined on first use."""
-        first, names, traced = (
-            self.plan.members[0],
-            self.pipeline.source.names,
-            self.assembly.traced,
-        )
+        first, names = self.plan.members[0], self.pipeline.source.names
         name = self.plan.generated(first, self.prefix + "machine")
         is_new = name not in self.assembly.functions
         if len(self.plan.members) == 1 and not self.assembly.has_closures:
             if is_new:
                 procedure = self.pipeline.source.first
-                self._define(
-                    name, procedure.params, own_machine(self.pipeline, procedure, traced), first
-                )
+                self._define(name, procedure.params, own_machine(self.pipeline, procedure), first)
             return finishing(member, call(load(name), values))
         if is_new:
             entry, arguments = names.fresh("entry"), names.fresh("arguments")
-            block = shared_machine(self.pipeline, entry, arguments, traced)
+            block = shared_machine(self.pipeline, entry, arguments)
             self._define(name, [entry, arguments], block, first)
         return enter_shared(self.plan, member, name, values)
 

@@ -7,8 +7,9 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import LEVELS_UNSEEN
 from unrecurse.compiler.driving import callees_of, flattened
 from unrecurse.compiler.respelling import anchor, finished, with_open_cache
-from unrecurse.compiler.result import Conversion, Options
+from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.shallow_driver import ShallowDriver
+from unrecurse.compiler.target import Target
 from unrecurse.emit.generator import drive
 from unrecurse.ir.syntax import (
     become,
@@ -18,8 +19,8 @@ from unrecurse.ir.syntax import (
 from unrecurse.lower.plan import Plan
 
 
-def as_shallow_driver(plan: Plan, options: Options) -> Conversion | None:
-    path = ShallowDriver(plan, options.shallow or LEVELS_UNSEEN)
+def as_shallow_driver(plan: Plan, target: Target) -> Conversion | None:
+    path = ShallowDriver(plan, target.shallow or LEVELS_UNSEEN)
     if not path.is_possible():
         return None
     conversion, helpers = Conversion(), []

@@ -6,6 +6,7 @@ written, which hands over to the entry once the stack is deep.
 """
 
 import ast
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -21,11 +22,11 @@ from unrecurse.analysis.scopes import (
     surroundings,
 )
 from unrecurse.analysis.syntax import COMPREHENSIONS
-from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.assembly import SEGMENTS, Assembly, Function
 from unrecurse.compiler.cycles import cycles_with_closures, without
 from unrecurse.compiler.native import count_inert, gains_nothing, has_costly_guards, native_body
-from unrecurse.compiler.result import Options
+from unrecurse.compiler.target import Target
+from unrecurse.compiler.variants import Variants
 from unrecurse.ir.syntax import (
     LOAD,
     bare_signature,
@@ -117,22 +118,19 @@ class Decoration:
     """`hop_limit` is the user's own `max_depth`, as segments have a lower default."""
 
     def __init__(
-        self, module: Module, cycle: Cycle, member: Scope, options: Options, hop_limit: int | None
+        self, module: Module, cycle: Cycle, member: Scope, target: Target, hop_limit: int | None
     ):
         self.module = module
         self.cycle = cycle
         self.member = member
-        self.options = options
+        self.target = target
         self.hop_limit = hop_limit
 
-    def as_machine(self) -> Unit:
-        plan, member = Plan(self.module, self.cycle, trusting=False), self.member
-        if any(plan.is_closure(m) and (m is member or not plan.is_nested(m)) for m in plan.members):
-            raise Unsupported(member.node, "its cycle has closures that other code makes")
-        assembly = Assembly(plan, self.options, traced=True)
-        plan, stays_written = assembly.plan, has_costly_guards(assembly) or gains_nothing(assembly)
+    def as_machine(self, variants: Variants) -> Unit:
+        plan, member, assembly = variants.plan, self.member, Assembly(variants, self.target)
+        stays_written = has_costly_guards(assembly) or gains_nothing(assembly)
         if stays_written:
-            assembly.options = self.options.but(shallow=0)
+            assembly.target = replace(self.target, shallow=0)
         entry = self._function("compiled", [])
 
         def check(body: list[ast.stmt], takes_many: bool) -> list[ast.stmt]:
@@ -159,7 +157,9 @@ class Decoration:
         assert not isinstance(node, ast.Lambda)
         twin = self._function("steps", steps(node, sites).body)  # type: ignore[type-var]
         front = self._written()
-        if (self.member.is_async or self.member.is_generator) and not self.options.goes_native:
+        if (
+            self.member.is_async or self.member.is_generator
+        ) and not self.target.starts_with_plain_calls:
             # To delegate would lose the value of `close()`.
             chain = self._call(expression("ENTRY.chain", ENTRY=ENTRY), front.node)
             front.node.body[-1:] = resuming(self.member, chain)
@@ -179,7 +179,7 @@ class Decoration:
 
     def _written(self, body: list[ast.stmt] | None = None) -> Function:
         front = self._forwarder()
-        if self.options.goes_native:
+        if self.target.starts_with_plain_calls:
             front.node.body = body or statements_of(self.member)
         self._add_check(front.node, load(ENTRY), "calls")
         return front

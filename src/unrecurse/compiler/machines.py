@@ -11,12 +11,7 @@ from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import Kind
 from unrecurse.passes.machine.defunctionalize import Machine, switch
-from unrecurse.passes.machine.runaway import descends_once, limit_depth
-from unrecurse.passes.machine.structure import structure
-from unrecurse.passes.optimise.counted_loops import count_loops
-from unrecurse.passes.optimise.loops import down_the_stack
 from unrecurse.passes.optimise.releases import tidy_releases
-from unrecurse.passes.optimise.simplify import tidy_exits
 
 
 def given_params(pipeline: Pipeline, procedure: Procedure) -> list[str]:
@@ -24,7 +19,7 @@ def given_params(pipeline: Pipeline, procedure: Procedure) -> list[str]:
     return pipeline.source.procedures[procedure.name].params
 
 
-def own_machine(pipeline: Pipeline, procedure: Procedure, traced: bool) -> ir.Block:
+def own_machine(pipeline: Pipeline, procedure: Procedure) -> ir.Block:
     """For a function whose parameters are those of the procedure."""
     machine, params = pipeline.machine, given_params(pipeline, procedure)
     fixed = invariants(machine.program)
@@ -38,16 +33,16 @@ def own_machine(pipeline: Pipeline, procedure: Procedure, traced: bool) -> ir.Bl
     if lent:
         holder = machine.program.names.fresh("_outermost")
         start.append(ir.let(holder, pack(map(load, lent)) if len(lent) > 1 else load(lent[0])))
-    return start + _machine(pipeline, [ir.Exit(machine.entries[procedure.name])], params, traced)
+    return start + _machine(pipeline, [ir.Exit(machine.entries[procedure.name])], params)
 
 
-def shared_machine(pipeline: Pipeline, entry: str, arguments: str, traced: bool) -> ir.Block:
+def shared_machine(pipeline: Pipeline, entry: str, arguments: str) -> ir.Block:
     """For a function that is given a procedure's number and a tuple of its arguments."""
     entries = pipeline.machine.entries
     start = entered(
         pipeline, entry, arguments, lambda procedure: [ir.Exit(entries[procedure.name])]
     )
-    return _machine(pipeline, start, [], traced)
+    return _machine(pipeline, start, [])
 
 
 def entered(
@@ -62,7 +57,7 @@ def entered(
     return switch(load(entry), arms)
 
 
-def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool) -> ir.Block:
+def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str]) -> ir.Block:
     machine = pipeline.machine
     setup: ir.Block = [ir.let(name, value) for name, value in machine.program.initial.items()]
     setup += machine.layout.create() + machine.generators.create()
@@ -70,25 +65,9 @@ def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], traced: bool
         setup.append(ir.let(pipeline.kept, expression("[]")))
     unbound = _read_while_unbound(machine).difference(bound, machine.program.initial)
     setup.append(ir.Release(tuple(sorted(unbound))))
-    body = tidy_exits(structure(machine, start))
-    is_linear = descends_once(machine.program)
-    if (
-        pipeline.is_tuned
-        and pipeline.peels
-        and not machine.layout.handles
-        and (pipeline.ends or not is_linear)
-    ):
-        body = count_loops(machine, pipeline.values, body, pipeline.ends and is_linear)
-    if pipeline.is_limited:
-        body = limit_depth(machine, body, pipeline.options.max_depth, pipeline.options.goes_native)
-    unwinding = machine.program.names.fresh("unwinding") if traced else ""
-    body = tidy_releases(down_the_stack(machine, pipeline.values, body, unwinding))
-    if unwinding not in ir.touched(body):
-        unwinding = ""
-    body = machine.generators.around(body)
-    if traced and (machine.layout.frames or len(machine.entries) > 1):
-        setup.append(ir.Release((unwinding,) if unwinding else ()))
-        show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine, unwinding))), ir.Do(ast.Raise())]
+    body = pipeline.loop(start)
+    if pipeline.target.has_runtime and (machine.layout.frames or len(machine.entries) > 1):
+        show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine))), ir.Do(ast.Raise())]
         body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, show)])]
     setup.append(ir.Release(_read_before_written(machine, setup + body, bound)))
     return tidy_releases(setup) + body
@@ -117,7 +96,7 @@ def _read_while_unbound(machine: Machine) -> set[str]:
     return found
 
 
-def _show_pending(machine: Machine, unwinding: str) -> ast.expr:
+def _show_pending(machine: Machine) -> ast.expr:
     layout = machine.layout
     frames = tuple(
         (
@@ -130,10 +109,9 @@ def _show_pending(machine: Machine, unwinding: str) -> ast.expr:
     scopes = [procedure.scope for procedure in machine.program.procedures.values()]
     functions = tuple((vars(s.node)["lineno"], vars(s.node)["end_lineno"], s.name) for s in scopes)
     return expression(
-        "_ur_show_pending(STACK, FRAMES, FUNCTIONS, UNWINDING, MARK)",
+        "_ur_show_pending(STACK, FRAMES, FUNCTIONS, MARK)",
         STACK=layout.stack if frames else 0,
         FRAMES=ast.Constant(frames),  # type: ignore[arg-type]
         FUNCTIONS=ast.Constant(functions[::-1]),  # type: ignore[arg-type]
         MARK=layout.mark or ast.Constant(None),
-        UNWINDING=unwinding or ast.Constant(None),
     )

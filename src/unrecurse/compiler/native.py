@@ -28,7 +28,7 @@ Graph = dict[Scope, list[Scope]]
 def _may_stay_native(assembly: Assembly) -> bool:
     plan, raw = assembly.plan, assembly.raw
     is_special = raw.suspends or assembly.has_closures or any(map(plan.is_cached, plan.members))
-    return assembly.options.goes_native and not is_special and not raw.supplied
+    return assembly.target.starts_with_plain_calls and not is_special
 
 
 def has_costly_guards(assembly: Assembly) -> bool:

@@ -1,14 +1,30 @@
-"""The passes in their order: from raw IR to a machine, for one set of assumptions."""
+"""The passes in their order, from raw IR to a loop.
+
+raw       each recursive call is a statement, behind its guard
+folded    aliases and known tests are gone
+flat      activations can share their variables
+simple    some calls need no frame
+explicit  clean-ups, lifetimes and what each call saves are spelled out
+cps       what follows each call is a named block
+machine   calls push frames and jump
+loop      nested loops again, with the depth limit
+"""
 
 import ast
 import os
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 
+from unrecurse.analysis.scopes import Scope, definition
+from unrecurse.analysis.syntax import parameters
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.result import Options
+from unrecurse.compiler.target import Optimise, Target
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
+from unrecurse.ir.verifier import verify
+from unrecurse.lower.plan import Plan
+from unrecurse.passes.facts.containers import with_local_containers
 from unrecurse.passes.facts.countdown import Countdown
 from unrecurse.passes.facts.values import Assumed, Values
 from unrecurse.passes.machine.cleanups import expand_cleanups, return_after_cleanups
@@ -18,8 +34,9 @@ from unrecurse.passes.machine.defunctionalize import Machine, defunctionalize, s
 from unrecurse.passes.machine.iterators import name_iterators
 from unrecurse.passes.machine.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.machine.liveness import choose_saves
-from unrecurse.passes.machine.runaway import count_tail_calls, descends_once
+from unrecurse.passes.machine.runaway import count_tail_calls, descends_once, limit_depth
 from unrecurse.passes.machine.stop_iteration import narrow_stop_handlers
+from unrecurse.passes.machine.structure import structure
 from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.passes.machine.unbound import mark_unbound
 from unrecurse.passes.optimise.accumulators import accumulate
@@ -27,18 +44,34 @@ from unrecurse.passes.optimise.base_cases import base_cases, has_many_leaves, mo
 from unrecurse.passes.optimise.folding import fold
 from unrecurse.passes.optimise.marks import marked
 from unrecurse.passes.optimise.moves import without_moves
-from unrecurse.passes.optimise.simplify import simplify
+from unrecurse.passes.optimise.releases import tidy_releases
+from unrecurse.passes.optimise.simplify import simplify, tidy_exits
+
+Pass = Callable[[Program], Program]
 
 
-def checked(program: Program) -> Program:
-    if os.environ.get("UNRECURSE_VERIFY"):
-        from unrecurse.ir.verifier import verify
-
-        verify(program)
+def _run(program: Program, *passes: Pass | None) -> Program:
+    """Apply the passes in turn. Under UNRECURSE_VERIFY the IR is verified after each."""
+    verifies = os.environ.get("UNRECURSE_VERIFY")
+    for step in filter(None, passes):
+        program = step(program)
+        if verifies:
+            verify(program)
     return program
 
 
-class Assumptions(NamedTuple):
+def _only(is_wanted: object, step: Pass) -> Pass | None:
+    return step if is_wanted else None
+
+
+def tidied(raw: Program, target: Target) -> Program:
+    """The raw IR without what lowering leaves behind. Every variant starts from this."""
+    # A promise of tail calls is judged on simplified code, so it may not depend on `optimise`.
+    return _run(raw, _only(target.optimise or target.tail, simplify), with_local_containers)
+
+
+@dataclass(frozen=True)
+class Assumptions:
     """What a guard on entry has established."""
 
     bindings: list[ast.expr]
@@ -47,57 +80,111 @@ class Assumptions(NamedTuple):
 
 
 class Pipeline:
-    """Each stage is made when it is first asked for."""
+    """The stages of one variant. Each is made when it is first asked for."""
 
-    def __init__(self, program: Program, assumed: Assumptions, options: Options):
-        self.source = checked(program.fork())
+    def __init__(self, plan: Plan, program: Program, assumed: Assumptions, target: Target):
+        self.plan = plan
+        self.source = _run(program, Program.fork)
         self.assumed = assumed
-        self.options = options
+        self.target = target
         self.ends = assumed.countdown is not None and assumed.countdown.is_total
-        self.is_limited = not options.tail and not self.ends
-        self.is_tuned = True  # otherwise every call and every tag is left for a student to see
-        self.peels = True  # whether base cases may move to the calls
-        self.is_traced = False  # whether tracebacks are to show those calls all the same
-        self.kept = self.source.names.fresh("kept")
+        self.is_limited = not target.tail and not self.ends
+        self.kept = self.source.names.fresh("kept")  # the list that keeps tail callers' values
+        self._for_speed = target.optimise is Optimise.FOR_SPEED
 
     def values_of(self, program: Program) -> Values:
         return Values(program, self.assumed.ints)
 
+    def _with_values(self, step: Callable[[Program, Values], Program]) -> Pass:
+        return lambda program: step(program, self.values_of(program))
+
     @cached_property
     def folded(self) -> Program:
         """The last stage at which each activation could still have a frame of its own."""
-        return checked(simplify(fold(self.source, self.values_of(self.source))))
+        if not self.target.optimise:
+            return self.source
+        return _run(self.source, self._with_values(fold), simplify)
 
     @cached_property
     def flat(self) -> Program:
-        """Activations may now share their variables."""
-        return checked(mark_unbound(close_over_values(self.folded)))
+        return _run(self.folded, close_over_values, mark_unbound)
 
     @cached_property
     def simple(self) -> Program:
-        """Tail calls are jumps, and accumulators are in."""
         values = self.values_of(self.flat)
-        program = mark_tail_calls(self.flat, also_statements=True)
-        if (
-            not self.options.tail
-            and stacked_calls(program)
-            and owned_at_tail_calls(program, values)
-        ):
+        return _run(
+            self.flat,
+            partial(self._mark_tail_calls, values=values),
+            _only(self.target.optimise, lambda program: accumulate(program, values, self.ends)),
+        )
+
+    @cached_property
+    def _explicit(self) -> tuple[Program, Values, str]:
+        program = _run(
+            self.simple,
+            _only(self.owned, lambda program: keep_alive(program, self.owned, self.kept)),
+            _only(self.heads, self._with_values(self._move_base_cases)),
+            return_after_cleanups,
+            expand_cleanups,
+            _only(self._for_speed, narrow_stop_handlers),
+            name_iterators,
+            _only(self.is_limited, partial(count_tail_calls, countdown=self.assumed.countdown)),
+        )
+        values = self.values_of(program)
+        program = _run(
+            program,
+            lambda program: release_values(program, values),
+            _only(self._for_speed, partial(_remove_moves, values=values)),
+            lambda program: choose_saves(program, values),
+        )
+        program, result = share_result(program)
+        return program, values, result
+
+    @cached_property
+    def cps(self) -> Continued:
+        return to_cps(self._explicit[0])
+
+    @cached_property
+    def machine(self) -> Machine:
+        return defunctionalize(self.cps, *self._explicit[1:], saves_tags=self._for_speed)
+
+    def loop(self, start: ir.Block) -> ir.Block:
+        """The machine as nested loops, entered through `start`."""
+        machine, target = self.machine, self.target
+        body = tidy_exits(structure(machine, start))
+        if self.is_limited:
+            body = limit_depth(machine, body, target.max_depth, target.starts_with_plain_calls)
+        return machine.generators.around(tidy_releases(body) if target.optimise else body)
+
+    def _mark_tail_calls(self, program: Program, values: Values) -> Program:
+        marked = mark_tail_calls(program, also_statements=True)
+        stacked = stacked_calls(marked)
+        if stacked and self.target.tail:
+            call, reason = stacked[0]
+            assert call.at
+            remedy = "pass what remains to do in an argument, or drop tail=True"
+            raise Unsupported(call.at, f"this is not a tail call: {reason}", remedy)
+        if stacked and owned_at_tail_calls(marked, values):
             # Where there are frames anyway, one more costs less than a keep-alive list.
-            program = mark_tail_calls(self.flat, also_statements=False)
-        if self.options.tail:
-            for call, reason in stacked_calls(program):
-                assert call.at
-                remedy = "pass what remains to do in an argument, or drop tail=True"
-                raise Unsupported(call.at, f"this is not a tail call: {reason}", remedy)
-        return checked(accumulate(program, values, self.ends))
+            return mark_tail_calls(program, also_statements=False)
+        return marked
+
+    def _move_base_cases(self, program: Program, values: Values) -> Program:
+        marker = marked if self.target.has_runtime else None
+        return fold(move_base_cases(program, values, self.head_counts, marker), values)
+
+    @property
+    def values(self) -> Values:
+        return self._explicit[1]
+
+    @cached_property
+    def _simple_values(self) -> Values:
+        return self.values_of(self.simple)
 
     @cached_property
     def owned(self) -> dict[ir.Call, list[str]]:
         """What each tail call of `simple` must keep alive."""
-        if self.options.tail:
-            return {}
-        return owned_at_tail_calls(self.simple, self._simple_values)
+        return {} if self.target.tail else owned_at_tail_calls(self.simple, self._simple_values)
 
     @cached_property
     def runs_no_code(self) -> bool:
@@ -106,22 +193,31 @@ class Pipeline:
         return not self.simple.suspends and all(map(self._simple_values.cannot_fail, procedures))
 
     @cached_property
-    def _simple_values(self) -> Values:
-        return self.values_of(self.simple)
+    def needs_no_frames(self) -> bool:
+        """Whether activations could share their variables as written: none is a cell or unbound."""
+        pairs = zip(self.folded.procedures.values(), self.flat.procedures.values(), strict=True)
+        return all(before.body == after.body for before, after in pairs)
+
+    def only_enters(self, member: Scope) -> bool:
+        """Whether the cycle's code cannot stand in the member, as where a parameter is renamed."""
+        spelled = [member.mangle(p.arg) for p in parameters(definition(member).args)]
+        is_renamed = spelled != self.source.procedures[self.plan.name(member)].params
+        return self._has_closures or is_renamed or member.kind == "lambda"
+
+    @cached_property
+    def _has_closures(self) -> bool:
+        return any(map(self.plan.is_closure, self.plan.members))
 
     @cached_property
     def heads(self) -> dict[str, ir.Block]:
-        """For each procedure, the base cases that run before the machine or the shallow path.
-
-        Empty where they stay in their procedures.
-        """
-        program = self.folded
+        """For each procedure, the base cases that its callers test. Empty if they stay in place."""
+        if not self._for_speed or any(map(self.only_enters, self.plan.members)):
+            return {}
+        program, starts_plain = self.folded, self.target.starts_with_plain_calls
         # The shallow path has no accumulators, so it makes more calls than the machine.
-        calls = mark_tail_calls(program, False) if self.options.goes_native else self.simple
-        is_wanted = has_many_leaves(calls) or (
-            self.options.goes_native and not descends_once(calls)
-        )
-        if not (self.is_tuned and self.peels and self.needs_no_frames and is_wanted):
+        calls = mark_tail_calls(program, False) if starts_plain else self.simple
+        pays = has_many_leaves(calls) or (starts_plain and not descends_once(calls))
+        if not (pays and self.needs_no_frames):
             return {}
         return {
             name: [ir.If(test, code, [], test) for test, code in base_cases(program, procedure)]
@@ -132,42 +228,6 @@ class Pipeline:
     def head_counts(self) -> dict[str, int]:
         return {name: len(head) for name, head in self.heads.items()}
 
-    @cached_property
-    def needs_no_frames(self) -> bool:
-        """Whether activations could share their variables as written: none is a cell or unbound."""
-        pairs = zip(self.folded.procedures.values(), self.flat.procedures.values(), strict=True)
-        return all(before.body == after.body for before, after in pairs)
 
-    @cached_property
-    def _explicit(self) -> tuple[Program, Values, str]:
-        program = keep_alive(self.simple, self.owned, self.kept) if self.owned else self.simple
-        if self.heads:
-            values = self.values_of(program)
-            program = fold(
-                move_base_cases(
-                    program, values, self.head_counts, marked if self.is_traced else None
-                ),
-                values,
-            )
-        program = expand_cleanups(return_after_cleanups(program))
-        program = name_iterators(narrow_stop_handlers(program) if self.is_tuned else program)
-        if self.is_limited:
-            program = count_tail_calls(program, self.assumed.countdown)
-        values = self.values_of(program)
-        program = release_values(checked(program), values)
-        if self.is_tuned:
-            program = program.with_bodies(lambda p: without_moves(values, p, p.body))
-        program, result = share_result(checked(choose_saves(program, values)))
-        return program, values, result
-
-    @cached_property
-    def cps(self) -> Continued:
-        return to_cps(self._explicit[0])
-
-    @cached_property
-    def machine(self) -> Machine:
-        return defunctionalize(self.cps, *self._explicit[1:], saves_tags=self.is_tuned)
-
-    @property
-    def values(self) -> Values:
-        return self._explicit[1]
+def _remove_moves(program: Program, values: Values) -> Program:
+    return program.with_bodies(lambda procedure: without_moves(values, procedure, procedure.body))

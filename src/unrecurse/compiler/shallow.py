@@ -20,14 +20,12 @@ from unrecurse.passes.optimise.base_cases import move_base_cases
 from unrecurse.passes.optimise.copies import without_copies
 from unrecurse.passes.optimise.expansion import Expansion
 from unrecurse.passes.optimise.folding import fold_block
-from unrecurse.passes.optimise.inline import Inliner
 from unrecurse.passes.optimise.marks import marked
 from unrecurse.passes.optimise.moves import without_moves
 from unrecurse.passes.optimise.releases import tidy_releases
 from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.passes.optimise.slots import share_slots
 from unrecurse.passes.optimise.temporaries import forward_temporaries
-from unrecurse.passes.optimise.unrolling import unroll
 
 
 def may_inline(pipeline: Pipeline) -> bool:
@@ -51,7 +49,6 @@ class ShallowPath:
         self, pipeline: Pipeline, name: Callable[[Procedure], str], traced: bool, inlines: bool
     ):
         self.name = name
-        self.countdown = pipeline.assumed.countdown
         self.traced = traced
         self.inlines = inlines and may_inline(pipeline)
         self.heads = pipeline.heads
@@ -69,22 +66,21 @@ class ShallowPath:
     def outermost(self, name: str, budget: int) -> ir.Block:
         """The body for the function that the user calls, after its base cases."""
         procedure = self.program.procedures[name]
-        body = fold_block(procedure, self.values, procedure.body, self._past_heads(procedure, {}))
+        body = fold_block(procedure, self.values, procedure.body, self._past_heads(procedure))
         return self._compact(procedure, self._native(procedure, body, ast.Constant(budget)))
 
     def inner(self, name: str, when_spent: ir.Block) -> ir.Block:
         procedure = self.program.procedures[name]
         if not ir.has_call(procedure.body):
             return procedure.body
-        small, known = self._unrolled(procedure)
-        known = self._past_heads(procedure, known)
+        known = self._past_heads(procedure)
         if self.inlines:
             body = self._expansion.expanded(procedure, known, name in self._infallible)
         else:
             body = fold_block(procedure, self.values, procedure.body, known)
         body = self._native(procedure, body, expression("BUDGET - 1", BUDGET=self.budget))
         spent = ir.If(load(self.budget), [], when_spent)
-        return self._compact(procedure, [*small, spent, *body])
+        return self._compact(procedure, [spent, *body])
 
     @cached_property
     def _expansion(self) -> Expansion:
@@ -97,28 +93,13 @@ class ShallowPath:
         shareable = self.values.locals_of(procedure) - {*own, *procedure.params}
         return share_slots(procedure._replace(body=body), shareable)
 
-    def _past_heads(self, procedure: Procedure, start: dict[str, Interval]) -> dict[str, Interval]:
+    def _past_heads(self, procedure: Procedure) -> dict[str, Interval]:
         """What follows for int parameters from the base cases that have not applied."""
         ints = self.values.int_params(procedure)
-        known = {name: start.get(name, Interval()) for name in quantities(ints)}
+        known = {name: Interval() for name in quantities(ints)}
         for case in self.heads.get(procedure.name, ()):
             known = {n: narrow(span, n, vars(case)["test"], False) for n, span in known.items()}
         return known
-
-    def _unrolled(self, procedure: Procedure) -> tuple[ir.Block, dict[str, Interval]]:
-        countdown = self.countdown
-        if (
-            not countdown
-            or not countdown.is_total
-            or not self.inlines
-            or len(self.program.procedures) > 1
-        ):
-            return [], {}
-        name = countdown.variable
-        span = self._past_heads(procedure, {name: Interval(countdown.floor)})[name]
-        inliner = Inliner(self.program, self.values, procedure, self._marked)
-        small, span = unroll(inliner, procedure, name, int(span.low))
-        return forward_temporaries(self.program, procedure, small, True), {name: span}
 
     def _marked(self, at_call: ir.Call, callee: Procedure, body: ir.Block) -> ir.Block:
         is_seen = self.traced and callee.name not in self._infallible

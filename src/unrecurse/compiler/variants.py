@@ -1,56 +1,65 @@
 """A cycle's two variants: a general one, and a faster one that a guard selects on entry."""
 
 import ast
+from dataclasses import dataclass
 
 from unrecurse.analysis.scopes import Scope
-from unrecurse.compiler.pipeline import Assumptions, Pipeline
-from unrecurse.compiler.result import Options
+from unrecurse.compiler.pipeline import Assumptions, Pipeline, tidied
+from unrecurse.compiler.target import Target
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import expression
 from unrecurse.legality.patching import patched_names
+from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.facts.containers import with_local_containers
 from unrecurse.passes.facts.countdown import Countdown, find_countdown, within
 from unrecurse.passes.facts.integers import guess_integers
 from unrecurse.passes.facts.values import TYPED_BUILTINS, Assumed, Values
 from unrecurse.passes.machine.tail_calls import mark_tail_calls
 from unrecurse.passes.optimise.folding import fold
 from unrecurse.passes.optimise.guards import hoist_guards
-from unrecurse.passes.optimise.plain_leaves import PlainLeaves
-from unrecurse.passes.optimise.simplify import simplify
 
 
-def variants_of(plan: Plan, raw: Program, options: Options) -> tuple[Pipeline, Pipeline | None]:
-    """The general variant, and the special one if there is anything to assume."""
-    program = simplify(raw._replace(genuine=raw.builtins if plan.trusting else frozenset()))
-    program = with_local_containers(program)
-    general = Pipeline(program, Assumptions([], {}), options)
-    if any(map(plan.is_closure, plan.members)):
-        return general, None
+@dataclass(frozen=True)
+class Variants:
+    plan: Plan
+    raw: Program
+    general: Pipeline
+    special: Pipeline | None  # if there is anything to assume
+
+    @property
+    def usual(self) -> Pipeline:
+        return self.special or self.general
+
+
+def variants_of(plan: Plan, target: Target) -> Variants:
+    """Raises Unsupported where a machine cannot be exact."""
+    raw = lower_cycle(plan)
+    program = tidied(raw._replace(genuine=raw.builtins if plan.trusting else frozenset()), target)
+    general = Pipeline(plan, program, Assumptions([], {}), target)
+    _ = general.simple  # the last stage that may refuse
+    has_closures = any(map(plan.is_closure, plan.members))
+    special = _special(program, general) if target.optimise and not has_closures else None
+    return Variants(plan, raw, general, special)
+
+
+def _special(program: Program, general: Pipeline) -> Pipeline | None:
+    plan, target = general.plan, general.target
     unguarded, bindings = hoist_guards(program, plan.module)
     steady = program.builtins - patched_names(plan.module)  # these are checked on entry alone
-    typed = steady & TYPED_BUILTINS
-    tested = frozenset() if plan.trusting else _tested_types(unguarded, steady)
-    unguarded = unguarded._replace(genuine=program.genuine | typed | tested)
+    unguarded = unguarded._replace(genuine=program.genuine | steady & TYPED_BUILTINS)
     ints = guess_integers(unguarded)
-    if not bindings and not tested and not any(ints.values()):
-        return general, None
+    if not bindings and not any(ints.values()):
+        return None
     relied_on = sorted(unguarded.genuine - program.genuine)
     bindings += [expression(f"NAME is {name}", NAME=name) for name in relied_on]
     bindings = list({ast.dump(test): test for test in bindings}.values())
-    countdown = None if options.tail else _useful_countdown(unguarded, ints)
-    special = Pipeline(unguarded, Assumptions(bindings, ints, countdown), options)
-    if options.style == "loop" and not bindings and _outline(special) == _outline(general):
-        return general, None
-    return general, special
-
-
-def _tested_types(program: Program, builtins: frozenset[str]) -> frozenset[str]:
-    """The builtins on which it depends that plain values are leaves."""
-    leaves = PlainLeaves(builtins)
-    found = [case for p in program.procedures.values() for case in leaves.cases(p, p.body)]
-    return frozenset(leaves.relied_on if found else ())
+    countdown = None if target.tail else _useful_countdown(unguarded, ints)
+    special = Pipeline(plan, unguarded, Assumptions(bindings, ints, countdown), target)
+    _ = special.simple
+    if target.style == "loop" and not bindings and _outline(special) == _outline(general):
+        return None
+    return special
 
 
 def _useful_countdown(program: Program, ints: Assumed) -> Countdown | None:

@@ -220,8 +220,8 @@ class Call(Stmt):
     """Call a procedure of the cycle, with one argument for each of its parameters.
 
     A `tail` call has no target: its result is the caller's. `saves` is what the caller needs
-    afterwards, and `releases` what dies once the arguments are passed. A `rare` call is not worth
-    inlining. One that is `in_generator` stands in a generator expression: see `stop_iteration`.
+    afterwards, and `releases` what dies once the arguments are passed. One that
+    is `in_generator` stands in a generator expression: see `stop_iteration`.
     """
 
     __match_args__ = ("target", "callee", "args")
@@ -235,7 +235,6 @@ class Call(Stmt):
         tail: bool = False,
         saves: tuple[str, ...] = (),
         releases: tuple[str, ...] = (),
-        rare: bool = False,
         in_generator: bool = False,
     ):
         self.target = target
@@ -245,7 +244,6 @@ class Call(Stmt):
         self.tail = tail
         self.saves = saves
         self.releases = releases
-        self.rare = rare
         self.in_generator = in_generator
         self._complete()
 

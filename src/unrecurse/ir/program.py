@@ -18,8 +18,6 @@ class Names:
         self.lasting: set[str] = set()  # temporaries whose values something else keeps alive
         self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
         self.held: set[str] = set()  # temporaries that must keep their values until released
-        # Temporaries that choose an arm: see `passes.optimise.exact_arms` for what they promise.
-        self.selectors: set[str] = set()
         self._counts: dict[str, int] = {}
         self._written: dict[str, str] = {}
 
@@ -53,7 +51,6 @@ class Names:
         other = Names(self.taken)
         other.temporaries, other.held = set(self.temporaries), set(self.held)
         other.lasting, other.copies, other._written = self.lasting, self.copies, self._written
-        other.selectors = self.selectors
         return other
 
 
@@ -73,8 +70,6 @@ class Program(NamedTuple):
     remarks: list[Remark]
     # The names in the user's code that the file leaves to the builtins.
     builtins: frozenset[str] = frozenset()
-    # Values for the parameters that lowering has added, which each member's entry supplies.
-    supplied: Mapping[str, ast.expr] = {}
     # Values for the parameters that passes have added, at the outermost call.
     initial: Mapping[str, ast.expr] = {}
     # Those of `builtins` whose results may be relied on, because nobody has patched them.

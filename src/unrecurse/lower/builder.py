@@ -30,7 +30,6 @@ class Builder(abc.ABC):
         self.sites: dict[ast.AST, Site] = {}
         self.variables: list[str] = []
         self.stable: set[str] = set()  # variables that no expression can assign
-        self.tables: dict[ast.AST | None, str] = {}  # of remembered methods, by site
         self.enclosed: set[ast.Name] = set()  # reads that stood in a comprehension's scope
         # For each comprehension, the scopes in it that may outlive it and use its variables.
         self.closures: dict[ast.AST, list[ast.expr]] = {}

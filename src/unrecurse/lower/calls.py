@@ -6,7 +6,6 @@ child.total()    =>    method = child.total
 """
 
 import ast
-from collections.abc import Sequence
 from functools import partial
 
 from unrecurse.analysis.calls import Site, Target
@@ -15,21 +14,10 @@ from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import (
-    all_of,
-    changed,
-    copy,
-    expression,
-    load,
-    pack,
-    placed,
-    statement,
-    store,
-)
+from unrecurse.ir.syntax import all_of, changed, copy, expression, load, placed, store
 from unrecurse.lower.arguments import accepts, bind, has_stars, settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.caches import through_cache
-from unrecurse.lower.dispatch import calls_one_method_by_name, memo_key
 from unrecurse.lower.plan import Role
 
 
@@ -59,10 +47,6 @@ class _Site:
             self._enter(targets[0], self.written)
             return placed(load(self.result), call)
         waits = any(part in builder.spine for part in (*call.args, *call.keywords))
-        key = memo_key(self.plan.module, builder.scope, call.func) if builder.tables else None
-        if key and self.receiver and not waits and targets and all(t.bound for t in targets):
-            self._remembered(targets, key)
-            return placed(load(self.result), call)
         callee = builder.value(call.func)
         if waits or not isinstance(callee, ast.Name):
             callee = builder.named(callee, "callee", lookup=True)
@@ -129,48 +113,10 @@ class _Site:
             arms.append((all_of(tests), target, function))
         self._choose(arms, self._assumption(targets[0]) if len(targets) == 1 else None)
 
-    def _remembered(self, targets: list[Target], key: ast.expr) -> None:
-        builder, names = self.builder, self.builder.names
-        callee = self.call.func = load(names.temporary("callee"))
-        names.lasting.add(callee.id)
-        look_up = ir.let(callee.id, self.written, self.written)
-        functions = [self.plan.symbol("function", target.function) for target in targets]
-        is_by_name = isinstance(key, ast.Constant)
-        if is_by_name:  # the table is shared, and another site may accept other functions
-            key = ast.Constant(" ".join([vars(key)["value"], *map(self._number, targets)]))
-        holes: dict[str, ast.expr | str] = {
-            "TABLE": builder.tables[None if is_by_name else self.site.node],
-            "KEY": key,
-            "SELF": self.receiver or "",
-            "KNOWN": pack(functions),
-        }
-        remember = "_ur_remember(TABLE, KEY, CALLEE, SELF, KNOWN)"
-        if len(targets) == 1 and is_by_name:
-            is_known = "TABLE" if calls_one_method_by_name(self.plan) else "KEY in TABLE"
-            found = expression(f"{is_known} or {remember}", CALLEE=copy(self.written), **holes)
-            self._choose([(found, targets[0], functions[0])], None, [look_up])
-            return
-        method = load(names.temporary("method"))
-        names.lasting.add(method.id)
-        names.selectors.add(method.id)
-        # A class may also be unhashable.
-        missed = ir.Handler(expression("Exception"), None, [ir.let(method.id, ast.Constant(None))])
-        first = ir.let(method.id, expression(remember, CALLEE=callee, **holes), self.call)
-        builder.emit(
-            ir.Try([ir.let(method.id, expression("TABLE[KEY]", **holes), self.call)], [missed]),
-            ir.let(callee.id, ast.Constant(None)),
-            ir.If(expression("METHOD is None", METHOD=method), [look_up, first]),
-        )
-        self._choose([(self._is(method, t.function), t, method) for t in targets], None)
-
-    def _number(self, target: Target) -> str:
-        return str(self.plan.members.index(target.function))
-
     def _choose(
         self,
         arms: list[tuple[ast.expr, Target, ast.expr]],
         assumes: ast.expr | None,
-        on_failure: Sequence[ir.Stmt] = (),
     ) -> None:
         """Each arm is a test, whom it finds, and the function that was found."""
         builder, blocks = self.builder, []
@@ -179,7 +125,6 @@ class _Site:
                 self._enter(target, function)
             blocks.append(arm)
         with builder.nested() as otherwise:
-            builder.emit(*on_failure)
             self._ordinary()
         for (test, _, _), arm in zip(arms[::-1], blocks[::-1], strict=True):
             otherwise = [ir.If(test, arm, otherwise, self.call, assumes)]
@@ -226,8 +171,7 @@ class _Site:
         else:
             made = call if isinstance(around, ast.Call) else changed(around, value=call)
             assert isinstance(made, ast.expr)
-            forget = [ir.Do(statement("TABLE.clear()", TABLE=t)) for t in builder.tables.values()]
-            builder.emit(*forget, ir.let(self.result, made, call))
+            builder.emit(ir.let(self.result, made, call))
 
     def _enter(self, target: Target, function: ast.expr) -> None:
         member, call = target.function, self._with_receiver(target)
@@ -247,5 +191,4 @@ class _Site:
         args = bind(self.builder, member, call, function)
         if self.plan.captured(member):
             args.append(function)
-        args += map(load, self.builder.tables.values())
         self.builder.emit(ir.Call(store(self.result), self.plan.name(member), args, call))

@@ -14,7 +14,6 @@ from unrecurse.ir.program import Names, Procedure, Program
 from unrecurse.ir.syntax import become, changed, expression
 from unrecurse.legality.placement import Placement, ancestry, parents_in
 from unrecurse.legality.suspension import require_simple_suspension
-from unrecurse.lower.dispatch import callee_of, join_steps
 from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import Prepared, prepare
@@ -36,16 +35,10 @@ def lower_cycle(plan: Plan) -> Program:
     outside = {member: _outside_names(plan, member) for member in plan.members}
     clashes = set().union(*outside.values())
     _require_no_hidden_names(outside)
-    tables: dict[ast.AST | None, str] = {}
-    if plan.remembers:
-        looked_up = [s.node for s in plan.sites if isinstance(callee_of(plan.module, s), ast.Call)]
-        tables = {node: names.fresh("methods") for node in (None, *looked_up)}
     procedures, remarks = {}, []
     for member in plan.members:
         prepared = prepare(plan, member, names, clashes)
-        join_steps(plan, member, prepared)
         builder = Statements(plan, member, names, inline=False)
-        builder.tables = tables
         procedure = _lower(builder, prepared, _sites_of(plan, member))
         procedures[procedure.name] = procedure
         remarks += builder.remarks
@@ -58,9 +51,8 @@ def lower_cycle(plan: Plan) -> Program:
             if name in outside[member]
         )
     )
-    supplied = {name: expression("{}") for name in tables.values()}
     declared = _declarations(plan, outside)
-    return Program(procedures, names, declared, remarks, builtins, supplied)
+    return Program(procedures, names, declared, remarks, builtins)
 
 
 def lower_comprehensions(
@@ -100,12 +92,7 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
     variables = builder.variables[::-1] if sys.version_info >= (3, 14) else builder.variables
     name = builder.plan.name(member)
     procedure = Procedure(
-        name,
-        member,
-        [*params, *environment, *builder.tables.values()],
-        variables,
-        block,
-        shared | walruses,
+        name, member, [*params, *environment], variables, block, shared | walruses
     )
     _require_bound(procedure, {new for old, new in renames.items() if new != old})
     return enclose_doubtful_reads(procedure, builder.enclosed)

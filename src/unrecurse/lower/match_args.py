@@ -42,12 +42,6 @@ def families(module: Module, scope: Scope, classes: list[ast.expr]) -> list[list
     return [family for family in found.values() if family[1:]]
 
 
-def is_defined_above(scope: Scope, cls: ast.expr) -> bool:
-    """Whether a class of a family exists by the time that this function does."""
-    owner = class_named(scope, cls)
-    return owner is not None and vars(owner.node)["end_lineno"] < vars(scope.node)["lineno"]
-
-
 def _exists_with(scope: Scope, other: ast.expr, cls: ast.expr) -> bool:
     """Whether `other` is defined whenever `cls` is, as no code runs between the definitions."""
     first, second = class_named(scope, cls), class_named(scope, other)

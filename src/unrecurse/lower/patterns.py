@@ -21,7 +21,6 @@ from unrecurse.lower.match_args import (
     SELF_MATCHING,
     class_named,
     families,
-    is_defined_above,
     match_args,
 )
 
@@ -41,7 +40,7 @@ def lower_match(
 ) -> None:
     subject = builder.named(builder.value(node.subject), "subject")
     classes = [case.pattern for case in node.cases if isinstance(case.pattern, ast.MatchClass)]
-    kinds = _kinds(builder, subject, [pattern.cls for pattern in classes], node.cases[0].pattern)
+    kinds = _kinds(builder, subject, [pattern.cls for pattern in classes])
     with builder.catch("done") as done:
         for case in node.cases:
             with builder.catch("next") as following:
@@ -58,16 +57,12 @@ def lower_match(
                 builder.emit(*write_body(case.body), ir.Exit(done))
 
 
-def _kinds(
-    builder: Builder, subject: ast.expr, classes: list[ast.expr], first: ast.pattern
-) -> dict[str, _Kind]:
+def _kinds(builder: Builder, subject: ast.expr, classes: list[ast.expr]) -> dict[str, _Kind]:
     """By their dumps, the classes that the subject's exact type can tell apart."""
     kinds: dict[str, _Kind] = {}
     for family in families(builder.plan.module, builder.scope, classes):
         variable = builder.named(expression("type(S)", S=subject), "kind", lookup=True).id
         builder.names.lasting.add(variable)
-        if family[0] is getattr(first, "cls", None) or is_defined_above(builder.scope, family[0]):
-            builder.names.selectors.add(variable)
         kinds |= {ast.dump(cls): _Kind(variable, family, i) for i, cls in enumerate(family)}
     return kinds
 

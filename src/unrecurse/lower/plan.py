@@ -70,12 +70,11 @@ class Plan:
     A `trusting` plan is for `convert`, which sees the whole file.
     """
 
-    def __init__(self, module: Module, cycle: Cycle, trusting: bool, remembers: bool = False):
+    def __init__(self, module: Module, cycle: Cycle, trusting: bool):
         self.module = module
         self.members = cycle.members
         self.sites = cycle.sites
         self.trusting = trusting
-        self.remembers = remembers  # which methods it has found, as in `dispatch`
         self.symbols: dict[str, Symbol] = {}
         chains = [surroundings(member) for member in self.members]
         self.home = next(scope for scope in chains[0] if all(scope in chain for chain in chains))

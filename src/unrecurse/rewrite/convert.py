@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection
 from typing import get_args
 
-from unrecurse.compiler.result import Style
+from unrecurse.compiler.target import Style
 from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.source import SourceError
 

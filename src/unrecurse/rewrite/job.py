@@ -5,14 +5,15 @@ again in between. A function is known throughout by its place in the user's own 
 """
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert import convert_cycle
-from unrecurse.compiler.result import Conversion, Options, Style
+from unrecurse.compiler.result import Conversion
+from unrecurse.compiler.target import Style, Target
 from unrecurse.rewrite.decorators import Use, find_uses, our_imports, without_uses
 from unrecurse.rewrite.document import Document, Edit, Place
 from unrecurse.rewrite.exemptions import exempt
@@ -40,10 +41,10 @@ class Outcome:
     names_found: set[str] = field(default_factory=set)  # of those asked for
 
 
-Compiler = Callable[[Document, Cycle, Options], Conversion]
+Compiler = Callable[[Document, Cycle, Target], Conversion]
 
 
-def _compile(document: Document, cycle: Cycle, options: Options) -> Conversion:
+def _compile(document: Document, cycle: Cycle, options: Target) -> Conversion:
     return convert_cycle(document.module, cycle, options)
 
 
@@ -62,7 +63,7 @@ def convert_text(
 
 class _Attempt(NamedTuple):
     cycle: Cycle
-    options: Options
+    options: Target
     edits: list[Edit]
     remarks: list[Remark]
 
@@ -80,7 +81,7 @@ class _Job:
         self.document = document
         self.functions = set(functions)
         existing = existing_limit(document)
-        self.defaults = Options(style, max_depth or existing or DEFAULT_MAX_DEPTH)
+        self.defaults = Target(style, max_depth or existing or DEFAULT_MAX_DEPTH)
         self.block_limit = existing or self.defaults.max_depth
         self.uses = find_uses(document)
         self.decorated = {self._place(use.target): use for use in self.uses if use.target}
@@ -169,7 +170,7 @@ class _Job:
             self.document = spliced.edited(provide_helpers(spliced, self.block_limit))
         return bool(attempts)
 
-    def _options(self, cycle: Cycle) -> Options:
+    def _options(self, cycle: Cycle) -> Target:
         places = (self._place(outer) for member in cycle.members for outer in outwards(member))
         given = [self.decorated[place].options for place in places if place in self.decorated]
         limits = [options["max_depth"] for options in given if "max_depth" in options]
@@ -178,9 +179,9 @@ class _Job:
         owners = (scope for m in cycle.members for scope in (m, m.defining_class) if scope)
         uses = (self.decorated.get(self._place(owner)) for owner in owners)
         tail = any(use and use.options.get("tail") for use in uses)
-        return self.defaults.but(max_depth=limit, tail=tail)
+        return replace(self.defaults, max_depth=limit, tail=tail)
 
-    def _attempt(self, cycle: Cycle, options: Options) -> _Attempt | None:
+    def _attempt(self, cycle: Cycle, options: Target) -> _Attempt | None:
         document, members = self.document, cycle.members
         try:
             conversion = self.compiler(document, cycle, options)
@@ -189,7 +190,7 @@ class _Job:
                 self.remarks.append(refused(document, refusal, members))
                 return None
             # The decorator is gone, so a second run would convert it in this way.
-            if attempt := self._attempt(cycle, options.but(tail=False)):
+            if attempt := self._attempt(cycle, replace(options, tail=False)):
                 verdict = "is converted without tail=True"
                 self.remarks.append(refused(document, refusal, members, verdict))
             return attempt
@@ -211,7 +212,7 @@ class _Job:
         cycle, options, _, _ = attempts[0]
         if options.style != "generator":
             flatter: Style = "loop" if options.style == "fast" else "generator"
-            second = self._attempt(cycle, options.but(style=flatter))
+            second = self._attempt(cycle, replace(options, style=flatter))
             return self._compiling([second] if second else [])
         reason = f"Python cannot compile the result ({error})"
         refusal = Unsupported(cycle.members[0].node, reason, "move its inner blocks to a function")

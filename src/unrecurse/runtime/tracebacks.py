@@ -32,12 +32,11 @@ def show_pending(
     stack: list[Any] | int,
     frames: tuple[tuple[int, str, int], ...],
     functions: tuple[tuple[int, int, str], ...],
-    unwinding: Any,
     mark: object,
 ) -> None:
     """`frames` has each tag's width, function and line, and `functions` the lines of each name.
 
-    A width of 0 stands for a tuple. `unwinding` is the iterator that runs down the stack, if any.
+    A width of 0 stands for a tuple.
     Where there is a `mark`, it stands for tag 1, and tag 0 is left out.
     """
     error, entry = _current()
@@ -49,8 +48,6 @@ def show_pending(
     name = next((name for first, last, name in functions if first <= line <= last), None)
     head = _entry(frame, (name or frame.f_code.co_name, line), entry.tb_next, entry.tb_lasti)
     top = stack if isinstance(stack, int) else len(stack)
-    if unwinding is not None:
-        top = unwinding.__length_hint__()
     for _, place in zip(range(CALLS_SHOWN), _pending(stack, top, frames, mark), strict=False):
         head = _entry(frame, place, head, -1)
     BaseException.with_traceback(error, head)

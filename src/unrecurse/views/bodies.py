@@ -45,7 +45,7 @@ class Form(abc.ABC):
 
     def entering(self, member: Scope) -> ast.expr:
         self._define_shared()
-        values = [*own_arguments(self.plan, member), *self.pipeline.source.supplied.values()]
+        values = own_arguments(self.plan, member)
         return enter_shared(self.plan, member, self.plan.machine, values)
 
     def _define_shared(self) -> None:

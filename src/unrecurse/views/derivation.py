@@ -2,14 +2,14 @@
 
 import ast
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, call_sites, find_cycles
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.pipeline import Pipeline
-from unrecurse.compiler.result import Options
+from unrecurse.compiler.target import Optimise, Target
 from unrecurse.compiler.variants import conditions, variants_of
-from unrecurse.compiler.visitors import lowered
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import BUILTINS
 from unrecurse.legality.patching import is_patched
@@ -37,15 +37,12 @@ class Derivation(NamedTuple):
         return text.replace(BUILTINS + ".", "").replace(PREFIX, "")
 
 
-def derive(document: Document, cycle: Cycle, options: Options) -> Derivation:
+def derive(document: Document, cycle: Cycle, options: Target) -> Derivation:
     """Raises Unsupported where the cycle needs the generator driver."""
     trusting = not is_patched(document.module, cycle.members)
-    plan, raw = lowered(Plan(document.module, cycle, trusting), options)
-    general, special = variants_of(plan, raw, options)
-    for pipeline in filter(None, (general, special)):
-        pipeline.is_tuned = False
-        _ = pipeline.simple  # stages are made on demand, and these may refuse
-    return Derivation(plan, raw, general, special)
+    readable = replace(options, optimise=Optimise.FOR_READING)
+    variants = variants_of(Plan(document.module, cycle, trusting), readable)
+    return Derivation(variants.plan, variants.raw, variants.general, variants.special)
 
 
 class Subject:
@@ -72,12 +69,12 @@ class Subject:
         """The derivation, or why there is none."""
         owners = {scope for member in cycle.members for scope in (member, member.defining_class)}
         try:
-            return derive(self.document, cycle, Options(tail=bool(self._tail & owners - {None})))
+            return derive(self.document, cycle, Target(tail=bool(self._tail & owners - {None})))
         except Unsupported:
             pass
         try:
             # As in `convert`, a broken promise of tail calls leaves an ordinary machine.
-            return derive(self.document, cycle, Options())
+            return derive(self.document, cycle, Target())
         except Unsupported as refusal:
             return refusal
 

@@ -46,10 +46,10 @@ class Probed(Form):
             machine.blocks[label] = substitute_in(block, {self._stack: stack})
 
     def own(self, procedure: Procedure) -> ir.Block:
-        return self._watched(own_machine(self.pipeline, procedure, traced=False))
+        return self._watched(own_machine(self.pipeline, procedure))
 
     def shared(self, entry: str, arguments: str) -> ir.Block:
-        return self._watched(shared_machine(self.pipeline, entry, arguments, traced=False))
+        return self._watched(shared_machine(self.pipeline, entry, arguments))
 
     def _watched(self, machine: ir.Block) -> ir.Block:
         begin = expression("RECORDER.begin()", RECORDER=RECORDER)

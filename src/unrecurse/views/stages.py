@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.syntax import children
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.result import Conversion, Options
+from unrecurse.compiler.result import Conversion
+from unrecurse.compiler.target import Target
 from unrecurse.ir.printer import show_program
 from unrecurse.ir.program import Program, rewrite
 from unrecurse.ir.syntax import copy
@@ -33,7 +34,7 @@ def show_stage(subject: Subject, stage: Stage) -> Listing:
     if stage in ("raw", "simple"):
         return _as_expressions(subject, stage)
 
-    def compiler(document: Document, cycle: Cycle, options: Options) -> Conversion:
+    def compiler(document: Document, cycle: Cycle, options: Target) -> Conversion:
         try:
             derived = derive(document, cycle, options)
             form = AsClosures if stage == "cps" else AsConstructors

@@ -7,6 +7,7 @@ import inspect
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -16,7 +17,8 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach.quiet import without_warnings
 from unrecurse.compiler.convert import convert_cycle
-from unrecurse.compiler.result import Conversion, Options
+from unrecurse.compiler.result import Conversion
+from unrecurse.compiler.target import Target
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark
@@ -84,13 +86,13 @@ def _quietly_compiled(text: str, name: str, mode: str) -> CodeType:
 
 
 def _with_probes(text: str, recorder: Recorder) -> tuple[str, list[Remark]]:
-    def compiler(document: Document, cycle: Cycle, options: Options) -> Conversion:
+    def compiler(document: Document, cycle: Cycle, options: Target) -> Conversion:
         try:
             return Probed(document, derive(document, cycle, options), recorder).conversion()
         except Unsupported:
             if options.tail:
                 raise
-            conversion = convert_cycle(document.module, cycle, options.but(style="generator"))
+            conversion = convert_cycle(document.module, cycle, replace(options, style="generator"))
             add_probes(document, cycle, conversion, recorder)
             return conversion
 

@@ -1,6 +1,8 @@
 """Compiles a live function from its file's text. Only a cold cache imports this."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -18,8 +20,9 @@ from unrecurse.compiler.decorate import (
     lends_its_cache,
     may_hold_its_check,
 )
-from unrecurse.compiler.result import Options
-from unrecurse.legality.closures import is_let_go
+from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
+from unrecurse.compiler.target import Target
+from unrecurse.compiler.variants import Variants
 from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
 from unrecurse.runtime.stack_depth import room_left
 
@@ -29,8 +32,8 @@ _AMPLE_ROOM = 500  # frames
 class _Watched(Decoration):
     """For a debugger or a coverage tool, which must meet the user's own lines and variables."""
 
-    def as_machine(self) -> Unit:
-        return super().as_machine()._replace(front=self._written(), kind="written")
+    def as_machine(self, variants: Variants) -> Unit:
+        return super().as_machine(variants)._replace(front=self._written(), kind="written")
 
 
 def build(
@@ -41,7 +44,7 @@ def build(
     Under `tail`, raises ValueError for a call that cannot be a jump. Raises RecursionError if the
     caller has left too little of the stack to compile in.
     """
-    options = Options("fast", max_depth or DEFAULT_MAX_DEPTH, tail)
+    target = Target("fast", max_depth or DEFAULT_MAX_DEPTH, tail, has_runtime=True)
     with without_warnings():  # the user has seen them, when the file was imported
         try:
             found = locate(text, function)
@@ -52,7 +55,7 @@ def build(
             return None
         file, member = found
         try:
-            return _build(file, member, options, max_depth, is_watched)
+            return _build(file, member, target, max_depth, is_watched)
         except Unsupported as refusal:
             place = f"{file.filename}:{vars(refusal.node)['lineno']}"
             raise ValueError(
@@ -67,22 +70,20 @@ def _blame_the_source() -> None:
 
 
 def _build(
-    file: SourceFile, member: Scope, options: Options, hop_limit: int | None, is_watched: bool
+    file: SourceFile, member: Scope, target: Target, hop_limit: int | None, is_watched: bool
 ) -> Any:
     cycles, refusals = file.cycles
-    if options.tail:
+    if target.tail:
         for refusal in refusals:
             if refusal.node is member.node or refusal.node in member.nodes:
                 raise refusal
     if lends_its_cache(file.module, member):
         return None  # that cache holds the code as written
     cycle = cycle_of(file.module, cycles, member)
-    if cycle and not options.tail and any(map(is_let_go, cycle.members)):
-        cycle = None
-    data = cycle and _compiled(file, cycle, member, options, hop_limit, is_watched)
+    data = cycle and _compiled(file, cycle, member, target, hop_limit, is_watched)
     if not cycle and may_hold_its_check(file.module, member):
-        alone = Decoration(file.module, Cycle([member], []), member, options, hop_limit)
-        data = _described(file, alone.with_check_alone(), options)
+        alone = Decoration(file.module, Cycle([member], []), member, target, hop_limit)
+        data = _described(file, alone.with_check_alone(), target)
     if data and data["kind"] != "driven":
         return data
     return _with_checked_closures(file, member, data, hop_limit)
@@ -92,21 +93,30 @@ def _compiled(
     file: SourceFile,
     cycle: Cycle,
     member: Scope,
-    options: Options,
+    target: Target,
     hop_limit: int | None,
     is_watched: bool,
 ) -> dict[str, Any] | None:
-    is_watched = is_watched and not options.tail and options.shallow is None
+    is_watched = is_watched and not target.tail and target.shallow is None
     kind = _Watched if is_watched else Decoration
-    decoration = kind(file.module, cycle, member, options, hop_limit)
-    attempts = [decoration.as_machine, decoration.as_generators]
+    decoration = kind(file.module, cycle, member, target, hop_limit)
+    try:
+        strategy = choose_strategy(file.module, cycle, target, [member])
+    except RecursionError:
+        _blame_the_source()
+        return None
+    if isinstance(strategy, AsWritten):
+        return None
+    attempts: list[Callable[[], Unit]] = [decoration.as_generators]
+    if isinstance(strategy, InMachine):
+        attempts.insert(0, partial(decoration.as_machine, strategy.variants))
     if is_watched and len(cycle.members) == 1:
         attempts.reverse()  # the driver keeps the body as written at every depth
     for attempt in attempts:
         try:
-            return _described(file, attempt(), options)
+            return _described(file, attempt(), target)
         except Unsupported:
-            if options.tail:
+            if target.tail:
                 raise
         except SyntaxError:
             pass  # the loops nest deeper than Python allows
@@ -136,10 +146,10 @@ def _with_checked_closures(
     return data | {"codes": codes, "has_checks": True}
 
 
-def _described(file: SourceFile, unit: Unit, options: Options) -> dict[str, Any]:
+def _described(file: SourceFile, unit: Unit, target: Target) -> dict[str, Any]:
     plan, member = unit.plan, unit.member
     makers = [
-        compile_maker(unit, part, options.max_depth, file.filename)
+        compile_maker(unit, part, target.max_depth, file.filename)
         for part in (unit.functions, [unit.front])
     ]
     members = [member, *(m for m in plan.members if m is not member and unit.kind != "driven")]
@@ -161,8 +171,8 @@ def _described(file: SourceFile, unit: Unit, options: Options) -> dict[str, Any]
             for name, (role, owner, variable) in plan.symbols.items()
             if name in free
         ),
-        "max_depth": options.max_depth,
-        "tail": options.tail,
+        "max_depth": target.max_depth,
+        "tail": target.tail,
         "is_cached": plan.is_cached(member),
         "is_recursive": bool(plan.sites),
     }

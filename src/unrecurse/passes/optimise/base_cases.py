@@ -11,16 +11,15 @@ import ast
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from unrecurse.analysis.syntax import COMPREHENSIONS, descendants, path_of
+from unrecurse.analysis.syntax import COMPREHENSIONS, path_of
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import load, negation, placed
-from unrecurse.ir.variables import acts_on_the_function, substitute
+from unrecurse.ir.variables import substitute
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.lifetimes import Hold, delivered_after
 from unrecurse.passes.machine.tail_calls import stacked_calls
 from unrecurse.passes.optimise.inline import Marker, parameter_values, size_of
-from unrecurse.passes.optimise.plain_leaves import PlainLeaves
 
 _MOST_CASES = 3
 _ROOM = 24
@@ -88,31 +87,17 @@ def move_base_cases(
     """`counts` says how many cases each procedure gives up."""
     parts = {name: _split(p.body, counts[name]) for name, p in program.procedures.items()}
     cases = {name: found for name, (found, _) in parts.items()}
-    shortcuts = {
-        name: [
-            Case(test, [end])
-            for test, end in PlainLeaves(program.genuine).cases(p, parts[name][1])
-            if _is_small(end)
-        ]
-        for name, p in program.procedures.items()
-    }
 
     def moved(caller: Procedure) -> ir.Block:
         def at_call(stmt: ir.Stmt) -> ir.Block | None:
             if not isinstance(stmt, ir.Call):
                 return None
-            tested = cases[stmt.callee] + shortcuts[stmt.callee] * (not stmt.tail)
+            tested = cases[stmt.callee]
             return _tested(values, caller, stmt, tested, marker) if tested else None
 
         return rewrite(parts[caller.name][1], at_call)
 
     return program.with_bodies(moved)
-
-
-def _is_small(end: ir.Return) -> bool:
-    nodes = list(descendants(end.value))
-    is_plain = not any(isinstance(node, (ast.Lambda, *COMPREHENSIONS)) for node in nodes)
-    return len(nodes) < 8 and is_plain and not acts_on_the_function(end.value)
 
 
 def _tested(

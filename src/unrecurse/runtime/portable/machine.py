@@ -61,16 +61,6 @@ def plain_field(owner: Any, name: str) -> Any:
     return None
 
 
-def remember(table: dict[Any, Any], key: Any, method: Any, receiver: Any, members: Any) -> Any:
-    """The function of a method of `receiver`, if it is one of these members."""
-    for member in members:
-        if is_bound(method, member, receiver):
-            if type(key).__hash__ is not None:
-                table[key] = member
-            return member
-    return None
-
-
 def unbound(name: str) -> Any:
     message = f"cannot access local variable {name!r} where it is not associated with a value"
     raise UnboundLocalError(message)
