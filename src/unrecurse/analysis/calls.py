@@ -51,6 +51,7 @@ class OpenCall(NamedTuple):
     node: ast.AST
     caller: Scope
     callee: str | Outside | Handed
+    kind: str
     shape: Shape
     certain: bool
 
@@ -149,7 +150,7 @@ class CallGraph:
                 hidden += self.flow.constructors(value)
             else:
                 certain = self._is_outright(value, callee, given.scope)
-                self.open_calls.append(OpenCall(node, caller, value, shape, certain))
+                self.open_calls.append(OpenCall(node, caller, value, kind, shape, certain))
         if hidden:
             is_class = self.flow.hierarchy.named(callee, given.scope) is not None
             hidden.reverse()  # `__init__` first, as the likeliest to recurse

@@ -1,1 +1,1 @@
-"""Recursion in a whole codebase: a summary of each file, linked into one graph, then reported."""
+"""`check`: the cycles of a whole codebase, as findings in several formats."""

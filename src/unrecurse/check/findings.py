@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.cycles import cyclic_components
-from unrecurse.check.linking import Edge, Evidence, Graph, link
-from unrecurse.check.project import Project
-from unrecurse.check.summary import Position, State, Summary
+from unrecurse.analysis.project.imports import Project
+from unrecurse.analysis.project.linking import Edge, Evidence, link
+from unrecurse.check.survey import Position, State, Survey
 
 Remedy = Literal["convert", "decorate", "package"]
 Edges = dict[int, list[Edge]]
@@ -67,16 +67,18 @@ class Report(NamedTuple):
     lines: int
 
 
-def examine(files: Sequence[Summary]) -> Report:
-    search = _Search(link(Project(files)))
+def examine(files: Sequence[Survey]) -> Report:
+    search = _Search(files)
     findings = sorted(search.findings(), key=lambda finding: finding.members[0].place)
     return Report(findings, list(search.catches()), len(files), sum(file.lines for file in files))
 
 
 class _Search:
-    def __init__(self, graph: Graph):
-        self.graph = graph
-        self.states = [function.state for _, function in graph.functions]
+    def __init__(self, files: Sequence[Survey]):
+        self.graph = graph = link(Project([file.summary for file in files]))
+        self.surveys = {file.summary: file for file in files}
+        self.states = [state for file in files for state in file.states]
+        self.headers = [header for file in files for header in file.headers]
         self.states += [State.PLAIN] * (len(graph.edges) - len(self.states))
         self.named: set[int] = set()
 
@@ -130,22 +132,29 @@ class _Search:
         return Finding(members, steps, self._remedy(edges, functions))
 
     def _steps(self, caller: int, path: list[Edge]) -> Iterator[Step]:
-        position = (1, 1)
+        position = self.headers[caller]
         for edge in path:
-            position = edge.call.position if edge.call else position
+            if edge.call:
+                position = self.surveys[self.graph.functions[caller][0]].call_positions[edge.call]
             if not self.graph.is_junction(edge.target):
                 callee, place = self._member(edge.target), self._place(caller, position)
                 yield Step(self._member(caller), callee, place, edge.evidence is Evidence.CERTAIN)
-                caller = edge.target
+                caller, position = edge.target, self.headers[edge.target]
 
     def _remedy(self, edges: Edges, functions: list[int]) -> Remedy:
         files = {self.graph.functions[node][0] for node in functions}
-        if len(files) > 1 or _is_installed(files.pop().path):
+        file = files.pop()
+        if files or _is_installed(file.path):
             return "package"
         if any(self.states[node] is State.CONVERTED for node in functions):
             return "decorate"
         explicit = {
-            node: [edge.target for edge in out if edge.call and edge.call.convertible]
+            node: [
+                edge.target
+                for edge in out
+                if edge.call and edge.call.kind != "implicit" and not edge.implicit
+                if edge.call.caller not in self.surveys[file].left_as_written
+            ]
             for node, out in edges.items()
         }
         converted = [len(component) for component in cyclic_components(explicit)]
@@ -155,9 +164,9 @@ class _Search:
         """Call this after `findings`, which learns where the cycles are."""
         graph = self.graph
         for file, first in graph.first_of.items():
-            for function, position, lines in file.handlers:
+            for function, position, calls in self.surveys[file].handlers:
                 out = graph.edges[first + function]
-                covered = [edge for edge in out if edge.call and edge.call.position[0] in lines]
+                covered = [edge for edge in out if edge.call in calls]
                 if path := _shortest_path(covered, self._likely, self._recurses, _HANDLER_REACH):
                     node = path[-1].target
                     deep = self.states[node] in (State.DECORATED, State.CONVERTED)
@@ -175,7 +184,7 @@ class _Search:
     def _member(self, node: int) -> Member:
         file, function = self.graph.functions[node]
         module = self.graph.project.module_name(file)
-        return Member(function.name, module, self._place(node, function.position))
+        return Member(function.name, module, self._place(node, self.headers[node]))
 
     def _place(self, node: int, position: Position) -> Place:
         return Place(self.graph.functions[node][0].path, *position)

@@ -8,8 +8,7 @@ from unrecurse.check import wording
 from unrecurse.check.findings import Finding, Report, examine
 from unrecurse.check.formats import as_json, as_sarif
 from unrecurse.check.memory import one_collection
-from unrecurse.check.summarise import summarise_file
-from unrecurse.check.summary import Summary
+from unrecurse.check.survey import Survey, survey_file
 from unrecurse.cli import output
 from unrecurse.cli.files import SelectionError, python_files
 from unrecurse.rewrite.source import SourceError
@@ -45,9 +44,9 @@ def execute(args: argparse.Namespace) -> int:
         files = python_files(args.paths, force_exclude=args.force_exclude)
     except SelectionError as error:
         return output.fail(error)
-    results = dict(zip(files, output.map_files(summarise_file, files, "Checking"), strict=True))
+    results = dict(zip(files, output.map_files(survey_file, files, "Checking"), strict=True))
     errors = {path: error for path, error in results.items() if isinstance(error, SourceError)}
-    report = examine([result for result in results.values() if isinstance(result, Summary)])
+    report = examine([result for result in results.values() if isinstance(result, Survey)])
 
     if args.format == "text":
         _print_text(report)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from unrecurse.analysis.classes import linearise
 from unrecurse.analysis.cycles import components
-from unrecurse.check.summary import Binding, Callee, Summary, Value
+from unrecurse.analysis.project.summary import Binding, Callee, Summary, Value
 
 # A module or a package, as the parts of its absolute path without `.py` or `__init__.py`.
 Location = tuple[str, ...]

@@ -10,9 +10,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from unrecurse.analysis.names import ANY_NAME, NamePattern
+from unrecurse.analysis.project.imports import ClassRef, FunctionRef, Location, Project, Resolved
+from unrecurse.analysis.project.summary import Call, Callback, Callee, Function, Lookup, Summary
 from unrecurse.analysis.signatures import Shape
-from unrecurse.check.project import ClassRef, FunctionRef, Location, Project, Resolved
-from unrecurse.check.summary import Call, Callback, Function, Lookup, Summary
 
 # These call `visit_*` methods on the user's behalf, from a file that is seldom among those checked.
 _VISITOR_BASES = frozenset(("ast.NodeVisitor", "ast.NodeTransformer"))
@@ -29,10 +29,20 @@ class Evidence(IntEnum):
     NAME = 3  # a method of that name, or a function that was handed over
 
 
+class Entry(NamedTuple):
+    """A function that a call may run, and how it gets there."""
+
+    node: int
+    bound: bool = False  # a receiver fills its first parameter
+    implicit: bool = False  # other code makes the call, as a class calls `__init__`
+
+
 class Edge(NamedTuple):
     target: int
+    bound: bool
+    implicit: bool
     evidence: Evidence
-    call: Call | None = None  # None where it leaves a junction
+    call: Call | None = None  # None where it leaves a junction or a `singledispatch` function
 
 
 class Graph:
@@ -49,6 +59,15 @@ class Graph:
 
     def is_junction(self, node: int) -> bool:
         return node >= len(self.functions)
+
+    def past_junction(self, edge: Edge) -> list[Edge]:
+        """The edges to functions that this edge stands for."""
+        if not self.is_junction(edge.target):
+            return [edge]
+        return [
+            Edge(onward.target, onward.bound, edge.implicit or onward.implicit, *edge[3:])
+            for onward in self.edges[edge.target]
+        ]
 
 
 def link(project: Project) -> Graph:
@@ -67,7 +86,7 @@ class _Linker:
             for name in cls.attributes():
                 self._definers[project.package(cls.file)].setdefault(name, []).append(cls)
         self._neighbours = self._find_neighbours()
-        self._handed: defaultdict[int, list[int]] = defaultdict(list)
+        self._handed: defaultdict[int, list[Entry]] = defaultdict(list)
         for file in project.files:
             self._hand_over(file)
         for file in project.files:
@@ -92,19 +111,18 @@ class _Linker:
     def _hand_over(self, file: Summary) -> None:
         first = self.graph.first_of[file]
         for dotted, function in file.handed_over:
-            for receiver in self._nodes(self.project.resolve(file, dotted)):
-                self._handed[receiver].append(first + function)
+            for receiver in self._entries(self.project.resolve(file, dotted)):
+                self._handed[receiver.node].append(Entry(first + function))
         for dotted, function in file.registered:
-            for generic in self._nodes(self.project.resolve(file, dotted)):
-                position = self.graph.functions[generic][1].position
-                dispatch = Call(generic, function, position, False, False, False)
-                self.graph.edges[generic].append(Edge(first + function, Evidence.IMPORT, dispatch))
+            for generic in self._entries(self.project.resolve(file, dotted)):
+                dispatch = Edge(first + function, False, True, Evidence.IMPORT)
+                self.graph.edges[generic.node].append(dispatch)
 
     def _edges(self, file: Summary, call: Call) -> Iterator[Edge]:
         callee, first = call.callee, self.graph.first_of[file]
-        if isinstance(callee, int):
+        if isinstance(callee, Callee):
             evidence = Evidence.CERTAIN if call.certain else Evidence.SAME_FILE
-            yield Edge(first + callee, evidence, call)
+            yield Edge(first + callee.function, callee.bound, False, evidence, call)
         elif isinstance(callee, str):
             yield from self._direct(self.project.resolve(file, callee), call)
         elif isinstance(callee, Callback):
@@ -123,22 +141,21 @@ class _Linker:
 
     def _direct(self, found: list[Resolved], call: Call) -> Iterator[Edge]:
         is_certain = call.certain and len(found) == 1 and found[0].certain
-        nodes = list(self._nodes(found, None if is_certain else call.shape))
-        for rank, node in enumerate(nodes):
+        for rank, entry in enumerate(self._entries(found, None if is_certain else call.shape)):
             evidence = Evidence.CERTAIN if is_certain and rank == 0 else Evidence.IMPORT
-            yield Edge(node, evidence, call)
+            yield Edge(*entry, evidence, call)
 
     def _via(
-        self, key: object, targets: Iterable[int], evidence: Evidence, call: Call
+        self, key: object, targets: Iterable[Entry], evidence: Evidence, call: Call
     ) -> Iterator[Edge]:
         """An edge to the junction for `key`. Only the first such call draws on `targets`."""
         if key not in self._junctions:
             self._junctions[key] = None
-            if onward := [Edge(target, evidence) for target in dict.fromkeys(targets)]:
+            if onward := [Edge(*target, evidence) for target in dict.fromkeys(targets)]:
                 self._junctions[key] = len(self.graph.edges)
                 self.graph.edges.append(onward)
         if (junction := self._junctions[key]) is not None:
-            yield Edge(junction, evidence, call)
+            yield Edge(junction, False, False, evidence, call)
 
     def _method(self, cls: ClassRef, lookup: Lookup, call: Call) -> Iterator[Edge]:
         name, is_exact = lookup.pattern.prefix, lookup.pattern.suffix is None
@@ -146,7 +163,10 @@ class _Linker:
         if definer:
             yield from self._direct(self._attribute(definer, name, lookup.on_instance), call)
         elif lookup.pattern in _VISITOR_ENTRIES and self._is_visitor(cls):
-            lookup = Lookup(_VISITOR_METHODS, lookup.cls, True, True, False)
+            key = cls, _VISITOR_METHODS, True, call.shape
+            edges = self._via(key, self._overrides(*key), Evidence.IMPORT, call)
+            yield from (edge._replace(implicit=True) for edge in edges)
+            return
         if lookup.pattern.suffix is not None or (lookup.or_subclass and not lookup.skips_own):
             key = cls, lookup.pattern, lookup.on_instance, call.shape
             yield from self._via(key, self._overrides(*key), Evidence.IMPORT, call)
@@ -157,7 +177,7 @@ class _Linker:
 
     def _overrides(
         self, cls: ClassRef, pattern: NamePattern, on_instance: bool, shape: Shape | None
-    ) -> Iterator[int]:
+    ) -> Iterator[Entry]:
         relatives = self._attributes_of_relatives(cls)
         if pattern.suffix is None:
             members = [(each, pattern.prefix) for each in relatives.get(pattern.prefix, ())]
@@ -171,7 +191,7 @@ class _Linker:
             if pattern == ANY_NAME:  # Within one file the analysis has made a better guess.
                 members = [(each, name) for each, name in members if each.file is not cls.file]
         for definer, name in members:
-            yield from self._nodes(self._attribute(definer, name, on_instance), shape)
+            yield from self._entries(self._attribute(definer, name, on_instance), shape)
 
     def _attributes_of_relatives(self, cls: ClassRef) -> dict[str, list[ClassRef]]:
         """The attributes of subclasses, and of the other classes that those mix in."""
@@ -187,25 +207,26 @@ class _Linker:
 
     def _by_name(
         self, package: Location, pattern: NamePattern, shape: Shape | None
-    ) -> Iterator[int]:
+    ) -> Iterator[Entry]:
         for neighbour in self._neighbours[package]:
             definers = self._definers[neighbour]
             is_exact = pattern.suffix is None
             for name in [pattern.prefix] if is_exact else filter(pattern.matches, definers):
                 for definer in definers.get(name, ()):
-                    yield from self._nodes(self._attribute(definer, name, True), shape)
+                    yield from self._entries(self._attribute(definer, name, True), shape)
 
     def _attribute(self, cls: ClassRef, name: str, on_instance: bool) -> list[Resolved]:
         return self.project.expand(cls.file, cls.attributes(on_instance)[name])
 
-    def _nodes(self, found: Iterable[Resolved], shape: Shape | None = None) -> Iterator[int]:
+    def _entries(self, found: Iterable[Resolved], shape: Shape | None = None) -> Iterator[Entry]:
         """The functions that calling these values runs, if they accept a call of this shape."""
         for value, _ in found:
+            is_class = isinstance(value, ClassRef)
             functions = self._constructors(value) if isinstance(value, ClassRef) else [value]
             for file, index, bound in functions:
                 signature = file.functions[index].signature
                 if not shape or (signature and signature.accepts(shape, bound)):
-                    yield self.graph.first_of[file] + index
+                    yield Entry(self.graph.first_of[file] + index, bound, is_class)
 
     def _constructors(self, cls: ClassRef) -> list[FunctionRef]:
         if cls not in self._constructors_of:
