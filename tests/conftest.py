@@ -1,14 +1,42 @@
 import gc
 import os
+import re
 import signal
 
 import pytest
 
-os.environ["UNRECURSE_VERIFY"] = "1"  # check the IR after each stage
+os.environ["UNRECURSE_VERIFY"] = "1"  # check the IR after each pass
 
 
 def pytest_addoption(parser):
     parser.addoption("--update-snapshots", action="store_true", help="rewrite the expected output")
+    parser.addoption(
+        "--strict-skips",
+        action="store_true",
+        help="fail a skipped test, unless its reason names a version of Python or a platform",
+    )
+
+
+EXPECTED_SKIP = re.compile(r"\b3\.\d+|Windows|macOS")
+
+
+def fail_unexpected_skip(report, config):
+    is_skip = report.skipped and not hasattr(report, "wasxfail")
+    if is_skip and config.getoption("--strict-skips"):
+        reason = report.longrepr[2]
+        if not EXPECTED_SKIP.search(reason):
+            report.outcome, report.longrepr = "failed", f"unexpected skip: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return fail_unexpected_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return fail_unexpected_skip((yield), collector.config)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,7 @@
 """The manual's examples run, its links lead somewhere, and imports follow the pipeline."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-LAYERS = "runtime analysis ir legality lower passes emit compiler attach rewrite views check cli"
+LAYERS = (
+    "runtime analysis ir legality lower passes emit compiler jit attach rewrite views check cli"
+)
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")
     for page in PAGES
@@ -40,13 +43,42 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_imports_point_one_way():
-    layers, backwards = LAYERS.split(), []
-    for path in (ROOT / "src/unrecurse").glob("*/**/*.py"):
-        own = layers.index(path.relative_to(ROOT / "src/unrecurse").parts[0])
+def imports_by_module():
+    """What each module of the package imports from it, also inside functions and for types."""
+    source = ROOT / "src"
+    paths = {
+        ".".join(path.relative_to(source).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in source.rglob("*.py")
+    }
+    graph = {name: set() for name in paths}
+    for name, path in paths.items():
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("unrecurse."):
-                other = node.module.split(".")[1]
-                if other in layers[own + 1 :]:
-                    backwards.append((path.name, node.module))
+            if isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names} & paths.keys()
+            elif isinstance(node, ast.ImportFrom) and node.module in paths:
+                whole = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[name] |= {other if other in paths else node.module for other in whole}
+    del graph["unrecurse"]  # it imports each public name only when that is used
+    return graph
+
+
+def test_imports_point_one_way():
+    ranks = {f"unrecurse.{layer}": rank for rank, layer in enumerate(LAYERS.split())}
+
+    def rank_of(module):
+        return ranks.get(".".join(module.split(".")[:2]))
+
+    graph = imports_by_module()
+    assert all(rank_of(module) is not None for module in graph if module.count(".") > 1)
+    backwards = [
+        (module, other)
+        for module, others in graph.items()
+        for other in others
+        if rank_of(module) is not None and (rank_of(other) or 0) > rank_of(module)
+    ]
     assert not backwards
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = imports_by_module()
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= graph.keys()
