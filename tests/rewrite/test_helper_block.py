@@ -11,12 +11,12 @@ from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.helper_block import provide_helpers
 from unrecurse.runtime import portable
 
-BLOCK = "# unrecurse: begin helpers\n_ur_MAX_DEPTH = 7\n# unrecurse: end helpers\n"
+BLOCK = "# unrecurse: begin helpers\n_ur_FIRST_LOOK = 1000\n# unrecurse: end helpers\n"
 
 
 def provided(text):
     document = Document(text)
-    return document.edited(provide_helpers(document, 7)).text
+    return document.edited(provide_helpers(document)).text
 
 
 def every_helper():
@@ -45,7 +45,7 @@ def every_helper():
     ],
 )
 def test_the_block_comes_before_any_code(head, expected):
-    assert provided(head + "x = _ur_MAX_DEPTH\n") == expected + "x = _ur_MAX_DEPTH\n"
+    assert provided(head + "x = _ur_FIRST_LOOK\n") == expected + "x = _ur_FIRST_LOOK\n"
 
 
 def test_names_that_the_file_defines_are_no_helpers():
@@ -54,10 +54,10 @@ def test_names_that_the_file_defines_are_no_helpers():
 
 
 def test_a_later_run_extends_the_block():
-    text = provided(provided("x = _ur_MAX_DEPTH\n") + "y = _ur_builtins.len, _ur_Cache\n")
-    assert text.count("begin helpers") == text.count("_ur_MAX_DEPTH = ") == 1
+    text = provided(provided("x = _ur_FIRST_LOOK\n") + "y = _ur_builtins.len, _ur_Cache\n")
+    assert text.count("begin helpers") == text.count("_ur_FIRST_LOOK = ") == 1
     exec(text, names := {})
-    assert (names["x"], names["y"][0]) == (7, len)
+    assert (names["x"], names["y"][0]) == (1000, len)
     assert provided(text) == text
 
 

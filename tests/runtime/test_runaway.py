@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 from unrecurse.attach.checks.safety_net import protect
-from unrecurse.runtime import runaway
+from unrecurse.runtime import segment_limit
 
 
 def countdown(max_depth, at_bottom=int):
@@ -46,22 +46,10 @@ def test_max_depth_moves_the_limit_and_the_function_stays_usable(max_depth):
 
 
 def test_max_depth_may_exceed_the_default(monkeypatch):
-    monkeypatch.setattr(runaway, "DEFAULT_LEVELS", 2000)
+    monkeypatch.setattr(segment_limit, "DEFAULT_LEVELS", 2000)
     with pytest.raises(RecursionError):
         countdown(None)(4000)
     assert countdown(10_000)(4000) == 4000
-
-
-def test_levels_that_take_much_c_stack_are_stopped_sooner(monkeypatch):
-    def key(n):
-        return sorted([n - 1], key=protected)[0] + 1 if n else 0
-
-    monkeypatch.setattr(runaway, "DEFAULT_SAVED_BYTES", 1_000_000)
-    protected = protect(key, None)
-    with pytest.raises(RecursionError, match="max_depth"):
-        protected(3000)
-    protected = protect(key, 5000)
-    assert protected(3000) == 3000
 
 
 def test_a_low_limit_counts_only_its_own_function():

@@ -17,7 +17,7 @@ from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark
 from unrecurse.rewrite.saving import encode, replace_file
 from unrecurse.rewrite.source import SourceError, read_source, read_stream
-from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
+from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
 STDIN = Path("-")
 
@@ -55,7 +55,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--max-depth",
         type=_depth,
         metavar="N",
-        help=f"where runaway recursion raises RecursionError (default {DEFAULT_MAX_DEPTH:,})",
+        help="where runaway recursion raises RecursionError (default: the larger of"
+        f" {CONVERTED_LEVELS:,} and the recursion limit)",
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--diff", action="store_true", help="print a unified diff")

@@ -22,6 +22,8 @@ from unrecurse.ir.syntax import load
 from unrecurse.runtime.portable import HELPER, PREFIX
 
 _HELPER_MODULES = (
+    "budget",
+    "portable.limits",
     "portable.machine",
     "tracebacks",
     "portable.caches",
@@ -76,7 +78,7 @@ def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
             return None
         if name == PREFIX + "MAX_DEPTH":
             return ast.Constant(max_depth)
-        source = f"levels:{max_depth}" if name == PREFIX + "LEVELS" else _helper_source(name)
+        source = _helper_source(name)
         return _placeholder(source) if source else None
 
     node = finish(function.node, function.member.node, builtin, variable)

@@ -11,16 +11,12 @@ from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.shallow_driver import ShallowDriver
 from unrecurse.compiler.target import Target
 from unrecurse.emit.generator import drive
-from unrecurse.ir.syntax import (
-    become,
-    changed,
-    helper,
-)
+from unrecurse.ir.syntax import become, changed
 from unrecurse.lower.plan import Plan
 
 
 def as_shallow_driver(plan: Plan, target: Target) -> Conversion | None:
-    path = ShallowDriver(plan, target.shallow or LEVELS_UNSEEN)
+    path = ShallowDriver(plan, target.shallow or LEVELS_UNSEEN, target.max_depth)
     if not path.is_possible():
         return None
     conversion, helpers = Conversion(), []
@@ -33,7 +29,7 @@ def as_shallow_driver(plan: Plan, target: Target) -> Conversion | None:
     return conversion
 
 
-def as_generators(plan: Plan) -> Conversion:
+def as_generators(plan: Plan, target: Target) -> Conversion:
     conversion = Conversion()
     done: dict[Scope, ast.AST] = {}
 
@@ -43,7 +39,7 @@ def as_generators(plan: Plan) -> Conversion:
 
     for member in sorted(plan.members, key=lambda member: -len(surroundings(member))):
         node, sites = flattened(plan, member, insert_nested)
-        driven = drive(node, sites, helper("MAX_DEPTH"), callees_of(plan, member))
+        driven = drive(node, sites, ast.Constant(target.max_depth), callees_of(plan, member))
         new = driven.node
         if not isinstance(node, ast.Lambda):
             written = vars(member.node)["decorator_list"]

@@ -34,7 +34,7 @@ from unrecurse.passes.machine.defunctionalize import Machine, defunctionalize, s
 from unrecurse.passes.machine.iterators import name_iterators
 from unrecurse.passes.machine.lifetimes import keep_alive, owned_at_tail_calls, release_values
 from unrecurse.passes.machine.liveness import choose_saves
-from unrecurse.passes.machine.runaway import count_tail_calls, descends_once, limit_depth
+from unrecurse.passes.machine.runaway import Limit, count_tail_calls, descends_once, limit_depth
 from unrecurse.passes.machine.stop_iteration import narrow_stop_handlers
 from unrecurse.passes.machine.structure import structure
 from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
@@ -90,6 +90,7 @@ class Pipeline:
         self.ends = assumed.countdown is not None and assumed.countdown.is_total
         self.is_limited = not target.tail and not self.ends
         self.kept = self.source.names.fresh("kept")  # the list that keeps tail callers' values
+        self.limit = Limit.named(self.source.names, target.max_depth)
         self._for_speed = target.optimise is Optimise.FOR_SPEED
 
     def values_of(self, program: Program) -> Values:
@@ -128,7 +129,7 @@ class Pipeline:
             expand_cleanups,
             _only(self._for_speed, narrow_stop_handlers),
             name_iterators,
-            _only(self.is_limited, partial(count_tail_calls, countdown=self.assumed.countdown)),
+            _only(self.is_limited, partial(count_tail_calls, self.limit, self.assumed.countdown)),
         )
         values = self.values_of(program)
         program = _run(
@@ -153,7 +154,7 @@ class Pipeline:
         machine, target = self.machine, self.target
         body = tidy_exits(structure(machine, start))
         if self.is_limited:
-            body = limit_depth(machine, body, target.max_depth, target.starts_with_plain_calls)
+            body = limit_depth(machine, body, self.limit, target.starts_with_plain_calls)
         return machine.generators.around(tidy_releases(body) if target.optimise else body)
 
     def _mark_tail_calls(self, program: Program, values: Values) -> Program:

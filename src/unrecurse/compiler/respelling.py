@@ -7,7 +7,7 @@ from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.syntax import children, descendants, docstring
 from unrecurse.compiler.registration import Registration
 from unrecurse.emit.finish import finish
-from unrecurse.ir.syntax import Node, call, changed, expression, helper, load, placed
+from unrecurse.ir.syntax import Node, changed, helper, load, placed
 from unrecurse.lower.plan import Plan
 from unrecurse.runtime.portable import PREFIX
 
@@ -36,8 +36,6 @@ def finished(plan: Plan, node: Node, member: Scope, registration: Registration |
         return None if plan.hides_builtin(name) else load(name)
 
     def variable(name: str) -> ast.expr | None:
-        if name == PREFIX + "LEVELS":
-            return call(builtin("range") or expression("range"), [helper("MAX_DEPTH")])
         return registration.variable(name, member if in_place else None) if registration else None
 
     header = {field: vars(node)[field] for field in _HEADER if field in vars(node)}

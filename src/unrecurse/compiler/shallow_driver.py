@@ -14,7 +14,7 @@ from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import Function, descendants, docstring
 from unrecurse.compiler.driving import flattened
 from unrecurse.emit.generator import Callees, drive
-from unrecurse.ir.syntax import bare_signature, changed, copy, define, expression, helper, placed
+from unrecurse.ir.syntax import bare_signature, changed, copy, define, expression, placed
 from unrecurse.lower.arguments import accepts, has_stars, may_patch_defaults
 from unrecurse.lower.plan import Plan
 from unrecurse.runtime.portable import PREFIX
@@ -23,9 +23,10 @@ _BUDGET = PREFIX + "budget"
 
 
 class ShallowDriver:
-    def __init__(self, plan: Plan, budget: int):
+    def __init__(self, plan: Plan, budget: int, max_depth: int | None):
         self.plan = plan
         self.budget = budget
+        self.max_depth = max_depth
         self._named = {member.name: member for member in plan.members}
 
     def is_possible(self) -> bool:
@@ -68,7 +69,7 @@ class ShallowDriver:
             return None
         self._redirect(sites, "DEEP", "0")
         private = self._private(member, "deep", node)
-        driven = drive(private, sites, helper("MAX_DEPTH"), Callees(private.name, False))
+        driven = drive(private, sites, ast.Constant(self.max_depth), Callees(private.name, False))
         return None if driven.left else driven.node
 
     def _written(self, member: Scope, callee: str, budget: str) -> Function:

@@ -6,7 +6,8 @@ import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
-from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
+from unrecurse.runtime.budget import DEFAULT_LEVELS
+from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
 Style = Literal["loop", "fast", "generator"]
 
@@ -34,7 +35,7 @@ def _forced_optimise() -> Optimise:
 @dataclass(frozen=True)
 class Target:
     style: Style = "loop"
-    max_depth: int = DEFAULT_MAX_DEPTH
+    max_depth: int | None = None  # the user's, if any
     # Every recursive call must be a tail call, and there is no limit.
     tail: bool = False
     # The code runs beside unrecurse, as the decorator's does. Converted source stands alone.
@@ -45,10 +46,15 @@ class Target:
 
     def __post_init__(self) -> None:
         # `itertools.repeat` takes no more, and no memory holds as much.
-        object.__setattr__(self, "max_depth", min(self.max_depth, sys.maxsize))
+        object.__setattr__(self, "max_depth", self.max_depth and min(self.max_depth, sys.maxsize))
+
+    @property
+    def levels(self) -> int:
+        """The depth that is always allowed. A raised recursion limit adds to the default."""
+        return self.max_depth or (DEFAULT_LEVELS if self.has_runtime else CONVERTED_LEVELS)
 
     @property
     def starts_with_plain_calls(self) -> bool:
         """Whether the first levels may use the interpreter's stack."""
-        is_off = self.shallow == 0 or self.tail or self.max_depth < _LEAST_LIMIT_FOR_PLAIN_CALLS
+        is_off = self.shallow == 0 or self.tail or self.levels < _LEAST_LIMIT_FOR_PLAIN_CALLS
         return self.style == "fast" and not is_off

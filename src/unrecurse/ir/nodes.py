@@ -461,9 +461,7 @@ class With(Stmt):
 class Tick(Stmt):
     """Where a machine goes one level deeper. The runaway check is put here or on a loop around."""
 
-    def __init__(
-        self, at: ast.AST | None = None, pushes: Literal["nothing", "one", "many"] = "one"
-    ):
+    def __init__(self, at: ast.AST | None = None, pushes: Literal["nothing", "one"] = "one"):
         self.at = at
         self.pushes = pushes
         self._complete()

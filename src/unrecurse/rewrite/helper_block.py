@@ -8,7 +8,6 @@ from itertools import pairwise
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.library import Helper, Library
 from unrecurse.rewrite.markers import HELPERS_BEGIN, HELPERS_END
-from unrecurse.rewrite.printer.literals import constant
 from unrecurse.rewrite.printer.statements import DEFINITIONS
 from unrecurse.runtime.portable import PREFIX
 
@@ -27,7 +26,7 @@ def existing_limit(document: Document) -> int | None:
     return None
 
 
-def provide_helpers(document: Document, max_depth: int) -> list[Edit]:
+def provide_helpers(document: Document) -> list[Edit]:
     """Add the block, or extend it, so that it defines every helper that the file names."""
     module = document.module
     missing = {
@@ -38,14 +37,9 @@ def provide_helpers(document: Document, max_depth: int) -> list[Edit]:
     }
     if not missing:
         return []
-    present = {*module.root.bindings, LIMIT}
+    present = set(module.root.bindings)
     shadowed: Container[str] = vars(builtins) if module.has_star_import else module.root.bindings
-    added = []
-    if missing != {LIMIT}:
-        added = Library(shadowed).helpers(missing, present, document.indent_unit)
-    if LIMIT in missing:
-        text = f"{LIMIT} = {constant(max_depth)}"
-        added.insert(0, Helper(ast.parse(text).body[0], text))
+    added = Library(shadowed).helpers(missing, present, document.indent_unit)
     if not added:
         return []
     if lines := document.markers.helper_lines:

@@ -30,7 +30,6 @@ from unrecurse.rewrite.remarks import (
 from unrecurse.rewrite.selection import independent, is_named, names_of, open_cycles
 from unrecurse.rewrite.source import SourceError, check_compiles, check_size
 from unrecurse.rewrite.splice import splice
-from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH
 
 
 @dataclass
@@ -80,9 +79,7 @@ class _Job:
         self.compiler = compiler
         self.document = document
         self.functions = set(functions)
-        existing = existing_limit(document)
-        self.defaults = Target(style, max_depth or existing or DEFAULT_MAX_DEPTH)
-        self.block_limit = existing or self.defaults.max_depth
+        self.defaults = Target(style, max_depth or existing_limit(document))
         self.uses = find_uses(document)
         self.decorated = {self._place(use.target): use for use in self.uses if use.target}
         self.tried: set[Place] = set()
@@ -167,7 +164,7 @@ class _Job:
             self.converted |= self._names(attempt.cycle for attempt in attempts)
             self.remarks += (remark for attempt in attempts for remark in attempt.remarks)
             spliced = self._edited(attempts)
-            self.document = spliced.edited(provide_helpers(spliced, self.block_limit))
+            self.document = spliced.edited(provide_helpers(spliced))
         return bool(attempts)
 
     def _options(self, cycle: Cycle) -> Target:
@@ -194,8 +191,7 @@ class _Job:
                 verdict = "is converted without tail=True"
                 self.remarks.append(refused(document, refusal, members, verdict))
             return attempt
-        is_shared = options.max_depth == self.block_limit
-        spellings = {} if is_shared else {LIMIT: constant(options.max_depth)}
+        spellings = {LIMIT: constant(options.levels)}
         remarks = [refused(document, call, members, PARTLY_CONVERTED) for call in conversion.left]
         return _Attempt(cycle, options, splice(document, conversion, spellings), remarks)
 

@@ -13,9 +13,11 @@ import sys
 from types import CoroutineType, GeneratorType
 
 from unrecurse.runtime import runaway
+from unrecurse.runtime.budget import Budget
 from unrecurse.runtime.errors import raise_unchanged
 from unrecurse.runtime.gauge import current_stack
-from unrecurse.runtime.segments import hop
+from unrecurse.runtime.hopping import call_with_room
+from unrecurse.runtime.segment_limit import limit_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +28,16 @@ _steps = 0  # of all relays; where it has not moved, there is no lower relay to 
 
 
 class Relay:
-    __slots__ = ("_below", "_driver", "_in_handler", "_inner", "_max_depth", "_outcome", "_span")
+    __slots__ = (
+        "_below",
+        "_budget",
+        "_driver",
+        "_in_handler",
+        "_inner",
+        "_max_depth",
+        "_outcome",
+        "_span",
+    )
 
     def __init__(self, inner: Any, max_depth: int | None) -> None:
         self._inner = inner
@@ -36,6 +47,7 @@ class Relay:
         self._outcome: list[BaseException] = []  # how `inner` ended under the driver
         self._span = 0  # the levels since the relay above
         self._in_handler = False
+        self._budget: Budget | None = None
 
     def __iter__(self) -> Any:
         return self
@@ -55,7 +67,7 @@ class Relay:
 
     def close(self) -> None:
         (self._driver or self)._release()
-        hop(self._inner.close, self._max_depth)
+        call_with_room(self._inner.close, self._max_depth)
 
     def _step(self, method: str, arguments: list[tuple[object, ...]]) -> Any:
         global _steps
@@ -69,7 +81,8 @@ class Relay:
             lowest = self._below[-1] if self._below else self
             _steps = before = _steps + 1
             try:
-                item = hop(getattr(lowest._inner, method), self._max_depth, *arguments.pop())
+                step = getattr(lowest._inner, method)
+                item = call_with_room(step, self._max_depth, *arguments.pop())
             except BaseException as outcome:
                 if runaway.is_runaway(outcome):
                     lowest._inner.close()  # A coroutine that was never reached would warn.
@@ -81,10 +94,21 @@ class Relay:
                 continue
             if _steps == before or not self._adopt(lowest._inner):
                 return item
-            limit = runaway.limit_for(current_stack().top, self._max_depth)
-            if sum(relay._span for relay in self._below) <= limit:
+            try:
+                self._check_depth()
+            except RecursionError as error:
+                method, arguments = "throw", [(error.with_traceback(None),)]
+            else:
                 return item
-            method, arguments = "throw", [(runaway.runaway_error(limit),)]
+
+    def _check_depth(self) -> None:
+        """The links that are stepped directly are on no segment, so nothing else counts them."""
+        levels = sum(relay._span for relay in self._below)
+        limit = limit_for(current_stack().top, self._max_depth)
+        if levels > limit:
+            raise runaway.out_of_levels(limit)
+        self._budget = self._budget or Budget()
+        self._budget.check(levels, self._max_depth)
 
     def _adopt(self, link: Any) -> bool:
         """Take over the next relay down, if nothing but delegation leads to it."""

@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 
     from greenlet import greenlet
 
-    from unrecurse.runtime.runaway import Census
-    from unrecurse.runtime.switching import Scheduler
+    from unrecurse.runtime.budget import Budget
+    from unrecurse.runtime.scheduler import Scheduler
 
+    Census = dict[int, int]  # live activations, by the id of their code
     Credits = tuple[tuple[bool, ...], tuple[bool, ...]]  # for calls, and for entries
 
 # The frames that are set aside for each credit.
@@ -49,7 +50,7 @@ class Segment:
     scheduler: Scheduler | None = None
     census: Census | None = None
     max_depth = 0  # the highest that was asked for on the way here
-    saved_bytes = 0  # of C stack, that the segments below have had to move to the heap
+    budget: Budget | None = None  # shared by all segments but the first
     collection: object = None  # of garbage, that was under way when it began
     outgrown = False  # some call has hopped out of it
 

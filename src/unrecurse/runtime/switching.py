@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from contextvars import copy_context
 
+from unrecurse.runtime.budget import Budget
 from unrecurse.runtime.collector import current_collection
 from unrecurse.runtime.errors import raise_unchanged
 from unrecurse.runtime.gauge import Segment, Stack
@@ -12,6 +13,8 @@ from unrecurse.runtime.stack_depth import room_left
 
 try:
     from greenlet import GreenletExit, getcurrent, greenlet
+
+    from unrecurse.runtime.scheduler import Scheduler
 except ImportError:
     HAVE_GREENLET = False
 else:
@@ -40,27 +43,6 @@ def refusal(segment: Segment) -> str | None:
     if current is not segment.greenlet and (segment.outer or current.parent is not None):
         return "it is running in another library's greenlet"
     return None
-
-
-class Scheduler:
-    """Starts segments. A greenlet inherits the depth of the one that starts it, so all are started
-    from this one, which stays as shallow as it began. Their C stacks take turns in the same place.
-    """
-
-    def __init__(self, segment: Segment) -> None:
-        self.base = segment.limit - room_left(segment.limit - segment.base) + FRAMES_TO_SWITCH
-        self._waiting: list[greenlet | None] = []
-        # The loop is all in C: there is no frame in which Ctrl-C could strike, or a tracer stop.
-        starts = map(greenlet.switch, iter(self._waiting.pop, None))
-        self._loop = greenlet(map(any, [starts]).__next__)
-
-    def start(self, fresh: greenlet) -> Any:
-        self._waiting.append(fresh)
-        return self._loop.switch()
-
-    def stop(self) -> None:
-        self._waiting.append(None)
-        self._loop.switch()
 
 
 def call_on_new_segment(
@@ -94,14 +76,13 @@ def call_on_new_segment(
     # The collector keeps list heads on the C stack, so its segment must stay where it is.
     collection = current_collection()
     shared = outer.scheduler if collection is None or collection is outer.collection else None
-    scheduler = shared or Scheduler(outer)
+    scheduler = shared or Scheduler(_depth_in(outer) + FRAMES_TO_SWITCH)
     segment = Segment(outer, scheduler.base)
     segment.greenlet = fresh
     segment.collection = collection
     segment.scheduler = scheduler
     segment.max_depth = max(outer.max_depth, max_depth or 0)
-    if outer.outer:
-        segment.saved_bytes = outer.saved_bytes + getattr(outer.outer.greenlet, "_stack_saved", 0)
+    segment.budget = outer.budget or Budget()
     outer.outgrown = True
     try:
         stack.top = segment
@@ -121,6 +102,11 @@ def call_on_new_segment(
     if not segment.outgrown:
         outer.note_brief_hop()
     return result
+
+
+def _depth_in(segment: Segment) -> int:
+    """The depth that the interpreter has counted, in the running segment."""
+    return segment.limit - room_left(segment.limit - segment.base)
 
 
 def _run_to_the_end(fresh: greenlet, scheduler: Scheduler) -> Any:

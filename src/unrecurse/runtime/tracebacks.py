@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from types import FunctionType, TracebackType
 
-from unrecurse.runtime.runaway import is_runaway, runaway_error
+from unrecurse.runtime.runaway import is_runaway
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,6 @@ def show_pending(
     error, entry = _current()
     if isinstance(error, MemoryError) and isinstance(stack, list) and len(stack) > _HUGE_STACK:
         stack.clear()  # the traceback would hold it, and leave no memory to handle the error with
-    _recognise_runaway(error)
     # An interrupt may strike an instruction that has no line.
     line, frame = entry.tb_lineno or entry.tb_frame.f_code.co_firstlineno, entry.tb_frame
     name = next((name for first, last, name in functions if first <= line <= last), None)
@@ -51,16 +50,6 @@ def show_pending(
     for _, place in zip(range(CALLS_SHOWN), _pending(stack, top, frames, mark), strict=False):
         head = _entry(frame, place, head, -1)
     BaseException.with_traceback(error, head)
-
-
-def _recognise_runaway(error: BaseException) -> None:
-    """Have the machine's error explained, and printed briefly, as that of the segments is."""
-    if type(error) is RecursionError and not is_runaway(error):
-        _, is_ours, limit = str(error).removesuffix(")").partition(" (max_depth=")
-        if is_ours and limit.isdecimal():
-            explained = runaway_error(int(limit))
-            error.args = explained.args
-            vars(error).update(vars(explained))
 
 
 def _pending(

@@ -22,7 +22,7 @@ def helpers():
     return found
 
 
-def drive_all(text, limit=portable.DEFAULT_MAX_DEPTH, skip=()):
+def drive_all(text, limit=None, skip=()):
     """The tree of `text` with all its functions driven, except those named in `skip`."""
     tree = ast.parse(textwrap.dedent(text))
     # Children come before parents, so each function is rewritten after those inside it.
@@ -54,7 +54,7 @@ def _driven(node, limit, skip):
     return node
 
 
-def load_driven(text, limit=portable.DEFAULT_MAX_DEPTH):
+def load_driven(text, limit=None):
     """The globals of `text` once driven. Its function `main` stays as written."""
     scope = {"__name__": "program", **helpers()}
     exec(compile(drive_all(text, limit, skip=("main",)), "program.py", "exec"), scope)

@@ -23,7 +23,7 @@ from unrecurse.compiler.decorate import (
 from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
-from unrecurse.runtime.portable import DEFAULT_MAX_DEPTH, PREFIX
+from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.stack_depth import room_left
 
 _AMPLE_ROOM = 500  # frames
@@ -44,7 +44,7 @@ def build(
     Under `tail`, raises ValueError for a call that cannot be a jump. Raises RecursionError if the
     caller has left too little of the stack to compile in.
     """
-    target = Target("fast", max_depth or DEFAULT_MAX_DEPTH, tail, has_runtime=True)
+    target = Target("fast", max_depth, tail, has_runtime=True)
     with without_warnings():  # the user has seen them, when the file was imported
         try:
             found = locate(text, function)
@@ -149,7 +149,7 @@ def _with_checked_closures(
 def _described(file: SourceFile, unit: Unit, target: Target) -> dict[str, Any]:
     plan, member = unit.plan, unit.member
     makers = [
-        compile_maker(unit, part, target.max_depth, file.filename)
+        compile_maker(unit, part, target.levels, file.filename)
         for part in (unit.functions, [unit.front])
     ]
     members = [member, *(m for m in plan.members if m is not member and unit.kind != "driven")]

@@ -59,7 +59,7 @@ class Blueprint:
     def __init__(self, data: dict[str, Any]):
         self.kind: str = data["kind"]
         self.members = data["members"]
-        self.max_depth: int = data["max_depth"]
+        self.max_depth: int | None = data["max_depth"]
         self.is_cached: bool = data["is_cached"]
         self.tail: bool = data["tail"]
         self._entry, self._front = map(_Maker, data["codes"])
@@ -161,7 +161,5 @@ def _with_helpers(constant: Any) -> Any:
 def _helper(module: str, attribute: str) -> Any:
     if module == "segments":
         return NAMES[attribute]
-    if module == "levels":
-        return range(int(attribute))
     __import__(module)
     return getattr(sys.modules[module], attribute)

@@ -1,32 +1,61 @@
 """Ends a recursion that has no end with RecursionError, at the least cost that will do.
 
-- Where all calls are one loop, that loop is a `for` over `range(MAX_DEPTH)`.
-- Otherwise each call spends some fuel, and the one that finds none looks at the stack.
+    stack.append(n)      ->      stack.append(n)
+    <tick>                       if len(stack) > next_look:
+                                     next_look, budget = look(len(stack), max_depth, budget)
+
+- Where all calls are one loop, that loop is a `for` over the turns until the next look.
+- Where speed matters, each call spends some fuel, and only the one that finds none tests the depth.
 - Tail calls leave no frame, so where they mix with others they are counted in a variable.
 """
 
 import ast
+from collections.abc import Callable
+from typing import NamedTuple
 
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure, Program, rewrite
+from unrecurse.ir.program import Names, Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, placed, statement, store
 from unrecurse.passes.facts.countdown import Countdown, lowers
 from unrecurse.passes.machine.defunctionalize import Machine
 from unrecurse.passes.optimise.inline import size_of
 from unrecurse.passes.optimise.simplify import tidy_exits
-from unrecurse.runtime.portable.machine import watch
+from unrecurse.runtime.portable.limits import FIRST_LOOK, first_look
 
 _COPIES = 4  # of a short loop's body, so that fewer turns are counted
 _LONGEST_UNROLLED = 30
+_FUEL = 256  # the largest int that the interpreter need not allocate
 
 
-def _runaway(at: ast.AST | None) -> ir.Stmt:
-    return ir.Do(placed(statement("raise _ur_too_deep(_ur_MAX_DEPTH)"), at))
+class Limit(NamedTuple):
+    """The user's limit, if any, and the two variables that `runtime.budget.look` assigns."""
 
+    max_depth: int | None
+    next_look: str
+    budget: str
 
-def _check(amount: ast.expr, at: ast.AST | None) -> ir.Stmt:
-    return ir.If(expression("N > _ur_MAX_DEPTH", N=amount), [_runaway(at)])
+    @classmethod
+    def named(cls, names: Names, max_depth: int | None) -> "Limit":
+        return cls(max_depth, names.fresh("next_look"), names.fresh("budget"))
+
+    def create(self) -> ir.Block:
+        first = ast.Constant(first_look(self.max_depth))
+        return [ir.let(self.next_look, first), ir.let(self.budget, ast.Constant(None))]
+
+    def look(self, depth: ast.expr, at: ast.AST | None) -> ir.Stmt:
+        look = statement(
+            "NEXT, BUDGET = _ur_look(DEPTH, LIMIT, BUDGET)",
+            NEXT=self.next_look,
+            BUDGET=self.budget,
+            DEPTH=depth,
+            LIMIT=ast.Constant(self.max_depth),
+        )
+        return ir.Do(placed(look, at))
+
+    def check(self, depth: ast.expr, at: ast.AST | None) -> ir.Stmt:
+        is_due = expression("DEPTH > NEXT", DEPTH=depth, NEXT=self.next_look)
+        return ir.If(is_due, [self.look(depth, at)])
 
 
 def descends_once(program: Program) -> bool:
@@ -67,7 +96,7 @@ def _tail_calls_may_not_end(program: Program, countdown: Countdown | None) -> bo
     return bool(list(cyclic_components(graph)))
 
 
-def count_tail_calls(program: Program, countdown: Countdown | None) -> Program:
+def count_tail_calls(limit: Limit, countdown: Countdown | None, program: Program) -> Program:
     if descends_once(program) or not _tail_calls_may_not_end(program, countdown):
         return program
     count = program.names.fresh("tail_calls")
@@ -78,7 +107,7 @@ def count_tail_calls(program: Program, countdown: Countdown | None) -> Program:
         if not stmt.tail:
             return [stmt.but(args=[*stmt.args, load(count)])]
         more = expression("N + 1", N=count)
-        return [_check(load(count), stmt.at), stmt.but(args=[*stmt.args, more])]
+        return [limit.check(load(count), stmt.at), stmt.but(args=[*stmt.args, more])]
 
     def extended(procedure: Procedure) -> Procedure:
         body = rewrite(procedure.body, counted)
@@ -88,57 +117,72 @@ def count_tail_calls(program: Program, countdown: Countdown | None) -> Program:
     return program.with_procedures(extended)._replace(initial=initial)
 
 
-def limit_depth(machine: Machine, body: ir.Block, max_depth: int, unrolls: bool) -> ir.Block:
+def limit_depth(machine: Machine, body: ir.Block, limit: Limit, for_speed: bool) -> ir.Block:
     """Replace the ticks of a structured machine."""
+    checked = _checked(machine, body, limit, for_speed)
+    return [*limit.create(), *checked] if limit.budget in ir.touched(checked) else checked
+
+
+def _checked(machine: Machine, body: ir.Block, limit: Limit, for_speed: bool) -> ir.Block:
     layout, names = machine.layout, machine.program.names
     if descends_once(machine.program):
-        if counted := _count_the_one_loop(machine, body, unrolls):
+        if counted := _count_the_one_loop(machine, body, limit, for_speed):
             return counted
         level = names.fresh("level")
         step = ir.Do(statement("N += 1", N=level))
-        return [ir.let(level, ast.Constant(0)), *_at_ticks(body, [step], load(level))]
+        counted = _at_ticks(body, lambda at: [step, limit.check(load(level), at)])
+        return [ir.let(level, ast.Constant(0)), *counted]
     body = rewrite(body, lambda s: [] if isinstance(s, ir.Tick) and s.pushes == "nothing" else None)
-    if layout.shape == "counter":
-        return _at_ticks(body, [], load(layout.stack))
-    if layout.handles:  # where the error may be handled, it must come again at the same depth
-        return _at_ticks(body, [], expression("len(STACK)", STACK=layout.stack))
+    if layout.shape in ("counter", "none"):
+        return _at_ticks(body, lambda at: [limit.check(load(layout.stack), at)])
+    text = "len(STACK)" if layout.width == 1 else "len(STACK) // WIDTH"
+    depth = expression(text, STACK=layout.stack, WIDTH=layout.width)
+    # Where the error may be handled, it must come again at the same depth.
+    if layout.handles or not for_speed:
+        return _at_ticks(body, lambda at: [limit.check(depth, at)])
     fuel = names.fresh("fuel")
-    look = expression("_ur_watch(STACK, _ur_MAX_DEPTH, N)", STACK=layout.stack, N=layout.width)
-    spent = expression("FUEL - 1 or LOOK", FUEL=fuel, LOOK=look)
-
-    def watched(stmt: ir.Stmt) -> ir.Block | None:
-        if not isinstance(stmt, ir.Tick):
-            return None
-        return [ir.let(fuel, look if stmt.pushes == "many" else spent, stmt.at)]
-
-    start = ir.let(fuel, ast.Constant(watch([], max_depth, 1)))
-    return [start, *rewrite(body, watched)] if layout.frames else body
+    refill, spend = ir.let(fuel, ast.Constant(_FUEL)), ir.Do(statement("N -= 1", N=fuel))
+    is_spent = expression("not N", N=fuel)
+    return [
+        refill,
+        *_at_ticks(body, lambda at: [spend, ir.If(is_spent, [refill, limit.check(depth, at)])]),
+    ]
 
 
-def _at_ticks(body: ir.Block, first: ir.Block, amount: ast.expr) -> ir.Block:
-    return rewrite(
-        body, lambda s: [*first, _check(amount, s.at)] if isinstance(s, ir.Tick) else None
-    )
+def _at_ticks(body: ir.Block, code: Callable[[ast.AST | None], ir.Block]) -> ir.Block:
+    return rewrite(body, lambda stmt: code(stmt.at) if isinstance(stmt, ir.Tick) else None)
 
 
 def _ticks(block: ir.Block) -> list[ir.Stmt]:
     return [stmt for stmt in ir.walk(block) if isinstance(stmt, ir.Tick)]
 
 
-def _count_the_one_loop(machine: Machine, body: ir.Block, unrolls: bool) -> ir.Block | None:
+def _count_the_one_loop(
+    machine: Machine, body: ir.Block, limit: Limit, unrolls: bool
+) -> ir.Block | None:
     """Only if each turn of the loop is a call, so that no other jump is counted as one."""
     loops = [stmt for stmt in ir.walk(body) if isinstance(stmt, ir.Loop) and _ticks([stmt])]
     if len(loops) != 1 or not _always_ticks(loops[0]):
         return None
     loop, names = loops[0], machine.program.names
-    turn, each = "_turn" if "_" in names.taken else "_", loop.body
-    # A short loop starts sooner over a range, and a long one runs faster without its ints.
-    turns = expression("_ur_repeat(None, _ur_MAX_DEPTH)" if machine.layout.frames else "_ur_LEVELS")
-    if unrolls and machine.layout.frames and size_of(each) < _LONGEST_UNROLLED:
-        each = each * _COPIES
-        turns = expression("_ur_repeat(None, _ur_MAX_DEPTH // N + 1)", N=_COPIES)
+    copies = 1
+    if unrolls and machine.layout.frames and size_of(loop.body) < _LONGEST_UNROLLED:
+        copies = _COPIES
+    turn = "_turn" if "_" in names.taken else "_"
     target = store(names.fresh(turn) if turn in names.taken else turn)
-    counted = [ir.For(target, turns, each), _runaway(_ticks(each)[0].at)]
+    turns, level = names.fresh("turns"), names.fresh("level")
+    count = first_look(limit.max_depth) // copies
+    first = expression("_ur_FIRST_TURNS" if count == FIRST_LOOK else "_ur_repeat(None, N)", N=count)
+    left = "NEXT - LEVEL" if copies == 1 else f"(NEXT - LEVEL) // {copies}"
+    stretch: ir.Block = [
+        ir.For(target, load(turns), loop.body * copies),
+        ir.let(level, expression("NEXT + 1", NEXT=limit.next_look)),
+        limit.look(load(level), _ticks(loop.body)[0].at),
+        ir.let(
+            turns, expression(f"_ur_repeat(None, {left} + 1)", NEXT=limit.next_look, LEVEL=level)
+        ),
+    ]
+    counted = [ir.let(turns, first), ir.Loop(stretch)]
     return rewrite(body, lambda stmt: counted if stmt is loop else None)
 
 

@@ -35,14 +35,14 @@ FUNCTION_ENTRY = "def entry({parameters}): {start}; return _ur_twin.run(_ur_step
 class Twin:
     __slots__ = ("kind", "limit", "run", "steps")
 
-    def __init__(self, steps: Any, kind: int, limit: int, run: Any) -> None:
+    def __init__(self, steps: Any, kind: int, limit: int | None, run: Any) -> None:
         self.steps = steps
         self.kind = kind
         self.limit = limit
         self.run = run
 
 
-def driver(limit: int) -> Callable[[Any], Any]:
+def driver(limit: int | None) -> Callable[[Any], Any]:
     """The decorator that makes a plain function from its twin."""
     return lambda steps: make_entry(Twin(steps, FUNCTION, limit, run_steps), FUNCTION_ENTRY, STEPS)
 

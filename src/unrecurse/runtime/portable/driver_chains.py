@@ -17,11 +17,10 @@ from unrecurse.runtime.portable.driver_errors import (
     Trail,
     hidden,
     raising,
-    runaway,
 )
 from unrecurse.runtime.portable.driver_handlers import inheriting, while_handling
 from unrecurse.runtime.portable.driver_levels import Ask, Level, Reyield, Reyields
-from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_spontaneous, run_steps
+from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_spontaneous, refusal, run_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,9 +113,10 @@ class Chain(Wrapper):
     def push(self, level: Level, handled: BaseException | None) -> Any:
         """Give the reply for whichever level is then the innermost."""
         stack, parent = self.stack, self.inner
-        if len(stack.pending) + self.depth >= stack.room + (self.throws is not None):
+        depth = len(stack.pending) + self.depth - (self.throws is not None)
+        if depth >= stack.room and (reply := refusal(stack, depth)):
             level.steps.close()
-            return runaway(stack.limit)
+            return reply
         own = level.handled
         if own is None or own is (sys.exc_info()[1] if handled is None else handled):
             level.handled = parent.handled

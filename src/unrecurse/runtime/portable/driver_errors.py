@@ -78,7 +78,3 @@ THROW: Any = FINISHED.throw if sys.implementation.name == "cpython" else throw_o
 def raising(error: BaseException) -> Callable[[], Any]:
     """A function that raises `error` once, and then no longer holds it. It has no frame."""
     return map(THROW, map(list.pop, ([error],))).__next__
-
-
-def runaway(limit: int) -> Callable[[], Any]:
-    return raising(RecursionError(f"maximum recursion depth exceeded (max_depth={limit})"))

@@ -62,21 +62,21 @@ GENERATOR_ENTRY = OPENING + YIELDING
 COROUTINE_ENTRY = "async " + OPENING + AWAITING
 
 
-def generator_driver(limit: int) -> Callable[[Any], Any]:
+def generator_driver(limit: int | None) -> Callable[[Any], Any]:
     """The decorator that makes a generator function from its twin."""
     return lambda steps: make_entry(
         Twin(steps, GENERATOR, limit, Outermost), GENERATOR_ENTRY, SUSPENDING_STEPS
     )
 
 
-def coroutine_driver(limit: int) -> Callable[[Any], Any]:
+def coroutine_driver(limit: int | None) -> Callable[[Any], Any]:
     """The decorator that makes a coroutine function from its twin."""
     return lambda steps: make_entry(
         Twin(steps, COROUTINE, limit, Outermost), COROUTINE_ENTRY, SUSPENDING_STEPS
     )
 
 
-def driven(steps_function: Any, limit: int) -> Any:
+def driven(steps_function: Any, limit: int | None) -> Any:
     """The entry for a twin of any kind that `emit.generator.steps` wrote."""
     code = steps_function.__code__
     if code.co_flags & 0x80:
@@ -95,7 +95,7 @@ class Outermost(Chain):
 
     __slots__ = ("errors", "limit")
 
-    def __init__(self, steps: Any, limit: int) -> None:
+    def __init__(self, steps: Any, limit: int | None) -> None:
         Chain.__init__(self, steps)
         self.limit = limit
         self.errors: list[Any] = []

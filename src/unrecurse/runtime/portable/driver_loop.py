@@ -17,6 +17,7 @@ import functools
 import sys
 from types import GeneratorType
 
+from unrecurse.runtime.budget import look
 from unrecurse.runtime.portable.driver_errors import (
     CALLS_SHOWN,
     HANDLER,
@@ -24,8 +25,8 @@ from unrecurse.runtime.portable.driver_errors import (
     first_shown,
     hidden,
     raising,
-    runaway,
 )
+from unrecurse.runtime.portable.limits import first_look
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,12 +38,25 @@ MARKED_NAME = "__qualname__" if sys.hexversion < 0x030A0000 else "__name__"
 
 
 class Stack:
-    """The `pending` steps. `room` is `limit`, less the levels that wrappers hold inside them."""
+    """The `pending` steps. `room` is `next_look`, less the levels that wrappers hold in them."""
 
-    __slots__ = ("limit", "pending", "room")
-    limit: int
+    __slots__ = ("budget", "limit", "next_look", "pending", "room")
+    budget: Any
+    limit: int | None
+    next_look: int
     pending: list[Any]  # A subclass of list would be slow to index.
     room: int
+
+
+def refusal(stack: Stack, depth: int) -> Any:
+    """None if a call may be made at `depth`, which has reached `room`. Otherwise its reply."""
+    lent = stack.next_look - stack.room
+    try:
+        stack.next_look, stack.budget = look(depth + lent + 1, stack.limit, stack.budget)
+    except RecursionError as error:
+        return raising(error.with_traceback(None))
+    stack.room = stack.next_look - lent
+    return None
 
 
 class Wrapper:
@@ -73,11 +87,12 @@ def is_spontaneous(error: BaseException) -> bool:
 
 
 @hidden
-def run_steps(steps: Any, limit: int) -> Any:
+def run_steps(steps: Any, limit: int | None) -> Any:
     """Run steps to their end, and give their value."""
     stack = Stack()
     stack.pending = pending = [steps]
-    stack.limit = stack.room = limit
+    stack.limit, stack.budget = limit, None
+    stack.next_look = stack.room = first_look(limit)
     if type(steps) is not GeneratorType:
         steps.stack = stack
     del steps
@@ -119,13 +134,11 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
                 if kind is GeneratorType
                 else kind is not Done and issubclass(kind, Wrapper)
             ):
-                if len(pending) < stack.room:
+                if len(pending) < stack.room or not (reply := refusal(stack, len(pending))):
                     if kind is not GeneratorType:
                         outcome.stack = stack
                     pending.append(outcome)
                     steps, reply = outcome, None
-                else:
-                    reply = runaway(stack.limit)
             elif kind is not Done:
                 values.append(outcome)
                 reply = give_value

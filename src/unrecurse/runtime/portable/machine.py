@@ -1,4 +1,4 @@
-"""What a machine needs for its depth limit, its guards, and the variables of its activations."""
+"""What a machine needs for its guards, and for the variables of its activations."""
 
 from __future__ import annotations
 
@@ -29,17 +29,6 @@ ITERABLES = frozenset(
 # What a class may hold under the name of a plain field.
 INERT = frozenset((type(None), types.MemberDescriptorType, list, set, dict))
 SEQUENCE = 1 << 5  # the flag of the types that sequence patterns match
-
-
-def too_deep(limit: int) -> RecursionError:
-    return RecursionError(f"maximum recursion depth exceeded (max_depth={limit})")
-
-
-def watch(stack: list[Any], limit: int, width: int) -> int:
-    """Look at the stack, and say after how many calls to look again: an int that costs nothing."""
-    if len(stack) > limit * width:
-        raise too_deep(limit)
-    return 256 if limit > 8192 else limit // 32 + 1
 
 
 def is_bound(method: Any, function: Any, receiver: Any) -> bool:

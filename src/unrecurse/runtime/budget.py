@@ -1,0 +1,77 @@
+"""Ends a runaway recursion by its depth or by its memory, whichever runs out first.
+
+Counting levels is not enough, since each may hold a list that grows. A run that stays within the
+interpreter's own limit is never measured, so whatever plain Python can run is not refused.
+"""
+
+from __future__ import annotations
+
+import sys
+from time import perf_counter
+
+from unrecurse.runtime import memory
+from unrecurse.runtime.runaway import out_of_levels, out_of_memory
+
+DEFAULT_LEVELS = 6_000_000
+DEFAULT_GROWTH = 1 << 30
+MOST_LEVELS_UNSEEN = 1024
+# Reading the memory in use costs as much as 200 levels, and little can be filled in this time.
+SECONDS_UNSEEN = 0.002
+# Finding the limits means reading several files, which is not worth it for less than this.
+SMALL_GROWTH = 4 << 20
+
+process_max_depth: int | None = None  # from `unrecurse run --max-depth`
+
+
+class Budget:
+    """The memory that one run may take. An explicit `max_depth` lifts `DEFAULT_GROWTH`."""
+
+    __slots__ = ("_allowed", "_seen_at", "_start", "deepest")
+
+    def __init__(self) -> None:
+        self.deepest = 0
+        self._seen_at = perf_counter()
+        self._start: tuple[int, int] | None = None
+        self._allowed: tuple[int, int] | None = None  # half the room that the limits leave
+
+    def check(self, depth: int, max_depth: int | None) -> None:
+        """Raise RecursionError if the run is deeper than ever, and has taken too much."""
+        if depth <= self.deepest or depth <= sys.getrecursionlimit():
+            return
+        now = perf_counter()
+        if now - self._seen_at >= SECONDS_UNSEEN:
+            self._check_memory(depth, max_depth)
+            self._seen_at = now
+        self.deepest = depth
+
+    def _check_memory(self, depth: int, max_depth: int | None) -> None:
+        mapped, resident = usage = memory.in_use()
+        mapped_before, resident_before = self._start = self._start or usage
+        mapped -= mapped_before
+        resident -= resident_before
+        if max(mapped, resident) < SMALL_GROWTH:
+            return
+        most_mapped, most_resident = self._allowed = self._allowed or (
+            (memory.address_space_limit() - mapped_before) // 2,
+            (memory.container_limit() - resident_before) // 2,
+        )
+        if mapped > most_mapped or resident > most_resident:
+            raise out_of_memory(depth, max(mapped, resident), is_system_limit=True)
+        if resident > DEFAULT_GROWTH and max_depth is None and process_max_depth is None:
+            raise out_of_memory(depth, resident, is_system_limit=False)
+
+
+def look(depth: int, max_depth: int | None, budget: Budget | None) -> tuple[int, Budget | None]:
+    """Raise RecursionError, or give the depth past which to look again and the run's budget.
+
+    A run first looks past `portable.limits.first_look(max_depth)`, and has no budget until then.
+    """
+    plain = sys.getrecursionlimit()
+    limit = max_depth or process_max_depth or max(DEFAULT_LEVELS, plain)
+    if depth > limit:
+        raise out_of_levels(limit)
+    if depth <= plain:
+        return min(plain, limit), budget
+    budget = budget or Budget()
+    budget.check(depth, max_depth)
+    return min(depth + min(depth // 8, MOST_LEVELS_UNSEEN), limit), budget

@@ -1,0 +1,68 @@
+"""Continues a call on a new segment, if the depth limit and the surroundings allow it."""
+
+from __future__ import annotations
+
+import sys
+
+from unrecurse.runtime.gauge import current_stack
+from unrecurse.runtime.runaway import shorten
+from unrecurse.runtime.segment_limit import check_depth
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
+
+_WHY_NOT = "; unrecurse could not continue on a new stack segment, because "
+# Where no switch is allowed each look costs a frame, and only serves to explain the error.
+_CREDIT_WITHOUT_SEGMENTS = (False,) * 100
+_GO_BETWEENS = ("unrecurse.runtime.delegation", "unrecurse.runtime.segments")
+
+
+def call_with_room(
+    function: Callable[..., Any], max_depth: int | None, /, *args: Any, **kwargs: Any
+) -> Any:
+    """Call `function` on a new segment, or on this one where no switch is allowed.
+
+    `max_depth` is the user's limit on activations of the caller, or None for the default.
+    """
+    stack = current_stack()
+    # Importing runs other people's code, which may hold checks: they must not come back here.
+    stack.grant(_CREDIT_WITHOUT_SEGMENTS, _CREDIT_WITHOUT_SEGMENTS)
+    if sys.is_finalizing():  # greenlet may be gone, and nothing can be imported
+        refusal = "the interpreter is shutting down"
+    else:
+        switching = _switching or _import_switching()
+        refusal = switching.refusal(stack.top)
+    try:
+        if refusal:
+            return function(*args, **kwargs)
+        check_depth(stack.top, _checked_frame(), max_depth)
+        return switching.call_on_new_segment(stack, max_depth, function, args, kwargs)
+    except RecursionError as error:
+        shorten(error)
+        if refusal and len(error.args) == 1 and _WHY_NOT not in str(error):
+            error.args = (f"{error}{_WHY_NOT}{refusal}",)
+        raise
+    finally:
+        del args, kwargs  # A traceback holds this frame, and these may hold its exception.
+
+
+_switching: Any = None
+
+
+def _import_switching() -> Any:
+    global _switching
+    from unrecurse.runtime import switching
+
+    _switching = switching
+    return switching
+
+
+def _checked_frame() -> FrameType:
+    """The frame whose depth check led here."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__") in _GO_BETWEENS:
+        frame = frame.f_back
+    return frame

@@ -1,0 +1,60 @@
+"""Ends a runaway through segments. A level is one activation of one function."""
+
+from __future__ import annotations
+
+from unrecurse.runtime import budget
+from unrecurse.runtime.runaway import out_of_levels
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
+    from unrecurse.runtime.gauge import Census, Segment
+
+DEFAULT_LEVELS = 550_000
+FRAMES_PER_LEVEL = 6
+
+
+def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> None:
+    """Raise RecursionError if the function running in `frame` may go no deeper."""
+    if segment.budget is not None:
+        frames = (segment.number + 1) * (segment.room // 3)
+        segment.budget.check(frames, max_depth or segment.max_depth or None)
+    limit = limit_for(segment, max_depth)
+    if (segment.number + 1) * segment.limit <= limit:
+        return
+    census = _count(frame, _census_below(segment))
+    if max_depth is None:
+        exceeded = max(census.values()) > limit or sum(census.values()) > limit * FRAMES_PER_LEVEL
+    else:
+        exceeded = census[id(frame.f_code)] > limit
+    if exceeded:
+        raise out_of_levels(limit)
+
+
+def limit_for(segment: Segment, max_depth: int | None) -> int:
+    if max_depth is None:
+        return max(budget.process_max_depth or DEFAULT_LEVELS, segment.limit, segment.max_depth)
+    return max_depth
+
+
+def _census_below(segment: Segment) -> Census:
+    """Count the frames of the suspended segments, each of them once however often it is asked."""
+    uncounted = []
+    while segment.census is None and segment.outer is not None:
+        uncounted.append(segment)
+        segment = segment.outer
+    census = segment.census or {}
+    for segment in reversed(uncounted):
+        assert segment.greenlet is not None and segment.greenlet.parent is not None
+        census = segment.census = _count(segment.greenlet.parent.gr_frame, census)
+    return census
+
+
+def _count(frame: FrameType | None, below: Census) -> Census:
+    census = below.copy()
+    while frame is not None:
+        code = id(frame.f_code)
+        census[code] = census.get(code, 0) + 1
+        frame = frame.f_back
+    return census
