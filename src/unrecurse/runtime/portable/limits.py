@@ -22,6 +22,6 @@ def look(depth: int, max_depth: int | None, budget: None) -> tuple[int, None]:
     """Raise RecursionError, or give the depth past which to look again."""
     limit = max_depth or max(CONVERTED_LEVELS, sys.getrecursionlimit())
     if depth > limit:
-        knob = f"max_depth={limit}" if max_depth else "sys.setrecursionlimit allows more"
+        knob = f"max_depth={limit}" if max_depth else "see sys.setrecursionlimit"
         raise RecursionError(f"maximum recursion depth exceeded ({knob})")
     return limit, budget
