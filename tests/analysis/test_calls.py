@@ -109,6 +109,112 @@ RECURSIVE = {
     ),
     "stacked_wrappers": ("class C:\n def cost(self): return self.wrapped.cost()", ["cost"]),
     "decorated_forwarder": ("class C:\n @unrecurse\n def cost(s): return s.x.cost()", ["cost"]),
+    "repr_through_a_function": (
+        """
+        def show(items): return ", ".join(repr(item) for item in items)
+        class C:
+            def __repr__(self): return show(self.args)
+        """,
+        ["show __repr__"],
+    ),
+    "repr_through_two_helpers": (
+        """
+        def field(name, value): return f"{name}={value!r}"
+        def show(thing): return [field(k, v) for k, v in vars(thing).items()]
+        class C:
+            def __repr__(self): return str(show(self))
+        """,
+        ["field show __repr__"],
+    ),
+    "repr_through_a_method": (
+        """
+        class C:
+            def __repr__(self): return self._show()
+            def _show(self): return " ".join(map(repr, self.args))
+        """,
+        ["__repr__ _show"],
+    ),
+    "property_through_a_function": (
+        """
+        def above(thing): return thing.parent.depth
+        class C:
+            @property
+            def depth(self): return 1 + above(self)
+        """,
+        ["above depth"],
+    ),
+    "property_by_a_call": (
+        """
+        class C:
+            def _size(self): return sum(part.size for part in self.parts)
+            size = property(_size)
+        """,
+        ["_size"],
+    ),
+    "alias_of_a_property": (
+        "class C:\n @property\n def top(self): return self.parent.root\n root = top",
+        ["top"],
+    ),
+    "alias_of_a_special_method": (
+        "class C:\n def show(self): return f'{self.left!r}'\n __repr__ = show",
+        ["show"],
+    ),
+    "special_method_by_name": ("class C:\n def __len__(s): return s.rest.__len__()", ["__len__"]),
+    "annotated_items": (
+        "class C:\n args: 'list[C]'\n def __eq__(s, o): return s.args == o.args",
+        ["__eq__"],
+    ),
+    "annotated_pairs": (
+        """
+        class C:
+            rows: list[tuple[str, "C"]]
+            def copy(self): return [(key, value.copy()) for key, value in self.rows]
+        """,
+        ["copy"],
+    ),
+    "protocol": (
+        """
+        class Sized(Protocol):
+            def size(self): ...
+        class Pair:
+            def size(self): return total(self.a, self.b)
+        def total(a: Sized, b: Sized): return a.size() + b.size()
+        """,
+        ["size total"],
+    ),
+    "deepcopy_of_attributes": (
+        """
+        import copy
+        class C:
+            def __deepcopy__(self, memo): return C(copy.deepcopy(self.value, memo))
+        """,
+        ["__deepcopy__"],
+    ),
+    "inherited_append": (
+        """
+        from collections.abc import MutableSequence
+        class C(MutableSequence):
+            def insert(self, at, value):
+                self.items.insert(at, wrap(value))
+        def wrap(value):
+            made = C()
+            for item in value: made.append(item)
+        """,
+        ["insert wrap"],
+    ),
+    "inherited_update": (
+        """
+        import collections
+        class C(collections.abc.MutableMapping):
+            def __init__(self, data): self.update(data)
+            def __setitem__(self, key, value): self.data[key] = C(value)
+        """,
+        ["__init__ __setitem__"],
+    ),
+    "missing_key": (
+        "class C(dict):\n def __missing__(self, n): return self[n - 1]",
+        ["__missing__"],
+    ),
     "private_method": ("class C:\n def __go(self): self.__go()", ["__go"]),
 }
 
@@ -137,6 +243,57 @@ INNOCENT = {
     "only_mentioned": "def f(): return f",
     "flat_repr": "class C:\n def __repr__(self): return f'C({self.name!r})'",
     "flat_property": "class C:\n @property\n def name(self): return self._file.name",
+    "default_collaborator": """
+        from other import DictExporter
+        class JsonExporter:
+            def export(self, node): return dumps(self._export(node))
+            def _export(self, node):
+                exporter = self.exporter or DictExporter()
+                return [exporter.export(node.root)]
+    """,
+    "collaborator_of_this_file": """
+        class Plain:
+            def export(self, node): pass
+        class Json:
+            def __init__(self, other=None): self.other = other or Plain()
+            def export(self, node): return self._export(node)
+            def _export(self, node): return dumps(self.other.export(node))
+    """,
+    "forwarding_through_a_helper": """
+        class C:
+            def save(self, row): self._write(row)
+            def _write(self, row): self.store.save(row)
+    """,
+    "collaborator_named_after_its_class": """
+        class PlainFormatter:
+            def failure(self): pass
+        class Output:
+            def failure(self): print(self._formatter.failure())
+    """,
+    "declared_other_class": """
+        class Task:
+            def size(self): pass
+        class Board:
+            tasks: dict[str, Task]
+            def size(self): return sum(task.size() for task in self.tasks.values())
+    """,
+    "declared_strings": """
+        class C:
+            names: list[str]
+            def __repr__(self): return ", ".join(repr(name) for name in self.names)
+    """,
+    "collection_of_links": "class C:\n def __len__(self): return len(self.children)",
+    "flat_repr_through_a_function": """
+        def quote(text): return repr(text)
+        class C:
+            def __repr__(self): return quote(self.name)
+    """,
+    "own_append": """
+        from collections.abc import MutableSequence
+        class C(MutableSequence):
+            def append(self, value): pass
+            def insert(self, at, value): self.append(value)
+    """,
     "shared_decorator": """
         def logged(f): return lambda: f()
         @logged

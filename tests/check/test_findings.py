@@ -136,6 +136,28 @@ ACROSS_FILES = {
         },
         ("possible", ["a.size", "b._"]),
     ),
+    "repr_through_a_helper": (
+        {
+            "a.py": "from b import show\nclass C:\n def __repr__(s): return show(s.children)",
+            "b.py": "def show(items): return [repr(item) for item in items]",
+        },
+        ("possible", ["a.C.__repr__", "b.show"]),
+    ),
+    "inherited_append": (
+        {
+            "a.py": "from collections.abc import MutableSequence as M\nclass Base(M): pass",
+            "b.py": "import a, c\nclass C(a.Base):\n def insert(s, at, x): c.wrap(x)",
+            "c.py": "from b import C\ndef wrap(x): C().append(x)",
+        },
+        ("possible", ["b.C.insert", "c.wrap"]),
+    ),
+    "property": (
+        {
+            "a.py": "import b\nclass A:\n x: b.B\n @property\n def size(s): return s.x.size",
+            "b.py": "import a\nclass B:\n y: a.A\n @property\n def size(s): return s.y.size",
+        },
+        ("possible", ["a.A.size", "b.B.size"]),
+    ),
     "constructor": (
         {
             "a.py": "import b\nclass Tree:\n def __init__(self, x): b.build(x)",
@@ -224,7 +246,7 @@ def test_a_converted_function_still_recurses_through_other_files(report):
 
 
 def test_a_certain_cycle_is_not_lost_in_a_possible_one(report):
-    source = "class C:\n def a(s): s.a(); s.x.b()\n def b(s): s.a()"
+    source = "class C:\n def a(s): s.a(); s.left.b()\n def b(s): s.a()"
     assert brief(report({"m.py": source})) == [
         ("certain", "convert", ["m.C.a"]),
         ("possible", "convert", ["m.C.a", "m.C.b"]),

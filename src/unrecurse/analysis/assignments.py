@@ -6,7 +6,7 @@ import ast
 from collections import defaultdict
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, definition
 from unrecurse.analysis.syntax import COMPREHENSIONS
 
 _ADDS_TO_CONTAINER = frozenset(
@@ -77,7 +77,7 @@ class Assignments:
         self.annotations: defaultdict[Place, list[Source]] = defaultdict(list)
         self.fields: defaultdict[str, dict[Field, None]] = defaultdict(dict)
         self.results: defaultdict[Scope, list[Source]] = defaultdict(list)
-        self.calls: list[tuple[ast.Call, Scope]] = []
+        self.calls: dict[ast.Call, Scope] = {}  # each with the scope that evaluates it
         self.receivers: dict[Variable, Scope] = {}  # `self` or `cls` -> its method
         self._module = module
         self._twins: defaultdict[Place, list[ast.expr]] = defaultdict(list)
@@ -111,7 +111,7 @@ class Assignments:
 
     def _find_receiver(self, function: Scope) -> None:
         if function.defining_class and "staticmethod" not in decorator_names(function):
-            arguments: ast.arguments = vars(function.node)["args"]
+            arguments = definition(function).args
             for first in (arguments.posonlyargs or arguments.args)[:1]:
                 self.receivers[Variable(function, function.mangle(first.arg))] = function
 
@@ -144,14 +144,14 @@ class Assignments:
             elif isinstance(node, ast.withitem):
                 if node.optional_vars:
                     self._store(node.optional_vars, scope, Source(node.context_expr, scope))
-            else:
+            elif isinstance(node, COMPREHENSIONS):
                 inner = self._module.scope_of[node]
-                for index, clause in enumerate(vars(node)["generators"]):
+                for index, clause in enumerate(node.generators):
                     items = Source(clause.iter, inner if index else scope, False)
                     self._store(clause.target, inner, items)
 
     def _call(self, call: ast.Call, scope: Scope) -> None:
-        self.calls.append((call, scope))
+        self.calls[call] = scope
         callee = call.func
         if type(callee) is ast.Attribute and callee.attr in _ADDS_TO_CONTAINER:
             for added in (*call.args[-1:], *(keyword.value for keyword in call.keywords)):

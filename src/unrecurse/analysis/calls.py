@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from unrecurse.analysis.assignments import decorator_names, dispatch_decorator, last_word, variable
 from unrecurse.analysis.cycles import cyclic_components
-from unrecurse.analysis.flow import Handed, Partial, Target, flow_of
-from unrecurse.analysis.forwarding import only_forwards
+from unrecurse.analysis.flow import Handed, Partial, Target, Value, flow_of
+from unrecurse.analysis.forwarding import Role, only_wraps, role_of
+from unrecurse.analysis.helpers import CallsIn
 from unrecurse.analysis.implicit import TAKE_CALLBACKS, SpecialMethods, callbacks
 from unrecurse.analysis.members import Outside
 from unrecurse.analysis.scopes import Module, Scope, position
@@ -52,20 +53,17 @@ class OpenCall(NamedTuple):
     caller: Scope
     callee: str | Outside | Handed
     kind: str
-    shape: Shape
+    shape: Shape | None
     certain: bool
 
 
 def call_sites(module: Module) -> list[Site]:
     """Every site that may run a function of this module, in source order."""
     graph = CallGraph(module)
-    forwarded = {
-        site.node
-        for cycle in find_cycles(graph.sites)
-        if all(only_forwards(each.node, each.caller, graph.flow.receivers) for each in cycle.sites)
-        for site in cycle.sites
-        if not site.certain
-    }
+    forwarded: set[ast.AST] = set()
+    for cycle in find_cycles(graph.sites):
+        if only_wraps(graph.role(site) for site in cycle.sites):
+            forwarded.update(s.node for s in cycle.sites if graph.role(s) is Role.FORWARDS)
     return [site for site in graph.sites if site.node not in forwarded]
 
 
@@ -98,16 +96,33 @@ class CallGraph:
         self.open_calls: list[OpenCall] = []
         self.implementations = self._find_implementations()
         tasks = set(_coroutines_made_tasks(self.flow.assignments.calls))
-        for call, scope in self.flow.assignments.calls:
+        for call, scope in self.flow.assignments.calls.items():
             if (caller := self._caller(scope)) and call not in tasks:
                 self._call(call, scope, caller)
-        if self.flow.hierarchy.classes:
-            special = SpecialMethods(self.flow)
+        self.special = SpecialMethods(self.flow, self._calls_by_name())
+        if self.flow.hierarchy.classes or open_world:
             for scope in module.scopes:
                 if caller := self._caller(scope):
-                    for node, targets in special.calls(scope):
-                        self.sites.append(Site(node, caller, targets, "implicit", False))
+                    for node, values in self.special.calls(scope):
+                        self._implicit(node, caller, values)
         self.sites.sort(key=lambda site: position(site.node))
+
+    def role(self, site: Site | OpenCall) -> Role:
+        return role_of(site.node, site.caller, site.certain, self.flow.receivers)
+
+    def _calls_by_name(self) -> CallsIn:
+        found: defaultdict[Scope, list[tuple[ast.Call, Target]]] = defaultdict(list)
+        for node, caller, targets, kind, certain in self.sites:
+            if certain and kind == "call" and isinstance(node, ast.Call):
+                found[caller] += ((node, target) for target in targets)
+        return found
+
+    def _implicit(self, node: ast.AST, caller: Scope, values: list[Value]) -> None:
+        if targets := [value for value in values if isinstance(value, Target)]:
+            self.sites.append(Site(node, caller, targets, "implicit", False))
+        for value in values:
+            if isinstance(value, Outside | Handed):
+                self.open_calls.append(OpenCall(node, caller, value, "implicit", None, False))
 
     def _caller(self, scope: Scope) -> Scope | None:
         while scope.parent and scope.kind not in ("function", "lambda"):
@@ -236,7 +251,7 @@ class CallGraph:
             for decorator in getattr(function.node, "decorator_list", ()):
                 if registry := _registry(decorator):
                     yield registry, [function], function.parent or function
-        for call, scope in self.flow.assignments.calls:
+        for call, scope in self.flow.assignments.calls.items():
             if call.args and (registry := _registry(call.func)):
                 yield registry, self.functions(call.args[-1], scope), scope
 
@@ -244,9 +259,9 @@ class CallGraph:
         return [v.function for v in self.flow.values(expr, scope) if isinstance(v, Target)]
 
 
-def _coroutines_made_tasks(calls: list[tuple[ast.Call, Scope]]) -> Iterator[ast.expr]:
+def _coroutines_made_tasks(calls: dict[ast.Call, Scope]) -> Iterator[ast.expr]:
     """A task runs on the event loop's stack, and not on top of the one that started it."""
-    for call, scope in calls:
+    for call, scope in calls.items():
         if scope.is_async and last_word(call.func) in ("create_task", "ensure_future"):
             yield from call.args[:1]
 

@@ -61,6 +61,15 @@ class Hierarchy:
             owner = self.module.scope_of[found[-1]] if found else None
         return owner
 
+    def imported_bases(self, cls: Scope) -> list[str]:
+        """The dotted origins of the imported or builtin classes that `cls` derives from."""
+        return [
+            origin
+            for ancestor in self.order[cls]
+            for base in bases_of(ancestor)
+            if (origin := self.module.origin(base, ancestor.parent or ancestor))
+        ]
+
     def has_variable_base(self, cls: Scope) -> bool:
         """Whether a base is given by an enclosing function's parameter, as in a class factory."""
         outer = cls.parent or cls
@@ -100,5 +109,12 @@ class Hierarchy:
 
 def bases_of(cls: Scope) -> list[ast.expr]:
     """The base classes as written, without type arguments."""
-    written: list[ast.expr] = vars(cls.node)["bases"]
-    return [base.value if isinstance(base, ast.Subscript) else base for base in written]
+    assert isinstance(cls.node, ast.ClassDef)
+    return [base.value if isinstance(base, ast.Subscript) else base for base in cls.node.bases]
+
+
+def enclosing_class(scope: Scope) -> Scope | None:
+    outer = scope.parent
+    while outer and outer.kind != "class":
+        outer = outer.parent
+    return outer

@@ -103,9 +103,9 @@ class Flow:
         self._expressions: deque[tuple[Cell, ast.expr, Scope]] = deque()
         self._deliveries: deque[tuple[Cell | Callable[[Value], None], Value]] = deque()
 
-        for call, scope in self.assignments.calls:
+        for call, scope in self.assignments.calls.items():
             self._record_fields(call, scope)
-        for call, scope in self.assignments.calls:
+        for call, scope in self.assignments.calls.items():
             self._watch_call(call, scope)
         for function in module.functions:
             self._watch_decorators(function)
@@ -319,8 +319,10 @@ class Flow:
                 part = getattr(expr, field)
                 self._pour(cell, part if isinstance(part, list) else (part,), scope)
         elif inner := self.module.scope_of.get(expr):
-            if inner.kind == "comprehension":
-                self._pour(cell, [vars(expr).get("elt") or vars(expr)["value"]], inner)
+            if isinstance(expr, ast.DictComp):
+                self._pour(cell, [expr.value], inner)
+            elif isinstance(expr, ast.ListComp | ast.SetComp | ast.GeneratorExp):
+                self._pour(cell, [expr.elt], inner)
             else:
                 self._add(cell, Target(inner, False))
 

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
-from unrecurse.analysis.assignments import decorator_names, last_word
-from unrecurse.analysis.flow import PROPERTIES, Flow, Target
-from unrecurse.analysis.members import ClassAttribute
-from unrecurse.analysis.receivers import Receiver
+from unrecurse.analysis import inherited
+from unrecurse.analysis.access import accesses
+from unrecurse.analysis.assignments import Variable, decorator_names, last_word
+from unrecurse.analysis.classes import enclosing_class
+from unrecurse.analysis.flow import PROPERTIES, Flow, Handed, Target, Value
+from unrecurse.analysis.helpers import CallsIn, Helpers, is_nested
+from unrecurse.analysis.members import ClassAttribute, Member, Outside
+from unrecurse.analysis.names import NamePattern
+from unrecurse.analysis.receivers import Receiver, is_link
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.syntax import COMPREHENSIONS
 
@@ -34,9 +40,21 @@ _SUBSTITUTIONS = ("sub", "subn")
 TAKE_CALLBACKS = frozenset((*_CALLBACKS, *_TAKE_KEYS, *_SUBSTITUTIONS))
 
 _SUBSCRIPTS = {ast.Load: "getitem", ast.Store: "setitem", ast.Del: "delitem"}
-_ACCESSORS = {ast.Store: {"setter"}, ast.Del: {"deleter"}}
-_GETTERS = PROPERTIES - {"setter", "deleter"}
-_FALLBACKS = {"__ne__": "__eq__", "__str__": "__repr__"}
+_PROPERTY_ARGUMENTS = ("fget", "fset", "fdel")
+_CONTEXTS = {"setter": ast.Store, "fset": ast.Store, "deleter": ast.Del, "fdel": ast.Del}
+_FALLBACKS = {"__ne__": "__eq__", "__str__": "__repr__", "__iadd__": "__add__"}
+# What a list or a tuple does to each of its items when this is done to it.
+_ON_ITEMS = {
+    **{name: name for name in ("__eq__", "__hash__", "__repr__", "__deepcopy__", "__lt__")},
+    **{"__str__": "__repr__", "__ne__": "__eq__"},
+}
+# The operations that are followed from a special method through a helper in another file.
+HANDED_BACK = ("repr", "deepcopy")
+
+
+def getter_of(name: str) -> str:
+    """The name under which other files find the function that reading a property runs."""
+    return f"{name}.fget"
 
 
 def callbacks(call: ast.Call, scope: Scope, flow: Flow) -> list[ast.expr]:
@@ -55,55 +73,141 @@ def callbacks(call: ast.Call, scope: Scope, flow: Flow) -> list[ast.expr]:
 class SpecialMethods:
     """Finds an edge only on evidence: most `__repr__`s that call `repr` are not recursive."""
 
-    def __init__(self, flow: Flow):
+    def __init__(self, flow: Flow, calls_in: CallsIn):
         self.flow = flow
         self.defined = flow.hierarchy.definers
-        self.properties = {
-            function.name
-            for function in flow.module.functions
-            if function.defining_class and not PROPERTIES.isdisjoint(decorator_names(function))
+        self.accessors = _find_accessors(flow)
+        self.properties = {place.name for place in self.accessors}
+        self.heirs = {
+            cls: bases
+            for cls in flow.hierarchy.classes
+            if any(map(inherited.has_callbacks, bases := flow.hierarchy.imported_bases(cls)))
         }
+        self.names_of: defaultdict[Scope, list[str]] = defaultdict(list)
+        for place, accessors in self.accessors.items():
+            for function, _ in accessors:
+                self.names_of[function].append(place.name)
+        for function in flow.module.functions:
+            if function.defining_class and function.name.endswith("__"):
+                self.names_of[function].append(function.name)
+        methods = (method for method in self.names_of if method.name != "__init__")
+        self.helpers = Helpers(flow, methods, calls_in)
 
-    def calls(self, scope: Scope) -> Iterator[tuple[ast.AST, list[Target]]]:
+    def calls(self, scope: Scope) -> Iterator[tuple[ast.AST, list[Value]]]:
+        """Each operation of a scope that may run methods, with those methods."""
         for node in scope.nodes:
-            targets: list[Target] = []
+            values: list[Value] = []
             if type(node) is ast.Attribute:
                 if node.attr in self.properties:
-                    targets += self._property(node, scope)
+                    values += self._property(node, scope)
             elif type(node) in _OPERATIONS:
+                members: list[Member] = []
                 for operand, operation, each in self._operations(node, scope):
-                    targets += self._special(operand, f"__{operation}__", each, scope)
-            if targets:
-                yield node, list(dict.fromkeys(targets))
+                    members += self._special(operand, operation, each, scope)
+                    if operation in HANDED_BACK and self._serves_other_files(operand, scope, each):
+                        values.append(Handed(scope.host))
+                if self.heirs and type(node) is ast.Call and type(node.func) is ast.Attribute:
+                    members += self._inherited(node.func.value, node.func.attr, scope)
+                values += self.flow.member_values(members) if members else ()
+            if values:
+                yield node, list(dict.fromkeys(values))
 
-    def _property(self, node: ast.Attribute, scope: Scope) -> Iterator[Target]:
-        found = self.flow.receivers.describe(node.value, scope)
-        accessors = _ACCESSORS.get(type(node.ctx), _GETTERS)
-        for (cls, name), on_instance in self.flow.members.evidenced(found, node.attr, scope):
-            for binding in cls.bindings[name]:
-                function = self.flow.module.scope_of.get(binding)
-                if function and on_instance and not accessors.isdisjoint(decorator_names(function)):
-                    yield Target(function, True)
+    def getters(self, place: Variable) -> list[Scope]:
+        return [function for function, use in self.accessors.get(place, ()) if use is ast.Load]
 
-    def _special(self, operand: ast.expr, name: str, each: bool, scope: Scope) -> Iterator[Target]:
+    def _serves_other_files(self, operand: ast.expr, scope: Scope, each: bool) -> bool:
+        """Whether this may be the `repr(child)` of a helper that `__repr__`s elsewhere call."""
+        host = scope.host
+        if not self.flow.open_world or host.parent is not host.root or host.kind != "function":
+            return False
+        ways = accesses(operand, scope, self.flow.assignments)
+        return any(each or is_nested(steps) for _, steps in ways)
+
+    def _property(self, node: ast.Attribute, scope: Scope) -> Iterator[Value]:
+        for member in self._methods(node.value, node.attr, False, scope):
+            if isinstance(member, ClassAttribute):
+                for function, context in self.accessors.get(member.place, ()):
+                    if isinstance(node.ctx, context):
+                        yield Target(function, True)
+            elif isinstance(member, Outside) and isinstance(node.ctx, ast.Load):
+                yield member._replace(pattern=NamePattern(getter_of(node.attr)))
+
+    def _special(self, operand: ast.expr, operation: str, each: bool, scope: Scope) -> list[Member]:
+        name = f"__{operation}__"
+        members: list[Member] = []
+        if self.heirs and not each:
+            members += self._inherited(operand, name, scope)
         fallback = _FALLBACKS.get(name, name)
         if name not in self.defined and fallback not in self.defined:
-            return
-        receivers = self.flow.receivers
-        found = (receivers.describe_items if each else receivers.describe)(operand, scope)
-        members = self._methods(found, name, scope) or self._methods(found, fallback, scope)
-        if not members and not each and name in ("__eq__", "__repr__") and found.is_link:
-            # Lists and tuples compare and print their items.
-            members = self._methods(receivers.describe_items(operand, scope), name, scope)
-        for value in self.flow.member_values(members):
-            if isinstance(value, Target):
-                yield value
+            return members
+        members += self._methods(operand, name, each, scope)
+        if not members and fallback != name:
+            members = self._methods(operand, fallback, each, scope)
+        if not members and not each and name in _ON_ITEMS and self._holds_many(operand, scope):
+            members = self._methods(operand, _ON_ITEMS[name], True, scope)
+        if name == scope.host.name == "__deepcopy__" and self._is_inside_self(operand, scope):
+            members += self._own(scope.host, name)
+        return members
 
-    def _methods(self, found: Receiver, name: str, scope: Scope) -> list[ClassAttribute]:
-        host = scope.host
+    def _holds_many(self, operand: ast.expr, scope: Scope) -> bool:
+        ways = accesses(operand, scope, self.flow.assignments)
+        names = (last_word(operand), *(steps[-1] for _, steps in ways if steps))
+        items = self.flow.receivers.describe_items(operand, scope)
+        return any(map(is_link, names)) or bool(items.instances or items.imported)
+
+    def _is_inside_self(self, operand: ast.expr, scope: Scope) -> bool:
+        assignments = self.flow.assignments
+        ways = accesses(operand, scope, assignments)
+        return any(steps and parameter in assignments.receivers for parameter, steps in ways)
+
+    def _methods(self, operand: ast.expr, name: str, each: bool, scope: Scope) -> list[Member]:
+        """Where `name` may be found on the operand or, with `each`, on its items."""
+        receivers, host = self.flow.receivers, scope.host
+        found = (receivers.describe_items if each else receivers.describe)(operand, scope)
+        asker = scope
         if found.is_part and (name, host.name) == ("__ne__", "__eq__"):
-            scope = next((s for s in (host.parent or host).children if s.name == name), scope)
-        return [m for m in self.flow.members.evidenced(found, name, scope) if m.on_instance]
+            asker = next((s for s in (host.parent or host).children if s.name == name), scope)
+        members: list[Member] = [*self._evidenced(found, name, asker)]
+        if self.flow.open_world and name in self.names_of.get(host, ()):
+            outside = self.flow.members.outside(found, NamePattern(name))
+            members += (member for member in outside if member.on_instance)
+        if host in self.helpers.errands and found.unknown and not found.builtin:
+            for method in self.helpers.served(operand, scope, each):
+                if name in self.names_of[method]:
+                    members += self._own(method, name)
+        return members
+
+    def _evidenced(self, found: Receiver, name: str, scope: Scope) -> list[ClassAttribute]:
+        members = [m for m in self.flow.members.evidenced(found, name, scope) if m.on_instance]
+        is_own_job = name != scope.host.name and name in self.names_of.get(scope.host, ())
+        if is_own_job and found.is_part and found.unknown and not found.builtin:
+            members += self._own(scope.host, name)
+        return members
+
+    def _own(self, method: Scope, name: str) -> list[ClassAttribute]:
+        own = enclosing_class(method)
+        return self.flow.members.on_class(own, name, True) if own else []
+
+    def _inherited(self, receiver: ast.expr, name: str, scope: Scope) -> list[ClassAttribute]:
+        """The methods that one from the standard library calls, as `append` calls `insert`."""
+        if name not in inherited.METHODS:
+            return []
+        hierarchy, own = self.flow.hierarchy, enclosing_class(scope)
+        found = self.flow.receivers.describe(receiver, scope)
+        after = self.flow.members.class_of_super(receiver, scope)
+        classes = [after] if after else list(found.instances)
+        if own and found.unknown and not found.builtin and (found.is_link or found.is_part):
+            classes.append(own)
+        return [
+            member
+            for cls in classes
+            if cls in self.heirs and not hierarchy.definer(cls, name, after)
+            for callback in inherited.called_back(self.heirs[cls], name, self._test_for(cls))
+            for member in self.flow.members.on_class(cls, callback, True)
+        ]
+
+    def _test_for(self, cls: Scope) -> Callable[[str], bool]:
+        return lambda name: bool(self.flow.hierarchy.possible_definers(cls, name))
 
     def _operations(self, node: ast.AST, scope: Scope) -> Iterator[tuple[ast.expr, str, bool]]:
         """Each operand, the special method applied, and whether it is applied to its items."""
@@ -138,8 +242,10 @@ class SpecialMethods:
                 yield items, "iter", False
         elif isinstance(node, ast.For):
             yield node.iter, "iter", False
-        else:
-            yield vars(node)["generators"][0].iter, "iter", False
+        elif isinstance(node, ast.AugAssign):
+            yield node.target, f"i{_OPERATORS[type(node.op)]}", False
+        elif isinstance(node, COMPREHENSIONS):
+            yield node.generators[0].iter, "iter", False
 
     def _call(self, call: ast.Call, scope: Scope) -> Iterator[tuple[ast.expr, str, bool]]:
         word = last_word(call.func)
@@ -156,13 +262,42 @@ class SpecialMethods:
             yield call.func, "call", False
 
 
+def _find_accessors(flow: Flow) -> dict[Variable, list[tuple[Scope, type[ast.expr_context]]]]:
+    """The functions behind each property, and the use of the attribute that runs each."""
+    found: defaultdict[Variable, list[tuple[Scope, type[ast.expr_context]]]] = defaultdict(list)
+    for function in flow.module.functions:
+        if cls := function.defining_class:
+            for word in PROPERTIES.intersection(decorator_names(function)):
+                place = Variable(cls, cls.mangle(function.name))
+                found[place].append((function, _CONTEXTS.get(word, ast.Load)))
+    for cls in flow.hierarchy.classes:
+        for name in cls.bindings:
+            place = Variable(cls, name)
+            for value, scope, _ in flow.assignments.values.get(place, ()):
+                if isinstance(value, ast.Name) and (alias := Variable(cls, value.id)) in found:
+                    found[place] += found[alias]
+                elif isinstance(value, ast.Call) and last_word(value.func) in PROPERTIES:
+                    given = [
+                        *zip(_PROPERTY_ARGUMENTS, value.args, strict=False),
+                        *((keyword.arg, keyword.value) for keyword in value.keywords),
+                    ]
+                    found[place] += (
+                        (target.function, _CONTEXTS.get(role or "", ast.Load))
+                        for role, argument in given
+                        for target in flow.values(argument, scope)
+                        if isinstance(target, Target)
+                    )
+    return found
+
+
 def _each_of(operand: ast.expr, operation: str) -> Iterator[tuple[ast.expr, str, bool]]:
     """A tuple hands comparing, hashing and printing on to its items."""
-    spreads = isinstance(operand, ast.Tuple) and operation not in ("iter", "len")
-    for item in vars(operand)["elts"] if spreads else [operand]:
-        yield item, operation, False
+    if isinstance(operand, ast.Tuple) and operation not in ("iter", "len"):
+        yield from ((item, operation, False) for item in operand.elts)
+    else:
+        yield operand, operation, False
 
 
 _OPERATIONS = frozenset(
     (ast.Call, ast.Compare, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.FormattedValue, ast.For)
-) | {ast.YieldFrom, ast.Starred, *COMPREHENSIONS}
+) | {ast.YieldFrom, ast.Starred, ast.AugAssign, *COMPREHENSIONS}

@@ -13,7 +13,7 @@ from unrecurse.analysis.assignments import (
     is_declared_recursive,
     last_word,
 )
-from unrecurse.analysis.classes import Hierarchy
+from unrecurse.analysis.classes import Hierarchy, enclosing_class
 from unrecurse.analysis.names import ANY_NAME, NamePattern
 from unrecurse.analysis.receivers import Receiver, Receivers, is_common
 from unrecurse.analysis.scopes import Scope
@@ -84,7 +84,8 @@ class Members:
             elif found.imported and Field(name, None) in self.assignments.values:
                 members.append(Field(name, None))
         if self.open_world:
-            members += self._outside(found, pattern)
+            members += self.outside(found, pattern)
+            members += [Outside(pattern, None)] * found.may_be_anything(pattern.prefix)
         return members
 
     def evidenced(self, found: Receiver, name: str, scope: Scope) -> list[ClassAttribute]:
@@ -92,7 +93,7 @@ class Members:
         members = [m for m in self._known(found, name, scope) if isinstance(m, ClassAttribute)]
         own = enclosing_class(scope)
         if own and found.is_link and found.unknown and not found.builtin:
-            members += self._on_class(own, name, True)
+            members += self.on_class(own, name, True)
         return members
 
     def class_of_super(self, receiver: ast.expr, scope: Scope) -> Scope | None:
@@ -118,16 +119,16 @@ class Members:
         for classes, on_instance in (found.instances, True), (found.classes, False):
             for cls, or_subclass in classes.items():
                 if or_subclass:
-                    yield from self._on_class(cls, name, on_instance)
+                    yield from self.on_class(cls, name, on_instance)
                 elif definer := self.hierarchy.definer(cls, name):
                     yield ClassAttribute(Variable(definer, name), on_instance)
                 yield from self.receivers.fields(name, cls)
-        if found.is_part and not found.builtin and name == scope.host.name:
+        if found.is_part and found.unknown and not found.builtin and name == scope.host.name:
             # A method that hands its own job to each of its parts: a composite.
             own = enclosing_class(scope)
-            yield from self._on_class(own, name, True) if own else ()
+            yield from self.on_class(own, name, True) if own else ()
 
-    def _on_class(self, cls: Scope, name: str, on_instance: bool) -> list[ClassAttribute]:
+    def on_class(self, cls: Scope, name: str, on_instance: bool) -> list[ClassAttribute]:
         definers = self.hierarchy.possible_definers(cls, name)
         return [ClassAttribute(Variable(definer, name), on_instance) for definer in definers]
 
@@ -151,20 +152,13 @@ class Members:
             if any(m.name == name and is_declared_recursive(module, m) for m in definer.children)
         ]
 
-    def _outside(self, found: Receiver, pattern: NamePattern) -> list[Outside]:
+    def outside(self, found: Receiver, pattern: NamePattern) -> list[Outside]:
+        """The look-ups in other files on the classes for which there is evidence."""
         return [
             *(Outside(pattern, cls, True, loose) for cls, loose in found.instances.items()),
             *(Outside(pattern, cls, False, loose) for cls, loose in found.classes.items()),
-            *(Outside(pattern, cls, True, False) for cls in found.imported),
-            *[Outside(pattern, None)] * found.may_be_anything(pattern.prefix),
+            *(Outside(pattern, cls, True, loose) for cls, loose in found.imported.items()),
         ]
-
-
-def enclosing_class(scope: Scope) -> Scope | None:
-    outer = scope.parent
-    while outer and outer.kind != "class":
-        outer = outer.parent
-    return outer
 
 
 def _is_double_dispatch(receiver: ast.expr, scope: Scope) -> bool:

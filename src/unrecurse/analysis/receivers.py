@@ -9,7 +9,11 @@ from __future__ import annotations
 import ast
 import io
 from collections import defaultdict, deque
+from collections.abc import Iterable
+from functools import cache
 
+from unrecurse.analysis.access import SAME_ITEMS
+from unrecurse.analysis.annotations import BUILTIN_TYPES, Declared, declared_by
 from unrecurse.analysis.assignments import (
     Assignments,
     Field,
@@ -21,7 +25,7 @@ from unrecurse.analysis.assignments import (
     variable,
 )
 from unrecurse.analysis.classes import Hierarchy
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, definition
 from unrecurse.analysis.syntax import COMPREHENSIONS
 
 # Methods that files, containers, locks and sockets have, so that the name alone says nothing.
@@ -49,28 +53,25 @@ _LITERALS = (
     *(ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Compare),
     *COMPREHENSIONS,
 )
-_BUILTIN_TYPES = frozenset(
-    (
-        *("str", "bytes", "bytearray", "int", "float", "bool", "list", "tuple", "dict", "set"),
-        *("frozenset", "deque", "defaultdict", "ordereddict", "open", "sorted", "len", "repr"),
-    )
-)
-_ITERATORS = frozenset(("enumerate", "zip", "sorted", "reversed", "list", "tuple", "iter"))
+_RETURN_BUILTINS = frozenset(("open", "sorted", "len", "repr"))
 _STEPS = 24  # sources examined for one receiver, which keeps the whole analysis linear
 
 
 class Receiver:
     """The evidence on one expression."""
 
-    __slots__ = ("builtin", "classes", "imported", "instances", "is_link", "is_part", "unknown")
+    __slots__ = (
+        *("builtin", "classes", "imported", "instances", "is_link", "is_part", "items", "unknown"),
+    )
 
     def __init__(self) -> None:
         # True where a subclass will do as well.
         self.instances: dict[Scope, bool] = {}  # it may be an instance of these
         self.classes: dict[Scope, bool] = {}  # it may be one of these classes itself
-        self.imported: dict[str, None] = {}  # it may be an instance of these imported classes
+        self.imported: dict[str, bool] = {}  # it may be an instance of these imported classes
+        self.items: list[Source] = []  # the annotations of its items
         self.builtin = False
-        self.unknown = False
+        self.unknown = False  # it may also be something else
         self.is_link = False  # named as the links of trees and lists are
         self.is_part = False  # an item of one of `self`'s own collections
 
@@ -88,11 +89,13 @@ class Receivers:
         self.assignments = assignments
         self.hierarchy = hierarchy
         self._known: dict[object, Receiver] = {}
+        self._declared: dict[Source, Declared] = {}
+        self._is_at_a_collection = False
         self._tested: defaultdict[Variable | str | None, list[Scope]] = defaultdict(list)
-        for call, scope in assignments.calls:
+        for call, scope in assignments.calls.items():
             is_test = last_word(call.func) == "isinstance" and len(call.args) == 2
             if is_test and (subject := _subject(call.args[0], scope)):
-                self._tested[subject] += self._classes_in(call.args[1], scope)
+                self._tested[subject] += declared_by(Source(call.args[1], scope), hierarchy).classes
 
     def describe(self, expr: ast.expr, scope: Scope) -> Receiver:
         key = (expr.id, scope) if type(expr) is ast.Name else expr
@@ -117,7 +120,7 @@ class Receivers:
 
     def _gather(self, start: ast.expr, scope: Scope) -> Receiver:
         found = Receiver()
-        found.is_link = _is_link(last_word(start))
+        found.is_link = _is_one_link(last_word(start))
         found.instances = dict.fromkeys(self._tested.get(_subject(start, scope), ()), True)
         pending = [Source(start, scope)]
         seen: set[Place] = set()
@@ -150,9 +153,8 @@ class Receivers:
             for place in places[:_STEPS]:
                 if place not in seen:
                     seen.add(place)
-                    pending += self.assignments.values.get(place, [])[:_STEPS]
-                    for annotation in self.assignments.annotations.get(place, ()):
-                        self._annotation(annotation.expr, annotation.scope, found)
+                    if not self._declare(self.assignments.annotations.get(place, ()), found):
+                        pending += self.assignments.values.get(place, [])[:_STEPS]
         found.unknown = True
         return found
 
@@ -172,16 +174,15 @@ class Receivers:
 
     def _parameter(self, parameter: ast.arg, named: Variable, found: Receiver) -> None:
         method = self.assignments.receivers.get(named)
-        arguments = vars(named.owner.node)["args"]
+        arguments = definition(named.owner).args
         if method and method.defining_class:
             kinds = found.classes if takes_class(method) else found.instances
             kinds[method.defining_class] = True
         elif parameter is arguments.vararg or parameter is arguments.kwarg:
             found.builtin = True
         else:
-            found.unknown = True
-            if parameter.annotation:
-                self._annotation(parameter.annotation, named.owner, found)
+            written = [Source(parameter.annotation, named.owner)] if parameter.annotation else []
+            found.unknown |= not self._declare(written, found)
 
     def _attribute(self, expr: ast.Attribute, scope: Scope, found: Receiver) -> list[Place]:
         cls = self.assignments.class_of_receiver(expr.value, scope)
@@ -189,13 +190,18 @@ class Receivers:
             found.classes.setdefault(named, named is cls)
             return []
         name = scope.mangle(expr.attr)
-        found.is_link |= _is_link(expr.attr)
+        found.is_link |= _is_one_link(expr.attr)
         found.builtin |= name == "__dict__"
         places: list[Place] = [*self.fields(name, cls)]
-        # Code elsewhere may set a public attribute to something else.
-        found.unknown |= cls is None or not places or found.is_link
+        is_stored = bool(places)
         if cls and (definer := self.hierarchy.definer(cls, name)):
             places.append(Variable(definer, name))
+        annotations = self.assignments.annotations
+        written = [each for place in places[:_STEPS] for each in annotations.get(place, ())]
+        if cls and self._declare(written, found):
+            return []
+        # Code elsewhere may set a public attribute to something else.
+        found.unknown |= cls is None or not is_stored or found.is_link
         return places
 
     def _call(self, call: ast.Call, scope: Scope, found: Receiver) -> None:
@@ -207,16 +213,18 @@ class Receivers:
             found.classes[cls] = True
         elif origin := self.module.origin(callee, scope):
             name = origin.rpartition(".")[2]
-            if name.lower() in _BUILTIN_TYPES:
+            if name.lower() in BUILTIN_TYPES or name in _RETURN_BUILTINS:
                 found.builtin = True
             elif name.lstrip("_")[:1].isupper():
-                found.imported[origin] = None
+                found.imported.setdefault(origin, False)
             else:
                 found.unknown = True
         elif isinstance(callee, ast.Attribute) and callee.attr in ("get", "pop"):
             self._item_of(callee.value, scope, found)
         else:
             found.unknown = True
+        if last_word(callee) == "getattr" and call.args[1:] and type(call.args[1]) is ast.Name:
+            found.is_part |= self.assignments.class_of_receiver(call.args[0], scope) is not None
 
     def class_named_by(self, expr: ast.expr, scope: Scope) -> Scope | None:
         """The class meant by `Name`, `cls`, `type(self)` or `self.__class__`."""
@@ -229,7 +237,7 @@ class Receivers:
         return self.hierarchy.named(expr, scope)
 
     def _item_of(self, collection: ast.expr, scope: Scope, found: Receiver) -> None:
-        found.unknown = True
+        is_zipped = False
         for _ in range(4):  # look through `enumerate(self.parts.values())` and the like
             if isinstance(collection, ast.Subscript):
                 collection = collection.value
@@ -237,41 +245,41 @@ class Receivers:
                 callee = collection.func
                 if isinstance(callee, ast.Attribute) and callee.attr in ("values", "items"):
                     collection = callee.value
-                elif last_word(callee) in _ITERATORS and collection.args:
+                elif last_word(callee) in SAME_ITEMS and collection.args:
+                    is_zipped |= last_word(callee) == "zip"
                     collection = collection.args[0]
-                elif _is_link(last_word(callee)):
+                elif is_link(last_word(callee)):
                     found.is_link = True
-        found.is_link |= _is_link(last_word(collection))
+        found.is_link |= is_link(last_word(collection))
         if isinstance(collection, ast.Attribute):
             cls = self.assignments.class_of_receiver(collection.value, scope)
             found.is_part |= cls is not None
+        # An item of a `zip` may come from another of its collections.
+        items = [] if is_zipped else self._item_annotations(collection, scope)
+        found.unknown |= not self._declare(items, found)
 
-    def _annotation(self, annotation: ast.expr, scope: Scope, found: Receiver) -> None:
-        outermost = annotation.value if isinstance(annotation, ast.Subscript) else annotation
-        if last_word(outermost).lower() in _BUILTIN_TYPES:
-            found.builtin = True
-        else:
-            found.instances.update(dict.fromkeys(self._classes_in(annotation, scope), True))
+    def _item_annotations(self, collection: ast.expr, scope: Scope) -> list[Source]:
+        if self._is_at_a_collection or not isinstance(collection, ast.Name | ast.Attribute):
+            return []
+        # One level only, or a chain of `b = a[0]; c = b[0]` would recurse here.
+        self._is_at_a_collection = True
+        found = self._gather(collection, scope)
+        self._is_at_a_collection = False
+        return found.items
 
-    def _classes_in(self, expr: ast.expr, scope: Scope) -> list[Scope]:
-        """The classes of this file in a union, a tuple or an `Optional`, quoted or not."""
-        found = []
-        pending = [expr]
-        while pending:
-            match pending.pop():
-                case ast.Name() | ast.Attribute() as named:
-                    found.append(self.hierarchy.named(named, scope))
-                case ast.BinOp(left, _, right):
-                    pending += left, right
-                case ast.Tuple(options):
-                    pending += options
-                case ast.Subscript(generic, options):
-                    is_union = last_word(generic) in ("Optional", "Union")
-                    pending.append(options if is_union else generic)
-                case ast.Constant(str(text)):
-                    words = text.removeprefix("Optional[").removesuffix("]").split("|")
-                    pending += (ast.Name(word.strip()) for word in words)
-        return list(filter(None, found))
+    def _declare(self, annotations: Iterable[Source], found: Receiver) -> bool:
+        """Add what annotations say, and tell whether they list every class that is possible."""
+        verdicts = []
+        for annotation in annotations:
+            if annotation not in self._declared:
+                self._declared[annotation] = declared_by(annotation, self.hierarchy)
+            declared = self._declared[annotation]
+            found.instances.update(dict.fromkeys(declared.classes, True))
+            found.imported.update(dict.fromkeys(declared.imported, True))
+            found.builtin |= declared.is_complete and not declared.classes
+            found.items += declared.items
+            verdicts.append(declared.is_complete)
+        return bool(verdicts) and all(verdicts)
 
 
 def is_common(method: str) -> bool:
@@ -290,6 +298,17 @@ def _subject(expr: ast.expr, scope: Scope) -> Variable | str | None:
     return last_word(expr) or None
 
 
-def _is_link(name: str) -> bool:
-    words = name.lower().strip("_").split("_")
+@cache
+def is_link(name: str) -> bool:
+    words = name.lower().strip("_()").split("_")
     return words[-1] in _LINKS or words[0] in ("child", "sub")
+
+
+def names_many(name: str) -> bool:
+    """Whether a link's name is that of a collection, as `children` is."""
+    word = name.lower().strip("_()").rpartition("_")[2]
+    return word == "children" or (word.endswith("s") and word not in ("lhs", "rhs", "previous"))
+
+
+def _is_one_link(name: str) -> bool:
+    return is_link(name) and not names_many(name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, definition
 
 
 class Shape(NamedTuple):
@@ -68,7 +68,7 @@ class Signature(NamedTuple):
 
 
 def signature_of(function: Scope) -> Signature:
-    declared: ast.arguments = vars(function.node)["args"]
+    declared = definition(function).args
     positional = tuple(p.arg for p in (*declared.posonlyargs, *declared.args))
     keyword_only = tuple(p.arg for p in declared.kwonlyargs)
     defaults = defaults_of(function)
@@ -82,7 +82,7 @@ def signature_of(function: Scope) -> Signature:
 
 
 def defaults_of(function: Scope) -> dict[str, ast.expr]:
-    declared: ast.arguments = vars(function.node)["args"]
+    declared = definition(function).args
     pairs = (
         *zip((declared.posonlyargs + declared.args)[::-1], declared.defaults[::-1], strict=False),
         *zip(declared.kwonlyargs, declared.kw_defaults, strict=True),

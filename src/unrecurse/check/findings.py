@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.cycles import cyclic_components
+from unrecurse.analysis.project.cycles import cycles_in
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import Edge, Evidence, link
 from unrecurse.check.survey import Position, State, Survey
@@ -84,14 +85,8 @@ class _Search:
 
     def findings(self) -> Iterator[Finding]:
         for weakest in Evidence:
-            edges = self._open_edges(weakest)
-            successors = {node: [edge.target for edge in out] for node, out in edges.items()}
-            for component in cyclic_components(successors):
-                inside = _among(component, edges)
-                calls = (edge.call for out in inside.values() for edge in out if edge.call)
-                if all(call.only_forwards for call in calls):
-                    continue
-                functions = sorted(n for n in component if not self.graph.is_junction(n))
+            for inside in cycles_in(self._open_edges(weakest)):
+                functions = sorted(n for n in inside if not self.graph.is_junction(n))
                 fresh = [node for node in functions if node not in self.named]
                 self.named.update(fresh)
                 if fresh and all(self.states[node] is not State.IGNORED for node in fresh):
@@ -188,15 +183,6 @@ class _Search:
 
     def _place(self, node: int, position: Position) -> Place:
         return Place(self.graph.functions[node][0].path, *position)
-
-
-def _among(component: list[int], edges: Edges) -> Edges:
-    """The edges within a component, the best founded first."""
-    inside = set(component)
-    return {
-        node: sorted((e for e in edges[node] if e.target in inside), key=lambda e: e.evidence)
-        for node in component
-    }
 
 
 def _shortest_path(

@@ -123,7 +123,7 @@ class _Surveyor:
         """The functions in `walk = unrecurse(walk)`."""
         origins = (*self.module.star_imports, *self.module.imports.values())
         if any(origin.startswith("unrecurse") for origin in origins):
-            for call, scope in self.flow.assignments.calls:
+            for call, scope in self.flow.assignments.calls.items():
                 if call.args and self._is_our_decorator(call.func, scope):
                     yield from self.graph.functions(call.args[0], scope)
 

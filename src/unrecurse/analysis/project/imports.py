@@ -44,7 +44,7 @@ class Project:
         self._location = {file: _locate(file) for file in files}
         self._file_at = {location: file for file, location in self._location.items()}
         self._exists = {at[:length] for at in self._file_at for length in range(1, len(at) + 1)}
-        is_package = cache(lambda folder: os.path.isfile(os.path.join(*folder, "__init__.py")))
+        is_package = cache(self._is_package)
         self._top: dict[Summary, Location] = {}
         self._tops_named: defaultdict[str, set[Location]] = defaultdict(set)
         for file, top in self._location.items():
@@ -58,6 +58,11 @@ class Project:
         self.order: dict[ClassRef, list[ClassRef]] = {}
         self.descendants: defaultdict[ClassRef, list[ClassRef]] = defaultdict(list)
         self._order_classes()
+
+    def _is_package(self, folder: Location) -> bool:
+        given = self._file_at.get(folder)
+        is_given = given is not None and given.path.stem == "__init__"
+        return is_given or os.path.isfile(os.path.join(*folder, "__init__.py"))
 
     def package(self, file: Summary) -> Location:
         """The outermost package that holds a file, or the file itself."""

@@ -7,8 +7,10 @@ grows with calls plus methods, and not with their product.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
+from unrecurse.analysis import inherited
 from unrecurse.analysis.names import ANY_NAME, NamePattern
 from unrecurse.analysis.project.imports import ClassRef, FunctionRef, Location, Project, Resolved
 from unrecurse.analysis.project.summary import Call, Callback, Callee, Function, Lookup, Summary
@@ -26,7 +28,8 @@ class Evidence(IntEnum):
     CERTAIN = 0
     SAME_FILE = 1
     IMPORT = 2  # an import or a class hierarchy leads there
-    NAME = 3  # a method of that name, or a function that was handed over
+    LIKELY = 3  # a function that was handed over, or a method's name and one more sign
+    NAME = 4  # nothing but a method's name
 
 
 class Entry(NamedTuple):
@@ -80,6 +83,7 @@ class _Linker:
         self.graph = Graph(project)
         self._junctions: dict[object, int | None] = {}
         self._constructors_of: dict[ClassRef, list[FunctionRef]] = {}
+        self._of_one_family: dict[tuple[Location, NamePattern], bool] = {}
         self._relatives: dict[ClassRef, dict[str, list[ClassRef]]] = {}
         self._definers: defaultdict[Location, dict[str, list[ClassRef]]] = defaultdict(dict)
         for cls in project.classes:
@@ -127,11 +131,13 @@ class _Linker:
             yield from self._direct(self.project.resolve(file, callee), call)
         elif isinstance(callee, Callback):
             receiver = first + callee.function
-            yield from self._via(receiver, self._handed.get(receiver, ()), Evidence.NAME, call)
+            yield from self._via(receiver, self._handed.get(receiver, ()), Evidence.LIKELY, call)
         elif callee.cls is None:
             package = self.project.package(file)
             key = package, callee.pattern, call.shape
-            yield from self._via(key, self._by_name(*key), Evidence.NAME, call)
+            is_likely = call.may_nest or self._is_of_one_family(package, callee.pattern)
+            evidence = Evidence.LIKELY if is_likely else Evidence.NAME
+            yield from self._via(key, self._by_name(*key), evidence, call)
         elif isinstance(callee.cls, int):
             yield from self._method(ClassRef(file, callee.cls), callee, call)
         else:
@@ -151,7 +157,8 @@ class _Linker:
         """An edge to the junction for `key`. Only the first such call draws on `targets`."""
         if key not in self._junctions:
             self._junctions[key] = None
-            if onward := [Edge(*target, evidence) for target in dict.fromkeys(targets)]:
+            shared = min(evidence, Evidence.LIKELY)  # Better founded calls may come this way too.
+            if onward := [Edge(*target, shared) for target in dict.fromkeys(targets)]:
                 self._junctions[key] = len(self.graph.edges)
                 self.graph.edges.append(onward)
         if (junction := self._junctions[key]) is not None:
@@ -162,7 +169,9 @@ class _Linker:
         definer = self.project.definer(cls, name, lookup.skips_own) if is_exact else None
         if definer:
             yield from self._direct(self._attribute(definer, name, lookup.on_instance), call)
-        elif lookup.pattern in _VISITOR_ENTRIES and self._is_visitor(cls):
+        elif is_exact and name in inherited.METHODS:
+            yield from self._called_back(cls, name, call)
+        elif lookup.pattern in _VISITOR_ENTRIES and not _VISITOR_BASES.isdisjoint(self._bases(cls)):
             key = cls, _VISITOR_METHODS, True, call.shape
             edges = self._via(key, self._overrides(*key), Evidence.IMPORT, call)
             yield from (edge._replace(implicit=True) for edge in edges)
@@ -171,9 +180,17 @@ class _Linker:
             key = cls, lookup.pattern, lookup.on_instance, call.shape
             yield from self._via(key, self._overrides(*key), Evidence.IMPORT, call)
 
-    def _is_visitor(self, cls: ClassRef) -> bool:
+    def _called_back(self, cls: ClassRef, name: str, call: Call) -> Iterator[Edge]:
+        """The methods that one from the standard library calls, as `append` calls `insert`."""
+        definer = partial(self.project.definer, cls)
+        for callback in inherited.called_back(self._bases(cls), name, lambda n: bool(definer(n))):
+            for entry in self._entries(self._attribute(definer(callback) or cls, callback, True)):
+                yield Edge(entry.node, entry.bound, True, Evidence.IMPORT, call)
+
+    def _bases(self, cls: ClassRef) -> list[str]:
+        """The dotted names of the imported classes that it derives from."""
         ancestors = (each.file.classes[each.index_in_file] for each in self.project.order[cls])
-        return any(not _VISITOR_BASES.isdisjoint(ancestor.bases) for ancestor in ancestors)
+        return [base for ancestor in ancestors for base in ancestor.bases if isinstance(base, str)]
 
     def _overrides(
         self, cls: ClassRef, pattern: NamePattern, on_instance: bool, shape: Shape | None
@@ -204,6 +221,18 @@ class _Linker:
                     for name in relative.attributes():
                         found.setdefault(name, []).append(relative)
         return self._relatives[cls]
+
+    def _is_of_one_family(self, package: Location, pattern: NamePattern) -> bool:
+        """Whether the methods of this name are one method and its overrides."""
+        key = package, pattern
+        if key not in self._of_one_family:
+            name, order = pattern.prefix, self.project.order
+            roots = {
+                next(base for base in reversed(order[definer]) if name in base.attributes())
+                for definer in self._definers[package].get(name, ())
+            }
+            self._of_one_family[key] = len(roots) <= 1
+        return self._of_one_family[key]
 
     def _by_name(
         self, package: Location, pattern: NamePattern, shape: Shape | None

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from unrecurse.analysis.calls import Site
-from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.analysis.flow import Target
+from unrecurse.analysis.project.cycles import cycles_in
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import Edge, Evidence, link
 from unrecurse.analysis.project.summarise import Summariser
@@ -30,31 +30,18 @@ class _Sites:
 
     def all(self) -> Iterator[Site]:
         graph = self.graph
-        edges = {node: list(filter(self._is_likely, out)) for node, out in enumerate(graph.edges)}
-        successors = {node: [edge.target for edge in out] for node, out in edges.items()}
-        on_cycles: dict[int, list[Edge]] = {}
-        for component in map(set, cyclic_components(successors)):
-            inside = {
-                node: [
-                    onward
-                    for edge in edges[node]
-                    for onward in graph.past_junction(edge)
-                    if onward.target in component
-                ]
-                for node in component
-                if not graph.is_junction(node)
-            }
-            calls = (edge.call for out in inside.values() for edge in out)
-            if not all(call and call.only_forwards for call in calls):
-                on_cycles |= inside
+        likely = {
+            node: [edge for edge in out if edge.evidence <= Evidence.LIKELY]
+            for node, out in enumerate(graph.edges)
+        }
+        on_cycles = {
+            node: [e for edge in out for e in graph.past_junction(edge) if e.target in cycle]
+            for cycle in cycles_in(likely)
+            for node, out in cycle.items()
+            if not graph.is_junction(node)
+        }
         for node, out in sorted(on_cycles.items()):
             yield from self._sites(*self.functions[node], out)
-
-    def _is_likely(self, edge: Edge) -> bool:
-        """A shared name counts only if it leads to one function."""
-        if edge.evidence < Evidence.NAME or not self.graph.is_junction(edge.target):
-            return True
-        return len(self.graph.edges[edge.target]) == 1
 
     def _sites(self, file: Summariser, caller: Scope, edges: list[Edge]) -> list[Site]:
         """The best founded target of a site comes first."""

@@ -4,11 +4,13 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from unrecurse.analysis.access import ITEM, accesses
 from unrecurse.analysis.assignments import Variable, last_word
 from unrecurse.analysis.calls import CallGraph, OpenCall, Site
 from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial, Target
-from unrecurse.analysis.forwarding import only_forwards
+from unrecurse.analysis.forwarding import Role
+from unrecurse.analysis.implicit import HANDED_BACK, getter_of
 from unrecurse.analysis.members import ClassAttribute, Outside
 from unrecurse.analysis.project.summary import (
     Binding,
@@ -22,8 +24,11 @@ from unrecurse.analysis.project.summary import (
     Summary,
     Value,
 )
+from unrecurse.analysis.receivers import is_link
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.signatures import Shape
+
+_HANDED_BACK = [f"__{operation}__" for operation in HANDED_BACK]
 
 
 class Summariser:
@@ -72,6 +77,10 @@ class Summariser:
             {name: self._attribute(cls, name, bound) for name in cls.bindings}
             for bound in (True, False)
         )
+        for name in cls.bindings:
+            if getters := self.graph.special.getters(Variable(cls, name)):
+                callees = (Callee(self.function_index[getter], True) for getter in getters)
+                on_instance[getter_of(name)] = Binding(tuple(callees), False)
         return Class(tuple(bases), on_instance, on_class)
 
     def _attribute(self, cls: Scope, name: str, on_instance: bool) -> Binding:
@@ -94,9 +103,24 @@ class Summariser:
 
     def _calls(self) -> Iterator[tuple[ast.AST, Call]]:
         for site, callee, certain, shape in self._edges():
-            forwards = not certain and only_forwards(site.node, site.caller, self.flow.receivers)
-            caller = self.function_index[site.caller]
-            yield site.node, Call(caller, callee, site.kind, certain, forwards, shape)
+            caller, role = self.function_index[site.caller], self.graph.role(site)
+            may_nest = type(callee) is Lookup and callee.cls is None and self._may_nest(site)
+            yield site.node, Call(caller, callee, site.kind, certain, role, may_nest, shape)
+
+    def _may_nest(self, site: Site | OpenCall) -> bool:
+        """The call is on a link, gives its own job to a part, or dispatches back with `self`."""
+        match site.node:
+            case ast.Call(ast.Attribute(receiver, name), arguments) as call:
+                assignments = self.flow.assignments
+                scope = assignments.calls[call]
+                if self.flow.receivers.describe(receiver, scope).is_link:
+                    return True
+                if name != site.caller.name:
+                    return any(assignments.class_of_receiver(a, scope) for a in arguments[:1])
+                ways = [steps for _, steps in accesses(receiver, scope, assignments) if steps]
+                is_forward = self.graph.role(site) is Role.FORWARDS
+                return any(ITEM in steps or not is_forward for steps in ways)
+        return False
 
     def _edges(self) -> Iterator[tuple[Site | OpenCall, Sought, bool, Shape | None]]:
         for site in self.graph.sites:
@@ -120,11 +144,25 @@ class Summariser:
             for decorator in getattr(function.node, "decorator_list", ()):
                 if origin := self._import(decorator, function.parent or function):
                     yield origin, self.function_index[function]
-        for call, scope in self.flow.assignments.calls:
+        for call, scope in self.flow.assignments.calls.items():
             if origin := self._import(call.func, scope):
                 for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
                     for function in self._functions_named(argument, scope):
                         yield origin, self.function_index[function]
+                if scope.host.name in _HANDED_BACK and self._passes_links(call, scope):
+                    yield origin, self.function_index[scope.host]
+
+    def _passes_links(self, call: ast.Call, scope: Scope) -> bool:
+        """Whether a call is given a link of `self`, or `self` in a class that has links."""
+        assignments, cls = self.flow.assignments, scope.host.defining_class
+        fields = (name for name, found in assignments.fields.items() if (name, cls) in found)
+        has_links = cls is not None and any(map(is_link, (*cls.bindings, *fields)))
+        return any(
+            any(map(is_link, steps)) if steps else has_links
+            for argument in (*call.args, *(keyword.value for keyword in call.keywords))
+            for parameter, steps in accesses(argument, scope, assignments)
+            if parameter in assignments.receivers
+        )
 
     def _functions_named(self, expr: ast.expr, scope: Scope) -> list[Scope]:
         """Only what is written as a function is followed: most arguments are data."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from unrecurse.analysis.forwarding import Role
 from unrecurse.analysis.names import NamePattern
 from unrecurse.analysis.signatures import Shape, Signature
 
@@ -64,7 +65,8 @@ class Call(NamedTuple):
     callee: Sought
     kind: str  # as in `Site`
     certain: bool
-    only_forwards: bool
+    role: Role
+    may_nest: bool  # for a method sought by name: the source suggests a nested structure
     shape: Shape | None  # None once it is known to fit
 
 

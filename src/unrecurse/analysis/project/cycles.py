@@ -1,0 +1,32 @@
+"""The cycles of a linked graph."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+
+from unrecurse.analysis.cycles import cyclic_components
+from unrecurse.analysis.forwarding import Role, only_wraps
+from unrecurse.analysis.project.linking import Edge
+
+Edges = dict[int, list[Edge]]  # by the node that they leave
+
+
+def cycles_in(edges: Edges) -> Iterator[Edges]:
+    """Each group of nodes that can reach one another, with the edges among them."""
+    for cycle in components_of(edges):
+        if only_wraps(edge.call.role for out in cycle.values() for edge in out if edge.call):
+            kept = {node: [e for e in out if not _forwards(e)] for node, out in cycle.items()}
+            yield from components_of(kept)
+        else:
+            yield cycle
+
+
+def components_of(edges: Edges) -> Iterator[Edges]:
+    """The same, without asking whether a cycle is likely. The best founded edges come first."""
+    successors = {node: [edge.target for edge in out] for node, out in edges.items()}
+    for component in map(set, cyclic_components(successors)):
+        inside = {node: [e for e in edges[node] if e.target in component] for node in component}
+        yield {node: sorted(inside[node], key=attrgetter("evidence")) for node in sorted(inside)}
+
+
+def _forwards(edge: Edge) -> bool:
+    return edge.call is not None and edge.call.role is Role.FORWARDS
