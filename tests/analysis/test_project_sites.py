@@ -56,3 +56,28 @@ def test_a_name_that_unrelated_classes_share_is_not():
         a="from .b import flush\nclass Page:\n def save(s): flush(s.file)",
         b="def flush(target): target.save()\nclass Image:\n def save(s): pass",
     )
+
+
+def test_a_decorators_closure_joins_a_cycle_and_makes_none():
+    sites = sites_of(
+        a="""
+        def memoize(function):
+            def remember(*args): return function(*args)
+            return remember
+        def traced(label):
+            def decorate(function): return lambda n: function(n)
+            return decorate
+        @traced("fib")
+        @memoize
+        def fib(n): return fib(n - 1)
+        @memoize
+        def first(): second()
+        @memoize
+        def second(): pass
+        """
+    )
+    assert [(s.caller.name, [t.function.name for t in s.targets]) for s in sites] == [
+        ("remember", ["fib"]),
+        ("<lambda>", ["remember"]),
+        ("fib", ["<lambda>", "fib"]),
+    ]
