@@ -88,10 +88,15 @@ class Pipeline:
         self.assumed = assumed
         self.target = target
         self.ends = assumed.countdown is not None and assumed.countdown.is_total
-        self.is_limited = not target.tail and not self.ends
         self.kept = self.source.names.fresh("kept")  # the list that keeps tail callers' values
         self.limit = Limit.named(self.source.names, target.max_depth)
         self._for_speed = target.optimise is Optimise.FOR_SPEED
+
+    @cached_property
+    def is_limited(self) -> bool:
+        """A countdown ends within the limit on levels, but its objects may still fill memory."""
+        is_bounded = self.ends and (not self.target.has_runtime or self.runs_no_code)
+        return not self.target.tail and not is_bounded
 
     def values_of(self, program: Program) -> Values:
         return Values(program, self.assumed.ints)

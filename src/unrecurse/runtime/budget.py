@@ -6,6 +6,7 @@ interpreter's own limit is never measured, so whatever plain Python can run is n
 
 from __future__ import annotations
 
+import gc
 import sys
 from time import perf_counter
 
@@ -19,6 +20,7 @@ MOST_LEVELS_UNSEEN = 1024
 SECONDS_UNSEEN = 0.002
 # Finding the limits means reading several files, which is not worth it for less than this.
 SMALL_GROWTH = 4 << 20
+VERY_DEEP = 1_000_000
 
 process_max_depth: int | None = None  # from `unrecurse run --max-depth`
 
@@ -41,6 +43,8 @@ class Budget:
         now = perf_counter()
         if now - self._seen_at >= SECONDS_UNSEEN:
             self._check_memory(depth, max_depth)
+            if depth > VERY_DEEP:
+                _postpone_full_collection()
             self._seen_at = now
         self.deepest = depth
 
@@ -59,6 +63,18 @@ class Budget:
             raise out_of_memory(depth, max(mapped, resident), is_system_limit=True)
         if resident > DEFAULT_GROWTH and max_depth is None and process_max_depth is None:
             raise out_of_memory(depth, resident, is_system_limit=False)
+
+
+def _postpone_full_collection() -> None:
+    """Each would walk all the levels again, which is half the time that a runaway takes.
+
+    Freezing is the one way to restart the collector's count that leaves no setting to restore.
+    """
+    is_near = 0 < gc.get_threshold()[2] // 2 <= gc.get_count()[2]
+    if is_near and gc.isenabled() and not gc.get_freeze_count():
+        gc.collect(1)
+        gc.freeze()
+        gc.unfreeze()
 
 
 def look(depth: int, max_depth: int | None, budget: Budget | None) -> tuple[int, Budget | None]:

@@ -37,7 +37,7 @@ class Limit(NamedTuple):
 
     @classmethod
     def named(cls, names: Names, max_depth: int | None) -> "Limit":
-        return cls(max_depth, names.fresh("next_look"), names.fresh("budget"))
+        return cls(max_depth, names.fresh("next_look"), names.fresh("memory_budget"))
 
     def create(self) -> ir.Block:
         first = ast.Constant(first_look(self.max_depth))

@@ -22,6 +22,10 @@ def look(depth: int, max_depth: int | None, budget: None) -> tuple[int, None]:
     """Raise RecursionError, or give the depth past which to look again."""
     limit = max_depth or max(CONVERTED_LEVELS, sys.getrecursionlimit())
     if depth > limit:
-        knob = f"max_depth={limit}" if max_depth else "see sys.setrecursionlimit"
-        raise RecursionError(f"maximum recursion depth exceeded ({knob})")
+        raise too_many_levels(limit, is_default=max_depth is None)
     return limit, budget
+
+
+def too_many_levels(limit: int, is_default: bool) -> RecursionError:
+    hint = "; sys.setrecursionlimit allows more" if is_default else ""
+    return RecursionError(f"maximum recursion depth exceeded (max_depth={limit}){hint}")

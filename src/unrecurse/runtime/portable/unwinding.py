@@ -59,11 +59,13 @@ def stop_as_error(kind: str = "generator") -> RuntimeError:
 
 def special_method(value: Any, name: str) -> Any:
     """As the interpreter finds one: on the type, and then bound."""
-    for owner in type(value).__mro__:
-        if name in vars(owner):
-            found = vars(owner)[name]
+    kind = type(value)
+    for owner in kind.__mro__:
+        members = owner.__dict__
+        if name in members:
+            found = members[name]
             bind = getattr(type(found), "__get__", None)
-            return found if bind is None else bind(found, value, type(value))
+            return found if bind is None else bind(found, value, kind)
     with value:  # the interpreter words the complaint
         raise AssertionError(name)
 
