@@ -51,14 +51,13 @@ def test_a_product_that_may_not_end_is_not_accumulated():
 
 
 def test_an_empty_frame_is_a_counter():
-    general, _ = variants("def f(x): return () if x is None else (f(x.next),)")
+    general, _ = variants("def f(read): return (f(read),) if read() else ()")
     assert frames(general) == ("counter", False, [()])
 
 
 def test_an_argument_that_never_changes_is_not_saved():
-    general, _ = variants("def f(x, end): return end if x is None else x.value - f(x.next, end)")
-    shape, _, (saves,) = frames(general)
-    assert shape == "flat" and len(saves) == 1 and {"x", "end"}.isdisjoint(saves)
+    general, _ = variants("def f(x, end): return end if x is None else -f(x.next, end)")
+    assert frames(general) == ("flat", False, [("x",)])
 
 
 def test_mutual_tail_calls_need_no_stack():
@@ -67,7 +66,7 @@ def test_mutual_tail_calls_need_no_stack():
         def odd(x): return False if x is None else even(x.next)
     """)
     assert frames(general)[0] == "none"
-    assert not general.owned
+    assert list(general.owned.values()) == [["x"], ["x"]]
 
 
 def test_del_frees_a_tail_call_from_keeping_a_local():

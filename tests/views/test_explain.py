@@ -42,7 +42,7 @@ def test_the_text_says_what_the_json_does(command):
 
 
 def test_frames_that_save_nothing_are_a_counter(cycles):
-    (cycle,) = cycles("def wrap(node):\n    return [wrap(node.next)] if node else []\n")
+    (cycle,) = cycles("def wrap(read):\n    return [wrap(read)] if read() else []\n")
     assert (cycle["stack"], cycle["frames"][0]["saves"]) == ("counter", [])
 
 

@@ -24,7 +24,6 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.ir.verifier import verify
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.facts.containers import with_local_containers
 from unrecurse.passes.facts.countdown import Countdown
 from unrecurse.passes.facts.values import Assumed, Values
 from unrecurse.passes.machine.cleanups import expand_cleanups, return_after_cleanups
@@ -32,16 +31,22 @@ from unrecurse.passes.machine.closures import close_over_values
 from unrecurse.passes.machine.cps import Continued, to_cps
 from unrecurse.passes.machine.defunctionalize import Machine, defunctionalize, share_result
 from unrecurse.passes.machine.iterators import name_iterators
-from unrecurse.passes.machine.lifetimes import keep_alive, owned_at_tail_calls, release_values
+from unrecurse.passes.machine.lifetimes import (
+    keep_alive,
+    owned_at_tail_calls,
+    release_values,
+    stack_owning_calls,
+)
 from unrecurse.passes.machine.liveness import choose_saves
 from unrecurse.passes.machine.runaway import Limit, count_tail_calls, descends_once, limit_depth
 from unrecurse.passes.machine.stop_iteration import narrow_stop_handlers
 from unrecurse.passes.machine.structure import structure
-from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
+from unrecurse.passes.machine.tail_calls import always_gives_none, mark_tail_calls, stacked_calls
 from unrecurse.passes.machine.unbound import mark_unbound
 from unrecurse.passes.optimise.accumulators import accumulate
 from unrecurse.passes.optimise.base_cases import base_cases, has_many_leaves, move_base_cases
 from unrecurse.passes.optimise.folding import fold
+from unrecurse.passes.optimise.late_methods import look_up_methods_late
 from unrecurse.passes.optimise.marks import marked
 from unrecurse.passes.optimise.moves import without_moves
 from unrecurse.passes.optimise.releases import tidy_releases
@@ -67,7 +72,7 @@ def _only(is_wanted: object, step: Pass) -> Pass | None:
 def tidied(raw: Program, target: Target) -> Program:
     """The raw IR without what lowering leaves behind. Every variant starts from this."""
     # A promise of tail calls is judged on simplified code, so it may not depend on `optimise`.
-    return _run(raw, _only(target.optimise or target.tail, simplify), with_local_containers)
+    return _run(raw, simplify, look_up_methods_late) if target.optimise or target.tail else raw
 
 
 @dataclass(frozen=True)
@@ -118,10 +123,13 @@ class Pipeline:
     @cached_property
     def simple(self) -> Program:
         values = self.values_of(self.flat)
+        for_reading = self.target.optimise is Optimise.FOR_READING
+        shows_tail_calls = for_reading and not always_gives_none(self.flat)
         return _run(
             self.flat,
-            partial(self._mark_tail_calls, values=values),
+            self._mark_tail_calls,
             _only(self.target.optimise, lambda program: accumulate(program, values, self.ends)),
+            _only(not shows_tail_calls, self._with_values(stack_owning_calls)),
         )
 
     @cached_property
@@ -162,17 +170,14 @@ class Pipeline:
             body = limit_depth(machine, body, self.limit, target.starts_with_plain_calls)
         return machine.generators.around(tidy_releases(body) if target.optimise else body)
 
-    def _mark_tail_calls(self, program: Program, values: Values) -> Program:
-        marked = mark_tail_calls(program, also_statements=True)
+    def _mark_tail_calls(self, program: Program) -> Program:
+        marked = mark_tail_calls(program)
         stacked = stacked_calls(marked)
         if stacked and self.target.tail:
             call, reason = stacked[0]
             assert call.at
             remedy = "pass what remains to do in an argument, or drop tail=True"
             raise Unsupported(call.at, f"this is not a tail call: {reason}", remedy)
-        if stacked and owned_at_tail_calls(marked, values):
-            # Where there are frames anyway, one more costs less than a keep-alive list.
-            return mark_tail_calls(program, also_statements=False)
         return marked
 
     def _move_base_cases(self, program: Program, values: Values) -> Program:

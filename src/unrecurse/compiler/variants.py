@@ -9,12 +9,12 @@ from unrecurse.compiler.target import Target
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import expression
-from unrecurse.legality.patching import patched_names
 from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.facts.countdown import Countdown, find_countdown, within
-from unrecurse.passes.facts.integers import guess_integers
-from unrecurse.passes.facts.values import TYPED_BUILTINS, Assumed, Values
+from unrecurse.passes.facts.effects import arithmetic_builtins
+from unrecurse.passes.facts.integers import all_integers, guess_integers
+from unrecurse.passes.facts.values import Assumed, Values
 from unrecurse.passes.machine.tail_calls import mark_tail_calls
 from unrecurse.passes.optimise.folding import fold
 from unrecurse.passes.optimise.guards import hoist_guards
@@ -45,21 +45,33 @@ def variants_of(plan: Plan, target: Target) -> Variants:
 
 def _special(program: Program, general: Pipeline) -> Pipeline | None:
     plan, target = general.plan, general.target
-    unguarded, bindings = hoist_guards(program, plan.module)
-    steady = program.builtins - patched_names(plan.module)  # these are checked on entry alone
-    unguarded = unguarded._replace(genuine=program.genuine | steady & TYPED_BUILTINS)
-    ints = guess_integers(unguarded)
+    program, bindings, ints = _as_arithmetic(plan, program) or (
+        program,
+        [],
+        guess_integers(program),
+    )
     if not bindings and not any(ints.values()):
         return None
-    relied_on = sorted(unguarded.genuine - program.genuine)
-    bindings += [expression(f"NAME is {name}", NAME=name) for name in relied_on]
-    bindings = list({ast.dump(test): test for test in bindings}.values())
-    countdown = None if target.tail else _useful_countdown(unguarded, ints)
-    special = Pipeline(plan, unguarded, Assumptions(bindings, ints, countdown), target)
+    countdown = None if target.tail else _useful_countdown(program, ints)
+    special = Pipeline(plan, program, Assumptions(bindings, ints, countdown), target)
     _ = special.simple
     if target.style == "loop" and not bindings and _outline(special) == _outline(general):
         return None
     return special
+
+
+def _as_arithmetic(plan: Plan, program: Program) -> tuple[Program, list[ast.expr], Assumed] | None:
+    """A cycle that only computes on ints runs no other code, so names are checked on entry."""
+    unguarded, bindings = hoist_guards(program)
+    builtins = arithmetic_builtins(unguarded, plan.symbols)
+    if builtins is None:
+        return None
+    bindings += [expression(f"X is {name}", X=name) for name in sorted(builtins - program.genuine)]
+    unguarded = unguarded._replace(genuine=program.genuine | builtins)
+    ints = all_integers(unguarded)
+    if not bindings or ints is None:
+        return None
+    return unguarded, list({ast.dump(test): test for test in bindings}.values()), ints
 
 
 def _useful_countdown(program: Program, ints: Assumed) -> Countdown | None:
@@ -69,7 +81,7 @@ def _useful_countdown(program: Program, ints: Assumed) -> Countdown | None:
 
 
 def _has_tail_call(program: Program) -> bool:
-    marked = mark_tail_calls(program, also_statements=True)
+    marked = mark_tail_calls(program)
     return any(isinstance(stmt, ir.Call) and stmt.tail for stmt in marked.statements())
 
 

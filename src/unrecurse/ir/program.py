@@ -15,7 +15,6 @@ class Names:
     def __init__(self, taken: Iterable[str]):
         self.taken = set(taken)
         self.temporaries: set[str] = set()  # stand for values that the user gave no name
-        self.lasting: set[str] = set()  # temporaries whose values something else keeps alive
         self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
         self.held: set[str] = set()  # temporaries that must keep their values until released
         self._counts: dict[str, int] = {}
@@ -50,7 +49,7 @@ class Names:
     def copy(self) -> "Names":
         other = Names(self.taken)
         other.temporaries, other.held = set(self.temporaries), set(self.held)
-        other.lasting, other.copies, other._written = self.lasting, self.copies, self._written
+        other.copies, other._written = self.copies, self._written
         return other
 
 
@@ -74,8 +73,6 @@ class Program(NamedTuple):
     initial: Mapping[str, ast.expr] = {}
     # Those of `builtins` whose results may be relied on, because nobody has patched them.
     genuine: frozenset[str] = frozenset()
-    # The paths, such as `self.seen`, that lead to a list, a set or a dict of exactly that type.
-    containers: frozenset[str] = frozenset()
 
     @property
     def first(self) -> Procedure:

@@ -98,16 +98,6 @@ def adapted(module: Module, scope: Scope, call: ast.AST) -> ast.expr | None:
     return None if any(isinstance(a, ast.Starred) for a in call.args) else call.args[-1]
 
 
-def is_reyield(loop: ast.AST) -> bool:
-    """Whether this is `for item in ...: yield item`."""
-    match loop:
-        case ast.For(
-            target=ast.Name(id=item), body=[ast.Expr(ast.Yield(ast.Name(id=again)))], orelse=[]
-        ):
-            return item == again
-    return False
-
-
 def calls_bare_super(comprehension: Comprehension) -> bool:
     """Whether it runs `super()` in a frame of its own, where CPython refuses that."""
     inside = own_nodes(header_and_interior(comprehension)[1])
@@ -282,8 +272,7 @@ class Placement:
             return "it joins functions, generators or coroutines of different kinds"
         if self.function.is_async and not isinstance(parent, ast.Await):
             return "its coroutine is not simply awaited"
-        is_relayed = is_reyield(parent) and parent is self.parents[site.node]
-        if self.function.is_generator and not (isinstance(parent, ast.YieldFrom) or is_relayed):
+        if self.function.is_generator and not isinstance(parent, ast.YieldFrom):
             return "its generator is consumed item by item"
         for node, holder in ancestry(site.node, self.parents):
             if isinstance(holder, ast.ExceptHandler | ast.TryStar) or (

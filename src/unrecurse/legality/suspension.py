@@ -1,8 +1,7 @@
 """When a chain of generators or coroutines may run as one.
 
 Closing a chain closes each level separately, so a level that swallows GeneratorExit does not stop
-its callers from being closed. And `for y in f(x): yield y` passes on neither `send` nor `throw`.
-A machine has one frame, so it takes only cycles where neither difference can show.
+its callers from being closed. A machine has one frame, so it takes only cycles where no level can.
 """
 
 import ast
@@ -12,7 +11,6 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope, statements_of
 from unrecurse.analysis.syntax import descendants, own_nodes
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.legality.placement import is_reyield
 
 _SUSPENDS = (ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith)
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
@@ -23,19 +21,11 @@ def require_simple_suspension(cycle: Cycle) -> None:
         return
     calls = {site.node for site in cycle.sites}
     bodies = {member: list(own_nodes(statements_of(member))) for member in cycle.members}
-    relays = [
-        node
-        for nodes in bodies.values()
-        for node in nodes
-        if isinstance(node, ast.For) and node.iter in calls and is_reyield(node)
-    ]
     may_fail = any(_may_fail_to_close(node, calls) for nodes in bodies.values() for node in nodes)
     for member, nodes in bodies.items():
         for node in nodes:
             if _may_swallow_close(member, node, may_fail):
                 raise Unsupported(node, "it may swallow the GeneratorExit that closes its callers")
-        if relays and _can_tell_relay(member, nodes, calls, relays):
-            raise Unsupported(relays[0], "a relaying loop hides `send` and `throw` from its callee")
 
 
 def _holds(statements: Sequence[ast.AST], kinds: tuple[type[ast.AST], ...]) -> bool:
@@ -84,26 +74,3 @@ def _may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
         if owner and not all(isinstance(node, known) for node in owner.bindings.get(name, ())):
             return True
     return False
-
-
-def _can_tell_relay(
-    member: Scope, nodes: list[ast.AST], calls: set[ast.AST], relays: list[ast.For]
-) -> bool:
-    ignored = {node.value for node in nodes if isinstance(node, ast.Expr)}
-    own = [loop for loop in relays if loop in nodes]
-    items = {vars(loop.target)["id"] for loop in own}
-    private = set(member.bindings).difference(*(inner.free for inner in member.children))
-    if not private.issuperset(map(member.mangle, items)):
-        return True  # other code can see the loop's variable
-    loops = [n for n in nodes if isinstance(n, ast.For) and getattr(n.target, "id", 0) in items]
-    rebound = {part for loop in loops for part in descendants(loop)}
-    nested_in_other = any(
-        loop is not other and loop in set(descendants(other)) for loop in own for other in loops
-    )
-    return nested_in_other or any(
-        (isinstance(node, ast.Try | ast.TryStar) and _holds([node], _SUSPENDS))
-        or (isinstance(node, ast.Yield) and node not in ignored)
-        or (isinstance(node, ast.YieldFrom) and node.value not in calls)
-        or (isinstance(node, ast.Name) and node.id in items and node not in rebound)
-        for node in nodes
-    )

@@ -21,13 +21,13 @@ from unrecurse.lower.caches import through_cache
 from unrecurse.lower.plan import Role
 
 
-def lower_call(builder: Builder, call: ast.Call, around: ast.AST) -> ast.expr:
-    """`around` is the call, or the `await`, `yield from` or relaying `for` that resumes it."""
+def lower_call(builder: Builder, call: ast.Call, around: ast.expr) -> ast.expr:
+    """`around` is the call, or the `await` or `yield from` that resumes it."""
     return _Site(builder, builder.sites[call], call, around).lower()
 
 
 class _Site:
-    def __init__(self, builder: Builder, site: Site, call: ast.Call, around: ast.AST):
+    def __init__(self, builder: Builder, site: Site, call: ast.Call, around: ast.expr):
         self.builder = builder
         self.plan = builder.plan
         self.site = site
@@ -147,31 +147,16 @@ class _Site:
         return expression("F is MEMBER", F=function, MEMBER=self.plan.symbol(role, member))
 
     def _assumption(self, target: Target) -> ast.expr | None:
-        """The guard as it could be asked on entry, where the callee is only looked up by name."""
-        root = self.written
-        if isinstance(root, ast.Attribute):
-            root = root.value
-        if self.site.kind != "call" or not isinstance(root, ast.Name):
+        """The guard as it could be asked on entry, where finding the callee runs no code."""
+        is_named = self.site.kind == "call" and isinstance(self.written, ast.Name)
+        if not is_named or target.bound or self.plan.is_closure(target.function):
             return None
-        if self.plan.is_closure(target.function) or (target.bound and not self.receiver):
-            return None
-        if not target.bound:
-            return self._is(copy(self.written), target.function)
-        member = self.plan.symbol(
-            "cached" if self.plan.is_cached(target.function) else "function", target.function
-        )
-        return expression(
-            "_ur_is_bound(M, F, SELF)", M=copy(self.written), F=member, SELF=self.receiver or ""
-        )
+        return self._is(copy(self.written), target.function)
 
     def _ordinary(self) -> None:
-        builder, call, around = self.builder, copy(self.call), self.around
-        if isinstance(around, ast.For):
-            builder.emit(ir.For(around.target, call, [ir.Do(around.body[0])], around))
-        else:
-            made = call if isinstance(around, ast.Call) else changed(around, value=call)
-            assert isinstance(made, ast.expr)
-            builder.emit(ir.let(self.result, made, call))
+        call, around = copy(self.call), self.around
+        made = call if isinstance(around, ast.Call) else changed(around, value=call)
+        self.builder.emit(ir.let(self.result, made, call))
 
     def _enter(self, target: Target, function: ast.expr) -> None:
         member, call = target.function, self._with_receiver(target)

@@ -2,7 +2,6 @@
 
 import ast
 
-from unrecurse.analysis.decorators import DECORATOR, decorators
 from unrecurse.analysis.scopes import Module, Scope, surroundings
 from unrecurse.ir.variables import usage
 
@@ -10,12 +9,6 @@ SELF_MATCHING = frozenset(
     f"builtins.{kind.__name__}"
     for kind in (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
 )
-_KEEPING_THE_CLASS = {
-    DECORATOR,
-    "dataclasses.dataclass",
-    "functools.total_ordering",
-    "typing.final",
-}
 _NO_PLAIN_FIELD = ("ClassVar", "InitVar", "KW_ONLY", "kw_only", "'init'")
 _HARMLESS_OPTIONS = {"eq", "frozen", "order", "repr", "slots", "unsafe_hash"}
 
@@ -28,49 +21,6 @@ def class_named(scope: Scope, node: ast.expr) -> Scope | None:
     for child in owner.children:
         if child.kind == "class" and owner.bindings.get(node.id) == [child.node]:
             return child
-    return None
-
-
-def families(module: Module, scope: Scope, classes: list[ast.expr]) -> list[list[ast.expr]]:
-    """Groups of these classes in which an exact instance of one is no instance of another."""
-    found: dict[tuple[Scope, ...], list[ast.expr]] = {}
-    for cls in {ast.dump(cls): cls for cls in classes}.values():
-        if (bases := _plain_bases(module, scope, cls)) is not None:
-            family = found.setdefault(tuple(bases), [])
-            if not family or _exists_with(scope, cls, family[0]):
-                family.append(cls)
-    return [family for family in found.values() if family[1:]]
-
-
-def _exists_with(scope: Scope, other: ast.expr, cls: ast.expr) -> bool:
-    """Whether `other` is defined whenever `cls` is, as no code runs between the definitions."""
-    first, second = class_named(scope, cls), class_named(scope, other)
-    assert first and first.parent and second
-    body = vars(first.parent.node)["body"]
-    if first.node not in body or second.node not in body:
-        return False
-    between = body[body.index(first.node) : body.index(second.node)]
-    return all(isinstance(statement, ast.ClassDef | ast.FunctionDef) for statement in between)
-
-
-def _plain_bases(module: Module, scope: Scope, cls: ast.expr) -> list[Scope] | None:
-    """A class's line of ancestors, if all are in this file and leave `isinstance` alone."""
-    line: list[Scope] = []
-    owner = class_named(scope, cls)
-    while owner and owner.parent and owner not in line:
-        node = owner.node
-        assert isinstance(node, ast.ClassDef)
-        if (
-            node.keywords
-            or len(node.bases) > 1
-            or not {origin for _, origin in decorators(module, owner)} <= _KEEPING_THE_CLASS
-            or owner.bindings.keys() & {"__class__", "__getattribute__"}
-        ):
-            return None
-        line.append(owner)
-        if not node.bases:
-            return line[1:]
-        owner = class_named(owner.parent, node.bases[0])
     return None
 
 

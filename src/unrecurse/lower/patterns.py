@@ -12,59 +12,44 @@ CPython. What only the interpreter knows, it is asked with a one-arm `match` tha
 
 import ast
 from collections.abc import Callable
-from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import LOAD, STORE, all_of, changed, expression, load, pack, placed, store
+from unrecurse.ir.syntax import (
+    LOAD,
+    STORE,
+    changed,
+    copy,
+    expression,
+    load,
+    pack,
+    placed,
+    store,
+)
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.match_args import (
     SELF_MATCHING,
     class_named,
-    families,
     match_args,
 )
 
 Captures = dict[str, ast.expr]
-
-_MOST_RIVALS = 6
-
-
-class _Kind(NamedTuple):
-    variable: str  # holds the subject's type
-    family: list[ast.expr]
-    place: int  # of one class in the family
 
 
 def lower_match(
     builder: Builder, node: ast.Match, write_body: Callable[[list[ast.stmt]], ir.Block]
 ) -> None:
     subject = builder.named(builder.value(node.subject), "subject")
-    classes = [case.pattern for case in node.cases if isinstance(case.pattern, ast.MatchClass)]
-    kinds = _kinds(builder, subject, [pattern.cls for pattern in classes])
     with builder.catch("done") as done:
         for case in node.cases:
             with builder.catch("next") as following:
                 matcher = _Matcher(builder, {}, following)
-                if isinstance(case.pattern, ast.MatchClass):
-                    matcher.kinds[case.pattern] = kinds.get(ast.dump(case.pattern.cls))
                 matcher.match(case.pattern, subject)
                 builder.emit(
                     *(ir.let(name, value, case.pattern) for name, value in matcher.captures.items())
                 )
                 if case.guard:
                     builder.unless(case.guard, following)
-                    kinds = {}  # a guard could change the subject's class
                 builder.emit(*write_body(case.body), ir.Exit(done))
-
-
-def _kinds(builder: Builder, subject: ast.expr, classes: list[ast.expr]) -> dict[str, _Kind]:
-    """By their dumps, the classes that the subject's exact type can tell apart."""
-    kinds: dict[str, _Kind] = {}
-    for family in families(builder.plan.module, builder.scope, classes):
-        variable = builder.named(expression("type(S)", S=subject), "kind", lookup=True).id
-        builder.names.lasting.add(variable)
-        kinds |= {ast.dump(cls): _Kind(variable, family, i) for i, cls in enumerate(family)}
-    return kinds
 
 
 def _is_wildcard(pattern: ast.pattern) -> bool:
@@ -76,7 +61,6 @@ class _Matcher:
         self.builder = builder
         self.captures = captures
         self.fail = fail
-        self.kinds: dict[ast.pattern, _Kind | None] = {}
 
     def require(self, at: ast.AST, template: str, **holes: ast.expr | int | str) -> None:
         self.builder.unless(placed(expression(template, **holes), at), self.fail)
@@ -176,13 +160,9 @@ class _Matcher:
             self._ask(asked, subject, fields)
             self._match_all(parts, fields)
             return
-        self._require_instance(pattern, subject)
+        self.require(pattern, "isinstance(S, C)", S=subject, C=pattern.cls)
         loads: ir.Block = [
-            ir.let(
-                field,
-                placed(ast.Attribute(load(vars(subject)["id"]), name, LOAD), pattern),
-                pattern,
-            )
+            ir.let(field, placed(ast.Attribute(copy(subject), name, LOAD), pattern), pattern)
             for field, name in zip(fields, attributes, strict=True)
         ]
         if loads:
@@ -193,32 +173,9 @@ class _Matcher:
             test = expression("C.__match_args__ == NAMES", C=pattern.cls, NAMES=names)
             with builder.nested() as otherwise:
                 self._ask(asked, subject, fields)
-            loads = [ir.If(test, loads, otherwise, pattern, test)]
+            loads = [ir.If(test, loads, otherwise, pattern)]
         builder.emit(*loads)
         self._match_all(parts, fields)
-
-    def _require_instance(self, pattern: ast.MatchClass, subject: ast.expr) -> None:
-        """`isinstance` is slow to say no, and an exact type that is a sibling says it at once."""
-        builder, cls = self.builder, pattern.cls
-        with builder.nested() as plain:
-            self.require(pattern, "isinstance(S, C)", S=subject, C=cls)
-        if not (known := self.kinds.get(pattern)):
-            builder.emit(*plain)
-            return
-        kind, family, place = known
-        with builder.nested() as quick:
-            rivals = family[place + 1 :][:_MOST_RIVALS]
-            tests = [expression("K is not C", K=kind, C=rival) for rival in rivals]
-            tests.append(expression("isinstance(S, C)", S=subject, C=cls))
-            self.require(pattern, "K is C or OTHER", K=kind, C=cls, OTHER=all_of(tests))
-        if not builder.plan.trusting:
-            first, *others = (expression("C.__bases__", C=sibling) for sibling in family)
-            assumed: list[ast.expr] = [
-                ast.Compare(first, [ast.Eq()] * len(others), others),
-                expression("len(CLASSES) == N", CLASSES=ast.Set(family), N=len(family)),
-            ]
-            quick = [ir.If(ast.Constant(False), quick, plain, pattern, all_of(assumed))]
-        builder.emit(*quick)
 
     def _ask(self, pattern: ast.pattern, subject: ast.expr, fields: list[str]) -> None:
         builder = self.builder

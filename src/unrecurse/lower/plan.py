@@ -70,11 +70,12 @@ class Plan:
     A `trusting` plan is for `convert`, which sees the whole file.
     """
 
-    def __init__(self, module: Module, cycle: Cycle, trusting: bool):
+    def __init__(self, module: Module, cycle: Cycle, trusting: bool, trusts_partners: bool = False):
         self.module = module
         self.members = cycle.members
         self.sites = cycle.sites
         self.trusting = trusting
+        self.trusts_partners = trusts_partners  # only for code that is shown, and never shipped
         self.symbols: dict[str, Symbol] = {}
         chains = [surroundings(member) for member in self.members]
         self.home = next(scope for scope in chains[0] if all(scope in chain for chain in chains))
@@ -164,7 +165,10 @@ class Plan:
         return is_global and any(position(star) > position(member.node) for star in stars)
 
     def trusts(self, site: Site) -> bool:
-        """Whether the callee is a name that the file never rebinds or wraps."""
+        """Whether a function calls itself, by a name that the file never rebinds or wraps.
+
+        Any other callee may be patched from outside, and must then be called.
+        """
         callee = site.node.func if isinstance(site.node, ast.Call) else None
         if not self.trusting or site.kind != "call" or not isinstance(callee, ast.Name):
             return False
@@ -173,6 +177,7 @@ class Plan:
         others = [origin for _, origin in decorators(self.module, member) if origin != DECORATOR]
         return (
             site.certain
+            and (member is site.caller or self.trusts_partners)
             and owner is not None
             and owner.bindings.get(site.caller.mangle(callee.id)) == [member.node]
             and owner is enclosing(member)  # a `global` function may be defined again

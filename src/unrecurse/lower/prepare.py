@@ -117,14 +117,13 @@ def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.st
 def _require_no_late_reads(member: Scope, body: list[ast.stmt]) -> None:
     """Annotations and `type` statements are closures too, and no pass can give them a copy."""
     for node in own_nodes(body):
-        fields = vars(node)
-        late = [fields.get("returns"), *fields.get("type_params", ())]
+        if type(node).__name__ == "TypeAlias":
+            raise Unsupported(node, "it has a `type` statement, whose name cannot change")
+        late = [getattr(node, "returns", None), *getattr(node, "type_params", ())]
         if isinstance(node, ast.arguments):
             late += (parameter.annotation for parameter in parameters(node))
-        elif type(node).__name__ == "TypeAlias":
-            late.append(fields["value"])
         if any(late) and (shared := usage(*filter(None, late)).reads & member.bindings.keys()):
-            raise Unsupported(member.node, f"an annotation or type may read `{min(shared)}` later")
+            raise Unsupported(member.node, f"an annotation may read `{min(shared)}` later")
 
 
 def _make_entries(plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]) -> None:

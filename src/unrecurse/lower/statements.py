@@ -5,7 +5,6 @@ import ast
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import STORE, changed, expression, load, placed, store
 from unrecurse.lower.builder import as_load
-from unrecurse.lower.calls import lower_call
 from unrecurse.lower.consumers import collected
 from unrecurse.lower.expressions import Expressions
 from unrecurse.lower.iteration import is_lazy, open_iterable, write_loop
@@ -128,11 +127,6 @@ class Statements(Expressions):
             self.emit(*self.suite(node.orelse, outer))
 
     def _for(self, node: ast.For | ast.AsyncFor, outer: Loop) -> None:
-        relays = self.scope.is_generator and not self.inline and not is_lazy(self, node.iter)
-        if relays and node.iter in self.sites:
-            assert isinstance(node.iter, ast.Call)
-            lower_call(self, node.iter, node)
-            return
         with self.catch("done") as done:
 
             def body(following: str) -> None:

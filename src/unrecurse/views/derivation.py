@@ -41,7 +41,7 @@ def derive(document: Document, cycle: Cycle, options: Target) -> Derivation:
     """Raises Unsupported where the cycle needs the generator driver."""
     trusting = not is_patched(document.module, cycle.members)
     readable = replace(options, optimise=Optimise.FOR_READING)
-    variants = variants_of(Plan(document.module, cycle, trusting), readable)
+    variants = variants_of(Plan(document.module, cycle, trusting, trusts_partners=True), readable)
     return Derivation(variants.plan, variants.raw, variants.general, variants.special)
 
 

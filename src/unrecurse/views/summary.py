@@ -16,7 +16,7 @@ from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import POSITION
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.legality.placement import Placement
-from unrecurse.passes.facts.effects import effects_of
+from unrecurse.passes.facts.effects import builtin_called
 from unrecurse.passes.machine.tail_calls import stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import off_limits
@@ -137,11 +137,11 @@ def _verdicts(pipeline: Pipeline) -> Iterator[tuple[Span, Verdict]]:
         for stmt in ir.walk(procedure.body):
             if isinstance(stmt, ir.Call) and stmt.tail:
                 yield _span(stmt.at), _tail_verdict(pipeline, procedure, stmt)
-    for remark in program.remarks:
-        if remark.kind == "accumulated":
-            yield _span(remark.at), (remark.kind, remark.reason)
     for call, reason in stacked_calls(program):
         yield _span(call.at), ("stacked", f"not a tail call: {reason}")
+    for remark in program.remarks:
+        if remark.kind != "guarded":
+            yield _span(remark.at), (remark.kind, remark.reason)
 
 
 def _tail_verdict(pipeline: Pipeline, procedure: Procedure, call: ir.Call) -> Verdict:
@@ -165,9 +165,8 @@ def _made_by_other_code(pipeline: Pipeline, procedure: Procedure) -> dict[str, i
     lines: dict[str, int] = {}
     for stmt in ir.walk(procedure.body):
         if stmt.usage.touches and hasattr(stmt.at, "lineno") and not isinstance(stmt, ir.Call):
-            alone = [stmt.with_blocks(lambda _: [])]
-            program = pipeline.simple.with_bodies(lambda _: alone)  # noqa: B023
-            if effects_of(program).calls_unknown:
+            calls = (n for n in stmt.parts if isinstance(n, ast.Call) and hasattr(n, "lineno"))
+            if any(builtin_called(pipeline.simple, call) in (None, "open") for call in calls):
                 for name in stmt.usage.touches:
                     lines.setdefault(name, vars(stmt.at)["lineno"])
     return lines

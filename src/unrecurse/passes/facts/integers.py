@@ -32,6 +32,12 @@ def guess_integers(program: Program) -> Assumed:
     return _by_procedure(program, guess)
 
 
+def all_integers(program: Program) -> Assumed | None:
+    """Every parameter, if they all stay ints once they start as ints."""
+    params = {(name, param) for name, p in program.procedures.items() for param in p.params}
+    return _by_procedure(program, params) if _consistent(program, params) == params else None
+
+
 def _by_procedure(program: Program, guess: set[Variable]) -> Assumed:
     return {
         name: frozenset(param for param in procedure.params if (name, param) in guess)

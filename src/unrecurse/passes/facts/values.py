@@ -1,7 +1,8 @@
 """What each variable may hold: an exact int, another plain value, or an object with a life.
 
 Arithmetic may be regrouped only on exact ints, and only an object that this activation may be the
-last to hold must be kept until the activation ends.
+last to hold must be kept until the activation ends. An attribute or an item may be made as it is
+read, so nothing is assumed about either.
 """
 
 import ast
@@ -15,7 +16,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
 from unrecurse.ir.syntax import builtin_named
 from unrecurse.passes.facts.arithmetic import constant_of, offset_of
-from unrecurse.passes.facts.effects import builtin_called, effects_of, invariants
+from unrecurse.passes.facts.effects import builtin_called, invariants
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
 
@@ -35,7 +36,6 @@ _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift)
 INT_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, *_BITWISE)
 _RESULT = "return"  # stands among the variables
 _RESULTS = {"len": Kind.INT, "ord": Kind.INT, "int": Kind.INT}
-TYPED_BUILTINS = frozenset((*_RESULTS, "abs", "min", "max", "range"))
 
 
 class Values:
@@ -43,8 +43,6 @@ class Values:
 
     def __init__(self, program: Program, ints: Assumed):
         self.program = program
-        effects = effects_of(program)
-        self.reads_out = not effects.calls_unknown and not effects.stores
         self.variables: defaultdict[tuple[str, str], Kind] = defaultdict(lambda: Kind.NOTHING)
         self._locals = {name: program.locals_of(p) for name, p in program.procedures.items()}
         self._fixed = {name: set(p.params) - p.shared for name, p in program.procedures.items()}
@@ -55,8 +53,6 @@ class Values:
             for param in procedure.params:
                 is_int = param in ints.get(name, ()) or param in program.initial
                 self.variables[name, param] = Kind.INT if is_int else Kind.ROOTED
-            for variable in program.names.lasting:
-                self.variables[name, variable] = Kind.ROOTED
             for variable in procedure.shared:
                 self.variables[name, variable] = Kind.OWNED
         constant = invariants(program)
@@ -121,7 +117,7 @@ class Values:
                     stored[target.id] = self.of_result(callee)
                 elif stmt.tail:
                     yield (procedure.name, _RESULT), self.of_result(callee)
-        for name in stmt.usage.touches & self._locals[procedure.name] - self.program.names.lasting:
+        for name in stmt.usage.touches & self._locals[procedure.name]:
             yield (procedure.name, name), stored.get(name, Kind.OWNED)
 
     def _unpacked(
@@ -129,13 +125,10 @@ class Values:
     ) -> Iterator[tuple[str, Kind]]:
         if isinstance(target, ast.Name):
             yield target.id, self.of(procedure, value)
-        elif isinstance(target, ast.Tuple | ast.List):
+        elif isinstance(target, ast.Tuple | ast.List) and isinstance(value, ast.Tuple):
             names = [part.id for part in target.elts if isinstance(part, ast.Name)]
-            if not isinstance(value, ast.Tuple):
-                yield from ((name, self._read_out(procedure, value)) for name in names)
-            elif any(isinstance(part, ast.Starred) for part in value.elts):
-                return
-            elif len(set(names)) == len(target.elts) == len(value.elts):
+            has_star = any(isinstance(part, ast.Starred) for part in value.elts)
+            if not has_star and len(set(names)) == len(target.elts) == len(value.elts):
                 kinds = (self.of(procedure, part) for part in value.elts)
                 yield from zip(names, kinds, strict=True)
 
@@ -159,33 +152,20 @@ class Values:
         held = isinstance(value, ast.Name) and value.id in procedure.variables
         return min(kind, Kind.BORROWED) if held else kind
 
-    def _read_out(self, procedure: Procedure, whole: ast.expr) -> Kind:
-        if not self.reads_out:
-            return Kind.OWNED
-        kind = self.of(procedure, whole)
-        if isinstance(whole, ast.Name) and whole.id in self._fixed[procedure.name]:
-            kind = min(kind, Kind.BORROWED)
-        return kind and max(kind, Kind.ROOTED)
-
     @any_depth
     def of(self, procedure: Procedure, node: ast.expr) -> Kind:
         if isinstance(node, ast.Name):
             if node.id in self._locals[procedure.name]:
                 return self.variables[procedure.name, node.id]
-            return Kind.ROOTED if self.reads_out or node.id.startswith(PREFIX) else Kind.OWNED
+            return Kind.ROOTED if node.id.startswith(PREFIX) else Kind.OWNED
         if isinstance(node, ast.Constant):
             return Kind.INT if type(node.value) is int else Kind.PLAIN
         match node:
             case ast.BinOp(left, operator, right):
                 exact = Kind.INT if isinstance(operator, INT_OPERATORS) else Kind.PLAIN
                 return self._computed(procedure, [left, right], exact)
-            case ast.Attribute(whole):
-                return self._read_out(procedure, whole)
-            case ast.Subscript(whole, index):
-                if self.of(procedure, whole) <= Kind.PLAIN:
-                    return Kind.PLAIN
-                sliced = isinstance(index, ast.Slice | ast.Tuple)
-                return Kind.OWNED if sliced else self._read_out(procedure, whole)
+            case ast.Subscript(whole):
+                return self._computed(procedure, [whole], Kind.PLAIN)
             case ast.IfExp(test, body, orelse):
                 arms = [body] if self.is_true(procedure, test) else [body, orelse]
                 return max(self.of(procedure, arm) for arm in arms)
@@ -194,7 +174,7 @@ class Values:
                 if name == "abs" or (name in ("min", "max") and len(args) > 1):
                     return self._computed(procedure, args, Kind.INT)
                 return _RESULTS.get(name, Kind.OWNED)
-            case ast.UnaryOp(ast.Not()) | ast.JoinedStr():
+            case ast.UnaryOp(ast.Not()) | ast.JoinedStr([_, _, *_]):
                 return Kind.PLAIN
             case ast.UnaryOp(_, operand):
                 return self._computed(procedure, [operand], Kind.INT)

@@ -17,7 +17,7 @@ from unrecurse.ir.program import Names, Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, pack, statement, store
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import Kind, Values
-from unrecurse.passes.machine.tail_calls import always_gives_none
+from unrecurse.passes.machine.tail_calls import always_gives_none, stacked_calls
 from unrecurse.runtime.segments import any_depth
 
 
@@ -69,11 +69,32 @@ def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[
     return found
 
 
+def stack_owning_calls(program: Program, values: Values) -> Program:
+    """Where other calls push frames, so does a tail call that has values to keep.
+
+    A list beside the stack would be slower, and an exception would free the two out of order.
+    """
+    owned = owned_at_tail_calls(program, values) if stacked_calls(program) else {}
+    is_silent = always_gives_none(program)
+
+    def stacked(stmt: ir.Stmt) -> ir.Block | None:
+        if not isinstance(stmt, ir.Call) or stmt not in owned:
+            return None
+        assert stmt.at
+        held = ", ".join(f"`{program.names.spelling(name)}`" for name in sorted(owned[stmt]))
+        reason = f"it holds on to {held} until the call returns, as Python would"
+        program.remarks.append(ir.Remark(stmt.at, "stacked", reason))
+        if is_silent:
+            return [stmt.but(tail=False), ir.Return(ast.Constant(None))]
+        result = program.names.temporary("value")
+        return [stmt.but(tail=False, target=store(result)), ir.Return(load(result), stmt.at)]
+
+    return program.with_bodies(lambda p: rewrite(p.body, stacked)) if owned else program
+
+
 def keep_alive(program: Program, owned: dict[ir.Call, list[str]], kept: str) -> Program:
     """A list frees its items last first, so each activation's go in backwards."""
-    mixed = any(isinstance(stmt, ir.Call) and not stmt.tail for stmt in program.statements())
-    is_silent = always_gives_none(program)
-    mark = program.names.temporary("mark") if mixed else ""
+    mark = program.names.temporary("mark") if stacked_calls(program) else ""
 
     def keep(stmt: ir.Stmt) -> ir.Block | None:
         if not isinstance(stmt, ir.Call):
@@ -81,8 +102,6 @@ def keep_alive(program: Program, owned: dict[ir.Call, list[str]], kept: str) -> 
         if not stmt.tail:
             before = ir.let(mark, expression("len(KEPT)", KEPT=kept))
             ending: ir.Block = [ir.Do(statement("del KEPT[MARK:]", KEPT=kept, MARK=mark))]
-            if is_silent and not stmt.target:
-                return [before, stmt, *ending]
             made = delivered_after(program.names, stmt.target, lambda t: stmt.but(target=t), ending)
             return [before, *made]
         moves: ir.Block = [

@@ -16,7 +16,7 @@ from unrecurse.runtime.segments import any_depth
 Ending = Callable[[ir.Call, ir.Return], ir.Stmt | None]
 
 
-def mark_tail_calls(program: Program, also_statements: bool) -> Program:
+def mark_tail_calls(program: Program, also_statements: bool = True) -> Program:
     """With `also_statements`, so is a last call whose result is dropped, if all are None."""
     silent = also_statements and always_gives_none(program)
 

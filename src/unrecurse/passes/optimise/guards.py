@@ -1,48 +1,29 @@
-"""Asks a cycle's guards once, on entry, where nothing that it does can change their answers.
+"""Takes the guards out of a cycle, so that they can be asked once, on entry.
 
     (if [f is MEMBER] (call f ...) (let value [f(...)]))    =>    (call f ...)
 
-As unknown code may rebind anything, a cycle that calls any keeps a guard at each call.
+Other code may rebind any name, so this is right only for a cycle that runs none.
 """
 
 import ast
 
-from unrecurse.analysis.scopes import Module
-from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program, rewrite
 from unrecurse.ir.variables import usage
-from unrecurse.passes.facts.containers import guess_containers, with_containers
-from unrecurse.passes.facts.effects import effects_of, invariants
 from unrecurse.passes.optimise.simplify import simplify
 
 
-def hoist_guards(program: Program, module: Module) -> tuple[Program, list[ast.expr]]:
-    """The program without its guards, and what must be true on entry for it to be right."""
-    assumed: dict[str, ast.expr] = {}
+def hoist_guards(program: Program) -> tuple[Program, list[ast.expr]]:
+    """The program without its guards, and what must be true throughout for it to be right."""
+    assumed: list[ast.expr] = []
+    variables = frozenset().union(*map(program.locals_of, program.procedures.values()))
 
     def drop(stmt: ir.Stmt) -> ir.Block | None:
-        if not isinstance(stmt, ir.If) or not stmt.assumes:
+        if not isinstance(stmt, ir.If) or not stmt.assumes or usage(stmt.assumes).reads & variables:
             return None
-        is_list = isinstance(stmt.assumes, ast.BoolOp)
-        parts = vars(stmt.assumes)["values"] if is_list else [stmt.assumes]
-        assumed.update((ast.dump(part), part) for part in parts)
+        test = stmt.assumes
+        assumed.extend(test.values if isinstance(test, ast.BoolOp) else [test])
         return stmt.then
 
     unguarded = program.with_bodies(lambda procedure: rewrite(procedure.body, drop))
-    if not assumed:
-        return program, []
-    unguarded = simplify(unguarded)
-    containers = guess_containers(unguarded, module)
-    unguarded = with_containers(unguarded, set(containers))
-    effects = effects_of(unguarded)
-    variables = {name for p in program.procedures.values() for name in program.locals_of(p)}
-    changing = effects.stored | (variables - invariants(unguarded))
-    tests = [*assumed.values(), *(guess.test for guess in containers.values())]
-    read = (*tests, *(guess.receiver for guess in containers.values()))
-    attributes = {n.attr for t in read for n in descendants(t) if isinstance(n, ast.Attribute)}
-    if effects.calls_unknown or effects.reaches_namespaces:
-        return program, []
-    if usage(*tests).reads & changing or attributes & effects.stored:
-        return program, []
-    return unguarded, tests
+    return (simplify(unguarded), assumed) if assumed else (program, [])

@@ -26,28 +26,7 @@ PLAIN: frozenset[type] = frozenset((int, float, complex, bool, str, bytes, type(
 ITERABLES = frozenset(
     map(type, ([], (), range(0), {}, {0}, {}.items(), {}.values(), enumerate(())))
 )
-# What a class may hold under the name of a plain field.
-INERT = frozenset((type(None), types.MemberDescriptorType, list, set, dict))
 SEQUENCE = 1 << 5  # the flag of the types that sequence patterns match
-
-
-def is_bound(method: Any, function: Any, receiver: Any) -> bool:
-    is_method = type(method) is types.MethodType
-    return is_method and method.__func__ is function and method.__self__ is receiver
-
-
-def plain_field(owner: Any, name: str) -> Any:
-    """The value of an attribute, or None if there is none or a read of it would run code."""
-    kind: Any = type(owner)
-    if (
-        kind.__getattribute__ is object.__getattribute__
-        and type(getattr(kind, name, None)) in INERT
-    ):
-        try:
-            return object.__getattribute__(owner, name)
-        except AttributeError:
-            pass
-    return None
 
 
 def unbound(name: str) -> Any:
