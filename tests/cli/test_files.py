@@ -51,6 +51,18 @@ def test_links_give_no_file_twice(project):
     assert names("src", "src/a.py") == ["src/a.py", "src/kept_pb2.py"]
 
 
+def test_a_link_gives_its_target(project):
+    Path("src/_first.py").symlink_to("a.py")
+    Path("alias").symlink_to("src")
+    assert names("src") == names("alias") == ["src/a.py", "src/kept_pb2.py"]
+    assert names("src/_first.py") == ["src/a.py"]
+
+
+def test_a_named_folder_is_searched_though_everything_is_ignored(project):
+    Path(".gitignore").write_text("*\n")
+    assert names("build") == ["build/made.py"]
+
+
 @pytest.mark.parametrize("setting", ["exclude = 'src'", "exclude = ["])
 def test_a_bad_setting_names_its_file(project, setting):
     Path("pyproject.toml").write_text(f"[tool.unrecurse]\n{setting}\n")

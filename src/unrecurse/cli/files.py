@@ -1,31 +1,19 @@
 """Finds the Python files that a command line means."""
 
+import codecs
 import os
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from unrecurse.cli.gitignore import Rules
 
 SUFFIXES = (".py", ".pyw")
 FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
 class SelectionError(Exception):
-    """A folder or a setting that cannot be read. Its text is one line that names the place."""
-
-
-class _Rules(NamedTuple):
-    """Patterns in the syntax of .gitignore, relative to a folder."""
-
-    folder: Path
-    patterns: "GitIgnoreSpec"
-
-    def verdict(self, path: Path, is_folder: bool) -> bool | None:
-        """True to leave the path out, False to keep it, None if no pattern speaks of it."""
-        relative = path.relative_to(self.folder).as_posix() + "/" * is_folder
-        return self.patterns.check_file(relative).include
+    """A path or a setting that cannot be used. Its text is one line that names the place."""
 
 
 def python_files(paths: Iterable[str | Path], *, force_exclude: bool = False) -> list[Path]:
@@ -33,25 +21,46 @@ def python_files(paths: Iterable[str | Path], *, force_exclude: bool = False) ->
 
     What is named is always taken, and a missing file is for its reader to report. With
     `force_exclude`, for hooks that pass every changed file, `exclude` covers named files too.
+    A symbolic link gives its target.
     """
     found: dict[str, Path] = {}
     for path in map(Path, paths):
         if os.path.isdir(path):
-            files = sorted(_walk(path))
+            files = sorted(walk(path))
         else:
-            files = [] if force_exclude and _is_excluded(path) else [path]
+            files = [] if force_exclude and is_excluded(path) else [path]
         for file in files:
-            found.setdefault(os.path.realpath(file), file)
+            real = os.path.realpath(file)
+            found.setdefault(real, _without_links(file, real))
     return list(found.values())
 
 
-def _walk(top: Path) -> Iterator[Path]:
+def nothing_in(paths: Iterable[str | Path]) -> SelectionError:
+    """The error for folders in which `python_files` finds no file, with the cause."""
+    names = ", ".join(map(str, paths))
+    if any(_is_python(file) for path in paths for file in Path(path).rglob("*.py")):
+        return SelectionError(
+            f"every Python file in {names} is left out by .gitignore, by `exclude`, or as part "
+            "of a hidden folder or a virtual environment: name the files or their folder"
+        )
+    return SelectionError(f"no Python files in {names}")
+
+
+def _without_links(file: Path, real: str) -> Path:
+    if real == os.path.abspath(file) or not os.path.isfile(real):
+        return file
+    is_below = Path(real).is_relative_to(Path.cwd())
+    return Path(real).relative_to(Path.cwd()) if is_below and not file.is_absolute() else Path(real)
+
+
+def walk(top: Path) -> Iterator[Path]:
+    """The Python files under a folder, less those that are ignored or excluded."""
     root = top.resolve()
-    above = _project_folders(root)
-    pending = [(top, root, _inherited(_ignores, above, root), _inherited(_excludes, above, root))]
+    pending = [(top, root, _inherited(_ignores, root), _inherited(_excludes, root))]
     while pending:
         shown, folder, ignores, excludes = pending.pop()
-        ignores = [*ignores, *_ignores(folder)]
+        # A repository inside another, such as a submodule, has only its own rules.
+        ignores = [*([] if os.path.exists(folder / ".git") else ignores), *_ignores(folder)]
         excludes = [*excludes, *_excludes(folder)]
         try:
             entries = list(os.scandir(folder))
@@ -81,47 +90,57 @@ def _is_foreign(folder: Path) -> bool:
     )
 
 
-def _is_excluded(file: Path) -> bool:
+def is_excluded(file: Path) -> bool:
+    """Whether `exclude` in a pyproject.toml covers a file, or a folder above it."""
     path = file.parent.resolve() / file.name
-    rules = [rule for folder in _project_folders(path) for rule in _excludes(folder)]
+    rules: list[Rules] = []
+    for folder in _project_folders(path):
+        if _match(rules, folder, is_folder=True):
+            return True
+        rules += _excludes(folder)
     return _match(rules, path, is_folder=False)
 
 
-def _match(rules: list[_Rules], path: Path, is_folder: bool) -> bool:
+def _match(rules: list[Rules], path: Path, is_folder: bool) -> bool:
     """As in git, the nearest file with an opinion decides."""
     verdicts = (rule.verdict(path, is_folder) for rule in reversed(rules))
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def _project_folders(path: Path) -> list[Path]:
-    """The folders above `path`, from the root of its repository or else of its project."""
-    folders = [path, *path.parents]
+def project_root(path: Path) -> Path | None:
+    """The root of the repository, or else of the project, that holds an absolute path."""
     for landmark in (".git", "pyproject.toml"):
-        for height, folder in enumerate(folders):
+        for folder in (path, *path.parents):
             if os.path.exists(folder / landmark):
-                return folders[height:0:-1]
-    return []
+                return folder
+    return None
 
 
-def _inherited(read: Callable[[Path], list[_Rules]], above: list[Path], root: Path) -> list[_Rules]:
-    """The rules from above a named folder, but for those that would hide all of it."""
-    return [rule for folder in above for rule in read(folder) if not rule.verdict(root, True)]
+def _project_folders(path: Path) -> list[Path]:
+    """The folders above `path`, from the root of its project down."""
+    root = project_root(path)
+    return [folder for folder in reversed(path.parents) if root and folder.is_relative_to(root)]
 
 
-def _ignores(folder: Path) -> list[_Rules]:
-    file = folder / ".gitignore"
-    if not os.path.isfile(file):
-        return []
-    lines = _read(file).decode("utf-8-sig", "surrogateescape").splitlines()
-    return [_rules(file, lines)]
+def _inherited(read: Callable[[Path], list[Rules]], root: Path) -> list[Rules]:
+    """The rules from above a named folder. If they hide that folder, they are set aside."""
+    rules: list[Rules] = []
+    for folder in (*_project_folders(root), root):
+        if _match(rules, folder, is_folder=True):
+            rules = []
+        rules += read(folder) if folder != root else []
+    return rules
 
 
-def _excludes(folder: Path) -> list[_Rules]:
+def _ignores(folder: Path) -> list[Rules]:
+    files = filter(os.path.isfile, (folder / ".git/info/exclude", folder / ".gitignore"))
+    return [Rules(folder, _read(file).removeprefix(codecs.BOM_UTF8).splitlines()) for file in files]
+
+
+def _excludes(folder: Path) -> list[Rules]:
     file = folder / "pyproject.toml"
     if not os.path.isfile(file) or b"unrecurse" not in (data := _read(file)):
         return []
-    import tomllib
-
     try:
         patterns = tomllib.loads(data.decode("utf-8-sig"))["tool"]["unrecurse"]["exclude"]
     except (KeyError, TypeError):
@@ -130,16 +149,7 @@ def _excludes(folder: Path) -> list[_Rules]:
         raise SelectionError(f"{file}: {error}") from None
     if not isinstance(patterns, list) or not all(isinstance(item, str) for item in patterns):
         raise SelectionError(f"{file}: `exclude` in [tool.unrecurse] must be a list of strings")
-    return [_rules(file, [pattern.removeprefix("./") for pattern in patterns])]
-
-
-def _rules(file: Path, lines: list[str]) -> _Rules:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return _Rules(file.parent, GitIgnoreSpec.from_lines(lines))
-    except ValueError as error:
-        raise SelectionError(f"{file}: {error}") from None
+    return [Rules(folder, (os.fsencode(pattern.removeprefix("./")) for pattern in patterns))]
 
 
 def _read(file: Path) -> bytes:
