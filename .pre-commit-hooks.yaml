@@ -1,8 +1,8 @@
 - id: unrecurse-check
   name: unrecurse check
   description: Find recursion without running anything.
-  entry: unrecurse check --force-exclude
+  # pre-commit splits a long list of files, so each run also reads the files that it is not given.
+  entry: unrecurse check --force-exclude --context .
   language: python
   types: [python]
-  # One process must see all the files, or it would miss the cycles between them.
   require_serial: true

@@ -70,7 +70,6 @@ def test_every_kind_of_import(report, imports, callee):
         }
     )
     assert [found[1:] for found in brief(document)] == [("package", ["pkg.a.f", "pkg.b.g"])]
-    assert "--package pkg" in document["findings"][0]["help"]
 
 
 ACROSS_FILES = {
@@ -209,8 +208,12 @@ INNOCENT = {
     },
     "ignored_call": {"a.py": "def f():\n f()  # unrecurse: ignore"},
     "ignored_class": {"a.py": "class C:  # unrecurse: ignore\n def f(s): s.f()"},
-    "gitignore": {".gitignore": "build/\n", "build/a.py": SELF_CALL},
-    "exclude": {"pyproject.toml": "[tool.unrecurse]\nexclude = ['old']", "old/a.py": SELF_CALL},
+    "gitignore": {".gitignore": "build/\n", "build/a.py": SELF_CALL, "b.py": ""},
+    "exclude": {
+        "pyproject.toml": "[tool.unrecurse]\nexclude = ['old']",
+        "old/a.py": SELF_CALL,
+        "b.py": "",
+    },
 }
 
 
@@ -245,12 +248,26 @@ def test_a_converted_function_still_recurses_through_other_files(report):
     assert brief(report(files)) == [("certain", "package", ["a.f", "b.g"])]
 
 
-def test_a_certain_cycle_is_not_lost_in_a_possible_one(report):
-    source = "class C:\n def a(s): s.a(); s.left.b()\n def b(s): s.a()"
-    assert brief(report({"m.py": source})) == [
-        ("certain", "convert", ["m.C.a"]),
-        ("possible", "convert", ["m.C.a", "m.C.b"]),
-    ]
+def test_cycles_that_overlap_are_one_finding(report):
+    source = "class C:\n def a(s): s.a(); s.left.b()\n def b(s): s.a(); s.b()"
+    assert brief(report({"m.py": source})) == [("certain", "convert", ["m.C.a", "m.C.b"])]
+
+
+def test_a_guess_by_name_adds_only_the_functions_that_no_finding_has(report):
+    files = {
+        "p/__init__.py": "class Image:\n def save(s): pass",
+        "p/a.py": "from .b import flush\nclass Page:\n def save(s): flush(s.file)",
+        "p/b.py": "def flush(target): target.save(); flush(target.spare)",
+    }
+    assert [found[2] for found in brief(report(files))] == [["p.b.flush"], ["p.a.Page.save"]]
+
+
+def test_a_tangle_does_not_swallow_the_cycles_inside_it(report):
+    classes = "".join(f"class C{n}:\n def go(s): s.left.go()\n" for n in range(150))
+    files = {f"p/m{n}.py": classes for n in range(3)}
+    files["p/__init__.py"] = "def walk(x): walk(x.next); x.left.go()\nclass D:\n def go(s): walk(s)"
+    findings = brief(report(files))
+    assert [len(members) for _, _, members in findings] == [150, 150, 150, 2]
 
 
 def test_handlers_are_pointed_out_but_are_not_findings(report):

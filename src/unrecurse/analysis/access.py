@@ -11,6 +11,8 @@ from unrecurse.analysis.scopes import Scope
 ITEM = "[]"
 SLICE = "[:]"
 ARITHMETIC = "+"
+DIVIDED = "//"
+LOOKED_UP = "table()"  # what a table has under the value
 COMPUTED = "()"  # the result of a function that was given the value
 WRAPPED = "[.]"  # a new container that holds the value
 
@@ -54,11 +56,16 @@ def _operands(expr: ast.expr, scope: Scope, steps: Steps) -> list[_Pending]:
         case ast.Attribute(value, name):
             operands, steps = [value], (name, *steps)
         case ast.Subscript(value, index):
-            return [(value, scope, (SLICE if isinstance(index, ast.Slice) else ITEM, *steps))]
+            if not isinstance(index, ast.Slice):
+                return [(value, scope, (ITEM, *steps)), (index, scope, (LOOKED_UP, *steps))]
+            bounds = filter(None, (index.lower, index.upper))
+            return [(each, scope, (SLICE, *steps)) for each in (value, *bounds)]
         case ast.Starred(value):
             operands, steps = [value], (ITEM, *steps)
         case ast.Call():
             return _of_call(expr, scope, steps)
+        case ast.BinOp(left, ast.FloorDiv() | ast.RShift() | ast.Mod()):
+            operands, steps = [left], (DIVIDED, *steps)
         case ast.BinOp(left, _, right):
             operands, steps = [left, right], (ARITHMETIC, *steps)
         case ast.IfExp(_, body, orelse):

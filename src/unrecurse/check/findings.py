@@ -1,217 +1,217 @@
-"""Turns the call graph into findings: each cycle with one path round it, and a remedy.
+"""Turns the call graph into findings, each with one path round its cycle, a depth and a remedy.
 
-Guesses would merge a large package into one cycle of thousands of functions. So cycles are sought
-four times, each time on weaker evidence, and one is reported if it holds a function not yet named.
+First come the cycles that `convert` would work on. Then come those that rest on weaker guesses,
+each with the functions that no earlier finding has.
 """
 
-import os
-import sysconfig
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal, NamedTuple
 
-from unrecurse.analysis.cycles import cyclic_components
-from unrecurse.analysis.project.cycles import cycles_in
+from unrecurse.analysis.project.cycles import (
+    Edges,
+    components_of,
+    cycles_in,
+    is_tangle,
+    likely_cycles,
+    up_to,
+)
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import Edge, Evidence, link
-from unrecurse.check.survey import Position, State, Survey
-
-Remedy = Literal["convert", "decorate", "package"]
-Edges = dict[int, list[Edge]]
+from unrecurse.check.paths import centre_of, shortest_path, way_round
+from unrecurse.check.places import Span, is_installed, place_of, text_at
+from unrecurse.check.report import (
+    Catch,
+    Depth,
+    Finding,
+    Member,
+    Obstacle,
+    Place,
+    Remedy,
+    Report,
+    Sign,
+    Step,
+)
+from unrecurse.check.review import Review, review
+from unrecurse.check.survey import State, Survey, summarise
+from unrecurse.rewrite.source import split_lines
 
 _HANDLER_REACH = 2_000  # functions searched for the cycle nearest to a handler
+_LONGEST_QUOTE = 60
+
+_ONLY_A_GUESS = Review(
+    Depth.UNKNOWN, None, Obstacle("some of its calls are known only by a method's name", "")
+)
+_TOO_LARGE = Review(Depth.UNKNOWN, None, Obstacle("it takes in too much of the package", ""))
 
 
-class Place(NamedTuple):
-    path: Path
-    line: int
-    column: int
-
-
-class Member(NamedTuple):
-    name: str
-    module: str
-    place: Place
-
-
-class Step(NamedTuple):
-    caller: Member
-    callee: Member
-    place: Place
-    certain: bool
-
-
-class Finding(NamedTuple):
-    members: list[Member]  # Those on the path come first.
-    path: list[Step]
-    remedy: Remedy
-
-    @property
-    def certain(self) -> bool:
-        return all(step.certain for step in self.path)
-
-
-class Catch(NamedTuple):
-    """A handler of RecursionError around a cycle, which may be `deep` already."""
-
-    place: Place
-    around: Member
-    deep: bool
-
-
-class Report(NamedTuple):
-    findings: list[Finding]
-    catches: list[Catch]
-    files: int
-    lines: int
-
-
-def examine(files: Sequence[Survey]) -> Report:
-    search = _Search(files)
-    findings = sorted(search.findings(), key=lambda finding: finding.members[0].place)
+def examine(
+    files: Sequence[Survey], name_of: Callable[[Path], str], known: Container[str]
+) -> Report:
+    """`name_of` gives a file's part of an id, and `known` has the ids in the baseline."""
+    search = _Search(files, name_of, known)
+    findings = sorted(search.findings(), key=_rank)
     return Report(findings, list(search.catches()), len(files), sum(file.lines for file in files))
 
 
+def _rank(finding: Finding) -> tuple[Depth, int, Place]:
+    """Among cycles of one depth the larger come first, as more kinds of input reach them."""
+    return finding.depth, -len(finding.members), finding.members[0].place
+
+
 class _Search:
-    def __init__(self, files: Sequence[Survey]):
+    def __init__(
+        self, files: Sequence[Survey], name_of: Callable[[Path], str], known: Container[str]
+    ):
         self.graph = graph = link(Project([file.summary for file in files]))
-        self.surveys = {file.summary: file for file in files}
+        self.surveys = {file.summary.path: file for file in files}
+        self.name_of = name_of
+        self.known = known
         self.states = [state for file in files for state in file.states]
-        self.headers = [header for file in files for header in file.headers]
         self.states += [State.PLAIN] * (len(graph.edges) - len(self.states))
-        self.named: set[int] = set()
+        self.headers = [header for file in files for header in file.headers]
+        self.taken: set[int] = set()  # functions that a finding has, or that a comment hides
+        self._lines = cache(lambda path: split_lines(self.surveys[path].text))
+        self._summariser = cache(lambda path: summarise(path, self.surveys[path].text))
 
     def findings(self) -> Iterator[Finding]:
-        for weakest in Evidence:
-            for inside in cycles_in(self._open_edges(weakest)):
-                functions = sorted(n for n in inside if not self.graph.is_junction(n))
-                fresh = [node for node in functions if node not in self.named]
-                self.named.update(fresh)
-                if fresh and all(self.states[node] is not State.IGNORED for node in fresh):
-                    yield self._finding(inside, functions, fresh)
+        edges = self._without_ignored(self._open_edges())
+        for cycle in likely_cycles(self.graph, edges):
+            functions = self.graph.functions_among(cycle)
+            if self._take(functions):
+                yield self._finding(cycle, functions, self._review(cycle, functions))
+        for cycle in cycles_in(edges):
+            if functions := self._take(self.graph.functions_among(cycle)):
+                doubt = _TOO_LARGE if is_tangle(self.graph, cycle) else _ONLY_A_GUESS
+                yield self._finding(cycle, functions, doubt)
 
-    def _open_edges(self, weakest: Evidence) -> Edges:
+    def _take(self, functions: list[int]) -> list[int]:
+        fresh = [node for node in functions if node not in self.taken]
+        self.taken.update(fresh)
+        return fresh
+
+    def _open_edges(self) -> Edges:
         """The edges of the cycles that nobody has dealt with yet."""
-        edges = {}
-        for node, (state, out) in enumerate(zip(self.states, self.graph.edges, strict=True)):
-            if state is State.DECORATED or (state is State.IGNORED and node in self.named):
-                continue
-            out = [edge for edge in out if edge.evidence <= weakest]
-            if state is State.CONVERTED:
-                out = list(self._still_native(node, out))
-            if out:
-                edges[node] = out
-        return edges
+        return {
+            node: list(self._still_plain(node, out)) if state is State.CONVERTED else out
+            for node, (state, out) in enumerate(zip(self.states, self.graph.edges, strict=True))
+            if out and state is not State.DECORATED
+        }
 
-    def _still_native(self, node: int, out: list[Edge]) -> Iterator[Edge]:
+    def _still_plain(self, node: int, out: list[Edge]) -> Iterator[Edge]:
         """`convert` makes jumps of the calls among one file's functions, and of no others."""
         file = self.graph.functions[node][0]
-        for edge in out:
-            is_junction = self.graph.is_junction(edge.target)
-            for onward in self.graph.edges[edge.target] if is_junction else [edge]:
-                is_converted = self.states[onward.target] is State.CONVERTED
-                if not is_converted or self.graph.functions[onward.target][0] is not file:
-                    yield edge._replace(target=onward.target)
+        for edge in (onward for each in out for onward in self.graph.past_junction(each)):
+            is_converted = self.states[edge.target] is State.CONVERTED
+            if not is_converted or self.graph.functions[edge.target][0] is not file:
+                yield edge
 
-    def _finding(self, edges: Edges, functions: list[int], fresh: list[int]) -> Finding:
-        # The function with the most callers is the dispatcher, and the best place to decorate.
-        callers = Counter(target for out in edges.values() for target in {e.target for e in out})
-        written = [node for node in fresh if self.states[node] is State.PLAIN] or fresh
-        start = max(written, key=lambda node: callers[node] * len({e.target for e in edges[node]}))
-        path = _shortest_path(edges[start], edges.__getitem__, lambda node: node == start)
-        steps = list(self._steps(start, path))
-        on_path = [start, *(e.target for e in path if not self.graph.is_junction(e.target))]
-        members = [self._member(node) for node in dict.fromkeys(on_path + functions)]
-        return Finding(members, steps, self._remedy(edges, functions))
+    def _without_ignored(self, edges: Edges) -> Edges:
+        """An ignored function hides the best founded cycle that it is on, and is on no other."""
+        ignored = {node for node in edges if self.states[node] is State.IGNORED}
+        for weakest in Evidence if ignored else ():
+            for cycle in list(cycles_in(up_to(weakest, edges))):
+                if found := ignored.intersection(cycle):
+                    edges = {node: out for node, out in edges.items() if node not in found}
+                    if not is_tangle(self.graph, cycle):
+                        self.taken.update(cycle)
+        return edges
+
+    def _review(self, cycle: Edges, functions: list[int]) -> Review:
+        """A worker has reviewed the cycles within its file. The others need their files again."""
+        files = list(dict.fromkeys(self.graph.functions[node][0] for node in functions))
+        in_file = frozenset(node - self.graph.first_of[files[0]] for node in functions)
+        if len(files) == 1 and (done := self.surveys[files[0].path].reviews.get(in_file)):
+            return done
+        summarisers = {file.path: self._summariser(file.path) for file in files}
+        editable = not any(map(is_installed, summarisers))
+        return review(cycle, self.graph, summarisers, editable=editable)
+
+    def _finding(self, cycle: Edges, functions: list[int], reviewed: Review) -> Finding:
+        written = [node for node in functions if self.states[node] is State.PLAIN] or functions
+        centre = centre_of(cycle, written)
+        path = way_round(cycle, centre)
+        members = dict.fromkeys(functions)
+        order = [centre, *(edge.target for edge in path if edge.target in members), *functions]
+        by_name = up_to(Evidence.CERTAIN, {node: cycle[node] for node in functions})
+        return Finding(
+            members=[self._member(node) for node in dict.fromkeys(order)],
+            path=list(self._steps(centre, path)),
+            certain=any(components_of(by_name)),
+            depth=reviewed.depth,
+            sign=self._sign(*reviewed.sign) if reviewed.sign else None,
+            remedy=self._remedy(functions, reviewed),
+            obstacle=reviewed.obstacle,
+            is_known=self._is_known(cycle, functions),
+        )
+
+    def _is_known(self, cycle: Edges, functions: list[int]) -> bool:
+        """A new function may join a known cycle, unless it brings recursion of its own."""
+        old = {node for node in functions if self._id(node) in self.known}
+        others = {*self.graph.functions_among(cycle)}.difference(functions)
+        new = {node: out for node, out in cycle.items() if node not in old and node not in others}
+        return bool(old) and not any(cycles_in(new))
 
     def _steps(self, caller: int, path: list[Edge]) -> Iterator[Step]:
-        position = self.headers[caller]
+        span = self.headers[caller]
         for edge in path:
             if edge.call:
-                position = self.surveys[self.graph.functions[caller][0]].call_positions[edge.call]
+                span = self.surveys[self._path(caller)].call_spans[edge.call]
             if not self.graph.is_junction(edge.target):
-                callee, place = self._member(edge.target), self._place(caller, position)
+                callee, place = self._member(edge.target), self._place(self._path(caller), span)
                 yield Step(self._member(caller), callee, place, edge.evidence is Evidence.CERTAIN)
-                caller, position = edge.target, self.headers[edge.target]
+                caller, span = edge.target, self.headers[edge.target]
 
-    def _remedy(self, edges: Edges, functions: list[int]) -> Remedy:
-        files = {self.graph.functions[node][0] for node in functions}
-        file = files.pop()
-        if files or _is_installed(file.path):
+    def _sign(self, path: Path, span: Span, reason: str) -> Sign:
+        place = self._place(path, span)
+        quote = text_at(self._lines(path), place)
+        if len(quote) > _LONGEST_QUOTE:
+            quote = quote[: _LONGEST_QUOTE - 3] + "..."
+        return Sign(place, f"`{quote}` {reason}")
+
+    def _remedy(self, functions: list[int], reviewed: Review) -> Remedy:
+        paths = set(map(self._path, functions))
+        if any(map(is_installed, paths)):
             return "package"
-        if any(self.states[node] is State.CONVERTED for node in functions):
-            return "decorate"
-        explicit = {
-            node: [
-                edge.target
-                for edge in out
-                if edge.call and edge.call.kind != "implicit" and not edge.implicit
-                if edge.call.caller not in self.surveys[file].left_as_written
-            ]
-            for node, out in edges.items()
-        }
-        converted = [len(component) for component in cyclic_components(explicit)]
-        return "convert" if converted == [len(functions)] else "decorate"
+        if reviewed.obstacle is None:
+            return "convert"
+        return "decorate" if len(paths) == 1 else "package"
 
     def catches(self) -> Iterator[Catch]:
         """Call this after `findings`, which learns where the cycles are."""
         graph = self.graph
         for file, first in graph.first_of.items():
-            for function, position, calls in self.surveys[file].handlers:
-                out = graph.edges[first + function]
-                covered = [edge for edge in out if edge.call in calls]
-                if path := _shortest_path(covered, self._likely, self._recurses, _HANDLER_REACH):
+            for function, span, calls in self.surveys[file.path].handlers:
+                covered = [edge for edge in graph.edges[first + function] if edge.call in calls]
+                if path := shortest_path(covered, self._likely, self._recurses, _HANDLER_REACH):
                     node = path[-1].target
                     deep = self.states[node] in (State.DECORATED, State.CONVERTED)
-                    yield Catch(Place(file.path, *position), self._member(node), deep)
+                    yield Catch(self._place(file.path, span), self._member(node), deep)
 
     def _likely(self, node: int) -> list[Edge]:
         edges = self.graph.edges[node]
         is_junction = self.graph.is_junction(node)
-        return [edge for edge in edges if is_junction or edge.evidence < Evidence.NAME]
+        return [edge for edge in edges if is_junction or edge.evidence <= Evidence.IMPORT]
 
     def _recurses(self, node: int) -> bool:
         state = self.states[node]
-        return state is not State.IGNORED and (state is not State.PLAIN or node in self.named)
+        if state is State.IGNORED or self.graph.is_junction(node):
+            return False
+        return state is not State.PLAIN or node in self.taken
 
     def _member(self, node: int) -> Member:
         file, function = self.graph.functions[node]
         module = self.graph.project.module_name(file)
-        return Member(function.name, module, self._place(node, self.headers[node]))
+        return Member(
+            function.name, module, self._place(file.path, self.headers[node]), self._id(node)
+        )
 
-    def _place(self, node: int, position: Position) -> Place:
-        return Place(self.graph.functions[node][0].path, *position)
+    def _id(self, node: int) -> str:
+        file, function = self.graph.functions[node]
+        return f"{self.name_of(file.path)}::{function.name}"
 
+    def _path(self, node: int) -> Path:
+        return self.graph.functions[node][0].path
 
-def _shortest_path(
-    first: Iterable[Edge],
-    leaving: Callable[[int], Iterable[Edge]],
-    is_goal: Callable[[int], bool],
-    reach: int | None = None,
-) -> list[Edge]:
-    """A path that starts with one of the edges `first`. Empty if there is none."""
-    arrival: dict[int, tuple[int | None, Edge]] = {}
-    pending: deque[tuple[int | None, Edge]] = deque((None, edge) for edge in first)
-    while pending and len(arrival) != reach:
-        source, edge = pending.popleft()
-        if edge.target in arrival:
-            continue
-        if is_goal(edge.target):
-            path = [edge]
-            while source is not None:
-                source, edge = arrival[source]
-                path.append(edge)
-            return path[::-1]
-        arrival[edge.target] = source, edge
-        pending += ((edge.target, onward) for onward in leaving(edge.target))
-    return []
-
-
-@cache
-def _is_installed(path: Path) -> bool:
-    """Whether a file is someone else's, and so not for editing."""
-    path = Path(os.path.realpath(path))
-    standard = path.is_relative_to(os.path.realpath(sysconfig.get_path("stdlib")))
-    return standard or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    def _place(self, path: Path, span: Span) -> Place:
+        return place_of(path, self._lines(path), span)

@@ -10,17 +10,18 @@ from typing import NamedTuple
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.calls import find_cycles
 from unrecurse.analysis.decorators import DECORATOR
+from unrecurse.analysis.project.cycles import likely_cycles
+from unrecurse.analysis.project.imports import Project
+from unrecurse.analysis.project.linking import link
 from unrecurse.analysis.project.summarise import Summariser
 from unrecurse.analysis.project.summary import Call, Summary
-from unrecurse.analysis.scopes import Module, Scope, outwards, position
+from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.check.memory import one_collection
-from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.check.places import TOP_OF_FILE, Span, is_installed, span_of
+from unrecurse.check.review import Review, review
 from unrecurse.rewrite.markers import Markers
-from unrecurse.rewrite.selection import off_limits
-from unrecurse.rewrite.source import SourceError, column_of, parse, read_source, split_lines
+from unrecurse.rewrite.source import SourceError, parse, read_source, split_lines
 from unrecurse.runtime.portable import PREFIX
-
-Position = tuple[int, int]  # line and column in characters, both from 1
 
 
 class State(Enum):
@@ -34,7 +35,7 @@ class Handler(NamedTuple):
     """Code that catches RecursionError, and the calls that it covers."""
 
     function: int
-    position: Position
+    span: Span
     calls: set[Call]
 
 
@@ -43,12 +44,13 @@ class Survey:
     """A file's summary, and what a report needs besides. Lists follow `summary.functions`."""
 
     summary: Summary
+    text: str
     lines: int
     states: list[State]
-    headers: list[Position]
-    call_positions: dict[Call, Position]
-    left_as_written: set[int]
+    headers: list[Span]
+    call_spans: dict[Call, Span]
     handlers: list[Handler]
+    reviews: dict[frozenset[int], Review]  # of the cycles within the file, by their functions
 
 
 def survey_file(path: Path) -> Survey | SourceError:
@@ -63,31 +65,41 @@ def survey(path: Path, text: str) -> Survey:
     return _Surveyor(path, text).survey()
 
 
+def summarise(path: Path, text: str) -> Summariser:
+    """The same summary as the survey's, with the syntax that it stands for."""
+    return _Surveyor(path, text).file
+
+
 class _Surveyor:
     def __init__(self, path: Path, text: str):
+        self.path = path
+        self.text = text
         self.module = Module(parse(text))
-        self.lines = split_lines(text)
         self.markers = Markers(text)
         self.file = Summariser(path, self.module, skip=self.markers.is_ignored)
         self.graph = self.file.graph
         self.flow = self.graph.flow
-        self._left = self._left_as_written()
 
     def survey(self) -> Survey:
         file, states = self.file, self._states()
         return Survey(
             file.summary,
-            len(self.lines),
+            self.text,
+            len(split_lines(self.text)),
             states=[states[function] for function in file.callers],
-            headers=[*(self._position(f.node) for f in self.module.functions), (1, 1)],
-            call_positions={c: self._position(nodes[0]) for c, nodes in file.nodes_of.items()},
-            left_as_written={i for f, i in file.function_index.items() if f in self._left},
+            headers=[*(span_of(function.node) for function in self.module.functions), TOP_OF_FILE],
+            call_spans={call: span_of(nodes[0]) for call, nodes in file.nodes_of.items()},
             handlers=list(self._handlers()) if "RecursionError" in self.module.identifiers else [],
+            reviews=dict(self._reviews()),
         )
 
-    def _position(self, node: ast.AST) -> Position:
-        line = position(node)[0]
-        return line, column_of(self.lines[line - 1], node)
+    def _reviews(self) -> Iterator[tuple[frozenset[int], Review]]:
+        if not find_cycles(self.graph.sites):
+            return
+        graph, files = link(Project([self.file.summary])), {self.path: self.file}
+        for cycle in likely_cycles(graph, dict(enumerate(graph.edges))):
+            reviewed = review(cycle, graph, files, editable=not is_installed(self.path))
+            yield frozenset(graph.functions_among(cycle)), reviewed
 
     def _states(self) -> dict[Scope, State]:
         wrapped = set(self._wrapped_by_a_call())
@@ -127,18 +139,12 @@ class _Surveyor:
                 if call.args and self._is_our_decorator(call.func, scope):
                     yield from self.graph.functions(call.args[0], scope)
 
-    def _left_as_written(self) -> set[Scope]:
-        resolved = {site.node for site in self.graph.sites}
-        recursive = [member for cycle in find_cycles(self.graph.sites) for member in cycle.members]
-        readers = {member for member in recursive if reads_own_frame(self.module, member, resolved)}
-        return readers.union(off_limits(self.module, self.markers) if recursive else ())
-
     def _handlers(self) -> Iterator[Handler]:
         for scope, index in self.file.function_index.items():
             for node in scope.nodes:
                 for catcher, body in _catchers(node):
                     if not self.markers.is_ignored(catcher):
-                        yield Handler(index, self._position(catcher), self._calls_in(body))
+                        yield Handler(index, span_of(catcher), self._calls_in(body))
 
     def _calls_in(self, body: list[ast.stmt]) -> set[Call]:
         inside = {node for statement in body for node in ast.walk(statement)}

@@ -1,17 +1,24 @@
 """The sentences that every format shares."""
 
+import os
 import shlex
 
-from unrecurse.check.findings import Catch, Finding, Member, Step
+from unrecurse.check.report import Catch, Depth, Finding, Member, Step
 
 LISTED = 8  # names in one sentence
+
+_KINDS = {
+    Depth.INPUT: "input-driven recursion",
+    Depth.UNKNOWN: "recursion",
+    Depth.SHALLOW: "shallow recursion",
+}
 
 
 def headline(finding: Finding) -> str:
     first, *others = (step.caller for step in finding.path)
-    certainty, verb = ("certain", "calls") if finding.certain else ("possible", "may call")
+    verb = "calls" if all(step.certain for step in finding.path) else "may call"
     through = f" through {listing(others, first)}" if others else ""
-    return f"{certainty} recursion: `{first.name}` {verb} itself{through}"
+    return f"{_KINDS[finding.depth]}: `{first.name}` {verb} itself{through}"
 
 
 def step_text(step: Step) -> str:
@@ -33,27 +40,48 @@ def full_name(member: Member) -> str:
 
 
 def remedy_text(finding: Finding) -> str:
-    first = finding.members[0]
+    decorate = f"decorate `{finding.members[0].name}` with @unrecurse"
+    if finding.depth is Depth.SHALLOW:
+        return "mark it with `# unrecurse: ignore` if it does stay shallow"
     if finding.remedy == "convert":
-        command = shlex.join(["unrecurse", "convert", "--write", _as_operand(first)])
-        return f"run `{command}`, or decorate `{first.name}` with @unrecurse"
-    if finding.remedy == "decorate":
-        return f"decorate `{first.name}` with @unrecurse, as `convert` cannot make a loop of this"
-    packages = dict.fromkeys(member.module.partition(".")[0] for member in finding.members)
-    options = [word for package in list(packages)[:LISTED] for word in ("--package", package)]
-    command = shlex.join(["unrecurse", "run", *options])
-    return f"start the program with `{command}`, or decorate `{first.name}` with @unrecurse"
+        command = shlex.join(["unrecurse", "convert", "--write", _what_to_convert(finding)])
+        return f"run `{command}`, or {decorate}"
+    run = "start the program with `unrecurse run`"
+    if finding.obstacle is None:
+        return f"{run}, or call `unrecurse.install()` in it"
+    way = decorate if finding.remedy == "decorate" else f"{run}, or {decorate}"
+    return f"{way}; `convert` would leave it, because {finding.obstacle.reason}"
 
 
-def _as_operand(member: Member) -> str:
-    path = str(member.place.path)
-    return f"./{path}" if path.startswith("-") else path
+def _what_to_convert(finding: Finding) -> str:
+    """The file of a cycle, or the folder that has all its files and those that they import."""
+    paths = {member.place.path for member in finding.members}
+    if len(paths) == 1:
+        operand = str(paths.pop())
+    else:
+        tops = (
+            os.path.join(os.path.dirname(m.place.path), *[os.pardir] * _packages_above(m))
+            for m in finding.members
+        )
+        operand = os.path.commonpath([os.path.abspath(top) for top in tops])
+        if not finding.members[0].place.path.is_absolute():
+            operand = os.path.relpath(operand)
+    return f"./{operand}" if operand.startswith("-") else operand
+
+
+def _packages_above(member: Member) -> int:
+    """How many packages lie around the folder of a function's file."""
+    return max(member.module.count(".") - (member.place.path.stem != "__init__"), 0)
 
 
 def catch_text(catch: Catch) -> str:
-    when = "now waits" if catch.deep else "will wait, once that is converted or decorated,"
     name = catch.around.name
-    return f"this catches RecursionError around `{name}`, and {when} for a far higher limit"
+    if catch.deep:
+        return f"this catches RecursionError around `{name}`, which now goes far deeper first"
+    return (
+        f"this catches RecursionError around `{name}`, which will go far deeper first "
+        "once it is converted or decorated"
+    )
 
 
 CATCH_REMEDY = "if the limit guards against bad input, set it with max_depth or --max-depth"

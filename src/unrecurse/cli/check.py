@@ -3,20 +3,29 @@
 import argparse
 import json
 import sys
+from collections import Counter
+from collections.abc import Container
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from unrecurse.check import wording
-from unrecurse.check.findings import Finding, Report, examine
-from unrecurse.check.formats import as_json, as_sarif
+from unrecurse.check.as_json import as_json
+from unrecurse.check.baseline import BaselineError, known_functions
+from unrecurse.check.findings import examine
 from unrecurse.check.memory import one_collection
+from unrecurse.check.report import Depth, Finding, Place, Report
+from unrecurse.check.sarif import as_sarif
 from unrecurse.check.survey import Survey, survey_file
 from unrecurse.cli import output
-from unrecurse.cli.files import SelectionError, python_files
+from unrecurse.cli.files import SelectionError, name_in_project, nothing_in, python_files
 from unrecurse.rewrite.source import SourceError
 
 EXAMPLES = """\
 examples:
   unrecurse check src/
-  unrecurse check walk.py --format json
+  unrecurse check src/ --format json > recursion.json
+  unrecurse check src/ --baseline recursion.json      only what is new since then
   unrecurse check . --format sarif > unrecurse.sarif
 
 A `# unrecurse: ignore` comment on a def, a class or a call hides its cycle. Folders are searched
@@ -34,6 +43,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--format", choices=("text", "json", "sarif"), default="text", help="default: text"
     )
     parser.add_argument(
+        "--baseline", type=Path, metavar="FILE", help="leave out the cycles in this JSON report"
+    )
+    parser.add_argument(
+        "--context",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="also follow calls through these files, and report only cycles that the others are on",
+    )
+    parser.add_argument(
         "--force-exclude", action="store_true", help="apply `exclude` to named files too"
     )
 
@@ -41,26 +60,48 @@ def configure(parser: argparse.ArgumentParser) -> None:
 @one_collection()
 def execute(args: argparse.Namespace) -> int:
     try:
-        files = python_files(args.paths, force_exclude=args.force_exclude)
-    except SelectionError as error:
+        known = known_functions(args.baseline) if args.baseline else set()
+        named = python_files(args.paths, force_exclude=args.force_exclude)
+        if not named and (folders := list(filter(Path.is_dir, map(Path, args.paths)))):
+            raise nothing_in(folders)
+        files = python_files([*named, *args.context]) if named and args.context else named
+    except (SelectionError, BaselineError) as error:
         return output.fail(error)
     results = dict(zip(files, output.map_files(survey_file, files, "Checking"), strict=True))
-    errors = {path: error for path, error in results.items() if isinstance(error, SourceError)}
-    report = examine([result for result in results.values() if isinstance(result, Survey)])
+    asked_for = {*named, *map(Path, args.context)}
+    errors = {
+        path: error
+        for path, error in results.items()
+        if isinstance(error, SourceError) and path in asked_for
+    }
+    name_of = cache(name_in_project)
+    surveys = [result for result in results.values() if isinstance(result, Survey)]
+    report = _narrowed(examine(surveys, name_of, known), set(named), known)
 
     if args.format == "text":
         _print_text(report)
+    elif args.format == "json":
+        print(json.dumps(as_json(report, errors), indent=2))
     else:
-        document = (as_json if args.format == "json" else as_sarif)(report, errors)
-        print(json.dumps(document, indent=2))
+        print(json.dumps(as_sarif(report, errors, name_of), indent=2))
     sys.stdout.flush()
     for path, failure in errors.items():
         output.fail_in(path, failure)
-    if args.format == "text" and (report.files or not errors):
+    if not named:
+        output.say("Nothing is checked: `exclude` in pyproject.toml covers every named file.")
+    elif args.format == "text" and (report.files or not errors):
         output.say(_tally(report))
     if errors:
         return output.EXIT_ERROR
     return output.EXIT_FINDINGS if report.findings else output.EXIT_CLEAN
+
+
+def _narrowed(report: Report, named: Container[Path], known: Container[str]) -> Report:
+    """What concerns the named files, and is not in the baseline."""
+    findings = [f for f in report.findings if any(m.place.path in named for m in f.members)]
+    new = [finding for finding in findings if not finding.is_known]
+    catches = [c for c in report.catches if c.place.path in named and c.around.id not in known]
+    return replace(report, findings=new, catches=catches, known=len(findings) - len(new))
 
 
 def _print_text(report: Report) -> None:
@@ -68,19 +109,26 @@ def _print_text(report: Report) -> None:
         _print_finding(finding)
     for catch in report.catches:
         message = f"note: {wording.catch_text(catch)}"
-        output.diagnose(*catch.place, message, wording.CATCH_REMEDY, stream=sys.stdout)
+        output.diagnose(*catch.place[:3], message, wording.CATCH_REMEDY, stream=sys.stdout)
 
 
 def _print_finding(finding: Finding) -> None:
     first = finding.members[0]
-    output.diagnose(*first.place, wording.headline(finding), stream=sys.stdout)
+    output.diagnose(*first.place[:3], wording.headline(finding), stream=sys.stdout)
     for step in finding.path[:SHOWN_STEPS]:
-        _detail(":".join(map(str, step.place)), "dim", wording.step_text(step))
+        _detail(_where(step.place), "dim", wording.step_text(step))
     if len(finding.path) > SHOWN_STEPS:
         _detail("and", "dim", f"{len(finding.path) - SHOWN_STEPS:,} more calls")
-    if others := finding.members[len(finding.path) :]:
+    on_path = {step.caller for step in finding.path}
+    if others := [member for member in finding.members if member not in on_path]:
         _detail("also in the cycle", "dim", wording.listing(others, first))
+    if finding.sign:
+        _detail(_where(finding.sign.place), "dim", finding.sign.text)
     _detail("help", "bold cyan", wording.remedy_text(finding))
+
+
+def _where(place: Place) -> str:
+    return f"{place.path}:{place.line}:{place.column}"
 
 
 def _detail(label: str, style: str, text: str) -> None:
@@ -89,9 +137,16 @@ def _detail(label: str, style: str, text: str) -> None:
 
 def _tally(report: Report) -> str:
     files = output.count(report.files, "file")
+    known = f", besides {report.known:,} in the baseline" if report.known else ""
     if not report.findings:
-        return f"No findings in {files}."
-    certain = sum(finding.certain for finding in report.findings)
-    possible = len(report.findings) - certain
-    cycles = output.count(len(report.findings), "cycle")
-    return f"Found {cycles} in {files}: {certain:,} certain, {possible:,} possible."
+        return f"No findings in {files}{known}."
+    depths = Counter(finding.depth for finding in report.findings)
+    names = {
+        Depth.INPUT: "input-driven",
+        Depth.UNKNOWN: "of unknown depth",
+        Depth.SHALLOW: "shallow",
+    }
+    counts = ", ".join(
+        f"{depths[depth]:,} {name}" for depth, name in names.items() if depths[depth]
+    )
+    return f"Found {output.count(len(report.findings), 'cycle')} in {files}{known}: {counts}."

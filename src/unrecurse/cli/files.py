@@ -116,6 +116,15 @@ def project_root(path: Path) -> Path | None:
     return None
 
 
+def name_in_project(file: Path) -> str:
+    """The path of a file from the root of the project, which is the same on every machine."""
+    path, here = Path(os.path.realpath(file)), Path.cwd()
+    for root in (project_root(here), project_root(path), here):
+        if root and path.is_relative_to(root):
+            return path.relative_to(root).as_posix()
+    return path.as_posix()
+
+
 def _project_folders(path: Path) -> list[Path]:
     """The folders above `path`, from the root of its project down."""
     root = project_root(path)

@@ -5,9 +5,34 @@ from operator import attrgetter
 
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.analysis.forwarding import Role, only_wraps
-from unrecurse.analysis.project.linking import Edge
+from unrecurse.analysis.project.linking import Edge, Evidence, Graph
 
 Edges = dict[int, list[Edge]]  # by the node that they leave
+
+# Guesses can join most of a large package into one tangle, which nobody could read or convert.
+MAX_CYCLE_ACROSS_FILES = 400
+
+
+def likely_cycles(graph: Graph, edges: Edges) -> Iterator[Edges]:
+    """Cycles that share no function. A tangle gives way to the better founded cycles inside it."""
+    pending = [(edges, Evidence.LIKELY)]
+    while pending:
+        edges, weakest = pending.pop()
+        for cycle in cycles_in(up_to(weakest, edges)):
+            if weakest > Evidence.CERTAIN and is_tangle(graph, cycle):
+                pending.append((cycle, Evidence(weakest - 1)))
+            else:
+                yield cycle
+
+
+def is_tangle(graph: Graph, cycle: Edges) -> bool:
+    files = [graph.functions[node][0] for node in graph.functions_among(cycle)]
+    return len(files) > MAX_CYCLE_ACROSS_FILES and len(set(files)) > 1
+
+
+def up_to(weakest: Evidence, edges: Edges) -> Edges:
+    kept = ((node, [e for e in out if e.evidence <= weakest]) for node, out in edges.items())
+    return {node: out for node, out in kept if out}
 
 
 def cycles_in(edges: Edges) -> Iterator[Edges]:

@@ -63,6 +63,9 @@ class Graph:
     def is_junction(self, node: int) -> bool:
         return node >= len(self.functions)
 
+    def functions_among(self, nodes: Iterable[int]) -> list[int]:
+        return [node for node in nodes if node < len(self.functions)]
+
     def past_junction(self, edge: Edge) -> list[Edge]:
         """The edges to functions that this edge stands for."""
         if not self.is_junction(edge.target):

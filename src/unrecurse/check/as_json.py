@@ -1,0 +1,65 @@
+"""A report as JSON. It also serves as a baseline."""
+
+from pathlib import Path
+
+from unrecurse.check import wording
+from unrecurse.check.report import Finding, Member, Place, Report
+from unrecurse.rewrite.source import SourceError
+from unrecurse.version import __version__
+
+Json = dict[str, object]
+Errors = dict[Path, SourceError]
+
+
+def as_json(report: Report, errors: Errors) -> Json:
+    return {
+        "version": __version__,
+        "files": report.files,
+        "lines": report.lines,
+        "known": report.known,
+        "findings": [_finding(finding) for finding in report.findings],
+        "catches": [
+            {
+                **_place(catch.place),
+                "function": catch.around.name,
+                "message": wording.catch_text(catch),
+            }
+            for catch in report.catches
+        ],
+        "errors": [
+            {"file": str(path), "line": e.line, "column": e.column, "message": e.message}
+            for path, e in errors.items()
+        ],
+    }
+
+
+def _finding(finding: Finding) -> Json:
+    sign = finding.sign
+    return {
+        **_member(finding.members[0]),
+        "depth": finding.depth.name.lower(),
+        "sign": sign and {**_place(sign.place), "message": sign.text},
+        "certainty": "certain" if finding.certain else "possible",
+        "message": wording.headline(finding),
+        "remedy": finding.remedy,
+        "help": wording.remedy_text(finding),
+        "path": [
+            {
+                "caller": wording.full_name(step.caller),
+                "callee": wording.full_name(step.callee),
+                **_place(step.place),
+                "certain": step.certain,
+            }
+            for step in finding.path
+        ],
+        "members": [_member(member) for member in finding.members],
+    }
+
+
+def _member(member: Member) -> Json:
+    names = {"function": member.name, "module": member.module, "id": member.id}
+    return {**names, **_place(member.place)}
+
+
+def _place(place: Place) -> Json:
+    return {"file": str(place.path), "line": place.line, "column": place.column}
