@@ -39,6 +39,8 @@ Place = Variable | Field
 
 
 def variable(name: str, scope: Scope) -> Variable | None:
+    if name in scope.bindings and name[:2] != "__":
+        return Variable(scope, name)
     owner = scope.resolve(name)
     return Variable(owner, scope.mangle(name)) if owner else None
 

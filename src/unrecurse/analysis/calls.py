@@ -130,8 +130,8 @@ class CallGraph:
         return scope if scope.parent or self.flow.open_world else None
 
     def _call(self, call: ast.Call, scope: Scope, caller: Scope) -> None:
+        in_class_body = scope is not caller and scope.host is not caller
         given = Arguments(call.args, call.keywords, scope)
-        in_class_body = scope.host is not caller
         self._resolve(call, call.func, given, caller, "implicit" if in_class_body else "call")
         word = last_word(call.func)
         if word == "map" and len(call.args) > 1:
@@ -146,7 +146,7 @@ class CallGraph:
     def _resolve(
         self, node: ast.Call, callee: ast.expr, given: Arguments, caller: Scope, kind: str
     ) -> None:
-        values = list(self.flow.values(callee, given.scope))
+        values = list(self.flow.callees(callee, given.scope))
         if not values:
             return
         shape = given.shape()

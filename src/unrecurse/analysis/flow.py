@@ -117,6 +117,23 @@ class Flow:
             self._solve()
         return cell.values
 
+    def callees(self, expr: ast.expr, scope: Scope) -> Iterable[Value]:
+        """As `values`, but most calls leave the file, and those need no solving."""
+        if type(expr) is ast.Attribute and self._is_foreign_attribute(expr, scope):
+            if not self.open_world:
+                return ()
+            if origin := self.module.origin(expr, scope):
+                return (origin,)
+            return self.members.elsewhere(expr.value, NamePattern(scope.mangle(expr.attr)), scope)
+        if type(expr) is ast.Name and (origin := self.module.origin(expr, scope)):
+            return (origin,) if self.open_world and not origin.startswith("builtins.") else ()
+        return self.values(expr, scope)
+
+    def _is_foreign_attribute(self, expr: ast.Attribute, scope: Scope) -> bool:
+        name = scope.mangle(expr.attr)
+        is_here = name in self.hierarchy.definers or name in self.assignments.fields
+        return not is_here and name != "__class__"
+
     def place_values(self, place: Place) -> Iterable[Value]:
         cell = self._place(place)
         self._solve()
@@ -249,16 +266,19 @@ class Flow:
     # Arguments
 
     def _watch_call(self, call: ast.Call, scope: Scope) -> None:
-        if not (call.args or call.keywords) or self._calls_an_import(call, scope):
+        if not (call.args or call.keywords) or self._leaves_the_file(call.func, scope):
             return
         callee, given = call.func, Arguments(call.args, call.keywords, scope)
         if call.args and last_word(callee) in ("map", "partial"):
             callee, given = call.args[0], Arguments(call.args[1:], call.keywords, scope, True)
         self._listen(self._cell_of(callee, scope), self._passing(given))
 
-    def _calls_an_import(self, call: ast.Call, scope: Scope) -> bool:
-        origin = self.module.origin(call.func, scope)
-        return origin is not None and origin not in ("builtins.map", "functools.partial")
+    def _leaves_the_file(self, callee: ast.expr, scope: Scope) -> bool:
+        if last_word(callee) in ("map", "partial"):
+            return False
+        if type(callee) is ast.Attribute and self._is_foreign_attribute(callee, scope):
+            return True
+        return self.module.origin(callee, scope) is not None
 
     def _watch_decorators(self, function: Scope) -> None:
         scope = function.parent or function

@@ -6,7 +6,7 @@ compiled.
 
 import ast
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from unrecurse.analysis.access import ITEM, accesses
 from unrecurse.analysis.assignments import is_declared_recursive, last_word
@@ -24,7 +24,7 @@ _LAYERS = frozenset(
 _NEUTRAL_BASES = {"builtins.object", "abc.ABC", "typing.Generic"}
 
 
-class Role(Enum):
+class Role(IntEnum):
     FORWARDS = auto()  # passes the caller's job on to an object of what seems another class
     STAYS = auto()  # calls another method of `self`
     OTHER = auto()

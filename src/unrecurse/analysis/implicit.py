@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from unrecurse.analysis import inherited
-from unrecurse.analysis.access import accesses
+from unrecurse.analysis.access import SAME_ITEMS, accesses
 from unrecurse.analysis.assignments import Variable, decorator_names, last_word
 from unrecurse.analysis.classes import enclosing_class
 from unrecurse.analysis.flow import PROPERTIES, Flow, Handed, Target, Value
@@ -40,6 +40,16 @@ _SUBSTITUTIONS = ("sub", "subn")
 TAKE_CALLBACKS = frozenset((*_CALLBACKS, *_TAKE_KEYS, *_SUBSTITUTIONS))
 
 _SUBSCRIPTS = {ast.Load: "getitem", ast.Store: "setitem", ast.Del: "delitem"}
+_ARITHMETIC = [name for kind, name in _OPERATORS.items() if issubclass(kind, ast.operator)]
+# Calls and f-strings aside, the operations that each kind of syntax may apply.
+_OPERATIONS: dict[type, Sequence[str]] = {
+    ast.Compare: ("contains", "eq", "ne", "lt", "le", "gt", "ge"),
+    ast.Subscript: list(_SUBSCRIPTS.values()),
+    ast.BinOp: (*_ARITHMETIC, "repr", "str"),
+    ast.AugAssign: [f"i{name}" for name in _ARITHMETIC],
+    ast.UnaryOp: ("neg", "pos", "invert", "bool"),
+    **dict.fromkeys((ast.For, ast.YieldFrom, ast.Starred, *COMPREHENSIONS), ("iter",)),
+}
 _PROPERTY_ARGUMENTS = ("fget", "fset", "fdel")
 _CONTEXTS = {"setter": ast.Store, "fset": ast.Store, "deleter": ast.Del, "fdel": ast.Del}
 _FALLBACKS = {"__ne__": "__eq__", "__str__": "__repr__", "__iadd__": "__add__"}
@@ -90,17 +100,18 @@ class SpecialMethods:
         for function in flow.module.functions:
             if function.defining_class and function.name.endswith("__"):
                 self.names_of[function].append(function.name)
+        self.relevant = self._relevant_nodes()
         methods = (method for method in self.names_of if method.name != "__init__")
         self.helpers = Helpers(flow, methods, calls_in)
 
     def calls(self, scope: Scope) -> Iterator[tuple[ast.AST, list[Value]]]:
         """Each operation of a scope that may run methods, with those methods."""
-        for node in scope.nodes:
+        for node in [node for node in scope.nodes if type(node) in self.relevant]:
             values: list[Value] = []
             if type(node) is ast.Attribute:
                 if node.attr in self.properties:
                     values += self._property(node, scope)
-            elif type(node) in _OPERATIONS:
+            else:
                 members: list[Member] = []
                 for operand, operation, each in self._operations(node, scope):
                     members += self._special(operand, operation, each, scope)
@@ -111,6 +122,18 @@ class SpecialMethods:
                 values += self.flow.member_values(members) if members else ()
             if values:
                 yield node, list(dict.fromkeys(values))
+
+    def _relevant_nodes(self) -> set[type]:
+        """The kinds of syntax that may run one of the methods that this file defines."""
+        names = {*self.defined, *(inherited.METHODS if self.heirs else ())}
+        names.update([name for name, fallback in _FALLBACKS.items() if fallback in names])
+        if self.flow.open_world:
+            names.update(f"__{operation}__" for operation in HANDED_BACK)
+        kinds: set[type] = {ast.Call, ast.FormattedValue, *[ast.Attribute] * bool(self.properties)}
+        for kind, operations in _OPERATIONS.items():
+            if any(f"__{operation}__" in names for operation in operations):
+                kinds.add(kind)
+        return kinds
 
     def getters(self, place: Variable) -> list[Scope]:
         return [function for function, use in self.accessors.get(place, ()) if use is ast.Load]
@@ -150,10 +173,15 @@ class SpecialMethods:
         return members
 
     def _holds_many(self, operand: ast.expr, scope: Scope) -> bool:
-        ways = accesses(operand, scope, self.flow.assignments)
-        names = (last_word(operand), *(steps[-1] for _, steps in ways if steps))
-        items = self.flow.receivers.describe_items(operand, scope)
-        return any(map(is_link, names)) or bool(items.instances or items.imported)
+        """Whether this may be a list or a tuple of objects of the file's classes."""
+        if isinstance(operand, ast.Call) and last_word(operand.func) in SAME_ITEMS and operand.args:
+            operand = operand.args[0]
+        receivers = self.flow.receivers
+        found = receivers.describe(operand, scope)
+        if found.is_link or is_link(last_word(operand)):
+            return True
+        items = receivers.describe_items(operand, scope) if found.items else Receiver()
+        return bool(items.instances or items.imported)
 
     def _is_inside_self(self, operand: ast.expr, scope: Scope) -> bool:
         assignments = self.flow.assignments
@@ -296,8 +324,3 @@ def _each_of(operand: ast.expr, operation: str) -> Iterator[tuple[ast.expr, str,
         yield from ((item, operation, False) for item in operand.elts)
     else:
         yield operand, operation, False
-
-
-_OPERATIONS = frozenset(
-    (ast.Call, ast.Compare, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.FormattedValue, ast.For)
-) | {ast.YieldFrom, ast.Starred, ast.AugAssign, *COMPREHENSIONS}

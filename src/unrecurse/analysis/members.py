@@ -51,20 +51,35 @@ class Members:
         self.open_world = open_world
 
     def look_up(self, receiver: ast.expr, pattern: NamePattern, scope: Scope) -> list[Member]:
-        names = self._names(pattern)
-        if not names and not self.open_world:
-            return []
-        if cls := self.class_of_super(receiver, scope):
-            inherited: list[Member] = [
-                ClassAttribute(Variable(definer, name), True)
-                for name in names
-                for definer in self.hierarchy.possible_definers(cls, name, skip_own=True)
-            ]
-            if self.hierarchy.has_variable_base(cls):
-                inherited += (member for name in names for member in self._any(name, True, scope))
-            return inherited + [Outside(pattern, cls, skips_own=True)] * self.open_world
         if self.receivers.module.origin(receiver, scope):
             return []
+        names = self._names(pattern)
+        members = self._here(receiver, pattern, names, scope) if names else []
+        return members + self.elsewhere(receiver, pattern, scope) if self.open_world else members
+
+    def elsewhere(self, receiver: ast.expr, pattern: NamePattern, scope: Scope) -> list[Outside]:
+        """The look-ups that other files may answer."""
+        if cls := self.class_of_super(receiver, scope):
+            return [Outside(pattern, cls, skips_own=True)]
+        if pattern == ANY_NAME:
+            return []
+        found = self.receivers.describe(receiver, scope)
+        lookups = self.outside(found, pattern)
+        if found.may_be_anything(pattern.prefix):
+            lookups.append(Outside(pattern, None))
+        return lookups
+
+    def _here(
+        self, receiver: ast.expr, pattern: NamePattern, names: list[str], scope: Scope
+    ) -> list[Member]:
+        members: list[Member] = []
+        if cls := self.class_of_super(receiver, scope):
+            for name in names:
+                definers = self.hierarchy.possible_definers(cls, name, skip_own=True)
+                members += (ClassAttribute(Variable(definer, name), True) for definer in definers)
+            if self.hierarchy.has_variable_base(cls):
+                members += (member for name in names for member in self._any(name, True, scope))
+            return members
         found = self.receivers.describe(receiver, scope)
         if pattern == ANY_NAME:
             if not self.assignments.class_of_receiver(receiver, scope):
@@ -72,7 +87,6 @@ class Members:
             # A dispatcher does not dispatch to itself, and stored attributes are seldom handlers.
             names = [name for name in names if name != scope.host.name]
             return [m for n in names for m in self._known(found, n, scope) if type(m) is not Field]
-        members: list[Member] = []
         for name in names:
             members += self._known(found, name, scope)
             if found.may_be_anything(name) or _is_double_dispatch(receiver, scope):
@@ -83,9 +97,6 @@ class Members:
                 members += (field for field in fields if self._holds_more_than_aliases(field))
             elif found.imported and Field(name, None) in self.assignments.values:
                 members.append(Field(name, None))
-        if self.open_world:
-            members += self.outside(found, pattern)
-            members += [Outside(pattern, None)] * found.may_be_anything(pattern.prefix)
         return members
 
     def evidenced(self, found: Receiver, name: str, scope: Scope) -> list[ClassAttribute]:
@@ -154,11 +165,11 @@ class Members:
 
     def outside(self, found: Receiver, pattern: NamePattern) -> list[Outside]:
         """The look-ups in other files on the classes for which there is evidence."""
-        return [
-            *(Outside(pattern, cls, True, loose) for cls, loose in found.instances.items()),
-            *(Outside(pattern, cls, False, loose) for cls, loose in found.classes.items()),
-            *(Outside(pattern, cls, True, loose) for cls, loose in found.imported.items()),
-        ]
+        lookups = [Outside(pattern, cls, True, loose) for cls, loose in found.instances.items()]
+        if found.classes or found.imported:
+            lookups += (Outside(pattern, cls, False, loose) for cls, loose in found.classes.items())
+            lookups += (Outside(pattern, cls, True, loose) for cls, loose in found.imported.items())
+        return lookups
 
 
 def _is_double_dispatch(receiver: ast.expr, scope: Scope) -> bool:

@@ -53,6 +53,7 @@ _LITERALS = (
     *(ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Compare),
     *COMPREHENSIONS,
 )
+TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 _RETURN_BUILTINS = frozenset(("open", "sorted", "len", "repr"))
 _STEPS = 24  # sources examined for one receiver, which keeps the whole analysis linear
 
@@ -287,8 +288,7 @@ def is_common(method: str) -> bool:
 
 
 def takes_class(method: Scope) -> bool:
-    implied = method.name in ("__new__", "__init_subclass__", "__class_getitem__")
-    return implied or "classmethod" in decorator_names(method)
+    return method.name in TAKE_THE_CLASS or "classmethod" in decorator_names(method)
 
 
 def _subject(expr: ast.expr, scope: Scope) -> Variable | str | None:

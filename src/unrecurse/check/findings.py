@@ -18,6 +18,8 @@ from unrecurse.analysis.project.cycles import (
 )
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import Edge, Evidence, link
+from unrecurse.analysis.project.summarise import Summariser
+from unrecurse.check.memory import discard
 from unrecurse.check.paths import centre_of, shortest_path, way_round
 from unrecurse.check.places import Span, is_installed, place_of, text_at
 from unrecurse.check.report import (
@@ -51,6 +53,7 @@ def examine(
     """`name_of` gives a file's part of an id, and `known` has the ids in the baseline."""
     search = _Search(files, name_of, known)
     findings = sorted(search.findings(), key=_rank)
+    discard(search.reopened.values())
     return Report(findings, list(search.catches()), len(files), sum(file.lines for file in files))
 
 
@@ -72,7 +75,7 @@ class _Search:
         self.headers = [header for file in files for header in file.headers]
         self.taken: set[int] = set()  # functions that a finding has, or that a comment hides
         self._lines = cache(lambda path: split_lines(self.surveys[path].text))
-        self._summariser = cache(lambda path: summarise(path, self.surveys[path].text))
+        self.reopened: dict[Path, Summariser] = {}
 
     def findings(self) -> Iterator[Finding]:
         edges = self._without_ignored(self._open_edges())
@@ -123,7 +126,9 @@ class _Search:
         in_file = frozenset(node - self.graph.first_of[files[0]] for node in functions)
         if len(files) == 1 and (done := self.surveys[files[0].path].reviews.get(in_file)):
             return done
-        summarisers = {file.path: self._summariser(file.path) for file in files}
+        for path in (file.path for file in files if file.path not in self.reopened):
+            self.reopened[path] = summarise(path, self.surveys[path].text)
+        summarisers = {file.path: self.reopened[file.path] for file in files}
         editable = not any(map(is_installed, summarisers))
         return review(cycle, self.graph, summarisers, editable=editable)
 

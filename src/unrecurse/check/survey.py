@@ -1,8 +1,9 @@
 """Reads one file for `check`. This is the part that runs on every core."""
 
 import ast
+import gc
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +15,9 @@ from unrecurse.analysis.project.cycles import likely_cycles
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import link
 from unrecurse.analysis.project.summarise import Summariser
-from unrecurse.analysis.project.summary import Call, Summary
+from unrecurse.analysis.project.summary import Call, Callee, Summary
 from unrecurse.analysis.scopes import Module, Scope, outwards
-from unrecurse.check.memory import one_collection
+from unrecurse.check.memory import discard, no_collections
 from unrecurse.check.places import TOP_OF_FILE, Span, is_installed, span_of
 from unrecurse.check.review import Review, review
 from unrecurse.rewrite.markers import Markers
@@ -60,9 +61,13 @@ def survey_file(path: Path) -> Survey | SourceError:
         return error
 
 
-@one_collection()
+@no_collections()
 def survey(path: Path, text: str) -> Survey:
-    return _Surveyor(path, text).survey()
+    surveyor = _Surveyor(path, text)
+    done = surveyor.survey()
+    discard([surveyor.file])
+    gc.collect(0)
+    return done
 
 
 def summarise(path: Path, text: str) -> Summariser:
@@ -96,7 +101,10 @@ class _Surveyor:
     def _reviews(self) -> Iterator[tuple[frozenset[int], Review]]:
         if not find_cycles(self.graph.sites):
             return
-        graph, files = link(Project([self.file.summary])), {self.path: self.file}
+        summary = self.file.summary
+        within = [call for call in summary.calls if type(call.callee) is Callee]
+        alone = replace(summary, classes=[], calls=within, handed_over=[], registered=[])
+        graph, files = link(Project([alone])), {self.path: self.file}
         for cycle in likely_cycles(graph, dict(enumerate(graph.edges))):
             reviewed = review(cycle, graph, files, editable=not is_installed(self.path))
             yield frozenset(graph.functions_among(cycle)), reviewed

@@ -13,7 +13,7 @@ from unrecurse.check import wording
 from unrecurse.check.as_json import as_json
 from unrecurse.check.baseline import BaselineError, known_functions
 from unrecurse.check.findings import examine
-from unrecurse.check.memory import one_collection
+from unrecurse.check.memory import no_collections
 from unrecurse.check.report import Depth, Finding, Place, Report
 from unrecurse.check.sarif import as_sarif
 from unrecurse.check.survey import Survey, survey_file
@@ -57,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-@one_collection()
+@no_collections()
 def execute(args: argparse.Namespace) -> int:
     try:
         known = known_functions(args.baseline) if args.baseline else set()

@@ -52,6 +52,7 @@ class Project:
                 top = top[:-1]
             self._top[file] = top
             self._tops_named[top[-1]].add(top)
+        self._import = cache(self._find_import)
         self._resolved: dict[tuple[Summary, str], list[Resolved]] = {}
 
         self.classes = [ClassRef(f, index) for f in files for index in range(len(f.classes))]
@@ -127,7 +128,7 @@ class Project:
         starts = (start for star in file.star_imports for start in self._import(file, star))
         return [(location, (*path, dotted[2:])) for location, path in starts]
 
-    def _import(self, file: Summary, dotted: str) -> list[tuple[Location, tuple[str, ...]]]:
+    def _find_import(self, file: Summary, dotted: str) -> list[tuple[Location, tuple[str, ...]]]:
         names = tuple(filter(None, dotted.split(".")))
         if dots := len(dotted) - len(dotted.lstrip(".")):
             location = self._location[file]
@@ -152,8 +153,9 @@ class Project:
     def _variable(
         self, file: Summary, names: tuple[str, ...]
     ) -> list[tuple[Summary, Binding, tuple[str, ...]]]:
-        through_stars = Binding((f"*.{names[0]}",), True)
-        return [(file, file.variables.get(names[0], through_stars), names[1:])]
+        if binding := file.variables.get(names[0]):
+            return [(file, binding, names[1:])]
+        return [(file, Binding((f"*.{names[0]}",), True), names[1:])] if file.star_imports else []
 
     def _bases(self, cls: ClassRef) -> Iterator[ClassRef]:
         for written in cls.file.classes[cls.index_in_file].bases:

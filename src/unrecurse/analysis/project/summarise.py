@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from unrecurse.analysis.access import ITEM, accesses
@@ -24,7 +25,7 @@ from unrecurse.analysis.project.summary import (
     Summary,
     Value,
 )
-from unrecurse.analysis.receivers import is_link
+from unrecurse.analysis.receivers import TAKE_THE_CLASS, is_link
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.signatures import Shape
 
@@ -35,6 +36,7 @@ class Summariser:
     """Makes the `summary` of a file, and remembers the syntax that it stands for."""
 
     def __init__(self, path: Path, module: Module, skip: Callable[[ast.AST], bool] | None = None):
+        self.path = path
         self.module = module
         self.graph = CallGraph(module, open_world=True)
         self.flow = self.graph.flow
@@ -46,13 +48,13 @@ class Summariser:
         for node, call in self._calls():
             if not (skip and skip(node)):
                 self.nodes_of.setdefault(call, []).append(node)
-        self.summary = self._summary(path)
 
-    def _summary(self, path: Path) -> Summary:
+    @cached_property
+    def summary(self) -> Summary:
         root = self.module.root
         functions = [Function(f.qualname, self.flow.signature(f)) for f in self.module.functions]
         return Summary(
-            path,
+            self.path,
             functions=[*functions, Function("<module>", None)],
             classes=[self._class(cls) for cls in self.class_index],
             calls=list(self.nodes_of),
@@ -84,6 +86,10 @@ class Summariser:
         return Class(tuple(bases), on_instance, on_class)
 
     def _attribute(self, cls: Scope, name: str, on_instance: bool) -> Binding:
+        match cls.bindings[name]:
+            case [ast.FunctionDef(decorator_list=[]) as plain] if name not in TAKE_THE_CLASS:
+                index = self.function_index[self.module.scope_of[plain]]
+                return Binding((Callee(index, on_instance),), True)
         member = ClassAttribute(Variable(cls, name), on_instance)
         return self._binding(cls, name, self.flow.member_values([member]))
 
@@ -102,7 +108,12 @@ class Summariser:
         return Binding(tuple(kept), len(kept) == 1 and not is_assigned)
 
     def _calls(self) -> Iterator[tuple[ast.AST, Call]]:
+        # Equal objects are made one, which saves time in sending a summary to another process.
+        sought: dict[tuple[type, Sought], Sought] = {}
+        shapes: dict[Shape | None, Shape | None] = {}
         for site, callee, certain, shape in self._edges():
+            callee = sought.setdefault((type(callee), callee), callee)
+            shape = shapes.setdefault(shape, shape)
             caller, role = self.function_index[site.caller], self.graph.role(site)
             may_nest = type(callee) is Lookup and callee.cls is None and self._may_nest(site)
             yield site.node, Call(caller, callee, site.kind, certain, role, may_nest, shape)
