@@ -16,8 +16,10 @@ SESSION = re.compile(r"```console\n\$ unrecurse (.*)\n(?s:.*?)```")
 @pytest.mark.parametrize("page", ["derivations.md", "explain-and-trace.md"])
 def test_the_output_is_current(page, monkeypatch, capsys):
     def renewed(session):
-        assert main(shlex.split(session[1])) == 0
-        return f"```console\n$ unrecurse {session[1]}\n{capsys.readouterr().out}```"
+        main(shlex.split(session[1]))
+        out, err = capsys.readouterr()
+        assert out and not err
+        return f"```console\n$ unrecurse {session[1]}\n{out}```"
 
     monkeypatch.chdir(ROOT)
     path = ROOT / "docs" / page

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from unrecurse.views.derivation import Subject
-from unrecurse.views.stages import show_stage
-from unrecurse.views.summary import summarise
+from unrecurse.views.explain.derivation import Subject
+from unrecurse.views.explain.stages import show_stage
+from unrecurse.views.explain.summary import summarise
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DEEP = 10 * sys.getrecursionlimit()

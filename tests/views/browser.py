@@ -1,97 +1,147 @@
-"""Headless Chromium, driven over its DevTools pipe so that clicks and keys are real ones."""
+"""Headless Chromium and Firefox, driven over WebDriver BiDi so that clicks and keys are real."""
 
 import base64
 import json
 import os
-import select
+import re
 import shutil
 import subprocess
+import time
+from pathlib import Path
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-# Chromium reads commands from descriptor 3 and answers on 4.
-_WITH_PIPES = 'exec "$@" 3<&0 4>&1 0</dev/null 1>/dev/null'
-_FLAGS = ("--headless", "--no-sandbox", "--hide-scrollbars", "--remote-debugging-pipe")
-_KEY_CODES = {" ": 32, "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowRight": 39}
+from websockets.sync.client import connect
+
+BROWSERS = ("chromium", "firefox")
+_PATIENCE = 120  # seconds, on a busy machine
+_KEYS = {
+    "Shift": "\ue008",
+    "End": "\ue010",
+    "Home": "\ue011",
+    "ArrowLeft": "\ue012",
+    "ArrowRight": "\ue014",
+}
+_CHROMIUM_FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+def _program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    assert found, f"the page's tests need {names[-1]} on PATH; .ci/run shows how to install it"
+    return found
+
+
+def _chromium(folder, is_dark):
+    """The command, the pattern that finds its port in its log, and the session's capabilities."""
+    flags = [*_CHROMIUM_FLAGS.split(), f"--user-data-dir={folder}"]
+    flags += ["--force-dark-mode"] * is_dark
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)  # or it won't start
+    options = {"binary": _program("google-chrome", "chromium"), "args": flags}
+    command = [_program("chromedriver"), "--port=0"]
+    return command, r"successfully on port (\d+)", {"goog:chromeOptions": options}
+
+
+def _firefox(folder, is_dark):
+    (folder / "user.js").write_text(f'user_pref("ui.systemUsesDarkTheme", {int(is_dark)});\n')
+    flags = ["--headless", "--no-remote", "--profile", folder, "--remote-debugging-port", "0"]
+    return [_program("firefox-esr", "firefox"), *flags], r"listening on ws://[\w.]+:(\d+)", {}
 
 
 class Browser:
-    def __init__(self, profile):
-        self._process = subprocess.Popen(
-            ["sh", "-c", _WITH_PIPES, "sh", CHROMIUM, *_FLAGS, f"--user-data-dir={profile}"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        self._unread, self._count, self._session = b"", 0, {}
-        self.events = []
-        target = self.send("Target.createTarget", url="about:blank")
-        self._session = self.send("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Runtime", "Network"):
-            self.send(f"{domain}.enable")
+    def __init__(self, name, folder, is_dark=False):
+        log, self._count, self.events = Path(folder, "log"), 0, []
+        launch = {"chromium": _chromium, "firefox": _firefox}[name]
+        command, pattern, capabilities = launch(Path(folder), is_dark)
+        with log.open("wb") as stream:
+            self._process = subprocess.Popen(command, stdout=stream, stderr=stream)
+        try:
+            port = until(lambda: re.search(pattern, log.read_text()))[1]
+            address = f"ws://127.0.0.1:{port}/session"
+            self._socket = connect(address, proxy=None, max_size=None).__enter__()
+            self.send("session.new", capabilities={"alwaysMatch": capabilities})
+            self._context = self.send("browsingContext.create", type="tab")["context"]
+            events = ["log.entryAdded", "network.beforeRequestSent"]
+            self.send("session.subscribe", events=events, contexts=[self._context])
+        except BaseException:
+            self._process.kill()
+            raise
 
     def close(self):
-        self._process.communicate(timeout=30)  # it ends when its pipe does
-
-    def _receive(self):
-        while b"\0" not in self._unread:
-            assert select.select([self._process.stdout], [], [], 60)[0], "Chromium is silent"
-            data = os.read(self._process.stdout.fileno(), 1 << 16)
-            assert data, "Chromium has ended"
-            self._unread += data
-        text, _, self._unread = self._unread.partition(b"\0")
-        message = json.loads(text)
-        if "method" in message:
-            self.events.append(message)
-        return message
+        try:
+            self.send("browser.close")
+        finally:
+            self._socket.close()
+            self._process.terminate()
+            self._process.wait(_PATIENCE)
 
     def send(self, method, **params):
         self._count += 1
-        request = {"id": self._count, "method": method, "params": params, **self._session}
-        self._process.stdin.write(json.dumps(request).encode() + b"\0")
-        self._process.stdin.flush()
-        while (reply := self._receive()).get("id") != self._count:
-            pass
-        assert "error" not in reply, reply
+        self._socket.send(json.dumps({"id": self._count, "method": method, "params": params}))
+        while (reply := json.loads(self._socket.recv(_PATIENCE))).get("id") != self._count:
+            self.events.append(reply)
+        assert reply["type"] == "success", reply
         return reply["result"]
 
     def heard(self, method):
-        return [event["params"] for event in self.events if event["method"] == method]
+        return [event["params"] for event in self.events if event.get("method") == method]
 
-    def open(self, url, width=1200, height=900, scheme="light", scale=1):
-        size = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
-        self.send("Emulation.setDeviceMetricsOverride", **size)
-        feature = {"name": "prefers-color-scheme", "value": scheme}
-        self.send("Emulation.setEmulatedMedia", features=[feature])
+    def open(self, url, width=1280, height=800, scale=1):
+        size, context = {"width": width, "height": height}, self._context
+        self.send("browsingContext.navigate", context=context, url="about:blank", wait="complete")
+        self.send(
+            "browsingContext.setViewport", context=context, viewport=size, devicePixelRatio=scale
+        )
         self.events.clear()
-        is_new_document = "loaderId" in self.send("Page.navigate", url=url)
-        while is_new_document and not self.heard("Page.loadEventFired"):
-            self._receive()
+        self.send("browsingContext.navigate", context=context, url=url, wait="complete")
 
     def evaluate(self, code):
         reply = self.send(
-            "Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True
+            "script.evaluate",
+            expression=f"JSON.stringify(({code}) ?? null)",
+            target={"context": self._context},
+            awaitPromise=False,
         )
-        assert "exceptionDetails" not in reply, reply
-        return reply["result"].get("value")
+        assert reply["type"] == "success", reply
+        return json.loads(reply["result"]["value"])
+
+    def each(self, selector, code):
+        """The value of some code for each element `e` that the selector finds."""
+        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(e => {code})")
 
     def texts(self, selector):
-        return self.evaluate(
-            f"[...document.querySelectorAll({selector!r})].map(e => e.textContent)"
-        )
+        return self.each(selector, "e.textContent")
 
-    def press(self, key, shift=False):
-        for kind in ("keyDown", "keyUp"):
-            fields = {"key": key, "windowsVirtualKeyCode": _KEY_CODES[key], "modifiers": 8 * shift}
-            self.send("Input.dispatchKeyEvent", type=kind, **fields)
+    def press(self, *keys):
+        """Together, as in `press("Shift", "End")`."""
+        values = [_KEYS.get(key, key) for key in keys]
+        down = [{"type": "keyDown", "value": value} for value in values]
+        self._perform("key", down + [{"type": "keyUp", "value": value} for value in values[::-1]])
 
-    def drag(self, selector, start=0.5, end=0.5):
-        """Between two fractions of the element's width. By default it is a click."""
-        box = self.evaluate(
-            f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()"
-        )
-        for kind, part in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
-            place = {"x": box["x"] + box["width"] * part, "y": box["y"] + box["height"] / 2}
-            self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+    def click(self, selector, index=0, start=0.5, end=0.5):
+        """Or drag, between two fractions of the element's width."""
+        box = self.each(selector, "e.getBoundingClientRect().toJSON()")[index]
 
-    def screenshot(self):
-        return base64.b64decode(self.send("Page.captureScreenshot")["data"])
+        def move(part):
+            x, y = box["x"] + box["width"] * part, box["y"] + box["height"] / 2
+            return {"type": "pointerMove", "x": int(x), "y": int(y)}
+
+        down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
+        self._perform("pointer", [move(start), down, move(end), up])
+
+    def _perform(self, device, actions):
+        source = {"type": device, "id": device, "actions": actions}
+        self.send("input.performActions", context=self._context, actions=[source])
+
+    def screenshot(self, origin="viewport"):
+        shot = self.send("browsingContext.captureScreenshot", context=self._context, origin=origin)
+        return base64.b64decode(shot["data"])
+
+
+def until(condition):
+    """Wait for what a browser does in its own time."""
+    deadline = time.monotonic() + _PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the browser never got there"
+        time.sleep(0.02)
+    return result

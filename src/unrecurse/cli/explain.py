@@ -8,10 +8,10 @@ from typing import get_args
 from unrecurse.cli import output
 from unrecurse.rewrite.saving import encode
 from unrecurse.rewrite.source import Source, SourceError, check_compiles, read_source
-from unrecurse.views.derivation import Subject
-from unrecurse.views.report import as_json, as_text
-from unrecurse.views.stages import Stage, show_stage
-from unrecurse.views.summary import summarise
+from unrecurse.views.explain.derivation import Subject
+from unrecurse.views.explain.report import as_json, as_text
+from unrecurse.views.explain.stages import Stage, show_stage
+from unrecurse.views.explain.summary import summarise
 
 EXAMPLES = """\
 stages:

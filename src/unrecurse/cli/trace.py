@@ -1,4 +1,4 @@
-"""`unrecurse trace`: runs a call in its machine, and shows the stack at each step."""
+"""`unrecurse trace`: runs a call, and shows its variables and its stack at each step."""
 
 import argparse
 import os
@@ -6,9 +6,10 @@ import sys
 
 from unrecurse.cli import output
 from unrecurse.rewrite.source import SourceError, read_source
-from unrecurse.views.page import as_page
-from unrecurse.views.terminal import draw, outcome
-from unrecurse.views.tracing import Trace, TraceError, trace
+from unrecurse.views.trace.page import as_page
+from unrecurse.views.trace.run import Trace, TraceError, trace
+from unrecurse.views.trace.steps import Cut, Finished
+from unrecurse.views.trace.terminal import conclusion, draw
 
 DEFAULT_STEPS = 2_000
 MOST_STEPS = 50_000
@@ -28,6 +29,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("expression", metavar="EXPRESSION", help="what to evaluate in that file")
     parser.add_argument("--html", metavar="OUT", help="write a page to step through, and no table")
     parser.add_argument(
+        "--helpers",
+        action="store_true",
+        help="also step through functions that do not recurse, which otherwise take one step",
+    )
+    parser.add_argument(
         "--max-steps",
         type=_step_count,
         default=DEFAULT_STEPS,
@@ -43,33 +49,34 @@ def _step_count(text: str) -> int:
 
 
 def execute(args: argparse.Namespace) -> int:
+    def hint(line: int | None, message: str, remedy: str) -> None:
+        output.diagnose(args.file, line, None, f"note: {message}", remedy)
+
     # Before the user's code can change the directory.
     page = None if args.html is None else os.path.abspath(args.html)
     try:
         text = read_source(args.file).text
         if page and os.path.exists(page) and os.path.samefile(page, args.file):
             return output.fail(f"the page would overwrite {args.file}: give --html another name")
-        recorded = trace(args.file, text, args.expression, args.max_steps)
+        recorded = trace(args.file, text, args.expression, args.max_steps, args.helpers, hint)
     except SourceError as error:
         return output.fail_in(args.file, error)
     except TraceError as error:
-        return output.fail(error)
-    for remark in recorded.remarks:
-        output.diagnose(args.file, *remark.place, f"note: {remark.message}")
-    if page:
-        return _write_page(recorded, page, args.html)
-    for line in draw(recorded):
+        return output.fail("; ".join(error.args))
+    for line in conclusion(recorded) if page else draw(recorded):
         output.say(*line, stream=sys.stdout)
-    return output.EXIT_CLEAN
+    if page and not _write_page(recorded, page, args.html):
+        return output.EXIT_ERROR
+    return output.EXIT_CLEAN if isinstance(recorded.ending, Finished | Cut) else output.EXIT_ERROR
 
 
-def _write_page(recorded: Trace, path: str, name: str) -> int:
+def _write_page(recorded: Trace, path: str, name: str) -> bool:
     content = as_page(recorded).encode("utf-8", "replace")
     try:
         with open(path, "wb") as stream:
             stream.write(content)
     except OSError as error:
-        return output.fail(f"{name} cannot be written: {error.strerror or error}")
-    output.say(outcome(recorded), stream=sys.stdout)
-    output.say(f"Wrote {len(recorded.steps):,} steps to {name}.")
-    return output.EXIT_CLEAN
+        output.fail(f"{name} cannot be written: {error.strerror or error}")
+        return False
+    output.say(f"Wrote {output.count(len(recorded.steps), 'step')} to {name}.")
+    return True

@@ -14,7 +14,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import expression, load
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.cps import Continuation
-from unrecurse.views.trampoline import Trampolined
+from unrecurse.views.explain.trampoline import Trampolined
 
 _DEEPEST_NESTING = 8  # past this, a closure jumps to a function that stands outside
 

@@ -7,8 +7,8 @@ from textwrap import dedent
 import pytest
 from views.programs import PROGRAMS
 
-from unrecurse.views.derivation import Subject
-from unrecurse.views.stages import show_stage
+from unrecurse.views.explain.derivation import Subject
+from unrecurse.views.explain.stages import show_stage
 
 RUNNABLE = ("cps", "defun", "loop")
 

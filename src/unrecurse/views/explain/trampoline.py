@@ -29,9 +29,9 @@ from unrecurse.lower.entries import finishing
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.cps import Continuation
 from unrecurse.runtime.segments import any_depth
-from unrecurse.views.block_graph import BlockGraph
-from unrecurse.views.bodies import Form
-from unrecurse.views.frames import frame_numbers
+from unrecurse.views.explain.block_graph import BlockGraph
+from unrecurse.views.explain.bodies import Form
+from unrecurse.views.explain.frames import frame_numbers
 
 
 class Trampolined(Form):

@@ -1,8 +1,8 @@
 """A machine's kinds of frame in the user's terms."""
 
 import ast
+from dataclasses import dataclass
 from string import digits
-from typing import NamedTuple
 
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Scope
@@ -12,20 +12,27 @@ from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.passes.machine.cps import Continued
 from unrecurse.rewrite.document import Document
+from unrecurse.views.spans import Span, span_of
 
 _WIDEST_EXCERPT = 40
 _SPELLINGS = {"value": "{}", "field": "{}", "callee": "{}", "iterator": "iter({})"}
 
 
-class FrameKind(NamedTuple):
-    """`saves` and `keeps` give the user's words for some of the frame's variables."""
+@dataclass(frozen=True)
+class Saved:
+    words: str  # the user's own: a variable, or an expression
+    variable: str  # empty if the user gave the value no name
+    span: Span  # of that expression
 
+
+@dataclass(frozen=True)
+class FrameKind:
     name: str
     line: int
     call: str
-    saves: dict[str, str]  # read once the call has returned
-    keeps: dict[str, str]  # never read, but held so that no finaliser runs early
-    order: tuple[str, ...]  # all of its variables, as they lie on the stack
+    span: Span  # of the call
+    saves: list[Saved]  # read once the call has returned
+    keeps: list[Saved]  # never read, but held so that no finaliser runs early
 
 
 def excerpt(document: Document, node: ast.AST) -> str:
@@ -62,18 +69,19 @@ def frame_kinds(document: Document, pipeline: Pipeline) -> dict[str, FrameKind]:
         assert call.at
         read = view.live.after[call] | view.live.always[call]
         shown = [name for name in frame.saves if name not in view.bookkeeping]
-        saves = {name: view.spelling(name) for name in shown if name in read}
-        keeps = {name: view.spelling(name) for name in shown if name not in read}
+        saves = [view.saved(name) for name in shown if name in read]
+        keeps = [view.saved(name) for name in shown if name not in read]
         line, text = document.origin(call.at)[0], excerpt(document, call.at)
-        kinds[label] = FrameKind(f"After{number}", line, text, saves, keeps, frame.saves)
+        kinds[label] = FrameKind(f"After{number}", line, text, span_of(call.at), saves, keeps)
     return kinds
 
 
 def generator_kind(document: Document, site: Site) -> FrameKind:
     """Under the generator driver, a frame is the suspended caller with all of its variables."""
     names, line = site.caller.bindings, document.origin(site.node)[0]
-    saves = {name: name for name in names}
-    return FrameKind(site.caller.name, line, excerpt(document, site.node), saves, {}, ())
+    saves = [Saved(name, name, span_of(None)) for name in names]
+    call = excerpt(document, site.node)
+    return FrameKind(site.caller.name, line, call, span_of(site.node), saves, [])
 
 
 class _Variables:
@@ -102,10 +110,11 @@ class _Variables:
                 return []
         return None
 
-    def spelling(self, name: str) -> str:
+    def saved(self, name: str) -> Saved:
         if name not in self.temporaries:
-            return as_written(self.scope, name)
-        hint = name.rstrip(digits)
-        if hint in _SPELLINGS and name in self.origins:
-            return _SPELLINGS[hint].format(excerpt(self.document, self.origins[name]))
-        return name
+            return Saved(as_written(self.scope, name), as_written(self.scope, name), span_of(None))
+        hint, origin = name.rstrip(digits), self.origins.get(name)
+        if hint in _SPELLINGS and origin:
+            words = _SPELLINGS[hint].format(excerpt(self.document, origin))
+            return Saved(words, "", span_of(origin if hint == "value" else None))
+        return Saved(name, "", span_of(None))

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from unrecurse.views.summary import CallSummary, CycleSummary, FrameSummary, MachineSummary
-
-Line = list[str | tuple[str, str]]  # text, or text and its style
+from unrecurse.views.explain.summary import CallSummary, CycleSummary, FrameSummary, MachineSummary
+from unrecurse.views.text import Line
 
 _STACKS = {
     "none": "none",
@@ -29,9 +28,21 @@ def as_json(summaries: list[CycleSummary]) -> dict[str, object]:
 
 
 def _cycle_as_json(cycle: CycleSummary) -> dict[str, object]:
-    variant = cycle.special and {"guard": cycle.guard, **asdict(cycle.special)}
+    variant = cycle.special and {"guard": cycle.guard, **_machine_as_json(cycle.special)}
     head = {"functions": cycle.functions, "line": cycle.line}
-    return {**head, **asdict(cycle.general), "variant": variant}
+    return {**head, **_machine_as_json(cycle.general), "variant": variant}
+
+
+def _machine_as_json(machine: MachineSummary) -> dict[str, object]:
+    keys = "line", "column", "call", "kind", "reason"
+    calls = [{key: getattr(call, key) for key in keys} for call in machine.calls]
+    frames = [*map(asdict, machine.frames)]
+    return {
+        "calls": calls,
+        "frames": frames,
+        "stack": machine.stack,
+        "keep_alive": machine.keep_alive,
+    }
 
 
 def as_text(path: str, summaries: list[CycleSummary]) -> Iterator[Line]:

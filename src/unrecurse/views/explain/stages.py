@@ -14,9 +14,9 @@ from unrecurse.ir.syntax import copy
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark, refused
-from unrecurse.views.as_closures import AsClosures
-from unrecurse.views.as_constructors import AsConstructors
-from unrecurse.views.derivation import Subject, derive
+from unrecurse.views.explain.as_closures import AsClosures
+from unrecurse.views.explain.as_constructors import AsConstructors
+from unrecurse.views.explain.derivation import Subject, derive
 
 Stage = Literal["raw", "simple", "cps", "defun", "loop"]
 

@@ -3,7 +3,8 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.decorators import wrappers
@@ -13,17 +14,22 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure
-from unrecurse.ir.syntax import POSITION
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.legality.placement import Placement
 from unrecurse.passes.facts.effects import builtin_called
 from unrecurse.passes.machine.tail_calls import stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import off_limits
-from unrecurse.views.derivation import Derivation, Subject
-from unrecurse.views.frames import FrameKind, as_written, excerpt, frame_kinds, generator_kind
+from unrecurse.views.explain.derivation import Derivation, Subject
+from unrecurse.views.explain.frames import (
+    FrameKind,
+    as_written,
+    excerpt,
+    frame_kinds,
+    generator_kind,
+)
+from unrecurse.views.spans import Span, span_of
 
-Span = tuple[int, ...]  # lowering copies the tree, so a call is known by where it stands
 Verdict = tuple[str, str]  # a kind and a reason
 
 
@@ -34,6 +40,10 @@ class CallSummary:
     call: str
     kind: str  # tail, accumulated, stacked, guarded or segments
     reason: str
+    span: Span
+    frame: FrameKind | None = None  # the one that it pushes
+    holds: list[str] = field(default_factory=list)  # with no frame: what may have a finaliser
+    jump: Literal["tail", "accumulated"] | None = None
 
 
 @dataclass
@@ -80,6 +90,10 @@ def summarise(subject: Subject) -> list[CycleSummary]:
     return sorted(summaries, key=lambda summary: summary.line)
 
 
+def general_machine(subject: Subject, cycle: Cycle) -> MachineSummary:
+    return _summary(subject, cycle).general
+
+
 def _new_summary(members: list[Scope], general: MachineSummary) -> CycleSummary:
     line = vars(members[0].node)["lineno"]
     return CycleSummary([member.qualname for member in members], line, general)
@@ -97,32 +111,34 @@ def _summary(subject: Subject, cycle: Cycle) -> CycleSummary:
 
 
 def _call(document: Document, node: ast.AST, kind: str, reason: str) -> CallSummary:
-    return CallSummary(*document.origin(node), excerpt(document, node), kind, reason)
+    return CallSummary(*document.origin(node), excerpt(document, node), kind, reason, span_of(node))
 
 
 def _frame(kind: FrameKind) -> FrameSummary:
-    saves, keeps = list(kind.saves.values()), list(kind.keeps.values())
+    saves, keeps = [s.words for s in kind.saves], [s.words for s in kind.keeps]
     return FrameSummary(kind.name, kind.line, kind.call, saves, keeps)
-
-
-def _span(node: ast.AST | None) -> Span:
-    return tuple(vars(node)[field] for field in POSITION)
 
 
 def _machine(document: Document, derived: Derivation, pipeline: Pipeline) -> MachineSummary:
     verdicts = dict(_verdicts(pipeline))
-    checked = {_span(r.at) for r in pipeline.simple.remarks if r.kind == "guarded"}
-    calls = []
+    checked = {span_of(r.at) for r in pipeline.simple.remarks if r.kind == "guarded"}
+    calls, kinds = [], frame_kinds(document, pipeline).values()
     for site in derived.plan.sites:
-        span = _span(site.node)
+        span = span_of(site.node)
         kind, reason = verdicts.get(span, ("segments", "it is never reached, or it cannot bind"))
         if all(wrappers(document.module, target.function) for target in site.targets):
             kind, reason = "segments", "it passes through a decorator, unless that gives it back"
         elif span in checked and span in verdicts and not pipeline.assumed.bindings:
             reason = f"{kind} if the callee proves to be in the cycle; {reason}"
             kind = "guarded"
-        calls.append(_call(document, site.node, kind, reason))
-    frames = [*map(_frame, frame_kinds(document, pipeline).values())]
+        calls.append(call := _call(document, site.node, kind, reason))
+        if kind != "segments":
+            call.frame = next((each for each in kinds if each.span == span), None)
+            verdict, reason = verdicts[span]
+            call.jump = "accumulated" if verdict == "accumulated" else "tail"
+            if verdict == "stacked" and "`del " in reason:
+                call.holds = reason.split("`del ")[1].split("`")[0].split(", ")
+    frames = [*map(_frame, kinds)]
     layout = pipeline.machine.layout
     stack: str = layout.shape
     if stack not in ("none", "counter"):
@@ -136,12 +152,12 @@ def _verdicts(pipeline: Pipeline) -> Iterator[tuple[Span, Verdict]]:
     for procedure in program.procedures.values():
         for stmt in ir.walk(procedure.body):
             if isinstance(stmt, ir.Call) and stmt.tail:
-                yield _span(stmt.at), _tail_verdict(pipeline, procedure, stmt)
+                yield span_of(stmt.at), _tail_verdict(pipeline, procedure, stmt)
     for call, reason in stacked_calls(program):
-        yield _span(call.at), ("stacked", f"not a tail call: {reason}")
+        yield span_of(call.at), ("stacked", f"not a tail call: {reason}")
     for remark in program.remarks:
         if remark.kind != "guarded":
-            yield _span(remark.at), (remark.kind, remark.reason)
+            yield span_of(remark.at), (remark.kind, remark.reason)
 
 
 def _tail_verdict(pipeline: Pipeline, procedure: Procedure, call: ir.Call) -> Verdict:
@@ -177,7 +193,9 @@ def _driven(document: Document, cycle: Cycle, refusal: Unsupported) -> MachineSu
     place = f" (line {vars(refusal.node)['lineno']})" if hasattr(refusal.node, "lineno") else ""
     reason = f"the generator driver runs this cycle: {refusal.reason}{place}"
     calls = [_call(document, site.node, "stacked", reason) for site in cycle.sites]
-    frames = [_frame(generator_kind(document, site)) for site in cycle.sites]
+    for call, site in zip(calls, cycle.sites, strict=True):
+        call.frame = generator_kind(document, site)
+    frames = [_frame(call.frame) for call in calls if call.frame]
     return MachineSummary(calls, frames, "generators")
 
 

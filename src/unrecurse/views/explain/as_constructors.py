@@ -12,7 +12,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import call, expression, load
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.cps import Continuation
-from unrecurse.views.trampoline import Trampolined
+from unrecurse.views.explain.trampoline import Trampolined
 
 
 class AsConstructors(Trampolined):

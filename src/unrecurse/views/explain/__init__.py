@@ -1,0 +1,1 @@
+"""`explain`: what the compiler makes of a file, stage by stage. Nothing here runs the file."""
