@@ -25,3 +25,10 @@ else:
 
     def __dir__() -> list[str]:
         return __all__
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext unrecurse` is `install()`, with short tracebacks for runaways."""
+    from unrecurse.attach.install.ipython import load
+
+    load(shell)

@@ -87,13 +87,13 @@ def test_half_of_a_containers_room_and_the_same_error_again(monkeypatch):
     readings = iter((0, mib * MIB) for mib in (100, 199, 201, 201, 150))
     monkeypatch.setattr(memory, "in_use", readings.__next__)
     run = budget.Budget()
-    run.check(10_000, None)
-    run.check(20_000, None)
-    run.check(15_000, None)  # no deeper than before, so nothing is read
+    run.check(10_000, None, None)
+    run.check(20_000, None, None)
+    run.check(15_000, None, None)  # no deeper than before, so nothing is read
     for _ in range(2):
         with pytest.raises(RecursionError, match="30000 levels have taken 101 MiB"):
-            run.check(30_000, None)
-    run.check(30_000, None)
+            run.check(30_000, None, None)
+    run.check(30_000, None, None)
 
 
 def test_other_systems_measure_about_the_same(monkeypatch):

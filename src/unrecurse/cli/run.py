@@ -1,4 +1,4 @@
-"""`unrecurse run`: a script or module as under `python`, with recursion of any depth."""
+"""`unrecurse run`: a script, module or command as under `python`, with recursion of any depth."""
 
 import argparse
 import os
@@ -7,28 +7,39 @@ from types import TracebackType
 
 import unrecurse
 from unrecurse.attach.install import launch
-from unrecurse.attach.install.advice import advice
-from unrecurse.attach.install.install import install
+from unrecurse.attach.install.install import install, is_off
 from unrecurse.attach.install.shadowing import make_way_for
-from unrecurse.runtime.runaway import shorten
+from unrecurse.runtime.large_stack import overflows
+from unrecurse.runtime.runaway import chain_of, shorten
 
-USAGE = "%(prog)s [-h] [--package NAME]... (SCRIPT | -m MODULE) [ARG...]"
+USAGE = """\
+%(prog)s [-h] [--jit] [--max-depth N] [--package NAME]...
+                     (SCRIPT | -m MODULE | COMMAND) [ARG...]"""
 EXAMPLES = """\
 examples:
-  unrecurse run job.py input.txt              compile the script's own recursion
-  unrecurse run --package lark job.py         and make lark stack-safe
-  unrecurse run --package pyflakes -m pyflakes big.py"""
+  unrecurse run job.py input.txt         any depth in the whole process
+  unrecurse run flake8 big.py            the same for an installed command
+  unrecurse run --package lark job.py    change only lark and the script"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = USAGE
     parser.epilog = EXAMPLES
     parser.add_argument(
+        "--jit", action="store_true", help="compile the script's cycles to machine code"
+    )
+    parser.add_argument(
+        "--max-depth",
+        type=int,
+        metavar="N",
+        help="where runaway recursion raises RecursionError; also lifts its limit on memory",
+    )
+    parser.add_argument(
         "--package",
         action="append",
         default=[],
         metavar="NAME",
-        help="make this package stack-safe, by the name that `import` takes; may be repeated",
+        help="in place of a large stack, add depth checks to this package; may be repeated",
     )
     parser.add_argument(
         "-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"
@@ -37,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "script",
         nargs=argparse.REMAINDER,
         metavar="SCRIPT",
-        help="a file, directory or zip file, or - for stdin; all after it goes to the program",
+        help="a file, directory, zip file or command, or - for stdin; the rest goes to it",
     )
 
 
@@ -45,16 +56,27 @@ def execute(args: argparse.Namespace) -> int:
     is_module = args.is_module
     words = args.script[1:] if args.script[:1] == ["--"] else args.script
     if not words:
-        return _fail("run needs a script, or -m and a module", 2)
-    target = words[0]
-    sys.argv = ["-m" if is_module else target, *words[1:]]
-    hidden = launch.enter_directory_of(None if is_module else target)
+        return _fail("run needs a script, a command, or -m and a module", 2)
+    if args.max_depth is not None and args.max_depth < 1:
+        return _fail(f"--max-depth must be at least 1, not {args.max_depth}", 2)
     try:
-        install(*args.package)
+        target, command = (words[0], None) if is_module else launch.find_command(words[0])
+    except launch.LaunchError as error:
+        return _fail(error, error.status)
+    sys.argv = ["-m" if is_module else target, *words[1:]]
+    if not args.package:
+        install(max_depth=args.max_depth)  # before the program's folder can hide what it imports
+    hidden = launch.enter_directory_of(None if is_module else target, command is not None)
+    try:
+        if args.package:
+            install(*args.package, max_depth=args.max_depth)
     except (ImportError, ValueError) as error:
         return _fail(error, 2)
     try:
-        code, main = launch.load_module(target) if is_module else launch.load_script(target)
+        if command:
+            code, main = launch.load_source(command, target)
+        else:
+            code, main = launch.load_module(target) if is_module else launch.load_script(target)
         if is_module:
             sys.argv[0] = str(main.__file__)
         sys.modules["__main__"] = main
@@ -66,7 +88,7 @@ def execute(args: argparse.Namespace) -> int:
         raise
     except BaseException as error:
         # The interpreter reports it, and so chooses the exit status as it always does.
-        _report_as_the_programs_own(error)
+        _report_as_the_programs_own(error, has_large_stack=not args.package)
         raise
     return 0
 
@@ -78,13 +100,19 @@ def _fail(message: object, status: int) -> int:
     return status
 
 
-def _report_as_the_programs_own(error: BaseException) -> None:
+def _report_as_the_programs_own(error: BaseException, has_large_stack: bool) -> None:
     own = os.path.dirname(unrecurse.__file__) + os.sep
+    way_out = None
+    if not is_off() and any(isinstance(link, RecursionError) for link in chain_of(error)):
+        from unrecurse.attach.install.advice import advice
+
+        way_out = advice(error)
+        if has_large_stack:
+            overflows.explain(error)
     shorten(error)
     traceback = error.__traceback__
     while traceback and traceback.tb_frame.f_code.co_filename.startswith(own):
         traceback = traceback.tb_next
-    way_out = advice(error)
     programs_hook = sys.excepthook
 
     def report(kind: type[BaseException], _error: object, _traceback: TracebackType | None) -> None:

@@ -11,7 +11,7 @@ import sys
 from time import perf_counter
 
 from unrecurse.runtime import memory
-from unrecurse.runtime.runaway import out_of_levels, out_of_memory
+from unrecurse.runtime.runaway import out_of_handlers, out_of_levels, out_of_memory
 
 DEFAULT_LEVELS = 6_000_000
 DEFAULT_GROWTH = 1 << 30
@@ -20,13 +20,15 @@ MOST_LEVELS_UNSEEN = 1024
 SECONDS_UNSEEN = 0.002
 # Finding the limits means reading several files, which is not worth it for less than this.
 SMALL_GROWTH = 4 << 20
+# Each `raise` walks the chain of exceptions being handled, so time grows as its length squared.
+DEFAULT_HANDLERS = 40_000
 VERY_DEEP = 1_000_000
 
 process_max_depth: int | None = None  # from `unrecurse run --max-depth`
 
 
 class Budget:
-    """The memory that one run may take. An explicit `max_depth` lifts `DEFAULT_GROWTH`."""
+    """The memory that one run may take. An explicit `max_depth` lifts the defaults."""
 
     __slots__ = ("_allowed", "_seen_at", "_start", "deepest")
 
@@ -36,19 +38,25 @@ class Budget:
         self._start: tuple[int, int] | None = None
         self._allowed: tuple[int, int] | None = None  # half the room that the limits leave
 
-    def check(self, depth: int, max_depth: int | None) -> None:
-        """Raise RecursionError if the run is deeper than ever, and has taken too much."""
+    def check(self, depth: int, max_depth: int | None, handled: BaseException | None) -> None:
+        """Raise RecursionError if the run is deeper than ever, and has taken too much.
+
+        `handled` is the exception that its innermost level is handling.
+        """
         if depth <= self.deepest or depth <= sys.getrecursionlimit():
             return
         now = perf_counter()
         if now - self._seen_at >= SECONDS_UNSEEN:
-            self._check_memory(depth, max_depth)
+            is_default = max_depth is None and process_max_depth is None
+            self._check_memory(depth, is_default)
+            if is_default and depth > DEFAULT_HANDLERS:
+                _check_handlers(handled)
             if depth > VERY_DEEP:
                 _postpone_full_collection()
             self._seen_at = now
         self.deepest = depth
 
-    def _check_memory(self, depth: int, max_depth: int | None) -> None:
+    def _check_memory(self, depth: int, is_default: bool) -> None:
         mapped, resident = usage = memory.in_use()
         mapped_before, resident_before = self._start = self._start or usage
         mapped -= mapped_before
@@ -61,8 +69,16 @@ class Budget:
         )
         if mapped > most_mapped or resident > most_resident:
             raise out_of_memory(depth, max(mapped, resident), is_system_limit=True)
-        if resident > DEFAULT_GROWTH and max_depth is None and process_max_depth is None:
+        if resident > DEFAULT_GROWTH and is_default:
             raise out_of_memory(depth, resident, is_system_limit=False)
+
+
+def _check_handlers(handled: BaseException | None) -> None:
+    for _ in range(DEFAULT_HANDLERS):
+        if handled is None:
+            return
+        handled = handled.__context__
+    raise out_of_handlers(DEFAULT_HANDLERS)
 
 
 def _postpone_full_collection() -> None:
@@ -89,5 +105,5 @@ def look(depth: int, max_depth: int | None, budget: Budget | None) -> tuple[int,
     if depth <= plain:
         return min(plain, limit), budget
     budget = budget or Budget()
-    budget.check(depth, max_depth)
+    budget.check(depth, max_depth, sys.exception())
     return min(depth + min(depth // 8, MOST_LEVELS_UNSEEN), limit), budget

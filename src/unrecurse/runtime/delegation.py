@@ -108,7 +108,7 @@ class Relay:
         if levels > limit:
             raise runaway.out_of_levels(limit)
         self._budget = self._budget or Budget()
-        self._budget.check(levels, self._max_depth)
+        self._budget.check(levels, self._max_depth, None)
 
     def _adopt(self, link: Any) -> bool:
         """Take over the next relay down, if nothing but delegation leads to it."""

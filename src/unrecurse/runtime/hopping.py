@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from unrecurse.runtime.gauge import current_stack
+from unrecurse.runtime import memory
+from unrecurse.runtime.gauge import Stack, current_stack
+from unrecurse.runtime.large_stack import this_thread
 from unrecurse.runtime.runaway import shorten
 from unrecurse.runtime.segment_limit import check_depth
 
@@ -28,15 +30,20 @@ def call_with_room(
     `max_depth` is the user's limit on activations of the caller, or None for the default.
     """
     stack = current_stack()
-    # Importing runs other people's code, which may hold checks: they must not come back here.
     stack.grant(_CREDIT_WITHOUT_SEGMENTS, _CREDIT_WITHOUT_SEGMENTS)
-    if sys.is_finalizing():  # greenlet may be gone, and nothing can be imported
+    refusal: str | None = None
+    stays = max_depth is None and this_thread.is_large and not stack.top.outer
+    if stays:
+        pass  # only a segment could count levels, and nobody has asked for that
+    elif sys.is_finalizing():  # greenlet may be gone, and nothing can be imported
         refusal = "the interpreter is shutting down"
+    elif stack in _importing:
+        refusal = "it was importing the code that switches"
     else:
-        switching = _switching or _import_switching()
+        switching = _switching or import_ahead()
         refusal = switching.refusal(stack.top)
     try:
-        if refusal:
+        if stays or refusal:
             return function(*args, **kwargs)
         check_depth(stack.top, _checked_frame(), max_depth)
         return switching.call_on_new_segment(stack, max_depth, function, args, kwargs)
@@ -50,12 +57,20 @@ def call_with_room(
 
 
 _switching: Any = None
+_importing: set[Stack] = set()  # an import runs other people's code, which may hold checks
 
 
-def _import_switching() -> Any:
+def import_ahead() -> Any:
+    """Import all that hopping needs. A program that stays shallow never pays for this."""
     global _switching
-    from unrecurse.runtime import switching
+    stack = current_stack()
+    try:
+        _importing.add(stack)
+        from unrecurse.runtime import switching
 
+        memory.in_use()
+    finally:
+        _importing.discard(stack)
     _switching = switching
     return switching
 

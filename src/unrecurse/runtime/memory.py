@@ -4,20 +4,41 @@ from __future__ import annotations
 
 import os
 import sys
-from _io import FileIO
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 PROC = "/proc"
 CGROUPS = "/sys/fs/cgroup"
 UNLIMITED = 1 << 62
+_CHUNK = 4096
+_libc: Any = None
 
 
 def read_text(path: str) -> str:
-    """A file of the kernel's, or "" where this system has none. `open` may have been mocked."""
-    try:
-        with FileIO(path) as file:
-            return os.fsdecode(file.readall())
-    except OSError:
+    """A file of the Linux kernel's, or "" where there is none.
+
+    Python's own files give up the GIL five times a read, and wait 5 ms for it behind a busy thread.
+    """
+    if sys.platform != "linux":
         return ""
+    try:
+        import ctypes
+    except ImportError:
+        return ""  # this Python was built without it, and only levels are counted
+    global _libc
+    _libc = _libc or ctypes.PyDLL(None)
+    descriptor = _libc.open(os.fsencode(path), os.O_RDONLY | os.O_CLOEXEC)
+    if descriptor < 0:
+        return ""
+    content, chunk = b"", ctypes.create_string_buffer(_CHUNK)
+    try:
+        while (count := _libc.read(descriptor, chunk, ctypes.c_size_t(_CHUNK))) > 0:
+            content += chunk.raw[:count]
+    finally:
+        _libc.close(descriptor)
+    return os.fsdecode(content)
 
 
 def in_use() -> tuple[int, int]:
@@ -34,12 +55,11 @@ def in_use() -> tuple[int, int]:
 
 def address_space_limit() -> int:
     """What `ulimit -v` allows, or `ulimit -d` if that is less. Only Linux enforces them."""
-    if sys.platform != "linux":
-        return UNLIMITED
-    import resource
-
-    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    return min(limit if limit >= 0 else UNLIMITED for limit in limits)
+    least = UNLIMITED
+    for line in read_text(f"{PROC}/self/limits").splitlines():
+        if line.startswith(("Max address space", "Max data size")) and line.split()[3].isdecimal():
+            least = min(least, int(line.split()[3]))
+    return least
 
 
 def container_limit() -> int:

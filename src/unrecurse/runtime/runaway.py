@@ -26,6 +26,11 @@ def out_of_memory(depth: int, taken: int, is_system_limit: bool) -> RecursionErr
     return _runaway(cause, "allow more memory by giving a max_depth")
 
 
+def out_of_handlers(limit: int) -> RecursionError:
+    cause = f"more than {limit} exceptions are being handled, each inside the one before"
+    return _runaway(cause, "allow more by giving a max_depth")
+
+
 def _runaway(cause: str, way_out: str) -> RecursionError:
     if sys.excepthook is sys.__excepthook__:
         sys.excepthook = _print_shortened
@@ -54,6 +59,18 @@ def innermost(traceback: TracebackType | None) -> TracebackType | None:
     while ahead and traceback:
         ahead, traceback = ahead.tb_next, traceback.tb_next
     return traceback
+
+
+def chain_of(error: BaseException) -> list[BaseException]:
+    """The error and all that led to it. Libraries often wrap a RecursionError in their own."""
+    chain, seen = [error], {id(error)}
+    for link in chain:
+        members = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+        for other in (link.__cause__, link.__context__, *members):
+            if other is not None and id(other) not in seen:
+                seen.add(id(other))
+                chain.append(other)
+    return chain
 
 
 def _print_shortened(

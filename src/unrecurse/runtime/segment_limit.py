@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from unrecurse.runtime import budget
 from unrecurse.runtime.runaway import out_of_levels
 
@@ -19,7 +21,7 @@ def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> No
     """Raise RecursionError if the function running in `frame` may go no deeper."""
     if segment.budget is not None:
         frames = (segment.number + 1) * (segment.room // 3)
-        segment.budget.check(frames, max_depth or segment.max_depth or None)
+        segment.budget.check(frames, max_depth or segment.max_depth or None, sys.exception())
     limit = limit_for(segment, max_depth)
     if (segment.number + 1) * segment.limit <= limit:
         return

@@ -29,7 +29,7 @@ def is_past(edge: int, spare: int) -> bool:
         if frame is None:
             return False
         if frame.f_code.co_name == "__init__":
-            return frames_in_use() > edge
+            return frames_in_use(edge + 1) > edge
         frame = frame.f_back
     try:
         sys._getframe(edge)
@@ -38,10 +38,11 @@ def is_past(edge: int, spare: int) -> bool:
     return True
 
 
-def frames_in_use() -> int:
+def frames_in_use(most: int) -> int:
+    """Counting stops at `most`, since a large stack may hold millions."""
     frames = 0
     frame = sys._getframe().f_back
-    while frame is not None:
+    while frame is not None and frames < most:
         frames += 2 if CONSTRUCTORS_COUNT_TWICE and frame.f_code.co_name == "__init__" else 1
         frame = frame.f_back
     return frames
@@ -63,7 +64,7 @@ def has_room(levels: int) -> bool:
 
 def room_left(room: int) -> int:
     """How many more calls fit on a stack that had `room` for that many when it was empty."""
-    left = max(room - frames_in_use(), 0)
+    left = max(room - frames_in_use(room), 0)
     if C_CALLS_COUNT and not has_room(min(left, MOST_ROOM)):
         left, too_many = 0, min(left, MOST_ROOM)
         while too_many - left > 1:

@@ -296,7 +296,7 @@ def test_skipping_links_that_only_delegate_changes_nothing(handle_at, interferen
 
 
 def test_a_chain_that_yields_on_every_level_is_stopped(monkeypatch):
-    monkeypatch.setattr("unrecurse.runtime.runaway.DEFAULT_LEVELS", 5000)
+    monkeypatch.setattr("unrecurse.runtime.segment_limit.DEFAULT_LEVELS", 5000)
     walk = load("def walk(n):\n yield n\n yield from walk(n + 1)")["walk"]
     seen = []
     with pytest.raises(RecursionError, match="max_depth=5000"):

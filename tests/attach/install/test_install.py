@@ -209,3 +209,23 @@ def test_a_bad_name_is_a_clear_error_and_installs_nothing(name, error, message):
     with pytest.raises(error, match=message):
         install("json", name)
     assert sys.meta_path == before
+
+
+@pytest.mark.parametrize("with_bytecode", [False, True])
+def test_a_package_in_a_zip_file_may_recurse_while_it_loads(project, with_bytecode):
+    source = project.write("source/zipped.py", f"{WALK}DEPTH = walk(5000)")
+    with zipfile.PyZipFile(project.root / "packed.zip", "w") as archive:
+        archive.write(source, "zipped.py")
+        if with_bytecode:
+            archive.writepy(source)
+    program = """import sys; sys.path.append("packed.zip")
+install("zipped")
+import zipped
+print(zipped.DEPTH, type(zipped.__loader__).__name__)"""
+    assert project.output(INSTALL + program) == "5000 zipimporter"
+
+
+@pytest.mark.parametrize(("value", "error"), [(0, ValueError), ("9", TypeError), (True, TypeError)])
+def test_a_bad_max_depth(value, error):
+    with pytest.raises(error, match="max_depth"):
+        install(max_depth=value)

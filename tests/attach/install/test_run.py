@@ -1,6 +1,7 @@
 """`unrecurse run` is `python`, with recursion of any depth."""
 
 import py_compile
+import sys
 import zipapp
 
 import pytest
@@ -11,6 +12,7 @@ import sys, __main__
 print(sys.argv, sys.path[:2], __name__, __file__, __package__, __spec__ and __spec__.name)
 print(sorted(globals()), vars(__main__) is globals(), __doc__, repr(sys.stdin.read()))
 """
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="not on Windows or macOS")
 AWKWARD = ["-m", "x", "--", "--package", "--p", "-h", "--version", "", "a b"]
 
 
@@ -86,6 +88,7 @@ def test_the_program_ends_as_it_would_under_python(project, ending):
         (["-m", "missing.part"], 1, "No module named missing.part"),
         (["-m", "json.decoder.part"], 1, "No module named json.decoder.part"),
         (["-m", "logging"], 1, "is a package and cannot be directly executed"),
+        (["--max-depth", "0", "job.py"], 2, "at least 1"),
         (["."], 1, "can't find '__main__'"),
         (["--package", "missing", "job.py"], 2, "no package named 'missing'"),
     ],
@@ -141,24 +144,110 @@ def test_a_script_that_uses_the_decorator_itself(project):
     assert outcome(project.run("job.py")) == (0, "1000000\n", "")
 
 
-def test_the_error_names_the_package_to_add(project):
+WRAPS = {
+    "from": "raise ValueError('too deep') from error",
+    "in a handler": "walk(5000)",
+    "in a group": "raise ExceptionGroup('both', [error]) from None",
+}
+
+
+@pytest.mark.parametrize("handling", WRAPS.values(), ids=WRAPS)
+def test_the_error_names_the_package_to_add(project, handling):
     project.write("library/__init__.py", "")
     project.write("library/part.py", WALK)
     project.write(
         "job.py",
-        """
+        f"""
         from library.part import walk
         try:
             print(walk(5000))
         except RecursionError as error:
-            raise ValueError("too deep") from error
+            {handling}
         """,
     )
-    done = project.run("job.py")
+    done = project.run("--package", "json", "job.py")
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].endswith("add --package library")
     assert outcome(project.run("--package", "library", "job.py")) == (0, "5000\n", "")
     assert project.run("--package", "library", "job.py", UNRECURSE="off").returncode == 1
+
+
+@pytest.mark.parametrize(
+    "handler",
+    [
+        "except Exception as error: raise RuntimeError(describe(describe(error)))",
+        "except RecursionError: return describe(n, levels=2000)",
+        "except KeyError: return walk(n - 1)",
+    ],
+)
+def test_the_package_is_named_when_the_overflow_is_inside_a_handler(project, handler):
+    step = "{}[n]" if "KeyError" in handler else "walk(n - 1)"
+    text = f"""
+        def describe(value, levels=3):
+            return describe(value, levels - 1) if levels else "failed"
+
+        def walk(n):
+            try: return {step}
+            {handler}
+        """
+    project.write("library.py", text)
+    project.write("job.py", "import sys, library\nsys.tracebacklimit = 1\nlibrary.walk(5000)")
+    done = project.run("--package", "json", "job.py")
+    assert done.stderr.splitlines()[-1].endswith("add --package library")
+
+
+def test_importlib_may_be_named(project):
+    for number in range(300):
+        project.write(f"part{number}.py", f"import part{number + 1}")
+    project.write("part300.py", "print('reached')")
+    project.write("job.py", "import part0")
+    assert outcome(project.run("--package", "importlib", "job.py")) == (0, "reached\n", "")
+
+
+@on_linux
+def test_no_flags_are_needed_and_a_runaway_is_reported_briefly(project):
+    project.write("library.py", f"{WALK}def ping(): pong()\ndef pong(): ping()")
+    project.write("job.py", "import library\nprint(library.walk(20_000))\nlibrary.ping()")
+    done = project.run("--max-depth", "20000", "job.py")
+    assert (done.returncode, done.stdout) == (1, "20000\n")
+    assert "--max-depth" in done.stderr.splitlines()[-1]
+    assert len(done.stderr.splitlines()) < 60
+    assert project.run("job.py", UNRECURSE="off").stdout == ""
+
+
+@pytest.mark.parametrize("options", [[], ["--package", "json"]])
+def test_max_depth_holds_the_scripts_own_cycles(project, options):
+    project.write("job.py", f"{WALK}print(walk(2900), flush=True)\nprint(walk(9000))")
+    done = project.run("--max-depth=3000", *options, "job.py")
+    assert done.stdout == "2900\n" and "max_depth" in done.stderr
+
+
+@on_linux
+def test_a_command_by_name(project):
+    project.write("site/tool.py", f"import sys\n{WALK}def main(): print(walk(5000), sys.argv[1:])")
+    project.write("site/tool-1.dist-info/METADATA", "Name: tool\nVersion: 1\n")
+    project.write("site/tool-1.dist-info/entry_points.txt", "[console_scripts]\ntool = tool:main")
+    project.write("tool/notes.txt", "a project's folder often has the name of its command")
+    project.write("bin/old", "#!/usr/bin/env python3\nimport tool; tool.main()").chmod(0o755)
+    project.write("bin/shell", "#!/bin/sh\n").chmod(0o755)
+    paths = {"PYTHONPATH": str(project.root / "site"), "PATH": str(project.root / "bin")}
+    for command in "tool", "old":
+        assert outcome(project.run(command, "-x", **paths)) == (0, "5000 ['-x']\n", "")
+    done = project.run("shell", **paths)
+    assert done.returncode == 2 and "not a Python script" in done.stderr
+
+
+@on_linux
+def test_load_ext(project):
+    program = f"""
+        from IPython.core.interactiveshell import InteractiveShell
+        shell = InteractiveShell.instance(colors="nocolor")
+        shell.run_cell("%load_ext unrecurse")
+        shell.run_cell({WALK + "print(walk(100_000))"!r})
+        shell.run_cell("__import__('unrecurse').install(max_depth=100_000); walk(-1)")
+        """
+    lines = project.output(program, IPYTHONDIR=str(project.root)).splitlines()
+    assert lines[0] == "100000" and "max_depth" in lines[-1] and len(lines) < 100
 
 
 def test_a_runaway_in_a_package_is_reported_briefly(project):

@@ -12,7 +12,7 @@ from unrecurse.attach.checks.safety_net import (
     protect,
     protect_inside,
 )
-from unrecurse.runtime import relays
+from unrecurse.runtime import budget, relays
 from unrecurse.runtime.gauge import crowded, gauge
 from unrecurse.runtime.relays import NAMES
 from unrecurse.runtime.segments import any_depth
@@ -79,4 +79,4 @@ def protect_generated(cls: Any) -> Any:
 def compile_cycle(function: Any) -> Any:
     from unrecurse.attach.decorator.decorator import unrecurse
 
-    return unrecurse(function)
+    return unrecurse(function, max_depth=budget.process_max_depth)

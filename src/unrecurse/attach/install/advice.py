@@ -1,48 +1,46 @@
-"""Says what to do about a RecursionError that ended `unrecurse run`."""
+"""Says which packages to name, when a RecursionError has ended `unrecurse run`."""
 
-from unrecurse.attach.install.import_hook import finder
-from unrecurse.attach.install.install import OUR_OWN
-from unrecurse.runtime.runaway import is_runaway
+from collections import Counter
+from types import FrameType
+
+from unrecurse.attach.install.packages import OUR_OWN, is_covered
+from unrecurse.runtime.large_stack import this_thread
+from unrecurse.runtime.runaway import chain_of, is_runaway
 
 # Fewer frames of one function than this are the way in, not the cycle.
 REPEATS = 8
 
 
 def advice(error: BaseException) -> str | None:
-    overflow = _overflow_behind(error)
-    if overflow is None or is_runaway(overflow):
+    chain = chain_of(error)
+    if this_thread.is_large or any(map(is_runaway, chain)):
         return None
-    packages = _unchecked_packages(overflow)
+    if not any(isinstance(link, RecursionError) for link in chain):
+        return None
+    packages = _unchecked_packages(chain)
     if not packages:
         return None
     options = " ".join(f"--package {package}" for package in packages)
     return f"the recursion is in {' and '.join(packages)}; add {options}"
 
 
-def _overflow_behind(error: BaseException) -> RecursionError | None:
-    """The first RecursionError in a chain of errors, as libraries often wrap it in their own."""
-    chain = {}
-    link: BaseException | None = error
-    while link is not None and id(link) not in chain:
-        chain[id(link)] = link
-        link = link.__cause__ or link.__context__
-    return next(
-        (each for each in reversed(chain.values()) if isinstance(each, RecursionError)), None
+def _unchecked_packages(chain: list[BaseException]) -> list[str]:
+    """A handler may replace the error at any level, so its frames are spread over the chain."""
+    frames: dict[FrameType, None] = {}
+    for link in chain:
+        entry = link.__traceback__
+        while entry is not None:
+            frames[entry.tb_frame] = None
+            entry = entry.tb_next
+    activations = Counter(
+        (spec.name, id(frame.f_code))
+        for frame in frames
+        if frame.f_globals.get("__name__") != "__main__"
+        and (spec := frame.f_globals.get("__spec__"))
     )
-
-
-def _unchecked_packages(error: RecursionError) -> list[str]:
-    activations: dict[tuple[str, int], int] = {}
-    entry = error.__traceback__
-    while entry is not None:
-        names = entry.tb_frame.f_globals
-        if names.get("__name__") != "__main__" and (spec := names.get("__spec__")):
-            function = spec.name, id(entry.tb_frame.f_code)
-            activations[function] = activations.get(function, 0) + 1
-        entry = entry.tb_next
     packages = (
         module.partition(".")[0]
         for (module, _), count in activations.items()
-        if count >= REPEATS and not finder.covers(module)
+        if count >= REPEATS and not is_covered(module)
     )
     return [package for package in dict.fromkeys(packages) if package not in OUR_OWN]

@@ -1,4 +1,4 @@
-"""Starts a script or module as `python` would, with its cycles compiled and checked."""
+"""Loads a script, module or command as `python` would, with the script's cycles compiled."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ import builtins
 import os
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader, SourcelessFileLoader
-from importlib.util import find_spec
-from pkgutil import get_importer
 from types import CodeType, ModuleType
 
 from unrecurse.attach.checks.checked_code import script_code
 from unrecurse.attach.files import read_bytes
 from unrecurse.attach.install.install import is_off
 from unrecurse.attach.install.shadowing import get_ahead_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed.importlib import PathEntryFinderProtocol as PathEntryFinder
 
 
 class LaunchError(Exception):
@@ -24,13 +26,15 @@ class LaunchError(Exception):
         self.status = status
 
 
-def enter_directory_of(script: str | None) -> list[str]:
+def enter_directory_of(script: str | None, is_command: bool) -> list[str]:
     """Give `sys.path` the first entry that `python SCRIPT`, or for None `python -m`, gives it.
 
     Returns the modules of the standard library that this hides.
     """
     if not sys.flags.safe_path:
         del sys.path[0]
+    if is_command:
+        return []
     if script is not None and _is_importable(script):
         folder = _absolute(script)
     elif sys.flags.safe_path:
@@ -65,6 +69,34 @@ def load_script(script: str) -> tuple[CodeType, ModuleType]:
     return _compile(source, filename), main
 
 
+def find_command(word: str) -> tuple[str, str | None]:
+    """The script that a word stands for, and its source if it has no file to be read from.
+
+    A file comes first, then a console script of this Python, then a Python script on PATH.
+    """
+    if word == "-" or os.path.dirname(word) or _is_program(word):
+        return word, None
+    from unrecurse.attach.install import commands
+
+    path = commands.on_path(word)
+    if source := commands.source_for(word):
+        return path or word, source
+    if path and not commands.is_python(path):
+        raise LaunchError(f"{path} is not a Python script, so it cannot be given a deeper stack", 2)
+    return path or word, None
+
+
+def _is_program(name: str) -> bool:
+    """A project's folder often has the name of its command."""
+    if name in (os.curdir, os.pardir) or not os.path.isdir(name):
+        return os.path.exists(name)
+    return os.path.exists(os.path.join(name, "__main__.py"))
+
+
+def load_source(source: str, script: str) -> tuple[CodeType, ModuleType]:
+    return compile(source, f"<{os.path.basename(script)}>", "exec"), _new_main(is_file=False)
+
+
 def load_module(name: str) -> tuple[CodeType, ModuleType]:
     spec = _find(name)
     if spec is None:
@@ -81,6 +113,8 @@ def load_module(name: str) -> tuple[CodeType, ModuleType]:
 
 
 def _find(name: str) -> ModuleSpec | None:
+    from importlib.util import find_spec
+
     if not all(name.split(".")) or name == "__main__":
         return None
     try:
@@ -93,7 +127,7 @@ def _find(name: str) -> ModuleSpec | None:
 
 
 def _main_in(archive: str) -> ModuleSpec:
-    importer = get_importer(_absolute(archive))
+    importer = _importer(archive)
     if importer is None or (spec := importer.find_spec("__main__")) is None:
         raise LaunchError(f"can't find '__main__' module in {_absolute(archive)!r}", 1)
     return spec
@@ -121,19 +155,31 @@ def _compile(source: bytes, filename: str) -> CodeType:
     return script_code(source, filename)
 
 
-def _new_main(**attributes: object) -> ModuleType:
+def _new_main(is_file: bool = True, **attributes: object) -> ModuleType:
     main = ModuleType("__main__")
     if sys.version_info < (3, 14):
         vars(main)["__annotations__"] = {}
     vars(main).update({"__builtins__": builtins, "__file__": None, "__cached__": None} | attributes)
-    if sys.version_info >= (3, 15):
+    if sys.version_info >= (3, 15) or not is_file:
         del vars(main)["__cached__"]
+    if not is_file:
+        del vars(main)["__file__"]  # or a spawned worker would try to import it
     return main
 
 
 def _is_importable(script: str) -> bool:
     """Whether this is a directory or a zip file, to be run by its `__main__.py`."""
-    return script != "-" and get_importer(_absolute(script)) is not None
+    return script != "-" and _importer(script) is not None
+
+
+def _importer(script: str) -> PathEntryFinder | None:
+    """As `pkgutil.get_importer`, which is slow to import."""
+    for hook in sys.path_hooks:
+        try:
+            return hook(_absolute(script))
+        except ImportError:
+            continue
+    return None
 
 
 def _absolute(script: str) -> str:

@@ -4,7 +4,6 @@ import os
 import sys
 from importlib import import_module
 from importlib.machinery import BuiltinImporter, FrozenImporter, PathFinder
-from pkgutil import walk_packages
 
 _NEEDED_LATER = ("runtime", "ir", "compiler", "attach")
 
@@ -17,11 +16,18 @@ def get_ahead_of(folder: str) -> list[str]:
         return []
     alike = sys.stdlib_module_names & {file.removesuffix(".py") for file in files}
     hidden = [name for name in sorted(alike) if _is_hidden(name, folder)]
-    for part in _NEEDED_LATER if hidden else ():
+    if hidden:
+        _import_all()
+    return hidden
+
+
+def _import_all() -> None:
+    from pkgutil import walk_packages
+
+    for part in _NEEDED_LATER:
         package = import_module(f"unrecurse.{part}")
         for module in walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)
-    return hidden
 
 
 def _is_hidden(name: str, folder: str) -> bool:

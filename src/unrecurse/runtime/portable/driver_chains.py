@@ -17,8 +17,9 @@ from unrecurse.runtime.portable.driver_errors import (
     Trail,
     hidden,
     raising,
+    while_handling,
 )
-from unrecurse.runtime.portable.driver_handlers import inheriting, while_handling
+from unrecurse.runtime.portable.driver_handlers import inheriting
 from unrecurse.runtime.portable.driver_levels import Ask, Level, Reyield, Reyields
 from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_spontaneous, refusal, run_steps
 
@@ -114,7 +115,7 @@ class Chain(Wrapper):
         """Give the reply for whichever level is then the innermost."""
         stack, parent = self.stack, self.inner
         depth = len(stack.pending) + self.depth - (self.throws is not None)
-        if depth >= stack.room and (reply := refusal(stack, depth)):
+        if depth >= stack.room and (reply := refusal(stack, depth, handled)):
             level.steps.close()
             return reply
         own = level.handled

@@ -78,3 +78,16 @@ THROW: Any = FINISHED.throw if sys.implementation.name == "cpython" else throw_o
 def raising(error: BaseException) -> Callable[[], Any]:
     """A function that raises `error` once, and then no longer holds it. It has no frame."""
     return map(THROW, map(list.pop, ([error],))).__next__
+
+
+@hidden
+def while_handling(error: BaseException, function: Callable[[Any], Any], argument: Any) -> Any:
+    """Call `function` as if from the `except` clause that caught `error`."""
+    traceback = error.__traceback__
+    try:
+        THROW(error)
+    except BaseException:
+        SET_TRACEBACK(error, traceback)
+        return function(argument)
+    finally:
+        del error, traceback, argument

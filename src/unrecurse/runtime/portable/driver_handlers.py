@@ -6,26 +6,12 @@ import sys
 from operator import attrgetter
 from types import GeneratorType
 
-from unrecurse.runtime.portable.driver_errors import SET_TRACEBACK, THROW, hidden
+from unrecurse.runtime.portable.driver_errors import THROW, hidden, while_handling
 from unrecurse.runtime.portable.driver_loop import Wrapper, is_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
-
-
-@hidden
-def while_handling(error: BaseException, function: Callable[[Any], Any], argument: Any) -> Any:
-    """Call `function` as if from the `except` clause that caught `error`."""
-    traceback = error.__traceback__
-    try:
-        THROW(error)
-    except BaseException:
-        SET_TRACEBACK(error, traceback)
-        return function(argument)
-    finally:
-        del error, traceback, argument
 
 
 class Handling(Wrapper):

@@ -25,6 +25,7 @@ from unrecurse.runtime.portable.driver_errors import (
     first_shown,
     hidden,
     raising,
+    while_handling,
 )
 from unrecurse.runtime.portable.limits import first_look
 
@@ -48,13 +49,17 @@ class Stack:
     room: int
 
 
-def refusal(stack: Stack, depth: int) -> Any:
+def refusal(stack: Stack, depth: int, handled: BaseException | None) -> Any:
     """None if a call may be made at `depth`, which has reached `room`. Otherwise its reply."""
     lent = stack.next_look - stack.room
+    ask = functools.partial(look, depth + lent + 1, stack.limit)
     try:
-        stack.next_look, stack.budget = look(depth + lent + 1, stack.limit, stack.budget)
+        answer = (
+            ask(stack.budget) if handled is None else while_handling(handled, ask, stack.budget)
+        )
     except RecursionError as error:
         return raising(error.with_traceback(None))
+    stack.next_look, stack.budget = answer
     stack.room = stack.next_look - lent
     return None
 
@@ -134,7 +139,9 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
                 if kind is GeneratorType
                 else kind is not Done and issubclass(kind, Wrapper)
             ):
-                if len(pending) < stack.room or not (reply := refusal(stack, len(pending))):
+                if len(pending) < stack.room or not (
+                    reply := refusal(stack, len(pending), getattr(outcome, "error", None))
+                ):
                     if kind is not GeneratorType:
                         outcome.stack = stack
                     pending.append(outcome)

@@ -1,43 +1,41 @@
-"""Adds the depth check to the chosen packages as they are imported."""
+"""The one import hook. It finds nothing itself, and only changes how chosen modules are loaded."""
 
 from __future__ import annotations
 
 import sys
-from importlib.machinery import ModuleSpec, SourceFileLoader
-
-from unrecurse.attach.checks.checked_code import module_code
-from unrecurse.attach.install import live_modules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from types import CodeType, ModuleType
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
     from typing import Any
 
 
 class Finder:
-    """Finds nothing itself: it asks the other finders, and changes how their answer is loaded."""
-
     def __init__(self) -> None:
-        self.prefixes: tuple[str, ...] = ()
+        self._rules: list[tuple[Callable[[str], bool], Callable[[ModuleSpec], None]]] = []
         self._asking: set[str] = set()
 
-    def add(self, package: str) -> None:
-        self.prefixes += (f"{package}.",)
+    def add_rule(
+        self, is_chosen: Callable[[str], bool], adapt: Callable[[ModuleSpec], None]
+    ) -> None:
+        """From now on, `adapt` may change the spec of each module whose name is chosen."""
+        if (is_chosen, adapt) not in self._rules:
+            self._rules.append((is_chosen, adapt))
         self._go_first()
-
-    def covers(self, name: str) -> bool:
-        return f"{name}.".startswith(self.prefixes)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         self._go_first()
-        if not self.covers(name) or name in self._asking:
+        adapters = [adapt for is_chosen, adapt in self._rules if is_chosen(name)]
+        if not adapters or name in self._asking:
             return None
         spec = self._ask_others(name, path, target)
         if spec is not None:
-            load_with_checks(spec)
+            for adapt in adapters:
+                adapt(spec)
         return spec
 
     def _ask_others(
@@ -66,27 +64,12 @@ def _claims_in_the_old_way(other: Any, name: str, path: Sequence[str] | None) ->
     return sys.version_info < (3, 12) and other.find_module(name, path) is not None
 
 
-def load_with_checks(spec: ModuleSpec) -> None:
-    loader = spec.loader
-    if type(loader) is SourceFileLoader and not instrumenter_imports(spec.name):
-        spec.loader = CheckingLoader(loader.name, loader.path)
-    elif hasattr(loader, "exec_module") and not isinstance(loader, CheckingLoader | LateLoader):
-        spec.loader = LateLoader(loader)  # type: ignore[assignment]
-
-
-class CheckingLoader(SourceFileLoader):
-    """Neither reads nor writes .pyc files, which other processes share."""
-
-    def get_code(self, fullname: str) -> CodeType:
-        filename = self.get_filename(fullname)
-        return module_code(self.get_data(filename), filename)
-
-
 class LateLoader:
-    """Lets another loader run a module in its own way, and adds the checks afterwards."""
+    """Lets another loader run a module in its own way, and then hands it to `finish`."""
 
-    def __init__(self, loader: Any) -> None:
+    def __init__(self, loader: Any, finish: Callable[[ModuleType], None]) -> None:
         self._loader = loader
+        self.finish = finish
 
     def __getattr__(self, name: str) -> Any:
         # `copy` and `pickle` ask an instance that has no attributes yet.
@@ -95,13 +78,16 @@ class LateLoader:
     def exec_module(self, module: ModuleType) -> None:
         if module.__spec__ is not None:
             module.__spec__.loader = module.__loader__ = self._loader
+        self.run(module)
+        self.finish(module)
+
+    def run(self, module: ModuleType) -> None:
         self._loader.exec_module(module)
-        live_modules.add_checks([module])
 
 
-def instrumenter_imports(name: str) -> bool:
-    """Whether this is in a package that the instrumenter needs, and cannot use half imported."""
-    return name.partition(".")[0] in ("collections", "importlib", "re")
+def after_loading(spec: ModuleSpec, finish: Callable[[ModuleType], None]) -> None:
+    if hasattr(spec.loader, "exec_module"):
+        spec.loader = LateLoader(spec.loader, finish)  # type: ignore[assignment]
 
 
 finder = Finder()

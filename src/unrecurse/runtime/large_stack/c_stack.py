@@ -1,0 +1,84 @@
+"""Finds the running thread's C stack, and grows it where the system allows."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from ctypes import byref, c_size_t, c_void_p
+
+from unrecurse.runtime import memory
+
+_RLIMIT_STACK = 3  # `resource` is not imported, as programs often have a module of that name
+_MIB = 1 << 20
+_GUARD_GAP = 4 * _MIB  # the kernel keeps a stack 256 pages away from the mapping below it
+
+if sys.platform != "win32":
+    _libc = ctypes.PyDLL(None)
+    _libc.pthread_self.restype = c_void_p
+
+
+def bounds() -> range:
+    """The addresses of the running thread's stack, or none where they cannot be found."""
+    low, size = c_size_t(), c_size_t()
+    if sys.platform == "win32":
+        high = c_size_t()
+        ctypes.windll.kernel32.GetCurrentThreadStackLimits(byref(low), byref(high))
+        return range(low.value, high.value)
+    thread = c_void_p(_libc.pthread_self())
+    if sys.platform == "darwin":
+        _libc.pthread_get_stackaddr_np.restype = _libc.pthread_get_stacksize_np.restype = c_size_t
+        top = _libc.pthread_get_stackaddr_np(thread)
+        return range(top - _libc.pthread_get_stacksize_np(thread), top)
+    attributes = (c_size_t * 32)()  # more than any system's `pthread_attr_t`
+    if sys.platform == "linux" and _libc.pthread_getattr_np(thread, attributes) == 0:
+        _libc.pthread_attr_getstack(attributes, byref(low), byref(size))
+        _libc.pthread_attr_destroy(attributes)
+    return range(low.value, low.value + size.value)
+
+
+def grown(size: int) -> range:
+    """The running thread's stack, after growing it towards `size` bytes.
+
+    Only the first stack of a Linux process can grow. Its pages cost nothing until they are used.
+    """
+    stack = bounds()
+    if sys.platform != "linux" or sys.maxsize < 1 << 32:
+        return stack
+    floor, mapped = _first_stack()
+    if stack.stop - 1 not in mapped:
+        return stack
+    usual = (ctypes.c_uint64 * 2)()
+    _libc.getrlimit(_RLIMIT_STACK, usual)
+    hard = usual[1]
+    size = min(max(size, len(stack)), hard, mapped.stop - floor - _GUARD_GAP)
+    # Left raised, the limit would become the size of every thread in child programs.
+    _libc.setrlimit(_RLIMIT_STACK, (ctypes.c_uint64 * 2)(hard, hard))
+    try:
+        while size > len(mapped) + _MIB and not _reach(mapped.stop - size):
+            size //= 2
+    finally:
+        _libc.setrlimit(_RLIMIT_STACK, usual)
+    return _first_stack()[1]
+
+
+def _first_stack() -> tuple[int, range]:
+    """Where the mapping below the process's first stack ends, and what that stack has mapped."""
+    floor = 0
+    for line in memory.read_text(f"{memory.PROC}/self/maps").splitlines():
+        start, stop = (int(address, 16) for address in line.partition(" ")[0].split("-"))
+        if line.endswith(" [stack]"):
+            return floor, range(start, stop)
+        floor = stop
+    return floor, range(0)
+
+
+def _reach(address: int) -> bool:
+    """Have the kernel write a byte there. It reports a failure, where a store would crash."""
+    reader, writer = os.pipe()
+    try:
+        os.write(writer, b"\0")
+        return bool(_libc.read(reader, c_void_p(address), c_size_t(1)) == 1)
+    finally:
+        os.close(reader)
+        os.close(writer)

@@ -1,0 +1,121 @@
+"""Gives the calling thread, and each thread that starts later, all the depth that is safe."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+from types import BuiltinFunctionType
+
+from unrecurse.runtime import large_stack
+from unrecurse.runtime.large_stack import c_stack, overflows, this_thread
+from unrecurse.runtime.large_stack.sizes import BYTES_PER_CALL, Sizes
+from unrecurse.runtime.large_stack.thread_state import COMPARES_ADDRESSES, HAS_ONE_COUNTER
+from unrecurse.runtime.large_stack.watcher import Watcher, real_thread
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+USUAL_LIMIT = 1000
+USUAL_C_CALLS = 10_000
+USUAL_STACK = 8 << 20
+LARGEST_INT = 2**31 - 1
+
+_sizes: Sizes
+_watcher: Watcher | None = None
+_starting = real_thread.RLock()  # held while the size of new threads is ours
+
+
+def enlarge(max_depth: int | None) -> None:
+    """It may be called again, in another thread or with another depth."""
+    global _sizes, _watcher
+    _sizes = Sizes(max_depth, c_stack.bounds().stop)
+    if _watcher is None:
+        _watcher = Watcher(has_room=not _sizes.is_tight)
+        _wrap_in_thread_module("start_new_thread", "_start_new_thread", _lifting)
+        _wrap_in_thread_module("start_joinable_thread", "_start_joinable_thread", _lifting)
+        _wrap_in_thread_module("_excepthook", "excepthook", overflows.thread_hook)
+        sys.excepthook = overflows.main_hook(sys.excepthook)
+        sys.setrecursionlimit = _within_an_int(sys.setrecursionlimit)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=_starting._at_fork_reinit)
+    if sys.getrecursionlimit() > LARGEST_INT - _sizes.levels:
+        sys.setrecursionlimit(sys.getrecursionlimit())
+    _lift(_watcher, c_stack.grown(_sizes.first_stack), has_moved=True)
+    large_stack.is_everywhere = this_thread.is_large and _sizes.all_threads_are_large
+
+
+def _lift(watcher: Watcher, stack: range, has_moved: bool) -> None:
+    """Lift the running thread's guards as far as `stack` is safe, and no further."""
+    state = watcher.state_of_this_thread()
+    levels, calls = _sizes.levels, len(stack) // BYTES_PER_CALL
+    is_large = _sizes.is_large(len(stack))
+    if COMPARES_ADDRESSES:
+        is_large &= not has_moved or (len(stack) > USUAL_STACK and state.use_stack(stack))
+    elif HAS_ONE_COUNTER:
+        levels = min(levels, calls)
+    elif calls > USUAL_LIMIT:
+        # On a small stack this lowers the counter: it was safe only while Python's was low too.
+        state.allow_c_calls(min(calls, _sizes.c_calls + USUAL_C_CALLS))
+    else:
+        levels = 0
+    state.lift_python_calls(max(levels - USUAL_LIMIT, 0))
+    this_thread.is_large = is_large
+    this_thread.way_out = None if is_large else _way_out(is_new_thread=not has_moved)
+
+
+def _way_out(is_new_thread: bool) -> str:
+    if not _sizes.all_threads_are_large:
+        if sys.platform == "win32":
+            return "name the package that recurses, as in --package NAME or install(NAME)"
+        return "raise the limit on the process's address space (ulimit -v)"
+    if is_new_thread:
+        return "run fewer threads at once"
+    also = ", or raise the hard limit on the stack (ulimit -Hs)" if sys.platform == "linux" else ""
+    return f"do the deep work in a new thread{also}"
+
+
+def _wrap_in_thread_module(name: str, alias: str, wrap: Callable[[Any], Any]) -> None:
+    """`threading` has its own name for it. What gevent or the program has put there is left."""
+    for module, attribute in (_thread, name), (sys.modules.get("threading"), alias):
+        if type(original := getattr(module, attribute, None)) is BuiltinFunctionType:
+            setattr(module, attribute, wrap(original))
+
+
+def _lifting(start: Callable[..., Any]) -> Callable[..., Any]:
+    assert _watcher
+    watcher = _watcher
+
+    def start_on_a_large_stack(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        def lift_and_run(*args: Any, **kwargs: Any) -> Any:
+            _lift(watcher, c_stack.bounds(), has_moved=False)
+            return function(*args, **kwargs)
+
+        with _starting:
+            usual = real_thread.stack_size()  # which also resets it
+            try:
+                size = _sizes.thread_stack(others=max(len(watcher.runs) - 1, 0))
+                if size > (usual or USUAL_STACK):
+                    try:
+                        real_thread.stack_size(size)
+                        return start(lift_and_run, *args, **kwargs)
+                    except RuntimeError:
+                        pass  # a usual stack may still fit
+                real_thread.stack_size(usual)
+                return start(lift_and_run, *args, **kwargs)
+            finally:
+                real_thread.stack_size(usual)
+
+    return start_on_a_large_stack
+
+
+def _within_an_int(set_limit: Callable[[int], None]) -> Callable[[int], None]:
+    """`sys.setrecursionlimit(2**31 - 1)` would overflow a lifted counter, and forbid every call."""
+
+    def setrecursionlimit(limit: int, /) -> None:
+        highest = LARGEST_INT - _sizes.levels
+        set_limit(highest if type(limit) is int and highest < limit <= LARGEST_INT else limit)
+
+    return setrecursionlimit
