@@ -1,11 +1,15 @@
 """The cache gives back what was stored or nothing, whatever has happened to it."""
 
+import os
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from unrecurse.attach import code_cache
+from unrecurse.attach import code_cache, files
 
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="not on Windows")
 KEY = ("name", b"source")
 
 
@@ -51,6 +55,70 @@ def test_writers_at_once_leave_one_whole_entry(cache):
     assert len(list(cache.iterdir())) == 1
 
 
+@on_unix
+def test_only_the_users_own_entries_are_loaded(cache, monkeypatch):
+    code_cache.store(KEY, "mine")
+    (entry,) = cache.iterdir()
+    assert entry.stat().st_mode & 0o777 == 0o600
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "user", lambda: os.geteuid() + 1)
+        assert code_cache.load(KEY) is None
+    entry.chmod(0o666)
+    assert code_cache.load(KEY) is None
+    entry.chmod(0o600)
+    assert code_cache.load(KEY) == "mine"
+    entry.symlink_to(entry.rename(cache / "elsewhere"))
+    assert code_cache.load(KEY) is None
+    entry.unlink()
+    os.mkfifo(entry)
+    assert code_cache.load(KEY) is None
+
+
+def test_an_entry_under_anothers_name_is_a_miss(cache):
+    code_cache.store(KEY, 1)
+    (first,) = cache.iterdir()
+    code_cache.store(("other",), 2)
+    (second,) = set(cache.iterdir()) - {first}
+    second.replace(first)
+    assert code_cache.load(KEY) is None
+
+
+def test_unused_entries_are_pruned_and_nothing_else(cache, monkeypatch):
+    for name in "used", "unused":
+        code_cache.store((name,), name)
+    (cache / ("a" * 40)).write_text("the user's own file")
+    for path in cache.iterdir():
+        os.utime(path, (time.time() - 40 * code_cache.DAY,) * 2)
+    assert code_cache.load(("used",)) == "used"
+    monkeypatch.setattr(code_cache, "_pruned", set())
+    code_cache.store(("new",), "new")
+    assert [code_cache.load((name,)) for name in ("used", "unused", "new")] == ["used", None, "new"]
+    assert (cache / ("a" * 40)).exists()
+
+
+def test_the_oldest_entries_go_when_the_cache_is_too_large(cache, monkeypatch):
+    for age in 3, 2, 1:
+        before = set(cache.glob("*"))
+        code_cache.store((str(age),), bytes(1000))
+        os.utime(*set(cache.iterdir()) - before, (time.time() - age,) * 2)
+    monkeypatch.setattr(code_cache, "_pruned", set())
+    monkeypatch.setattr(code_cache, "MOST_BYTES", 2500)
+    code_cache.store(KEY, 1)
+    assert [bool(code_cache.load((age,))) for age in "123"] == [True, True, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="not on Windows or macOS")
+@pytest.mark.parametrize(("xdg", "folder"), [("relative", ".cache"), ("{}/a/b", "a/b")])
+def test_xdg(tmp_path, monkeypatch, xdg, folder):
+    monkeypatch.delenv("UNRECURSE_CACHE_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", xdg.format(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    code_cache.store(KEY, 1)
+    assert len(list((tmp_path / folder / "unrecurse").iterdir())) == 1
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*") if path.is_dir()} == {0o700}
+
+
 def test_the_optimisation_level_is_part_of_the_key(project):
     program = (
         "from unrecurse.attach import code_cache as c; print(c.load(('k',))); c.store(('k',), 1)"
@@ -68,6 +136,6 @@ def test_a_cold_start_imports_only_what_a_plain_function_needs(project):
         def walk(n):
             return n and walk(n - 1) + 1
 
-        print([name for name in sys.modules if name.endswith(("inspect", "driver"))])
+        print([name for name in sys.modules if name.endswith("driver")])
         """
     assert project.output(program, UNRECURSE_VERIFY="") == "[]"

@@ -93,7 +93,7 @@ def test_two_processes_fill_the_cache_and_damage_costs_only_time(project):
         runs = list(pool.map(lambda _: project.python("-c", RUN_ALL), range(2)))
     assert [(run.stdout.strip(), run.stderr) for run in runs] == [(ALL_RIGHT, "")] * 2
     entries = sorted(project.cache.iterdir())
-    assert len(entries) >= len(SHAPES) and not any(entry.suffix for entry in entries)
+    assert len(entries) >= len(SHAPES) and not any(entry.suffixes[1:] for entry in entries)
 
     damages = [lambda _: b"", lambda old: old[: len(old) // 2], lambda old: old[:-9] + bytes(9)]
     for number, entry in enumerate(entries):

@@ -7,8 +7,9 @@ from types import TracebackType
 
 import unrecurse
 from unrecurse.attach.install import launch
-from unrecurse.attach.install.install import install, is_off
+from unrecurse.attach.install.install import install
 from unrecurse.attach.install.shadowing import make_way_for
+from unrecurse.runtime import options
 from unrecurse.runtime.large_stack import overflows
 from unrecurse.runtime.runaway import chain_of, shorten
 
@@ -64,6 +65,7 @@ def execute(args: argparse.Namespace) -> int:
     except launch.LaunchError as error:
         return _fail(error, error.status)
     sys.argv = ["-m" if is_module else target, *words[1:]]
+    options.jit |= args.jit
     if not args.package:
         install(max_depth=args.max_depth)  # before the program's folder can hide what it imports
     hidden = launch.enter_directory_of(None if is_module else target, command is not None)
@@ -103,7 +105,7 @@ def _fail(message: object, status: int) -> int:
 def _report_as_the_programs_own(error: BaseException, has_large_stack: bool) -> None:
     own = os.path.dirname(unrecurse.__file__) + os.sep
     way_out = None
-    if not is_off() and any(isinstance(link, RecursionError) for link in chain_of(error)):
+    if not options.is_off() and any(isinstance(link, RecursionError) for link in chain_of(error)):
         from unrecurse.attach.install.advice import advice
 
         way_out = advice(error)

@@ -196,6 +196,25 @@ def test_the_package_is_named_when_the_overflow_is_inside_a_handler(project, han
     assert done.stderr.splitlines()[-1].endswith("add --package library")
 
 
+@on_linux
+def test_a_script_without_cycles_runs_without_the_compiler(project):
+    text = """
+        import sys
+        class Job:
+            def start(self): return [self.step(n) for n in range(3)]
+            def step(self, n): return n is 1
+        print([name for name in sys.modules if name.endswith(("checked_code", "gauge"))])
+        """
+    project.write("job.py", text)
+    done = project.run("job.py")
+    assert done.stdout == "[]\n" and done.stderr.count("SyntaxWarning") == 1
+
+
+def test_a_scripts_warnings_come_once_whether_or_not_it_is_cached(project):
+    project.write("job.py", f"{WALK}print(walk(3) is 3)")
+    assert [project.run("job.py").stderr.count("SyntaxWarning") for _ in range(2)] == [1, 1]
+
+
 def test_importlib_may_be_named(project):
     for number in range(300):
         project.write(f"part{number}.py", f"import part{number + 1}")

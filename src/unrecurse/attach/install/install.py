@@ -1,8 +1,7 @@
 """`install`: any depth for code that cannot be edited."""
 
-import os
-
 from unrecurse.runtime import budget
+from unrecurse.runtime.options import is_off
 
 
 def install(*packages: str, max_depth: int | None = None) -> None:
@@ -32,7 +31,3 @@ def install(*packages: str, max_depth: int | None = None) -> None:
 
         process.enlarge(budget.process_max_depth)
         workers.include()
-
-
-def is_off() -> bool:
-    return os.environ.get("UNRECURSE") == "off"

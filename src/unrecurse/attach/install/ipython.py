@@ -3,8 +3,9 @@
 import sys
 from typing import Any
 
-from unrecurse.attach.install.install import install, is_off
+from unrecurse.attach.install.install import install
 from unrecurse.runtime.large_stack import overflows
+from unrecurse.runtime.options import is_off
 
 
 def load(shell: Any) -> None:

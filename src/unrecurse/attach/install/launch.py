@@ -8,9 +8,8 @@ import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader, SourcelessFileLoader
 from types import CodeType, ModuleType
 
-from unrecurse.attach.checks.checked_code import script_code
 from unrecurse.attach.files import read_bytes
-from unrecurse.attach.install.install import is_off
+from unrecurse.attach.install.script_code import compiled
 from unrecurse.attach.install.shadowing import get_ahead_of
 
 TYPE_CHECKING = False
@@ -51,7 +50,7 @@ def enter_directory_of(script: str | None, is_command: bool) -> list[str]:
 def load_script(script: str) -> tuple[CodeType, ModuleType]:
     if script == "-":
         main = _new_main(__file__="<stdin>")
-        return _compile(sys.stdin.buffer.read(), "<stdin>"), main
+        return compiled(sys.stdin.buffer.read(), "<stdin>"), main
     if _is_importable(script):
         return _load_spec(_main_in(script))
     filename = _absolute(script)
@@ -66,7 +65,7 @@ def load_script(script: str) -> tuple[CodeType, ModuleType]:
         assert code is not None
         return code, _new_main(__file__=filename, __loader__=loader)
     main = _new_main(__file__=filename, __loader__=SourceFileLoader("__main__", filename))
-    return _compile(source, filename), main
+    return compiled(source, filename), main
 
 
 def find_command(word: str) -> tuple[str, str | None]:
@@ -137,7 +136,7 @@ def _load_spec(spec: ModuleSpec) -> tuple[CodeType, ModuleType]:
     get_data = getattr(spec.loader, "get_data", None)
     get_code = getattr(spec.loader, "get_code", None)
     if get_data and spec.origin and spec.origin.endswith(".py"):
-        code = _compile(get_data(spec.origin), spec.origin)
+        code = compiled(get_data(spec.origin), spec.origin)
     elif get_code is None or (code := get_code(spec.name)) is None:
         raise LaunchError(f"No code object available for {spec.name}", 1)
     return code, _new_main(
@@ -147,12 +146,6 @@ def _load_spec(spec: ModuleSpec) -> tuple[CodeType, ModuleType]:
         __package__=spec.parent,
         __spec__=spec,
     )
-
-
-def _compile(source: bytes, filename: str) -> CodeType:
-    if is_off():
-        return compile(source, filename, "exec", dont_inherit=True)
-    return script_code(source, filename)
 
 
 def _new_main(is_file: bool = True, **attributes: object) -> ModuleType:

@@ -1,0 +1,41 @@
+"""The code of the script that `unrecurse run` was given, with its cycles compiled."""
+
+from types import CodeType
+
+from unrecurse.runtime import large_stack, options
+
+
+def compiled(source: bytes, filename: str) -> CodeType:
+    plain = compile(source, filename, "exec", dont_inherit=True)
+    if options.is_off() or (large_stack.is_everywhere and not _names_go_round(plain)):
+        return plain
+    from unrecurse.attach.checks.checked_code import script_code
+    from unrecurse.attach.quiet import without_warnings
+
+    with without_warnings():  # Python has just given them
+        return script_code(source, filename)
+
+
+def _names_go_round(module: CodeType) -> bool:
+    """Whether some functions name each other in a ring. Most scripts need no closer look.
+
+    The analysis takes longer to import than Python takes to start. A cycle that this misses runs
+    as written, on the large stack.
+    """
+    names: dict[str, set[str]] = {}
+    pending = [(module, module.co_name)]
+    for code, owner in pending:
+        names.setdefault(owner, set()).update(code.co_names, code.co_freevars)
+        for inner in code.co_consts:
+            if type(inner) is CodeType:
+                # A lambda or comprehension is part of the function around it.
+                name = owner if inner.co_name.startswith("<") else inner.co_name
+                if name != owner:
+                    names[owner].add(name)
+                pending.append((inner, name))
+    names.pop("__init__", None)  # it names itself whenever it calls `super().__init__`
+    # Drop each function that names no other, until only rings and what leads to them are left.
+    while leaves := [name for name, named in names.items() if names.keys().isdisjoint(named)]:
+        for leaf in leaves:
+            del names[leaf]
+    return bool(names)
