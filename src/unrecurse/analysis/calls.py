@@ -1,6 +1,6 @@
 """The call graph of one module, and its cycles.
 
-The graph is a good guess and no proof: compiled code compares each uncertain callee with its
+The graph is a guess: compiled code compares each uncertain callee with its
 targets at run time. A missing edge costs depth, and a false one costs speed.
 """
 
@@ -12,11 +12,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from unrecurse.analysis.assignments import decorator_names, dispatch_decorator, last_word, variable
+from unrecurse.analysis.callbacks import TAKE_CALLBACKS, callbacks
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.analysis.flow import Handed, Partial, Target, Value, flow_of
 from unrecurse.analysis.forwarding import Role, only_wraps, role_of
 from unrecurse.analysis.helpers import CallsIn
-from unrecurse.analysis.implicit import TAKE_CALLBACKS, SpecialMethods, callbacks
+from unrecurse.analysis.implicit import SpecialMethods
 from unrecurse.analysis.members import Outside
 from unrecurse.analysis.scopes import Module, Scope, position
 from unrecurse.analysis.signatures import Arguments, Shape
@@ -87,7 +88,7 @@ def find_cycles(sites: Iterable[Site]) -> list[Cycle]:
 
 
 class CallGraph:
-    """The sites of a module; with `open_world`, also top-level calls and those that may leave."""
+    """The sites of a module. `open_world` adds top-level calls, and calls into other files."""
 
     def __init__(self, module: Module, open_world: bool = False):
         self.module = module
@@ -140,7 +141,7 @@ class CallGraph:
                 kind = "implicit" if in_class_body else "map"
                 self._resolve(call, call.args[0], given, caller, kind)
         elif word in TAKE_CALLBACKS:
-            for callback in callbacks(call, scope, self.flow):
+            for callback in callbacks(call, scope, self.module):
                 self._resolve(call, callback, Arguments([], [], scope, True), caller, "implicit")
 
     def _resolve(

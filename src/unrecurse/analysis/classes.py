@@ -22,7 +22,7 @@ Guesses = Mapping[Scope, Iterable[Scope]]
 
 
 class Hierarchy:
-    """`order` follows the bases that are written as names of classes. `guessed` has the others."""
+    """`order` follows bases written as class names. `guessed` adds those written any other way."""
 
     def __init__(self, module: Module, guessed: Guesses):
         self.module = module

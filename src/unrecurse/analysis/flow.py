@@ -43,7 +43,7 @@ class Partial(NamedTuple):
 
 
 class Handed(NamedTuple):
-    """Whatever other files hand to a module-level function, or to the closures that it returns."""
+    """Any function that other files pass to this one, or to a closure that it returns."""
 
     function: Scope
 
@@ -70,7 +70,7 @@ _PARTS: dict[type, tuple[str, ...]] = {
 
 
 class Cell:
-    """A growing set of values, in a repeatable order, and who wants to hear of them."""
+    """A growing set of values in a repeatable order. Listeners are given each new value."""
 
     __slots__ = ("listeners", "values")
 
@@ -80,7 +80,7 @@ class Cell:
 
 
 def flow_of(module: Module, open_world: bool) -> Flow:
-    """Solved again if it shows what a base class is that is written as a variable or a call."""
+    """If the flow reveals base classes written as variables or calls, it is solved again."""
     flow = Flow(module, open_world, {})
     guessed = flow.hidden_bases()
     return Flow(module, open_world, guessed) if guessed else flow
@@ -118,7 +118,7 @@ class Flow:
         return cell.values
 
     def callees(self, expr: ast.expr, scope: Scope) -> Iterable[Value]:
-        """As `values`, but most calls leave the file, and those need no solving."""
+        """The same as `values`, with a shortcut for the many callees that are in other files."""
         if type(expr) is ast.Attribute and self._is_foreign_attribute(expr, scope):
             if not self.open_world:
                 return ()
@@ -415,7 +415,7 @@ class Flow:
                 self._listen(self._class_attribute(member.place, member.on_instance), cell)
 
     def _class_attribute(self, place: Variable, on_instance: bool) -> Cell:
-        """A class's variable as seen through a dot, which binds functions but not tables."""
+        """A class variable read through a dot. That binds a function, but not one in a table."""
         key = (place, on_instance)
         if key in self._cells:
             return self._cells[key]
@@ -457,7 +457,7 @@ def _is_globals(expr: ast.expr) -> bool:
 
 
 def _read_before_defined(expr: ast.Name, named: Variable) -> bool:
-    """As in `_plain_open = open` above `def open`, where the order of statements is plain."""
+    """Whether a name is read above its `def`, as in `_plain_open = open` before `def open`."""
     bindings = named.owner.bindings[named.name]
     if named.owner.kind == "class":  # `helper = staticmethod(helper)` reads the global.
         return all(position(binding)[0] >= expr.lineno for binding in bindings)

@@ -14,7 +14,7 @@ from unrecurse.analysis.classes import Hierarchy
 from unrecurse.analysis.receivers import Receiver, Receivers
 from unrecurse.analysis.scopes import Scope
 
-# Objects that name their content so are made to be nested.
+# An object that gives its content one of these names is meant to be nested.
 _LAYERS = frozenset(
     (
         *("inner", "wrapped", "decorated", "component", "base", "fallback"),
@@ -31,7 +31,7 @@ class Role(IntEnum):
 
 
 def only_wraps(roles: Iterable[Role]) -> bool:
-    """Whether the calls of a cycle that forward are to be left out of it."""
+    """Whether a cycle with these calls is a wrapper, whose forwarding calls are to be dropped."""
     return Role.OTHER not in roles
 
 
@@ -73,7 +73,7 @@ def _forwards(call: ast.Call, method: ast.Attribute, caller: Scope, receivers: R
 def _seems_another_class(
     method: ast.Attribute, own: Scope, found: Receiver, hierarchy: Hierarchy
 ) -> bool:
-    """The receiver is made from, declared as or named after a class that `own` is no kin of."""
+    """The receiver is made from, declared as or named after a class that is unrelated to `own`."""
     if found.instances or found.classes:
         return True
     # An imported class may share an imported base with this one.
@@ -106,7 +106,7 @@ def _passes_on_once(call: ast.Call, method: ast.Attribute, caller: Scope) -> boo
 
 
 def _tests_for_the_end(test: ast.expr, receiver: str) -> bool:
-    """As `if self.fallback is None` does, at the end of a chain."""
+    """Whether a test looks for the end of a chain, as `if self.fallback is None` does."""
     pending = [test]
     while pending:
         match pending.pop():
@@ -120,7 +120,7 @@ def _tests_for_the_end(test: ast.expr, receiver: str) -> bool:
 
 
 def _is_on_another_part(other: ast.expr, method: ast.Attribute) -> bool:
-    """As `self.second.size` is, beside `self.first.size`."""
+    """Whether two calls differ in their receiver, as `self.a.size` and `self.b.size` do."""
     match other:
         case ast.Attribute(ast.Attribute(_, part), name):
             return name == method.attr and part != last_word(method.value)

@@ -1,57 +1,25 @@
-"""Calls that the source does not spell out: special methods, properties and callbacks."""
+"""Calls that the source does not spell out: special methods and properties."""
 
 from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from unrecurse.analysis import inherited
 from unrecurse.analysis.access import SAME_ITEMS, accesses
-from unrecurse.analysis.assignments import Variable, decorator_names, last_word
+from unrecurse.analysis.assignments import Variable, last_word
 from unrecurse.analysis.classes import enclosing_class
-from unrecurse.analysis.flow import PROPERTIES, Flow, Handed, Target, Value
+from unrecurse.analysis.flow import Flow, Handed, Target, Value
 from unrecurse.analysis.helpers import CallsIn, Helpers, is_nested
 from unrecurse.analysis.members import ClassAttribute, Member, Outside
 from unrecurse.analysis.names import NamePattern
+from unrecurse.analysis.operations import OPERATIONS_OF, operations
+from unrecurse.analysis.properties import find_accessors, getter_of
 from unrecurse.analysis.receivers import Receiver, is_link
 from unrecurse.analysis.scopes import Scope
-from unrecurse.analysis.syntax import COMPREHENSIONS
 
-_OPERATORS: dict[type, str] = {
-    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
-    **{ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitOr: "or"},
-    **{ast.BitAnd: "and", ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift"},
-    **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert", ast.Not: "bool"},
-    **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
-}
-_BUILTINS = {
-    **{name: name for name in ("repr", "str", "len", "hash", "iter", "next", "bool", "abs")},
-    **{name: name for name in ("format", "int", "float", "bytes", "reversed", "deepcopy", "copy")},
-    **dict.fromkeys(("list", "tuple", "set", "sorted", "sum", "any", "all"), "iter"),
-}
-# The position of the function that these call.
-_CALLBACKS = {
-    **dict.fromkeys(("filter", "reduce", "starmap", "takewhile", "dropwhile", "filterfalse"), 0),
-    **dict.fromkeys(("accumulate", "groupby"), 1),
-}
-_TAKE_KEYS = ("sort", "sorted", "min", "max", "groupby", "nsmallest", "nlargest")
-_SUBSTITUTIONS = ("sub", "subn")
-TAKE_CALLBACKS = frozenset((*_CALLBACKS, *_TAKE_KEYS, *_SUBSTITUTIONS))
-
-_SUBSCRIPTS = {ast.Load: "getitem", ast.Store: "setitem", ast.Del: "delitem"}
-_ARITHMETIC = [name for kind, name in _OPERATORS.items() if issubclass(kind, ast.operator)]
-# Calls and f-strings aside, the operations that each kind of syntax may apply.
-_OPERATIONS: dict[type, Sequence[str]] = {
-    ast.Compare: ("contains", "eq", "ne", "lt", "le", "gt", "ge"),
-    ast.Subscript: list(_SUBSCRIPTS.values()),
-    ast.BinOp: (*_ARITHMETIC, "repr", "str"),
-    ast.AugAssign: [f"i{name}" for name in _ARITHMETIC],
-    ast.UnaryOp: ("neg", "pos", "invert", "bool"),
-    **dict.fromkeys((ast.For, ast.YieldFrom, ast.Starred, *COMPREHENSIONS), ("iter",)),
-}
-_PROPERTY_ARGUMENTS = ("fget", "fset", "fdel")
-_CONTEXTS = {"setter": ast.Store, "fset": ast.Store, "deleter": ast.Del, "fdel": ast.Del}
+# What Python calls when a class lacks the method.
 _FALLBACKS = {"__ne__": "__eq__", "__str__": "__repr__", "__iadd__": "__add__"}
 # What a list or a tuple does to each of its items when this is done to it.
 _ON_ITEMS = {
@@ -62,31 +30,13 @@ _ON_ITEMS = {
 HANDED_BACK = ("repr", "deepcopy")
 
 
-def getter_of(name: str) -> str:
-    """The name under which other files find the function that reading a property runs."""
-    return f"{name}.fget"
-
-
-def callbacks(call: ast.Call, scope: Scope, flow: Flow) -> list[ast.expr]:
-    """The arguments that a library function calls before its result is used up."""
-    word = last_word(call.func)
-    found = []
-    if word in _TAKE_KEYS:
-        found += [keyword.value for keyword in call.keywords if keyword.arg == "key"]
-    if word in _SUBSTITUTIONS and isinstance(call.func, ast.Attribute):
-        found += call.args[:2]
-    elif word in _CALLBACKS and flow.module.origin(call.func, scope):
-        found += call.args[_CALLBACKS[word] :][:1]
-    return found
-
-
 class SpecialMethods:
     """Finds an edge only on evidence: most `__repr__`s that call `repr` are not recursive."""
 
     def __init__(self, flow: Flow, calls_in: CallsIn):
         self.flow = flow
         self.defined = flow.hierarchy.definers
-        self.accessors = _find_accessors(flow)
+        self.accessors = find_accessors(flow)
         self.properties = {place.name for place in self.accessors}
         self.heirs = {
             cls: bases
@@ -113,7 +63,7 @@ class SpecialMethods:
                     values += self._property(node, scope)
             else:
                 members: list[Member] = []
-                for operand, operation, each in self._operations(node, scope):
+                for operand, operation, each in operations(node, scope, self.flow.module):
                     members += self._special(operand, operation, each, scope)
                     if operation in HANDED_BACK and self._serves_other_files(operand, scope, each):
                         values.append(Handed(scope.host))
@@ -130,8 +80,8 @@ class SpecialMethods:
         if self.flow.open_world:
             names.update(f"__{operation}__" for operation in HANDED_BACK)
         kinds: set[type] = {ast.Call, ast.FormattedValue, *[ast.Attribute] * bool(self.properties)}
-        for kind, operations in _OPERATIONS.items():
-            if any(f"__{operation}__" in names for operation in operations):
+        for kind, applied in OPERATIONS_OF.items():
+            if any(f"__{operation}__" in names for operation in applied):
                 kinds.add(kind)
         return kinds
 
@@ -236,91 +186,3 @@ class SpecialMethods:
 
     def _test_for(self, cls: Scope) -> Callable[[str], bool]:
         return lambda name: bool(self.flow.hierarchy.possible_definers(cls, name))
-
-    def _operations(self, node: ast.AST, scope: Scope) -> Iterator[tuple[ast.expr, str, bool]]:
-        """Each operand, the special method applied, and whether it is applied to its items."""
-        if isinstance(node, ast.Call):
-            yield from self._call(node, scope)
-        elif isinstance(node, ast.Compare):
-            lefts = [node.left, *node.comparators]
-            for left, operator, right in zip(lefts, node.ops, node.comparators, strict=False):
-                if isinstance(operator, ast.In | ast.NotIn):
-                    yield right, "contains", False
-                elif type(operator) in _OPERATORS and not isinstance(right, ast.Constant):
-                    yield from _each_of(left, _OPERATORS[type(operator)])
-        elif isinstance(node, ast.Subscript):
-            yield node.value, _SUBSCRIPTS[type(node.ctx)], False
-        elif isinstance(node, ast.BinOp):
-            if isinstance(node.op, ast.Mod) and isinstance(node.left, ast.Constant):
-                if last_word(node.right) != "self":  # That would be a tuple of fields.
-                    for mark, conversion in ("%r", "repr"), ("%s", "str"):
-                        if isinstance(node.left.value, str) and mark in node.left.value:
-                            yield from _each_of(node.right, conversion)
-            else:
-                yield node.left, _OPERATORS[type(node.op)], False
-        elif isinstance(node, ast.UnaryOp):
-            yield node.operand, _OPERATORS[type(node.op)], False
-        elif isinstance(node, ast.FormattedValue):
-            yield node.value, "repr" if node.conversion == ord("r") else "str", False
-        elif isinstance(node, ast.YieldFrom | ast.Starred):
-            either = node.value
-            for items in (
-                (either.body, either.orelse) if isinstance(either, ast.IfExp) else [either]
-            ):
-                yield items, "iter", False
-        elif isinstance(node, ast.For):
-            yield node.iter, "iter", False
-        elif isinstance(node, ast.AugAssign):
-            yield node.target, f"i{_OPERATORS[type(node.op)]}", False
-        elif isinstance(node, COMPREHENSIONS):
-            yield node.generators[0].iter, "iter", False
-
-    def _call(self, call: ast.Call, scope: Scope) -> Iterator[tuple[ast.expr, str, bool]]:
-        word = last_word(call.func)
-        if word in _BUILTINS and call.args and self.flow.module.origin(call.func, scope):
-            yield from _each_of(call.args[0], _BUILTINS[word])
-        elif word == "map" and len(call.args) == 2 and last_word(call.args[0]) in _BUILTINS:
-            yield call.args[1], _BUILTINS[last_word(call.args[0])], True
-        elif isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Constant):
-            form = call.func.value.value
-            if word == "format" and isinstance(form, str) and "{0." not in form:
-                conversion = "repr" if "!r" in form else "str"
-                yield from ((argument, conversion, False) for argument in call.args)
-        elif scope.host.name == "__call__" or word == "self":
-            yield call.func, "call", False
-
-
-def _find_accessors(flow: Flow) -> dict[Variable, list[tuple[Scope, type[ast.expr_context]]]]:
-    """The functions behind each property, and the use of the attribute that runs each."""
-    found: defaultdict[Variable, list[tuple[Scope, type[ast.expr_context]]]] = defaultdict(list)
-    for function in flow.module.functions:
-        if cls := function.defining_class:
-            for word in PROPERTIES.intersection(decorator_names(function)):
-                place = Variable(cls, cls.mangle(function.name))
-                found[place].append((function, _CONTEXTS.get(word, ast.Load)))
-    for cls in flow.hierarchy.classes:
-        for name in cls.bindings:
-            place = Variable(cls, name)
-            for value, scope, _ in flow.assignments.values.get(place, ()):
-                if isinstance(value, ast.Name) and (alias := Variable(cls, value.id)) in found:
-                    found[place] += found[alias]
-                elif isinstance(value, ast.Call) and last_word(value.func) in PROPERTIES:
-                    given = [
-                        *zip(_PROPERTY_ARGUMENTS, value.args, strict=False),
-                        *((keyword.arg, keyword.value) for keyword in value.keywords),
-                    ]
-                    found[place] += (
-                        (target.function, _CONTEXTS.get(role or "", ast.Load))
-                        for role, argument in given
-                        for target in flow.values(argument, scope)
-                        if isinstance(target, Target)
-                    )
-    return found
-
-
-def _each_of(operand: ast.expr, operation: str) -> Iterator[tuple[ast.expr, str, bool]]:
-    """A tuple hands comparing, hashing and printing on to its items."""
-    if isinstance(operand, ast.Tuple) and operation not in ("iter", "len"):
-        yield from ((item, operation, False) for item in operand.elts)
-    else:
-        yield operand, operation, False

@@ -29,7 +29,7 @@ class ClassAttribute(NamedTuple):
 
 
 class Outside(NamedTuple):
-    """A look-up that other files may answer: on a class of this one, an imported one, or any."""
+    """An attribute that other files may define. `cls` is None if its class is unknown."""
 
     pattern: NamePattern
     cls: Scope | str | None
@@ -84,7 +84,7 @@ class Members:
         if pattern == ANY_NAME:
             if not self.assignments.class_of_receiver(receiver, scope):
                 return []
-            # A dispatcher does not dispatch to itself, and stored attributes are seldom handlers.
+            # `getattr(self, name)` seldom finds the calling method itself, or a stored attribute.
             names = [name for name in names if name != scope.host.name]
             return [m for n in names for m in self._known(found, n, scope) if type(m) is not Field]
         for name in names:
@@ -114,7 +114,7 @@ class Members:
         return named or enclosing_class(scope)
 
     def _holds_more_than_aliases(self, field: Field) -> bool:
-        """After `self.write = self.framer.write`, not every `file.write` is that method."""
+        """False after `self.write = self.framer.write`: not every `file.write` is that one."""
         sources = self.assignments.values.get(field, ())
         return not sources or not all(isinstance(each.expr, ast.Attribute) for each in sources)
 
@@ -135,7 +135,7 @@ class Members:
                     yield ClassAttribute(Variable(definer, name), on_instance)
                 yield from self.receivers.fields(name, cls)
         if found.is_part and found.unknown and not found.builtin and name == scope.host.name:
-            # A method that hands its own job to each of its parts: a composite.
+            # The Composite pattern: `draw` calls `draw` on each item that the object holds.
             own = enclosing_class(scope)
             yield from self.on_class(own, name, True) if own else ()
 

@@ -56,7 +56,7 @@ def _given_to_coroutine(module: Module) -> Iterator[str]:
 
 
 def on_cycles(module: Module, left: Left, skip: Container[Scope] = ()) -> list[Unsupported]:
-    """The refusals of those that are recursive."""
+    """The refusals for those functions in `left` that are recursive."""
     if not left:
         return []
     cycles = find_cycles(site for site in call_sites(module) if site.caller not in skip)

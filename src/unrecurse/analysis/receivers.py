@@ -1,6 +1,6 @@
 """What the nearby source suggests about the object to the left of a dot.
 
-This is evidence and no proof. It tells `child.close()` from `self._file.close()`, so that a wrapper
+The evidence is a guess. It tells `child.close()` from `self._file.close()`, so that a wrapper
 is not taken for a tree.
 """
 
@@ -66,7 +66,7 @@ class Receiver:
     )
 
     def __init__(self) -> None:
-        # True where a subclass will do as well.
+        # In the three tables of classes, True means that it may also be of a subclass.
         self.instances: dict[Scope, bool] = {}  # it may be an instance of these
         self.classes: dict[Scope, bool] = {}  # it may be one of these classes itself
         self.imported: dict[str, bool] = {}  # it may be an instance of these imported classes

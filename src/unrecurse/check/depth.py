@@ -1,4 +1,4 @@
-"""Judges whether input can drive a cycle deep. This is a reading of the source, and no proof."""
+"""Judges whether input can drive a cycle deep. The verdict is a guess from the source."""
 
 import ast
 import re

@@ -21,7 +21,7 @@ examples:
   unrecurse check src/                   list every recursive cycle
   unrecurse convert walk.py --diff       show the file's functions as loops
   unrecurse convert src/ --write         rewrite a whole tree in place
-  unrecurse run --package lark app.py    make an unmodified package stack-safe
+  unrecurse run app.py                   run a program with recursion of any depth
   unrecurse explain walk.py --stage cps  see how the loop is derived
   unrecurse trace fact.py 'fact(4)'      watch the stack grow and shrink
 

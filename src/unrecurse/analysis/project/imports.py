@@ -15,7 +15,8 @@ from unrecurse.analysis.project.summary import Binding, Callee, Summary, Value
 # A module or a package, as the parts of its absolute path without `.py` or `__init__.py`.
 Location = tuple[str, ...]
 
-_STEPS = 2_000  # for one dotted name, which imports that go round in a circle could extend for ever
+# Modules searched for one dotted name. Circular imports could otherwise lengthen it for ever.
+_STEPS = 2_000
 
 
 class ClassRef(NamedTuple):

@@ -28,7 +28,7 @@ class Evidence(IntEnum):
     CERTAIN = 0
     SAME_FILE = 1
     IMPORT = 2  # an import or a class hierarchy leads there
-    LIKELY = 3  # a function that was handed over, or a method's name and one more sign
+    LIKELY = 3  # a function that was passed as an argument, or a method's name and one more sign
     NAME = 4  # nothing but a method's name
 
 
@@ -102,7 +102,7 @@ class _Linker:
                 self.graph.edges[first + call.caller] += self._edges(file, call)
 
     def _find_neighbours(self) -> dict[Location, list[Location]]:
-        """Where to look for a method by name: a package, or the modules that a script touches."""
+        """Where to seek a method by name: in its package, or in scripts joined by an import."""
         project = self.project
         scripts = {
             project.package(f): f for f in project.files if "." not in project.module_name(f)

@@ -11,7 +11,7 @@ from unrecurse.analysis.calls import CallGraph, OpenCall, Site
 from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial, Target
 from unrecurse.analysis.forwarding import Role
-from unrecurse.analysis.implicit import HANDED_BACK, getter_of
+from unrecurse.analysis.implicit import HANDED_BACK
 from unrecurse.analysis.members import ClassAttribute, Outside
 from unrecurse.analysis.project.summary import (
     Binding,
@@ -25,6 +25,7 @@ from unrecurse.analysis.project.summary import (
     Summary,
     Value,
 )
+from unrecurse.analysis.properties import getter_of
 from unrecurse.analysis.receivers import TAKE_THE_CLASS, is_link
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.signatures import Shape
