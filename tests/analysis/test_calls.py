@@ -211,6 +211,14 @@ RECURSIVE = {
         """,
         ["__init__ __setitem__"],
     ),
+    "part_through_a_helper": (
+        "class C:\n def size(s): return s._of(s.a) + s._of(s.b)\n def _of(s, x): return x.size()",
+        ["size _of"],
+    ),
+    "list_through_a_helper": (
+        "def show(x): return repr(x)\nclass C:\n def __repr__(s): return show(s.children)",
+        ["show __repr__"],
+    ),
     "missing_key": (
         "class C(dict):\n def __missing__(self, n): return self[n - 1]",
         ["__missing__"],
@@ -287,6 +295,17 @@ INNOCENT = {
         def quote(text): return repr(text)
         class C:
             def __repr__(self): return quote(self.name)
+    """,
+    "collaborator_from_a_factory": """
+        class Api:
+            def fetch(self, url): return self._fetch(url + "/")
+            def _fetch(self, url): return client().fetch(url).json()
+    """,
+    "collaborator_as_a_parameter": """
+        class Repo:
+            def save(self, db): self._flush(db)
+            def _flush(self, db):
+                for row in self.rows: db.save(row)
     """,
     "own_append": """
         from collections.abc import MutableSequence
@@ -402,6 +421,9 @@ def test_callbacks(body, kind):
         "def __hash__(self): return hash((self.key, self.left))",
         "def __getitem__(self, key): return self.parent[key]",
         "def __iter__(self): yield from self.left",
+        "def __getattr__(self, name): return getattr(self.parent, name)",
+        "def __bool__(self): return any(self.children)",
+        "def __enter__(self):\n  with self.parent: pass",
         "def __call__(self): return self.next()",
         "def __init__(self, n): self.below = C(n - 1)",
         "@property\n def root(self): return self.parent.root",

@@ -64,7 +64,7 @@ def call_sites(module: Module) -> list[Site]:
     forwarded: set[ast.AST] = set()
     for cycle in find_cycles(graph.sites):
         if only_wraps(graph.role(site) for site in cycle.sites):
-            forwarded.update(s.node for s in cycle.sites if graph.role(s) is Role.FORWARDS)
+            forwarded.update(s.node for s in cycle.sites if graph.role(s).forwards)
     return [site for site in graph.sites if site.node not in forwarded]
 
 

@@ -25,49 +25,77 @@ _NEUTRAL_BASES = {"builtins.object", "abc.ABC", "typing.Generic"}
 
 
 class Role(IntEnum):
-    FORWARDS = auto()  # passes the caller's job on to an object of what seems another class
-    STAYS = auto()  # calls another method of `self`
     OTHER = auto()
+    STAYS = auto()  # calls another method of `self`, and passes only the caller's own parameters
+    STAYS_WITH_PARTS = auto()  # calls one with other arguments, which may be parts of a structure
+    FORWARDS = auto()  # passes the caller's job on to an object that seems to be of another class
+    FORWARDS_TO_PARAMETER = auto()  # passes it on to an object that the caller was given
+
+    @property
+    def forwards(self) -> bool:
+        return self >= Role.FORWARDS
 
 
 def only_wraps(roles: Iterable[Role]) -> bool:
     """Whether a cycle with these calls is a wrapper, whose forwarding calls are to be dropped."""
-    return Role.OTHER not in roles
+    found = set(roles)
+    may_descend = {Role.STAYS_WITH_PARTS, Role.FORWARDS_TO_PARAMETER} <= found
+    return Role.OTHER not in found and not may_descend
 
 
 def role_of(call: ast.AST, caller: Scope, certain: bool, receivers: Receivers) -> Role:
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Attribute):
         return Role.OTHER
-    if receivers.assignments.class_of_receiver(call.func.value, receivers.assignments.calls[call]):
-        return Role.STAYS
-    forwards = not certain and _forwards(call, call.func, caller, receivers)
-    return Role.FORWARDS if forwards else Role.OTHER
-
-
-def _forwards(call: ast.Call, method: ast.Attribute, caller: Scope, receivers: Receivers) -> bool:
-    own, receiver = caller.defining_class, method.value
-    is_own_name = method.attr == caller.name
-    if not is_own_name and not (own and receivers.hierarchy.definer(own, method.attr)):
-        return False
-    if last_word(receiver).strip("_") in _LAYERS or is_declared_recursive(receivers.module, caller):
-        return False
     scope = receivers.assignments.calls[call]
+    if receivers.assignments.class_of_receiver(call.func.value, scope):
+        is_unchanged = all(_is_parameter(argument, caller) for argument in _arguments(call))
+        return Role.STAYS if is_unchanged else Role.STAYS_WITH_PARTS
+    return Role.OTHER if certain else _role_of_guess(call, call.func, scope, receivers)
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return call.args + [keyword.value for keyword in call.keywords]
+
+
+def _is_parameter(expr: ast.expr, function: Scope) -> bool:
+    bindings = function.bindings.get(expr.id, ()) if isinstance(expr, ast.Name) else ()
+    return len(bindings) == 1 and isinstance(bindings[0], ast.arg)
+
+
+def _role_of_guess(
+    call: ast.Call, method: ast.Attribute, scope: Scope, receivers: Receivers
+) -> Role:
+    caller, receiver, assignments = scope.host, method.value, receivers.assignments
+    own, is_own_name = caller.defining_class, method.attr == caller.name
+    if not is_own_name and not (own and receivers.hierarchy.definer(own, method.attr)):
+        return Role.OTHER
+    if last_word(receiver).strip("_") in _LAYERS or is_declared_recursive(receivers.module, caller):
+        return Role.OTHER
     found = receivers.describe(receiver, scope)
-    if found.is_link or found.is_part:
-        return False
     family = receivers.hierarchy.family(own) if own else {}
-    known = [*found.instances, *found.classes]
-    if any(cls in family or not own for cls in known):
-        return False
-    if own and _seems_another_class(method, own, found, receivers.hierarchy):
-        return True
+    is_related = any(cls in family or not own for cls in (*found.instances, *found.classes))
+    if found.is_link or found.is_part or is_related:
+        return Role.OTHER
+    if _is_from_a_factory(receiver) or (
+        own and _seems_another_class(method, own, found, receivers.hierarchy)
+    ):
+        return Role.FORWARDS
     if not is_own_name:
-        ways = list(accesses(receiver, scope, receivers.assignments))
-        if any(parameter not in receivers.assignments.receivers for parameter, _ in ways):
-            return False
-        if any(ITEM in steps for _, steps in ways):
-            return False
-    return _passes_on_once(call, method, caller)
+        if _is_parameter(receiver, caller):
+            passes_self = any(assignments.class_of_receiver(a, scope) for a in _arguments(call))
+            return Role.OTHER if passes_self else Role.FORWARDS_TO_PARAMETER
+        ways = accesses(receiver, scope, assignments)
+        if any(start not in assignments.receivers or ITEM in steps for start, steps in ways):
+            return Role.OTHER
+    return Role.FORWARDS if _passes_on_once(call, method, caller) else Role.OTHER
+
+
+def _is_from_a_factory(receiver: ast.expr) -> bool:
+    """As `default_client()` is. With no arguments, it cannot find a part of anything."""
+    match receiver:
+        case ast.Call(ast.Name(name), [], []):
+            return name != "super"
+    return False
 
 
 def _seems_another_class(
@@ -87,8 +115,7 @@ def _seems_another_class(
 def _passes_on_once(call: ast.Call, method: ast.Attribute, caller: Scope) -> bool:
     """Whether the call is a whole statement that runs once, with its arguments unchanged."""
     receiver = method.value
-    arguments = (*call.args, *(keyword.value for keyword in call.keywords))
-    if any(isinstance(argument, ast.BinOp | ast.Attribute) for argument in arguments):
+    if any(isinstance(argument, ast.BinOp | ast.Attribute) for argument in _arguments(call)):
         return False
     is_whole_statement = False
     for node in caller.nodes:

@@ -45,6 +45,12 @@ class Helpers:
             if any(is_nested((*steps, ITEM) if each else steps) for steps in ways):
                 yield errand.method
 
+    def is_given_links(self, operand: ast.expr, scope: Scope) -> bool:
+        """Whether the operand is a collection such as `self.children`, under another name."""
+        errands = self.errands.get(scope.host, ())
+        ways = (steps for errand in errands for steps in self._from_self(errand, operand, scope))
+        return any(steps and is_link(steps[-1]) for steps in ways)
+
     def _follow(self, errand: Errand, calls_in: CallsIn) -> None:
         reached = [errand.method]
         for caller in reached:

@@ -128,7 +128,11 @@ class SpecialMethods:
             operand = operand.args[0]
         receivers = self.flow.receivers
         found = receivers.describe(operand, scope)
-        if found.is_link or is_link(last_word(operand)):
+        if (
+            found.is_link
+            or is_link(last_word(operand))
+            or self.helpers.is_given_links(operand, scope)
+        ):
             return True
         items = receivers.describe_items(operand, scope) if found.items else Receiver()
         return bool(items.instances or items.imported)

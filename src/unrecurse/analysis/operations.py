@@ -27,6 +27,7 @@ OPERATIONS_OF: dict[type, Sequence[str]] = {
     ast.Subscript: list(_SUBSCRIPTS.values()),
     ast.BinOp: (*_ARITHMETIC, "repr", "str"),
     ast.AugAssign: [f"i{name}" for name in _ARITHMETIC],
+    ast.With: ("enter",),
     ast.UnaryOp: ("neg", "pos", "invert", "bool"),
     **dict.fromkeys((ast.For, ast.YieldFrom, ast.Starred, *COMPREHENSIONS), ("iter",)),
 }
@@ -66,6 +67,8 @@ def operations(node: ast.AST, scope: Scope, module: Module) -> Iterator[Operatio
             yield items, "iter", False
     elif isinstance(node, ast.For):
         yield node.iter, "iter", False
+    elif isinstance(node, ast.With):
+        yield from ((item.context_expr, "enter", False) for item in node.items)
     elif isinstance(node, ast.AugAssign):
         yield node.target, f"i{_OPERATORS[type(node.op)]}", False
     elif isinstance(node, COMPREHENSIONS):
@@ -76,6 +79,11 @@ def _of_call(call: ast.Call, scope: Scope, module: Module) -> Iterator[Operation
     word = last_word(call.func)
     if word in _BUILTINS and call.args and module.origin(call.func, scope):
         yield from _each_of(call.args[0], _BUILTINS[word])
+        if word in ("any", "all"):
+            yield call.args[0], "bool", True
+    elif word == "getattr" and call.args and scope.host.name == "__getattr__":
+        if not isinstance(call.args[0], ast.Name):  # Not `self`: that finds an ordinary attribute.
+            yield call.args[0], "getattr", False
     elif word == "map" and len(call.args) == 2 and last_word(call.args[0]) in _BUILTINS:
         yield call.args[1], _BUILTINS[last_word(call.args[0])], True
     elif isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Constant):

@@ -95,7 +95,13 @@ class _Judge:
         node = site.node
         if site.kind == "implicit" and not site.certain:
             written = descendants(node.iter if isinstance(node, ast.For) else node)
-            return any(self._is_nested(site, n) for n in written if isinstance(n, _NAMES))
+            operands = [each for each in written if isinstance(each, _NAMES)]
+            # An item that is only formatted into a string is most often a string itself.
+            if not isinstance(node, ast.FormattedValue | ast.BinOp):
+                ways = (way for operand in operands for way in self._accesses(site, operand))
+                if any(access.ITEM in steps for _, steps in ways):
+                    return True
+            return any(self._is_nested(site, operand) for operand in operands)
         if not isinstance(node, ast.Call) or site.kind == "map":
             return True
         if self._may_be_a_wrapper(site, node):

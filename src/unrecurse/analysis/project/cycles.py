@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from unrecurse.analysis.cycles import cyclic_components
-from unrecurse.analysis.forwarding import Role, only_wraps
+from unrecurse.analysis.forwarding import only_wraps
 from unrecurse.analysis.project.linking import Edge, Evidence, Graph
 
 Edges = dict[int, list[Edge]]  # by the node that they leave
@@ -54,4 +54,4 @@ def components_of(edges: Edges) -> Iterator[Edges]:
 
 
 def _forwards(edge: Edge) -> bool:
-    return edge.call is not None and edge.call.role is Role.FORWARDS
+    return edge.call is not None and edge.call.role.forwards

@@ -10,7 +10,6 @@ from unrecurse.analysis.assignments import Variable, last_word
 from unrecurse.analysis.calls import CallGraph, OpenCall, Site
 from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial, Target
-from unrecurse.analysis.forwarding import Role
 from unrecurse.analysis.implicit import HANDED_BACK
 from unrecurse.analysis.members import ClassAttribute, Outside
 from unrecurse.analysis.project.summary import (
@@ -130,7 +129,7 @@ class Summariser:
                 if name != site.caller.name:
                     return any(assignments.class_of_receiver(a, scope) for a in arguments[:1])
                 ways = [steps for _, steps in accesses(receiver, scope, assignments) if steps]
-                is_forward = self.graph.role(site) is Role.FORWARDS
+                is_forward = self.graph.role(site).forwards
                 return any(ITEM in steps or not is_forward for steps in ways)
         return False
 
