@@ -2,18 +2,21 @@
 
 import importlib
 import pkgutil
+import re
+import sys
 from dataclasses import dataclass, replace
 
 from fuzz.child import allow_time, in_child
 from fuzz.observe import NATIVE, TRACED, Way, observations
 from fuzz.program import Program
-from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES
+from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES, OUTERMOST
 
 import unrecurse
 
 # Native levels before the hand-over. None leaves the default, under which inlining shows.
 BUDGETS = (1, 2, None, 3, 4)
 DECORATOR_BUDGETS = (0, 1, None, 2, 0, 3, None, 4, 0)
+GENERATOR_LOOP = re.compile(r"(?s)(?=.*\byield\b).*\bfor\b")
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,7 @@ def expectation(program):
         seen, ended = in_child(lambda folder, p=program: _traced_then_native(p, folder))
         if len(seen) >= len(probes):
             assert not ended, ended
-            pairs = zip(seen[: len(probes)], seen[len(probes) :], strict=True)
-            return program, [replace(native, raised=traced.raised) for traced, native in pairs]
+            return program, seen[len(probes) :]
         if ended.startswith("Traceback"):
             break
         program = replace(program, probes=probes[: len(seen)] + probes[len(seen) + 1 :])
@@ -106,16 +108,19 @@ def _in_each_way(program, ways, folder):
 
 
 def _fault_among(seen, program, ways, expected, ended=""):
+    # 3.13 alone frees a closed generator's variables before the generator that its loop reads.
+    has_odd_order = sys.version_info[:2] == (3, 13) and GENERATOR_LOOP.search(program.body)
     for way in ways:
+        is_exact = way.is_exact and not has_odd_order
         for probe, wanted in zip(program.probes, expected, strict=True):
             if not seen:
                 return Fault(program, way, "crash: " + ended.splitlines()[-1].split(":")[0], ended)
-            if found := difference(wanted, seen.pop(0)):
+            if found := difference(wanted, seen.pop(0), is_exact):
                 return Fault(program, way, found[0], f"{probe}: {found[1]}")
     return None
 
 
-def difference(wanted, got):
+def difference(wanted, got, is_exact=True):
     """The kind of difference between two observations of a probe and its details, or None."""
     if found := _first_mismatch(_effects(wanted.events), _effects(got.events)):
         return "effects", found
@@ -126,14 +131,13 @@ def difference(wanted, got):
     for name, time in due.items():
         if name not in actual:
             return "leak", f"{name} outlives the call"
-        # An unnamed temporary may last to the end of its statement, which `alive_since` checks.
-        may_be_late = wanted.raised or name.startswith("result")
+        may_be_late = not is_exact or name.startswith(OUTERMOST) or name in held
         if (actual[name] < time and name not in held) or (actual[name] > time and not may_be_late):
             kind = "finalised early" if actual[name] < time else "finalised late"
             return kind, f"{name} dies after {actual[name]} effects rather than {time}"
-    if wanted.raised:
+    if not is_exact:
         return None
-    in_order = [name for name in due if not name.startswith(("result", "temporary"))]
+    in_order = [name for name in due if not name.startswith(OUTERMOST) and name not in held]
     if found := _first_mismatch(in_order, [name for name in actual if name in in_order]):
         return "finaliser order", found
     wanted_alive, got_alive = (

@@ -31,7 +31,7 @@ MUTANTS = {
     ),
     "base_cases": ("Case(negation(first.test), orelse)", "Case(first.test, orelse)"),
     "cleanups": ("*_then(success, label)]", "*_then([], label)]"),
-    "defunctionalize": ("while pairs and pairs[0][0] not in", "while pairs and '' not in"),
+    "defunctionalize": ("and pairs[0][0] not in", "and '' not in"),
     "frame_layout": ("for name in reversed(frame.saves)", "for name in frame.saves"),
     "identities": ("number(bound - offset)", "number(bound + offset)"),
     "lifetimes": ("for name in reversed(owned.get(stmt, ()))", "for name in ()"),

@@ -28,6 +28,11 @@ class Way:
     how: str  # "native", "traced", "decorator", or a style of `convert`
     shallow: int | None = None  # native levels before the machine takes over
 
+    @property
+    def is_exact(self):
+        """The styles that are for people may let an object die later."""
+        return self.how not in ("loop", "generator")
+
     def __str__(self):
         return self.how if self.shallow is None else f"{self.how} UNRECURSE_SHALLOW={self.shallow}"
 
@@ -39,7 +44,6 @@ NATIVE, TRACED = Way("native"), Way("traced")
 class Observation:
     events: list  # ending with the probe's outcome
     collected: list  # the events of the garbage collection that followed
-    raised: bool  # whether any exception was raised, in a traced run
     is_fair: bool  # whether every way should agree with it
 
 
@@ -102,7 +106,7 @@ def observe(module, probe, is_traced):
     support.EVENTS.clear()
     gc.collect()
     is_fair = not overflowed and not any(text in error for error in raised for text in UNFAIR)
-    return Observation(events, list(support.EVENTS), bool(raised), is_fair)
+    return Observation(events, list(support.EVENTS), is_fair)
 
 
 def observations(program, way, folder):

@@ -8,6 +8,7 @@ EVENTS = []
 LIVE = set()
 # Events that tell when objects die. `compare` allows them some freedom.
 FINALISED, ALIVE, HELD = LIFETIMES = "finalised", "alive", "held by a traceback"
+OUTERMOST = "outermost"  # the name of what a probe passes in
 
 
 def describe(value, depth=0):
@@ -87,12 +88,12 @@ class Result(Token, int):
 class Link(Token):
     """A list that a program can take apart, and extend with `+`, without calling anything."""
 
-    def __init__(self, length):
-        self.key, self.next = Loud(length), Link(length - 1) if length else None
-        Token.__init__(self, "result")
+    def __init__(self, length, name=OUTERMOST):
+        self.key, self.next = Loud(length), Link(length - 1, name) if length else None
+        Token.__init__(self, name)
 
     def __add__(self, other):
-        return Link(1)
+        return Link(1, "link")
 
 
 def mark():

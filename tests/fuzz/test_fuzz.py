@@ -61,27 +61,27 @@ def events(text):
 
 
 @pytest.mark.parametrize(
-    ("got", "raised", "kind"),
+    ("got", "is_exact", "kind"),
     [
-        ("aXYb", False, None),
+        ("aXYb", True, None),
         ("bXYa", False, "effects"),
-        ("aXb", True, "leak"),
-        ("XaYb", True, "finalised early"),
-        ("aXbY", False, "finalised late"),
-        ("aYXb", False, "finaliser order"),
-        ("aYbX", True, None),
+        ("aXb", False, "leak"),
+        ("XaYb", False, "finalised early"),
+        ("aXbY", True, "finalised late"),
+        ("aYXb", True, "finaliser order"),
+        ("aYbX", False, None),
     ],
 )
-def test_what_counts_as_a_difference(got, raised, kind):
-    wanted = Observation(events("aXYb"), [], raised, True)
-    found = difference(wanted, Observation(events(got), [], False, True))
+def test_what_counts_as_a_difference(got, is_exact, kind):
+    wanted = Observation(events("aXYb"), [], True)
+    found = difference(wanted, Observation(events(got), [], True), is_exact)
     assert (found and found[0]) == kind
 
 
 def test_only_what_a_traceback_holds_may_go_sooner():
-    wanted = Observation([*events("aXY"), (HELD, {"X"})], [], True, True)
-    assert difference(wanted, Observation(events("XaY"), [], False, True)) is None
-    assert difference(wanted, Observation(events("YaX"), [], False, True))
+    wanted = Observation([*events("aXY"), (HELD, {"X"})], [], True)
+    assert difference(wanted, Observation(events("XaY"), [], True)) is None
+    assert difference(wanted, Observation(events("YaX"), [], True))
 
 
 @pytest.mark.parametrize("name", MUTANTS)

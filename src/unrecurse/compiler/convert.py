@@ -32,7 +32,9 @@ def convert_cycle(module: Module, cycle: Cycle, target: Target) -> Conversion:
             conversion = as_shallow_driver(plan, target)
     if conversion and conversion.preambles and not target.tail and _shows_its_variables(plan):
         conversion = None
-    conversion = conversion or as_generators(Plan(module, cycle, plan.trusting), target)
+    conversion = conversion or as_generators(
+        Plan(module, cycle, plan.trusting, is_exact=plan.is_exact), target
+    )
     conversion.left += [
         Unsupported(node, "its calls pass through this decorator, unless that gives it back")
         for member in cycle.members

@@ -9,11 +9,14 @@ from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import Function, docstring
 from unrecurse.emit.blocks import emit_block
 from unrecurse.emit.generator import Callees, Kinds
+from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import changed, copy, statement
 from unrecurse.legality.placement import Placement, flavour
 from unrecurse.lower.functions import lower_comprehensions
 from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import duplicate
+from unrecurse.passes.facts.values import Values
+from unrecurse.passes.machine.last_reads import move_last_reads, split_stores
 from unrecurse.passes.machine.lifetimes import release_temporaries
 from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.runtime.portable.driver_generators import AWAITING, YIELDING
@@ -40,7 +43,7 @@ def flattened(
         prepared = duplicate(member)
         adjust(prepared.copies)
         program, sites = lower_comprehensions(plan, member, prepared)
-        program = release_temporaries(program.with_bodies(lambda p: tidy_exits(p.body)))
+        program, sites = _with_lifetimes(plan, program, sites)
         body = emit_block(program.first.body, program.names)
         node = changed(node, body=[*docstring(node), *program.declarations, *body])
     kinds = {
@@ -49,6 +52,19 @@ def flattened(
         if isinstance(call, ast.Call) and site.kind != "map"
     }
     return node, kinds
+
+
+def _with_lifetimes(
+    plan: Plan, program: Program, sites: dict[ast.AST, Site]
+) -> tuple[Program, dict[ast.AST, Site]]:
+    """Ends the lives of the temporaries that lowering has made. Some calls get copied."""
+    program = program.with_bodies(lambda procedure: tidy_exits(procedure.body))
+    if not plan.is_exact:
+        return release_temporaries(program), sites
+    program = release_temporaries(split_stores(program, Values(program, {})))
+    copies: dict[ast.AST, ast.AST] = {}
+    program = move_last_reads(program, Values(program, {}), copies=copies)
+    return program, {copies.get(call, call): site for call, site in sites.items()}
 
 
 def callees_of(plan: Plan, member: Scope) -> Callees:

@@ -2,7 +2,9 @@
 
 import ast
 from collections.abc import Callable
+from functools import partial
 
+from unrecurse.analysis.scopes import definition, position
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
@@ -11,6 +13,7 @@ from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import Kind
 from unrecurse.passes.machine.defunctionalize import Machine, switch
+from unrecurse.passes.machine.unwinding import on_escape
 from unrecurse.passes.optimise.releases import tidy_releases
 
 
@@ -30,19 +33,22 @@ def own_machine(pipeline: Pipeline, procedure: Procedure) -> ir.Block:
         and Kind.PLAIN < pipeline.values.of_variable(procedure, name) < Kind.OWNED
     ]
     start: ir.Block = []
+    outer = [name for name in reversed(procedure.variables) if name in fixed]
     if lent:
         holder = machine.program.names.fresh("_outermost")
         start.append(ir.let(holder, pack(map(load, lent)) if len(lent) > 1 else load(lent[0])))
-    return start + _machine(pipeline, [ir.Exit(machine.entries[procedure.name])], params)
+        outer.append(holder)
+    return start + _machine(pipeline, _enter(machine, procedure), params, outer)
 
 
 def shared_machine(pipeline: Pipeline, entry: str, arguments: str) -> ir.Block:
     """For a function that is given a procedure's number and a tuple of its arguments."""
-    entries = pipeline.machine.entries
-    start = entered(
-        pipeline, entry, arguments, lambda procedure: [ir.Exit(entries[procedure.name])]
-    )
-    return _machine(pipeline, start, [])
+    start = entered(pipeline, entry, arguments, partial(_enter, pipeline.machine))
+    return _machine(pipeline, start, [], [arguments])
+
+
+def _enter(machine: Machine, procedure: Procedure) -> ir.Block:
+    return [*machine.failure.entering(procedure.name), ir.Exit(machine.entries[procedure.name])]
 
 
 def entered(
@@ -57,18 +63,26 @@ def entered(
     return switch(load(entry), arms)
 
 
-def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str]) -> ir.Block:
-    machine = pipeline.machine
+def _machine(pipeline: Pipeline, start: ir.Block, bound: list[str], outer: list[str]) -> ir.Block:
+    """`bound` are the variables that have values at the start, and `outer` those that keep them."""
+    machine, target = pipeline.machine, pipeline.target
     setup: ir.Block = [ir.let(name, value) for name, value in machine.program.initial.items()]
     setup += machine.layout.create() + machine.generators.create()
     if pipeline.owned:
         setup.append(ir.let(pipeline.kept, expression("[]")))
-    unbound = _read_while_unbound(machine).difference(bound, machine.program.initial)
-    setup.append(ir.Release(tuple(sorted(unbound))))
+        outer = [*outer, pipeline.kept]
+    escape = on_escape(machine, outer) if target.is_exact else []
+    unbound = _read_while_unbound(machine)
+    if escape or machine.layout.handles:
+        unbound.update(machine.failure.variables)
+        setup += machine.failure.entering(machine.program.first.name)
+    setup.append(ir.Release(tuple(sorted(unbound.difference(bound, machine.program.initial)))))
     body = pipeline.loop(start)
-    if pipeline.target.has_runtime and (machine.layout.frames or len(machine.entries) > 1):
-        show: ir.Block = [ir.Do(ast.Expr(_show_pending(machine))), ir.Do(ast.Raise())]
-        body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, show)])]
+    if target.has_runtime and (machine.layout.frames or len(machine.entries) > 1):
+        escape.insert(0, _show_pending(machine))
+    if escape:
+        escape.append(ir.Do(ast.Raise()))
+        body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, escape)])]
     setup.append(ir.Release(_read_before_written(machine, setup + body, bound)))
     return tidy_releases(setup) + body
 
@@ -87,7 +101,7 @@ def _read_before_written(machine: Machine, body: ir.Block, bound: list[str]) -> 
 
 def _read_while_unbound(machine: Machine) -> set[str]:
     """The variables that are saved or kept alive on a path that has not assigned them."""
-    found = set(machine.variables if machine.layout.handles else ())
+    found = set[str]()
     for procedure in machine.program.procedures.values():
         own = frozenset(procedure.variables)
         for stmt, bound in bound_before(procedure).items():
@@ -96,22 +110,15 @@ def _read_while_unbound(machine: Machine) -> set[str]:
     return found
 
 
-def _show_pending(machine: Machine) -> ast.expr:
-    layout = machine.layout
-    frames = tuple(
-        (
-            layout.width_of(frame) if layout.shape == "flat" else 0,
-            frame.continuation.procedure.scope.name,
-            vars(frame.continuation.call.at)["lineno"],
-        )
-        for frame in layout.frames.values()
-    )
+def _show_pending(machine: Machine) -> ir.Stmt:
+    sequels = [frame.continuation for frame in machine.layout.frames.values()]
+    places = tuple((s.procedure.scope.name, position(s.call.at or ast.Pass())[0]) for s in sequels)
     scopes = [procedure.scope for procedure in machine.program.procedures.values()]
-    functions = tuple((vars(s.node)["lineno"], vars(s.node)["end_lineno"], s.name) for s in scopes)
-    return expression(
-        "_ur_show_pending(STACK, FRAMES, FUNCTIONS, MARK)",
-        STACK=layout.stack if frames else 0,
-        FRAMES=ast.Constant(frames),  # type: ignore[arg-type]
-        FUNCTIONS=ast.Constant(functions[::-1]),  # type: ignore[arg-type]
-        MARK=layout.mark or ast.Constant(None),
+    spans = tuple((definition(s).lineno, definition(s).end_lineno, s.name) for s in scopes)
+    show = statement(
+        "_ur_show_pending(STACK, WIDTHS, PLACES, FUNCTIONS, MARK)",
+        PLACES=ast.Constant(places),  # type: ignore[arg-type]
+        FUNCTIONS=ast.Constant(spans[::-1]),  # type: ignore[arg-type]
+        **machine.layout.described(),
     )
+    return ir.Do(show)

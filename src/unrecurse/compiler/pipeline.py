@@ -31,6 +31,7 @@ from unrecurse.passes.machine.closures import close_over_values
 from unrecurse.passes.machine.cps import Continued, to_cps
 from unrecurse.passes.machine.defunctionalize import Machine, defunctionalize, share_result
 from unrecurse.passes.machine.iterators import name_iterators
+from unrecurse.passes.machine.last_reads import move_last_reads, split_stores
 from unrecurse.passes.machine.lifetimes import (
     keep_alive,
     owned_at_tail_calls,
@@ -142,6 +143,7 @@ class Pipeline:
             expand_cleanups,
             _only(self._for_speed, narrow_stop_handlers),
             name_iterators,
+            _only(self.target.is_exact, self._with_values(split_stores)),
             _only(self.is_limited, partial(count_tail_calls, self.limit, self.assumed.countdown)),
         )
         values = self.values_of(program)
@@ -152,7 +154,8 @@ class Pipeline:
             lambda program: choose_saves(program, values),
         )
         program, result = share_result(program)
-        return program, values, result
+        moving = _only(self.target.is_exact, lambda p: move_last_reads(p, values, result))
+        return _run(program, moving), values, result
 
     @cached_property
     def cps(self) -> Continued:
@@ -160,7 +163,7 @@ class Pipeline:
 
     @cached_property
     def machine(self) -> Machine:
-        return defunctionalize(self.cps, *self._explicit[1:], saves_tags=self._for_speed)
+        return defunctionalize(self.cps, *self._explicit[1:], self._for_speed, self.target.is_exact)
 
     def loop(self, start: ir.Block) -> ir.Block:
         """The machine as nested loops, entered through `start`."""

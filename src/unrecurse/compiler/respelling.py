@@ -9,7 +9,7 @@ from unrecurse.compiler.registration import Registration
 from unrecurse.emit.finish import finish
 from unrecurse.ir.syntax import Node, changed, helper, load, placed
 from unrecurse.lower.plan import Plan
-from unrecurse.runtime.portable import PREFIX
+from unrecurse.runtime.portable import BUILTIN, PREFIX
 
 
 def with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
@@ -33,6 +33,8 @@ def finished(plan: Plan, node: Node, member: Scope, registration: Registration |
     in_place = not getattr(node, "name", PREFIX).startswith(PREFIX)
 
     def builtin(name: str) -> ast.expr | None:
+        if plan.is_exact:  # another file may patch the name later
+            return load(BUILTIN + name)
         return None if plan.hides_builtin(name) else load(name)
 
     def variable(name: str) -> ast.expr | None:

@@ -31,7 +31,7 @@ from unrecurse.passes.optimise.temporaries import forward_temporaries
 def may_inline(pipeline: Pipeline) -> bool:
     """Not where an activation needs a frame of its own: for cells, or to be unbound in."""
     folded = pipeline.folded
-    if not pipeline.needs_no_frames or any(p.shared for p in folded.procedures.values()):
+    if not pipeline.needs_no_frames or not pipeline.runs_no_code:
         return False
     return not any(_needs_frame(stmt) for stmt in folded.statements())
 

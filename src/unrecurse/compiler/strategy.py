@@ -54,7 +54,7 @@ def choose_strategy(
         return AsWritten(why)
     trusting = not target.has_runtime and not is_patched(module, cycle.members)
     if target.style != "generator" or target.tail or _has_looping_lambda(module, cycle):
-        plan = Plan(module, cycle, trusting)
+        plan = Plan(module, cycle, trusting, is_exact=target.is_exact)
         try:
             if target.has_runtime:
                 _require_own_closures(plan, decorated)
@@ -65,7 +65,7 @@ def choose_strategy(
             if target.tail:
                 raise
             why = refusal
-    return InDriver(Plan(module, cycle, trusting), why)
+    return InDriver(Plan(module, cycle, trusting, is_exact=target.is_exact), why)
 
 
 def _stays_as_written(cycle: Cycle, target: Target) -> Unsupported | None:

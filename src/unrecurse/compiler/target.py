@@ -58,3 +58,11 @@ class Target:
         """Whether the first levels may use the interpreter's stack."""
         is_off = self.shallow == 0 or self.tail or self.levels < _LEAST_LIMIT_FOR_PLAIN_CALLS
         return self.style == "fast" and not is_off
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether each object dies when CPython would free it, and no name is taken on trust.
+
+        The styles that are for people let an object die later, and so read better.
+        """
+        return self.style == "fast"

@@ -35,7 +35,7 @@ class Variants:
 def variants_of(plan: Plan, target: Target) -> Variants:
     """Raises Unsupported where a machine cannot be exact."""
     raw = lower_cycle(plan)
-    program = tidied(raw._replace(genuine=raw.builtins if plan.trusting else frozenset()), target)
+    program = tidied(raw._replace(genuine=frozenset() if plan.is_exact else raw.builtins), target)
     general = Pipeline(plan, program, Assumptions([], {}), target)
     _ = general.simple  # the last stage that may refuse
     has_closures = any(map(plan.is_closure, plan.members))

@@ -17,6 +17,8 @@ class Names:
         self.temporaries: set[str] = set()  # stand for values that the user gave no name
         self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
         self.held: set[str] = set()  # temporaries that must keep their values until released
+        self.targets: set[str] = set()  # variables of comprehensions that have become loops
+        self.inlined: set[str] = set()  # those of them that CPython keeps in no frame of their own
         self._counts: dict[str, int] = {}
         self._written: dict[str, str] = {}
 
@@ -50,6 +52,7 @@ class Names:
         other = Names(self.taken)
         other.temporaries, other.held = set(self.temporaries), set(self.held)
         other.copies, other._written = self.copies, self._written
+        other.targets, other.inlined = self.targets, self.inlined
         return other
 
 

@@ -3,7 +3,7 @@
 import ast
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from unrecurse.analysis.calls import Site, call_sites, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
@@ -17,7 +17,6 @@ from unrecurse.analysis.syntax import (
     path_of,
 )
 from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, acts_on_the_function, usage
-from unrecurse.legality.patching import patched_names
 
 # The consumers that become loops: where the iterable stands, the most positional arguments, and
 # the keywords that are understood.
@@ -142,19 +141,10 @@ class Placement:
             return f"the {min(flavours - {'function'})} made here is resumed by other code"
         if site.kind == "map" and not self._is_simple_map(site.node):
             return "this `map` is consumed by other code"
-        around = (site.node, *(parent for _, parent in ancestry(site.node, self.parents)))
-        if patched := self._patched_adapter(around):
-            return f"this file may give `{patched}` another meaning"
         for node, parent in ancestry(site.node, self.parents):
             if reason := self._blocked(node, parent):
                 return reason
         return None
-
-    def _patched_adapter(self, nodes: Iterable[ast.AST]) -> str | None:
-        """A loop that takes the place of one has no way back to the call."""
-        patched = patched_names(self.module)
-        names = (path_of(node.func) for node in nodes if isinstance(node, ast.Call))
-        return next((n for n in names if n in patched and f"builtins.{n}" in ADAPTERS), None)
 
     def _is_resumed_here(self, site: Site) -> bool:
         parent = self._user_of(site.node)

@@ -101,9 +101,10 @@ def _defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
 def _default(builder: Builder, member: Scope, name: str, function: ast.expr) -> ast.expr:
     arguments = definition(member).args
     defaults = _defaults(arguments)
-    plan, is_literal = builder.plan, isinstance(defaults[name], ast.Constant)
-    if is_literal and plan.trusting and not may_patch_defaults(plan.module):
-        return ast.Constant(vars(defaults[name])["value"])
+    plan, default = builder.plan, defaults[name]
+    is_trusted = not plan.is_exact and not may_patch_defaults(plan.module)
+    if is_trusted and isinstance(default, ast.Constant):
+        return ast.Constant(default.value)
     if any(parameter.arg == name for parameter in arguments.kwonlyargs):
         key = ast.Constant(member.mangle(name))
         return expression("F.__kwdefaults__[KEY]", F=function, KEY=key)

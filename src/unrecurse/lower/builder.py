@@ -33,8 +33,10 @@ class Builder(abc.ABC):
         self.enclosed: set[ast.Name] = set()  # reads that stood in a comprehension's scope
         # For each comprehension, the scopes in it that may outlive it and use its variables.
         self.closures: dict[ast.AST, list[ast.expr]] = {}
-        self.drained: set[ast.AST] = set()  # generator expressions put around a generator's call
+        # The generator expressions that have been put around a generator's call, with that call.
+        self.drained: dict[ast.AST, ast.expr] = {}
         self.after_exits: dict[str, ir.Block] = {}  # what ends the scopes that an exit has left
+        self.ended: set[str] = set()  # temporaries that a `finally` releases
         self.remarks: list[ir.Remark] = []
 
     @abc.abstractmethod
@@ -42,8 +44,11 @@ class Builder(abc.ABC):
         """Write what must come first, and give the rest of the expression, to be used at once."""
 
     @abc.abstractmethod
-    def operands(self, node: ast.AST) -> None:
-        """Lower the operands of a node in place, keeping their order."""
+    def operands(self, node: ast.AST, callee: ast.expr | None = None) -> None:
+        """Lower the operands of a node in place, keeping their order.
+
+        A call's `callee` may be given instead, if it has been evaluated already.
+        """
 
     @abc.abstractmethod
     def unless(self, test: ast.expr, label: str) -> None:
@@ -77,16 +82,15 @@ class Builder(abc.ABC):
 
     def settled(self, value: ast.expr, hint: str = "value") -> ast.expr:
         """Evaluate now, and give something that is the same whenever it is read."""
-        if isinstance(value, ast.Constant):
+        name = value.id if isinstance(value, ast.Name) else ""
+        if isinstance(value, ast.Constant) or name in self.names.temporaries:
             return value
-        if isinstance(value, ast.Name) and value.id in self.names.temporaries:
-            return value
-        is_builtin = isinstance(value, ast.Name) and self.origin(value) == f"builtins.{value.id}"
-        if is_builtin and self.plan.trusting and not self.is_local(vars(value)["id"]):
+        is_builtin = self.origin(value) == f"builtins.{name}"
+        if is_builtin and not self.plan.is_exact and not self.is_local(name):
             return value
         copy = self.named(value, hint)
         if is_builtin:
-            self.names.copies[copy.id] = vars(value)["id"]
+            self.names.copies[copy.id] = name
         return copy
 
     def evaluated(self, node: ast.expr, hint: str = "value") -> ast.expr:

@@ -41,18 +41,14 @@ class _Site:
         builder, call = self.builder, self.call
         targets = [t for t in self.site.targets if accepts(t.function, self._with_receiver(t))]
         if self.plan.trusts(self.site) and targets:
-            call.func = ast.Constant(None)
-            builder.operands(call)
-            call.func = self.written
+            builder.operands(call, self.written)
             self._enter(targets[0], self.written)
             return placed(load(self.result), call)
         waits = any(part in builder.spine for part in (*call.args, *call.keywords))
         callee = builder.value(call.func)
         if waits or not isinstance(callee, ast.Name):
             callee = builder.named(callee, "callee", lookup=True)
-        call.func = ast.Constant(None)
-        builder.operands(call)
-        call.func = callee
+        builder.operands(call, callee)
         if targets:
             builder.remarks.append(ir.Remark(call, "guarded", "the callee is checked as it runs"))
         self._dispatch(targets, callee)

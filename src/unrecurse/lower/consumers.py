@@ -11,13 +11,15 @@ they run other code collect a list first.
 import ast
 from collections.abc import Callable
 
-from unrecurse.analysis.syntax import descendants, header_and_interior, path_of
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import all_of, call, changed, copy, expression, load, placed, signature
-from unrecurse.ir.variables import acts_on_the_function, usage
+from unrecurse.ir.syntax import all_of, changed, copy, expression, load, placed
 from unrecurse.legality.placement import consumer_of
 from unrecurse.lower.builder import Builder
+from unrecurse.lower.fallbacks import as_written, by_value, cannot_tell_copies, genuine, is_genuine
 from unrecurse.lower.iteration import Source, is_lazy, open_source
+
+_SMALL = 2**30 - 1  # CPython compares ints up to this size at once
 
 
 def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
@@ -27,18 +29,19 @@ def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
         return _lower_extreme_of_few(builder, node)
     name, lazy = found
     tests, assumed = [], not name.startswith(".")
-    may_copy = assumed or _cannot_tell_copies(builder, node, lazy)
+    may_copy = assumed
     if isinstance(node.func, ast.Attribute) and not assumed:
+        may_copy = cannot_tell_copies(builder, node.func.value, lazy)
         receiver = node.func.value = builder.evaluated(node.func.value, "receiver")
         if not (isinstance(receiver, ast.Constant) and isinstance(receiver.value, str | bytes)):
             exact = "type(X) is str" if name == ".join" else "type(X) is list"
             tests.append(expression(exact, X=receiver))
-    if not builder.plan.trusting:
+    if builder.plan.is_exact:
         maps = [part for part in descendants(lazy) if is_lazy(builder, part)]
-        tests += [_is_genuine(builder, part) for part in maps if isinstance(part, ast.Call)]
-        tests += [_is_genuine(builder, node)] if assumed else []
-    written = _as_written(builder, node)
-    written = _by_value(builder, written) if may_copy else written
+        tests += [is_genuine(builder, part) for part in maps if isinstance(part, ast.Call)]
+        tests += [is_genuine(builder, node)] if assumed else []
+    written: ast.expr = as_written(builder, node)
+    written = by_value(builder, written) if may_copy else written
     result = builder.names.temporary("value")
     with builder.nested() as fused:
         value = _FUSIONS[name.partition(".")[2]](_Use(builder, node, lazy, name))
@@ -70,45 +73,6 @@ def collect(builder: Builder, source: Source, at: ast.AST, most: int | None = No
     return items
 
 
-def _genuine(builder: Builder, node: ast.Call) -> ast.expr:
-    module, _, name = (builder.origin(node.func) or "").partition(".")
-    return expression(name if module == "builtins" else f"_ur_{name}")
-
-
-def _is_genuine(builder: Builder, node: ast.Call) -> ast.expr:
-    return expression("F is REAL", F=copy(node.func), REAL=_genuine(builder, node))
-
-
-def _as_written(builder: Builder, node: ast.Call) -> ast.expr:
-    loops = builder.drained.intersection(descendants(node))
-    return copy(node, {loop: copy(vars(loop)["generators"][0].iter) for loop in loops})
-
-
-def _cannot_tell_copies(builder: Builder, node: ast.Call, lazy: ast.expr) -> bool:
-    """Somebody's own `join` or `extend` may keep the generator, and see its variables change."""
-    bindings = builder.scope.bindings
-    inside = header_and_interior(lazy)[1] if isinstance(lazy, ast.GeneratorExp) else [lazy]
-    read = filter(builder.is_local, usage(*inside).reads & usage(lazy).reads)
-    if all([*map(type, bindings.get(name, ()))] == [ast.arg] for name in read):
-        return True
-    targets = bindings.get(path_of(vars(node.func)["value"]) or "", ())
-    lists = {
-        target
-        for assignment in builder.scope.nodes
-        if isinstance(assignment, ast.Assign) and isinstance(assignment.value, ast.List)
-        for target in assignment.targets
-    }
-    return bool(targets) and lists.issuperset(targets)
-
-
-def _by_value(builder: Builder, node: ast.expr) -> ast.expr:
-    """The expression in a lambda of its own, so that no variable becomes a cell for its sake."""
-    if builder.inline or acts_on_the_function(node):
-        return node
-    needed = sorted(filter(builder.is_local, usage(node).reads))
-    return placed(call(ast.Lambda(signature(needed), node), map(load, needed)), node)
-
-
 def _lower_extreme_of_few(builder: Builder, node: ast.Call) -> ast.expr | None:
     """`max(a, b)` as a comparison, which is several times faster."""
     name = builder.origin(node.func)
@@ -116,8 +80,8 @@ def _lower_extreme_of_few(builder: Builder, node: ast.Call) -> ast.expr | None:
         return None
     if not 2 <= len(node.args) <= 4 or any(isinstance(arg, ast.Starred) for arg in node.args):
         return None
-    test = _is_genuine(builder, node)
-    function = node.func if builder.plan.trusting else builder.named(node.func, "callee", True)
+    test = is_genuine(builder, node)
+    function = builder.named(node.func, "callee", True) if builder.plan.is_exact else node.func
     best, *others = operands = [builder.evaluated(argument) for argument in node.args]
     result = builder.names.temporary("value")
     choice = "B if B > A else A" if name == "builtins.max" else "B if B < A else A"
@@ -125,7 +89,7 @@ def _lower_extreme_of_few(builder: Builder, node: ast.Call) -> ast.expr | None:
         for other in others[:-1]:
             best = builder.named(placed(expression(choice, A=best, B=other), node), "best")
         builder.emit(ir.let(result, placed(expression(choice, A=best, B=others[-1]), node), node))
-    if not builder.plan.trusting:
+    if builder.plan.is_exact:
         written = ir.let(result, changed(node, func=function, args=operands), node)
         fused = [ir.If(changed(test, left=function), fused, [written], node, test)]
     builder.emit(*fused)
@@ -159,10 +123,13 @@ class _Use:
 
 def _sum(use: _Use) -> ast.expr:
     start = use.args[0] if use.args else use.keywords.get("start", ast.Constant(0))
-    if not (isinstance(start, ast.Constant) and type(start.value) is int):
+    is_literal = isinstance(start, ast.Constant) and type(start.value) is int
+    if not (is_literal and ast.literal_eval(start) < _SMALL):
         start = expression("_ur_start_sum(X)", X=start)
     total = use.variable("total", copy(start))
-    add = "TOTAL + X if type(X) is int else _ur_add_to_sum(TOTAL, X)"
+    # Once a sum has overflowed a machine word, the builtin adds floats in another way.
+    is_quick = "type(X) is int" + f" and {-_SMALL} < X < {_SMALL}" * use.builder.plan.is_exact
+    add = f"TOTAL + X if {is_quick} else _ur_add_to_sum(TOTAL, X)"
     use.source(lambda item: use.builder.emit(use.assign(total, add, TOTAL=total, X=item)))
     return expression("TOTAL if type(TOTAL) is int else TOTAL.finish()", TOTAL=total)
 
@@ -213,8 +180,16 @@ def _next(use: _Use) -> ast.expr:
 def _reduce(use: _Use) -> ast.expr:
     function, *initial = use.args
     total = use.variable("total", copy(initial[0]) if initial else expression("_ur_MISSING"))
-    fold = "X if TOTAL is _ur_MISSING else F(TOTAL, X)"
-    use.source(lambda x: use.builder.emit(use.assign(total, fold, TOTAL=total, F=function, X=x)))
+    pair = use.variable("pair", expression("[None, None]"))  # the builtin holds its last arguments
+
+    def step(item: ast.expr) -> None:
+        with use.builder.nested() as fold:
+            use.builder.do("P[0], P[1] = TOTAL, X", use.node, P=pair, TOTAL=total, X=item)
+            use.builder.emit(use.assign(total, "F(*P)", F=function, P=pair))
+        is_first = expression("TOTAL is _ur_MISSING", TOTAL=total)
+        use.builder.emit(ir.If(is_first, [ir.let(total, item)], fold, use.node))
+
+    use.source(step)
     return expression("_ur_reduce(F, ()) if T is _ur_MISSING else T", F=function, T=total)
 
 
@@ -222,7 +197,7 @@ def _from_list(use: _Use) -> ast.expr:
     items = collect(use.builder, use.source, use.node)
     if use.name == "list":
         return items
-    function = use.node.func if use.name == "join" else _genuine(use.builder, use.node)
+    function = use.node.func if use.name == "join" else genuine(use.builder, use.node)
     keywords = [ast.keyword(name, value) for name, value in use.keywords.items()]
     return changed(use.node, func=function, args=[items], keywords=keywords)
 
@@ -260,7 +235,8 @@ def _dict(use: _Use) -> ast.expr:
 
 
 def _extend(use: _Use) -> ast.expr:
-    items = vars(use.node.func)["value"]
+    assert isinstance(use.node.func, ast.Attribute)
+    items = use.node.func.value
     use.source(lambda item: use.builder.do("XS.append(X)", use.node, XS=items, X=item))
     return ast.Constant(None)
 

@@ -13,6 +13,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import (
     LOAD,
     changed,
+    copy,
     expression,
     load,
     pack,
@@ -43,10 +44,9 @@ class Expressions(Builder):
         if not self.inline:
             inner = node.value if isinstance(node, ast.Await | ast.YieldFrom) else node
             if inner is not node and isinstance(inner, ast.IfExp):
-                for arm in ("body", "orelse"):
-                    resuming = vars(inner)[arm] = changed(node, value=vars(inner)[arm])
-                    if vars(resuming)["value"] in self.spine:
-                        self.spine.add(resuming)
+                arms = {arm: changed(node, value=arm) for arm in (inner.body, inner.orelse)}
+                self.spine.update(resuming for arm, resuming in arms.items() if arm in self.spine)
+                inner.body, inner.orelse = arms.values()
                 return self.value(inner)
             # Where the cycle suspends, a call is made by the `await` or `yield from` around it.
             suspends = self.scope.is_generator or self.scope.is_async
@@ -73,13 +73,43 @@ class Expressions(Builder):
                 return self._plain(self._with_merged_start(node))
         if isinstance(node, Comprehension) and takes_apart(self, node):
             return lower_comprehension(self, node)
+        if isinstance(node, Comprehension) and self.plan.is_exact:
+            # Python allows no `:=` in its iterable, with which `last_reads` would end a life.
+            node.generators[0].iter = self.evaluated(node.generators[0].iter, "iterable")
+            return self.named(node, "items")
         return self._plain(node)
 
     def _plain(self, node: ast.expr) -> ast.expr:
         self.operands(node)
         return node
 
-    def operands(self, node: ast.AST) -> None:
+    def operands(self, node: ast.AST, callee: ast.expr | None = None) -> None:
+        if isinstance(node, ast.Call):
+            self._merge_keywords_early(node, callee)
+            if callee:
+                node.func = ast.Constant(None)
+                self._operands(node)
+                node.func = callee
+                return
+        self._operands(node)
+
+    def _merge_keywords_early(self, node: ast.Call, callee: ast.expr | None) -> None:
+        """`g(**a, k=f(x))` complains of `a` before it calls `f`."""
+        calling = [i for i, keyword in enumerate(node.keywords) if keyword in self.spine]
+        stars = [i for i, k in enumerate(node.keywords[: max(calling, default=0)]) if not k.arg]
+        if not stars or not self.plan.is_exact:
+            return
+        if not callee:
+            callee = node.func = self.evaluated(node.func, "callee")
+        early, late = node.keywords[: stars[-1] + 1], node.keywords[stars[-1] + 1 :]
+        collector = expression("_ur_Keywords(F)", F=copy(callee))
+        collected = placed(ast.Call(collector, [expression("dict")], early), node)
+        merged = placed(ast.Attribute(collected, "keywords", LOAD), node)
+        if not self.spine.isdisjoint(early):
+            self.spine.update((collected, merged))
+        node.keywords = [ast.keyword(None, merged), *late]
+
+    def _operands(self, node: ast.AST) -> None:
         match node:
             case ast.Call(args=[ast.Starred(lazy) as star], keywords=[_, *_]) if is_lazy(
                 self, lazy

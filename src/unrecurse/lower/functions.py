@@ -114,7 +114,7 @@ def _mark_sites(builder: Statements, prepared: Prepared, sites: list[Site]) -> N
             assert isinstance(node, ast.Call)
             looped, node = node, changed(node)
             become(looped, expression("(X for X in XS)", X=builder.names.fresh("item"), XS=node))
-            builder.drained.add(looped)
+            builder.drained[looped] = node
         builder.sites[node] = site
     for written, own in copies.items():
         if isinstance(written, Comprehension):

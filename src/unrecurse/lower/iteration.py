@@ -156,6 +156,8 @@ class _Clauses:
                 self.builder.enclosed.add(name)
             name.id = renames.get(name.id, name.id)
         self.builder.variables += renames.values()
+        self.builder.names.targets.update(renames.values())
+        self.builder.names.inlined.update(() if has_scope else renames.values())
         self.builder.stable.update(renames.values())
         return tuple(renames.values())
 

@@ -168,7 +168,7 @@ class _Matcher:
         if loads:
             missing = ir.Handler(expression("AttributeError"), None, [ir.Exit(self.fail)])
             loads = [ir.Try(loads, [missing], at=pattern)]
-        if count and not builder.plan.trusting:
+        if count and builder.plan.is_exact:
             names = pack(map(ast.Constant, positional))
             test = expression("C.__match_args__ == NAMES", C=pattern.cls, NAMES=names)
             with builder.nested() as otherwise:

@@ -67,14 +67,24 @@ class Plan:
     """Generated code stands in `home`. A member defined deeper than that is a *closure*: many
     functions share its code, so a call recognises the code and passes the function along.
 
-    A `trusting` plan is for `convert`, which sees the whole file.
+    A `trusting` plan is for `convert`, which sees the whole file, and trusts a function's own name.
+    Unless it `is_exact`, it also trusts builtins, literal defaults and `__match_args__`.
     """
 
-    def __init__(self, module: Module, cycle: Cycle, trusting: bool, trusts_partners: bool = False):
+    def __init__(
+        self,
+        module: Module,
+        cycle: Cycle,
+        trusting: bool,
+        *,
+        is_exact: bool = False,
+        trusts_partners: bool = False,
+    ):
         self.module = module
         self.members = cycle.members
         self.sites = cycle.sites
         self.trusting = trusting
+        self.is_exact = is_exact or not trusting
         self.trusts_partners = trusts_partners  # only for code that is shown, and never shipped
         self.symbols: dict[str, Symbol] = {}
         chains = [surroundings(member) for member in self.members]

@@ -54,6 +54,8 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
     body, copies, _, _ = duplicate(member)
     _keep_qualified_names(plan, copies)
     _make_entries(plan, member, copies)
+    if plan.trusting and plan.is_exact:  # the decorator renames their code instead
+        _keep_names_of_lambdas(plan, copies)
     _mangle(body, member)
     _require_no_stray_private_names(plan, member, body)
     _require_no_late_reads(member, body)
@@ -104,6 +106,16 @@ def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
                 own.decorator_list.append(placed(rename, node))
 
 
+def _keep_names_of_lambdas(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
+    """A sort key is never seen again, and `closures` must still recognise it."""
+    keys = {node.value for node in copies if isinstance(node, ast.keyword) and node.arg == "key"}
+    for node, own in copies.items():
+        if isinstance(node, ast.Lambda) and isinstance(own, ast.expr) and node not in keys:
+            qualname = ast.Constant(plan.module.scope_of[node].qualname)
+            named = expression("_ur_named(NAME)(F)", NAME=qualname, F=changed(own))
+            become(own, placed(named, node))
+
+
 def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:
     """Code from outside any class would be mangled inside the methods of its cycle."""
     methods = [other for other in plan.members if other.private_prefix]
@@ -135,8 +147,8 @@ def _make_entries(plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]) -> 
             ours = [
                 copies[d] for d, origin in decorators(plan.module, inner) if origin == DECORATOR
             ]
-            for decorator in ours:
-                vars(node)["decorator_list"].remove(decorator)
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                node.decorator_list = [d for d in node.decorator_list if d not in ours]
             become(node, become_entry(plan, inner, changed(node)))
 
 

@@ -3,10 +3,11 @@
 import ast
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import STORE, changed, expression, load, placed, store
+from unrecurse.ir.syntax import STORE, all_of, changed, expression, load, placed, store
 from unrecurse.lower.builder import as_load
 from unrecurse.lower.consumers import collected
 from unrecurse.lower.expressions import Expressions
+from unrecurse.lower.fallbacks import as_written, is_genuine, unguarded_adapters
 from unrecurse.lower.iteration import is_lazy, open_iterable, write_loop
 from unrecurse.lower.patterns import lower_match
 from unrecurse.lower.quirks import in_its_order
@@ -25,6 +26,26 @@ class Statements(Expressions):
 
     @any_depth
     def statement(self, node: ast.stmt, loop: Loop) -> None:
+        if not self.plan.is_exact or node not in self.spine:
+            self._statement(node, loop)
+            return
+        tests = [is_genuine(self, adapter) for adapter in unguarded_adapters(self, node)]
+        written = self.suite([as_written(self, node)], loop) if tests else []
+        earlier = set(self.names.temporaries) if self.inline else set()
+        with self.nested() as block:
+            self._statement(node, loop)
+        if self.inline:
+            block = self._ending_temporaries(block, self.names.temporaries - earlier)
+        self.emit(*([ir.If(all_of(tests), block, written, node)] if tests else block))
+
+    def _ending_temporaries(self, block: ir.Block, made: set[str]) -> ir.Block:
+        """A traceback keeps the variables of a frame, but must not keep these."""
+        newest_first = [n for s in ir.walk(block) for n in sorted(s.usage.touches & made)][::-1]
+        own = tuple(name for name in dict.fromkeys(newest_first) if name not in self.ended)
+        self.ended.update(own)
+        return [ir.Try(block, [], [], [ir.Release(own)])] if own else block
+
+    def _statement(self, node: ast.stmt, loop: Loop) -> None:
         match node:
             case ast.Pass() | ast.Global() | ast.Nonlocal():
                 pass

@@ -20,7 +20,7 @@ from unrecurse.rewrite.printer.originals import DIRECTIVE, Originals
 from unrecurse.rewrite.printer.statements import DEFINITIONS, Printer
 from unrecurse.rewrite.source import parse
 from unrecurse.runtime import portable
-from unrecurse.runtime.portable import PREFIX
+from unrecurse.runtime.portable import BUILTIN, PREFIX
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -47,7 +47,7 @@ class Library:
         """What defines the wanted names and all that they need, in an order that loads."""
         pending, seen = sorted(wanted), set(present)
         chosen: set[_Entry] = set()
-        imports = []
+        imports: list[ast.stmt] = []
         while pending:
             if (name := pending.pop()) in seen:
                 continue
@@ -55,6 +55,9 @@ class Library:
             entries = [entry for entry in self._entries if name in entry.defines]
             if not entries and name.removeprefix(PREFIX) in sys.stdlib_module_names:
                 imports.append(ast.Import([ast.alias(name.removeprefix(PREFIX), name)]))
+            elif name.startswith(BUILTIN):
+                alias = ast.alias(name.removeprefix(BUILTIN), name)
+                imports.append(ast.ImportFrom("builtins", [alias], 0))
             for entry in entries:
                 chosen.add(entry)
                 pending += _needs(entry)

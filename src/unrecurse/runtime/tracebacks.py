@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import sys
+from itertools import islice
 from types import FunctionType, TracebackType
 
+from unrecurse.runtime.portable.tracebacks import CALLS_SHOWN
+from unrecurse.runtime.portable.unwinding import pending_frames
 from unrecurse.runtime.runaway import is_runaway
 
 TYPE_CHECKING = False
@@ -15,7 +18,6 @@ if TYPE_CHECKING:
 
     Place = tuple[str, int]  # a function's name, and a line in it
 
-CALLS_SHOWN = 60  # the innermost
 _HUGE_STACK = 100_000
 
 
@@ -30,15 +32,12 @@ def show_inlined(line: int, callee: str) -> None:
 
 def show_pending(
     stack: list[Any] | int,
-    frames: tuple[tuple[int, str, int], ...],
+    widths: tuple[int, ...],
+    places: tuple[Place, ...],
     functions: tuple[tuple[int, int, str], ...],
     mark: object,
 ) -> None:
-    """`frames` has each tag's width, function and line, and `functions` the lines of each name.
-
-    A width of 0 stands for a tuple.
-    Where there is a `mark`, it stands for tag 1, and tag 0 is left out.
-    """
+    """`places` has the call of each tag, and `functions` the first and last line of each name."""
     error, entry = _current()
     if isinstance(error, MemoryError) and isinstance(stack, list) and len(stack) > _HUGE_STACK:
         stack.clear()  # the traceback would hold it, and leave no memory to handle the error with
@@ -46,26 +45,9 @@ def show_pending(
     line, frame = entry.tb_lineno or entry.tb_frame.f_code.co_firstlineno, entry.tb_frame
     name = next((name for first, last, name in functions if first <= line <= last), None)
     head = _entry(frame, (name or frame.f_code.co_name, line), entry.tb_next, entry.tb_lasti)
-    top = stack if isinstance(stack, int) else len(stack)
-    for _, place in zip(range(CALLS_SHOWN), _pending(stack, top, frames, mark), strict=False):
-        head = _entry(frame, place, head, -1)
+    for tag, _ in islice(pending_frames(stack, widths, mark), CALLS_SHOWN):
+        head = _entry(frame, places[tag], head, -1)
     BaseException.with_traceback(error, head)
-
-
-def _pending(
-    stack: Any, top: int, frames: tuple[tuple[int, str, int], ...], mark: object
-) -> Iterator[Place]:
-    while top > 0:
-        tag = 0
-        if mark:
-            tag = int(stack[top - 1] is mark)
-        elif len(frames) > 1:
-            tag = stack[top - 1] if frames[0][0] else stack[top - 1][-1]
-        if type(tag) is not int or not 0 <= tag < len(frames):
-            return  # an interrupt has come in the middle of a frame
-        width, name, line = frames[tag]
-        yield name, line
-        top -= width or 1
 
 
 def _current() -> tuple[BaseException, TracebackType]:

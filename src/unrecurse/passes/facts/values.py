@@ -56,6 +56,10 @@ class Values:
             for variable in procedure.shared:
                 self.variables[name, variable] = Kind.OWNED
         constant = invariants(program)
+        # A handler may drop what its caller lent, while the traceback of the callee still needs it.
+        self._lends = not any(
+            s.calls and s.at and isinstance(s, ir.Try | ir.With) for _, s in statements
+        )
         self._changing = {n: set(p.variables) - constant for n, p in program.procedures.items()}
         settled = False
         while not settled:
@@ -150,7 +154,7 @@ class Values:
     def _passed(self, procedure: Procedure, value: ast.expr) -> Kind:
         kind = self.of(procedure, value)
         held = isinstance(value, ast.Name) and value.id in procedure.variables
-        return min(kind, Kind.BORROWED) if held else kind
+        return min(kind, Kind.BORROWED) if held and self._lends else kind
 
     @any_depth
     def of(self, procedure: Procedure, node: ast.expr) -> Kind:
@@ -265,6 +269,8 @@ class Values:
         """Whether this is a generated `type(x) is int` that cannot fail."""
         match test:
             case ast.BoolOp(ast.Or(), [first, *_]):
+                return self.is_true(procedure, first)
+            case ast.BoolOp(ast.And(), [first, _]):  # the size of a `sum`'s item matters to floats
                 return self.is_true(procedure, first)
             case ast.Compare(ast.Call(function, [value]), [ast.Is()], [kind]):
                 is_test = (builtin_named(function), builtin_named(kind)) == ("type", "int")

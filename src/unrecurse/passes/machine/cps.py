@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
+from unrecurse.ir.syntax import builtin_named
 from unrecurse.runtime.segments import any_depth
 
 Handlers = tuple[ir.Try, ...]  # outermost first, with empty bodies
@@ -40,6 +41,12 @@ def to_cps(program: Program) -> Continued:
         result.entries[name] = label = program.names.label(name)
         _Splitter(result, procedure).define(label, procedure.body, "", ())
     return result
+
+
+def catches_any(handlers: Handlers) -> bool:
+    """Whether these are more than the handlers that give StopIteration its meaning."""
+    clauses = (clause for handler in handlers for clause in handler.handlers)
+    return any([*map(builtin_named, clause.syntax())] != ["StopIteration"] for clause in clauses)
 
 
 def within(handlers: Handlers, block: ir.Block) -> ir.Block:

@@ -16,7 +16,8 @@ from unrecurse.ir.syntax import STORE, expression, load, pack, placed, statement
 from unrecurse.ir.variables import usage
 from unrecurse.passes.facts.arithmetic import offset_of, with_offset
 from unrecurse.passes.facts.values import Kind, Values
-from unrecurse.passes.machine.cps import Continued, Handlers, within
+from unrecurse.passes.machine.cps import Continued, Handlers, catches_any, within
+from unrecurse.passes.machine.failure import Failure
 from unrecurse.passes.machine.frame_layout import Frame, Layout
 from unrecurse.passes.machine.stop_iteration import PendingGenerators
 from unrecurse.passes.machine.tail_calls import always_gives_none
@@ -35,7 +36,7 @@ class Machine(NamedTuple):
     returning: str  # the block that pops a frame
     result: str
     error: str  # the variable with an exception that is on its way to a handler
-    variables: list[str]  # those that may hold something with a life
+    failure: Failure
 
 
 def share_result(program: Program) -> tuple[Program, str]:
@@ -55,12 +56,18 @@ def share_result(program: Program) -> tuple[Program, str]:
     return program.with_bodies(lambda procedure: renamed(procedure.body)), result
 
 
-def defunctionalize(continued: Continued, values: Values, result: str, saves_tags: bool) -> Machine:
-    return _Builder(continued, values, result, Layout(continued, values, saves_tags)).machine()
+def defunctionalize(
+    continued: Continued, values: Values, result: str, saves_tags: bool, is_exact: bool = False
+) -> Machine:
+    """In a machine that `is_exact`, an exception ends each life when CPython would."""
+    layout = Layout(continued, values, saves_tags, is_exact)
+    return _Builder(continued, values, result, layout, is_exact).machine()
 
 
 class _Builder:
-    def __init__(self, continued: Continued, values: Values, result: str, layout: Layout):
+    def __init__(
+        self, continued: Continued, values: Values, result: str, layout: Layout, is_exact: bool
+    ):
         self.continued = continued
         self.program = program = continued.program
         self.values = values
@@ -70,6 +77,11 @@ class _Builder:
         self.result = result
         self.returning = program.names.label("return")
         self.error = program.names.fresh("error")
+        self.is_exact = is_exact
+        self.has_mortal_result = any(values.of_result(n) > Kind.ROOTED for n in program.procedures)
+        self.failure = Failure(program.names, layout.mortality, is_exact)
+        if self.has_mortal_result:
+            self.failure.temporaries.insert(0, result)
         statements = list(program.statements())
         self.is_silent = always_gives_none(program) and not any(
             isinstance(stmt, ir.Call) and stmt.target for stmt in statements
@@ -83,13 +95,6 @@ class _Builder:
         blocks = {label: self._block(block) for label, block in self.continued.blocks.items()}
         if self.layout.frames:
             blocks[self.returning] = self._return_block()
-        mortal = {name for (_, name), kind in self.values.variables.items() if kind > Kind.ROOTED}
-        used = {name for stmt in self.program.statements() for name in stmt.usage.touches}
-        used.update(
-            name for procedure in self.program.procedures.values() for name in procedure.params
-        )
-        own = {name for p in self.program.procedures.values() for name in self.program.locals_of(p)}
-        variables = sorted(mortal & used & own - ir.caught(self.program.statements()))
         entries, handlers = self.continued.entries, self.continued.handlers
         return Machine(
             self.program,
@@ -101,7 +106,7 @@ class _Builder:
             self.returning,
             self.result,
             self.error,
-            variables,
+            self.failure,
         )
 
     @any_depth
@@ -111,9 +116,10 @@ class _Builder:
             if isinstance(stmt, ir.Call):
                 if stmt.tail:
                     return code + self._jump(stmt)
-                frame = self.layout.frames[vars(block[index + 1])["label"]]
+                (sequel,) = block[index + 1].exits
+                frame = self.layout.frames[sequel]
                 code += self.layout.push(frame) + self.generators.counted(stmt, "+")
-                return code + self._jump(self._reusing(stmt, frame))
+                return code + self._jump(self._handing_over(self._reusing(stmt, frame), frame))
             if isinstance(stmt, ir.Return):
                 return code + self._return(stmt)
             code.append(stmt.with_blocks(self._block) if stmt.calls or stmt.returns else stmt)
@@ -125,6 +131,13 @@ class _Builder:
         pairs = zip(self.program.procedures[call.callee].params, call.args, strict=True)
         return call.but(args=[load(held[p]) if p in held else value for p, value in pairs])
 
+    def _handing_over(self, call: ir.Call, frame: Frame) -> ir.Call:
+        """A handler may end a life, so a callee's traceback must not get its caller's values."""
+        if not (self.is_exact and catches_any(frame.continuation.handlers)):
+            return call
+        dying = self.layout.mortality[frame.continuation.procedure.name].variables
+        return call.but(releases=(*call.releases, *(n for n in dying if n in frame.saves)))
+
     def _jump(self, call: ir.Call) -> ir.Block:
         callee = self.program.procedures[call.callee]
         params = callee.params
@@ -134,10 +147,20 @@ class _Builder:
             is_int = self.values.of_variable(callee, pair[0]) == Kind.INT
             return is_int and offset_of(pair[1])[0] == pair[0]
 
-        code = assign_together(sorted(zip(params, call.args, strict=True), key=is_step), call.at)
+        pairs = sorted(zip(params, call.args, strict=True), key=is_step)
+        is_atomic = self.is_exact and self._may_strand(call, pairs)
+        code = assign_together(pairs, call.at, is_atomic) + self.failure.entering(call.callee)
         code += _release([name for name in call.releases if name not in params])
         tick = ir.Tick(call.at, "nothing" if call.tail else "one")
         return [*code, tick, ir.Exit(self.continued.entries[call.callee])]
+
+    def _may_strand(self, call: ir.Call, pairs: list[tuple[str, ast.expr]]) -> bool:
+        """Whether an argument may fail after a new object has been stored for an earlier one."""
+        callee = self.program.procedures[call.callee]
+        moved = [(name, value) for name, value in pairs if getattr(value, "id", None) != name]
+        owns = [self.values.of_variable(callee, name) == Kind.OWNED for name, _ in moved]
+        later = moved[owns.index(True) + 1 :] if any(owns) else []
+        return not all(isinstance(value, ast.Name | ast.Constant) for _, value in later)
 
     def _return(self, stmt: ir.Return) -> ir.Block:
         if not self.layout.frames and not stmt.releases:
@@ -161,17 +184,18 @@ class _Builder:
         return code + popping + switch(tag, [self._resume(frame) for frame in frames])
 
     def _resume(self, frame: Frame) -> ir.Block:
-        label, _, call, handlers = frame.continuation
+        label, procedure, call, handlers = frame.continuation
         recovered = [(name, with_offset(*source)) for name, source in frame.recovers.items()]
         code = assign_together(recovered, None)
         code += self.layout.restore(frame) + self.generators.counted(call, "-")
+        code += self.failure.entering(procedure.name)
         if handlers:
             throw = ir.Do(placed(statement("raise _ur_rethrow(ERROR)", ERROR=self.error), call.at))
             code.append(ir.If(load(self.error), within(handlers, [throw])))
         target = call.target and call.target.id
         if target != self.result:
             code += [ir.let(target, load(self.result), call.at)] if target else []
-            if any(self.values.of_result(name) > Kind.ROOTED for name in self.program.procedures):
+            if self.has_mortal_result:
                 code.append(ir.Release((self.result,)))
         return [*code, ir.Exit(label)]
 
@@ -191,11 +215,17 @@ def switch(tag: ast.expr, arms: list[ir.Block], first: int = 0) -> ir.Block:
     return [ir.If(test, switch(tag, arms[:half], first), switch(tag, arms[half:], first + half))]
 
 
-def assign_together(pairs: list[tuple[str, ast.expr]], at: ast.AST | None) -> ir.Block:
+def assign_together(
+    pairs: list[tuple[str, ast.expr]], at: ast.AST | None, is_atomic: bool = False
+) -> ir.Block:
     """Assign each value as if all were evaluated first, and in this order."""
     pairs = [(name, value) for name, value in pairs if getattr(value, "id", None) != name]
     code: ir.Block = []
-    while pairs and pairs[0][0] not in usage(*(value for _, value in pairs[1:])).reads:
+    while (
+        pairs
+        and not is_atomic
+        and pairs[0][0] not in usage(*(value for _, value in pairs[1:])).reads
+    ):
         code.append(ir.let(*pairs.pop(0), at))
     if pairs:
         targets = pack((store(name) for name, _ in pairs), STORE)

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
+from unrecurse.passes.facts.mortality import mortality_of
 from unrecurse.passes.facts.values import Values
 from unrecurse.passes.machine.cps import Continuation, Continued
 from unrecurse.passes.machine.recovery import Source, recoveries_of
@@ -25,17 +26,23 @@ class Frame(NamedTuple):
     continuation: Continuation
     saves: tuple[str, ...]
     recovers: dict[str, Source]  # the variables that need no saving
+    lasting: int  # how many of `saves` outlast an exception; the others are temporaries
 
 
 class Layout:
-    def __init__(self, continued: Continued, values: Values, saves_tags: bool):
+    def __init__(self, continued: Continued, values: Values, saves_tags: bool, is_exact: bool):
         names = continued.program.names
         recoveries = recoveries_of(continued, values)
+        self.mortality = {
+            name: mortality_of(continued.program, procedure, values)
+            for name, procedure in continued.program.procedures.items()
+        }
         self.frames: dict[str, Frame] = {}
         for tag, (label, continuation) in enumerate(continued.continuations.items()):
             recovers = recoveries.get(label, {})
             saves = tuple(name for name in continuation.call.saves if name not in recovers)
-            self.frames[label] = Frame(tag, continuation, saves, recovers)
+            frame = Frame(tag, continuation, saves, recovers, len(saves))
+            self.frames[label] = self._last_to_die_first(frame) if is_exact else frame
         self.handles = any(c.handlers for c in continued.continuations.values())
         self.tagged = len(self.frames) > 1 or self.handles
         widest = max((len(frame.saves) for frame in self.frames.values()), default=0) + self.tagged
@@ -51,6 +58,13 @@ class Layout:
         self._frame = names.fresh("frame")
         self._ignored = names.fresh("_tag")
         self._tag = names.fresh("tag")
+
+    def _last_to_die_first(self, frame: Frame) -> Frame:
+        """Lists and tuples free their items last first."""
+        dying = self.mortality[frame.continuation.procedure.name]
+        mortal = [name for name in (*dying.temporaries, *dying.variables) if name in frame.saves]
+        saves = (*(name for name in frame.saves if name not in mortal), *reversed(mortal))
+        return frame._replace(saves=saves, lasting=len(set(saves).difference(dying.temporaries)))
 
     def _leave_one_bare(self) -> None:
         """Its top is popped before its kind is known, so that must overwrite nothing of use."""
@@ -76,6 +90,17 @@ class Layout:
 
     def width_of(self, frame: Frame) -> int:
         return len(frame.saves) + (not self._is_bare(frame))
+
+    def described(self) -> dict[str, ast.expr]:
+        """Template holes for the helpers that walk the stack: see `portable.unwinding`."""
+        frames = self.frames.values()
+        widths = (self.width_of(frame) if self.shape == "flat" else 0 for frame in frames)
+        return {
+            "STACK": load(self.stack) if frames else ast.Constant(0),
+            "WIDTHS": pack(map(ast.Constant, widths)),
+            "LASTING": pack(ast.Constant(frame.lasting) for frame in frames),
+            "MARK": load(self.mark) if self.mark else ast.Constant(None),
+        }
 
     def create(self) -> ir.Block:
         if self.shape == "none":
@@ -135,5 +160,6 @@ class Layout:
 
 
 def _place_of_call(frame: Frame) -> tuple[int, int]:
-    at = vars(frame.continuation.call.at)
-    return at["end_lineno"], at["end_col_offset"]
+    at = frame.continuation.call.at
+    assert isinstance(at, ast.expr)
+    return at.end_lineno or 0, at.end_col_offset or 0

@@ -8,7 +8,9 @@ cannot wait for that, so it moves what it owns to a keep-alive list:
 """
 
 import ast
-from collections.abc import Callable, Iterable
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
@@ -16,6 +18,7 @@ from unrecurse.ir.flow import Liveness, held_before
 from unrecurse.ir.program import Names, Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, pack, statement, store
 from unrecurse.passes.facts.effects import invariants
+from unrecurse.passes.facts.mortality import newest_first
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.tail_calls import always_gives_none, stacked_calls
 from unrecurse.runtime.segments import any_depth
@@ -140,13 +143,17 @@ class _Releases:
         self.temporaries = self.mortal & program.names.temporaries
         self.live = Liveness(procedure.body)
         self.held = held_before(procedure)
+        # An operation frees its operands in the order of a frame's variables.
+        self.newest_first = newest_first(procedure)
+        order = self.newest_first[:: 1 if sys.version_info >= (3, 14) else -1]
+        self.age = defaultdict(int, {name: place for place, name in enumerate(order)})
         self.caught = ir.caught(ir.walk(procedure.body))
 
     def run(self) -> ir.Block:
         return self.block(self.procedure.body, frozenset(), frozenset())
 
     def _dying(self, names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted(self.temporaries.intersection(names)))
+        return tuple(sorted(self.temporaries.intersection(names), key=self.age.__getitem__))
 
     def _ending(self, stmt: ir.Stmt) -> tuple[str, ...]:
         held = self.held.get(stmt, frozenset()) | stmt.usage.touches
@@ -187,8 +194,7 @@ class _Releases:
         return result + self._release(arriving - leaving) if ir.falls(block) else result
 
     def _release(self, names: frozenset[str]) -> ir.Block:
-        dying = self._dying(names)
-        return [ir.Release(dying)] if dying else []
+        return _released(self._dying(names))
 
     def _compound(self, stmt: ir.Stmt, arriving: frozenset[str], after: frozenset[str]) -> ir.Stmt:
         live = self.live
@@ -202,11 +208,22 @@ class _Releases:
         after |= live.before[stmt.final[0]] if stmt.final else frozenset()
         onward = live.before[stmt.orelse[0]] if stmt.orelse else after
         interrupted = ir.touched(stmt.body) | arriving
+
+        def handled(body: ir.Block) -> ir.Block:
+            """Temporaries die before a handler runs, and an inner frame once it has ended."""
+            names, needed = self.program.names, live.before[body[0]] if body else after
+            dead = [
+                name for name in self.newest_first if name in interrupted and name not in needed
+            ]
+            first = [name for name in dead if name in self.temporaries]
+            targets = [n for n in dead if stmt.at and n in names.targets and n in self.mortal]
+            first += (name for name in targets if name in names.inlined)
+            last = [name for name in targets if name not in names.inlined and ir.falls(body)]
+            return [*_released(first), *self.block(body, frozenset(), after), *_released(last)]
+
         return stmt.but(
             body=self.block(stmt.body, arriving, onward),
-            handlers=[
-                h.with_blocks(lambda b: self.block(b, interrupted, after)) for h in stmt.handlers
-            ],
+            handlers=[h.with_blocks(handled) for h in stmt.handlers],
             orelse=self.block(stmt.orelse, frozenset(), after),
             final=self.block(stmt.final, frozenset(), after),
         )
@@ -221,3 +238,7 @@ class _Releases:
             return frozenset()
         loops = [s for s in ir.walk(stmt.body) if isinstance(s, ir.For) and stmt.label in s.exits]
         return frozenset().union(*(loop.usage.reads for loop in loops))
+
+
+def _released(names: Sequence[str]) -> ir.Block:
+    return [ir.Release(tuple(names))] if names else []

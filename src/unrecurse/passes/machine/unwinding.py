@@ -13,15 +13,26 @@ and raised at the start of the next block, so that no `finally` is skipped.
 import ast
 
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import builtin_named, expression, load, pack, statement
-from unrecurse.passes.machine.cps import Handlers, within
+from unrecurse.ir.syntax import call, expression, helper, load, pack, statement
+from unrecurse.legality.placement import flavour
+from unrecurse.passes.machine.cps import catches_any, within
 from unrecurse.passes.machine.defunctionalize import Machine
 
 
-def catches_any(handlers: Handlers) -> bool:
-    """Whether these are more than the handlers that give StopIteration its meaning."""
-    clauses = (clause for handler in handlers for clause in handler.handlers)
-    return any(builtin_named(vars(clause)["catches"]) != "StopIteration" for clause in clauses)
+def on_escape(machine: Machine, outer: list[str]) -> ir.Block:
+    """For an exception that leaves the machine: ends each life when CPython would.
+
+    `outer` are the variables that hold what dies after all the frames, last to die first.
+    """
+    layout, failure = machine.layout, machine.failure
+    code: ir.Block = [ir.Release(tuple(failure.temporaries))] if failure.temporaries else []
+    if any(frame.lasting < len(frame.saves) for frame in layout.frames.values()):
+        drop = "_ur_drop_temporaries(STACK, WIDTHS, LASTING, MARK)"
+        code.append(ir.Do(statement(drop, **layout.described())))
+    if failure.variables:
+        holders = [*map(load, [*outer, *[layout.stack] * bool(layout.frames)]), failure.held()]
+        code.append(ir.Do(ast.Expr(call(helper("leave_to_traceback"), holders))))
+    return code
 
 
 class Unwinding:
@@ -51,20 +62,23 @@ class Unwinding:
 
     def around(self, choice: ir.Block, state: str) -> ir.Block:
         """The whole loop. The block that returns is number 0."""
-        machine = self.machine
+        machine, program, failure = self.machine, self.machine.program, self.machine.failure
         tags = [f.tag for f in machine.layout.frames.values() if f.continuation.handlers]
         unwound = expression(
-            "_ur_unwind(ERROR, STACK, TAGS, OWN, SUSPENDS)",
+            "_ur_unwind(ERROR, STACK, TAGS, LASTING, OWN, KIND)",
             ERROR=machine.error,
-            STACK=machine.layout.stack,
             TAGS=pack(map(ast.Constant, tags)),
-            OWN=pack(map(load, machine.variables)),
-            SUSPENDS=ast.Constant(machine.program.suspends),
+            OWN=failure.held(),
+            KIND=ast.Constant(flavour(program.first.scope) if program.suspends else ""),
+            **machine.layout.described(),
         )
         escape = ir.Do(ast.Raise())
         giving_up = [ir.let(state, ast.Constant(None))] if self.protected else []
-        unwind: ir.Block = [ir.If(unwound, [], [*giving_up, escape])]
-        unwind += [ir.Release(tuple(machine.variables)), ir.let(state, ast.Constant(0))]
+        unwind: ir.Block = [
+            ir.Release(tuple(failure.temporaries)),
+            ir.If(unwound, [], [*giving_up, escape]),
+        ]
+        unwind += [ir.Release(tuple(failure.variables)), ir.let(state, ast.Constant(0))]
         caught = expression("BaseException" if self.catches_any else "StopIteration")
         loop = ir.Loop([ir.Try(choice, [ir.Handler(caught, None, unwind)])])
         if not self.protected:

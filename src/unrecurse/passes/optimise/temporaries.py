@@ -6,7 +6,7 @@
 import ast
 from collections import Counter
 
-from unrecurse.analysis.syntax import children
+from unrecurse.analysis.syntax import COMPREHENSIONS, children
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import placed
@@ -93,10 +93,13 @@ class _Forwarding:
         if self.reads[name] > 1 and not isinstance(second, ir.Return):
             return None
         if isinstance(first, ir.Call):
-            is_move = isinstance(second, ir.Let) and isinstance(second.value, ast.Name)
-            return first.but(target=vars(second)["target"]) if is_move else None
+            if isinstance(second, ir.Let) and isinstance(second.value, ast.Name):
+                return first.but(target=second.target)
+            return None
         if _may_make_a_format(first.value, second):
             return None
+        if isinstance(first.value, COMPREHENSIONS) and first.usage.reads & self.temporaries:
+            return None  # its iterable must die before the rest of the statement runs
         if isinstance(second, ir.Let | ir.Return):
             root = second.value
         elif isinstance(second, ir.If) and not _is_tested_by_jumps(first.value):

@@ -7,4 +7,5 @@ file gets `limits.look`.
 """
 
 PREFIX = "_ur_"
+BUILTIN = "_ur_builtin_"  # starts the name under which converted source imports a builtin
 HELPER = "\0unrecurse helper "  # starts a constant that stands for one, in compiled code

@@ -1,4 +1,4 @@
-"""The slow cases of builtins that have been fused with their loops."""
+"""The slow cases of builtins and calls that have been taken apart."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Sum:
 
 
 def start_sum(start: Any) -> Any:
-    return start if type(start) is int else Sum(sum((), start))
+    return start if type(start) is int and abs(start) < 1 << 30 else Sum(sum((), start))
 
 
 def add_to_sum(total: Any, item: Any) -> Sum:
@@ -63,3 +63,19 @@ def add_pair(table: dict[Any, Any], pair: Any, index: int) -> None:
         if error.__traceback__ and not error.__traceback__.tb_next:
             error.args = (str(error).replace("element #0", f"element #{index}"),)
         raise
+
+
+class Keywords:
+    """Collects keyword arguments for `callee`, in whose name the interpreter complains of them."""
+
+    __call__ = functools.partial  # unlike a function, it takes keys that are no strings
+
+    def __init__(self, callee: Any) -> None:
+        self.callee = callee
+        self.__module__ = getattr(callee, "__module__", "builtins")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.callee, name)
+
+    def __str__(self) -> str:
+        return str(self.callee)

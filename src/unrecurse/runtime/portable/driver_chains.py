@@ -10,18 +10,16 @@ from __future__ import annotations
 import sys
 import types
 
-from unrecurse.runtime.portable.driver_closing import close_above
 from unrecurse.runtime.portable.driver_errors import (
-    CALLS_SHOWN,
     HANDLER,
-    Trail,
     hidden,
+    passed_call,
     raising,
     while_handling,
 )
 from unrecurse.runtime.portable.driver_handlers import inheriting
 from unrecurse.runtime.portable.driver_levels import Ask, Level, Reyield, Reyields
-from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_spontaneous, refusal, run_steps
+from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_spontaneous, refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +35,7 @@ class Chain(Wrapper):
     A resumption ends when the level at depth `floor` does, and hides the handlers below it.
     """
 
-    __slots__ = ("depth", "floor", "item", "lent", "nested", "reyields", "throws", "trail")
+    __slots__ = ("depth", "floor", "item", "lent", "nested", "reyields", "throws")
     gi_code = None
 
     def __init__(self, steps: Any) -> None:
@@ -48,7 +46,6 @@ class Chain(Wrapper):
         self.item: Any = None
         self.reyields: Any = None
         self.throws: bool | None = None  # None outside `throw` and `close`
-        self.trail: Trail | None = None
 
     @property
     def gi_frame(self) -> Any:
@@ -146,19 +143,17 @@ class Chain(Wrapper):
     def fail(self, error: BaseException) -> Any:
         """End the innermost level with `error`, and give the reply for the one below."""
         if error.__cause__ is not None and is_spontaneous(error):
-            # This is the RuntimeError for a leaked StopIteration, and has to stay one.
+            # This is the RuntimeError for an escaped StopIteration, and has to stay one.
             error.__traceback__ = error.__cause__.__traceback__
-        trail = self.trail = self.trail or Trail()
-        if trail.follow(error, self.depth):
-            lowest, passed = max(self.floor, CALLS_SHOWN + 1), None
-            while self.depth > lowest:
+        if passed_call(error, self.depth):
+            passed = None
+            while self.depth > self.floor:
                 steps = self.inner.parent.steps
                 code = steps.gi_code if type(steps) is types.GeneratorType else steps.cr_code
                 if code is not passed and HANDLER in code.co_code:
                     break
                 passed = code
                 self.pop(parent_goes_on=False)
-            trail.depth = self.depth
         self.pop()
         return raising(error)
 
@@ -166,9 +161,3 @@ class Chain(Wrapper):
         """Prepare to resume the innermost level only, as CPython does during `throw`."""
         self.floor, self.item, self.throws = self.depth, item, throws
         return self
-
-    def close_now(self, target: Level) -> None:
-        """Close the levels inside `target`, in a run of the driver of their own."""
-        errors = run_steps(close_above(self, target), sys.maxsize)
-        if errors:
-            raise errors.pop()

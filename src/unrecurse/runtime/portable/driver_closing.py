@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import sys
 
+from unrecurse.runtime.portable.driver_chains import Chain
 from unrecurse.runtime.portable.driver_errors import hidden, raising
 from unrecurse.runtime.portable.driver_handlers import inheriting
 from unrecurse.runtime.portable.driver_levels import Level, Reyield
-from unrecurse.runtime.portable.driver_loop import MARKED_NAME, STEPS
+from unrecurse.runtime.portable.driver_loop import MARKED_NAME, STEPS, run_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
     from typing import Any
 
-    from unrecurse.runtime.portable.driver_chains import Chain
+
+class ClosableChain(Chain):
+    __slots__ = ()
+
+    def close_now(self, target: Level) -> None:
+        """Close the levels inside `target`, in a run of the driver of their own."""
+        errors = run_steps(close_above(self, target), sys.maxsize)
+        if errors:
+            raise errors.pop()
 
 
 def driven_exit(handled: BaseException | None) -> GeneratorExit:

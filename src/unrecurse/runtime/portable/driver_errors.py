@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import opcode
 import sys
+import types
+
+from unrecurse.runtime.portable.tracebacks import CALLS_SHOWN, is_exhausted, trim
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,11 +16,9 @@ if TYPE_CHECKING:
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
-# A traceback shows this many of the innermost pending calls, and as many of the outermost.
-CALLS_SHOWN = 40
 HIDDEN_CODE: set[int] = set()
-# Code without these bytes has no `try` or `with`, so an error can pass without resuming it.
-HANDLER = bytes([opcode.opmap["PUSH_EXC_INFO"], 0]) if sys.hexversion >= 0x030B0000 else b""
+# Code without these bytes has no `try` or `with`. Where the opcode is unknown, all code has them.
+HANDLER = bytes([opcode.opmap["PUSH_EXC_INFO"], 0]) if "PUSH_EXC_INFO" in opcode.opmap else b""
 # Not an assignment, which a frozen dataclass would refuse.
 SET_TRACEBACK = BaseException.with_traceback
 FINISHED = (None for _ in ())
@@ -36,30 +37,18 @@ def first_shown(entry: TracebackType | None) -> TracebackType | None:
     return entry
 
 
-class Trail:
-    """Follows an error from call to call, and keeps its traceback short."""
+def passed_call(error: BaseException, depth: int) -> bool:
+    """Tidy the traceback of an error that has ended the call at `depth`.
 
-    # Identities only, so that a caught error dies on time. The traceback is cut back to `kept_id`.
-    error_id = depth = height = kept_id = 0
-
-    def follow(self, error: Any, depth: int) -> bool:
-        """`error` has ended the call at `depth`. Tell if calls now begin to be left out."""
-        goes_on = self.error_id == id(error) and self.depth == depth + 1
-        self.depth = depth
-        if goes_on and self.kept_id and depth > CALLS_SHOWN:
-            entry = error.__traceback__
-            while entry is not None and id(entry) != self.kept_id:
-                entry = entry.tb_next
-            if entry is not None:
-                SET_TRACEBACK(error, entry)
-                return False
-        self.error_id, self.height = id(error), self.height + 1 if goes_on else 0
-        entry = first_shown(error.__traceback__)
-        if entry is not None:
-            entry.tb_next = first_shown(entry.tb_next)
-        SET_TRACEBACK(error, entry)
-        self.kept_id = id(entry) if min(self.height, depth - 1) >= CALLS_SHOWN else 0
-        return self.kept_id != 0
+    Tell whether the callers that have no handler may be dropped without being resumed.
+    """
+    entry = first_shown(error.__traceback__)
+    if entry is not None and first_shown(entry.tb_next) is not entry.tb_next:
+        # Assigning `tb_next` would walk the whole traceback.
+        rest = first_shown(entry.tb_next)
+        entry = types.TracebackType(rest, entry.tb_frame, entry.tb_lasti, entry.tb_lineno or 0)
+    SET_TRACEBACK(error, entry)
+    return is_exhausted(error) and not depth % CALLS_SHOWN and trim(error)
 
 
 @hidden

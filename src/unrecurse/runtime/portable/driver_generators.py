@@ -35,7 +35,7 @@ import types
 
 from unrecurse.runtime.portable.driver import COROUTINE, GENERATOR, Twin, driver, make_entry
 from unrecurse.runtime.portable.driver_chains import Chain
-from unrecurse.runtime.portable.driver_closing import close_above, throw_into
+from unrecurse.runtime.portable.driver_closing import ClosableChain, close_above, throw_into
 from unrecurse.runtime.portable.driver_errors import hidden
 from unrecurse.runtime.portable.driver_handlers import inheriting
 from unrecurse.runtime.portable.driver_levels import Level, Reyield
@@ -90,7 +90,7 @@ def driven(steps_function: Any, limit: int | None) -> Any:
     return entry
 
 
-class Outermost(Chain):
+class Outermost(ClosableChain):
     """The chain behind an entry, which has a run of the driver for each resumption."""
 
     __slots__ = ("errors", "limit")
@@ -152,7 +152,7 @@ def reyield_of(value: Any, error: BaseException | None = None) -> Reyield:
     return Reyield(iterating(value), error)
 
 
-class Loop(Chain):
+class Loop(ClosableChain):
     """The iterator of a `for` loop."""
 
     __slots__ = ("error",)

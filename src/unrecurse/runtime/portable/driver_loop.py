@@ -19,15 +19,15 @@ from types import GeneratorType
 
 from unrecurse.runtime.budget import look
 from unrecurse.runtime.portable.driver_errors import (
-    CALLS_SHOWN,
     HANDLER,
-    Trail,
     first_shown,
     hidden,
+    passed_call,
     raising,
     while_handling,
 )
 from unrecurse.runtime.portable.limits import first_look
+from unrecurse.runtime.portable.tracebacks import trim
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
     """Resume the innermost steps until there are none, and give the last reply."""
     values: list[Any] = []
     pending = stack.pending
-    give_value, trail, steps = values.pop, None, pending[-1]
+    give_value, steps = values.pop, pending[-1]
     reply: Any = faults or None
     while True:
         try:
@@ -164,8 +164,7 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
             del pending[-1]
         elif steps.gi_frame is None or reply is faults:
             del pending[-1], steps
-            trail = trail or Trail()
-            reply = unwind_stack(outcome, pending, trail)
+            reply = unwind_stack(outcome, pending)
         else:
             faults.append(outcome)
             reply = faults
@@ -175,18 +174,19 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
         steps = pending[-1]
 
 
-def unwind_stack(error: BaseException, pending: list[Any], trail: Trail) -> Any:
+def unwind_stack(error: BaseException, pending: list[Any]) -> Any:
     """The reply, once `error` has ended the call above `pending`."""
     cause = error.__cause__
     if cause is not None and isinstance(cause, StopIteration) and is_spontaneous(error):
         error = cause  # Python has turned it into a RuntimeError, as it left a generator.
-    if trail.follow(error, len(pending)):
+    if passed_call(error, len(pending)):
         passed = None
-        while len(pending) > CALLS_SHOWN:
+        while pending:
             code = pending[-1].gi_code
             if code is None or (code is not passed and HANDLER in code.co_code):
                 break
             passed = code
             del pending[-1]
-        trail.depth = len(pending)
+    if not pending:
+        trim(error)
     return raising(error)

@@ -4,25 +4,64 @@ from __future__ import annotations
 
 import sys
 
+from unrecurse.runtime.portable.tracebacks import outlive
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 
-def unwind(box: list[Any], stack: list[Any], tags: Any, own: Any, suspends: bool) -> bool:
+def pending_frames(stack: Any, widths: tuple[int, ...], mark: object) -> Iterator[tuple[int, int]]:
+    """The tag of each frame, innermost first, with the index just past that frame.
+
+    `widths` has each tag's number of items, or 0 for a tuple. A stack may be a mere count. Where
+    there is a `mark`, it stands for tag 1, and tag 0 is left out.
+    """
+    top = stack if type(stack) is int else len(stack)
+    while top > 0:
+        tag = 0
+        if mark:
+            tag = int(stack[top - 1] is mark)
+        elif len(widths) > 1:
+            tag = stack[top - 1] if widths[0] else stack[top - 1][-1]
+        if type(tag) is not int or not 0 <= tag < len(widths) or top < widths[tag]:
+            return  # an interrupt has come in the middle of a frame
+        yield tag, top
+        top -= widths[tag] or 1
+
+
+def drop_temporaries(stack: list[Any], widths: Any, lasting: Any, mark: object) -> None:
+    """As the current exception passes each frame, only the first `lasting[tag]` items stay."""
+    if type(sys.exc_info()[1]) is GeneratorExit:
+        return  # it leaves no traceback, so each level of a generator dies whole in its turn
+    for tag, top in pending_frames(stack, widths, mark):
+        if widths[tag]:
+            start = top - widths[tag] + lasting[tag]
+            stack[start:top] = (None,) * (top - start)
+        else:
+            stack[top - 1] = stack[top - 1][: lasting[tag]]
+
+
+def leave_to_traceback(*values: Any) -> None:
+    """When the traceback of the calling machine dies, so do these, last first."""
+    outlive(sys._getframe(1), values)
+
+
+def unwind(box: list[Any], stack: list[Any], tags: Any, lasting: Any, own: Any, kind: str) -> bool:
     """Box the current exception and drop the frames above the nearest with one of these tags.
 
-    If there is none, change nothing and say so.
+    If there is none, change nothing and say so. `own` has the variables of the call that failed,
+    and `kind` says "generator" or "coroutine" if it is one.
     """
     top = len(stack)
     while top and stack[top - 1][-1] not in tags:
         top -= 1
     if not top:
         return False
-    put_by(box, [*stack[top:], own])
+    put_by(box, [*(frame[: lasting[frame[-1]]] for frame in stack[top:]), own])
     del stack[top:]
-    if suspends and isinstance(box[1], StopIteration):
-        kind = "coroutine" if sys._getframe(1).f_code.co_flags & 0x80 else "generator"
+    if kind and isinstance(box[1], StopIteration):
         box[1] = stop_as_error(kind)
     return True
 

@@ -1,0 +1,50 @@
+"""Keeps a traceback short, while what its calls held still lives as long as it does.
+
+CPython frees the variables of the calls that an exception has passed when the traceback dies,
+innermost call first.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
+CALLS_SHOWN = 60  # the innermost of those that had no frame on the interpreter's stack
+RESUMABLE = 0x20 | 0x80  # the flags of a generator's code and a coroutine's
+
+
+def outlive(frame: FrameType, values: object) -> None:
+    """Have `values` die just after the variables of a frame that a traceback holds.
+
+    A frame frees its extra names last, on every version, whichever way it frees its own.
+    """
+    names = frame.f_locals
+    names["_ur_callers"] = values, names.get("_ur_callers")
+
+
+def is_exhausted(error: BaseException) -> bool:
+    """Whether the recursion had no end, so that speed and memory matter more than lifetimes."""
+    return type(error) is RecursionError or type(error) is MemoryError
+
+
+def trim(error: BaseException, shown: int = CALLS_SHOWN) -> bool:
+    """Cut a traceback down to its innermost entries, and tell whether it had more.
+
+    Unless the error `is_exhausted`, only a driver's calls are cut, and their frames stay alive.
+    """
+    first = ahead = error.__traceback__
+    for _ in range(shown):
+        ahead = ahead and ahead.tb_next
+    cut = []
+    while first and ahead:
+        if not is_exhausted(error):
+            if not ahead.tb_frame.f_code.co_flags & RESUMABLE:
+                break
+            cut.append(first.tb_frame)
+        first, ahead = first.tb_next, ahead.tb_next
+    if first and cut:
+        outlive(first.tb_frame, cut)
+    was_longer = first is not error.__traceback__
+    BaseException.with_traceback(error, first)
+    return was_longer
