@@ -18,8 +18,6 @@ from unrecurse.analysis.project.cycles import (
 )
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import Edge, Evidence, link
-from unrecurse.analysis.project.summarise import Summariser
-from unrecurse.check.memory import discard
 from unrecurse.check.paths import centre_of, shortest_path, way_round
 from unrecurse.check.places import Span, is_installed, place_of, text_at
 from unrecurse.check.report import (
@@ -34,8 +32,9 @@ from unrecurse.check.report import (
     Sign,
     Step,
 )
-from unrecurse.check.review import Review, review
-from unrecurse.check.survey import State, Survey, summarise
+from unrecurse.check.review import Review
+from unrecurse.check.reviews import RunAll, reviews_of
+from unrecurse.check.survey import State, Survey
 from unrecurse.rewrite.source import split_lines
 
 _HANDLER_REACH = 2_000  # functions searched for the cycle nearest to a handler
@@ -48,12 +47,11 @@ _TOO_LARGE = Review(Depth.UNKNOWN, None, Obstacle("it takes in too much of the p
 
 
 def examine(
-    files: Sequence[Survey], name_of: Callable[[Path], str], known: Container[str]
+    files: Sequence[Survey], name_of: Callable[[Path], str], known: Container[str], run_all: RunAll
 ) -> Report:
     """`name_of` gives a file's part of an id, and `known` has the ids in the baseline."""
     search = _Search(files, name_of, known)
-    findings = sorted(search.findings(), key=_rank)
-    discard(search.reopened.values())
+    findings = sorted(search.findings(run_all), key=_rank)
     return Report(findings, list(search.catches()), len(files), sum(file.lines for file in files))
 
 
@@ -75,14 +73,14 @@ class _Search:
         self.headers = [header for file in files for header in file.headers]
         self.taken: set[int] = set()  # functions that a finding has, or that a comment hides
         self._lines = cache(lambda path: split_lines(self.surveys[path].text))
-        self.reopened: dict[Path, Summariser] = {}
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, run_all: RunAll) -> Iterator[Finding]:
         edges = self._without_ignored(self._open_edges())
-        for cycle in likely_cycles(self.graph, edges):
-            functions = self.graph.functions_among(cycle)
-            if self._take(functions):
-                yield self._finding(cycle, functions, self._review(cycle, functions))
+        likely = likely_cycles(self.graph, edges)
+        cycles = [cycle for cycle in likely if self._take(self.graph.functions_among(cycle))]
+        reviews = reviews_of(cycles, self.graph, self.surveys, run_all)
+        for cycle, reviewed in zip(cycles, reviews, strict=True):
+            yield self._finding(cycle, self.graph.functions_among(cycle), reviewed)
         for cycle in cycles_in(edges):
             if functions := self._take(self.graph.functions_among(cycle)):
                 doubt = _TOO_LARGE if is_tangle(self.graph, cycle) else _ONLY_A_GUESS
@@ -119,18 +117,6 @@ class _Search:
                     if not is_tangle(self.graph, cycle):
                         self.taken.update(cycle)
         return edges
-
-    def _review(self, cycle: Edges, functions: list[int]) -> Review:
-        """A worker has reviewed the cycles within its file. The others need their files again."""
-        files = list(dict.fromkeys(self.graph.functions[node][0] for node in functions))
-        in_file = frozenset(node - self.graph.first_of[files[0]] for node in functions)
-        if len(files) == 1 and (done := self.surveys[files[0].path].reviews.get(in_file)):
-            return done
-        for path in (file.path for file in files if file.path not in self.reopened):
-            self.reopened[path] = summarise(path, self.surveys[path].text)
-        summarisers = {file.path: self.reopened[file.path] for file in files}
-        editable = not any(map(is_installed, summarisers))
-        return review(cycle, self.graph, summarisers, editable=editable)
 
     def _finding(self, cycle: Edges, functions: list[int], reviewed: Review) -> Finding:
         written = [node for node in functions if self.states[node] is State.PLAIN] or functions

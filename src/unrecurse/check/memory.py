@@ -23,3 +23,4 @@ def discard(files: Iterable[Summariser]) -> None:
     for file in files:
         for holder in (*file.module.scopes, file.module, file.flow, file.graph, file):
             vars(holder).clear()
+    gc.collect(0)

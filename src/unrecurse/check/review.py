@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, find_cycles
 from unrecurse.analysis.off_limits import made_coroutines, with_reserved_names
-from unrecurse.analysis.project.cycles import Edges
-from unrecurse.analysis.project.linking import Graph
-from unrecurse.analysis.project.sites import sites_on
+from unrecurse.analysis.project.sites import Link, sites_of
 from unrecurse.analysis.project.summarise import Summariser
 from unrecurse.check.depth import judge
-from unrecurse.check.places import Span, span_of
+from unrecurse.check.places import Span, is_installed, span_of
 from unrecurse.check.report import Depth, Obstacle
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.legality.placement import Placement
@@ -23,12 +21,11 @@ class Review(NamedTuple):
     obstacle: Obstacle | None
 
 
-def review(
-    edges: Edges, graph: Graph, files: Mapping[Path, Summariser], *, editable: bool
-) -> Review:
-    """Unless the files are `editable`, nobody will convert them."""
-    [cycle] = find_cycles(sites_on(edges, graph, files))
-    obstacle = _obstacle(cycle, files) if editable else None
+def review(links: list[Link], files: Mapping[Path, Summariser]) -> Review:
+    files = {link.caller[0]: files[link.caller[0]] for link in links}
+    [cycle] = find_cycles(sites_of(links, files))
+    # Nobody converts an installed package in place.
+    obstacle = None if any(map(is_installed, files)) else _obstacle(cycle, files)
     verdict = judge(cycle, {file.module.root: file.flow for file in files.values()})
     if verdict is None:
         return Review(Depth.UNKNOWN, None, obstacle)

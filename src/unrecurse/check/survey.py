@@ -1,7 +1,6 @@
 """Reads one file for `check`. This is the part that runs on every core."""
 
 import ast
-import gc
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -14,11 +13,12 @@ from unrecurse.analysis.decorators import DECORATOR
 from unrecurse.analysis.project.cycles import likely_cycles
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import link
+from unrecurse.analysis.project.sites import Link, links_of
 from unrecurse.analysis.project.summarise import Summariser
 from unrecurse.analysis.project.summary import Call, Callee, Summary
 from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.check.memory import discard, no_collections
-from unrecurse.check.places import TOP_OF_FILE, Span, is_installed, span_of
+from unrecurse.check.places import TOP_OF_FILE, Span, span_of
 from unrecurse.check.review import Review, review
 from unrecurse.rewrite.markers import Markers
 from unrecurse.rewrite.source import SourceError, parse, read_source, split_lines
@@ -66,13 +66,22 @@ def survey(path: Path, text: str) -> Survey:
     surveyor = _Surveyor(path, text)
     done = surveyor.survey()
     discard([surveyor.file])
-    gc.collect(0)
     return done
 
 
-def summarise(path: Path, text: str) -> Summariser:
-    """The same summary as the survey's, with the syntax that it stands for."""
-    return _Surveyor(path, text).file
+class Revisit(NamedTuple):
+    """Cycles that only linking has shown, and the text of their files."""
+
+    texts: dict[Path, str]
+    cycles: list[list[Link]]
+
+
+@no_collections()
+def revisit(job: Revisit) -> list[Review]:
+    files = {path: _Surveyor(path, text).file for path, text in job.texts.items()}
+    reviews = [review(links, files) for links in job.cycles]
+    discard(files.values())
+    return reviews
 
 
 class _Surveyor:
@@ -106,8 +115,7 @@ class _Surveyor:
         alone = replace(summary, classes=[], calls=within, handed_over=[], registered=[])
         graph, files = link(Project([alone])), {self.path: self.file}
         for cycle in likely_cycles(graph, dict(enumerate(graph.edges))):
-            reviewed = review(cycle, graph, files, editable=not is_installed(self.path))
-            yield frozenset(graph.functions_among(cycle)), reviewed
+            yield frozenset(cycle), review(links_of(cycle, graph), files)
 
     def _states(self) -> dict[Scope, State]:
         wrapped = set(self._wrapped_by_a_call())

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -15,8 +15,9 @@ from unrecurse.check.baseline import BaselineError, known_functions
 from unrecurse.check.findings import examine
 from unrecurse.check.memory import no_collections
 from unrecurse.check.report import Depth, Finding, Place, Report
+from unrecurse.check.review import Review
 from unrecurse.check.sarif import as_sarif
-from unrecurse.check.survey import Survey, survey_file
+from unrecurse.check.survey import Revisit, Survey, revisit, survey_file
 from unrecurse.cli import output
 from unrecurse.cli.files import SelectionError, name_in_project, nothing_in, python_files
 from unrecurse.rewrite.source import SourceError
@@ -76,7 +77,7 @@ def execute(args: argparse.Namespace) -> int:
     }
     name_of = cache(name_in_project)
     surveys = [result for result in results.values() if isinstance(result, Survey)]
-    report = _narrowed(examine(surveys, name_of, known), set(named), known)
+    report = _narrowed(examine(surveys, name_of, known, _revisit_all), set(named), known)
 
     if args.format == "text":
         _print_text(report)
@@ -94,6 +95,11 @@ def execute(args: argparse.Namespace) -> int:
     if errors:
         return output.EXIT_ERROR
     return output.EXIT_FINDINGS if report.findings else output.EXIT_CLEAN
+
+
+def _revisit_all(jobs: Sequence[Revisit]) -> list[list[Review]]:
+    size = sum(len(text) for job in jobs for text in job.texts.values())
+    return output.map_jobs(revisit, jobs, size, "Ranking", chunk=1)
 
 
 def _narrowed(report: Report, named: Container[Path], known: Container[str]) -> Report:

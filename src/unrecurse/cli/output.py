@@ -9,6 +9,7 @@ from typing import TextIO, TypeVar
 
 from unrecurse.rewrite.source import SourceError
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 EXIT_CLEAN = 0
@@ -82,19 +83,28 @@ def _place(path: str | Path, line: int | None, column: int | None) -> str:
 
 
 def map_files(job: Callable[[Path], Result], files: Sequence[Path], verb: str) -> list[Result]:
-    """Run `job` on each file, on all cores where that pays. The job and its results must pickle."""
-    workers = min(_cores(), len(files))
-    if workers < 2 or sum(map(_size, files)) < PARALLEL_BYTES:
-        return [job(file) for file in files]
+    return map_jobs(job, files, sum(map(_size, files)), verb, chunk=8)
+
+
+def map_jobs(
+    job: Callable[[Item], Result], items: Sequence[Item], size: int, verb: str, chunk: int
+) -> list[Result]:
+    """Run `job` on each item, on all cores if the `size` of their source makes that pay.
+
+    A worker takes up to `chunk` items at once. The job, the items and the results must pickle.
+    """
+    workers = min(_cores(), len(items))
+    if workers < 2 or size < PARALLEL_BYTES:
+        return [job(item) for item in items]
     from concurrent.futures import ProcessPoolExecutor
 
-    # Only the parent answers Ctrl-C, so that a worker finishes the file it is writing.
+    # Only the parent answers Ctrl-C, so that the workers print no tracebacks.
     pool = ProcessPoolExecutor(
         workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
     )
     try:
-        results = pool.map(job, files, chunksize=min(8, 1 + len(files) // (workers * 16)))
-        return list(_with_progress(results, len(files), verb))
+        results = pool.map(job, items, chunksize=min(chunk, 1 + len(items) // (workers * 16)))
+        return list(_with_progress(results, len(items), verb))
     finally:
         pool.shutdown(cancel_futures=True)
 

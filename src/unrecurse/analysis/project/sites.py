@@ -3,15 +3,24 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.flow import Target
 from unrecurse.analysis.project.cycles import Edges, likely_cycles
 from unrecurse.analysis.project.imports import Project
-from unrecurse.analysis.project.linking import Evidence, Graph, link
+from unrecurse.analysis.project.linking import Edge, Evidence, Graph, link
 from unrecurse.analysis.project.summarise import Summariser
 from unrecurse.analysis.scopes import Module, Scope, position
 from unrecurse.analysis.wrappers import callers_of, calls_through, closures_around
+
+
+class Link(NamedTuple):
+    """An edge that makes sense without its graph: a function is a file and an index there."""
+
+    caller: tuple[Path, int]
+    callee: tuple[Path, int]
+    edge: Edge
 
 
 def recursive_sites(modules: Mapping[Path, Module]) -> list[Site]:
@@ -23,29 +32,37 @@ def recursive_sites(modules: Mapping[Path, Module]) -> list[Site]:
     files = {path: Summariser(path, module) for path, module in modules.items()}
     graph = link(Project([file.summary for file in files.values()]))
     cycles = likely_cycles(graph, dict(enumerate(graph.edges)))
-    sites = _merged(site for cycle in cycles for site in sites_on(cycle, graph, files))
+    sites = _merged(site for cycle in cycles for site in sites_of(links_of(cycle, graph), files))
     order = {module.root: index for index, module in enumerate(modules.values())}
     return sorted(sites, key=lambda site: (order[site.caller.root], position(site.node)))
 
 
-def sites_on(cycle: Edges, graph: Graph, files: Mapping[Path, Summariser]) -> list[Site]:
-    """The calls that the edges of a cycle stand for. `files` need only hold those of the cycle."""
-    functions = {}
-    for node in graph.functions_among(cycle):
-        summary = graph.functions[node][0]
-        file = files[summary.path]
-        functions[node] = file, file.callers[node - graph.first_of[summary]]
+def links_of(cycle: Edges, graph: Graph) -> list[Link]:
+    """The best founded come first for each caller, and so will the targets of a site."""
+    files = {node: graph.functions[node][0] for node in graph.functions_among(cycle)}
+    places = {node: (file.path, node - graph.first_of[file]) for node, file in files.items()}
+    return [
+        Link(place, places[edge.target], edge)
+        for node, place in places.items()
+        for leaving in cycle[node]
+        for edge in graph.past_junction(leaving)
+        if edge.target in places
+    ]
+
+
+def sites_of(links: list[Link], files: Mapping[Path, Summariser]) -> list[Site]:
+    """The calls that the links of a cycle stand for. `files` need only hold those of the cycle."""
     sites: list[Site] = []
-    for node, (file, caller) in functions.items():
-        # Edges come the best founded first, and so do the targets of a site.
-        for edge in (e for each in cycle[node] for e in graph.past_junction(each)):
-            if edge.target in cycle:
-                kind = edge.call.kind if edge.call and not edge.implicit else "implicit"
-                target = Target(functions[edge.target][1], edge.bound)
-                certain = edge.evidence is Evidence.CERTAIN
-                calls = file.nodes_of[edge.call] if edge.call else [caller.node]
-                sites += (Site(call, caller, [target], kind, certain) for call in calls)
-    layers = {scope: closures_around(scope, file.graph) for file, scope in functions.values()}
+    layers: dict[Scope, list[list[Site]]] = {}
+    for (path, index), (callee_path, callee_index), edge in links:
+        file = files[path]
+        caller = file.callers[index]
+        if caller not in layers:
+            layers[caller] = closures_around(caller, file.graph)
+        kind = edge.call.kind if edge.call and not edge.implicit else "implicit"
+        target = Target(files[callee_path].callers[callee_index], edge.bound)
+        for call in file.nodes_of[edge.call] if edge.call else [caller.node]:
+            sites.append(Site(call, caller, [target], kind, edge.evidence is Evidence.CERTAIN))
     return _merged(_with_closures(sites, layers))
 
 
