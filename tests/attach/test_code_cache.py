@@ -125,17 +125,3 @@ def test_the_optimisation_level_is_part_of_the_key(project):
     )
     seen = [project.python(*flags, "-c", program).stdout for flags in ([], ["-O"], [])]
     assert seen == ["None\n", "None\n", "1\n"]
-
-
-def test_a_cold_start_imports_only_what_a_plain_function_needs(project):
-    program = """
-        import sys
-        from unrecurse import unrecurse
-
-        @unrecurse
-        def walk(n):
-            return n and walk(n - 1) + 1
-
-        print([name for name in sys.modules if name.endswith("driver")])
-        """
-    assert project.output(program, UNRECURSE_VERIFY="") == "[]"

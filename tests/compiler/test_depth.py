@@ -199,7 +199,8 @@ def test_the_limit_allows_as_many_levels_as_it_says(result, way, tmp_path):
 
 @pytest.mark.parametrize("way", ["decorator", "loop"])
 @pytest.mark.parametrize("start", [0, 0.5])
-def test_tail_calls_run_in_constant_space(start, way, tmp_path):
+def test_tail_calls_run_in_constant_space(start, way, tmp_path, monkeypatch):
+    monkeypatch.setenv("UNRECURSE_SHALLOW", "0")
     text = """
         @unrecurse
         def ping(n, total): return pong(n - 1, total + 1) if n else total

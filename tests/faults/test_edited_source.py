@@ -74,7 +74,7 @@ def test_a_file_name_that_is_a_pipe_is_not_read(project):
 
 
 def test_code_that_is_gone_is_not_kept(load):
-    code = weakref.ref(load("direct").walk.__wrapped__.__code__)
+    code = weakref.ref(load("direct").walk.__code__)
     gc.collect()
     assert code() is None
 

@@ -4,6 +4,9 @@ import pytest
 from faults.shapes import SHAPES
 
 ALL_RIGHT = str([3000] * len(SHAPES))
+# A cache stays the real one, which cloudpickle only sends by name.
+UNCACHED = [shape for shape in SHAPES if shape != "cached"]
+ALL_SENT = str([3000] * len(UNCACHED))
 
 # A function whose module cannot be imported is sent by value, like those of a script or notebook.
 BY_VALUE = f"""
@@ -13,7 +16,7 @@ BY_VALUE = f"""
             exec(compile(open(name).read(), name, "exec"), space)
             return space["run"]
 
-        runs = [script(shape) for shape in {[*SHAPES]}]
+        runs = [script(shape) for shape in {UNCACHED}]
 """
 
 
@@ -67,13 +70,13 @@ def test_cloudpickle_by_value(first_call, project):
     receiving = f"""
         import pathlib, pickle
 
-        paths = [pathlib.Path(f"{{number}}.pickle") for number in range({len(SHAPES)})]
+        paths = [pathlib.Path(f"{{number}}.pickle") for number in range({len(UNCACHED)})]
         runs = [pickle.loads(path.read_bytes()) for path in paths]
         print([run(3000) for run in runs])
         # Deeper than segments may go, so only the compiled form can do it.
         assert [run(600_000) for run in runs[:-1]] == [600_000] * (len(runs) - 1)
         """
-    assert project.output(receiving) == ALL_RIGHT
+    assert project.output(receiving) == ALL_SENT
 
 
 def test_a_local_dask_cluster(project):
@@ -90,4 +93,4 @@ def test_a_local_dask_cluster(project):
         """
     project.write("program.py", BY_VALUE + program)
     done = project.python("program.py")
-    assert done.stdout.strip() == ALL_RIGHT, done.stderr
+    assert done.stdout.strip() == ALL_SENT, done.stderr

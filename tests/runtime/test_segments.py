@@ -14,7 +14,7 @@ import greenlet
 import pytest
 
 from unrecurse.runtime import segments
-from unrecurse.runtime.gauge import current_stack
+from unrecurse.runtime.gauge import FRAMES_PER_CREDIT, current_stack
 from unrecurse.runtime.segments import any_depth
 
 DEEP = 3000
@@ -227,19 +227,19 @@ def test_a_loop_below_unchecked_recursion_stops_switching(limit, switches):
 
 
 def entry(levels, wait=int):
-    """Has the shape of a compiled function that is entered again from its deepest native call."""
-    if next(segments.gauge.entries, True) and segments.crowded():
+    """Has as many frames between one check and the next as the gauge allows for."""
+    if () not in segments.gauge.calls and segments.crowded():
         return segments.hop(entry, None, levels, wait)
     wait()
-    return native(24, levels, wait) + 1 if levels else 0
+    return unchecked(FRAMES_PER_CREDIT - 2, levels, wait) + 1 if levels else 0
 
 
-def native(frames, levels, wait):
-    return native(frames - 1, levels, wait) if frames else entry(levels - 1, wait)
+def unchecked(frames, levels, wait):
+    return unchecked(frames - 1, levels, wait) if frames else entry(levels - 1, wait)
 
 
 @pytest.mark.parametrize("recursion_limit", [200, 300, 1000, 100_000])
-def test_entries_leave_room_for_native_calls(limit, recursion_limit):
+def test_checks_leave_room_for_unchecked_calls(limit, recursion_limit):
     def job():
         for offset in range(30):
             limit(recursion_limit)

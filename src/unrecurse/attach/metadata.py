@@ -1,4 +1,4 @@
-"""What `functools.wraps` does, in a third of the time and without its import."""
+"""Gives one function the name, defaults, docstring and annotations of another."""
 
 from __future__ import annotations
 
@@ -6,20 +6,39 @@ import sys
 from types import FunctionType
 
 
-def copy_metadata(wrapper: FunctionType, function: FunctionType) -> None:
-    wrapper.__name__ = function.__name__
+def copy_signature(copy: FunctionType, function: FunctionType) -> None:
+    """All that a `def` gives a function apart from its code."""
     # Assigning to either, even None, stops the interpreter from specialising calls.
     if function.__defaults__:
-        wrapper.__defaults__ = function.__defaults__
+        copy.__defaults__ = function.__defaults__
     if function.__kwdefaults__:
-        wrapper.__kwdefaults__ = function.__kwdefaults__
-    wrapper.__qualname__ = function.__qualname__
-    wrapper.__module__ = function.__module__
-    wrapper.__doc__ = function.__doc__
-    if sys.version_info >= (3, 12):
-        wrapper.__type_params__ = function.__type_params__
-    if sys.version_info >= (3, 14) and function.__annotate__ is not None:
-        wrapper.__annotate__ = function.__annotate__
+        copy.__kwdefaults__ = function.__kwdefaults__
+    if sys.version_info >= (3, 12) and function.__type_params__:
+        copy.__type_params__ = function.__type_params__
+    if sys.version_info >= (3, 14):
+        if function.__annotate__ is not None:
+            copy.__annotate__ = function.__annotate__
     elif function.__annotations__:
-        wrapper.__annotations__ = function.__annotations__
-    wrapper.__dict__ = {**function.__dict__, "__wrapped__": function}
+        copy.__annotations__ = function.__annotations__
+
+
+def copy_metadata(copy: FunctionType, function: FunctionType) -> None:
+    """Also what other code may have changed since the `def`, short of the attributes."""
+    copy_signature(copy, function)
+    copy.__name__ = function.__name__
+    copy.__qualname__ = function.__qualname__
+    copy.__module__ = function.__module__
+    copy.__doc__ = function.__doc__
+    if sys.version_info >= (3, 14) and _has_evaluated_annotations(function):
+        copy.__annotations__ = function.__annotations__
+
+
+def _has_evaluated_annotations(function: FunctionType) -> bool:
+    """Whether other code may have edited them. To read them would evaluate them too early."""
+    if getattr(function, "__annotate__", None) is None:
+        return True
+    import gc
+
+    known = function.__globals__, function.__builtins__, function.__dict__, function.__kwdefaults__
+    dicts = (held for held in gc.get_referents(function) if type(held) is dict)
+    return any(id(held) not in map(id, known) for held in dicts)

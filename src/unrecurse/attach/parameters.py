@@ -2,8 +2,7 @@
 
 from types import CodeType
 
-CO_VARARGS = 0x04
-CO_VARKEYWORDS = 0x08
+from unrecurse.runtime.depth_check import CO_VARARGS, CO_VARKEYWORDS, given_away
 
 
 class Parameters:
@@ -25,16 +24,8 @@ class Parameters:
         return ", ".join([*words, *self.keywords, *(f"**{name}" for name in self.options)])
 
     def passed(self) -> str:
-        """`a, b, *rest, c=c, **options`"""
-        return ", ".join(prefix + name for prefix, name in self._arguments())
-
-    def handed_over(self) -> str:
-        """As `passed`, but clearing the variables, so that the callee's `del` can end a life."""
-        if not (arguments := self._arguments()):
-            return ""
-        *first, (prefix, last) = arguments
-        clear = ", ".join(f"{name} := None" for _, name in arguments)
-        return ", ".join([*map("".join, first), f"{prefix}({last}, {clear})[0]"])
+        """`a, b, *rest, c=c, **options`, clearing the variables so that the callee owns them."""
+        return given_away(self._arguments())
 
     def _arguments(self) -> list[tuple[str, str]]:
         return [

@@ -1,25 +1,27 @@
 """Tells which code object belongs to a function, in any compilation of its file."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType
 
-from unrecurse.analysis.scopes import Scope, position
+from unrecurse.analysis.scopes import Scope, definition, position
 
 Place = tuple[str, int]  # a qualified name and a first line, which only lambdas can share
 
 
 def place_of(scope: Scope) -> Place:
-    first = [*getattr(scope.node, "decorator_list", ()), scope.node][0]
-    return scope.qualname, vars(first)["lineno"]
+    node = definition(scope)
+    decorators = [] if isinstance(node, ast.Lambda) else node.decorator_list
+    return scope.qualname, (decorators[0] if decorators else node).lineno
 
 
 class Codes:
-    """All the code that a module's code holds."""
+    """All the code that a module's code holds. A shell compiles a module in several pieces."""
 
-    def __init__(self, module: CodeType):
+    def __init__(self, *pieces: CodeType):
         self._at: defaultdict[Place, list[CodeType]] = defaultdict(list)
-        pending = [module]
+        pending = list(pieces)
         while pending:
             for code in pending.pop().co_consts:
                 if type(code) is CodeType:
@@ -32,7 +34,8 @@ class Codes:
     def of_scope(self, scope: Scope) -> CodeType | None:
         found = self._at.get(place_of(scope), [])
         if scope.kind == "lambda":
-            end = vars(scope.node)["end_lineno"], vars(scope.node)["end_col_offset"]
+            node = definition(scope)
+            end = node.end_lineno or node.lineno, node.end_col_offset or 0
             found = [code for code in found if _may_lie_in(code, position(scope.node), end)]
         return found[0] if len(found) == 1 else None
 

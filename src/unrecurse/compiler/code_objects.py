@@ -1,8 +1,8 @@
-"""Compiles a unit's functions. All that is not local to them, or global, is a free variable.
+"""Compiles generated functions into *makers*: code that defines them, and gives them when called.
 
-They are defined by a *maker*, which is called for each decoration: the interpreter specialises
-calls only of functions that a `def` has made. Builtins and our helpers are constants, which cost
-less than cells and cannot be patched: strings stand for them until the code is linked.
+The interpreter specialises calls only of functions that a `def` has made, so the decorator calls a
+maker each time. A maker's free variables are those of its functions. Builtins and our helpers are
+constants, for which placeholders stand until `attach.linker` has done its work.
 """
 
 import __future__
@@ -10,17 +10,22 @@ import __future__
 import ast
 import functools
 import importlib
+from collections.abc import Iterable
 from types import CodeType
 
 from unrecurse.analysis.decorators import decorators
-from unrecurse.analysis.scopes import Scope
-from unrecurse.analysis.syntax import descendants
-from unrecurse.compiler.assembly import SEGMENTS, Function
-from unrecurse.compiler.decorate import CREDIT, ENTRY, Unit
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.syntax import descendants, path_of
+from unrecurse.compiler.assembly import Function
+from unrecurse.compiler.target import Target
 from unrecurse.emit.finish import finish
-from unrecurse.ir.syntax import load
+from unrecurse.ir.syntax import changed, copy, load
+from unrecurse.runtime import depth_check
 from unrecurse.runtime.portable import HELPER, PREFIX
 
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
+
+_TAKE_LINES = ("_ur_show_inlined", "_ur_show_pending")
 _HELPER_MODULES = (
     "budget",
     "portable.limits",
@@ -39,55 +44,87 @@ _HELPER_MODULES = (
 )
 
 
-def compile_maker(unit: Unit, functions: list[Function], max_depth: int, filename: str) -> CodeType:
-    """The code of a function that defines these, and gives the first."""
-    plan, member = unit.plan, unit.member
-    free = {ENTRY, *plan.symbols, *member.free}
-    if unit.kind != "driven" and functions[0] is not unit.front:
-        free.update(name for m in plan.members for name in m.free if name not in plan.captured(m))
-    outline = f"def _ur_cells():\n {' = '.join(sorted(free))} = None\n def _ur_maker(): pass"
-    owner = member.private_prefix
-    if owner:  # so that private names are mangled as before
-        outline = f"class {owner}:\n " + outline.replace("\n", "\n ")
-    wrapper = finish(ast.parse(outline).body[0], member.node)
-    maker = [node for node in descendants(wrapper) if isinstance(node, ast.FunctionDef)][-1]
-    maker.body = [_spelled(unit, function, max_depth) for function in functions]
-    maker.body.append(finish(ast.Return(load(functions[0].node.name)), member.node))
-    postpones = "__future__.annotations" in plan.module.imports.values()
-    flags = __future__.annotations.compiler_flag * postpones
-    code: CodeType = compile(ast.Module([wrapper], []), filename, "exec", flags, dont_inherit=True)
-    for _ in range(2 + bool(owner)):
-        code = next(inner for inner in code.co_consts if isinstance(inner, CodeType))
-    members = {function.node.name: function.member for function in functions}
-    constants = (
-        _named_as(c, members[c.co_name]) if isinstance(c, CodeType) else c for c in code.co_consts
-    )
-    return code.replace(co_consts=tuple(constants))
+class Maker:
+    def __init__(self, module: Module, filename: str, target: Target):
+        self.module = module
+        self.filename = filename
+        self.target = target
+        self.constants: set[str] = set()  # generated names that the door supplies
 
+    def of_member(
+        self, function: Function, written: CodeType, keeps_flags: bool = False
+    ) -> CodeType:
+        """For one function that has the very cells of the member as `written`."""
+        owner = function.member.private_prefix
+        maker = self._compiled([function], load(function.node.name), written.co_freevars, owner)
+        if not keeps_flags:
+            return maker
+        constants = (
+            each.replace(co_flags=written.co_flags) if isinstance(each, CodeType) else each
+            for each in maker.co_consts
+        )
+        return maker.replace(co_consts=tuple(constants))
 
-def _spelled(unit: Unit, function: Function, max_depth: int) -> ast.stmt:
-    module = unit.plan.module
+    def of_cycle(self, functions: Iterable[Function], result: ast.expr, free: set[str]) -> CodeType:
+        """For functions that stand outside any class, and may use these free variables."""
+        return self._compiled(list(functions), result, free, "")
 
-    own = {CREDIT, ENTRY, *unit.plan.symbols, *(other.node.name for other in unit.functions)}
+    def _compiled(
+        self, functions: list[Function], result: ast.expr, free: Iterable[str], owner: str
+    ) -> CodeType:
+        cells = " = ".join([*sorted(free), "None"])
+        outline = f"def _ur_cells():\n {cells}\n def _ur_maker(): pass"
+        if owner:  # so that private names are mangled as before
+            outline = f"class {owner}:\n " + outline.replace("\n", "\n ")
+        origin = functions[0].member.node if functions else self.module.functions[0].node
+        wrapper = finish(ast.parse(outline).body[0], origin)
+        maker = [node for node in descendants(wrapper) if isinstance(node, ast.FunctionDef)][-1]
+        maker.body = [*map(self._spelled, functions), finish(ast.Return(result), origin)]
+        postpones = "__future__.annotations" in self.module.imports.values()
+        flags = __future__.annotations.compiler_flag * postpones
+        tree = ast.Module([wrapper], [])
+        code: CodeType = compile(tree, self.filename, "exec", flags, dont_inherit=True)
+        for _ in range(2 + bool(owner)):
+            code = next(inner for inner in code.co_consts if isinstance(inner, CodeType))
+        members = {function.node.name: function.member for function in functions}
+        constants = (
+            _named_as(each, members[each.co_name]) if isinstance(each, CodeType) else each
+            for each in code.co_consts
+        )
+        return code.replace(co_consts=tuple(constants))
 
-    def builtin(name: str) -> ast.expr:
-        return _placeholder(f"builtins:{name}")
+    def _spelled(self, function: Function) -> ast.stmt:
+        member = function.member
+        node = finish(_with_shifts(function.node), member.node, _builtin, self._variable)
+        node.lineno = min([node.lineno, *(d.lineno for d, _ in decorators(self.module, member))])
+        return node
 
-    def variable(name: str) -> ast.expr | None:
-        if not name.startswith(PREFIX) or name in own:
-            return None
+    def _variable(self, name: str) -> ast.expr | None:
+        if name in self.constants:
+            return _placeholder(f"own:{name}")
         if name == PREFIX + "MAX_DEPTH":
-            return ast.Constant(max_depth)
-        source = _helper_source(name)
+            return ast.Constant(self.target.levels)
+        source = _helper_source(name) if name.startswith(PREFIX) else None
         return _placeholder(source) if source else None
 
-    node = finish(function.node, function.member.node, builtin, variable)
-    node.lineno = min([node.lineno, *(d.lineno for d, _ in decorators(module, function.member))])
-    return node
+
+def _with_shifts(node: Definition) -> Definition:
+    """Tell the helpers that are given line numbers how far the source has moved since."""
+    shift = [ast.keyword("shift", _placeholder("own:shift"))]
+    calls: dict[ast.AST, ast.AST] = {
+        call: changed(call, keywords=shift)
+        for call in descendants(node)
+        if isinstance(call, ast.Call) and path_of(call.func) in _TAKE_LINES
+    }
+    return copy(node, calls) if calls else node
+
+
+def _builtin(name: str) -> ast.expr:
+    return _placeholder(f"builtins:{name}")
 
 
 def _placeholder(source: str) -> ast.expr:
-    """CPython folds the choice away, but only after it would have warned about calling a string."""
+    """As `depth_check.placeholder`, but as a tree."""
     return ast.IfExp(ast.Constant(True), ast.Constant(HELPER + source), ast.Constant(None))
 
 
@@ -111,10 +148,8 @@ def _named_as(code: CodeType, member: Scope) -> CodeType:
 @functools.cache
 def _helper_source(name: str) -> str | None:
     """The module and attribute that a generated name stands for, if it is a helper."""
-    if name.startswith(SEGMENTS):
-        return f"segments:{PREFIX}{name.removeprefix(SEGMENTS)}"
     attribute = name.removeprefix(PREFIX)
     for module in (f"unrecurse.runtime.{module}" for module in _HELPER_MODULES):
         if attribute in vars(importlib.import_module(module)):
             return f"{module}:{attribute}"
-    return None
+    return f"check:{attribute}" if attribute in depth_check.HELPERS else None

@@ -1,79 +1,65 @@
-"""The functions that stand for one decorated member of a cycle.
+"""A cycle as code for the decorator.
 
-The *entry* runs the compiled cycle. Where it cannot be the function that the user sees, a *front*
-is: either one that only passes the call on, because the entry is linked later, or the body as
-written, which hands over to the entry once the stack is deep.
+Each member gets a *front*: code that takes the place of its own, with the same parameters and
+cells. A front runs the body as written. When its depth check finds the stack crowded, it asks its
+*door* (see `attach.decorator.door`) for the cycle's machine or driver, and hands the call over.
+
+A front holds compiled code itself only where that is faster from the first level on: for a
+generator that delegates to itself, and for a function that only computes on ints.
 """
 
 import ast
-from dataclasses import replace
-from itertools import takewhile
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import CodeType
 
+from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators, wrappers
-from unrecurse.analysis.off_limits import reserved_name
-from unrecurse.analysis.scopes import (
-    Module,
-    Scope,
-    definition,
-    inwards,
-    statements_of,
-    surroundings,
-)
-from unrecurse.analysis.syntax import COMPREHENSIONS
-from unrecurse.compiler.assembly import SEGMENTS, Assembly, Function
+from unrecurse.analysis.cycles import cyclic_components
+from unrecurse.analysis.decorators import DECORATOR, decorators, wrappers
+from unrecurse.analysis.scopes import Module, Scope, definition, statements_of, surroundings
+from unrecurse.analysis.syntax import docstring
+from unrecurse.compiler.assembly import Assembly, Function
+from unrecurse.compiler.code_objects import Maker
 from unrecurse.compiler.cycles import cycles_with_closures, without
-from unrecurse.compiler.native import count_inert, gains_nothing, has_costly_guards, native_body
+from unrecurse.compiler.driving import flattened, resuming
+from unrecurse.compiler.front import as_written, check_after, insert_check, parsed_at, quiet_cases
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
-from unrecurse.ir.syntax import (
-    LOAD,
-    bare_signature,
-    call,
-    changed,
-    define,
-    expression,
-    load,
-    placed,
-    statement,
-)
-from unrecurse.legality.introspection import reads_own_frame
-from unrecurse.lower.entries import finishing
+from unrecurse.emit.generator import steps
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import bare_signature, define, load, pack, placed
 from unrecurse.lower.plan import Plan
+from unrecurse.runtime import depth_check
 from unrecurse.runtime.portable import PREFIX
 
-ENTRY = PREFIX + "entry"
-CREDIT = PREFIX + "credit"
-_CHECK = f"""
-for {CREDIT} in {SEGMENTS}gauge.{{credit}}:
-    break
-else:
-    if {SEGMENTS}crowded():
-        return MOVED
-"""
-
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_DOOR = depth_check.placeholder("own:door")
+_CHECK_PARTNERS = f"if {_DOOR}.waiting: {_DOOR}.check_partners()\n"
 
 
-class Unit(NamedTuple):
-    plan: Plan
-    member: Scope
-    functions: list[Function]  # the entry comes first
-    front: Function
-    kind: str  # "direct": the entry needs no front. "written", or "driven": the entry is steps.
+@dataclass
+class Unit:
+    """Each code object is a maker, as `code_objects` describes."""
+
+    fronts: dict[Scope, CodeType] = field(default_factory=dict)
+    machine: CodeType | None = None  # gives a tuple with each member's entry
+    steps: dict[Scope, CodeType] = field(default_factory=dict)  # for the driver
+    on_ints: CodeType | None = None  # gives, by name, the functions that a front holds as constants
+    starts_compiled: bool = False
+    # The undecorated members that need a front too, or they could recurse past every check.
+    unchecked: list[Scope] = field(default_factory=list)
 
 
 def cycle_of(module: Module, cycles: list[Cycle], member: Scope) -> Cycle | None:
-    """The member's cycle, without the functions that no guard could recognise."""
+    """The member's cycle, without the functions that no guard could recognise or step into."""
     cycle = next((cycle for cycle in cycles if member in cycle.members), None)
     while cycle:
-        plan = Plan(module, cycle, trusting=False)
+        plan = Plan(module, cycle, trusting=False, is_exact=True)
         strangers = {
             other
             for other in cycle.members
             if wrappers(module, other)
-            or _cache_is_shut(plan, other)
+            or (plan.is_cached(other) and not plan.has_plain_cache(other))
             or (other is not member and _is_stray_closure(plan, other, member))
         }
         if not strangers:
@@ -83,139 +69,204 @@ def cycle_of(module: Module, cycles: list[Cycle], member: Scope) -> Cycle | None
     return cycle
 
 
-def _cache_is_shut(plan: Plan, member: Scope) -> bool:
-    origins = [origin for _, origin in decorators(plan.module, member)]
-    return plan.is_cached(member) and origins[-1] == DECORATOR
-
-
-def lends_its_cache(module: Module, member: Scope) -> bool:
-    """Whether another decorator gets the member's cache before ours does, and may keep it."""
-    inner_first = decorators(module, member)[::-1]
-    below = {node for node, _ in takewhile(lambda pair: pair[1] != DECORATOR, inner_first)}
-    return bool(cache_decorator(module, member) and below.intersection(wrappers(module, member)))
-
-
 def _is_stray_closure(plan: Plan, other: Scope, member: Scope) -> bool:
     is_decorated = DECORATOR in dict(decorators(plan.module, other)).values()
     is_elsewhere = surroundings(other)[0] not in surroundings(member)
     return is_elsewhere and not plan.is_nested(other) and not is_decorated
 
 
-def may_hold_its_check(module: Module, member: Scope) -> bool:
-    """Whether a function that is not compiled may be copied, with a depth check at its start."""
-    return (
-        not (member.is_generator or member.is_async or member.free.keys() - {"__class__"})
-        and bool(member.parent and member.parent.kind != "function")  # a copy holds itself
-        and all(inner.used.isdisjoint(("eval", "exec")) for inner in inwards(member))
-        and all(isinstance(inner.node, COMPREHENSIONS) for inner in inwards(member)[1:])
-        and not (wrappers(module, member) or cache_decorator(module, member))
-        and not any(map(reserved_name, inwards(member)))
-        and not reads_own_frame(module, member, ())
-    )
-
-
 class Decoration:
-    """`hop_limit` is the user's own `max_depth`, as segments have a lower default."""
+    """`codes` has the code as written of each member that is to get a front.
+
+    Where a debugger or a coverage tool `is_watching`, fronts keep the user's lines and variables.
+    """
 
     def __init__(
-        self, module: Module, cycle: Cycle, member: Scope, target: Target, hop_limit: int | None
+        self, module: Module, codes: Mapping[Scope, CodeType], target: Target, is_watching: bool
     ):
         self.module = module
-        self.cycle = cycle
-        self.member = member
+        self.codes = codes
         self.target = target
-        self.hop_limit = hop_limit
+        self.is_watching = is_watching
+        self.maker = Maker(module, next(iter(codes.values())).co_filename, target)
+        self.unit = Unit()
 
-    def as_machine(self, variants: Variants) -> Unit:
-        plan, member, assembly = variants.plan, self.member, Assembly(variants, self.target)
-        stays_written = has_costly_guards(assembly) or gains_nothing(assembly)
-        if stays_written:
-            assembly.target = replace(self.target, shallow=0)
-        entry = self._function("compiled", [])
+    def on_segments(self, is_checked: bool) -> Unit:
+        for member in self.codes:
+            body = statements_of(member) or [ast.Pass()]
+            self._add_front(member, self._checked(member, body) if is_checked else body)
+        return self.unit
 
-        def check(body: list[ast.stmt], takes_many: bool) -> list[ast.stmt]:
-            onward, credit = plan.symbol("function", member), "entries" if takes_many else "calls"
-            return self._checked(body, entry.node, onward, credit)
+    def in_driver(self, plan: Plan) -> Unit:
+        self.unit.unchecked = self._unchecked(plan)
+        for member, code in self.codes.items():
+            node, sites = flattened(plan, member)
+            assert not isinstance(node, ast.Lambda)
+            twin = self._function(member, "steps", steps(node, sites).body)  # type: ignore[type-var]
+            self.unit.steps[member] = self.maker.of_member(twin, code)
+            if self.target.starts_with_plain_calls:
+                body = self._checked(member, self._written(plan, member))
+            elif member.is_async or member.is_generator:
+                # To delegate would lose the value of `close()`.
+                started = f"{_DOOR}.chain({self._holders(member)})"
+                (call,) = parsed_at(depth_check.onward_call(code, started), node)
+                assert isinstance(call, ast.Expr)
+                body = self._checked(member, resuming(member, call.value))
+            else:
+                body = parsed_at(self._hand_over(member), node)
+            self._add_front(member, body)
+        return self.unit
 
-        entry.node.body = assembly.body(member) if stays_written else assembly.body(member, check)
-        for node, _ in assembly.functions.values():
-            if node.name == plan.machine and any(map(plan.is_closure, plan.members)):
-                self._add_check(node, load(node.name), "entries")
-        functions = [entry, *assembly.functions.values()]
-        if stays_written:
-            return Unit(
-                plan, member, functions, self._written(native_body(plan, member)), "written"
-            )
-        return Unit(plan, member, functions, self._forwarder(), "direct")
+    def in_machine(self, variants: Variants) -> Unit:
+        plan, assembly = variants.plan, Assembly(variants, self.target)
+        self.unit.unchecked = self._unchecked(plan)
+        entries: dict[Scope, Function] = {}
+        for member, code in self.codes.items():
+            body, passed = self._front_body(variants, member)
+            self._add_front(member, body)
+            entries[member] = assembly.entry(member, depth_check.parameters_of(code), passed)
+        if assembly.has_closures:
+            self._check_machine(assembly.functions[plan.machine])
+        names = [entries[m].node.name if m in entries else None for m in plan.members]
+        self.unit.machine = self.maker.of_cycle(
+            [*entries.values(), *assembly.functions.values()],
+            pack(load(name) if name else ast.Constant(None) for name in names),
+            {
+                *plan.symbols,
+                *(n for m in plan.members for n in m.free if n not in plan.captured(m)),
+            },
+        )
+        return self.unit
 
-    def as_generators(self) -> Unit:
-        from unrecurse.compiler.driving import flattened, resuming
-        from unrecurse.emit.generator import steps
-
-        plan = Plan(self.module, self.cycle, trusting=False)
-        node, sites = flattened(plan, self.member)
-        assert not isinstance(node, ast.Lambda)
-        twin = self._function("steps", steps(node, sites).body)  # type: ignore[type-var]
-        front = self._written()
+    def _front_body(self, variants: Variants, member: Scope) -> tuple[list[ast.stmt], int]:
+        """Also gives how many base cases it has tried when it hands over."""
+        plan, node, starts_plain = (
+            variants.plan,
+            definition(member),
+            self.target.starts_with_plain_calls,
+        )
+        itself = None if self.is_watching else self._itself(variants, member)
+        if itself and (member.is_generator or not starts_plain):
+            self.unit.starts_compiled = True
+            machine = Assembly(variants, self.target).whole_machine(member)
+            return self._checked(member, [*itself, *machine]), 0
+        # Only a machine's own closures can run in it, so it must make all of them.
+        if not starts_plain or any(map(plan.is_closure, plan.members)):
+            return parsed_at(self._hand_over(member), node), 0
+        heads: ir.Block = (
+            [] if self.is_watching else variants.general.heads.get(plan.name(member), [])
+        )
+        cases = quiet_cases(self.module, member, heads)
+        body, passed = check_after(cases, self._written(plan, member), self._check(member), node)
         if (
-            self.member.is_async or self.member.is_generator
-        ) and not self.target.starts_with_plain_calls:
-            # To delegate would lose the value of `close()`.
-            chain = self._call(expression("ENTRY.chain", ENTRY=ENTRY), front.node)
-            front.node.body[-1:] = resuming(self.member, chain)
-        return Unit(plan, self.member, [twin], front, "driven")
+            itself
+            and variants.special
+            and variants.special.assumed.bindings
+            and not member.is_async
+        ):
+            self.unit.starts_compiled = True
+            assembly = Assembly(variants, self.target)
+            body = [*itself, *assembly.on_ints(member), *body]
+            names = list(assembly.functions)
+            result = ast.Dict([*map(ast.Constant, names)], [*map(load, names)])
+            self.unit.on_ints = self.maker.of_cycle(assembly.functions.values(), result, set())
+            self.maker.constants.update(names)
+        return body, passed
 
-    def with_check_alone(self) -> Unit:
-        """For a function on no cycle that can be compiled. A wrapper would double each call."""
-        plan = Plan(self.module, self.cycle, trusting=False)
-        entry = self._function("checked", statements_of(self.member) or [ast.Pass()])
-        self._add_check(entry.node, plan.symbol("function", self.member), "calls")
-        return Unit(plan, self.member, [entry], self._forwarder(), "direct")
+    def _itself(self, variants: Variants, member: Scope) -> list[ast.stmt] | None:
+        """Code by which a front finds its own function, if its machine needs nothing else."""
+        plan = variants.plan
+        own = plan.symbol("function", member).id
+        parts = (part for stmt in variants.raw.statements() for part in stmt.parts)
+        if (
+            len(plan.members) > 1
+            or plan.symbols.keys() != {own}
+            or variants.general.only_enters(member)
+            or any(map(_reads_defaults, parts))
+        ):
+            return None
+        if "<locals>" not in member.qualname:
+            return parsed_at(f"{own} = {_DOOR}.own() or {_DOOR}.find_own()", definition(member))
+        # A variable that only this `def` assigns holds what the decorator has made.
+        home = member.free.get(member.name)
+        is_ours = [origin for _, origin in decorators(self.module, member)] == [DECORATOR]
+        if is_ours and home and home.bindings[member.name] == [member.node]:
+            return parsed_at(f"{own} = {member.name}", definition(member))
+        return None
 
-    def _forwarder(self) -> Function:
-        front = self._function("front", [])
-        front.node.body = [ast.Return(finishing(self.member, self._call(load(ENTRY), front.node)))]
-        return front
+    def _unchecked(self, plan: Plan) -> list[Scope]:
+        graph: dict[Scope, list[Scope]] = {
+            member: [] for member in self.codes if not is_declared_recursive(self.module, member)
+        }
+        for site in plan.sites:
+            if site.caller in graph:
+                graph[site.caller] += (target.function for target in site.targets)
+        chosen = breaking_cycles(graph)
+        return chosen if len(self.codes) > 1 else []
 
-    def _written(self, body: list[ast.stmt] | None = None) -> Function:
-        front = self._forwarder()
-        if self.target.starts_with_plain_calls:
-            front.node.body = body or statements_of(self.member)
-        self._add_check(front.node, load(ENTRY), "calls")
-        return front
+    def _written(self, plan: Plan, member: Scope) -> list[ast.stmt]:
+        return statements_of(member) if self.is_watching else as_written(plan, member)
 
-    def _function(self, name: str, body: list[ast.stmt]) -> Function:
-        node = definition(self.member)
-        made = define(PREFIX + name, bare_signature(node.args), body, self.member.is_async)
-        return Function(placed(made, node), self.member)
+    def _holders(self, member: Scope) -> str:
+        return depth_check.cell_holders(self.codes[member])
 
-    def _add_check(self, node: Definition, onward: ast.expr, credit: str) -> None:
-        node.body = self._checked(node.body, node, onward, credit)
+    def _hand_over(self, member: Scope) -> str:
+        onward = f"{_DOOR}.enter({self._holders(member)})"
+        return depth_check.continuation(self.codes[member], onward)
 
-    def _checked(
-        self, body: list[ast.stmt], node: Definition, onward: ast.expr, credit: str
-    ) -> list[ast.stmt]:
-        """A cycle may also pass through code that we cannot see, and come back in here.
+    def _check(self, member: Scope) -> str:
+        hand_over = self._hand_over(member)
+        if not self.target.shallow or not self.target.starts_with_plain_calls:
+            return depth_check.check(hand_over)
+        is_due = f"{_DOOR}.is_deeper_than({self.target.shallow})"
+        return f"if {is_due}:\n{depth_check.indent(hand_over)}{depth_check.check(hand_over)}"
 
-        `credit` names one of the gauge's two. A `for` spends it faster than `next` does.
-        """
-        limit, started = ast.Constant(self.hop_limit), self._call(onward, node)
-        if self.member.is_async or self.member.is_generator:
-            relay = SEGMENTS + ("await" if self.member.is_async else "relay")
-            moved = finishing(self.member, call(load(relay), [started, limit]))
-        else:
-            moved = changed(
-                started, func=load(SEGMENTS + "hop"), args=[onward, limit, *started.args]
-            )
-        check = statement(_CHECK.format(credit=credit), MOVED=moved)
-        free = count_inert(body)
-        return [*body[:free], check, *body[free:]]
+    def _checked(self, member: Scope, body: list[ast.stmt]) -> list[ast.stmt]:
+        return insert_check(body, self._check(member), definition(member))
 
-    def _call(self, function: ast.expr, caller: Definition) -> ast.Call:
-        """A call that passes on all the caller's parameters."""
-        given = caller.args
-        args: list[ast.expr] = [load(p.arg) for p in (*given.posonlyargs, *given.args)]
-        args += [ast.Starred(load(given.vararg.arg), LOAD)] if given.vararg else []
-        keywords = [ast.keyword(self.member.mangle(p.arg), load(p.arg)) for p in given.kwonlyargs]
-        keywords += [ast.keyword(None, load(given.kwarg.arg))] if given.kwarg else []
-        return ast.Call(function, args, keywords)
+    def _check_machine(self, machine: Function) -> None:
+        """The closures that a machine makes enter it directly, from any depth."""
+        node = machine.node
+        moved = depth_check.spelled(f"_ur_moved({{}}, {self.target.max_depth})").format(node.name)
+        arguments = depth_check.given_away([("", parameter.arg) for parameter in node.args.args])
+        call = f"{moved}({arguments})"
+        member = machine.member
+        result = "await" if member.is_async else "yield from" if member.is_generator else ""
+        node.body = insert_check(node.body, depth_check.check(f"return ({result} {call})\n"), node)
+
+    def _add_front(self, member: Scope, body: list[ast.stmt]) -> None:
+        node, code = definition(member), self.codes[member]
+        if set(self.unit.unchecked) - {member}:
+            body = insert_check(body, _CHECK_PARTNERS, node)
+        declarations = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
+        # Variables die in the order of their first mention, which compiled code must not change.
+        own = [name for name in code.co_varnames if name in member.bindings]
+        order = (
+            parsed_at(f"if 0: {' = '.join([*own, '0'])}", node) if self.unit.starts_compiled else []
+        )
+        rest = [s for s in body if s not in declarations]
+        front = self._function(member, "front", [*docstring(node), *declarations, *order, *rest])
+        self.unit.fronts[member] = self.maker.of_member(front, code, keeps_flags=True)
+
+    def _function(self, member: Scope, role: str, body: list[ast.stmt]) -> Function:
+        node = definition(member)
+        made = define(PREFIX + role, bare_signature(node.args), body, member.is_async)
+        return Function(placed(made, node), member)
+
+
+def _reads_defaults(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr in ("__defaults__", "__kwdefaults__")
+
+
+def breaking_cycles(graph: dict[Scope, list[Scope]]) -> list[Scope]:
+    """A few functions without which the graph has no cycle: the busiest of each, and again."""
+
+    def traffic(function: Scope, cycle: list[Scope]) -> tuple[bool, int]:
+        callers = sum(function in graph[other] for other in cycle)
+        return function in graph[function], callers * len(set(graph[function]))
+
+    chosen: list[Scope] = []
+    while cycles := cyclic_components(graph):
+        chosen += (max(cycle, key=lambda function: traffic(function, cycle)) for cycle in cycles)
+        graph = {function: callees for function, callees in graph.items() if function not in chosen}
+    return chosen

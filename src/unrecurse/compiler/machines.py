@@ -59,7 +59,10 @@ def entered(
     for procedure in pipeline.source.procedures.values():
         params = pack(map(store, given_params(pipeline, procedure)), STORE)
         unpack = ir.Do(statement("PARAMS = ARGUMENTS", PARAMS=params, ARGUMENTS=arguments))
-        arms.append([*[unpack] * bool(params.elts), *start(procedure)])
+        # The tuple must not keep an argument alive once the procedure has dropped it.
+        rebinds = not ir.touched(procedure.body).isdisjoint(procedure.params)
+        drop: ir.Block = [ir.Release((arguments,))] if rebinds else []
+        arms.append([*[unpack] * bool(params.elts), *drop, *start(procedure)])
     return switch(load(entry), arms)
 
 

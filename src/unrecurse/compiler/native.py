@@ -8,17 +8,12 @@ stack, and converted source by a list of credits that all threads share.
 import ast
 from itertools import takewhile
 
-from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.cycles import components, cyclic_components
-from unrecurse.analysis.scopes import Scope, statements_of
-from unrecurse.analysis.syntax import docstring
+from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.assembly import Assembly
-from unrecurse.compiler.shallow import may_inline
+from unrecurse.compiler.front import as_written
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir.syntax import changed, statement
-from unrecurse.legality.placement import Placement, ancestry
-from unrecurse.lower.plan import Plan
-from unrecurse.passes.machine.tail_calls import stacked_calls
 
 _COSTLY = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
 
@@ -35,31 +30,6 @@ def has_costly_guards(assembly: Assembly) -> bool:
     return _may_stay_native(assembly) and any(
         not stmt.usage.reads.isdisjoint(_COSTLY) for stmt in assembly.usual.folded.statements()
     )
-
-
-def gains_nothing(assembly: Assembly) -> bool:
-    """Whether a shallow path would make every call that the body as written makes."""
-    usual = assembly.usual
-    return (
-        _may_stay_native(assembly) and not may_inline(usual) and bool(stacked_calls(usual.simple))
-    )
-
-
-def native_body(plan: Plan, member: Scope) -> list[ast.stmt]:
-    """The body as written, but for loops in place of the generator expressions that recurse."""
-    placement = Placement(plan.module, member)
-
-    def is_generated(site: Site) -> bool:
-        around = ancestry(site.node, placement.parents)
-        return any(isinstance(parent, ast.GeneratorExp) for _, parent in around)
-
-    sites = [site for site in plan.sites if site.caller is member and is_generated(site)]
-    if not sites:
-        return statements_of(member)
-    from unrecurse.compiler.driving import flattened
-
-    node = flattened(Plan(plan.module, Cycle(plan.members, sites), plan.trusting), member)[0]
-    return list(vars(node)["body"][len(docstring(node)) :])
 
 
 def count_inert(body: list[ast.stmt]) -> int:
@@ -101,7 +71,7 @@ class NativeFirst:
         self.credit = statement("CREDIT = [None] * LEVELS", CREDIT=self._name, LEVELS=levels)
 
     def body(self, member: Scope) -> list[ast.stmt]:
-        written = native_body(self.plan, member)
+        written = as_written(self.plan, member)
         if member in self._free:
             return written
         if not isinstance(written[-1], ast.Return | ast.Raise):

@@ -231,6 +231,8 @@ class Pipeline:
         # The shallow path has no accumulators, so it makes more calls than the machine.
         calls = mark_tail_calls(program, False) if starts_plain else self.simple
         pays = has_many_leaves(calls) or (starts_plain and not descends_once(calls))
+        # The decorator's depth check stands after the base cases, so its machine starts there.
+        pays = pays or (starts_plain and self.target.has_runtime)
         if not (pays and self.needs_no_frames):
             return {}
         return {

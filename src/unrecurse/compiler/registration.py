@@ -30,7 +30,7 @@ _VALUES: dict[Role, str] = {
     "cached": "function",
     "cache": "function._ur_cache",
     "table": "function._ur_cache.table",
-    "rows": "function._ur_cache.rows",
+    "counts": "function._ur_cache.counts",
 }
 
 

@@ -1,8 +1,8 @@
-"""The shallow path: the first levels as native calls, which beat a push and a pop on CPython.
+"""The shallow path: private copies of a cycle's functions, which pass down a budget of levels.
 
 def _ur_f__shallow(x, budget):
     if not budget: return <the machine>(x)
-    <the body, a few levels inlined, calling _ur_f__shallow(..., budget - 1)>
+    <the body, calling _ur_f__shallow(..., budget - 1)>
 """
 
 import ast
@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from unrecurse.compiler.pipeline import Pipeline
+from unrecurse.compiler.target import Optimise
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import call, expression, load, placed
@@ -29,28 +30,18 @@ from unrecurse.passes.optimise.temporaries import forward_temporaries
 
 
 def may_inline(pipeline: Pipeline) -> bool:
-    """Not where an activation needs a frame of its own: for cells, or to be unbound in."""
-    folded = pipeline.folded
-    if not pipeline.needs_no_frames or not pipeline.runs_no_code:
-        return False
-    return not any(_needs_frame(stmt) for stmt in folded.statements())
-
-
-def _needs_frame(stmt: ir.Stmt) -> bool:
-    if isinstance(stmt, ir.Try | ir.With) and stmt.calls and stmt.at:
-        return True  # an exception would leave the callee's variables behind
-    return isinstance(stmt, ir.Do) and isinstance(stmt.node, ast.Import | ast.ImportFrom)
+    """Only where nothing can tell: the cycle runs no other code, and has no object to finalise."""
+    is_wanted = pipeline.target.optimise is Optimise.FOR_SPEED and pipeline.needs_no_frames
+    return is_wanted and bool(pipeline.assumed.bindings)
 
 
 class ShallowPath:
     """Every call tests its callee's base cases first, so the functions below start after them."""
 
-    def __init__(
-        self, pipeline: Pipeline, name: Callable[[Procedure], str], traced: bool, inlines: bool
-    ):
+    def __init__(self, pipeline: Pipeline, name: Callable[[Procedure], str], inlines: bool):
         self.name = name
-        self.traced = traced
-        self.inlines = inlines and may_inline(pipeline)
+        self.shows_calls = pipeline.target.has_runtime  # in tracebacks, though they are inlined
+        self.inlines = inlines
         self.heads = pipeline.heads
         program = return_after_cleanups(pipeline.folded.fork())
         self.values = values = pipeline.values_of(program)
@@ -67,7 +58,9 @@ class ShallowPath:
         """The body for the function that the user calls, after its base cases."""
         procedure = self.program.procedures[name]
         body = fold_block(procedure, self.values, procedure.body, self._past_heads(procedure))
-        return self._compact(procedure, self._native(procedure, body, ast.Constant(budget)))
+        return self._compact(
+            procedure, self._with_plain_calls(procedure, body, ast.Constant(budget))
+        )
 
     def inner(self, name: str, when_spent: ir.Block) -> ir.Block:
         procedure = self.program.procedures[name]
@@ -78,7 +71,7 @@ class ShallowPath:
             body = self._expansion.expanded(procedure, known, name in self._infallible)
         else:
             body = fold_block(procedure, self.values, procedure.body, known)
-        body = self._native(procedure, body, expression("BUDGET - 1", BUDGET=self.budget))
+        body = self._with_plain_calls(procedure, body, expression("BUDGET - 1", BUDGET=self.budget))
         spent = ir.If(load(self.budget), [], when_spent)
         return self._compact(procedure, [spent, *body])
 
@@ -102,11 +95,11 @@ class ShallowPath:
         return known
 
     def _marked(self, at_call: ir.Call, callee: Procedure, body: ir.Block) -> ir.Block:
-        is_seen = self.traced and callee.name not in self._infallible
+        is_seen = self.shows_calls and callee.name not in self._infallible
         return marked(at_call, callee, body) if is_seen else body
 
-    def _native(self, procedure: Procedure, body: ir.Block, budget: ast.expr) -> ir.Block:
-        def native(stmt: ir.Stmt) -> ir.Block | None:
+    def _with_plain_calls(self, procedure: Procedure, body: ir.Block, budget: ast.expr) -> ir.Block:
+        def plain(stmt: ir.Stmt) -> ir.Block | None:
             if not isinstance(stmt, ir.Call):
                 return None
             function = load(self.name(self.program.procedures[stmt.callee]))
@@ -114,7 +107,7 @@ class ShallowPath:
             done = ir.Let(stmt.target, made, stmt.at) if stmt.target else ir.Do(ast.Expr(made))
             return [done, ir.Release(stmt.releases)]
 
-        body = tidy_exits(rewrite(body, native))
+        body = tidy_exits(rewrite(body, plain))
         if self.inlines:
             body = without_moves(self.values, procedure, body)
         body = tidy_releases(body)

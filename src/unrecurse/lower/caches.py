@@ -28,15 +28,12 @@ def through_cache(
         builder.emit(ir.let(result, expression("CACHE.lookup(KEY)", **holes), call))
         on_miss, keep, on_hit = [], "CACHE.store(KEY, VALUE)", []
     else:
-        table = _table(builder, member, call, holes)
-        look_up = ir.let(result, expression(f"{table}.get(KEY, _ur_MISSING)", **holes), call)
+        holes.update(TABLE=plan.symbol("table", member), COUNTS=plan.symbol("counts", member))
+        holes["KEY"] = _key(builder, call)
+        look_up = ir.let(result, expression("TABLE.get(KEY, _ur_MISSING)", **holes), call)
         reword: ir.Block = [ir.Do(statement("_ur_reword_unhashable()")), ir.Do(ast.Raise())]
         builder.emit(ir.Try([look_up], [ir.Handler(expression("TypeError"), None, reword)]))
-        on_miss, keep, on_hit = (
-            ["CACHE.misses += 1.0"],
-            f"{table}[KEY] = VALUE",
-            ["CACHE.hits += 1.0"],
-        )
+        on_miss, keep, on_hit = ["COUNTS[1] += 1"], "TABLE[KEY] = VALUE", ["COUNTS[0] += 1"]
     with builder.nested() as miss:
         for template in on_miss:
             builder.do(template, call, **holes)
@@ -48,17 +45,11 @@ def through_cache(
     builder.emit(ir.If(expression("VALUE is _ur_MISSING", **holes), miss, hit, call))
 
 
-def _table(
-    builder: Builder, member: Scope, call: ast.Call, holes: dict[str, ast.expr | str]
-) -> str:
-    """The template for the dict that holds this call's entry, as `portable.caches` lays it out."""
-    if len(call.args) == 2:
-        holes.update(ROWS=builder.plan.symbol("rows", member), ROW=call.args[0], KEY=call.args[1])
-        return "ROWS[ROW]"
+def _key(builder: Builder, call: ast.Call) -> ast.Name:
+    """The key that `functools` makes of positional arguments."""
     key: ast.expr = pack(call.args)
     if len(call.args) == 1:
         key = expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
     named = builder.named(placed(key, call), "key")
     builder.names.held.add(named.id)  # it is read twice, and better not worked out twice
-    holes.update(TABLE=builder.plan.symbol("table", member), KEY=named)
-    return "TABLE"
+    return named

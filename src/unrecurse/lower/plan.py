@@ -26,9 +26,9 @@ from unrecurse.runtime.portable import PREFIX
 _BEFORE_ROLE = "__"
 
 # function: the member itself. closures: what recognises every function made from its `def`.
-# cached, cache, table, rows: its opened cache wrapper, that one's Cache, and the Cache's dicts.
+# cached, cache, table, counts: its cache wrapper, that one's Cache, and two of the Cache's fields.
 # variable: a variable of its class or of its type parameters.
-Role = Literal["function", "closures", "cached", "cache", "table", "rows", "variable"]
+Role = Literal["function", "closures", "cached", "cache", "table", "counts", "variable"]
 
 
 class Symbol(NamedTuple):

@@ -1,11 +1,11 @@
 """Tells when the stack is crowded, at a small fraction of the cost of looking on every call.
 
-    if next(gauge.calls, True) and crowded(): ...
+`gauge.calls` is an iterator of credits. Each depth check spends one, and the check that finds none
+calls `crowded`, which looks at the stack and draws more.
 
-Each call spends one credit, and the call that finds none looks at the stack and draws more. A
-segment fills a third of its room; the rest is for the calls between two looks and for code that
-has no checks. After a hop there is no credit, so looks cannot keep falling on leaves while the
-spine grows: once the spine is past the edge, the next call on it moves.
+A segment is crowded past its *edge*, a third of its room. The rest is for the calls between two
+looks, and for code that has no checks. A crowded stack gets no credit, so every check looks until
+the recursion has moved elsewhere. Otherwise the looks could all fall on leaves.
 """
 
 from __future__ import annotations
@@ -28,24 +28,22 @@ if TYPE_CHECKING:
     from unrecurse.runtime.scheduler import Scheduler
 
     Census = dict[int, int]  # live activations, by the id of their code
-    Credits = tuple[tuple[bool, ...], tuple[bool, ...]]  # for calls, and for entries
+    Credit = tuple[()]  # empty, so that `for () in ...` spends one and needs no variable
 
-# The frames that are set aside for each credit.
-FRAMES_PER_CALL = 12
-FRAMES_PER_ENTRY = 32  # a compiled function first recurses natively, up to 24 levels
+FRAMES_PER_CREDIT = 12  # how many frames may lie between one check and the next
 
 # A loop at the edge would hop on every turn, so after this many brief hops the edge gives way.
 PATIENCE = 16
 LOOKS_WHILE_GIVING_WAY = 8192
 
-NO_CREDIT: Iterator[bool] = iter(())
+NO_CREDIT: Iterator[Credit] = iter(())
 
 
 class Segment:
     """One stretch of a thread's stack. The first is the stack that the thread was born with."""
 
-    credits: Iterator[Credits]
-    shallow_credits: Iterator[Credits]
+    credits: Iterator[tuple[Credit, ...]]  # what each look may draw
+    shallow_credits: Iterator[tuple[Credit, ...]]  # the same, on a nearly empty stack
     greenlet: greenlet | None = None
     scheduler: Scheduler | None = None
     census: Census | None = None
@@ -65,9 +63,10 @@ class Segment:
         self.room = min(self.limit - self.base, MOST_ROOM)
         self.brief_hops = 0
         self.patience = PATIENCE
+        self.has_made_room = False
         self._set_edge(self.room // 3)
 
-    def replan(self) -> Credits:
+    def replan(self) -> tuple[Credit, ...]:
         self.plan()
         return next(self.credits)
 
@@ -82,68 +81,84 @@ class Segment:
         used = whole - room_left(whole)
         if self.edge <= used < whole * 7 // 8:
             self.room = min(whole, used + MOST_ROOM)
-            self._set_edge(used + min(whole, MOST_ROOM) // 32)
-            # The edge goes back after a while, or as soon as the stack is shallow again.
-            self.credits = islice(self.credits, LOOKS_WHILE_GIVING_WAY)
-            self.shallow_credits = iter(())
+            self._give_way(used + min(whole, MOST_ROOM) // 32)
+
+    def make_room(self) -> bool:
+        """Move the edge up, so that a machine and what it calls can run here. False if full."""
+        for edge in (self.room // 2, self.room * 5 // 8):
+            if edge > self.edge and not self._is_past(edge - self.room // 16):
+                self._give_way(edge)
+                self.has_made_room = True
+                return True
+        return False
+
+    def _give_way(self, edge: int) -> None:
+        """The edge goes back after a while, or as soon as the stack is shallow again."""
+        self._set_edge(edge)
+        self.credits = islice(self.credits, LOOKS_WHILE_GIVING_WAY)
+        self.shallow_credits = iter(())
 
     def _set_edge(self, edge: int) -> None:
         self.edge = max(edge, 8)
-        self.spare = min(max(self.room - self.edge, 0), MOST_ROOM)
         self.shallow = min(self.room, MOST_ROOM) // 10
         self.shallow_credits = self._credits(self.shallow)
         self.credits = self._credits(self.edge)
 
-    def _credits(self, depth: int) -> Iterator[Credits]:
+    def _credits(self, depth: int) -> Iterator[tuple[Credit, ...]]:
         frames = min(self.room - depth, MOST_ROOM) * 6 // 7
-        calls = (False,) * (frames // FRAMES_PER_CALL - 1)
-        entries = (False,) * (frames // FRAMES_PER_ENTRY - 1)
+        credit = ((),) * (frames // FRAMES_PER_CREDIT - 1)
         # Uneven, or threads that take turns could leave all the looks to one of them.
-        return cycle([(calls, entries), (calls[1:], entries[1:])])
+        return cycle((credit, credit[1:]))
 
-    def credit_if_not_crowded(self) -> Credits | None:
+    def _is_past(self, edge: int) -> bool:
+        return is_past(edge, min(max(self.room - edge, 0), MOST_ROOM))
+
+    def credit_if_not_crowded(self) -> tuple[Credit, ...] | None:
+        if self.has_made_room and not self._is_past(self.room // 3):
+            return self.replan()
         credit = next(self.credits, None) or self.replan()
-        return None if is_past(self.edge, self.spare) else credit
+        return None if self._is_past(self.edge) else credit
 
 
-class Credit:
-    __slots__ = ("calls", "entries")
-
-    def __init__(self) -> None:
-        self.calls = self.entries = NO_CREDIT
-
-
-class Gauge(Credit):
+class Gauge:
     """The credit that checks spend. Checked code holds it as a constant."""
 
-    __slots__ = ()
+    __slots__ = ("calls", "owner")
+
+    def __init__(self) -> None:
+        self.calls = NO_CREDIT
+        self.owner: ref[Stack] | None = None  # whose credit it is, while no threads compete
 
     def __reduce__(self) -> str:
         return "gauge"
 
 
-class Stack(Credit):
-    """A thread's segments, and its own credit for the times when threads cannot share."""
+class Stack:
+    """A thread's segments, and its own credit for the times when threads compete."""
 
-    __slots__ = ("__weakref__", "alive", "top")
+    __slots__ = ("__weakref__", "alive", "calls", "top")
 
     def __init__(self) -> None:
-        super().__init__()
+        self.calls = NO_CREDIT
         self.top = Segment()
         self.alive = ref(self, _rivals.discard)
         hash(self.alive)  # `discard` needs the hash, which a dead reference can only remember
 
-    def grant(self, calls: tuple[bool, ...], entries: tuple[bool, ...]) -> None:
-        self.calls = iter(calls)
-        self.entries = iter(entries)
+    def grant(self, calls: int) -> None:
+        """Let this many checks pass before the next look."""
+        self.calls = repeat((), calls)
+        self.publish()
+
+    def publish(self) -> None:
+        """Have the checks spend this thread's credit."""
         if other_threads():
             _rivals.add(self.alive)
         else:
             _rivals.clear()
         if len(_rivals) < 2:
-            gauge.calls, gauge.entries = self.calls, self.entries
+            gauge.calls, gauge.owner = self.calls, self.alive
         else:
-            gauge.calls, gauge.entries = _OWN_CALLS, _OWN_ENTRIES
+            gauge.calls, gauge.owner = _THREADS_OWN, None
 
 
 class _ThisThread(_local):
@@ -157,22 +172,19 @@ def current_stack() -> Stack:
     return this_thread.stack
 
 
-def _own(credit: str) -> Iterator[bool]:
-    """An iterator, all in C, that spends the credit of whichever thread asks."""
-    stacks = map(getattr, repeat(this_thread), repeat("stack"))
-    return map(next, map(getattr, stacks, repeat(credit), repeat(NO_CREDIT)))
-
-
-# Thread-local credit costs three times as much, so it is used only while threads compete.
 _rivals: set[ref[Stack]] = set()
 gauge = Gauge()
 this_thread = _ThisThread()
-_OWN_CALLS = _own("calls")
-_OWN_ENTRIES = _own("entries")
+# An iterator, all in C, that spends the credit of whichever thread asks. It costs three times as
+# much as shared credit, so it is used only while threads compete.
+_stacks = map(getattr, repeat(this_thread), repeat("stack"))
+_THREADS_OWN: Iterator[Credit] = map(
+    next, map(getattr, _stacks, repeat("calls"), repeat(NO_CREDIT))
+)
 
 
 def crowded() -> bool:
-    """Whether the caller should move to a new segment. If not, renew the credit."""
+    """Whether the caller's recursion should move elsewhere. If not, renew the credit."""
     stack = this_thread.stack or current_stack()
     segment = stack.top
     if segment.limit != getrecursionlimit():
@@ -180,20 +192,20 @@ def crowded() -> bool:
     try:
         _getframe(segment.shallow)
     except ValueError:
-        calls, entries = next(segment.shallow_credits, None) or segment.replan()
+        credit = next(segment.shallow_credits, None) or segment.replan()
     else:
-        if (credit := segment.credit_if_not_crowded()) is None:
+        if (found := segment.credit_if_not_crowded()) is None:
             return True
-        calls, entries = credit
-    if _rivals or other_threads():
-        stack.grant(calls, entries)
+        credit = found
+    if gauge.owner is stack.alive:
+        gauge.calls = iter(credit)
     else:
-        gauge.calls = iter(calls)
-        gauge.entries = iter(entries)
+        stack.calls = iter(credit)
+        stack.publish()
     return False
 
 
-def native_levels() -> int:
+def plain_levels() -> int:
     """How many more frames a shallow path may take. At 0 it hands over to its machine."""
     segment = (this_thread.stack or current_stack()).top
     if segment.limit != getrecursionlimit():

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _WHY_NOT = "; unrecurse could not continue on a new stack segment, because "
 # Where no switch is allowed each look costs a frame, and only serves to explain the error.
-_CREDIT_WITHOUT_SEGMENTS = (False,) * 100
-_GO_BETWEENS = ("unrecurse.runtime.delegation", "unrecurse.runtime.segments")
+_CREDIT_WITHOUT_SEGMENTS = 100
+_GO_BETWEENS = {f"unrecurse.runtime.{name}" for name in ("delegation", "depth_check", "segments")}
 
 
 def call_with_room(
@@ -30,7 +30,7 @@ def call_with_room(
     `max_depth` is the user's limit on activations of the caller, or None for the default.
     """
     stack = current_stack()
-    stack.grant(_CREDIT_WITHOUT_SEGMENTS, _CREDIT_WITHOUT_SEGMENTS)
+    stack.grant(_CREDIT_WITHOUT_SEGMENTS)
     refusal: str | None = None
     stays = max_depth is None and this_thread.is_large and not stack.top.outer
     if stays:

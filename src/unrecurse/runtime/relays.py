@@ -7,14 +7,13 @@ They are text because they must be the very body of a function with the user's s
 from __future__ import annotations
 
 import sys
-import types
 
 from unrecurse.runtime import segments
-from unrecurse.runtime.delegation import Relay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Awaitable, Iterator
+    from types import GeneratorType
     from typing import Any
 
 # Values pass through `_ur_box` so that no variable keeps them alive.
@@ -67,6 +66,14 @@ def pull(box: list[Iterator[Any]]) -> Iterator[Any]:
         _clear(box)
 
 
+def source(generator: GeneratorType[Any, Any, Any]) -> Iterator[Any]:
+    """What a stage of a pipeline should loop over, given the stage before it.
+
+    A pipeline that grows at the top, as a lazy sieve does, starts every stage on a shallow stack.
+    """
+    return pull([generator]) if generator.gi_suspended else generator
+
+
 def first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
     """Hide `inner` from the event loop, which would close it and its relay at the same time."""
     hooks = sys.get_asyncgen_hooks()
@@ -79,22 +86,3 @@ def first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
 
 def _leave_to_relay(_inner: AsyncGenerator[Any, Any]) -> None:
     pass
-
-
-def indent(text: str, levels: int = 1) -> str:
-    return "".join("    " * levels + line for line in text.splitlines(keepends=True))
-
-
-# The globals of the loops. Even builtins have a prefix, since a parameter could hide them.
-NAMES: dict[str, Any] = {
-    **{f"_ur_{name}": getattr(segments, name) for name in segments.__all__},
-    **{
-        f"_ur_{kind.__name__}": kind
-        for kind in (BaseException, RecursionError, StopAsyncIteration, StopIteration)
-    },
-    "_ur_relay": Relay,
-    "_ur_await": Relay,
-    "_ur_first_step": first_step,
-    "_ur_getframe": sys._getframe,
-    "_ur_coroutine": types.coroutine,
-}

@@ -1,18 +1,12 @@
-"""Stack segments: when the stack is crowded, a call continues on a fresh greenlet.
-
-Checked code starts with `if TEST: return _ur_hop(function, max_depth, *arguments)`, where
-`_ur_NAME` stands for NAME in this module.
-"""
+"""Stack segments: when the stack is crowded, a call continues on a fresh greenlet."""
 
 from __future__ import annotations
 
 import sys
-from builtins import next  # noqa: UP029 - exported, as a module may give the name another meaning
 from types import GeneratorType
 
-from unrecurse.runtime.gauge import crowded, gauge, native_levels
+from unrecurse.runtime.gauge import crowded, gauge
 from unrecurse.runtime.hopping import call_with_room
-from unrecurse.runtime.runaway import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,19 +15,6 @@ if TYPE_CHECKING:
 
     Parameters = ParamSpec("Parameters")
     Result = TypeVar("Result")
-
-__all__ = [
-    "CALL_TEST",
-    "any_depth",
-    "crowded",
-    "gauge",
-    "hop",
-    "native_levels",
-    "next",
-    "shorten",
-]
-
-CALL_TEST = "_ur_next(_ur_gauge.calls, True) and _ur_crowded()"
 
 
 def hop(
@@ -59,7 +40,7 @@ def any_depth(function: Callable[Parameters, Result]) -> Callable[Parameters, Re
     """Make a recursive function of our own stack-safe. It must not be a generator."""
 
     def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        if next(gauge.entries, True) and crowded():
+        if () not in gauge.calls and crowded():
             return hop(function, None, *args, **kwargs)
         return function(*args, **kwargs)
 

@@ -86,11 +86,11 @@ def call_on_new_segment(
     outer.outgrown = True
     try:
         stack.top = segment
-        stack.grant((), ())
+        stack.grant(0)
         result = _run_to_the_end(fresh, scheduler)
     finally:
         stack.top = outer
-        stack.grant((), ())
+        stack.grant(0)
         # A traceback holds this frame, and these may hold its exception.
         handled, args, kwargs = None, (), {}
         if not fresh:

@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 _HUGE_STACK = 100_000
 
 
-def show_inlined(line: int, callee: str) -> None:
+def show_inlined(line: int, callee: str, shift: int = 0) -> None:
     """The current exception comes from a copy of `callee` that stands for the call on this line."""
     error, entry = _current()
     if is_runaway(error) or isinstance(error, MemoryError):
         return
-    inner = _entry(entry.tb_frame, (callee, entry.tb_lineno or line), entry.tb_next, entry.tb_lasti)
-    BaseException.with_traceback(error, TracebackType(inner, entry.tb_frame, -1, line))
+    inner = _entry(entry.tb_frame, (callee, entry.tb_lineno or 0), entry.tb_next, entry.tb_lasti)
+    BaseException.with_traceback(error, TracebackType(inner, entry.tb_frame, -1, line + shift))
 
 
 def show_pending(
@@ -36,17 +36,22 @@ def show_pending(
     places: tuple[Place, ...],
     functions: tuple[tuple[int, int, str], ...],
     mark: object,
+    shift: int = 0,
 ) -> None:
-    """`places` has the call of each tag, and `functions` the first and last line of each name."""
+    """`places` has the call of each tag, and `functions` the first and last line of each name.
+
+    The source has moved down by `shift` lines since those were noted.
+    """
     error, entry = _current()
     if isinstance(error, MemoryError) and isinstance(stack, list) and len(stack) > _HUGE_STACK:
         stack.clear()  # the traceback would hold it, and leave no memory to handle the error with
     # An interrupt may strike an instruction that has no line.
     line, frame = entry.tb_lineno or entry.tb_frame.f_code.co_firstlineno, entry.tb_frame
-    name = next((name for first, last, name in functions if first <= line <= last), None)
+    name = next((name for first, last, name in functions if first <= line - shift <= last), None)
     head = _entry(frame, (name or frame.f_code.co_name, line), entry.tb_next, entry.tb_lasti)
     for tag, _ in islice(pending_frames(stack, widths, mark), CALLS_SHOWN):
-        head = _entry(frame, places[tag], head, -1)
+        caller, line = places[tag]
+        head = _entry(frame, (caller, line + shift), head, -1)
     BaseException.with_traceback(error, head)
 
 

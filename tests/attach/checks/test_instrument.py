@@ -6,8 +6,9 @@ import textwrap
 
 import pytest
 
-from unrecurse.attach.checks import checkpoint
 from unrecurse.attach.checks.instrument import Instrumenter
+from unrecurse.attach.linker import link
+from unrecurse.runtime.gauge import gauge
 
 DEEP = 3000
 
@@ -16,7 +17,7 @@ def load(source, checked=True):
     source = textwrap.dedent(source).encode()
     code = Instrumenter(source, "library.py").module() if checked else source
     names = {"__name__": __name__}
-    exec(checkpoint.link(code, "library.py") if checked else compile(code, "x", "exec"), names)
+    exec(link(code, "library.py") if checked else compile(code, "x", "exec"), names)
     return names
 
 
@@ -180,7 +181,7 @@ def test_functions_that_cannot_recur_are_left_alone():
     """)
     point = names["Point"]
     for function in (names["leaf"], names["above"], names["make"], point.__init__, point.x.fget):
-        assert checkpoint not in function.__code__.co_consts
+        assert gauge not in function.__code__.co_consts
 
 
 def test_a_tracer_sees_the_same_lines_and_locals():

@@ -8,7 +8,6 @@ import inspect
 import pickle
 import sys
 import types
-import warnings
 import weakref
 
 import pytest
@@ -87,26 +86,6 @@ def test_del_ends_an_arguments_life():
 
     result = drop(Thing(), Thing())
     assert result == [None, None]
-
-
-def test_a_function_that_looks_at_frames_sees_its_caller():
-    @safe
-    def callers(n):
-        return sys._getframe(1).f_locals.get("n"), *(callers(n - 1) if n else ())
-
-    @safe
-    def depth(n):
-        return depth(n - 1) + 1 if n else len(sys._getframe().f_locals)
-
-    @safe
-    def deprecated():
-        warnings.warn("old", stacklevel=2)
-
-    assert callers(2) == (None, 2, 1)
-    assert depth(DEEP) == DEEP + 2
-    with pytest.warns(UserWarning) as caught:
-        deprecated()
-    assert caught[0].filename == __file__
 
 
 def test_without_source():

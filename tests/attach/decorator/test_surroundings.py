@@ -246,3 +246,30 @@ def test_a_function_on_no_visible_cycle_takes_one_frame(tmp_path):
     for _ in range(DEEP):
         node = cls(node)
     assert node.size(extra=2) == DEEP + 3
+
+
+def test_a_function_that_looks_at_frames_sees_its_caller(tmp_path):
+    text = """
+        import sys, warnings
+
+        @unrecurse
+        def callers(n):
+            return sys._getframe(1).f_locals.get("n"), *(callers(n - 1) if n else ())
+
+        @unrecurse
+        def depth(n):
+            return depth(n - 1) + 1 if n else len(sys._getframe().f_locals)
+
+        @unrecurse
+        def deprecated():
+            yield warnings.warn("old", stacklevel=2)
+
+        also = unrecurse(lambda: warnings.warn("old", stacklevel=2))
+        """
+    module = load(text, "decorator", tmp_path)
+    assert module.callers(2) == (None, 2, 1)
+    assert module.depth(DEEP) == DEEP + 1
+    with pytest.warns(UserWarning) as caught:
+        next(module.deprecated())
+        module.also()
+    assert [warning.filename for warning in caught] == [__file__] * 2

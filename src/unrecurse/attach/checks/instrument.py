@@ -1,56 +1,34 @@
 """Adds the depth check to a module's functions, and changes nothing else about them.
 
-    def walk(node, *, log):            def walk(node, *, log):
-        ...                    ->          if <the stack is crowded>:
-                                               return hop(<this function>, None, node, log=log)
-                                           ...
-
 The check stands in the function itself: a wrapper would cost three times as much, and would show
 to code that looks at its caller's frame.
 """
 
 import ast
-import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
 from types import CodeType
-from typing import TypeVar
 
 from unrecurse.analysis.off_limits import reserved_name
-from unrecurse.analysis.scopes import Module, Scope, inwards
+from unrecurse.analysis.scopes import Module, Scope, definition, inwards
 from unrecurse.analysis.syntax import parameters
 from unrecurse.attach.checks.check_sites import functions_to_check, scopes_to_leave
-from unrecurse.attach.checks.checkpoint import GAUGE_PLACEHOLDER, PLACEHOLDER
-from unrecurse.attach.parameters import Parameters
+from unrecurse.attach.checks.script import ScriptCycles
 from unrecurse.attach.places import Codes, Place, place_of
 from unrecurse.attach.quiet import without_warnings
-from unrecurse.runtime import relays
+from unrecurse.compiler.front import insert_check, parsed_at
+from unrecurse.runtime import depth_check
+from unrecurse.runtime.depth_check import placeholder
 from unrecurse.runtime.segments import any_depth
 
-CHECKPOINT = repr(PLACEHOLDER)
-# `in` spends one credit, as `next` does, and needs no name that the module could have taken.
-TEST = f"False not in {GAUGE_PLACEHOLDER!r}.calls and {CHECKPOINT}.crowded()"
-
-# How each kind of function goes on elsewhere, by (is_async, is_generator).
-CONTINUATIONS = {
-    (False, False): "return _ur_hop({function}, {max_depth}, {arguments})\n",
-    (False, True): "return (yield from _ur_relay({function}({arguments}), {max_depth}))\n",
-    (True, False): "return await _ur_await({function}({arguments}), {max_depth})\n",
-    (True, True): "_ur_inner = {function}({arguments})\n_ur_max_depth = {max_depth}\n"
-    + relays.ASYNC_GENERATOR_LOOP.format(test=True),
-}
-
-STAGE_SOURCE = (
-    "{checkpoint}.source({name}) if {checkpoint}.type({name}) is {checkpoint}.GeneratorType"
-    " else {name}"
-)
+_PROTECT_GENERATED = placeholder("unrecurse.attach.checks.safety_net:protect_generated")
+_DECORATOR = "unrecurse.attach.decorator.decorator"
+_STAGE_SOURCE = "{source}({name}) if {type}({name}) is {generator} else {name}"
 
 DEEPEST_TREE = 300
 
-Tree = TypeVar("Tree", bound=ast.AST)
-
 
 class Instrumenter:
-    """Gives a file's code with checks, which needs `checkpoint.link` before it can run."""
+    """Gives a file's code with checks, which needs `attach.linker.link` before it can run."""
 
     def __init__(self, source: bytes | str, filename: str) -> None:
         self._source = source
@@ -60,10 +38,13 @@ class Instrumenter:
     def module(self) -> CodeType:
         return self._rewrite_what_fits(self._check_all)
 
-    def script(self) -> CodeType:
-        return self._rewrite(lambda module: self._check_all(module, True)) or self.module()
+    def script(self, checks: bool) -> CodeType:
+        """With the decorator on the cycles that can be seen, and other checks only if asked."""
+        if checks:
+            return self._rewrite(lambda module: self._check_all(module, True)) or self.module()
+        return self._rewrite(_compile_cycles) or self._plain
 
-    def functions(self, places: Container[Place], max_depth: int | None) -> CodeType:
+    def _functions(self, places: Container[Place], max_depth: int | None) -> CodeType:
         def check_these(module: Module) -> None:
             for function in module.functions:
                 if place_of(function) in places and (code := self._codes.of_scope(function)):
@@ -72,17 +53,17 @@ class Instrumenter:
         return self._rewrite_what_fits(check_these)
 
     def with_checks_inside(
-        self, holders: Iterable[CodeType], closures: list[Scope], max_depth: int | None
-    ) -> tuple[CodeType, ...]:
+        self, holder: CodeType, closures: list[Scope], max_depth: int | None
+    ) -> CodeType:
         """Put checks into these closures, in code that defines them just as the file does."""
         places = set(map(place_of, closures))
-        checked = Codes(self.functions(places, max_depth))
+        checked = Codes(self._functions(places, max_depth))
 
         def replacement(code: CodeType) -> CodeType | None:
             is_closure = (code.co_qualname, code.co_firstlineno) in places
             return checked.counterpart(code) if is_closure else None
 
-        return tuple(_graft(holder, replacement) for holder in holders)
+        return _graft(holder, replacement)
 
     def counterparts(self, checked: CodeType) -> dict[CodeType, CodeType]:
         """The code that should take the place of each function's, where that differs."""
@@ -119,86 +100,68 @@ class Instrumenter:
         chosen = functions_to_check(module)
         untouched = scopes_to_leave(module)
         if compile_cycles:
-            from unrecurse.attach.checks.script import ScriptCycles
-
             cycles = ScriptCycles(module, chosen, untouched)
             for function, position in cycles.to_decorate.items():
-                _decorate(function, position, "compile_cycle")
+                _decorate(function, position, placeholder(f"{_DECORATOR}:compile_or_check"))
             chosen |= cycles.members
             untouched |= cycles.compiled
         for scope in module.scopes:
             if scope in untouched:
                 continue
-            if scope.kind == "class" and vars(scope.node)["decorator_list"]:
-                _decorate(scope, 0, "protect_generated")
+            if isinstance(scope.node, ast.ClassDef) and scope.node.decorator_list:
+                _decorate(scope, 0, _PROTECT_GENERATED)
             if scope.kind == "function" and scope.is_generator:
                 _check_sources(scope)
             if scope in chosen and (code := self._codes.of_scope(scope)):
                 _add_check(scope, code, None)
 
 
-def _decorate(definition: Scope, position: int, member: str) -> None:
-    decorators = vars(definition.node)["decorator_list"]
+def _compile_cycles(module: Module) -> None:
+    cycles = ScriptCycles(module, set(), scopes_to_leave(module))
+    for function, position in cycles.to_decorate.items():
+        _decorate(function, position, placeholder(f"{_DECORATOR}:compile_or_leave"))
+
+
+def _decorate(scope: Scope, position: int, decorator: str) -> None:
+    node = scope.node
+    assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
     # The first decorator's line is the code's first line, which must not move.
-    first = [*decorators, definition.node][0]
-    decorators.insert(position, _expression(f"{CHECKPOINT}.{member}", first))
+    first = node.decorator_list[0] if node.decorator_list else node
+    node.decorator_list.insert(position, _expression(decorator, first))
 
 
 def _add_check(scope: Scope, code: CodeType, max_depth: int | None) -> None:
     if scope.is_async and scope.is_generator and any(map(reserved_name, inwards(scope))):
         return  # its loop has variables of its own
-    # In small groups, as all the cells of one lambda would take room in every frame.
-    free = code.co_freevars
-    cells = ", ".join(f"lambda: [{', '.join(free[at : at + 4])}]" for at in range(0, len(free), 4))
-    continuation = re.sub(
-        r"_ur_\w+", _from_checkpoint, CONTINUATIONS[scope.is_async, scope.is_generator]
-    ).format(
-        function=f"{CHECKPOINT}.caller({cells})",
-        arguments=Parameters(code).passed(),
-        max_depth=max_depth,
-    )
-    node = scope.node
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-        start = 0 if ast.get_docstring(node, clean=False) is None else 1
-        # A declaration has no line of its own for a tracer.
-        runs = (
-            each for each in node.body[start:] if not isinstance(each, ast.Global | ast.Nonlocal)
-        )
-        check = ast.parse(f"if {TEST}:\n{relays.indent(continuation)}")
-        node.body[start:start] = _placed(check, next(runs, node)).body
-    elif isinstance(node, ast.Lambda) and not scope.is_generator:
-        text = f"{continuation.removeprefix('return').strip()} if {TEST} else ..."
-        choice = _expression(text, node.body)
+    node, onward = definition(scope), depth_check.on_new_segment(code, max_depth)
+    if not isinstance(node, ast.Lambda):
+        check = depth_check.check(depth_check.continuation(code, onward))
+        node.body = insert_check(node.body, check, node)
+    elif not scope.is_generator:
+        test = depth_check.spelled(depth_check.TEST)
+        choice = _expression(f"{depth_check.onward_call(code, onward)} if {test} else 0", node.body)
         assert isinstance(choice, ast.IfExp)
         choice.orelse, node.body = node.body, choice
 
 
 def _check_sources(generator: Scope) -> None:
-    given = [parameter.arg for parameter in parameters(vars(generator.node)["args"])]
+    """A stage of a pipeline loops over the stage before it, which may be a long way down."""
+    given = [parameter.arg for parameter in parameters(definition(generator).args)]
     for loop in generator.nodes:
-        if isinstance(loop, ast.For) and getattr(loop.iter, "id", None) in given:
-            name = vars(loop.iter)["id"]
-            text = STAGE_SOURCE.format(name=name, checkpoint=CHECKPOINT)
+        if isinstance(loop, ast.For) and isinstance(loop.iter, ast.Name) and loop.iter.id in given:
+            text = _STAGE_SOURCE.format(
+                name=loop.iter.id,
+                source=placeholder("unrecurse.runtime.relays:source"),
+                type=placeholder("builtins:type"),
+                generator=placeholder("types:GeneratorType"),
+            )
             loop.iter = _expression(text, loop.iter)
 
 
-def _from_checkpoint(name: re.Match[str]) -> str:
-    return f"{CHECKPOINT}.NAMES[{name[0]!r}]" if name[0] in relays.NAMES else name[0]
-
-
-def _expression(text: str, at: ast.AST) -> ast.expr:
-    return _placed(ast.parse(text, mode="eval"), at).body
-
-
-def _placed(tree: Tree, at: ast.AST) -> Tree:
-    """Put new syntax on a line that would run next anyway, so that tracers see no new one."""
-    line, column = vars(at)["lineno"], vars(at)["col_offset"]
-    for node in ast.walk(tree):
-        if hasattr(node, "lineno"):  # Operators and contexts are shared with every other tree.
-            vars(node).update(
-                lineno=line, end_lineno=line, col_offset=column, end_col_offset=column
-            )
-    return tree
+def _expression(text: str, at: ast.expr | ast.stmt) -> ast.expr:
+    (statement,) = parsed_at(text, at)
+    assert isinstance(statement, ast.Expr)
+    return statement.value
 
 
 def _drop_deep_statements(tree: ast.Module) -> None:

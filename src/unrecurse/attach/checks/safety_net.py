@@ -1,4 +1,4 @@
-"""Wraps a function that is not compiled in a depth check, and needs no source to do so.
+"""Wraps a function in a depth check, and needs no source to do so.
 
 The wrapper has the function's own parameters. That makes it twice as fast as one that takes
 `*args, **kwargs`, and a generator still rejects bad arguments at the call.
@@ -9,12 +9,19 @@ from __future__ import annotations
 from types import CodeType, FunctionType
 
 from unrecurse.attach.code_table import CodeTable
+from unrecurse.attach.linker import link
 from unrecurse.attach.metadata import copy_metadata
 from unrecurse.attach.parameters import Parameters
-from unrecurse.runtime import relays
+from unrecurse.runtime import depth_check, relays
+from unrecurse.runtime.depth_check import (
+    CO_ASYNC_GENERATOR,
+    CO_COROUTINE,
+    CO_GENERATOR,
+    CO_ITERABLE_COROUTINE,
+    indent,
+)
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.runaway import MARK
-from unrecurse.runtime.segments import CALL_TEST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,24 +30,20 @@ if TYPE_CHECKING:
 
     Factory = Callable[[FunctionType, int | None], FunctionType]
 
-FILENAME = "<unrecurse>"  # of the wrappers
-
-CO_GENERATOR = 0x20
-CO_COROUTINE = 0x80
-CO_ITERABLE_COROUTINE = 0x100
-CO_ASYNC_GENERATOR = 0x200
+_FILENAME = "<unrecurse>"  # of the wrappers
+_GENERATED_METHODS = ("__eq__", "__hash__", "__repr__", "__lt__", "__le__", "__gt__", "__ge__")
 
 _FUNCTION = """\
 if {test}:
-    return _ur_hop(_ur_function, _ur_max_depth, {arguments})
-return _ur_function({handed_over})
+    return _ur_moved(_ur_function, _ur_max_depth)({passed})
+return _ur_function({passed})
 """
 _COROUTINE = """\
 if {test}:
-    return await _ur_await(_ur_function({handed_over}), _ur_max_depth)
-return await _ur_function({handed_over})
+    return await _ur_await(_ur_function({passed}), _ur_max_depth)
+return await _ur_function({passed})
 """
-_START = "_ur_inner = _ur_function({handed_over})\n"
+_START = "_ur_inner = _ur_function({passed})\n"
 # `types.coroutine`, above the decorator, has marked only the wrapper's code.
 _PASS_ON_MARK = f"""\
 if _ur_getframe().f_code.co_flags & {CO_ITERABLE_COROUTINE}:
@@ -54,7 +57,7 @@ _KINDS = {
 }
 _WRAPPER = """\
 def enclosing(_ur_function, _ur_max_depth):
-    {keyword} wrapper({parameters}):
+    {keyword} wrapper({{declared}}):
         try:
 {body}
         except _ur_RecursionError as _ur_error:
@@ -64,27 +67,48 @@ def enclosing(_ur_function, _ur_max_depth):
     return wrapper
 """
 
-# A function that uses one of these may look at its caller, and must not find a wrapper there.
-LOOKS_AT_FRAMES = frozenset(("_getframe", "_getframemodulename", "currentframe", "f_back", "warn"))
-
-_by_text: dict[str, CodeType] = {}
+_by_signature: dict[tuple[int, str], CodeType] = {}
 _factories = CodeTable()
 
 
-def protect(function: FunctionType, max_depth: int | None) -> Callable[..., Any]:
+def protect(function: FunctionType, max_depth: int | None) -> FunctionType:
     """`function` at any depth, up to `max_depth` levels or the default for segments."""
     code = function.__code__
-    factory: Factory = _factories.get(code) or _remember_factory(code)
+    factory: Factory | None = _factories.get(code)
+    if factory is None:
+        _factories.put(code, factory := _wrapper_factory(code))
     wrapper = factory(function, max_depth)
     copy_metadata(wrapper, function)
+    wrapper.__dict__ = {**function.__dict__, "__wrapped__": function}
     return wrapper
 
 
-def is_generated(method: FunctionType) -> bool:
+def protected_by(wrapper: FunctionType) -> FunctionType | None:
+    """The function inside one of these wrappers. `wraps` may have put another in `__wrapped__`."""
+    if wrapper.__code__.co_filename != _FILENAME or not wrapper.__closure__:
+        return None
+    function: FunctionType = wrapper.__closure__[0].cell_contents
+    return function
+
+
+def protect_generated(cls: Any) -> Any:
+    """Check the methods that `dataclasses` or `attrs` wrote for a class: they have no source."""
+    marks = {"__dataclass_fields__", "__attrs_attrs__"}
+    if isinstance(cls, type) and not marks.isdisjoint(vars(cls)):
+        for name in _GENERATED_METHODS:
+            method = vars(cls).get(name)
+            if type(method) is FunctionType and is_generated_repr(method):
+                protect_inside(method, None)
+            elif type(method) is FunctionType and _is_generated(method):
+                setattr(cls, name, protect(method, None))
+    return cls
+
+
+def _is_generated(method: FunctionType) -> bool:
     """Whether a library wrote it, or what it wraps. The wrappers made here do not count."""
     inner = getattr(method, "__wrapped__", method)
     return (
-        method.__globals__ is not relays.NAMES
+        not protected_by(method)
         and type(inner) is FunctionType
         and inner.__code__.co_filename.startswith("<")
     )
@@ -93,7 +117,7 @@ def is_generated(method: FunctionType) -> bool:
 def is_generated_repr(method: FunctionType) -> bool:
     """Whether `dataclasses` wrote this `__repr__`, and wrapped it to cope with cyclic data."""
     is_theirs = method.__globals__.get("__name__") in ("dataclasses", "reprlib")
-    return is_theirs and "__wrapped__" in vars(method) and is_generated(method)
+    return is_theirs and "__wrapped__" in vars(method) and _is_generated(method)
 
 
 def protect_inside(wrapper: FunctionType, max_depth: int | None) -> FunctionType:
@@ -105,46 +129,17 @@ def protect_inside(wrapper: FunctionType, max_depth: int | None) -> FunctionType
     return wrapper
 
 
-def _remember_factory(code: CodeType) -> Factory:
-    factory = _wrapper_factory(code)
-    if not LOOKS_AT_FRAMES.isdisjoint(code.co_names):
-        factory = _copy_factory(factory)
-    _factories.put(code, factory)
-    return factory
-
-
-def _copy_factory(without_source: Factory) -> Factory:
-    """Makes copies of a function with the check in their own body."""
-    from unrecurse.attach.checks.checked_code import function_code
-
-    codes: dict[int | None, CodeType | None] = {}
-
-    def copy(function: FunctionType, max_depth: int | None) -> FunctionType:
-        if max_depth not in codes:
-            codes[max_depth] = function_code(function.__code__, max_depth)
-        if (code := codes[max_depth]) is None:
-            return without_source(function, max_depth)
-        return FunctionType(code, function.__globals__, closure=function.__closure__)
-
-    return copy
-
-
 def _wrapper_factory(code: CodeType) -> Factory:
-    keyword, body = _KINDS[code.co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)]
     may_clash = any(name.startswith(PREFIX) for name in code.co_varnames)
     parameters = Parameters(_takes_anything.__code__ if may_clash else code)
-    body = body.format(
-        test=CALL_TEST, arguments=parameters.passed(), handed_over=parameters.handed_over()
-    )
-    text = _WRAPPER.format(
-        keyword=keyword,
-        mark=MARK,
-        parameters=parameters.declared(),
-        body=relays.indent(body, 3),
-    )
-    if text not in _by_text:
-        _by_text[text] = _only_function(compile(text, FILENAME, "exec"))
-    enclosing = _by_text[text]
+    key = code.co_flags & depth_check.KINDS, parameters.declared()
+    if key not in _by_signature:
+        keyword, body = _KINDS[key[0]]
+        body = indent(body.replace("{test}", depth_check.TEST), 3)
+        text = depth_check.spelled(_WRAPPER.format(keyword=keyword, mark=MARK, body=body))
+        text = text.format(declared=parameters.declared(), passed=parameters.passed())
+        _by_signature[key] = link(_only_function(compile(text, _FILENAME, "exec")), _FILENAME)
+    enclosing = _by_signature[key]
     shared = _only_function(enclosing)
     # A copy for each function: the interpreter specialises a call site for one callee.
     own = shared.replace(
@@ -153,7 +148,7 @@ def _wrapper_factory(code: CodeType) -> Factory:
         co_flags=shared.co_flags | code.co_flags & CO_ITERABLE_COROUTINE,
     )
     constants = tuple(own if each is shared else each for each in enclosing.co_consts)
-    return FunctionType(enclosing.replace(co_consts=constants), relays.NAMES)
+    return FunctionType(enclosing.replace(co_consts=constants), {})
 
 
 def _takes_anything(*args: Any, **kwargs: Any) -> None:

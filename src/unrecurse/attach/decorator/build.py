@@ -1,66 +1,237 @@
-"""Compiles a live function from its file's text. Only a cold cache imports this."""
+"""Compiles the cycle of a live function from its file's text. Only a cold cache imports this."""
 
+import ast
+import hashlib
+import marshal
 import sys
-from collections.abc import Callable
-from functools import partial
-from types import FunctionType
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from types import CodeType, FunctionType
 
+from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Scope, enclosing
+from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators
+from unrecurse.analysis.off_limits import reserved_name
+from unrecurse.analysis.scopes import Scope, definition, enclosing, inwards
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.attach.checks.safety_net import LOOKS_AT_FRAMES
+from unrecurse.attach.checks.instrument import Instrumenter
+from unrecurse.attach.decorator.blueprint import Blueprint, Member
 from unrecurse.attach.decorator.source_file import SourceFile, locate
-from unrecurse.attach.quiet import without_warnings
-from unrecurse.compiler.code_objects import compile_maker
-from unrecurse.compiler.decorate import (
-    Decoration,
-    Unit,
-    cycle_of,
-    lends_its_cache,
-    may_hold_its_check,
-)
+from unrecurse.attach.linker import link
+from unrecurse.attach.places import place_of
+from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
+from unrecurse.compiler.front import may_run_unseen, needs_no_check
 from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
 from unrecurse.compiler.target import Target
-from unrecurse.compiler.variants import Variants
-from unrecurse.runtime.portable import PREFIX
+from unrecurse.legality.patching import patched_names
+from unrecurse.lower.plan import Plan
 from unrecurse.runtime.stack_depth import room_left
 
 _AMPLE_ROOM = 500  # frames
+# A function that uses one of these may look at its caller, and must not find a wrapper there.
+_LOOKS_AT_FRAMES = frozenset(("_getframe", "_getframemodulename", "currentframe", "f_back", "warn"))
 
 
-class _Watched(Decoration):
-    """For a debugger or a coverage tool, which must meet the user's own lines and variables."""
+@dataclass
+class Job:
+    """The compilation that one function needs. The other members of its cycle need the same."""
 
-    def as_machine(self, variants: Variants) -> Unit:
-        return super().as_machine(variants)._replace(front=self._written(), kind="written")
+    file: SourceFile
+    member: Scope
+    cycle: Cycle | None
+    target: Target
+    is_watching: bool  # a debugger or a coverage tool
 
+    @property
+    def members(self) -> list[Scope]:
+        return self.cycle.members if self.cycle else [self.member]
 
-def build(
-    text: bytes | str, function: FunctionType, max_depth: int | None, tail: bool, is_watched: bool
-) -> Any:
-    """The data for `attach.decorator.link.Blueprint`, or None if the function only gets segments.
+    @property
+    def first_line(self) -> int:
+        return min(place_of(member)[1] for member in self.members)
 
-    Under `tail`, raises ValueError for a call that cannot be a jump. Raises RecursionError if the
-    caller has left too little of the stack to compile in.
-    """
-    target = Target("fast", max_depth, tail, has_runtime=True)
-    with without_warnings():  # the user has seen them, when the file was imported
+    @property
+    def number(self) -> int:
+        return self.members.index(self.member)
+
+    def fingerprint(self) -> bytes:
+        """All that the result depends on, apart from the line at which the cycle starts."""
+        module, top = self.file.module, self.first_line
+        facts: list[object] = [repr(self.target), self.is_watching, sorted(patched_names(module))]
+        for member in self.members:
+            code, scopes = self.file.code_of(member), inwards(member)
+            names = sorted({name for scope in scopes for name in scope.used})
+            facts += (
+                code and link(code, code.co_filename, shift=1 - top),
+                ast.dump(member.node),
+                [origin for _, origin in decorators(module, member)],
+                [module.origin(ast.Name(name), member) for name in names],
+                [
+                    (name, owner.qualname, len(owner.bindings.get(name, ())))
+                    for name, owner in member.free.items()
+                ],
+                [place_of(closure)[1] - top for closure in self.file.closures_to_check(member)],
+                [
+                    member in self._codes,
+                    needs_no_check(module, member),
+                    may_run_unseen(module, member),
+                ],
+                is_declared_recursive(module, member),
+                any(scope.kind == "class" for scope in scopes) and top,  # it knows its line
+            )
+        for site in self.cycle.sites if self.cycle else ():
+            assert isinstance(site.node, ast.expr | ast.stmt)
+            targets = [(self.members.index(to.function), to.bound) for to in site.targets]
+            facts.append(
+                (site.node.lineno - top, site.node.col_offset, site.kind, site.certain, targets)
+            )
+        content = marshal.dumps(facts, 2)  # later versions depend on reference counts
+        return hashlib.blake2b(content, digest_size=20).digest()
+
+    def run(self) -> Blueprint:
+        """Under `tail`, raises ValueError for a call that cannot be a jump."""
         try:
-            found = locate(text, function)
+            plan, unit = self._compiled()
+        except Unsupported as refusal:
+            raise _not_a_tail_call(self.file, self.member, refusal) from None
+        members = [self._described(member, unit) for member in self.members]
+        symbols = plan.symbols.items() if plan and unit.machine else ()
+        return Blueprint(
+            members=members,
+            machine=unit.machine,
+            symbols=tuple(
+                (name, role, self.members.index(owner), variable)
+                for name, (role, owner, variable) in symbols
+                if unit.machine and name in unit.machine.co_freevars
+            ),
+            on_ints=unit.on_ints,
+            unchecked=tuple(map(self.members.index, unit.unchecked)),
+            max_depth=self.target.max_depth,
+            starts_plain=self.target.starts_with_plain_calls,
+            starts_compiled=unit.starts_compiled,
+            needs_wrapper=not plan and self._needs_wrapper(),
+        )
+
+    @cached_property
+    def _codes(self) -> dict[Scope, CodeType]:
+        """The members that get a front: those that can be decorated, with their code."""
+        nested = {inner for member in self.members for inner in inwards(member)[1:]}
+        wanted = (
+            m
+            for m in self.members
+            if m is self.member or (m not in nested and m.kind == "function")
+        )
+        return {member: code for member in wanted if (code := self.file.code_of(member))}
+
+    def _decoration(self) -> Decoration:
+        return Decoration(self.file.module, self._codes, self.target, self.is_watching)
+
+    def _compiled(self) -> tuple[Plan | None, Unit]:
+        """The first way that Python can compile."""
+        try:
+            for plan, attempt in self._attempts():
+                try:
+                    return plan, attempt()
+                except Unsupported:
+                    if self.target.tail:
+                        raise
+                except SyntaxError:
+                    pass  # the loops nest deeper than Python allows
+                except RecursionError:
+                    _blame_the_source()
         except RecursionError:
             _blame_the_source()
-            return None
-        if found is None:
-            return None
-        file, member = found
+        return None, self._on_segments()
+
+    def _attempts(self) -> Iterator[tuple[Plan, Callable[[], Unit]]]:
+        if not self.cycle:
+            return
+        module, cycle = self.file.module, self.cycle
+        strategy = choose_strategy(module, cycle, self.target, self._codes)
+        if isinstance(strategy, AsWritten):
+            return
+        plan = Plan(module, cycle, trusting=False, is_exact=True)
+        attempts = []
+        if isinstance(strategy, InMachine):
+            variants = strategy.variants
+            attempts.append((variants.plan, lambda: self._decoration().in_machine(variants)))
+        if not any(map(plan.is_cached, cycle.members)):  # the driver cannot step through a cache
+            attempts.append((plan, lambda: self._decoration().in_driver(plan)))
+        # The driver keeps the body as written at every depth, which is what a debugger wants.
+        yield from attempts[::-1] if self.is_watching and len(cycle.members) == 1 else attempts
+
+    def _on_segments(self) -> Unit:
+        if self.cycle or not self._needs_wrapper():
+            is_safe = not self.cycle and needs_no_check(self.file.module, self.member)
+            return Unit() if is_safe else self._decoration().on_segments(is_checked=True)
+        has_closures = self.file.closures_to_check(self.member) and not self._has_reserved_name()
+        return self._decoration().on_segments(is_checked=False) if has_closures else Unit()
+
+    def _needs_wrapper(self) -> bool:
+        """A chain of generators may be made on a shallow stack, so each step needs a check."""
+        member = self.member
+        suspends = (member.is_generator or member.is_async) and not self.cycle
+        return self._has_reserved_name() or (
+            suspends and _LOOKS_AT_FRAMES.isdisjoint(self._codes[member].co_names)
+        )
+
+    def _has_reserved_name(self) -> bool:
+        return any(map(reserved_name, inwards(self.member)))
+
+    def _described(self, member: Scope, unit: Unit) -> Member:
+        module, given = self.file.module, definition(member).args
+        origins = [origin for _, origin in decorators(module, member)]
+        keywords = zip(given.kwonlyargs, given.kw_defaults, strict=True)
+        is_made_by_the_machine = member not in self._codes and enclosing(member) in self.members
+        return Member(
+            written=None if is_made_by_the_machine else self.file.code_of(member),
+            path=_path(member),
+            front=self._with_checked_closures(member, unit.fronts.get(member)),
+            steps=self._with_checked_closures(member, unit.steps.get(member)),
+            defaults=(len(given.defaults), tuple(member.mangle(p.arg) for p, d in keywords if d)),
+            is_cached=cache_decorator(module, member) is not None,
+            is_innermost=origins[-1:] == [DECORATOR],
+            has_other_decorators=DECORATOR in origins[:-1],
+        )
+
+    def _with_checked_closures(self, member: Scope, maker: CodeType | None) -> CodeType | None:
+        """The continuations and helpers that plain code makes run as written, on segments."""
+        closures = self.file.closures_to_check(member)
+        if not maker or not closures:
+            return maker
         try:
-            return _build(file, member, target, max_depth, is_watched)
-        except Unsupported as refusal:
-            place = f"{file.filename}:{vars(refusal.node)['lineno']}"
-            raise ValueError(
-                f"{place}: `{member.name}` has tail=True, but {refusal.reason}"
-            ) from None
+            tool = Instrumenter(self.file.text, self.file.filename)
+        except SyntaxError:
+            return maker  # a notebook's cell that awaits at its top level
+        return tool.with_checks_inside(maker, closures, self.target.max_depth)
+
+
+def job_for(
+    text: bytes | str,
+    function: FunctionType,
+    code: CodeType,
+    max_depth: int | None,
+    tail: bool,
+    is_watching: bool,
+) -> Job | None:
+    """None if `text` is not the source of `code`, which is the function's code as written."""
+    try:
+        found = locate(text, code, function.__globals__)
+    except RecursionError:
+        _blame_the_source()
+        return None
+    if found is None:
+        return None
+    file, member = found
+    target = Target("fast", max_depth, tail, has_runtime=True)
+    cycles, refusals = file.cycles
+    for refusal in refusals if target.tail else ():
+        if refusal.node is member.node or refusal.node in member.nodes:
+            raise _not_a_tail_call(file, member, refusal)
+    cycle = cycle_of(file.module, cycles, member) if member.kind == "function" else None
+    is_watching = is_watching and not target.tail and target.shallow is None
+    return Job(file, member, cycle, target, is_watching)
 
 
 def _blame_the_source() -> None:
@@ -69,113 +240,9 @@ def _blame_the_source() -> None:
         raise
 
 
-def _build(
-    file: SourceFile, member: Scope, target: Target, hop_limit: int | None, is_watched: bool
-) -> Any:
-    cycles, refusals = file.cycles
-    if target.tail:
-        for refusal in refusals:
-            if refusal.node is member.node or refusal.node in member.nodes:
-                raise refusal
-    if lends_its_cache(file.module, member):
-        return None  # that cache holds the code as written
-    cycle = cycle_of(file.module, cycles, member)
-    data = cycle and _compiled(file, cycle, member, target, hop_limit, is_watched)
-    if not cycle and may_hold_its_check(file.module, member):
-        alone = Decoration(file.module, Cycle([member], []), member, target, hop_limit)
-        data = _described(file, alone.with_check_alone(), target)
-    if data and data["kind"] != "driven":
-        return data
-    return _with_checked_closures(file, member, data, hop_limit)
-
-
-def _compiled(
-    file: SourceFile,
-    cycle: Cycle,
-    member: Scope,
-    target: Target,
-    hop_limit: int | None,
-    is_watched: bool,
-) -> dict[str, Any] | None:
-    is_watched = is_watched and not target.tail and target.shallow is None
-    kind = _Watched if is_watched else Decoration
-    decoration = kind(file.module, cycle, member, target, hop_limit)
-    try:
-        strategy = choose_strategy(file.module, cycle, target, [member])
-    except RecursionError:
-        _blame_the_source()
-        return None
-    if isinstance(strategy, AsWritten):
-        return None
-    attempts: list[Callable[[], Unit]] = [decoration.as_generators]
-    if isinstance(strategy, InMachine):
-        attempts.insert(0, partial(decoration.as_machine, strategy.variants))
-    if is_watched and len(cycle.members) == 1:
-        attempts.reverse()  # the driver keeps the body as written at every depth
-    for attempt in attempts:
-        try:
-            return _described(file, attempt(), target)
-        except Unsupported:
-            if target.tail:
-                raise
-        except SyntaxError:
-            pass  # the loops nest deeper than Python allows
-        except RecursionError:
-            _blame_the_source()
-    return None
-
-
-def _with_checked_closures(
-    file: SourceFile, member: Scope, data: dict[str, Any] | None, hop_limit: int | None
-) -> dict[str, Any] | None:
-    """With no machine, the continuations and helpers that a function makes run as written."""
-    closures = file.closures_to_check(member)
-    code = file.code_of(member)
-    assert code
-    # One that looks at frames gets a check in its own body, which needs the code as written.
-    if not closures or not (data or LOOKS_AT_FRAMES.isdisjoint(code.co_names)):
-        return data
-    from unrecurse.attach.checks.instrument import Instrumenter
-
-    try:
-        tool = Instrumenter(file.text, file.filename)
-    except SyntaxError:
-        return data  # a notebook's cell that awaits at its top level
-    data = data or {"kind": "segments", "codes": (code,)}
-    codes = tool.with_checks_inside(data["codes"], closures, hop_limit)
-    return data | {"codes": codes, "has_checks": True}
-
-
-def _described(file: SourceFile, unit: Unit, target: Target) -> dict[str, Any]:
-    plan, member = unit.plan, unit.member
-    makers = [
-        compile_maker(unit, part, target.levels, file.filename)
-        for part in (unit.functions, [unit.front])
-    ]
-    members = [member, *(m for m in plan.members if m is not member and unit.kind != "driven")]
-    free = {name for code in makers for name in code.co_freevars if name.startswith(PREFIX)}
-    return {
-        "kind": unit.kind,
-        "codes": tuple(makers),
-        "has_checks": False,
-        "members": tuple(
-            (
-                None if plan.is_nested(m) and m is not member else file.code_of(m),
-                _path(m),
-                plan.has_plain_cache(m),
-            )
-            for m in members
-        ),
-        "symbols": tuple(
-            (name, role, members.index(owner), variable)
-            for name, (role, owner, variable) in plan.symbols.items()
-            if name in free
-        ),
-        "max_depth": target.max_depth,
-        "tail": target.tail,
-        "is_cached": plan.is_cached(member),
-        "is_recursive": bool(plan.sites),
-    }
+def _not_a_tail_call(file: SourceFile, member: Scope, refusal: Unsupported) -> ValueError:
+    place = f"{file.filename}:{getattr(refusal.node, 'lineno', 0)}"
+    return ValueError(f"{place}: `{member.name}` has tail=True, but {refusal.reason}")
 
 
 def _path(member: Scope) -> tuple[bool, tuple[str, ...]]:

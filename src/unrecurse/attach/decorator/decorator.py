@@ -6,9 +6,21 @@ import os
 import sys
 from types import FunctionType
 
-from unrecurse.attach.checks.safety_net import is_generated_repr, protect, protect_inside
-from unrecurse.attach.decorator.partners import original_of
-from unrecurse.attach.decorator.replacement import replacement
+from unrecurse.attach.checks.safety_net import (
+    is_generated_repr,
+    protect,
+    protect_inside,
+    protected_by,
+)
+from unrecurse.attach.decorator.blueprint import origin_of
+from unrecurse.attach.decorator.members import function_in_cache, is_cache
+from unrecurse.attach.decorator.replacement import (
+    cached_replacement,
+    is_compiled,
+    made_again,
+    replacement,
+)
+from unrecurse.runtime import budget
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,8 +59,8 @@ def unrecurse(
         return _with_options(max_depth, tail)
     if IS_OFF:
         return target
-    if type(target) is FunctionType and not target.__dict__:
-        return replacement(target, max_depth, tail)  # a nested `def` comes this way again and again
+    if made := made_again(target, max_depth, tail):
+        return made
     result = _decorated(target, max_depth, tail)
     if result is None:
         hint = "; to set the limit, write max_depth=" * isinstance(target, int)
@@ -56,6 +68,19 @@ def unrecurse(
             f"@unrecurse needs a Python function or class, not {type(target).__name__!r}{hint}"
         )
     return result
+
+
+def compile_or_check(function: Any) -> Any:
+    """The decorator that `unrecurse run` puts on a script's cycles."""
+    return unrecurse(function, max_depth=budget.process_max_depth)
+
+
+def compile_or_leave(function: Any) -> Any:
+    """The same on a large stack, where a depth check alone would only cost time."""
+    inner = function_in_cache(function) if is_cache(function) else function
+    if type(inner) is FunctionType and is_compiled(inner, budget.process_max_depth):
+        return compile_or_check(function)
+    return function
 
 
 def _with_options(max_depth: int | None, tail: bool) -> Callable[[Any], Any]:
@@ -83,12 +108,10 @@ def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
     kind = type(target)
     if kind is FunctionType:
         return _wrapper(target, max_depth, tail, inner) or replacement(target, max_depth, tail)
-    # By name, as `functools` is slow to import and PyPy has no `_functools`.
-    from_functools = kind.__name__ if kind.__module__ == "functools" else None
-    if from_functools == "_lru_cache_wrapper":
-        from unrecurse.attach.decorator.caches import cached_replacement
-
+    if is_cache(target):
         return cached_replacement(target, max_depth, tail)
+    # By name, as `functools` is slow to import.
+    from_functools = kind.__name__ if kind.__module__ == "functools" else None
     if kind in (classmethod, staticmethod):
         method = kind(inner(target.__func__))
         vars(method).update(vars(target))
@@ -126,7 +149,10 @@ def _decorate_methods(cls: type, decorate: Callable[[Any], Any]) -> None:
 
 
 def _is_lent(value: object, cls: type) -> bool:
-    """By code that may look for it: a protocol's `__init__`, or `visit = Base.visit`."""
+    """True for a method that the class only borrows, as in `visit = Base.visit`.
+
+    Other code compares those by identity, so they are not replaced.
+    """
     if type(value) is not FunctionType:
         return False
     home = value.__module__
@@ -138,16 +164,17 @@ def _wrapper(
     target: FunctionType, max_depth: int | None, tail: bool, decorate: Callable[[Any], Any]
 ) -> Any:
     """For a function that we, or `functools`, have made around another."""
+    has_options = max_depth is not None or tail
+    if original := protected_by(target):
+        return decorate(original) if has_options else target
+    if origin_of(target.__code__) and not has_options:
+        return target
     if "__wrapped__" not in target.__dict__:
         return None
     if is_generated_repr(target):
         return protect_inside(target, max_depth)
-    from unrecurse.runtime.portable.caches import cache_of, is_dispatcher, stand_for_dispatcher
+    from unrecurse.runtime.portable.caches import is_dispatcher, stand_for_dispatcher
 
-    if cache_of(target):
-        return target
-    if original := original_of(target):
-        return decorate(original) if max_depth or tail else target
     if is_dispatcher(target):
         _register_again(target, decorate)
         return stand_for_dispatcher(protect(target, max_depth))

@@ -2,80 +2,118 @@
 
 from __future__ import annotations
 
-from types import CellType, CodeType, FunctionType
+from types import CellType, FunctionType
 
 from unrecurse.attach.checks.safety_net import protect
-from unrecurse.attach.decorator.link import Blueprint, Member
-from unrecurse.attach.decorator.partners import Linker, remember
-from unrecurse.attach.decorator.source import blueprint_of
-from unrecurse.attach.metadata import copy_metadata
+from unrecurse.attach.code_table import CodeTable
+from unrecurse.attach.decorator import ways
+from unrecurse.attach.decorator.blueprint import as_written
+from unrecurse.attach.decorator.door import Front, front_for
+from unrecurse.attach.decorator.members import function_in_cache
+from unrecurse.attach.decorator.source import compiled_form
+from unrecurse.attach.metadata import copy_metadata, copy_signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
 _EMPTY = CellType()
+# The fronts of nested functions that need only a new function object each time that they are made.
+_ready = CodeTable()
 
 
-def replacement(
-    original: FunctionType,
-    max_depth: int | None,
-    tail: bool,
-    cache: Callable[[Any], Any] | None = None,
-) -> Any:
-    """`cache` puts an opened cache around the result."""
-    blueprint = blueprint_of(original, max_depth, tail)
-    if not isinstance(blueprint, Blueprint):
-        protected = _protected(original, blueprint, max_depth)
-        return cache(protected) if cache else protected
-    is_ready = blueprint.is_alone and not _is_named_already(blueprint, original)
-    if is_ready and blueprint.needs_only_itself and not cache:
-        return blueprint.entry_alone(original)
-    return _linked(blueprint, Member(original), is_ready, cache)
+def made_again(target: Any, max_depth: int | None, tail: bool) -> Any:
+    """The quick way for a nested function that has been decorated before. Otherwise None."""
+    if type(target) is not FunctionType:
+        return None
+    front: Front | None = _ready.get(target.__code__, (max_depth, tail))
+    return front and _fresh(front, target)
 
 
-def _protected(original: FunctionType, checked: CodeType | None, max_depth: int | None) -> Any:
-    function = original
-    if checked is not None:
-        function = FunctionType(checked, original.__globals__, closure=original.__closure__)
-        copy_metadata(function, original)
-    protected: Any = protect(function, max_depth)
-    protected.__wrapped__ = original
-    if any(_holds(cell, original) for cell in original.__closure__ or ()):
+def replacement(original: FunctionType, max_depth: int | None, tail: bool) -> FunctionType:
+    code = original.__code__
+    found = compiled_form(original, as_written(code), max_depth, tail)
+    if found is None:
+        return _wrapped(original, original, max_depth)
+    loaded, number = found
+    blueprint, member = loaded.blueprint, loaded.blueprint.members[number]
+    if not member.front:
+        return _wrapped(original, original, max_depth) if blueprint.needs_wrapper else original
+    front = front_for(code, loaded, number)
+    if blueprint.needs_wrapper:
+        return _wrapped(_copy(front, original), original, max_depth)
+    if member.is_innermost and code == loaded.written[number]:
+        if "<locals>" in code.co_qualname:
+            _ready.put(code, front, (max_depth, tail))
+        return _fresh(front, original)
+    if member.has_other_decorators:
+        front.put_in(original, original)
+        return original
+    # Other code may hold the original, and its recursive calls may go on naming it.
+    if blueprint.starts_plain:
+        front.put_in(original, original)
+    copy = _copy(front, original)
+    copy.__dict__ = original.__dict__
+    front.door.welcome(copy, copy)
+    return copy
+
+
+def cached_replacement(cached: Any, max_depth: int | None, tail: bool) -> Any:
+    """The cache stays, with its entries, and the function inside it gets a front."""
+    function = function_in_cache(cached)
+    if function is None:
+        return _around_cache(cached, max_depth)
+    found = compiled_form(function, as_written(function.__code__), max_depth, tail)
+    if found is None:
+        return _around_cache(cached, max_depth)
+    loaded, number = found
+    if loaded.blueprint.members[number].front:
+        front_for(function.__code__, loaded, number).put_in(function, cached)
+    return cached
+
+
+def is_compiled(function: FunctionType, max_depth: int | None) -> bool:
+    """Whether the decorator would give the function a machine or a driver."""
+    found = compiled_form(function, as_written(function.__code__), max_depth, False)
+    return bool(found and (found[0].machine or found[0].blueprint.members[found[1]].steps))
+
+
+def _fresh(front: Front, original: FunctionType) -> FunctionType:
+    """Nobody else has seen the original, so it is simply dropped."""
+    function = front.new_function(original)
+    copy_signature(function, original)
+    front.door.welcome(function, function)
+    return function
+
+
+def _copy(front: Front, original: FunctionType) -> FunctionType:
+    copy = front.new_function(original)
+    copy_metadata(copy, original)
+    return copy
+
+
+def _wrapped(function: FunctionType, original: FunctionType, max_depth: int | None) -> FunctionType:
+    ways.note(original.__qualname__, "segments")
+    wrapper = protect(function, max_depth)
+    if any(
+        cell != _EMPTY and cell.cell_contents is original for cell in original.__closure__ or ()
+    ):
         # As another decorator's `wrapper.calls += 1` does, it may use its own attributes.
-        protected.__dict__ = original.__dict__
-    return protected
-
-
-def _linked(
-    blueprint: Blueprint, own: Member, is_ready: bool, cache: Callable[[Any], Any] | None
-) -> Any:
-    def dress(function: FunctionType) -> None:
-        copy_metadata(function, own.original)
-        own.function = function
-        if cache:
-            own.cached = cache(function)
-
-    if is_ready:
-        blueprint.entry([own] + [None] * (len(blueprint.members) - 1), dress)
+        wrapper.__dict__ = original.__dict__
     else:
-        entry = CellType()
-        dress(blueprint.front(own.original, entry))
-        entry.cell_contents = (
-            blueprint.driven(own) if blueprint.kind == "driven" else Linker(blueprint, entry, own)
-        )
-        remember(own.original, own.cached if cache else own.function)
-    return own.cached if cache else own.function
+        wrapper.__dict__ = {**original.__dict__, "__wrapped__": original}
+    return wrapper
 
 
-def _is_named_already(blueprint: Blueprint, original: FunctionType) -> bool:
-    """As in `unrecurse(f)`, where it is not yet known what the function's name will stand for."""
-    name, closure = blueprint.name, original.__closure__
-    if type(name) is str:
-        return original.__globals__.get(name) is original
-    return type(name) is int and closure is not None and _holds(closure[name], original)
+def _around_cache(cached: Any, max_depth: int | None) -> Any:
+    """For a cache whose function has no source."""
+    from functools import update_wrapper
 
+    def through(*args: Any, **kwargs: Any) -> Any:
+        return cached(*args, **kwargs)
 
-def _holds(cell: CellType, value: object) -> bool:
-    return cell != _EMPTY and cell.cell_contents is value
+    around: Any = update_wrapper(through, cached)
+    vars(around).update(cache_info=cached.cache_info, cache_clear=cached.cache_clear)
+    wrapper = protect(around, max_depth)
+    vars(wrapper)["__wrapped__"] = cached.__wrapped__
+    return wrapper

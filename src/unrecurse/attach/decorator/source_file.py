@@ -5,7 +5,8 @@ import __future__
 import ast
 import functools
 import sys
-from types import CodeType, FunctionType
+from collections import defaultdict
+from types import CodeType
 from typing import Any
 
 from unrecurse.analysis.assignments import is_declared_recursive
@@ -14,6 +15,7 @@ from unrecurse.analysis.decorators import CACHES, DECORATOR, decorators
 from unrecurse.analysis.off_limits import made_coroutines, on_cycles, with_reserved_names
 from unrecurse.analysis.scopes import Module, Scope, surroundings
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.attach.places import Codes, Place, place_of
 from unrecurse.compiler.cycles import compilable_cycles, cycles_with_closures
 from unrecurse.legality.placement import sites_of
 
@@ -61,21 +63,16 @@ class SourceFile:
         )
         options = flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         codes = [compile(piece, filename, "exec", options, dont_inherit=True) for piece in pieces]
-        for code in codes:
-            codes += (constant for constant in code.co_consts if isinstance(constant, CodeType))
-        self.codes = {(code.co_firstlineno, code.co_qualname): code for code in codes}
+        self.codes = Codes(*codes)
         if flags & _POSTPONED:  # perhaps by an earlier cell
             tree.body += ast.parse("from __future__ import annotations").body
         self.module = _LiveModule(tree, aliases)
-        defs = (scope for scope in self.module.functions if scope.kind == "function")
-        self.scopes = {(self._first_line(scope), scope.qualname): scope for scope in defs}
-
-    def _first_line(self, scope: Scope) -> int:
-        nodes = [scope.node, *(node for node, _ in decorators(self.module, scope))]
-        return min(int(vars(node)["lineno"]) for node in nodes)
+        self.functions: defaultdict[Place, list[Scope]] = defaultdict(list)
+        for function in self.module.functions:
+            self.functions[place_of(function)].append(function)
 
     def code_of(self, scope: Scope) -> CodeType | None:
-        return self.codes.get((self._first_line(scope), scope.qualname))
+        return self.codes.of_scope(scope)
 
     @functools.cached_property
     def cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
@@ -103,9 +100,11 @@ class SourceFile:
 _parsed = functools.lru_cache(maxsize=8)(SourceFile)
 
 
-def locate(text: bytes | str, function: FunctionType) -> tuple[SourceFile, Scope] | None:
-    """None if the text is not what was imported."""
-    code, aliases = function.__code__, _aliases(function.__globals__)
+def locate(
+    text: bytes | str, code: CodeType, namespace: dict[str, Any]
+) -> tuple[SourceFile, Scope] | None:
+    """None if the text is not what was imported. `namespace` is the function's globals."""
+    aliases = _aliases(namespace)
     for is_piecewise in (False, True) if isinstance(text, str) else (False,):
         try:
             file = _parsed(
@@ -113,9 +112,9 @@ def locate(text: bytes | str, function: FunctionType) -> tuple[SourceFile, Scope
             )
         except (SyntaxError, ValueError):
             return None
-        member = file.scopes.get((code.co_firstlineno, code.co_qualname))
-        if member is not None and file.code_of(member) == code:
-            return file, member
+        for member in file.functions.get((code.co_qualname, code.co_firstlineno), ()):
+            if file.code_of(member) == code:
+                return file, member
     return None
 
 

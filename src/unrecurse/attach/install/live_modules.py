@@ -10,9 +10,10 @@ import sys
 from types import FunctionType, ModuleType
 
 from unrecurse.attach.checks.checked_code import replacements
-from unrecurse.attach.checks.checkpoint import link, protect_generated
-from unrecurse.attach.checks.safety_net import CO_ITERABLE_COROUTINE
+from unrecurse.attach.checks.safety_net import protect_generated
 from unrecurse.attach.files import read_bytes
+from unrecurse.attach.linker import link
+from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE
 
 
 def add_checks(modules: list[ModuleType]) -> None:

@@ -13,7 +13,7 @@ def compiled(source: bytes, filename: str) -> CodeType:
     from unrecurse.attach.quiet import without_warnings
 
     with without_warnings():  # Python has just given them
-        return script_code(source, filename)
+        return script_code(source, filename, checks=not large_stack.is_everywhere)
 
 
 def _names_go_round(module: CodeType) -> bool:

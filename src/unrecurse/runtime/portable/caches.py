@@ -9,8 +9,7 @@ C's cache wrapper cannot be looked into, so `open_cache` replaces it with an equ
         value = cache.function(*args, **kwargs)
         cache.store(key, value)
 
-Where `maxsize` is None and `typed` is false, the fields may be used directly. The entry for two
-positional arguments is then `rows[first][second]`, which is far faster than hashing a new tuple.
+Where `maxsize` is None and `typed` is false, `table` and `counts` may be used directly.
 """
 
 from __future__ import annotations
@@ -37,7 +36,7 @@ def KEYWORD_MARK() -> None:
 class Cache:
     """The state of `lru_cache(maxsize=None)`."""
 
-    __slots__ = ("code", "function", "hits", "maxsize", "misses", "rows", "table", "typed")
+    __slots__ = ("code", "counts", "function", "keyword_mark", "maxsize", "table", "typed")
     code: types.CodeType  # of the function that owns this cache
 
     def __init__(self, function: Any, maxsize: Any, typed: bool, table: Any) -> None:
@@ -45,13 +44,13 @@ class Cache:
         self.maxsize = maxsize
         self.typed = typed
         self.table = table
-        self.rows: Any = collections.defaultdict(dict) if maxsize is None and not typed else None
-        self.hits = self.misses = 0.0  # CPython makes a float sooner than a large int
+        self.counts: Any = [0, 0]  # hits and misses
+        self.keyword_mark: object = KEYWORD_MARK  # stands before the keywords in a key
 
     def key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         key = args
         if kwargs:
-            key += (KEYWORD_MARK,)
+            key += (self.keyword_mark,)
             for item in kwargs.items():
                 key += item
         if self.typed:
@@ -62,36 +61,25 @@ class Cache:
 
     def lookup(self, key: Any) -> Any:
         try:
-            if self.rows is not None and type(key) is tuple and len(key) == 2:
-                value = self.rows[key[0]].get(key[1], MISSING)
-            else:
-                value = self.table.get(key, MISSING)
+            value = self.table.get(key, MISSING)
         except TypeError:
             reword_unhashable()
             raise
-        if value is MISSING:
-            self.misses += 1.0
-        else:
-            self.hits += 1.0
+        self.counts[value is MISSING] += 1
         return value
 
     def store(self, key: Any, value: Any) -> None:
-        if self.rows is not None and type(key) is tuple and len(key) == 2:
-            self.rows[key[0]][key[1]] = value
-        else:
-            self.table[key] = value
+        self.table[key] = value
 
     def info(self) -> Any:
         """Report cache statistics."""
-        size = len(self.table) + sum(map(len, list((self.rows or {}).values())))
-        return functools._CacheInfo(int(self.hits), int(self.misses), self.maxsize, size)
+        hits, misses = self.counts
+        return functools._CacheInfo(hits, misses, self.maxsize, len(self.table))
 
     def clear(self) -> None:
         """Clear the cache and cache statistics."""
-        self.hits = self.misses = 0.0
+        self.counts[:] = 0, 0
         self.table.clear()
-        if self.rows:
-            self.rows.clear()
 
 
 def reword_unhashable() -> None:
@@ -111,7 +99,7 @@ class BoundedCache(Cache):
 
     def lookup(self, key: Any) -> Any:
         if not self.maxsize:
-            self.misses += 1.0
+            self.counts[1] += 1
             return MISSING
         value = Cache.lookup(self, key)
         if value is not MISSING:
@@ -132,18 +120,15 @@ class BoundedCache(Cache):
                     pass
 
 
-def open_cache(cached: Any, function: Any = None) -> Any:
-    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is.
-
-    A `function` takes the place of the one that is wrapped.
-    """
+def open_cache(cached: Any) -> Any:
+    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is."""
     if type(cached) is types.FunctionType:
         # PyPy's wrapper is written in Python.
         if cached.__globals__ is not vars(functools) or "misses" not in cached.__code__.co_freevars:
             return cached
     elif type(cached) is not functools._lru_cache_wrapper:
         return cached
-    function = function or cached.__wrapped__
+    function = cached.__wrapped__
     parameters = cached.cache_parameters()
     maxsize, typed = parameters["maxsize"], parameters["typed"]
     if maxsize is None:
@@ -151,13 +136,13 @@ def open_cache(cached: Any, function: Any = None) -> Any:
     else:
         cache = BoundedCache(function, maxsize, typed, collections.OrderedDict())
 
-    table, is_plain = cache.table, cache.rows is not None
+    table, is_plain = cache.table, maxsize is None and not typed
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if is_plain and len(args) == 1 and type(args[0]) is int and not kwargs:
             value = table.get(args[0], MISSING)
             if value is not MISSING:
-                cache.hits += 1.0
+                cache.counts[0] += 1
                 return value
         key = cache.key(args, kwargs)
         value = cache.lookup(key)

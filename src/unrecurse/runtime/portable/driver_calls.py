@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 def adopt(visible: Any, entry: Any) -> None:
     """Make `call(visible)` give the twin of `entry`, with the defaults of `visible`."""
-    visible._ur_adopted = visible, entry.__closure__[-1].cell_contents
+    visible._ur_adopted = visible, entry.__closure__[-1].cell_contents, visible.__code__
 
 
 def call(callee: Any, kinds: int = FUNCTION) -> Any:
@@ -42,7 +42,7 @@ def call(callee: Any, kinds: int = FUNCTION) -> Any:
         adopted: Any = getattr(function, "_ur_adopted", None)
         # Each converted file has a driver of its own, which can run no other's steps.
         is_ours = adopted is not None and adopted[0] is function and type(adopted[1]) is Twin
-        if not is_ours or not adopted[1].kind & kinds:
+        if not is_ours or not adopted[1].kind & kinds or adopted[2] is not function.__code__:
             return callee
         steps = adopted[1].steps
     # These may have been assigned since the function was made.

@@ -1,0 +1,225 @@
+"""What a front calls when the stack is deep, to hand its call over to compiled code.
+
+A door is a constant of its front's code. The garbage collector does not look inside code, so a door
+holds no function and no globals: they would never be freed. It links the machine anew at each
+hand-over, which is also how patches and reloads take effect.
+"""
+
+from __future__ import annotations
+
+import builtins
+import sys
+from _weakref import ref
+from types import CellType, CodeType, FunctionType
+
+from unrecurse.attach.code_table import CodeTable
+from unrecurse.attach.decorator import ways
+from unrecurse.attach.decorator.blueprint import Loaded, Origin, origin_of
+from unrecurse.attach.decorator.members import cells_of, find_members, look_up
+from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, by_position, caller, moved
+from unrecurse.runtime.gauge import crowded, current_stack, gauge
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from unrecurse.attach.decorator.members import Cells, Live
+
+NOBODY = object()  # what a guard compares with in place of a member that cannot be found
+_ATTEMPTS = 16  # the calls during which a partner that is missing is looked for again
+_fronts = CodeTable()
+
+
+class Door(Origin):
+    __slots__ = ("_closures", "_steps", "own", "waiting")
+
+    def __init__(self, loaded: Loaded, number: int):
+        super().__init__(loaded, number)
+        member = loaded.blueprint.members[number]
+        self.own: Callable[[], object] = type(None)  # a weak reference, once there is a function
+        # Functions whose partners may still lack a check, with the attempts that are left.
+        self.waiting: dict[ref[FunctionType], int] = {}
+        self._closures: dict[str, object] = {}
+        self._steps = member.steps and loaded.link(member.steps)
+
+    def welcome(self, function: FunctionType, visible: Any) -> None:
+        """Take note of a function that has been given the front. Callers call `visible`."""
+        self.own = self.loaded.latest[self.number] = ref(visible)
+        if self.loaded.blueprint.starts_compiled:
+            ways.note(function.__qualname__, "machine")
+        if self.loaded.blueprint.unchecked:
+            self.waiting[ref(function, self.waiting.pop)] = _ATTEMPTS
+        if self._steps:
+            from unrecurse.runtime.portable.driver_calls import adopt
+
+            adopt(function, self._driven(self._stepper(function.__globals__, cells_of(function))))
+
+    def enter(self, *holders: FunctionType) -> Callable[..., Any]:
+        """The function that finishes the caller's call. `holders` have the caller's cells."""
+        frame, blueprint = sys._getframe(1), self.loaded.blueprint
+        is_marked = frame.f_code.co_flags & CO_ITERABLE_COROUTINE  # compiled code would not be
+        entry: FunctionType | None = None
+        if self.loaded.machine and not is_marked:
+            entry = self._machine(frame.f_globals, cells_of(*holders))
+            ways.note(frame.f_code.co_qualname, "machine")
+        elif self._steps and not is_marked:
+            entry = self._driven(self._flat_stepper(frame.f_globals, holders))
+            ways.note(frame.f_code.co_qualname, "driver")
+        if entry and (() in gauge.calls or not crowded() or current_stack().top.make_room()):
+            return entry
+        ways.note(frame.f_code.co_qualname, "segments")
+        return moved(entry or caller(*holders, depth=2), blueprint.max_depth)
+
+    def chain(self, *holders: FunctionType) -> Any:
+        """What starts the driver's chain for a generator or coroutine that runs it itself."""
+        frame = sys._getframe(1)
+        ways.note(frame.f_code.co_qualname, "driver")
+        return vars(self._driven(self._flat_stepper(frame.f_globals, holders)))["chain"]
+
+    def find_own(self) -> object:
+        """For a front that has been copied to another process, or has outlived its function."""
+        path = self.loaded.blueprint.members[self.number].path
+        function = look_up(path, sys._getframe(1).f_globals, {})
+        if type(function) is not FunctionType or origin_of(function.__code__) is not self:
+            return NOBODY
+        self.own = ref(function)
+        return function
+
+    def check_partners(self) -> None:
+        """Give fronts to the undecorated members that need one. They exist by the first call."""
+        loaded = self.loaded
+        for waiting, attempts in list(self.waiting.items()):
+            if (function := waiting()) is None:
+                continue
+            found = find_members(loaded, self.number, function.__globals__, cells_of(function))
+            wanted = {number: found[number] for number in loaded.blueprint.unchecked}
+            for number, live in wanted.items():
+                if live and not origin_of(live[0].__code__):
+                    front = front_for(live[0].__code__, loaded, number)
+                    front.put_in(*live)
+                    front.door.waiting.clear()
+            self.waiting[waiting] = attempts - 1
+            if attempts <= 1 or all(wanted.values()):
+                self.waiting.pop(waiting, None)
+
+    def is_deeper_than(self, levels: int) -> bool:
+        """Under UNRECURSE_SHALLOW, which lets a test see a hand-over at a small depth."""
+        frame = sys._getframe(1)
+        filename = frame.f_code.co_filename
+        for _ in range(levels):
+            while (outer := frame.f_back) and outer.f_code.co_filename != filename:
+                frame = outer
+            if not outer or outer.f_code.co_name == "<module>":
+                return False
+            frame = outer
+        return True
+
+    def _machine(self, namespace: dict[str, Any], own_cells: Cells) -> FunctionType:
+        loaded = self.loaded
+        assert loaded.machine
+        found = find_members(loaded, self.number, namespace, own_cells)
+        each_ones = [cells_of(live[0]) if live else {} for live in found]
+        each_ones[self.number] = own_cells
+        cells = {name: cell for held in each_ones for name, cell in held.items()}
+        caches: dict[int, Any] = {}
+        is_global = loaded.blueprint.members[self.number].path[0]
+        for name, role, number, variable in loaded.blueprint.symbols:
+            if role == "closures":
+                cells[name] = CellType(self._closures_for(name, is_shared=is_global))
+            elif role != "variable":
+                cells[name] = CellType(_value_of(role, found[number], caches))
+            elif variable in each_ones[number]:
+                cells[name] = each_ones[number][variable]
+        closure = tuple([cells.get(name) or CellType() for name in loaded.machine.co_freevars])
+        entry: FunctionType = FunctionType(loaded.machine, namespace, None, None, closure)()[
+            self.number
+        ]
+        return entry
+
+    def _closures_for(self, name: str, is_shared: bool) -> object:
+        """What recognises a machine's closures. Links that have the same cells may share it."""
+        from unrecurse.runtime.portable.machine import Closures
+
+        return self._closures.setdefault(name, Closures()) if is_shared else Closures()
+
+    def _stepper(self, namespace: dict[str, Any], cells: Cells) -> FunctionType:
+        assert self._steps
+        closure = tuple(cells[name] for name in self._steps.co_freevars)
+        stepper: FunctionType = FunctionType(self._steps, namespace, None, None, closure)()
+        return stepper
+
+    def _flat_stepper(
+        self, namespace: dict[str, Any], holders: tuple[FunctionType, ...]
+    ) -> FunctionType:
+        stepper = self._stepper(namespace, cells_of(*holders))
+        stepper.__code__ = by_position(stepper.__code__)
+        return stepper
+
+    def _driven(self, stepper: FunctionType) -> FunctionType:
+        from unrecurse.runtime.portable.driver_generators import driven
+
+        entry: FunctionType = driven(stepper, self.loaded.blueprint.max_depth)
+        return entry
+
+
+class Front:
+    """A member's new code, linked to a door of its own."""
+
+    __slots__ = ("code", "door", "maker")
+
+    def __init__(self, loaded: Loaded, number: int):
+        blueprint, helpers = loaded.blueprint, {}
+        if blueprint.on_ints:  # these use no globals
+            helpers = FunctionType(loaded.link(blueprint.on_ints), {"__builtins__": builtins})()
+        maker = blueprint.members[number].front
+        assert maker
+        self.door = Door(loaded, number)
+        self.maker = loaded.link(maker, door=self.door, **helpers)
+        self.code = next(each for each in self.maker.co_consts if type(each) is CodeType)
+
+    def new_function(self, original: FunctionType) -> FunctionType:
+        """A function with the original's globals and cells, and nothing else of it."""
+        maker = FunctionType(self.maker, original.__globals__, None, None, original.__closure__)
+        function: FunctionType = maker()
+        return function
+
+    def put_in(self, function: FunctionType, visible: Any) -> None:
+        """Change a function in place, for the sake of other code that holds it.
+
+        From 3.13 the interpreter then no longer specialises calls of it, which costs a little.
+        """
+        function.__code__ = self.code
+        self.door.welcome(function, visible)
+
+
+def front_for(code: CodeType, loaded: Loaded, number: int) -> Front:
+    """A function that is defined again and again keeps its front, and so its warmed-up code."""
+    if "<locals>" not in code.co_qualname:
+        return Front(loaded, number)
+    front: Front | None = _fronts.get(code, loaded)
+    if front is None:
+        _fronts.put(code, front := Front(loaded, number), loaded)
+    return front
+
+
+def _value_of(role: str, live: Live | None, caches: dict[int, Any]) -> object:
+    """What a symbol of the machine stands for. See `lower.plan.Role`."""
+    if live is None:
+        return NOBODY
+    function, visible = live
+    if role == "function":
+        return function
+    if id(visible) not in caches:
+        caches[id(visible)] = _opened(visible, function)
+    if (cache := caches[id(visible)]) is None:
+        return NOBODY
+    return visible if role == "cached" else cache if role == "cache" else getattr(cache, role)
+
+
+def _opened(wrapper: Any, function: FunctionType) -> object | None:
+    try:
+        from unrecurse.attach.decorator.real_cache import real_cache
+    except ImportError:  # some builds of Python lack `ctypes`
+        return None
+    return real_cache(wrapper, function)
