@@ -27,8 +27,8 @@ else:
         return __all__
 
 
-def load_ipython_extension(shell: object) -> None:
-    """`%load_ext unrecurse` is `install()`, with short tracebacks for runaways."""
-    from unrecurse.attach.install.ipython import load
+def load_ipython_extension(_shell: object) -> None:
+    """What `%load_ext unrecurse` calls."""
+    from unrecurse.attach.install.install import install
 
-    load(shell)
+    install()

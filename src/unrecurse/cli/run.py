@@ -9,8 +9,8 @@ import unrecurse
 from unrecurse.attach.install import launch
 from unrecurse.attach.install.install import install
 from unrecurse.attach.install.shadowing import make_way_for
-from unrecurse.runtime import options
-from unrecurse.runtime.large_stack import overflows
+from unrecurse.runtime import large_stack, options
+from unrecurse.runtime.large_stack import frame_room, overflows
 from unrecurse.runtime.runaway import chain_of, shorten
 
 USAGE = """\
@@ -83,7 +83,7 @@ def execute(args: argparse.Namespace) -> int:
             sys.argv[0] = str(main.__file__)
         sys.modules["__main__"] = main
         make_way_for(hidden)
-        exec(code, vars(main))
+        (frame_room.execute if large_stack.is_everywhere else exec)(code, vars(main))
     except launch.LaunchError as error:
         return _fail(error, error.status)
     except SystemExit:

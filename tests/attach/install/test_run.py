@@ -215,6 +215,28 @@ def test_a_scripts_warnings_come_once_whether_or_not_it_is_cached(project):
     assert [project.run("job.py").stderr.count("SyntaxWarning") for _ in range(2)] == [1, 1]
 
 
+@on_linux
+def test_going_deep_again_maps_no_new_memory_for_frames(project):
+    project.write("library.py", "def down(rest): return rest and down(rest[0])")
+    text = """
+        import functools, resource, library
+        nest = functools.reduce(lambda rest, _: [rest], range(50_000), [])
+        library.down(nest)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        library.down(nest)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+        """
+    project.write("job.py", text)
+    assert int(project.run("job.py").stdout) < 200  # Python alone takes about 1,000
+
+
+def test_without_ctypes_the_scripts_own_recursion_still_works(project):
+    project.write("site/ctypes.py", "raise ImportError('no ctypes')")
+    project.write("job.py", f"{WALK}print(walk(500_000))")
+    done = project.run("job.py", PYTHONPATH=str(project.root / "site"))
+    assert done.stdout == "500000\n" and "cannot enlarge the stack (no ctypes)" in done.stderr
+
+
 def test_importlib_may_be_named(project):
     for number in range(300):
         project.write(f"part{number}.py", f"import part{number + 1}")

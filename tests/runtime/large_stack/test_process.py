@@ -163,6 +163,33 @@ def test_an_uncaught_runaway_is_reported_briefly(project, start):
     assert len(lines) < 60
 
 
+@pytest.mark.parametrize(
+    "report",
+    [
+        "try: start()\nexcept Exception: logging.exception('failed')",
+        "pool = futures.ProcessPoolExecutor(1, multiprocessing.get_context('fork'))\n"
+        "pool.submit(start).result()",
+        "pytest.main([__file__, '-o', 'python_functions=start', '-p', 'no:cacheprovider'])",
+    ],
+    ids=["logging", "pool", "pytest"],
+)
+def test_a_library_reports_a_runaway_briefly(project, report):
+    text = f"""
+import logging, multiprocessing, pytest, unrecurse
+from concurrent import futures
+def ping(n): pong(n + 1)
+def pong(n): ping(n + 1)
+def start(): ping(0)
+if __name__ == "__main__":
+    unrecurse.install(max_depth=50_000)
+{textwrap.indent(report, "    ")}
+"""
+    project.write("program.py", text)
+    done = project.python("program.py")
+    said = done.stdout + done.stderr
+    assert "def start" in said and "--max-depth" in said and len(said.splitlines()) < 150
+
+
 NEVER_A_SEGFAULT = """
 import greenlet, json
 class Sorts:

@@ -26,8 +26,20 @@ def install(*packages: str, max_depth: int | None = None) -> None:
         add_checks(packages)
     budget.process_max_depth = max_depth or budget.process_max_depth
     if not packages:
-        from unrecurse.attach.install import workers
-        from unrecurse.runtime.large_stack import process
+        _enlarge_stack()
 
-        process.enlarge(budget.process_max_depth)
-        workers.include()
+
+def _enlarge_stack() -> None:
+    try:
+        from unrecurse.runtime.large_stack import process
+    except ImportError as error:  # Python was built without `ctypes`, or is one that we do not know
+        import warnings
+
+        advice = "name the packages that recurse instead"
+        warnings.warn(f"unrecurse cannot enlarge the stack ({error}); {advice}", stacklevel=3)
+        return
+    from unrecurse.attach.install import reporters, workers
+
+    process.enlarge(budget.process_max_depth)
+    workers.include()
+    reporters.include()

@@ -10,35 +10,21 @@ import os
 import sys
 
 import unrecurse
-from unrecurse.attach.install.finder import after_loading, finder
+from unrecurse.attach.install.wrapping import wrap_when_imported
 from unrecurse.runtime import budget
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
     from typing import Any
 
-    Launcher = Callable[..., Any]
+    from unrecurse.attach.install.wrapping import Function
 
 
 def include() -> None:
-    finder.add_rule(_LAUNCHERS.__contains__, _change_when_loaded)
-    for name in _LAUNCHERS:
-        if module := sys.modules.get(name):
-            _change(module)
-
-
-def _change_when_loaded(spec: ModuleSpec) -> None:
-    after_loading(spec, _change)
-
-
-def _change(module: ModuleType) -> None:
-    name, wrap = _LAUNCHERS[module.__name__]
-    launcher = getattr(module, name, None)
-    if launcher is not None and launcher.__module__ != __name__:
-        setattr(module, name, wrap(launcher))
+    for library in "multiprocessing", "loky.backend", "joblib.externals.loky.backend":
+        wrap_when_imported(f"{library}.spawn", "get_preparation_data", _in_preparation_data)
+    wrap_when_imported("multiprocessing.util", "spawnv_passfds", _in_fork_server)
+    wrap_when_imported("execnet.gateway_io", "popen_args", _in_execnet_command)  # pytest-xdist
 
 
 def _first_line() -> str:
@@ -55,12 +41,12 @@ class _RunsWhenUnpickled:
         return exec, (_first_line(), {})
 
 
-def _in_preparation_data(get_data: Launcher) -> Launcher:
+def _in_preparation_data(get_data: Function) -> Function:
     """A worker unpickles this data before it imports the main module or reads its task."""
     return lambda *args, **kwargs: {**get_data(*args, **kwargs), "unrecurse": _RunsWhenUnpickled()}
 
 
-def _in_fork_server(spawn: Launcher) -> Launcher:
+def _in_fork_server(spawn: Function) -> Function:
     """The server imports the main module on behalf of all its workers."""
 
     def spawn_with_install(path: Any, args: list[Any], *rest: Any) -> Any:
@@ -70,7 +56,7 @@ def _in_fork_server(spawn: Launcher) -> Launcher:
     return spawn_with_install
 
 
-def _in_execnet_command(get_command: Launcher) -> Launcher:
+def _in_execnet_command(get_command: Function) -> Function:
     def get_command_with_install(*args: Any) -> Any:
         command = get_command(*args)
         is_this_python = command[0] == sys.executable and _code_in(command)
@@ -86,12 +72,3 @@ def _code_in(command: list[Any]) -> str:
 def _with_first_line(command: list[Any]) -> list[Any]:
     at = command.index("-c") + 1
     return [*command[:at], _first_line() + command[at], *command[at + 1 :]]
-
-
-_LAUNCHERS: dict[str, tuple[str, Callable[[Launcher], Launcher]]] = {
-    "multiprocessing.spawn": ("get_preparation_data", _in_preparation_data),
-    "multiprocessing.util": ("spawnv_passfds", _in_fork_server),
-    "loky.backend.spawn": ("get_preparation_data", _in_preparation_data),
-    "joblib.externals.loky.backend.spawn": ("get_preparation_data", _in_preparation_data),
-    "execnet.gateway_io": ("popen_args", _in_execnet_command),  # under pytest-xdist
-}

@@ -2,29 +2,58 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from unrecurse.runtime.large_stack import this_thread
-from unrecurse.runtime.runaway import LIKELY_CAUSES, chain_of, innermost, is_runaway
+from unrecurse.runtime.runaway import LIKELY_CAUSES, chain_of, innermost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from types import TracebackType
     from typing import Any
 
     Hook = Callable[[type[BaseException], BaseException, TracebackType | None], object]
 
+LONG = 300
+LONGEST_WAY_IN = 100
 _INTERPRETERS_WORDS = ("maximum recursion depth exceeded", "Stack overflow")
 
 
 def explain(error: BaseException) -> None:
-    """Change each overflow behind an error that nobody has caught, in the thread that raised it."""
+    """Prepare an error, and all that led to it, to be reported."""
     for link in chain_of(error):
-        if type(link) is not RecursionError:
-            continue
-        if is_runaway(link) or str(link).startswith(_INTERPRETERS_WORDS):
-            link.__traceback__ = innermost(link.__traceback__)
-            if "max_depth" not in str(link) and "unrecurse" not in str(link):
-                link.args = (f"{link}; {_way_out()}",)
+        explain_one(link)
+
+
+def explain_one(error: object) -> None:
+    if type(error) is not RecursionError:
+        return
+    _cut_out_middle(error.__traceback__)
+    text = str(error)
+    if text.startswith(_INTERPRETERS_WORDS) and "max_depth" not in text and "unrecurse" not in text:
+        error.args = (f"{text}; {_way_out()}",)
+
+
+def _cut_out_middle(first: TracebackType | None) -> None:
+    """Of a long traceback, keep the way into the cycle and the innermost frames.
+
+    The entries are changed in place, since the reader may already hold the first.
+    """
+    entries = list(islice(_entries(first), LONG))
+    if len(entries) < LONG:
+        return
+    last = innermost(first)
+    cycle = {entry.tb_frame.f_code for entry in _entries(last)}
+    way_in = entries[:LONGEST_WAY_IN]
+    entrance = next((each for each in way_in if each.tb_frame.f_code in cycle), way_in[-1])
+    entrance.tb_next = last
+
+
+def _entries(entry: TracebackType | None) -> Iterator[TracebackType]:
+    while entry is not None:
+        yield entry
+        entry = entry.tb_next
 
 
 def _way_out() -> str:
@@ -38,20 +67,17 @@ def main_hook(hook: Hook) -> Hook:
     def excepthook(
         kind: type[BaseException], error: BaseException, traceback: TracebackType | None
     ) -> None:
-        is_own = traceback is getattr(error, "__traceback__", False)
-        if is_own:
+        if isinstance(error, BaseException):  # a program may call the hook with anything
             explain(error)
-        hook(kind, error, error.__traceback__ if is_own else traceback)
+        hook(kind, error, traceback)
 
     return excepthook
 
 
 def thread_hook(hook: Callable[[Any], object]) -> Callable[[Any], object]:
     def excepthook(failure: Any) -> None:
-        kind, error, _, thread = failure
-        if error is not None:
-            explain(error)
-            failure = type(failure)((kind, error, error.__traceback__, thread))
+        if failure.exc_value is not None:
+            explain(failure.exc_value)
         hook(failure)
 
     return excepthook

@@ -36,10 +36,8 @@ class ThreadState:
     def __init__(self) -> None:
         self._address: int = _current()
         self._thread = c_ulong(_thread_id())
-        ints = (c_int * _INTS_SEARCHED).from_address(self._address)
-        offset = self._address + _find_counters(ints) * ctypes.sizeof(c_int)
         # Python calls left, their limit, and on 3.12 and 3.13 the C calls left.
-        self._counters = (c_int * 3).from_address(offset)
+        self._counters = (c_int * 3).from_address(self._address + _OFFSET)
         self._lift = 0
 
     @property
@@ -75,8 +73,9 @@ class ThreadState:
         ctypes.pythonapi["PyThreadState_SetAsyncExc"](self._thread, py_object(error))
 
 
-def _find_counters(ints: ctypes.Array[c_int]) -> int:
-    """Prove where the counters are, by watching them move. Raises LookupError if they do not."""
+def _find_counters() -> int:
+    """Prove where in a thread's state the counters are, by watching them move."""
+    ints = (c_int * _INTS_SEARCHED).from_address(_current())
 
     def inside(_: object = None) -> list[int]:
         return ints[:]
@@ -86,5 +85,8 @@ def _find_counters(ints: ctypes.Array[c_int]) -> int:
     for at in range(_INTS_SEARCHED - 2):
         is_python = in_python[at] == here[at] - 1 and here[at + 1] == sys.getrecursionlimit()
         if is_python and (not has_c_counter or 0 < here[at + 2] - in_c[at + 2] < 10):
-            return at
-    raise LookupError("this interpreter's recursion counters could not be found")
+            return at * ctypes.sizeof(c_int)
+    raise ImportError("this interpreter's recursion counters could not be found")
+
+
+_OFFSET = _find_counters()
