@@ -15,6 +15,10 @@ from unrecurse.runtime.runaway import out_of_handlers, out_of_levels, out_of_mem
 
 DEFAULT_LEVELS = 6_000_000
 DEFAULT_GROWTH = 1 << 30
+# On a large stack every level will also need a traceback entry, which is counted in advance. The
+# budget is a little higher there, so that 200,000 of the costliest levels through C still fit.
+TRACEBACK_BYTES = 256
+LARGE_STACK_SHARE = 1.2
 MOST_LEVELS_UNSEEN = 1024
 # Reading the memory in use costs as much as 200 levels, and little can be filled in this time.
 SECONDS_UNSEEN = 0.002
@@ -30,9 +34,10 @@ process_max_depth: int | None = None  # from `unrecurse run --max-depth`
 class Budget:
     """The memory that one run may take. An explicit `max_depth` lifts the defaults."""
 
-    __slots__ = ("_allowed", "_seen_at", "_start", "deepest")
+    __slots__ = ("_allowed", "_on_large_stack", "_seen_at", "_start", "deepest")
 
-    def __init__(self) -> None:
+    def __init__(self, on_large_stack: bool = False) -> None:
+        self._on_large_stack = on_large_stack
         self.deepest = 0
         self._seen_at = perf_counter()
         self._start: tuple[int, int] | None = None
@@ -67,9 +72,12 @@ class Budget:
             (memory.address_space_limit() - mapped_before) // 2,
             (memory.container_limit() - resident_before) // 2,
         )
+        most = DEFAULT_GROWTH
+        if self._on_large_stack:
+            most = int(most * LARGE_STACK_SHARE) - depth * TRACEBACK_BYTES
         if mapped > most_mapped or resident > most_resident:
             raise out_of_memory(depth, max(mapped, resident), is_system_limit=True)
-        if resident > DEFAULT_GROWTH and is_default:
+        if resident > most and is_default:
             raise out_of_memory(depth, resident, is_system_limit=False)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from unrecurse.runtime.portable.tracebacks import trim
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import TracebackType
@@ -48,17 +50,7 @@ def is_runaway(error: BaseException) -> bool:
 def shorten(error: BaseException) -> None:
     """Keep only the innermost frames of a runaway's traceback, which would fill the memory too."""
     if is_runaway(error):
-        error.__traceback__ = innermost(error.__traceback__)
-
-
-def innermost(traceback: TracebackType | None) -> TracebackType | None:
-    """The last `FRAMES_SHOWN` entries. It allocates nothing, as memory may be short."""
-    ahead = traceback
-    for _ in range(FRAMES_SHOWN):
-        ahead = ahead and ahead.tb_next
-    while ahead and traceback:
-        ahead, traceback = ahead.tb_next, traceback.tb_next
-    return traceback
+        trim(error, FRAMES_SHOWN)
 
 
 def chain_of(error: BaseException) -> list[BaseException]:

@@ -11,6 +11,7 @@ from unrecurse.runtime import memory
 
 _RLIMIT_STACK = 3  # `resource` is not imported, as programs often have a module of that name
 _MIB = 1 << 20
+USUAL_SIZE = 8 * _MIB
 _GUARD_GAP = 4 * _MIB  # the kernel keeps a stack 256 pages away from the mapping below it
 
 if sys.platform != "win32":
@@ -51,7 +52,7 @@ def grown(size: int) -> range:
     usual = (ctypes.c_uint64 * 2)()
     _libc.getrlimit(_RLIMIT_STACK, usual)
     hard = usual[1]
-    size = min(max(size, len(stack)), hard, mapped.stop - floor - _GUARD_GAP)
+    size = min(max(size, USUAL_SIZE), hard, mapped.stop - floor - _GUARD_GAP)
     # Left raised, the limit would become the size of every thread in child programs.
     _libc.setrlimit(_RLIMIT_STACK, (ctypes.c_uint64 * 2)(hard, hard))
     try:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import islice
 
 from unrecurse.runtime.large_stack import this_thread
-from unrecurse.runtime.runaway import LIKELY_CAUSES, chain_of, innermost
+from unrecurse.runtime.portable.tracebacks import trim
+from unrecurse.runtime.runaway import FRAMES_SHOWN, LIKELY_CAUSES, chain_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,21 +30,22 @@ def explain(error: BaseException) -> None:
 def explain_one(error: object) -> None:
     if type(error) is not RecursionError:
         return
-    _cut_out_middle(error.__traceback__)
+    _cut_out_middle(error)
     text = str(error)
     if text.startswith(_INTERPRETERS_WORDS) and "max_depth" not in text and "unrecurse" not in text:
         error.args = (f"{text}; {_way_out()}",)
 
 
-def _cut_out_middle(first: TracebackType | None) -> None:
+def _cut_out_middle(error: RecursionError) -> None:
     """Of a long traceback, keep the way into the cycle and the innermost frames.
 
     The entries are changed in place, since the reader may already hold the first.
     """
-    entries = list(islice(_entries(first), LONG))
+    entries = list(islice(_entries(error.__traceback__), LONG))
     if len(entries) < LONG:
         return
-    last = innermost(first)
+    trim(error, FRAMES_SHOWN)
+    last, error.__traceback__ = error.__traceback__, entries[0]
     cycle = {entry.tb_frame.f_code for entry in _entries(last)}
     way_in = entries[:LONGEST_WAY_IN]
     entrance = next((each for each in way_in if each.tb_frame.f_code in cycle), way_in[-1])

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 USUAL_LIMIT = 1000
 USUAL_C_CALLS = 10_000
-USUAL_STACK = 8 << 20
 LARGEST_INT = 2**31 - 1
 
 _sizes: Sizes
@@ -31,7 +30,7 @@ _starting = real_thread.RLock()  # held while the size of new threads is ours
 def enlarge(max_depth: int | None) -> None:
     """It may be called again, in another thread or with another depth."""
     global _sizes, _watcher
-    _sizes = Sizes(max_depth, c_stack.bounds().stop)
+    _sizes = Sizes(max_depth)
     if _watcher is None:
         _watcher = Watcher(has_room=not _sizes.is_tight)
         _wrap_in_thread_module("start_new_thread", "_start_new_thread", _lifting)
@@ -43,17 +42,17 @@ def enlarge(max_depth: int | None) -> None:
             os.register_at_fork(after_in_child=_starting._at_fork_reinit)
     if sys.getrecursionlimit() > LARGEST_INT - _sizes.levels:
         sys.setrecursionlimit(sys.getrecursionlimit())
-    _lift(_watcher, c_stack.grown(_sizes.first_stack), has_moved=True)
+    _lift(_watcher, c_stack.grown(_sizes.first_stack), is_new=False)
     large_stack.is_everywhere = this_thread.is_large and _sizes.all_threads_are_large
 
 
-def _lift(watcher: Watcher, stack: range, has_moved: bool) -> None:
+def _lift(watcher: Watcher, stack: range, is_new: bool) -> None:
     """Lift the running thread's guards as far as `stack` is safe, and no further."""
     state = watcher.state_of_this_thread()
     levels, calls = _sizes.levels, len(stack) // BYTES_PER_CALL
     is_large = _sizes.is_large(len(stack))
     if COMPARES_ADDRESSES:
-        is_large &= not has_moved or (len(stack) > USUAL_STACK and state.use_stack(stack))
+        is_large &= is_new or (len(stack) > c_stack.USUAL_SIZE and state.use_stack(stack))
     elif HAS_ONE_COUNTER:
         levels = min(levels, calls)
     elif calls > USUAL_LIMIT:
@@ -63,7 +62,7 @@ def _lift(watcher: Watcher, stack: range, has_moved: bool) -> None:
         levels = 0
     state.lift_python_calls(max(levels - USUAL_LIMIT, 0))
     this_thread.is_large = is_large
-    this_thread.way_out = None if is_large else _way_out(is_new_thread=not has_moved)
+    this_thread.way_out = None if is_large else _way_out(is_new)
 
 
 def _way_out(is_new_thread: bool) -> str:
@@ -90,14 +89,14 @@ def _lifting(start: Callable[..., Any]) -> Callable[..., Any]:
 
     def start_on_a_large_stack(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         def lift_and_run(*args: Any, **kwargs: Any) -> Any:
-            _lift(watcher, c_stack.bounds(), has_moved=False)
+            _lift(watcher, c_stack.bounds(), is_new=True)
             return function(*args, **kwargs)
 
         with _starting:
             usual = real_thread.stack_size()  # which also resets it
             try:
                 size = _sizes.thread_stack(others=max(len(watcher.runs) - 1, 0))
-                if size > (usual or USUAL_STACK):
+                if size > (usual or c_stack.USUAL_SIZE):
                     try:
                         real_thread.stack_size(size)
                         return start(lift_and_run, *args, **kwargs)

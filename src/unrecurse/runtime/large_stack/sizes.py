@@ -6,6 +6,7 @@ import os
 import sys
 
 from unrecurse.runtime import memory
+from unrecurse.runtime.large_stack import c_stack
 from unrecurse.runtime.large_stack.thread_state import COMPARES_ADDRESSES, HAS_ONE_COUNTER
 
 MIB = 1 << 20
@@ -28,8 +29,8 @@ TIGHT_ROOM = 2048 * MIB
 class Sizes:
     """`stack` bytes would hold `levels`. The limits may allow a thread less."""
 
-    def __init__(self, max_depth: int | None, highest_address: int) -> None:
-        addresses = min(_address_space_left(), highest_address or memory.UNLIMITED)
+    def __init__(self, max_depth: int | None) -> None:
+        addresses = _address_space_left()
         container = memory.container_limit()
         room = min(addresses, container)
         self.is_tight = room < TIGHT_ROOM
@@ -72,6 +73,8 @@ def _address_space_left() -> int:
         lines = map(str.split, memory.read_text(f"{memory.PROC}/meminfo").splitlines())
         kib = {words[0]: int(words[1]) for words in lines}
         left = min(left, (kib["CommitLimit:"] - kib["Committed_AS:"]) << 10)
+    if sys.platform == "linux":  # its stacks lie at the top, which some processors put at 512 GB
+        left = min(left, c_stack.bounds().stop or left)
     return max(left, 0)
 
 

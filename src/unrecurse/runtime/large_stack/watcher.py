@@ -51,7 +51,7 @@ class _Run:
             self.budget = None
             return False
         if self.budget is None or depth < self.budget.deepest // 2:
-            self.budget = Budget()
+            self.budget = Budget(on_large_stack=True)
         try:
             self.budget.check(depth, None, self.state.handled)
         except RecursionError as error:
