@@ -12,7 +12,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 LAYERS = (
-    "runtime analysis ir legality lower passes emit compiler jit attach rewrite views check cli"
+    "runtime analysis ir legality lower passes emit compiler readable "
+    "jit attach rewrite views check cli"
 )
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")

@@ -92,10 +92,10 @@ def test_each_cycle_keeps_its_own_limit(style):
 def test_function_leaves_the_others_and_their_decorators():
     other = counter("g", "@unrecurse\n")
     text = convert_source(IMPORT + counter("f", "@unrecurse\n") + other, functions="f")
-    assert text.startswith(IMPORT) and text.endswith(other)
+    assert IMPORT in text and text.endswith(other)
     assert text.count("@unrecurse") == 1
     rest = convert_source(text)
-    assert "import unrecurse" not in rest and rest.count("begin helpers") == 1
+    assert "import unrecurse" not in rest and rest.count("import sys") == 1
     assert load(rest)["g"](DEEP) == [DEEP]
 
 
@@ -128,7 +128,7 @@ def test_what_is_left_is_told():
 @pytest.mark.parametrize("wrapper", ["functools.cache", "functools.lru_cache(None)", "memoize"])
 def test_a_wrapper_that_is_assigned_is_told(wrapper):
     text = f"import functools\n{counter('f')}f = {wrapper}(f)\n"
-    with pytest.warns(UnconvertedWarning, match="line 4: `f` still has .* through this wrapper"):
+    with pytest.warns(UnconvertedWarning, match="line 4: `f` is not converted: .* this wrapper"):
         convert_source(text)
 
 

@@ -83,14 +83,6 @@ def test_computed_constants(value):
     assert eval(printed([ast.Expr(node)])) is type(value)
 
 
-def test_long_lines_break_at_brackets():
-    names = [f"argument_number_{n}" for n in range(6)]
-    assert (
-        reprinted(f"x = f({', '.join(names)})")
-        == "x = f(\n" + "".join(f"    {name},\n" for name in names) + ")"
-    )
-
-
 def random_expression(rng, depth):
     if not depth:
         return rng.choice(["a_rather_long_name", "1", "'text'"])

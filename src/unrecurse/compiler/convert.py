@@ -43,7 +43,7 @@ def convert_cycle(module: Module, cycle: Cycle, target: Target) -> Conversion:
     conversion.left += [
         Unsupported(node, "its calls pass through this wrapper", "write it as a decorator")
         for member in cycle.members
-        for node in _assigned_wrappers(module, member)
+        for node in assigned_wrappers(module, member)
     ]
     return conversion
 
@@ -53,7 +53,7 @@ def _shows_its_variables(plan: Plan) -> bool:
     return plan.home.kind == "function" and bool(reads_own_frame(plan.module, plan.home, ()))
 
 
-def _assigned_wrappers(module: Module, member: Scope) -> Iterator[ast.Call]:
+def assigned_wrappers(module: Module, member: Scope) -> Iterator[ast.Call]:
     """The calls in `f = wrapper(f)`."""
     scope = member.parent
     if scope and len(scope.bindings.get(scope.mangle(member.name), ())) > 1:

@@ -20,5 +20,9 @@ class Conversion:
         self.replacements = replacements or {}
         # Statements to put just before a statement of the module, at its indentation.
         self.preambles = preambles or {}
+        # Definitions to put just after a `def` that is replaced.
+        self.sequels: dict[ast.AST, ast.stmt] = {}
+        # The converted definitions that stand inside a replacement, by their positions.
+        self.nested: set[tuple[int, int]] = set()
         # Recursive calls that still use the interpreter's stack.
         self.left: list[Unsupported] = []

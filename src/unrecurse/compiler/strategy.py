@@ -72,7 +72,7 @@ def _stays_as_written(cycle: Cycle, target: Target) -> Unsupported | None:
     if target.has_runtime:
         return None if target.tail else _is_freed_by_hand(cycle.members)
     for member in cycle.members:
-        if member.kind == "lambda" and _is_in_a_string(member):
+        if member.kind == "lambda" and is_in_a_string(member):
             reason = "the string around it may show its text"
             return Unsupported(member.node, reason, "make it a def")
         for node in member.nodes:
@@ -88,7 +88,7 @@ def _is_freed_by_hand(members: list[Scope]) -> Unsupported | None:
     return next((Unsupported(member.node, reason) for member in members if is_let_go(member)), None)
 
 
-def _is_in_a_string(member: Scope) -> bool:
+def is_in_a_string(member: Scope) -> bool:
     nodes = (node for scope in (*outwards(member), member.root) for node in scope.nodes)
     fields = (node for node in nodes if type(node).__name__ in ("FormattedValue", "Interpolation"))
     return any(member.node in descendants(field) for field in fields)

@@ -7,13 +7,16 @@ import tokenize
 from collections import defaultdict
 
 from unrecurse.analysis.scopes import Scope
+from unrecurse.readable.forms import steps_name
 from unrecurse.runtime.portable import PREFIX
 
 CONVERTED = "# unrecurse: converted"
 HELPERS_BEGIN = "# unrecurse: begin helpers"
 HELPERS_END = "# unrecurse: end helpers"
+DRIVER_BEGIN = "# unrecurse: begin driver"
+DRIVER_END = "# unrecurse: end driver"
 
-_MARKER = re.compile(r"#\s*unrecurse:\s*(converted|ignore|begin helpers|end helpers)\b")
+_MARKER = re.compile(r"#\s*unrecurse:\s*(converted|ignore|(?:begin|end) (?:helpers|driver))\b")
 _MACHINE = re.compile(rf"def {PREFIX}\w+_machine\(")
 
 
@@ -29,7 +32,10 @@ class Markers:
                         self._lines[kind].add(token.start[0])
         # Until then, a name with our prefix is the user's. A lambda may leave only its machine.
         self.has_conversions = bool(
-            self._lines["converted"] or self.helper_lines or _MACHINE.search(text)
+            self._lines["converted"]
+            or self.helper_lines
+            or self.driver_lines
+            or _MACHINE.search(text)
         )
 
     def is_generated(self, scope: Scope) -> bool:
@@ -41,7 +47,16 @@ class Markers:
             names = (name.id for name in ast.walk(scope.node) if isinstance(name, ast.Name))
             return any(name.startswith(PREFIX) for name in names)
         is_marked = scope.kind == "function" and self._marks("converted", scope.node)
-        return is_marked or scope.name.startswith(PREFIX)
+        is_driver = getattr(scope.node, "lineno", 0) in self.driver_lines
+        return is_marked or is_driver or scope.name.startswith(PREFIX) or self._is_steps(scope)
+
+    def _is_steps(self, scope: Scope) -> bool:
+        """Whether it is the body of a converted function, moved to stand after it."""
+        siblings = scope.parent.children if scope.parent and scope.name.endswith("_steps") else ()
+        return any(
+            steps_name(other.name) == scope.name and self._marks("converted", other.node)
+            for other in siblings
+        )
 
     def is_ignored(self, node: ast.AST) -> bool:
         """For a `def` or `class` the comment is on its header, otherwise on its first line."""
@@ -50,8 +65,16 @@ class Markers:
     @property
     def helper_lines(self) -> range:
         """The line numbers of the helper block with both its markers. Empty if there is none."""
-        begin = min(self._lines["begin helpers"], default=0)
-        ends = [line for line in self._lines["end helpers"] if line > begin]
+        return self._block("helpers")
+
+    @property
+    def driver_lines(self) -> range:
+        """The same for the block that the `loop` and `generator` styles use."""
+        return self._block("driver")
+
+    def _block(self, kind: str) -> range:
+        begin = min(self._lines[f"begin {kind}"], default=0)
+        ends = [line for line in self._lines[f"end {kind}"] if line > begin]
         return range(begin, min(ends) + 1) if begin and ends else range(0)
 
     def _marks(self, kind: str, node: ast.AST) -> bool:

@@ -25,10 +25,17 @@ def refused(
 ) -> Remark:
     """Names the member that holds the cause."""
     owners = [scope for scope in functions_around(document, refusal.node) if scope in members]
-    subject = next((f"`{scope.qualname}`" for scope in owners or members), "a cycle")
-    if len(members) > 1 and verdict == NOT_CONVERTED:
-        subject += f" (in a cycle of {len(members)} functions)"
-    node = refusal.node if hasattr(refusal.node, "lineno") else members[0].node
+    return refused_in(document, refusal, next(iter(owners or members), None), len(members), verdict)
+
+
+def refused_in(
+    document: Document, refusal: Unsupported, member: Scope | None, size: int, verdict: str
+) -> Remark:
+    """For a member of a cycle of `size` functions."""
+    subject = f"`{member.qualname}`" if member else "a cycle"
+    if size > 1 and verdict == NOT_CONVERTED:
+        subject += f" (in a cycle of {size} functions)"
+    node = member.node if member and not hasattr(refusal.node, "lineno") else refusal.node
     return Remark(document.origin(node), f"{subject} {verdict}: {refusal.reason}", refusal.remedy)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from unrecurse.compiler.result import Conversion
+from unrecurse.readable.cycles import is_driven, is_driver_decorator
 from unrecurse.rewrite.document import BLANK, Document, Edit
 from unrecurse.rewrite.markers import CONVERTED
 from unrecurse.rewrite.printer.lines import Line, render
@@ -19,7 +20,7 @@ def splice(document: Document, conversion: Conversion, spellings: Mapping[str, s
     spans = {old: _replaced_span(document, old) for old in conversion.replacements}
     comments = [comment for span in spans.values() for comment in document.comments_between(*span)]
     unit = document.indent_unit
-    printer = Printer(Originals(document, spans, comments), unit, spellings)
+    printer = Printer(Originals(document, spans, comments), unit, spellings, conversion.nested)
 
     # Comments go to the first copy of their statement, so the user's own functions come first.
     bodies: dict[ast.AST, list[Line]] = {}
@@ -27,7 +28,14 @@ def splice(document: Document, conversion: Conversion, spellings: Mapping[str, s
     for old, new in conversion.replacements.items():
         if isinstance(old, Def) and isinstance(new, Def):
             bodies[old] = printer.block(new.body, _margin(document, old.body))
+            if sequel := conversion.sequels.get(old):
+                lines = printer.block([sequel], document.indentation(old.lineno))
+                lines[0].blanks_above = 1 if lines[0].margin else 2
+                bodies[old] += lines
             edits += _decorator_edits(document, old, new, spellings)
+            if old.returns and new.returns and ast.dump(old.returns) != ast.dump(new.returns):
+                text = printer.expression(new.returns, "").render()
+                edits.append(Edit(document.start(old.returns), document.end(old.returns), text))
         else:
             assert isinstance(new, ast.expr)
             margin = document.indentation(document.line_at(spans[old][0]))
@@ -44,9 +52,8 @@ def splice(document: Document, conversion: Conversion, spellings: Mapping[str, s
         is_spaced = any(isinstance(node, DEFINITIONS) for node in conversion.preambles[anchor])
         edits[:0] = _preamble_edits(document, anchor, blocks[anchor], lines, is_spaced)
     for old, lines in bodies.items():
-        text = (
-            f"  {CONVERTED}\n{render(lines)}" if isinstance(old, Def) else _inline(lines[0], unit)
-        )
+        mark = f"  {CONVERTED}" * (not is_driven(conversion.replacements[old]))
+        text = f"{mark}\n{render(lines)}" if isinstance(old, Def) else _inline(lines[0], unit)
         edits.append(Edit(*spans[old], text))
     return list(dict.fromkeys(edits))
 
@@ -95,7 +102,8 @@ def _decorator_edits(
     added = ""
     for node in [*new.decorator_list, old]:
         if isinstance(node, ast.expr) and node not in old.decorator_list:
-            added += f"{margin}@{printer.expression(node, margin).render().lstrip()}\n"
+            mark = f"  {CONVERTED}" * is_driver_decorator(node)
+            added += f"{margin}@{printer.expression(node, margin).render().lstrip()}{mark}\n"
         elif added:
             start = document.at_sign(node) if isinstance(node, ast.expr) else document.start(node)
             start = document.line_start(document.line_at(start))

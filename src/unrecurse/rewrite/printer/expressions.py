@@ -7,8 +7,15 @@ from typing import Any
 
 from unrecurse.rewrite.printer.literals import Strings, constant
 from unrecurse.rewrite.printer.originals import Originals
-from unrecurse.rewrite.printer.wrapping import COMMA, SPACE, Close, Open
 from unrecurse.rewrite.source import SourceError, parse
+
+
+class Open(str):
+    """A bracket, inside which the user's line breaks need no parentheses."""
+
+
+class Close(str):
+    pass
 
 
 class Level(IntEnum):
@@ -97,7 +104,7 @@ class Expressions:
             part = pending.pop()
             if isinstance(part, str):
                 pieces.append(part)
-                brackets += bool(part) * (isinstance(part, Open) - isinstance(part, Close))
+                brackets += isinstance(part, Open) - isinstance(part, Close)
                 continue
             node, wanted = part if isinstance(part, tuple) else (part, Level.TEST)
             original = None if in_field else self._originals.unchanged(node)
@@ -158,15 +165,15 @@ class Expressions:
         return _syntax(node)
 
     def _chain(self, node: ast.expr) -> list[Part]:
-        """Operators of one level, as one group."""
+        """Operators of one level, of which there may be thousands."""
         level = _level(node)
         links: list[Part] = []
         while isinstance(node, ast.BinOp) and _level(node) == level:
-            links += (node.right, level + 1), f"{OPERATORS[type(node.op)][0]} ", SPACE
+            links += (node.right, level + 1), f"{OPERATORS[type(node.op)][0]} ", " "
             node = node.left
             if self._originals.unchanged(node):
                 break
-        return _group((node, level), *reversed(links))
+        return [(node, level), *reversed(links)]
 
 
 def _syntax(node: ast.expr) -> list[Part]:
@@ -192,15 +199,15 @@ def _syntax(node: ast.expr) -> list[Part]:
         case ast.BoolOp():
             symbol, level = OPERATORS[type(node.op)]
             operands = ([(value, level + 1)] for value in node.values)
-            return _group(*joined(operands, SPACE, f"{symbol} "))
+            return joined(operands, f" {symbol} ")
         case ast.Compare():
             links: list[Part] = []
             for operator, right in zip(node.ops, node.comparators, strict=True):
-                links += SPACE, f"{COMPARISONS[type(operator)]} ", (right, Level.BIT_OR)
-            return _group((node.left, Level.BIT_OR), *links)
+                links += " ", f"{COMPARISONS[type(operator)]} ", (right, Level.BIT_OR)
+            return [(node.left, Level.BIT_OR), *links]
         case ast.IfExp():
             body, test = (node.body, Level.OR), (node.test, Level.OR)
-            return _group(body, SPACE, "if ", test, SPACE, "else ", node.orelse)
+            return [body, " if ", test, " else ", node.orelse]
         case ast.NamedExpr():
             return [node.target, " := ", node.value]
         case ast.Lambda():
@@ -222,7 +229,7 @@ def _display(node: ast.expr) -> list[Part]:
         case ast.Tuple(elts=[only]):
             return [only, ","]
         case ast.Tuple():
-            return _group(*joined(([item] for item in node.elts), COMMA))
+            return joined(([item] for item in node.elts), ", ")
         case ast.List():
             return bracketed("[]", ([item] for item in node.elts))
         case ast.Set():
@@ -248,9 +255,9 @@ def _entry(key: ast.expr | None, value: ast.expr) -> list[Part]:
 def _comprehension(pair: str, head: list[Part], clauses: list[ast.comprehension]) -> list[Part]:
     for clause in clauses:
         keyword = "async for " if clause.is_async else "for "
-        head += SPACE, keyword, *target(clause.target), " in ", (clause.iter, Level.OR)
+        head += " ", keyword, *target(clause.target), " in ", (clause.iter, Level.OR)
         for test in clause.ifs:
-            head += SPACE, "if ", (test, Level.OR)
+            head += " ", "if ", (test, Level.OR)
     return [Open(pair[0]), *head, Close(pair[1])]
 
 
@@ -300,11 +307,7 @@ def joined(items: Iterable[Sequence[Part]], *separator: str) -> list[Part]:
 
 
 def bracketed(pair: str, items: Iterable[Sequence[Part]]) -> list[Part]:
-    return [Open(pair[0]), *joined(items, COMMA), Close(pair[1])]
-
-
-def _group(*parts: Part) -> list[Part]:
-    return [Open(""), *parts, Close("")]
+    return [Open(pair[0]), *joined(items, ", "), Close(pair[1])]
 
 
 def _level(node: ast.expr) -> Level:

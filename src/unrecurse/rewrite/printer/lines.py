@@ -1,12 +1,15 @@
 """Logical lines of output, and the placing of the user's comments among them."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from unrecurse.rewrite.document import Comment, Document
-from unrecurse.rewrite.printer.wrapping import STRING_NEWLINE, indent
+
+# Stands for a newline inside a string literal, after which no indentation may be added.
+STRING_NEWLINE = "\r"
 
 
 class Kinship(IntEnum):
@@ -31,7 +34,9 @@ class Line:
 
     def render(self) -> str:
         text = "\n".join([*self.above, "  ".join([self.text, *self.beside]), *self.below])
-        text = "\n" * self.blanks_above + self.margin + indent(text, self.margin)
+        text = (
+            "\n" * self.blanks_above + self.margin + re.sub(r"\n(?!\n)", "\n" + self.margin, text)
+        )
         return text.replace(STRING_NEWLINE, "\n")
 
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Container
 from typing import Any
 
-from unrecurse.rewrite.printer.wrapping import STRING_NEWLINE
+from unrecurse.rewrite.printer.lines import STRING_NEWLINE
 
 QUOTES = ('"', "'", '"""', "'''")
 FIELD_QUOTES = ("'", '"', "'''", '"""')

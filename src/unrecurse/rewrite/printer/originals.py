@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from unrecurse.rewrite.document import BLANK, Comment, Document
-from unrecurse.rewrite.printer.wrapping import STRING_NEWLINE
+from unrecurse.rewrite.printer.lines import STRING_NEWLINE
 
 Node = TypeVar("Node", bound=ast.AST)
 

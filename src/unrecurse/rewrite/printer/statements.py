@@ -1,9 +1,12 @@
 """Statements to lines. What is as the user wrote it keeps its text."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from unrecurse.analysis.scopes import position
+from unrecurse.readable.cycles import is_driven
+from unrecurse.rewrite.markers import CONVERTED
 from unrecurse.rewrite.printer.expressions import (
     OPERATORS,
     Expressions,
@@ -18,7 +21,6 @@ from unrecurse.rewrite.printer.expressions import (
 )
 from unrecurse.rewrite.printer.lines import Kinship, Line, place_comments
 from unrecurse.rewrite.printer.originals import Originals
-from unrecurse.rewrite.printer.wrapping import wrap
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -35,7 +37,15 @@ class _Item(NamedTuple):
 class Printer:
     """Prints any number of blocks, which share the comments that `finish` hands out."""
 
-    def __init__(self, originals: Originals, unit: str, spellings: Mapping[str, str]):
+    def __init__(
+        self,
+        originals: Originals,
+        unit: str,
+        spellings: Mapping[str, str],
+        converted: Container[tuple[int, int]] = (),
+    ):
+        """The definitions at the `converted` positions get the marker."""
+        self._converted = converted
         self._originals = originals
         self._document = originals.document
         self._unit = unit
@@ -79,6 +89,8 @@ class Printer:
             else:
                 self._compose(node, _first_line(node, item), margin)
             self._lines[-1].first_decorator = decorators[0] if decorators else None
+            if isinstance(node, DEFINITIONS) and position(node) in self._converted:
+                (decorators if is_driven(node) else self._lines)[-1].beside.append(CONVERTED)
         return _clauses(node, margin, margin + self._unit)
 
     def _keep(self, original: ast.stmt, start: int, end: int, item: _Item) -> None:
@@ -95,12 +107,12 @@ class Printer:
     def _compose(self, node: ast.AST, parts: Sequence[Part], margin: str) -> Line:
         kept = self._expressions.lines_kept
         kept.clear()
-        text = wrap(self._expressions.pieces(parts), margin, self._unit)
+        text = "".join(self._expressions.pieces(parts))
         line = Line(margin, text, dict.fromkeys(kept, Kinship.EXPRESSION))
-        if position := getattr(node, "lineno", None):
-            line.sources.setdefault(position, Kinship.POSITION)
-            if position in kept and self._originals.counterpart(node):
-                line.sources[position] = Kinship.STATEMENT
+        if source := getattr(node, "lineno", None):
+            line.sources.setdefault(source, Kinship.POSITION)
+            if source in kept and self._originals.counterpart(node):
+                line.sources[source] = Kinship.STATEMENT
         self._lines.append(line)
         return line
 
@@ -189,7 +201,12 @@ def _simple_statement(node: ast.stmt) -> list[Part]:
         case ast.AnnAssign():
             is_enclosed = isinstance(node.target, ast.Name) and not node.simple
             name: list[Part] = ["(", node.target, ")"] if is_enclosed else [node.target]
-            return [*name, ": ", node.annotation, *_optional(" = ", node.value)]
+            return [
+                *name,
+                ": ",
+                node.annotation,
+                *([" = ", _value(node.value)] if node.value else []),
+            ]
         case ast.Return(value=ast.Tuple(elts=[_, _, *_]) as value):
             return ["return ", (value, Level.TUPLE)]
         case ast.Return():

@@ -1,0 +1,105 @@
+"""What a file shows about the rare things that readable output takes no care of by default."""
+
+import ast
+import functools
+from collections.abc import Iterable
+
+from unrecurse.analysis.assignments import last_word
+from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
+from unrecurse.analysis.syntax import own_nodes
+from unrecurse.runtime.portable import PREFIX
+
+_FINALISERS = frozenset(("__del__", "weakref", "NamedTemporaryFile", "TemporaryDirectory"))
+_PARTS = frozenset(("__code__", "__defaults__", "__kwdefaults__"))
+SUSPENSIONS = (ast.Yield, ast.YieldFrom, ast.Await)
+
+
+@functools.lru_cache(maxsize=16)
+def _users_scopes(module: Module) -> list[Scope]:
+    """Without the helpers of the exact compiler."""
+    return [s for s in module.scopes if not any(o.name.startswith(PREFIX) for o in outwards(s))]
+
+
+@functools.lru_cache(maxsize=16)
+def words_in(module: Module) -> frozenset[str]:
+    """Every variable, attribute and imported module that the file names."""
+    scopes = _users_scopes(module)
+    words = {name for scope in scopes for name in (*scope.used, *scope.bindings)}
+    for node in (node for scope in scopes for node in scope.nodes):
+        match node:
+            case ast.Attribute(_, word) | ast.ImportFrom(str(word)):
+                words.add(word)
+    return frozenset(words)
+
+
+def is_opened_up(module: Module, member: Scope) -> bool:
+    """Whether the file reaches for a function's code or its defaults."""
+    return not _PARTS.isdisjoint(words_in(module)) and any(
+        node.attr in _PARTS and member.name in map(last_word, ast.walk(node.value))
+        for scope in _users_scopes(module)
+        for node in scope.nodes
+        if isinstance(node, ast.Attribute)
+    )
+
+
+def minds_lifetimes(module: Module, member: Scope) -> bool:
+    """Whether it may matter that an object dies later than it would have."""
+    managed = {node.context_expr for node in member.nodes if isinstance(node, ast.withitem)}
+    calls = (node for node in member.nodes if isinstance(node, ast.Call) and node not in managed)
+    opens = any(last_word(call.func) == "open" for call in calls)
+    return opens or not _FINALISERS.isdisjoint(words_in(module))
+
+
+def may_raise_stop(module: Module, members: Iterable[Scope]) -> bool:
+    """Whether these functions, or one of the file's that they name, may raise StopIteration."""
+    scopes = [scope for member in members for scope in inwards(member)]
+    calls = (node for scope in scopes for node in scope.nodes if isinstance(node, ast.Call))
+    named = {last_word(call.func) for call in calls}
+    scopes += (function for function in module.functions if function.name in named)
+    hooks = (f for f in module.functions if f.name.startswith("__") and f.name != "__next__")
+    raises = (node for hook in hooks for node in hook.nodes if isinstance(node, ast.Raise))
+    return any(_stops(node) for scope in scopes for node in scope.nodes) or any(map(_stops, raises))
+
+
+def _stops(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Name("next"), [_]) | ast.Call(ast.Attribute(_, "__next__" | "send")):
+            return True
+        case ast.Raise(ast.Call(raised) | (ast.expr() as raised)):
+            return last_word(raised) == "StopIteration"
+    return False
+
+
+def cleanups_at_yields(member: Scope) -> list[ast.AST]:
+    """The `try` and `with` statements that a suspended generator or coroutine may be inside."""
+    guards = (node for node in member.nodes if isinstance(node, _GUARDS))
+    return [
+        guard
+        for guard in guards
+        if any(isinstance(node, SUSPENSIONS) for node in own_nodes([guard]))
+    ]
+
+
+def runs_on_closing(guard: ast.AST) -> bool:
+    if isinstance(guard, ast.Try | ast.TryStar):
+        return bool(guard.finalbody) or may_ignore_closing(guard)
+    return True
+
+
+def recovers(guard: ast.AST) -> bool:
+    handlers: list[ast.ExceptHandler] = getattr(guard, "handlers", [])
+    return any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)
+
+
+def may_ignore_closing(guard: ast.AST) -> bool:
+    if not isinstance(guard, ast.Try | ast.TryStar):
+        return False
+    escapes = (*SUSPENSIONS, ast.Return, ast.Break, ast.Continue)
+    return any(isinstance(node, escapes) for node in own_nodes(guard.finalbody)) or any(
+        handler.type is None
+        or not {"BaseException", "GeneratorExit"}.isdisjoint(map(last_word, ast.walk(handler.type)))
+        for handler in guard.handlers
+    )
+
+
+_GUARDS = (ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.AsyncFor)

@@ -1,0 +1,101 @@
+"""Puts the pieces of a function into one `while` loop, in the simplest shape that fits them."""
+
+import ast
+
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import rewrite
+from unrecurse.ir.syntax import expression, load, statement, store
+from unrecurse.readable.pieces import CALL, RETURN, Pieces
+
+_SHORT = 3  # statements, which may be written twice
+
+
+def has_states(pieces: Pieces) -> bool:
+    """Whether a variable has to say which piece runs next."""
+    return bool(pieces.loops) and not _is_one_loop(pieces)
+
+
+def lay_out(pieces: Pieces) -> ir.Block:
+    if has_states(pieces):
+        return _with_states(pieces)
+    if pieces.loops:
+        return _around_the_loop(pieces)
+    if not pieces.needs_stack:
+        turns = expression("range(LIMIT)", LIMIT=pieces.limit)
+        counter = "_" if "_" not in pieces.names.taken else pieces.names.fresh("_depth")
+        return [ir.For(store(counter), turns, [ir.Catch(CALL, pieces.start)]), _overflow()]
+    start = [_check(pieces), *pieces.start]
+    if pieces.only_tail_calls:
+        return [ir.Loop([ir.Catch(CALL, _checked(pieces, pieces.start))])]
+    unwind = ir.Loop([_finish(pieces), ir.Catch(RETURN, pieces.resume)])
+    if CALL not in ir.exits(pieces.resume):
+        descend = ir.Loop([ir.Catch(CALL, _checked(pieces, pieces.start))])
+        return [ir.Catch(RETURN, [descend]), unwind]
+    return [ir.Loop([ir.Catch(CALL, [ir.Catch(RETURN, start), unwind])])]
+
+
+def _overflow() -> ir.Stmt:
+    return ir.Do(statement("raise RecursionError('maximum recursion depth exceeded')"))
+
+
+def _check(pieces: Pieces) -> ir.Stmt:
+    is_deep = expression("len(STACK) >= LIMIT", STACK=pieces.stack, LIMIT=pieces.limit)
+    return ir.If(is_deep, [_overflow()])
+
+
+def _checked(pieces: Pieces, block: ir.Block) -> ir.Block:
+    """One depth check: beside the only call, or else before the whole block."""
+    if _count(block, CALL) > 1:
+        return [_check(pieces), *block]
+    return _jumping(block, {CALL: [_check(pieces), ir.Exit(CALL)]})
+
+
+def _finish(pieces: Pieces) -> ir.Stmt:
+    result = load(pieces.result) if pieces.result else ast.Constant(None)
+    return ir.If(expression("not STACK", STACK=pieces.stack), [ir.Return(result)])
+
+
+def _count(block: ir.Block, label: str) -> int:
+    return sum(isinstance(stmt, ir.Exit) and stmt.label == label for stmt in ir.walk(block))
+
+
+def _jumping(block: ir.Block, meanings: dict[str, ir.Block]) -> ir.Block:
+    return rewrite(block, lambda s: meanings.get(s.label) if isinstance(s, ir.Exit) else None)
+
+
+def _is_one_loop(pieces: Pieces) -> bool:
+    """Whether each activation goes straight to a `for`, and each return straight back into it."""
+    (name, loop), *others = pieces.loops.items()
+    is_short = len(list(ir.walk(pieces.start))) <= _SHORT + 1
+    leads_there = ir.exits(pieces.start) == ir.exits(pieces.resume) == {name}
+    return not others and is_short and leads_there and _count(loop, CALL) == 1
+
+
+def _around_the_loop(pieces: Pieces) -> ir.Block:
+    ((name, loop),) = pieces.loops.items()
+    enter = _jumping(loop, {CALL: [_check(pieces), *pieces.start]})
+    body = [ir.Catch(RETURN, enter), _finish(pieces), *pieces.resume]
+    return [ir.Catch(name, pieces.start), ir.Loop([ir.Catch(name, body)])]
+
+
+def _with_states(pieces: Pieces) -> ir.Block:
+    step, again = pieces.names.fresh("step"), pieces.names.label("again")
+    states = {CALL: [_check(pieces), *pieces.start], **pieces.loops}
+    labels = {CALL: "call", RETURN: "return"} | {name: f"loop {name[1:]}" for name in pieces.loops}
+    if len(pieces.loops) == 1:
+        labels |= dict.fromkeys(pieces.loops, "loop")
+    chain = [_finish(pieces), *pieces.resume]
+    chain = _stepping(chain, RETURN, step, labels, again)
+    for name, block in reversed(states.items()):
+        test = expression("STEP == NAME", STEP=step, NAME=ast.Constant(labels[name]))
+        keeps_else = ast.If(test, [], [ast.Pass()])
+        chain = [ir.If(test, _stepping(block, name, step, labels, again), chain, keeps_else)]
+    return [ir.let(step, ast.Constant("call")), ir.Loop([ir.Catch(again, chain)])]
+
+
+def _stepping(block: ir.Block, own: str, step: str, labels: dict[str, str], again: str) -> ir.Block:
+    meanings: dict[str, ir.Block] = {
+        name: [*[ir.let(step, ast.Constant(label))] * (name != own), ir.Exit(again)]
+        for name, label in labels.items()
+    }
+    return _jumping(block, meanings)

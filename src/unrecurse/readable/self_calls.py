@@ -1,0 +1,232 @@
+"""A function that calls itself, as IR in which each of those calls is a statement.
+
+    return 1 + size(node.rest)    =>    value = call size(node.rest); return 1 + value
+
+Raises Unsupported where activations could not share one set of variables, as a loop needs.
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from unrecurse.analysis.assignments import decorator_names, last_word
+from unrecurse.analysis.calls import Site
+from unrecurse.analysis.scopes import Module, Scope, definition, inwards
+from unrecurse.analysis.signatures import defaults_of
+from unrecurse.analysis.syntax import docstring_in, own_nodes, parameters
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Procedure, rewrite
+from unrecurse.ir.syntax import changed, copy, expression, load, placed, store
+from unrecurse.ir.variables import acts_on_the_function
+from unrecurse.legality.placement import consumer_of, parents_in
+from unrecurse.lower.quirks import in_its_order
+from unrecurse.lower.statements import Loop
+from unrecurse.passes.optimise.simplify import tidy_exits
+from unrecurse.readable.evidence import cleanups_at_yields, words_in
+from unrecurse.readable.sites import How, Work
+from unrecurse.readable.unrolling import Unroller
+
+_RESUMERS = (ast.YieldFrom, ast.Await)
+_UNSHAREABLE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Match)
+_PLURALS = {"child": "children", "item": "rest", "entry": "entries", "index": "indices"}
+_HOOKS = frozenset(("__getattr__", "__getattribute__"))
+
+
+def bind(member: Scope, call: ast.Call, skipped: int = 0) -> dict[str, ast.expr]:
+    """Each parameter's argument, in the order of evaluation, less the first `skipped`."""
+    given = definition(member).args
+    positional = [each.arg for each in (*given.posonlyargs, *given.args)][skipped:]
+    named = {each.arg for each in (*given.args, *given.kwonlyargs)}
+    has_stars = given.vararg or given.kwarg or ast.Starred in map(type, call.args)
+    if has_stars or len(call.args) > len(positional):
+        raise Unsupported(call, "its arguments are bound as it runs")
+    bound = dict(zip(positional, call.args, strict=False))
+    for keyword in call.keywords:
+        if keyword.arg is None or keyword.arg not in named or keyword.arg in bound:
+            raise Unsupported(call, "its arguments are bound as it runs")
+        bound[keyword.arg] = keyword.value
+    wanted = [each.arg for each in parameters(given)][skipped:]
+    for name in wanted:
+        if name not in bound:
+            if not is_literal(default := defaults_of(member).get(name)):
+                raise Unsupported(call, "it leaves out an argument whose default is no literal")
+            assert default
+            bound[name] = copy(default)
+    if len(bound) != len(wanted):
+        raise Unsupported(call, "its arguments are bound as it runs")
+    return bound
+
+
+def is_literal(node: ast.expr | None) -> bool:
+    match node:
+        case ast.Constant() | ast.UnaryOp(_, ast.Constant()) | ast.Tuple([]):
+            return True
+    return False
+
+
+class SelfCalls(Unroller):
+    """`procedure` is the result. A call's `args` are in the order of `assigned[call.at]`."""
+
+    def __init__(self, work: Work, trusted: set[ast.AST]):
+        """`trusted` holds the calls whose callee is sure to be the function itself."""
+        member = work.member
+        _require_shareable(member)
+        calls = [*work.calls, *((site, How.CALL) for site in work.makers)]
+        super().__init__(replace(work, calls=calls, iterated=[]))
+        self.params = [each.arg for each in parameters(self.node.args)]
+        self.assigned: dict[ast.AST | None, list[str]] = {}
+        self.counters: set[str] = set()  # the iterators over a `range`
+        self._trusts = len(trusted) == len(calls)
+        assert isinstance(self.node.body, list)
+        if member.is_generator or member.is_async:
+            self._find_resumers([site for site, _ in calls])
+        self.mark(self.calls)
+        body = self.suite(self.node.body[len(docstring_in(self.node.body)) :])
+        if ir.falls(body):
+            body.append(ir.Return(ast.Constant(None)))
+        for stmt in ir.walk(body):
+            if isinstance(stmt, ir.Try | ir.With) and stmt.calls:
+                raise Unsupported(member.node, "a call stands in a `try` or a `with`")
+        body = rewrite(tidy_exits(body), self._name_iterator)
+        self.procedure = Procedure(member.name, member, self.params, self.variables, body)
+
+    def _name_iterator(self, loop: ir.Stmt) -> ir.Block | None:
+        """A loop that a call interrupts goes on from an iterator in a variable."""
+        if not (isinstance(loop, ir.For) and loop.calls):
+            return None
+        if loop.is_async:
+            raise Unsupported(self.node, "a call stands in `async for`")
+        item = getattr(loop.target, "id", "").strip("_")
+        name = self.names.temporary(_PLURALS.get(item) or (f"{item}s" if item[1:] else "rest"))
+        if (
+            isinstance(loop.iterable, ast.Call)
+            and self.origin(loop.iterable.func) == "builtins.range"
+        ):
+            self.counters.add(name)
+        items = in_its_order(loop.iterable, was_header=True)
+        # Going on with a `for` asks the iterator for an iterator, which may rewind a careless one.
+        is_careful = "__next__" in words_in(self.module)
+        start = expression("_ur_islice(XS, None)" if is_careful else "iter(XS)", XS=items)
+        return [ir.let(name, start, loop.at), loop.but(iterable=load(name), resumable=True)]
+
+    def _find_resumers(self, sites: list[Site]) -> None:
+        """A generator or coroutine is really called by the `yield from` or `await` around it."""
+        parents = parents_in(self.node)
+        if cleanups_at_yields(self.scope):
+            raise Unsupported(self.node, "it suspends inside a `try` or a `with`")
+        for site in sites:
+            call = self.copies[site.node]
+            resumer = parents[call]
+            if not isinstance(resumer, _RESUMERS) or call not in self.calls:
+                raise Unsupported(call, "its items are taken one at a time")
+            self.calls[resumer] = self.calls.pop(call)
+
+    def statement(self, node: ast.stmt, loop: Loop) -> None:
+        match node:
+            case ast.Return(ast.IfExp(test, first, second) as choice) | ast.Assign(
+                [ast.Name()], ast.IfExp(test, first, second) as choice
+            ) if first in self.spine or second in self.spine:
+                arms: list[ast.stmt] = [changed(node, value=arm) for arm in (first, second)]
+                self.spine.update(arms)
+                self.branch(test, self.suite(arms[:1], loop), self.suite(arms[1:], loop), choice)
+            case ast.AnnAssign(ast.Name(name) as target, annotation, value):
+                # The loop may hold this statement twice, or assign the variable before it.
+                self.annotated.setdefault(name, annotation)
+                if value:
+                    self.emit(ir.Let(target, self.value(value), node))
+            case _:
+                super().statement(node, loop)
+
+    def _value(self, node: ast.expr) -> ast.expr:
+        how = self.calls.get(node)
+        if how is None:
+            return super()._value(node)
+        result = self.names.temporary("value")
+        call = node.value if isinstance(node, _RESUMERS) else node
+        if how is How.PROPERTY and isinstance(node, ast.Attribute):
+            owner = node.value = self._in_variable(self.value(node.value), "owner")
+            template = "getattr(type(X), NAME, None) is OWN"
+            is_own = expression(template, X=owner, NAME=ast.Constant(node.attr), OWN=self._own())
+            self._guarded(is_own, result, {self.params[0]: owner}, node)
+        elif how is not How.CALL or not isinstance(call, ast.Call):
+            raise Unsupported(node, "something else makes the call")
+        elif self._trusts:
+            self.operands(call)
+            self._enter(result, bind(self.scope, call), node)
+        else:
+            method = call.func = self.named(self.value(call.func), "method")
+            self.operands(call)
+            is_own = expression("getattr(M, '__func__', None) is OWN", M=method, OWN=self._own())
+            receiver = {self.params[0]: expression("M.__self__", M=method)} if self.params else {}
+            self._guarded(is_own, result, receiver | bind(self.scope, call, 1), node)
+        return placed(load(result), node)
+
+    def _in_variable(self, value: ast.expr, hint: str) -> ast.expr:
+        return value if isinstance(value, ast.Name) else self.named(value, hint)
+
+    def _own(self) -> ast.expr:
+        """The method, by the name of its class."""
+        wanted = ["property"] * (How.PROPERTY in self.calls.values())
+        owner = named_class(self.scope)
+        is_hooked = wanted and not _HOOKS.isdisjoint(words_in(self.module))
+        if not owner or is_hooked or decorator_names(self.scope) != wanted:
+            raise Unsupported(self.node, "the loop could not tell that a callee is the function")
+        return expression(f"OWNER.{self.scope.name}", OWNER=owner.name)
+
+    def _guarded(
+        self, test: ast.expr, result: str, bound: dict[str, ast.expr], at: ast.expr
+    ) -> None:
+        with self.nested() as own:
+            self._enter(result, bound, at)
+        self.emit(ir.If(test, own, [ir.let(result, copy(at), at)]))
+
+    def _enter(self, result: str, bound: dict[str, ast.expr], at: ast.AST) -> None:
+        if any(map(acts_on_the_function, bound.values())):
+            raise Unsupported(at, "an argument assigns a variable or suspends")
+        self.assigned[at] = list(bound)
+        self.emit(ir.Call(store(result), self.scope.name, list(bound.values()), at))
+
+
+def named_class(method: Scope) -> Scope | None:
+    """The class of a method, if its name is sure to lead to this very method."""
+    owner = method.defining_class
+    home = method.root  # A class inside a function is made anew by each call.
+    if not owner or method.resolve(owner.name) is not home:
+        return None
+    is_plain = set(decorator_names(owner)) <= {"dataclass", "final"}
+    is_once = owner.bindings.get(method.mangle(method.name)) == [method.node]
+    return owner if is_plain and is_once and home.bindings[owner.name] == [owner.node] else None
+
+
+def _require_shareable(member: Scope) -> None:
+    if member.kind == "lambda" or (member.is_async and member.is_generator):
+        raise Unsupported(member.node, "it has no room for a loop")
+    for node in member.nodes:
+        deleted = node.targets if isinstance(node, ast.Delete) else []
+        if isinstance(node, _UNSHAREABLE) or type(node).__name__ in ("TypeAlias", "TemplateStr"):
+            raise Unsupported(node, "this statement reads better where it stands")
+        if any(isinstance(n, ast.Return) for n in own_nodes(getattr(node, "finalbody", ()))):
+            raise Unsupported(node, "a `finally` may abandon one result for another")
+        if not all(isinstance(target, ast.Subscript | ast.Attribute) for target in deleted):
+            raise Unsupported(node, "it deletes a variable")
+    prefix = member.private_prefix
+    if prefix and any(name.startswith(f"{prefix}__") for name in member.bindings):
+        raise Unsupported(member.node, "a variable is private to its class")
+
+
+def late_readers(module: Module, member: Scope) -> Iterator[Scope]:
+    """The lambdas and generator expressions that may read a variable after it has been reused."""
+    parents = parents_in(member.node)
+    for scope in inwards(member)[1:]:
+        parent = parents[scope.node]
+        if scope.kind == "lambda":
+            match parent, parents.get(parent):
+                case ast.keyword("key"), ast.Call(function) if last_word(function) in _TAKE_KEYS:
+                    continue
+            yield scope
+        elif scope.is_generator and not consumer_of(module, member, parent):
+            yield scope
+
+
+_TAKE_KEYS = ("sort", "sorted", "min", "max")

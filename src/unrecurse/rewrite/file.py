@@ -1,0 +1,132 @@
+"""One file on its way through `convert`, and the record of what is done to it."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from unrecurse.analysis.scopes import Scope, outwards
+from unrecurse.compiler.target import Style, Target
+from unrecurse.rewrite.as_written import DRIVER_MODULE
+from unrecurse.rewrite.decorators import Use, find_uses, our_imports, without_uses
+from unrecurse.rewrite.document import Document, Place
+from unrecurse.rewrite.formatting import tidied
+from unrecurse.rewrite.helper_block import existing_limit
+from unrecurse.rewrite.remarks import Remark, on_dropping
+from unrecurse.rewrite.selection import open_cycles
+from unrecurse.rewrite.source import SourceError, check_compiles, check_size
+
+UNSAVED = Path("<source>.py")  # the path of a text that is in no project
+
+_GENERATED = re.compile(r"(?i)do not (edit|modify)|don't (edit|modify)|@generated|auto-?generated")
+_HEADER_LINES = 20
+
+
+@dataclass
+class CycleReport:
+    members: list[tuple[str, Path, int]]  # qualified name, file, and line in the text as given
+    form: str | None  # "loop", "generator", "fast" or "exact"; None if it is left
+    lines_added: int = 0
+
+
+class File:
+    """A function is known throughout by its place in the user's own text."""
+
+    def __init__(
+        self,
+        path: Path,
+        text: str,
+        style: Style,
+        max_depth: int | None,
+        chosen: Callable[[Scope], bool] | None = None,
+    ):
+        check_size(len(text))
+        check_compiles(text)
+        self.path = path
+        self.original = self.document = Document(text)
+        self.defaults = Target(style, max_depth or existing_limit(self.document))
+        self.uses = find_uses(self.document)
+        self.decorated = {self.place(use.target): use for use in self.uses if use.target}
+        scopes = self.document.module.scopes[1:]
+        self.named = None if chosen is None else set(map(self.place, filter(chosen, scopes)))
+        self.converted: dict[Place, str] = {}  # qualified names
+        self.remarks: list[Remark] = []
+        self.cycles: list[CycleReport] = []
+        # First, so that the compiler sees what a second run would see.
+        self._dropped = self._drop_decorators()
+
+    def place(self, scope: Scope) -> Place:
+        return self.document.origin(scope.node)
+
+    def is_chosen(self, scopes: Iterable[Scope]) -> bool:
+        return self.named is None or not self.named.isdisjoint(map(self.place, scopes))
+
+    def is_asked_for(self, member: Scope) -> bool:
+        """Whether the user has named it, or had decorated it."""
+        is_decorated = any(self.place(outer) in self.decorated for outer in outwards(member))
+        return is_decorated or self.place(member) in (self.named or ())
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether its opening comments or its docstring say that a tool writes it."""
+        document, body = self.original, self.original.tree.body
+        code = (node.lineno for node in body if not isinstance(node, ast.Expr))
+        header = document.lines[: min(next(code, _HEADER_LINES) - 1, _HEADER_LINES)]
+        return bool(_GENERATED.search("".join(header)))
+
+    def target_of(self, members: list[Scope]) -> Target:
+        """With the options of the decorators that these functions had."""
+        places = (self.place(outer) for member in members for outer in outwards(member))
+        given = [self.decorated[place].options for place in places if place in self.decorated]
+        limits = [options["max_depth"] for options in given if options.get("max_depth")]
+        # A nested cycle inherits a limit, but makes no promise about its own calls.
+        owners = (scope for m in members for scope in (m, m.defining_class) if scope)
+        uses = (self.decorated.get(self.place(owner)) for owner in owners)
+        tail = any(use and use.options.get("tail") for use in uses)
+        limit = max(limits, default=self.defaults.max_depth)
+        return replace(self.defaults, max_depth=limit, tail=tail)
+
+    def were_decorated(self, scopes: Iterable[Scope]) -> set[Scope]:
+        definitions = (scope for scope in scopes if scope.kind in ("function", "class"))
+        return {s for s in definitions if self.decorated and self.place(s) in self.decorated}
+
+    def describe(self, member: Scope) -> tuple[str, Path, int]:
+        return member.qualname, self.path, self.place(member)[0]
+
+    def _drop_decorators(self) -> list[Use]:
+        uses = self.uses
+        if uses and self.named is not None:
+            cycles = [c for c in open_cycles(self.document)[0] if self.is_chosen(c.members)]
+            chosen = {member for cycle in cycles for member in cycle.members}
+            uses = [
+                u for u in uses if u.target in chosen or (u.target and self.is_chosen([u.target]))
+            ]
+        if uses:
+            self.document = without_uses(self.document, uses)
+        if uses and self.named is None:
+            message, help = "the result still imports unrecurse", "remove its other uses"
+            for statement, _ in our_imports(self.document):
+                self.remarks.append(Remark(self.document.origin(statement), message, help, False))
+        return uses
+
+    def finish(self) -> str:
+        """The new text. Raises SourceError if it does not compile."""
+        original, text = self.original, self.document.text
+        if self.document is not original:
+            try:
+                check_compiles(text)
+            except SourceError as error:
+                cause = error.message.removeprefix("syntax error: ")
+                raise SourceError(f"the converted text does not compile ({cause})") from None
+        if self.converted or (self.path.stem == DRIVER_MODULE and self.document is not original):
+            text = tidied(original, self.document, None if self.path == UNSAVED else self.path)
+        left = [remark.place for remark in self.remarks if remark.is_left]
+        for use in self._dropped:
+            self.remarks += on_dropping(original, use, self.converted, left)
+        self.remarks = sorted(set(self.remarks))
+        return text
+
+
+def count_lines(text: str) -> int:
+    return sum(1 for line in text.splitlines() if line.strip())

@@ -1,0 +1,144 @@
+"""Decides what the `loop` and `generator` styles do with each cycle of a set of files."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from unrecurse.analysis.calls import Cycle, Site, find_cycles
+from unrecurse.analysis.decorators import cache_decorator
+from unrecurse.analysis.project.sites import recursive_sites
+from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.cycles import without
+from unrecurse.compiler.target import Style
+from unrecurse.legality.placement import Placement
+from unrecurse.readable.cycles import BY_HAND, Survey, is_driven, survey
+from unrecurse.readable.evidence import words_in
+from unrecurse.rewrite.as_written import seen_as_written
+from unrecurse.rewrite.file import File
+from unrecurse.rewrite.selection import off_limits
+
+
+@dataclass
+class Scene:
+    """A set of files as the analysis sees them: with converted cycles as they were written."""
+
+    files: dict[Scope, File] = field(default_factory=dict)  # by their root scopes
+    modules: dict[Scope, Module] = field(default_factory=dict)
+    surveys: list[Survey] = field(default_factory=list)
+    refusals: list[tuple[Scope, Unsupported]] = field(default_factory=list)
+
+    def file_of(self, member: Scope) -> File:
+        return self.files[member.root]
+
+    def is_asked_for(self, cycle: Cycle) -> bool:
+        return any(self.file_of(member).is_asked_for(member) for member in cycle.members)
+
+
+def look_at(files: list[File]) -> Scene:
+    """Surveys the chosen cycles. A survey's work leaves out what a driver already has."""
+    scene, done = Scene(), set[object]()
+    with contextlib.ExitStack() as stack:
+        for file in files:
+            document = file.document
+            changed = stack.enter_context(seen_as_written(document.tree, document.markers))
+            module = Module(document.tree) if changed else document.module
+            module.were_decorated = file.were_decorated(module.scopes)
+            scene.files[module.root], scene.modules[module.root] = file, module
+            done |= changed
+        sites = recursive_sites({scene.files[root].path: m for root, m in scene.modules.items()})
+        for cycle in _open_cycles(scene, sites):
+            if any(scene.file_of(member).is_chosen([member]) for member in cycle.members):
+                scene.surveys.append(survey(scene.modules, cycle))
+    for work in (work for found in scene.surveys for work in found.work.values()):
+        work.calls = [(site, how) for site, how in work.calls if site.node not in done]
+        work.iterated = [node for node in work.iterated if node not in done]
+    return scene
+
+
+def _open_cycles(scene: Scene, sites: list[Site]) -> list[Cycle]:
+    """Without the functions that are ignored, or that are converted past adding to."""
+    callers = {site.caller for site in sites}
+    ignored = {member for member in callers if _is_ignored(scene, member)}
+    finished = {member for member in callers - ignored if _is_finished(scene, member)}
+    sites = without(sites, ignored)
+    for cycle in find_cycles(site for site in sites if site.certain):
+        if not finished.isdisjoint(cycle.members):
+            reason = "its cycle passes through a function that was converted without it"
+            remedy = "restore that function, and convert the two together"
+            newcomers = (member for member in cycle.members if member not in finished)
+            scene.refusals += [(m, Unsupported(m.node, reason, remedy)) for m in newcomers][:1]
+    sites = without(sites, finished)
+    barred: dict[Scope, Unsupported] = {}
+    for root in {site.caller.root for site in sites}:
+        barred |= off_limits(scene.modules[root], scene.files[root].document.markers)
+    members = (member for cycle in find_cycles(sites) for member in cycle.members)
+    scene.refusals += ((member, barred[member]) for member in members if member in barred)
+    return find_cycles(without(sites, barred))
+
+
+def _is_ignored(scene: Scene, member: Scope) -> bool:
+    markers = scene.file_of(member).document.markers
+    return any(markers.is_ignored(scope.node) for scope in outwards(member))
+
+
+def _is_finished(scene: Scene, member: Scope) -> bool:
+    markers = scene.file_of(member).document.markers
+    return any(markers.is_generated(s) and not is_driven(s.node) for s in outwards(member))
+
+
+def reasons_to_leave(scene: Scene, found: Survey) -> list[tuple[Scope, Unsupported]]:
+    """Why a cycle that a driver could take, in whole or in part, is left unless it is named."""
+    if scene.is_asked_for(found.cycle):
+        return []
+    for member in found.cycle.members:
+        if scene.file_of(member).is_generated:
+            remedy = f"change what generates it, or pass --function {member.name}"
+            return [(member, Unsupported(member.node, "a tool generates its file", remedy))]
+    return found.obstacles if found.is_half else []
+
+
+_SMALL_CYCLE = 4  # functions
+
+
+def exact_style(scene: Scene, found: Survey) -> Style | None:
+    """The style in which the exact compiler should take a cycle, if it should.
+
+    Its output is long, so in a folder it takes only what the user has asked for.
+    """
+    members = found.cycle.members
+    file, module = scene.file_of(members[0]), scene.modules[members[0].root]
+    is_asked_for = scene.is_asked_for(found.cycle)
+    is_wanted = is_asked_for or (len(scene.files) == 1 and len(members) <= _SMALL_CYCLE)
+    if any(m.root is not module.root or is_driven(m.node) for m in members) or not is_wanted:
+        return None
+    if file.is_generated and not is_asked_for:
+        return None
+    if any(_makes_finalisers(module, member) for member in members):
+        return "fast"
+    if file.target_of(members).tail or any(_is_looked_into(module, m, members) for m in members):
+        return file.defaults.style
+    if found.obstacles:
+        takes_all = not any(Placement(module, s.caller).obstacle(s) for s in found.cycle.sites)
+        is_worded = any(refusal.remedy != BY_HAND for _, refusal in found.obstacles)
+        if takes_all and (is_asked_for or not is_worded or _is_cached(module, members)):
+            return file.defaults.style
+    return None
+
+
+def _is_cached(module: Module, members: list[Scope]) -> bool:
+    return any(cache_decorator(module, member) for member in members)
+
+
+def _is_looked_into(module: Module, member: Scope, members: list[Scope]) -> bool:
+    """Whether the file asks what a short driver would answer differently."""
+    words = words_in(module)
+    is_wrapped = member.is_generator and (len(members) > 1 or bool(member.defining_class))
+    return ("cache_info" in words and cache_decorator(module, member) is not None) or (
+        "isgeneratorfunction" in words and is_wrapped
+    )
+
+
+def _makes_finalisers(module: Module, member: Scope) -> bool:
+    """Only real frames free such objects in the very order that the interpreter would."""
+    classes = {s.name for s in module.scopes if s.kind == "class" and "__del__" in s.bindings}
+    return any(classes & scope.used for scope in inwards(member))

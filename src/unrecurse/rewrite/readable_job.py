@@ -1,0 +1,189 @@
+"""Converts a set of files in the `loop` or the `generator` style."""
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass
+
+from unrecurse.analysis.assignments import decorator_names
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.decorators import cache_decorator
+from unrecurse.analysis.scopes import Scope, definition, outwards, position
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.result import Conversion
+from unrecurse.compiler.target import Style
+from unrecurse.readable.annotations import is_typed
+from unrecurse.readable.cycles import BY_HAND, Survey, is_driven
+from unrecurse.readable.forms import decorated, decorator_for, in_one_loop, with_own_steps
+from unrecurse.readable.sites import Work
+from unrecurse.rewrite.document import Place
+from unrecurse.rewrite.driver_block import existing_limit
+from unrecurse.rewrite.exact_job import ExactJob
+from unrecurse.rewrite.file import CycleReport, File
+from unrecurse.rewrite.planning import Scene, exact_style, look_at, reasons_to_leave
+from unrecurse.rewrite.remarks import NOT_CONVERTED, PARTLY_CONVERTED, refused_in
+from unrecurse.rewrite.sharing import Changes, apply
+from unrecurse.rewrite.spelling import Spelling
+from unrecurse.rewrite.splice import splice
+
+
+def convert_readably(files: list[File], shared: dict[File, File | None]) -> None:
+    """`shared` gives the module from which a file may import its driver."""
+    tried: set[tuple[File, Place]] = set()
+    while (plan := _Plan(look_at(files), shared, tried)).exact:
+        for file, only in plan.exact.items():
+            ExactJob(file, only=only).run()
+            tried.update((file, place) for place in only)
+    plan.carry_out()
+
+
+@dataclass
+class _Form:
+    """What one member becomes. A decorated body is written later, around what is nested in it."""
+
+    work: Work
+    has_generators: bool = False
+    node: ast.AST | None = None
+    sequel: ast.stmt | None = None
+
+
+class _Plan:
+    def __init__(
+        self, scene: Scene, shared: dict[File, File | None], tried: set[tuple[File, Place]]
+    ):
+        self.scene = scene
+        self.shared = shared
+        self.forms: dict[Scope, _Form] = {}
+        self.exact: defaultdict[File, dict[Place, Style]] = defaultdict(dict)
+        self.reports: list[tuple[File, CycleReport]] = []
+        self.refusals = [(m, refusal, [m]) for m, refusal in scene.refusals if self._is_chosen(m)]
+        self.members = {member for found in scene.surveys for member in found.cycle.members}
+        self.limits: dict[File, int | None] = {}  # of the drivers, once they are known
+        for found in scene.surveys:
+            places = {(scene.file_of(m), scene.file_of(m).place(m)) for m in found.cycle.members}
+            if tried.isdisjoint(places):
+                self._decide(found)
+
+    def _is_chosen(self, member: Scope) -> bool:
+        return self.scene.file_of(member).is_chosen([member])
+
+    def _decide(self, found: Survey) -> None:
+        scene, members = self.scene, found.cycle.members
+        if style := exact_style(scene, found):
+            return self._hand_over(members, style)
+        obstacles = found.obstacles if found.parts else found.obstacles[:1]
+        if reasons := reasons_to_leave(scene, found):
+            obstacles, found.parts = reasons[:1], []
+        taken: set[Scope] = set()
+        for part in found.parts:
+            try:
+                taken.update(self._convert(part, [found.work[member] for member in part.members]))
+            except Unsupported as refusal:
+                is_alone = len(scene.files) == 1 or scene.is_asked_for(part)
+                if is_alone and not any(is_driven(member.node) for member in part.members):
+                    return self._hand_over(members, scene.file_of(members[0]).defaults.style)
+                obstacles.append((part.members[0], refusal))
+        self.refusals += ((member, refusal, members) for member, refusal in obstacles)
+        if not taken and obstacles:
+            self._report(members, None)
+        return None
+
+    def _hand_over(self, members: list[Scope], style: Style) -> None:
+        for member in members:
+            self.exact[self.scene.file_of(member)][self.scene.file_of(member).place(member)] = style
+
+    def _report(self, members: list[Scope], form: str | None) -> None:
+        described = [self.scene.file_of(member).describe(member) for member in members]
+        self.reports.append((self.scene.file_of(members[0]), CycleReport(described, form)))
+
+    def _convert(self, part: Cycle, works: list[Work]) -> list[Scope]:
+        first = works[0]
+        file = self.scene.file_of(first.member)
+        own = [member for member in part.members if member.root is first.member.root]
+        target = file.target_of(own)
+        is_new_and_alone = len(works) == 1 and not is_driven(first.member.node)
+        holds_others = any(first.member in outwards(m) for m in self.members - {first.member})
+        may_loop = is_new_and_alone and not holds_others and target.style == "loop"
+        if may_loop and (node := in_one_loop(first, target.max_depth)):
+            self.forms[first.member] = _Form(first, node=node)
+            self._report(part.members, "loop")
+            return part.members
+        if first.member.is_async:
+            raise Unsupported(first.member.node, "the short driver runs no coroutines", BY_HAND)
+        self._require_limit(first.member, target.max_depth)
+        is_inside = any(outer in self.members for outer in [*outwards(first.member)][1:])
+        if is_new_and_alone and not (is_inside or holds_others) and (pair := with_own_steps(first)):
+            self.forms[first.member] = _Form(first, node=pair[0], sequel=pair[1])
+        elif cache := cache_decorator(first.module, first.member):
+            raise Unsupported(cache, "its calls pass through a cache", "keep the results in a dict")
+        elif not self._decorate(works):
+            return part.members
+        self._report(part.members, "generator")
+        return part.members
+
+    def _require_limit(self, member: Scope, max_depth: int | None) -> None:
+        """All that one driver runs has one limit."""
+        file = self.scene.file_of(member)
+        home = file if file.document.markers.driver_lines else self.shared.get(file) or file
+        if home.document.markers.driver_lines:
+            self.limits[home] = existing_limit(home.document)
+            max_depth = max_depth or self.limits[home]
+        if self.limits.setdefault(home, max_depth) != max_depth:
+            reason = "the driver that it would share has another depth limit"
+            raise Unsupported(member.node, reason, "give them one --max-depth")
+        self.limits[file] = max_depth
+
+    def _decorate(self, works: list[Work]) -> bool:
+        """Tells whether there is anything to add."""
+        driven = [work.member for work in works if is_driven(work.member.node)]
+        kinds = {_decorator_of(member) for member in driven}
+        has_generators = bool(kinds - {"recursive"}) or any(
+            work.iterated or work.member.is_generator for work in works
+        )
+        for member in driven:
+            if _decorator_of(member) != decorator_for(member, has_generators):
+                reason = "a generator has joined its cycle since it was converted"
+                raise Unsupported(member.node, reason, "restore the cycle, and convert it again")
+        new = [w for w in works if w.calls or w.iterated or w.member not in driven]
+        self.forms |= {work.member: _Form(work, has_generators) for work in new}
+        return bool(new)
+
+    def carry_out(self) -> None:
+        by_file: defaultdict[File, list[Scope]] = defaultdict(list)
+        for member in self.forms:
+            by_file[self.scene.file_of(member)].append(member)
+        for member, refusal, members in self.refusals:
+            file = self.scene.file_of(member)
+            is_converted = member in self.forms or is_driven(member.node)
+            verdict = PARTLY_CONVERTED if is_converted else NOT_CONVERTED
+            file.remarks.append(refused_in(file.document, refusal, member, len(members), verdict))
+        for file, report in self.reports:
+            file.cycles.append(report)
+        changes = {file: self._changes(file, members) for file, members in by_file.items()}
+        apply(changes, self.shared, self.limits)
+
+    def _changes(self, file: File, members: list[Scope]) -> Changes:
+        spelling, conversion = Spelling(file.document), Conversion()
+        written: dict[ast.AST, ast.AST] = {}
+        for member in sorted(members, key=lambda member: -len([*outwards(member)])):
+            form, old = self.forms[member], definition(member)
+            file.converted[file.place(member)] = member.qualname
+            node = form.node or decorated(form.work, form.has_generators, written)
+            written[old] = new = spelling.finished(node, member)
+            if any(outer in self.forms for outer in [*outwards(member)][1:]):
+                conversion.nested.update([position(old)] * (not is_driven(old)))
+                continue
+            if not isinstance(old, ast.Lambda) and isinstance(new, type(old)):
+                new.decorator_list[: len(old.decorator_list)] = old.decorator_list
+            conversion.replacements[old] = new
+            if form.sequel:
+                conversion.sequels[old] = spelling.finished(form.sequel, member)
+        users = [
+            m for m in members if self.forms[m].node is None or self.forms[m].sequel
+        ] or members
+        first_line = min(position(member.node)[0] for member in users)
+        edits = splice(file.document, conversion, {})
+        return Changes(spelling, edits, first_line, any(map(is_typed, users)))
+
+
+def _decorator_of(member: Scope) -> str:
+    return decorator_names(member)[-1].strip("_")

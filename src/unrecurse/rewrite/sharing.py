@@ -1,0 +1,96 @@
+"""Gives converted files their driver: in a block of their own, or from one module of a package."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from unrecurse.rewrite.as_written import DRIVER_MODULE
+from unrecurse.rewrite.document import Edit
+from unrecurse.rewrite.driver_block import driver_edits
+from unrecurse.rewrite.file import File
+from unrecurse.rewrite.spelling import Spelling, leading_imports
+
+EMPTY_DRIVER_MODULE = '''\
+"""Runs this package's recursive functions at any depth, without using Python's own stack."""
+
+from __future__ import annotations
+'''
+
+
+@dataclass
+class Changes:
+    """The edits to one file's functions, and what those need."""
+
+    spelling: Spelling
+    edits: list[Edit]
+    first_line: int  # of a function that needs the driver
+    is_typed: bool
+
+
+def driver_module_of(path: Path, paths: Collection[Path]) -> Path | None:
+    """Its place is the outermost package, among these files, that holds this one."""
+    found = None
+    for folder in path.parents:
+        if folder / "__init__.py" not in paths:
+            break
+        found = folder / f"{DRIVER_MODULE}.py"
+    return found if found and (found in paths or not found.exists()) else None
+
+
+def apply(
+    changes: Mapping[File, Changes],
+    shared: Mapping[File, File | None],
+    limits: Mapping[File, int | None],
+) -> None:
+    """A module is worth adding once two files need it."""
+    needy = [file for file, change in changes.items() if change.spelling.helpers]
+    homes = {file: home for file in needy if (home := shared.get(file)) and _can_import(file, home)}
+    users = Counter(homes.values())
+    homes = {f: h for f, h in homes.items() if users[h] > 1 or h.document.markers.driver_lines}
+    for home in dict.fromkeys(homes.values()):
+        spelling, own = Spelling(home.document), [file for file in homes if homes[file] is home]
+        for name in (name for file in own for name in changes[file].spelling.helpers):
+            spelling.helper(name)
+        is_typed = any(changes[file].is_typed for file in own)
+        block = list(driver_edits(spelling, None, is_typed, limits.get(home)))
+        home.document = home.document.edited([*spelling.import_edits(), *block])
+    for file, change in changes.items():
+        spelling, body = change.spelling, file.document.tree.body
+        if file in homes:
+            block, imports = [], _import(file, homes[file], spelling.helpers)
+        else:
+            first = next(node for node in body if (node.end_lineno or 0) >= change.first_line)
+            block, imports = [*driver_edits(spelling, first, change.is_typed, limits.get(file))], ""
+        file.document = file.document.edited(
+            [*spelling.import_edits(imports), *block, *change.edits]
+        )
+
+
+def _can_import(file: File, home: File) -> bool:
+    """A file that may be run as a script cannot count on its package."""
+    document = file.document
+    is_script = "__main__" in document.text or file.path.name == "__main__.py"
+    is_relative = any(getattr(node, "level", 0) for node in leading_imports(document))
+    can_reach = not is_script or is_relative or _imports_by_name(file, home)
+    return can_reach and not document.markers.driver_lines
+
+
+def _imports_by_name(file: File, home: File) -> bool:
+    package = home.path.absolute().parent
+    origins = file.document.module.imports.values()
+    is_top = not (package.parent / "__init__.py").exists()
+    return is_top and any(origin.partition(".")[0] == package.name for origin in origins)
+
+
+def _import(file: File, home: File, helpers: dict[str, str]) -> str:
+    """In the manner of the file's other imports."""
+    leading = leading_imports(file.document)
+    is_relative = any(isinstance(node, ast.ImportFrom) and node.level for node in leading)
+    if _imports_by_name(file, home) and not is_relative:
+        package = f"{home.path.absolute().parent.name}."
+    else:
+        package = "." * len(file.path.relative_to(home.path.parent).parts)
+    names = (name if own == name else f"{name} as {own}" for name, own in sorted(helpers.items()))
+    return f"from {package}{DRIVER_MODULE} import {', '.join(names)}\n"

@@ -1,0 +1,179 @@
+"""The names by which readable code reaches its helpers, imports and builtins in one file."""
+
+import ast
+import functools
+import sys
+from collections.abc import Iterator
+from importlib import resources
+
+from unrecurse.analysis.scopes import Scope, definition, inwards, outwards
+from unrecurse.analysis.syntax import descendants, docstring_in, parameters
+from unrecurse.emit.finish import finish
+from unrecurse.ir.syntax import Node, become, load
+from unrecurse.legality.patching import patched_names
+from unrecurse.rewrite.as_written import driver_names
+from unrecurse.rewrite.document import Document, Edit
+from unrecurse.runtime import readable
+from unrecurse.runtime.portable import PREFIX
+
+Import = ast.Import | ast.ImportFrom
+
+_QUOTED = f"{PREFIX}quoted"
+_GENERIC_BUILTINS = ("list", "dict", "set", "tuple", "frozenset", "type")
+
+
+@functools.cache
+def driver_sources() -> list[str]:
+    """The modules of `runtime.readable`, each after those that it needs."""
+    names = ("functions", "handlers", "indirect", "generators")
+    return [resources.files(readable).joinpath(f"{name}.py").read_text("utf-8") for name in names]
+
+
+@functools.cache
+def origins() -> dict[str, str]:
+    """Where each name that readable code imports comes from."""
+    found = {"builtins": "builtins", "islice": "itertools.islice"}
+    for node in (node for text in driver_sources() for node in ast.parse(text).body):
+        if isinstance(node, Import):
+            source = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            if not source.startswith(("unrecurse.", "__future__.")):
+                found |= {alias.name: source + alias.name for alias in node.names}
+    return found
+
+
+def leading_imports(document: Document) -> list[Import]:
+    """Those before any other code."""
+    body, found = document.tree.body, []
+    for node in body[len(docstring_in(body)) :]:
+        if not isinstance(node, Import):
+            break
+        found.append(node)
+    return found
+
+
+class Spelling:
+    """Chooses names that the file does not use, and remembers what it will have to be given."""
+
+    def __init__(self, document: Document):
+        self.document = document
+        self.module = document.module
+        self.present = driver_names(document.tree, document.markers)
+        self.helpers: dict[str, str] = {}  # that are missing, with their names here
+        self.imports: dict[str, str] = {}  # by origin, likewise
+        self.postpones_annotations = "__future__.annotations" in self.module.imports.values()
+
+    def helper(self, name: str) -> str:
+        if name in self.present:
+            return self.present[name]
+        return self.helpers.setdefault(name, self._unused(name))
+
+    def imported(self, name: str) -> str:
+        origin = origins()[name]
+        alike = (origin, origin.replace("collections.abc.", "typing."))
+        for alias in (alias for node in leading_imports(self.document) for alias in node.names):
+            own = alias.asname or alias.name
+            if self.module.imports.get(alias) in alike and self._is_bound_once(own):
+                return own
+        is_free = name not in self.module.identifiers
+        return self.imports.setdefault(origin, name if is_free else self._unused(f"_{name}"))
+
+    def _is_bound_once(self, name: str) -> bool:
+        return sum(len(scope.bindings.get(name, ())) for scope in self.module.scopes) == 1
+
+    def _unused(self, name: str) -> str:
+        while name in self.module.identifiers:
+            name += "_"
+        return name
+
+    def builtin(self, name: str, inside: Scope | None = None) -> str:
+        scopes = [self.module.root, *((*outwards(inside), *inwards(inside)) if inside else ())]
+        is_hidden = any(name in scope.bindings for scope in scopes if scope.kind != "class")
+        if is_hidden or self.module.has_star_import or name in patched_names(self.module):
+            return f"{self.imported('builtins')}.{name}"
+        return name
+
+    @functools.cached_property
+    def needs_quotes(self) -> bool:
+        """Whether the file may run on Python 3.8, where `list[int]` fails as an annotation."""
+        annotations = (
+            getattr(node, field, None)
+            for scope in self.module.functions
+            for node in (scope.node, *parameters(definition(scope).args))
+            for field in ("annotation", "returns")
+        )
+        parts = (part for node in annotations if node for part in descendants(node))
+        return not self.postpones_annotations and not any(
+            isinstance(part, ast.BinOp)
+            or (
+                isinstance(part, ast.Subscript)
+                and getattr(part.value, "id", "") in _GENERIC_BUILTINS
+            )
+            for part in parts
+        )
+
+    def finished(self, node: Node, member: Scope) -> Node:
+        """A copy of generated syntax that can stand in the file."""
+
+        def variable(name: str) -> ast.expr | None:
+            if not name.startswith(PREFIX) or name == _QUOTED or name in self.module.identifiers:
+                return None
+            bare = name.removeprefix(PREFIX)
+            return load(self.imported(bare) if bare in origins() else self.helper(f"_{bare}"))
+
+        node = finish(node, member.node, lambda name: load(self.builtin(name, member)), variable)
+        for part in list(descendants(node)):
+            match part:
+                case ast.Call(ast.Name(name), [annotation]) if name == _QUOTED:
+                    quoted = ast.Constant(ast.unparse(annotation))
+                    become(part, quoted if self.needs_quotes else annotation)
+        return node
+
+    def import_edits(self, own: str = "") -> Iterator[Edit]:
+        """Adds the missing imports after those of their kind, and then `own`."""
+        document, leading = self.document, leading_imports(self.document)
+        leading = [n for n in leading if n.lineno not in document.markers.helper_lines]
+        plain, named = [], dict[str, list[str]]()
+        for origin, name in sorted(self.imports.items()):
+            source, _, real = origin.rpartition(".")
+            text = real if name == real else f"{real} as {name}"
+            if source:
+                named.setdefault(source, []).append(text)
+            else:
+                plain.append(f"import {text}\n")
+        for node in leading:
+            match node:
+                case ast.ImportFrom(str(source), [*_, last], 0) if source in named:
+                    if node.lineno == node.end_lineno and last.name != "*":
+                        end = document.end(last)
+                        yield Edit(end, end, "".join(f", {text}" for text in named.pop(source)))
+        lines = [*plain, *(f"from {s} import {', '.join(names)}\n" for s, names in named.items())]
+        standard = [node for node in leading if _is_standard(node)]
+        if leading and not standard:
+            start = document.line_start(document.top_of_comments(leading[0].lineno))
+            yield Edit(start, start, "".join(lines) + "\n" * bool(lines))
+            lines = []
+        if standard and standard[-1] is not leading[-1]:
+            yield self._after(standard[-1], "".join(lines))
+            lines = []
+        if text := "".join(lines) + "\n" * bool(lines and own) + own:
+            yield self._after(leading[-1] if leading else None, text)
+
+    def _after(self, previous: ast.stmt | None, text: str) -> Edit:
+        document, body = self.document, self.document.tree.body
+        is_apart = previous is None or getattr(previous, "module", "") == "__future__"
+        previous = previous or next(iter(docstring_in(body)), None)
+        if previous is None:
+            first = document.line_at(document.outer_start(body[0]))
+            start = document.line_start(document.top_of_comments(first))
+            return Edit(start, start, text + "\n" * (1 + hasattr(body[0], "decorator_list")))
+        following = body[body.index(previous) + 1 :][:1]
+        if following and not document.starts_line(document.outer_start(following[0])):
+            return Edit(document.end(previous), document.start(following[0]), f"\n{text}")
+        start = document.line_start(document.logical_line(previous.end_lineno or 0)[-1] + 1)
+        return Edit(start, start, "\n" * (is_apart and bool(text)) + text)
+
+
+def _is_standard(node: Import) -> bool:
+    if isinstance(node, ast.ImportFrom):
+        return not node.level and (node.module or "").partition(".")[0] in sys.stdlib_module_names
+    return node.names[0].name.partition(".")[0] in sys.stdlib_module_names

@@ -1,0 +1,67 @@
+"""The driver for plain functions."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Generator
+from functools import wraps
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+_T = TypeVar("_T")
+
+if TYPE_CHECKING:
+    from typing import ParamSpec
+
+    _P = ParamSpec("_P")
+
+if TYPE_CHECKING:
+    _Steps = Generator[Any, _T, _T]
+else:  # Signatures show what a call returns.
+    _Steps = type("_Steps", (), {"__class_getitem__": lambda _, result: result})
+
+if TYPE_CHECKING:  # For a function whose recursive calls return other types than its own.
+    _AnySteps = Generator[Any, Any, _T | Any]
+else:
+    _AnySteps = _Steps
+
+
+def _run(steps: Generator[Any, Any, _T]) -> _T:
+    """Run a body that yields its recursive calls, keeping the pending ones in a list."""
+    limit = max(250_000, sys.getrecursionlimit())
+    errors: list[BaseException] = []
+    stack, value = [steps], None
+    while stack:
+        try:
+            call = stack[-1].throw(errors.pop()) if errors else stack[-1].send(value)
+            value = call[0] if type(call) is tuple else None
+            if type(call) is not tuple:
+                stack.append(call)
+            if len(stack) > limit:
+                raise RecursionError("maximum recursion depth exceeded")
+        except StopIteration as done:
+            stack.pop()
+            value = done.value
+        except BaseException as error:
+            stack.pop()
+            error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+            # The RuntimeError that Python puts around a StopIteration has no traceback.
+            errors.append(error if error.__traceback__ else error.__cause__ or error)
+    return cast(_T, steps.throw(errors.pop()) if errors else value)
+
+
+def _recursive(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]:
+    """Make an ordinary function of a body that writes each call as `yield _call(f)(x)`."""
+
+    def run(*args: Any, _steps: Any = steps, **kwargs: Any) -> Any:
+        return _run(_steps(*args, **kwargs))
+
+    return wraps(steps)(run)
+
+
+def _call(function: Callable[_P, Any]) -> Callable[_P, Any]:
+    """The steps of a `_recursive` function. Anything else, such as a mock, is simply called."""
+    plain = function.__func__ if type(function) is MethodType else function
+    if type(plain) is FunctionType and (steps := (plain.__kwdefaults__ or {}).get("_steps")):
+        return MethodType(steps, function.__self__) if type(function) is MethodType else steps
+    return lambda *args, **kwargs: (function(*args, **kwargs),)

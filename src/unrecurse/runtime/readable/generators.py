@@ -1,0 +1,119 @@
+"""The driver for generators, and for the functions that share a cycle with one."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Generator, Iterable
+from functools import wraps
+from types import FunctionType, GeneratorType, MethodType
+from typing import TYPE_CHECKING, Any
+
+from unrecurse.runtime.readable.functions import _T
+
+if TYPE_CHECKING:
+    from unrecurse.runtime.readable.functions import _P
+
+
+class _Nested:
+    """Asks `_drive` to run a generator: to its end with `yield from`, or to its next item."""
+
+    def __init__(self, stack: list[Any]) -> None:
+        self.stack, self.is_looped = stack, False
+        self.item: Any = None
+
+    def __iter__(self) -> Generator[Any, Any, Any]:
+        return (yield self)
+
+    def advance(self) -> Generator[Any, Any, bool]:
+        self.is_looped = True
+        yield self
+        return bool(self.stack)
+
+
+def _drive(stack: list[Any]) -> Generator[Any, Any, Any]:
+    """Yield the items of a generator, keeping those that it waits for in lists."""
+    limit = max(250_000, sys.getrecursionlimit())
+    loops: list[_Nested] = []
+    errors: list[BaseException] = []
+    value = None
+    while stack:
+        while not (top := loops[-1].stack if loops else stack):
+            loops.pop()
+        try:
+            item = top[-1].throw(errors.pop()) if errors else top[-1].send(value)
+        except StopIteration as done:
+            top.pop()
+            value = done.value
+        except BaseException as error:
+            top.pop()
+            if not stack:
+                raise
+            errors.append(error)
+        else:
+            value = None
+            if type(item) is not _Nested and loops:
+                loops.pop().item = item
+            elif type(item) is not _Nested:
+                try:
+                    value = yield item
+                except BaseException as error:
+                    errors.append(error)
+            elif len(loops) + len(top) >= limit:
+                errors.append(RecursionError("maximum recursion depth exceeded"))
+            elif item.is_looped:
+                loops.append(item)
+            else:
+                top[len(top) :], item.stack[:] = item.stack, []
+    return value
+
+
+def _recursive_generator(steps: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Make an ordinary generator of a body that uses `_nested`, `_loop` or `_call_nested`."""
+
+    def start(*args: Any, **kwargs: Any) -> Any:
+        return _drive([steps(*args, **kwargs)])
+
+    return wraps(steps)(start)
+
+
+def _stack_of(items: Any) -> Any:
+    """The stack of a generator that `_drive` made, so that another `_drive` can take it over."""
+    is_ours = type(items) is GeneratorType and items.gi_code is _drive.__code__
+    return is_ours and not items.gi_running and items.gi_frame and items.gi_frame.f_locals["stack"]
+
+
+def _nested(items: Iterable[Any]) -> Any:
+    """For `yield from`."""
+    return _Nested(stack) if (stack := _stack_of(items)) else items
+
+
+def _loop(items: Iterable[Any]) -> _Nested:
+    """For a `for` loop, written as `while (yield from loop.advance())`."""
+    return _Nested(_stack_of(items) or [(item for item in items)])
+
+
+def _recursive_nested(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]:
+    """Make an ordinary function of a body that shares its cycle with a generator."""
+
+    def run(*args: Any, _nested_steps: Any = steps, **kwargs: Any) -> Any:
+        try:
+            next(_drive([_nested_steps(*args, **kwargs)]))
+        except StopIteration as done:
+            return done.value
+
+    return wraps(steps)(run)
+
+
+def _finished(value: Any) -> Generator[Any, Any, Any]:
+    yield from ()
+    return value
+
+
+def _call_nested(function: Callable[_P, _T]) -> Callable[_P, Generator[Any, Any, _T]]:
+    """For `yield from _call_nested(f)(x)`. Anything but a `_recursive_nested` is simply called."""
+    plain = function.__func__ if type(function) is MethodType else function
+    is_ours = type(plain) is FunctionType and plain.__globals__ is globals()
+    if not (steps := is_ours and (plain.__kwdefaults__ or {}).get("_nested_steps")):
+        return lambda *args, **kwargs: _finished(function(*args, **kwargs))
+    steps = MethodType(steps, function.__self__) if type(function) is MethodType else steps
+    return lambda *args, **kwargs: _Nested([steps(*args, **kwargs)]).__iter__()
