@@ -13,7 +13,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 LAYERS = (
     "runtime analysis ir legality lower passes emit compiler readable "
-    "jit attach rewrite views check cli"
+    "jit attach rewrite views check cli hooks"
 )
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")

@@ -15,17 +15,9 @@ GOOD = "def größe(n):\n    # é\n    return größe(n - 1) + 1 if n else 0\n"
 LEFT = "def pry(n):\n    return pry(n - 1) if n else locals()\n"
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsysbinary):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def good(run):
     Path("good.py").write_bytes(GOOD.encode())
-
-    def run(*arguments):
-        status = main(["convert", *arguments])
-        captured = capsysbinary.readouterr()
-        return status, captured.out, captured.err.decode()
-
-    return run
 
 
 def is_deep(path):
@@ -34,10 +26,13 @@ def is_deep(path):
 
 def test_prints_a_file_or_standard_input(run, monkeypatch):
     status, printed, errors = run("good.py")
-    assert (status, errors, Path("good.py").read_bytes()) == (0, "", GOOD.encode())
+    assert (status, Path("good.py").read_bytes()) == (0, GOOD.encode())
+    added = printed.count(b"\n") - GOOD.count("\n")
+    assert errors.startswith("good.py:1: `größe`: converted to a loop, ")
+    assert 0 < int(errors.split()[-3]) <= added
     assert b"# unrecurse: converted" in printed
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(GOOD.encode())))
-    assert run("-") == (0, printed, "")
+    assert run("-") == (0, printed, errors.replace("good.py", "<stdin>"))
 
 
 FORMS = {
@@ -75,7 +70,9 @@ def test_a_bad_file_stops_no_other(run, monkeypatch, parallel_bytes):
     status, printed, errors = run(".", "--write")
     assert (status, printed, Path("bad.py").read_bytes()) == (2, b"", b"def f(:\n")
     assert errors.startswith("bad.py:1:7: error: syntax error")
-    assert errors.endswith("1 of 2 files changed, 1 function converted, 1 error\n")
+    added = len(list(filter(None, Path("good.py").read_bytes().splitlines()))) - GOOD.count("\n")
+    assert f"\n1 of 2 files changed, 1 function converted, {added} lines added" in errors
+    assert errors.endswith(", 1 error\n")
     assert is_deep("good.py")
 
 
@@ -105,10 +102,35 @@ def test_errors_are_one_line(run, arguments, message):
     assert message in errors
 
 
-def test_version(capsys):
+def test_a_named_function_that_is_on_no_cycle_is_reported(run):
+    Path("flat.py").write_text("class Node:\n    def __deepcopy__(self, memo): return Node()\n")
+    status, _, errors = run("flat.py", "--function", "Node.__deepcopy__")
+    assert status == 1
+    assert errors.startswith("flat.py:2:1: `Node.__deepcopy__` is not converted: ")
+
+
+def test_naming_a_function_again_is_no_fault(run):
+    assert [run("good.py", "--write", "--function", "größe")[0] for _ in range(2)] == [0, 0]
+
+
+def test_an_unknown_name_changes_nothing(run):
+    assert run("good.py", "--write", "--function", "größe", "--function", "other")[0] == 2
+    assert Path("good.py").read_bytes() == GOOD.encode()
+
+
+@pytest.mark.parametrize("mode", [[], ["--write"], ["--diff"]])
+def test_check_fails_until_the_files_are_written(run, mode):
+    Path("left.py").write_text(LEFT)
+    assert run(".", "--check", *mode)[0] == 1
+    assert Path("good.py").read_bytes() == GOOD.encode()
+    run(".", "--write")
+    assert run(".", "--check", *mode)[:2] == (0, b"")
+
+
+def test_version(capsysbinary):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
-    assert capsys.readouterr().out == f"unrecurse {__version__}\n"
+    assert capsysbinary.readouterr().out.decode() == f"unrecurse {__version__}\n"
 
 
 def test_a_closed_pipe_is_quiet(run):

@@ -1,37 +1,44 @@
-"""`unrecurse convert`: prints, compares or writes files with their recursion as loops."""
+"""`unrecurse convert`: prints, compares, writes or copies files with their recursion as loops."""
 
 import argparse
-import difflib
-import io
-import os
 import sys
-from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from unrecurse.cli import output
-from unrecurse.cli.files import SelectionError, python_files
+from unrecurse.cli.converting import copying, report
+from unrecurse.cli.converting.batch import Batch, Settings, convert_batch, read_files
+from unrecurse.cli.converting.choice import (
+    Chosen,
+    NotFoundError,
+    Request,
+    by_name,
+    by_traceback,
+    syntax_errors,
+)
+from unrecurse.cli.converting.diffs import coloured, diff
+from unrecurse.cli.files import SelectionError, nothing_in, python_files, walk
 from unrecurse.compiler.target import Style
-from unrecurse.rewrite.job import convert_text
-from unrecurse.rewrite.remarks import Remark
-from unrecurse.rewrite.saving import encode, replace_file
-from unrecurse.rewrite.source import SourceError, read_source, read_stream
+from unrecurse.rewrite.saving import create_file, replace_file
+from unrecurse.rewrite.source import SourceError, read_stream
 from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
-STDIN = Path("-")
+STDIN = Path("<stdin>")
 
 EXAMPLES = """\
 examples:
-  unrecurse convert walk.py                   print the converted file
-  unrecurse convert src/ --diff               show what would change
-  unrecurse convert src/ --write              change the files
-  unrecurse convert walk.py --function visit  only the cycle of one function
-  unrecurse convert - < walk.py               read standard input
+  unrecurse convert walk.py                     print the converted file
+  unrecurse convert src/ --diff                 show what would change
+  unrecurse convert src/ --write                change the files
+  unrecurse convert src/ --out build/src        write a converted copy
+  unrecurse convert src/ --check                fail if there is anything to convert
+  unrecurse convert walk.py --function visit    only the cycle of one function
+  unrecurse convert src/ --traceback bug.txt --diff
+                                                only the cycle that a report shows
+  unrecurse convert - < walk.py                 read standard input
 
-exit status: 0 if every cycle is converted, 1 if some are left, 2 on an error"""
-
-DIFF_COLOURS = {b"+": b"\x1b[32m", b"-": b"\x1b[31m", b"@": b"\x1b[36m"}
+exit status: 0 if every cycle is converted, 1 if some are left, 2 on an error
+with --check: 1 if a file would be written, and otherwise 0"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,8 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--style",
         choices=get_args(Style),
         default="loop",
-        help="loop: an explicit stack (default); fast: the same, with native calls while shallow; "
-        "generator: the original body and a driver",
+        help="loop: for people to read (default); generator: each body in place, and a driver; "
+        "fast: exact and quick, for generated copies",
     )
     parser.add_argument(
         "--function",
@@ -52,15 +59,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="convert only this function, Class.method or class, with its cycle; may be repeated",
     )
     parser.add_argument(
+        "--traceback",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="convert only the cycle that repeats in this traceback; may be repeated",
+    )
+    parser.add_argument(
         "--max-depth",
         type=_depth,
         metavar="N",
-        help="where runaway recursion raises RecursionError (default: the larger of"
-        f" {CONVERTED_LEVELS:,} and the recursion limit)",
+        help="where runaway recursion raises RecursionError "
+        f"(default: {CONVERTED_LEVELS:,}, or the recursion limit if that is higher)",
     )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--diff", action="store_true", help="print a unified diff")
     mode.add_argument("--write", action="store_true", help="replace the files")
+    mode.add_argument("--out", type=Path, metavar="DIR", help="write a converted copy into DIR")
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; exit 1 if --write or --out would"
+    )
 
 
 def _depth(text: str) -> int:
@@ -70,98 +89,119 @@ def _depth(text: str) -> int:
     return int(digits)
 
 
-@dataclass
-class _Result:
-    printed: bytes = b""
-    is_changed: bool = False
-    converted: int = 0
-    remarks: list[Remark] = field(default_factory=list)
-    names_found: set[str] = field(default_factory=set)
-    error: SourceError | None = None
-
-
 def execute(args: argparse.Namespace) -> int:
-    if "-" in args.paths and (args.write or len(args.paths) > 1):
-        return output.fail("standard input goes with neither --write nor other paths")
     try:
-        files = [STDIN] if "-" in args.paths else python_files(args.paths)
+        _check_usage(args)
+        copy = copying.entries(Path(args.paths[0]), args.out) if args.out else []
+        batch = _read(args, copy)
+        requests = _requests(args, batch)
     except SelectionError as error:
         return output.fail(error)
+    convert_batch(batch, Settings(args.style, args.max_depth, Chosen.of(requests)))
+    report.remark_on_unmet(batch, requests)
+
+    is_stale = bool(batch.changes)
+    if args.out:
+        is_stale = _copy(args, batch, copy)
+    elif args.diff:
+        _print_diff(batch)
+    elif args.write and not args.check:
+        _write(batch)
+    elif not args.check:
+        _print_file(batch)
+
+    report.tell(batch)
+    if args.write or args.out or args.check or len(batch.sources) + len(batch.errors) > 1:
+        is_written = args.out or (args.write and not args.check)
+        output.say(report.tally(batch, "changed" if is_written else "would change"))
+    if batch.errors:
+        return output.EXIT_ERROR
+    is_unfinished = is_stale if args.check else report.places_left(batch)
+    return output.EXIT_FINDINGS if is_unfinished else output.EXIT_CLEAN
+
+
+def _check_usage(args: argparse.Namespace) -> None:
+    if "-" in args.paths and (args.write or args.out or len(args.paths) > 1):
+        raise SelectionError("standard input does not go with --write, --out or other paths")
+    if args.out and len(args.paths) > 1:
+        raise SelectionError("--out takes one folder or file")
+
+
+def _read(args: argparse.Namespace, copy: list[copying.Entry]) -> Batch:
+    if "-" in args.paths:
+        try:
+            return Batch({STDIN: read_stream(sys.stdin.buffer)}, {})
+        except SourceError as error:
+            return Batch({}, {STDIN: error})
+    if not args.out:
+        files = python_files(args.paths)
+    else:
+        # A file is converted where it stands in the copy, even if it is a link here.
+        top, copied = Path(args.paths[0]), {entry.source for entry in copy if entry.link is None}
+        files = sorted(copied.intersection(walk(top))) if top.is_dir() else [top]
     if not files:
-        return output.fail(f"no Python files in {', '.join(args.paths)}")
-    if len(files) > 1 and not (args.diff or args.write):
-        return output.fail(f"{len(files)} files cannot be printed as one: add --diff or --write")
-
-    results = output.map_files(partial(_convert_file, args), files, "Converting")
-    unknown = set(args.function).difference(*(result.names_found for result in results))
-    status = output.EXIT_CLEAN
-    if unknown and not any(result.error for result in results):
-        status = output.fail(f"no function is named `{min(unknown)}` in {', '.join(args.paths)}")
-        if not args.write:
-            return status
-    status = max(status, *map(partial(_show, args), files, results))
-    if args.write or len(files) > 1:
-        _print_tally(results, "changed" if args.write else "would change")
-    return status
+        raise nothing_in(args.paths)
+    if len(files) > 1 and not (args.diff or args.write or args.out or args.check):
+        raise SelectionError(f"{len(files)} files cannot be printed as one: add --diff or --write")
+    return read_files(files)
 
 
-def _convert_file(args: argparse.Namespace, path: Path) -> _Result:
+def _requests(args: argparse.Namespace, batch: Batch) -> list[Request]:
     try:
-        source = read_stream(sys.stdin.buffer) if path == STDIN else read_source(path)
-        outcome = convert_text(source.text, args.style, args.function, args.max_depth)
-        data = encode(outcome.text, source)
-        if args.write and data != source.data:
-            replace_file(path, source.data, data)
-    except SourceError as error:
-        return _Result(error=error)
-    except Exception as error:
-        # A fault of ours in one file must not stop the others.
-        return _Result(error=SourceError(f"left as it is after a fault in unrecurse: {error!r}"))
-    printed = b"" if args.write else _diff(path, source.data, data) if args.diff else data
-    is_changed = data != source.data
-    return _Result(
-        printed, is_changed, len(outcome.converted), outcome.remarks, outcome.names_found
-    )
+        texts = batch.texts
+        return [
+            *(by_name(name, texts) for name in args.function),
+            *(by_traceback(file, texts) for file in args.traceback),
+        ]
+    except NotFoundError as error:
+        if unusable := batch.errors | syntax_errors(texts):  # It may be in one of these.
+            report.tell(Batch({}, unusable))
+        raise SelectionError(f"{error} in {', '.join(args.paths)}") from None
 
 
-def _diff(path: Path, old: bytes, new: bytes) -> bytes:
-    """In the form that `git apply` and `patch -p1` take, for which only "\\n" ends a line."""
-    is_below = path.is_absolute() and path.is_relative_to(Path.cwd())
-    name = os.fsencode((path.relative_to(Path.cwd()) if is_below else path).as_posix().lstrip("/"))
-    name += b"\t" * (b" " in name)
-    before, after = (io.BytesIO(data).readlines() for data in (old, new))
-    lines = difflib.diff_bytes(difflib.unified_diff, before, after, b"a/" + name, b"b/" + name)
-    unended = b"\n\\ No newline at end of file\n"
-    return b"".join(line if line.endswith(b"\n") else line + unended for line in lines)
+def _print_file(batch: Batch) -> None:
+    for path, source in batch.sources.items():
+        if path not in batch.errors:
+            _print(batch.changes.get(path, source.data))
 
 
-def _show(args: argparse.Namespace, path: Path, result: _Result) -> int:
-    name = "<stdin>" if path == STDIN else path
-    if result.error:
-        return output.fail_in(name, result.error)
-    printed = result.printed
-    if args.diff and output.wants_colour(sys.stdout):
-        printed = b"".join(map(_colour, printed.splitlines(keepends=True)))
-    sys.stdout.buffer.write(printed)
+def _print_diff(batch: Batch) -> None:
+    for path, data in sorted(batch.changes.items()):
+        patch = diff(path, batch.sources[path].data if path in batch.sources else None, data)
+        _print(coloured(patch) if output.wants_colour(sys.stdout) else patch)
+
+
+def _print(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
-    for remark in result.remarks:
-        output.diagnose(name, *remark.place, remark.message, remark.help)
-    is_left = any(remark.is_left for remark in result.remarks)
-    return output.EXIT_FINDINGS if is_left else output.EXIT_CLEAN
 
 
-def _colour(line: bytes) -> bytes:
-    colour = DIFF_COLOURS.get(line[:1])
-    return colour + line.rstrip(b"\r\n") + b"\x1b[0m\n" if colour else line
+def _write(batch: Batch) -> None:
+    """New files come first, since the others import them."""
+    for path in sorted(batch.changes, key=batch.sources.__contains__):
+        try:
+            if path in batch.sources:
+                replace_file(path, batch.sources[path].data, batch.changes[path])
+            else:
+                create_file(path, batch.changes[path])
+        except SourceError as error:
+            batch.errors[path] = error
+            if path not in batch.sources:
+                return
 
 
-def _print_tally(results: list[_Result], verb: str) -> None:
-    changed = sum(result.is_changed for result in results)
-    converted = sum(result.converted for result in results)
-    left = sum(remark.is_left for result in results for remark in result.remarks)
-    errors = sum(result.error is not None for result in results)
-    parts = [f"{changed} of {output.count(len(results), 'file')} {verb}"]
-    parts.append(f"{output.count(converted, 'function')} converted")
-    parts += [f"recursion left in {output.count(left, 'place')}"] * bool(left)
-    parts += [output.count(errors, "error")] * bool(errors)
-    output.say(", ".join(parts))
+def _copy(args: argparse.Namespace, batch: Batch, copy: list[copying.Entry]) -> bool:
+    """Bring the copy up to date, unless this is a check, and tell whether it was not."""
+    is_stale = False
+    for entry in copying.with_contents(copy, batch.changes):
+        try:
+            if not entry.is_current():
+                is_stale = True
+                if args.check:
+                    output.diagnose(entry.destination, None, None, "would be written")
+                else:
+                    entry.write()
+        except OSError as error:
+            batch.errors[entry.destination] = SourceError(f"cannot be written: {error.strerror}")
+            break
+    return is_stale

@@ -29,6 +29,14 @@ def replace_file(path: Path, old: bytes, new: bytes) -> None:
         raise SourceError(f"cannot be written: {error.strerror or error}") from None
 
 
+def create_file(path: Path, data: bytes) -> None:
+    try:
+        with open(path, "xb") as stream:
+            stream.write(data)
+    except OSError as error:
+        raise SourceError(f"cannot be written: {error.strerror or error}") from None
+
+
 def _replace(path: Path, old: bytes, new: bytes) -> None:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):

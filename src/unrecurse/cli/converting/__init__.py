@@ -1,0 +1,1 @@
+"""The parts of `convert` that deal with files: choosing, grouping, converting and copying them."""
