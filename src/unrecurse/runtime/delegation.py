@@ -1,9 +1,9 @@
 """Carries `yield from` and `await` across a segment's edge.
 
 A suspended chain is resumed and closed from the top without passing the start of any function,
-so a Relay stands in it every few hundred links and hops on each step.
+so a Bridge stands in it every few hundred links and hops on each step.
 
-Links that only delegate do nothing until the one below them ends. The topmost relay therefore
+Links that only delegate do nothing until the one below them ends. The topmost bridge therefore
 steps the lowest directly, and a chain that yields on every level takes linear time.
 """
 
@@ -24,28 +24,30 @@ if TYPE_CHECKING:
     from collections.abc import Generator
     from typing import Any
 
-_steps = 0  # of all relays; where it has not moved, there is no lower relay to look for
+CLOSE_GIVES_VALUE = sys.version_info >= (3, 13)
+
+_steps = 0  # of all bridges; where it has not moved, there is no lower bridge to look for
 
 
-class Relay:
+class Bridge:
     __slots__ = (
         "_below",
         "_budget",
-        "_driver",
         "_in_handler",
         "_inner",
         "_max_depth",
         "_outcome",
         "_span",
+        "_stepper",
     )
 
     def __init__(self, inner: Any, max_depth: int | None) -> None:
         self._inner = inner
         self._max_depth = max_depth
-        self._below: list[Relay] = []  # the relays that this one steps in their place
-        self._driver: Relay | None = None  # the one that does so for this
-        self._outcome: list[BaseException] = []  # how `inner` ended under the driver
-        self._span = 0  # the levels since the relay above
+        self._below: list[Bridge] = []  # the bridges that this one steps in their place
+        self._stepper: Bridge | None = None  # the one that does so for this
+        self._outcome: list[BaseException] = []  # how `inner` ended under that one
+        self._span = 0  # the levels since the bridge above
         self._in_handler = False
         self._budget: Budget | None = None
 
@@ -66,15 +68,15 @@ class Relay:
         return self._step("throw", arguments)
 
     def close(self) -> None:
-        (self._driver or self)._release()
-        call_with_room(self._inner.close, self._max_depth)
+        (self._stepper or self)._release()
+        _end_caller_with(call_with_room(self._inner.close, self._max_depth))
 
     def _step(self, method: str, arguments: list[tuple[object, ...]]) -> Any:
         global _steps
         if self._outcome:
             raise_unchanged(self._outcome)
-        if self._driver:
-            self._driver._release()  # Someone else is stepping a link in the middle.
+        if self._stepper:
+            self._stepper._release()  # Someone else is stepping a link in the middle.
         # An exception that a link above is handling must be seen below, so no link is skipped.
         self._in_handler = sys.exception() is not None
         while True:
@@ -88,7 +90,7 @@ class Relay:
                     lowest._inner.close()  # A coroutine that was never reached would warn.
                 if lowest is self:
                     raise
-                self._below.pop()._driver = None
+                self._below.pop()._stepper = None
                 lowest._outcome.append(outcome)
                 method, arguments = "send", [(None,)]
                 continue
@@ -103,7 +105,7 @@ class Relay:
 
     def _check_depth(self) -> None:
         """The links that are stepped directly are on no segment, so nothing else counts them."""
-        levels = sum(relay._span for relay in self._below)
+        levels = sum(bridge._span for bridge in self._below)
         limit = limit_for(current_stack().top, self._max_depth)
         if levels > limit:
             raise runaway.out_of_levels(limit)
@@ -111,32 +113,60 @@ class Relay:
         self._budget.check(levels, self._max_depth, None)
 
     def _adopt(self, link: Any) -> bool:
-        """Take over the next relay down, if nothing but delegation leads to it."""
+        """Take over the next bridge down, if nothing but delegation leads to it."""
         census: dict[int, int] = {}
         while names := _LINKS.get(type(link)):
             code = id(getattr(link, names[0]))
             census[code] = census.get(code, 0) + 1
             link = getattr(link, names[1])
-        if type(link) is not Relay or link._in_handler or link._driver:
+        if type(link) is not Bridge or link._in_handler or link._stepper:
             return False
         link._span = max(census.values())
         adopted, link._below = [link, *link._below], []
-        for relay in adopted:
-            relay._driver = self
+        for bridge in adopted:
+            bridge._stepper = self
         self._below += adopted
         return True
 
     def _release(self) -> None:
         while self._below:
-            self._below.pop()._driver = None
+            self._below.pop()._stepper = None
 
 
+class InPlace:
+    """What a function delegates its whole call to, where no new segment is needed."""
+
+    __slots__ = ("_inner", "send", "throw")
+
+    def __init__(self, inner: Any) -> None:
+        self._inner, self.send, self.throw = inner, inner.send, inner.throw
+
+    def __iter__(self) -> Any:
+        return self
+
+    __await__ = __iter__
+
+    def __next__(self) -> Any:
+        return self.send(None)
+
+    def close(self) -> None:
+        _end_caller_with(self._inner.close())
+
+
+# For each kind of link: what tells its function, and what it delegates to.
 _LINKS: dict[type, tuple[str, str]] = {
     GeneratorType: ("gi_code", "gi_yieldfrom"),
     CoroutineType: ("cr_code", "cr_await"),
+    InPlace: ("_inner", "_inner"),
 }
 
 
+def _end_caller_with(value: object) -> None:
+    """From 3.13 `close` gives the value that the body returns, but `yield from` would drop it."""
+    if value is not None:
+        raise StopIteration(value)
+
+
 def stand_in(generator: Generator[Any, Any, Any], max_depth: int | None) -> Any:
-    """A relay that is a true generator."""
-    return (yield from Relay(generator, max_depth))
+    """A bridge that is a true generator."""
+    return (yield from Bridge(generator, max_depth))

@@ -18,8 +18,8 @@ import sys
 import types
 from types import CodeType, FunctionType
 
-from unrecurse.runtime import relays
-from unrecurse.runtime.delegation import Relay
+from unrecurse.runtime import generator_loops
+from unrecurse.runtime.delegation import Bridge, InPlace
 from unrecurse.runtime.gauge import crowded, gauge, plain_levels
 from unrecurse.runtime.portable import HELPER, PREFIX
 from unrecurse.runtime.runaway import shorten
@@ -52,7 +52,7 @@ _CONTINUATIONS = {
     CO_GENERATOR: "return (yield from {call})\n",
     CO_COROUTINE: "return await {call}\n",
     CO_ASYNC_GENERATOR: "_ur_inner, _ur_max_depth = {call}\n"
-    + relays.ASYNC_GENERATOR_LOOP.format(test=True),
+    + generator_loops.ASYNC_GENERATOR_LOOP.format(test=True),
 }
 _SHOWN_ONCE = "try:\n{continuation}except _ur_BaseException:\n    _ur_drop_entry()\n    raise\n"
 
@@ -151,7 +151,7 @@ def moved(function: FunctionType, max_depth: int | None) -> Callable[..., Any]:
         if kind == CO_ASYNC_GENERATOR:
             return function(*arguments), max_depth
         if kind:
-            return Relay(function(*arguments), max_depth)
+            return Bridge(function(*arguments), max_depth)
         if keywords or len(arguments) > function.__code__.co_argcount:
             box = [keywords, arguments]
             del arguments, keywords
@@ -197,9 +197,10 @@ HELPERS: dict[str, object] = {
         kind.__name__: kind
         for kind in (BaseException, RecursionError, StopAsyncIteration, StopIteration)
     },
-    "await": Relay,
+    "await": Bridge,
     "coroutine": types.coroutine,
-    "first_step": relays.first_step,
+    "first_step": generator_loops.first_step,
     "gauge": gauge,
     "getframe": sys._getframe,
+    "in_place": InPlace,
 }

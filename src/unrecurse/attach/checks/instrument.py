@@ -151,7 +151,7 @@ def _check_sources(generator: Scope) -> None:
         if isinstance(loop, ast.For) and isinstance(loop.iter, ast.Name) and loop.iter.id in given:
             text = _STAGE_SOURCE.format(
                 name=loop.iter.id,
-                source=placeholder("unrecurse.runtime.relays:source"),
+                source=placeholder("unrecurse.runtime.generator_loops:source"),
                 type=placeholder("builtins:type"),
                 generator=placeholder("types:GeneratorType"),
             )

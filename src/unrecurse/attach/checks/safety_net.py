@@ -12,7 +12,8 @@ from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.linker import link
 from unrecurse.attach.metadata import copy_metadata
 from unrecurse.attach.parameters import Parameters
-from unrecurse.runtime import depth_check, relays
+from unrecurse.runtime import depth_check, generator_loops
+from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE
 from unrecurse.runtime.depth_check import (
     CO_ASYNC_GENERATOR,
     CO_COROUTINE,
@@ -43,6 +44,9 @@ if {test}:
     return await _ur_await(_ur_function({passed}), _ur_max_depth)
 return await _ur_function({passed})
 """
+_CLOSABLE_COROUTINE = _COROUTINE.replace(
+    "await _ur_function({passed})", "await _ur_in_place(_ur_function({passed}))"
+)
 _START = "_ur_inner = _ur_function({passed})\n"
 # `types.coroutine`, above the decorator, has marked only the wrapper's code.
 _PASS_ON_MARK = f"""\
@@ -52,8 +56,8 @@ if _ur_getframe().f_code.co_flags & {CO_ITERABLE_COROUTINE}:
 _KINDS = {
     0: ("def", _FUNCTION),
     CO_COROUTINE: ("async def", _COROUTINE),
-    CO_GENERATOR: ("def", _PASS_ON_MARK + _START + relays.GENERATOR_LOOP),
-    CO_ASYNC_GENERATOR: ("async def", _START + relays.ASYNC_GENERATOR_LOOP),
+    CO_GENERATOR: ("def", _PASS_ON_MARK + _START + generator_loops.GENERATOR_LOOP),
+    CO_ASYNC_GENERATOR: ("async def", _START + generator_loops.ASYNC_GENERATOR_LOOP),
 }
 _WRAPPER = """\
 def enclosing(_ur_function, _ur_max_depth):
@@ -67,7 +71,7 @@ def enclosing(_ur_function, _ur_max_depth):
     return wrapper
 """
 
-_by_signature: dict[tuple[int, str], CodeType] = {}
+_by_signature: dict[tuple[int, str, bool], CodeType] = {}
 _factories = CodeTable()
 
 
@@ -132,9 +136,9 @@ def protect_inside(wrapper: FunctionType, max_depth: int | None) -> FunctionType
 def _wrapper_factory(code: CodeType) -> Factory:
     may_clash = any(name.startswith(PREFIX) for name in code.co_varnames)
     parameters = Parameters(_takes_anything.__code__ if may_clash else code)
-    key = code.co_flags & depth_check.KINDS, parameters.declared()
+    key = code.co_flags & depth_check.KINDS, parameters.declared(), _may_answer_close(code)
     if key not in _by_signature:
-        keyword, body = _KINDS[key[0]]
+        keyword, body = ("async def", _CLOSABLE_COROUTINE) if key[2] else _KINDS[key[0]]
         body = indent(body.replace("{test}", depth_check.TEST), 3)
         text = depth_check.spelled(_WRAPPER.format(keyword=keyword, mark=MARK, body=body))
         text = text.format(declared=parameters.declared(), passed=parameters.passed())
@@ -149,6 +153,15 @@ def _wrapper_factory(code: CodeType) -> Factory:
     )
     constants = tuple(own if each is shared else each for each in enclosing.co_consts)
     return FunctionType(enclosing.replace(co_consts=constants), {})
+
+
+def _may_answer_close(code: CodeType) -> bool:
+    """Whether this is a coroutine that could return a value when it is closed."""
+    if not (CLOSE_GIVES_VALUE and code.co_flags & CO_COROUTINE):
+        return False
+    from unrecurse.runtime.portable.driver_errors import HANDLER
+
+    return HANDLER in code.co_code
 
 
 def _takes_anything(*args: Any, **kwargs: Any) -> None:

@@ -16,7 +16,8 @@ from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.blueprint import Loaded, Origin, origin_of
 from unrecurse.attach.decorator.members import cells_of, find_members, look_up
-from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, by_position, caller, moved
+from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
+from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
 
 TYPE_CHECKING = False
@@ -67,7 +68,7 @@ class Door(Origin):
             entry = self._driven(self._flat_stepper(frame.f_globals, holders))
             ways.note(frame.f_code.co_qualname, "driver")
         if entry and (() in gauge.calls or not crowded() or current_stack().top.make_room()):
-            return entry
+            return entry if self.loaded.machine or not CLOSE_GIVES_VALUE else _closable(entry)
         ways.note(frame.f_code.co_qualname, "segments")
         return moved(entry or caller(*holders, depth=2), blueprint.max_depth)
 
@@ -201,6 +202,13 @@ def front_for(code: CodeType, loaded: Loaded, number: int) -> Front:
     if front is None:
         _fronts.put(code, front := Front(loaded, number), loaded)
     return front
+
+
+def _closable(entry: FunctionType) -> Callable[..., Any]:
+    """A generator or coroutine in the driver may return a value when it is closed."""
+    if not entry.__code__.co_flags & KINDS:
+        return entry
+    return lambda *arguments: InPlace(entry(*arguments))
 
 
 def _value_of(role: str, live: Live | None, caches: dict[int, Any]) -> object:

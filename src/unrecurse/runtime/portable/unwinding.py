@@ -59,8 +59,11 @@ def unwind(box: list[Any], stack: list[Any], tags: Any, lasting: Any, own: Any, 
         top -= 1
     if not top:
         return False
-    put_by(box, [*(frame[: lasting[frame[-1]]] for frame in stack[top:]), own])
-    del stack[top:]
+    if top == len(stack):  # as on each of a runaway's levels, where every call has a handler
+        put_by(box, [own])
+    else:
+        put_by(box, [*(frame[: lasting[frame[-1]]] for frame in stack[top:]), own])
+        del stack[top:]
     if kind and isinstance(box[1], StopIteration):
         box[1] = stop_as_error(kind)
     return True

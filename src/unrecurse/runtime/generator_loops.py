@@ -75,14 +75,14 @@ def source(generator: GeneratorType[Any, Any, Any]) -> Iterator[Any]:
 
 
 def first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
-    """Hide `inner` from the event loop, which would close it and its relay at the same time."""
+    """Hide `inner` from the event loop, which would close it and its wrapper at the same time."""
     hooks = sys.get_asyncgen_hooks()
     try:
-        sys.set_asyncgen_hooks(None, _leave_to_relay if hooks.finalizer else None)
+        sys.set_asyncgen_hooks(None, _leave_to_wrapper if hooks.finalizer else None)
         return inner.asend(None)
     finally:
         sys.set_asyncgen_hooks(*hooks)
 
 
-def _leave_to_relay(_inner: AsyncGenerator[Any, Any]) -> None:
+def _leave_to_wrapper(_inner: AsyncGenerator[Any, Any]) -> None:
     pass
