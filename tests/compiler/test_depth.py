@@ -197,7 +197,7 @@ def test_the_limit_allows_as_many_levels_as_it_says(result, way, tmp_path):
         module.f(2000)
 
 
-@pytest.mark.parametrize("way", ["decorator", "loop"])
+@pytest.mark.parametrize("way", ["decorator", "fast"])
 @pytest.mark.parametrize("start", [0, 0.5])
 def test_tail_calls_run_in_constant_space(start, way, tmp_path, monkeypatch):
     monkeypatch.setenv("UNRECURSE_SHALLOW", "0")

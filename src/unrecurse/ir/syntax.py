@@ -55,8 +55,8 @@ def changed(node: Node, **fields: object) -> Node:
 
 def become(node: ast.AST, other: ast.AST) -> None:
     """Turn a node of a private copy into another, where it stands."""
-    node.__class__ = type(other)
-    vars(node).update(vars(other))
+    position = {field: value for field, value in vars(node).items() if field in POSITION}
+    node.__class__, node.__dict__ = type(other), position | vars(other)
 
 
 def placed(node: Node, origin: ast.AST | None) -> Node:

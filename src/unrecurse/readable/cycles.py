@@ -44,44 +44,54 @@ class Survey:
 
 
 def survey(modules: Modules, cycle: Cycle) -> Survey:
+    """Takes obstacles away until none is left. What remains may need a simpler driver."""
     found = Survey(cycle)
-    barred = {}
-    for member in cycle.members:
-        if refusal := _why_not(modules[member.root], member, cycle):
-            barred[member] = refusal
-            found.obstacles.append((member, refusal))
-    sites = without(cycle.sites, barred)
-    has_generators = any(member.is_generator for member in cycle.members)
-    around = {m: Surroundings(modules[m.root], m) for m in cycle.members if m not in barred}
-    givers = _give_generators(sites, around)
-    is_careful = any(map(runs_on_closing, _cleanups(cycle)))
-    taken: dict[int, tuple[How | None, list[ast.expr]]] = {}
-    for site in sites:
-        try:
-            gives = makes_generator(site) or any(t.function in givers for t in site.targets)
-            taken[id(site.node)] = _take(
-                site, around[site.caller], gives, has_generators, is_careful
-            )
-        except Unsupported as refusal:
-            found.obstacles.append((site.caller, refusal))
-    usable = [site for site in sites if id(site.node) in taken and _is_taken(modules, site)]
-    found.parts, may_relay = find_cycles(usable), has_generators and _only_yields(cycle)
-    for site in (site for part in found.parts for site in part.sites):
-        work = found.work.setdefault(site.caller, Work(modules[site.caller.root], site.caller))
-        how, iterated = taken[id(site.node)]
-        work.calls += [(site, how)] if how else []
-        work.makers += [site] * (not how)
-        iterated = [node for node in iterated if node not in work.iterated]
-        work.iterated += iterated
-        if may_relay and not minds_lifetimes(work.module, work.member):
-            work.relays += filter(None, map(around[site.caller].relay_of, iterated))
-    found.is_half = _is_half(cycle, {site.node for site in usable})
+    around = {member: Surroundings(modules[member.root], member) for member in cycle.members}
+    pending, taken = [cycle], set[ast.AST]()
+    while pending:
+        part = pending.pop()
+        usable, obstacles, work = _sift(part, around, is_strict=False)
+        if not obstacles:
+            usable, obstacles, work = _sift(part, around, is_strict=True)
+        found.obstacles += obstacles
+        if obstacles:
+            pending += reversed(find_cycles(usable))
+        else:
+            found.parts.append(part)
+            found.work |= work
+            taken.update(site.node for site in usable)
+    found.is_half = _is_half(cycle, taken)
     return found
 
 
-def _is_taken(modules: Modules, site: Site) -> bool:
-    """One node may be both a call that is written out and one that the interpreter makes."""
-    return how_of(modules[site.caller.root], site) is not None
+def _sift(
+    cycle: Cycle, around: Mapping[Scope, Surroundings], is_strict: bool
+) -> tuple[list[Site], list[tuple[Scope, Unsupported]], dict[Scope, Work]]:
+    """Unless it `is_strict`, this overlooks what only the driver for generators cannot do."""
+    has_generators = is_strict and any(member.is_generator for member in cycle.members)
+    reasons = {m: _why_not(around[m].module, m, cycle, has_generators) for m in cycle.members}
+    barred = {member: refusal for member, refusal in reasons.items() if refusal}
+    obstacles, usable = list(barred.items()), []
+    work = {member: Work(around[member].module, member) for member in cycle.members}
+    sites = without(cycle.sites, barred)
+    givers = _give_generators(sites, around)
+    is_careful = has_generators and any(map(runs_on_closing, _cleanups(cycle)))
+    may_relay = has_generators and _only_yields(cycle)
+    for site in sites:
+        own, gives = work[site.caller], any(t.function in givers for t in site.targets)
+        try:
+            how, iterated = _take(site, around[own.member], gives, has_generators, is_careful)
+        except Unsupported as refusal:
+            obstacles.append((site.caller, refusal))
+            continue
+        usable.append(site)
+        own.calls += [(site, how)] if how else []
+        own.makers += [site] * (not how)
+        iterated = [node for node in iterated if node not in own.iterated]
+        own.iterated += iterated
+        if may_relay and not minds_lifetimes(own.module, own.member):
+            own.relays += filter(None, map(around[own.member].relay_of, iterated))
+    return usable, obstacles, work
 
 
 def _is_half(cycle: Cycle, taken: Collection[ast.AST]) -> bool:
@@ -135,9 +145,11 @@ def _take(
         if reason:
             raise Unsupported(site.node, reason, BY_HAND)
 
-    how = how_of(around.module, site)
+    how, gives_generator = how_of(around.module, site), gives_generator or makes_generator(site)
     if how is None or (has_generators and how not in (How.CALL, How.MAP)):
-        refuse("the interpreter or a library makes this call, out of the compiler's reach")
+        name = site.targets[0].function.name
+        remedy = f"move the body of `{name}` to an ordinary method, and call that one here"
+        raise Unsupported(site.node, f"the interpreter or a library calls `{name}` here", remedy)
     iterated = list(around.iterables(site.node)) if gives_generator else []
     if how is How.MAP:
         refuse(around.why_no_map(site))
@@ -155,7 +167,9 @@ def _take(
     return how if makes_value(site) else None, iterated
 
 
-def _why_not(module: Module, member: Scope, cycle: Cycle) -> Unsupported | None:
+def _why_not(
+    module: Module, member: Scope, cycle: Cycle, has_generators: bool
+) -> Unsupported | None:
     """Why a function cannot become steps, whatever its calls are like."""
     if refusal := reads_own_frame(module, member, {site.node for site in cycle.sites}):
         return refusal
@@ -180,7 +194,7 @@ def _why_not(module: Module, member: Scope, cycle: Cycle) -> Unsupported | None:
             guards = list(filter(may_ignore_closing, guards))
         for ignorer in (guard for guard in guards if may_ignore_closing(guard) or recovers(guard)):
             return Unsupported(ignorer, "it may swallow the GeneratorExit that closes it", BY_HAND)
-    elif any(m.is_generator for m in cycle.members) and may_raise_stop(module, [member]):
+    elif has_generators and may_raise_stop(module, [member]):
         reason = "it may raise StopIteration, in a cycle with a generator"
         return Unsupported(member.node, reason, "give `next` a default")
     if (cache := cache_decorator(module, member)) and (

@@ -23,7 +23,7 @@ def lay_out(pieces: Pieces) -> ir.Block:
     if not pieces.needs_stack:
         turns = expression("range(LIMIT)", LIMIT=pieces.limit)
         counter = "_" if "_" not in pieces.names.taken else pieces.names.fresh("_depth")
-        return [ir.For(store(counter), turns, [ir.Catch(CALL, pieces.start)]), _overflow()]
+        return [ir.For(store(counter), turns, [ir.Catch(CALL, pieces.start)]), _overflow(pieces)]
     start = [_check(pieces), *pieces.start]
     if pieces.only_tail_calls:
         return [ir.Loop([ir.Catch(CALL, _checked(pieces, pieces.start))])]
@@ -34,13 +34,13 @@ def lay_out(pieces: Pieces) -> ir.Block:
     return [ir.Loop([ir.Catch(CALL, [ir.Catch(RETURN, start), unwind])])]
 
 
-def _overflow() -> ir.Stmt:
-    return ir.Do(statement("raise RecursionError('maximum recursion depth exceeded')"))
+def _overflow(pieces: Pieces) -> ir.Stmt:
+    return ir.Do(statement("raise RecursionError(TEXT)", TEXT=ast.Constant(pieces.complaint)))
 
 
 def _check(pieces: Pieces) -> ir.Stmt:
     is_deep = expression("len(STACK) >= LIMIT", STACK=pieces.stack, LIMIT=pieces.limit)
-    return ir.If(is_deep, [_overflow()])
+    return ir.If(is_deep, [_overflow(pieces)])
 
 
 def _checked(pieces: Pieces, block: ir.Block) -> ir.Block:

@@ -1,13 +1,14 @@
 """A function that calls itself, as one loop with one tuple for each pending call."""
 
 import ast
+from collections import Counter
+from itertools import pairwise
 
-from unrecurse.analysis.scopes import definition
+from unrecurse.analysis.scopes import definition, position
 from unrecurse.analysis.syntax import docstring, own_nodes, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.emit.blocks import emit_block
-from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import changed, copy, expression, negation, statement, store
+from unrecurse.ir.syntax import become, changed, copy, expression, negation, statement, store
 from unrecurse.ir.variables import mentions
 from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.readable.annotations import declared_result
@@ -18,25 +19,30 @@ from unrecurse.readable.self_calls import SelfCalls
 from unrecurse.readable.sites import Work
 from unrecurse.readable.unrolling import declare
 
-# What follows a call is written once for each way to it. Past this, a driver reads better.
-_MOST_GROWTH = 2
-_OVERHEAD = 24  # statements
+# Past these, the body reads better where it stands, behind a driver.
+_MOST_REPEATED = 6  # of the user's statements
+_MOST_SAVED = 8  # variables in one frame
+_MOST_STATES = 24  # statements of a function that needs a variable to say what runs next
 
 
 def as_one_loop(work: Work, trusted: set[ast.AST], limit: ast.expr) -> ast.AST:
     """The new definition. Raises Unsupported where no loop would be both right and readable."""
     lowered = SelfCalls(work, trusted)
     frames = Frames(lowered, lowered.procedure)
-    pieces = Pieces(frames)
+    pieces = Pieces(
+        frames,
+        limit.value if isinstance(limit, ast.Constant) and isinstance(limit.value, int) else None,
+    )
     block = tidy_exits(lay_out(pieces))
-    if _size(block) > _MOST_GROWTH * _size(lowered.procedure.body) + _OVERHEAD:
-        raise Unsupported(work.member.node, "its loop would repeat too much of it")
     setup = [statement("LIMIT = X", LIMIT=pieces.limit, X=limit)]
     if pieces.needs_stack:
         setup.append(statement("STACK = []", STACK=pieces.stack))
     setup += (statement("X = None", X=name) for name in sorted(frames.doubtful))
+    known = len(lowered.names.taken)
     code = [copy(node) for node in (*setup, *emit_block(block, lowered.names))]
-    code = _polished(code)
+    # The emitter takes a new name only for a flag that says which way a `break` goes.
+    _require_readable(pieces, code, has_flag=len(lowered.names.taken) > known)
+    code = _polished(_without_idle_temporaries(code, lowered.names.temporaries))
     yields = (node for node in own_nodes(code) if isinstance(node, ast.Yield | ast.YieldFrom))
     if work.member.is_generator and not any(yields):
         raise Unsupported(work.member.node, "its loop would be no generator")
@@ -51,8 +57,52 @@ def as_one_loop(work: Work, trusted: set[ast.AST], limit: ast.expr) -> ast.AST:
     return changed(definition(member), body=[*opening, *code])
 
 
-def _size(block: ir.Block) -> int:
-    return sum(not isinstance(stmt, ir.Catch | ir.Exit) for stmt in ir.walk(block))
+def _require_readable(pieces: Pieces, code: list[ast.stmt], has_flag: bool) -> None:
+    procedure = pieces.frames.procedure
+    written = {position(node) for node in procedure.scope.nodes if isinstance(node, ast.stmt)}
+    kept = [position(node) for node in own_nodes(code) if isinstance(node, ast.stmt)]
+    kept = [place for place in kept if place in written]
+    if (
+        has_flag
+        or len(kept) - len(set(kept)) > _MOST_REPEATED
+        or max(map(len, pieces.frames.saved.values())) > _MOST_SAVED
+        or (has_states(pieces) and (len(pieces.loops) > 1 or len(written) > _MOST_STATES))
+    ):
+        raise Unsupported(procedure.scope.node, "its loop would be hard to read")
+
+
+def _without_idle_temporaries(code: list[ast.stmt], temporaries: set[str]) -> list[ast.stmt]:
+    """A call that turns out not to be recursive needs no variable for its value."""
+    root = ast.Module(code, [])
+    reads = Counter(name.id for name, _ in mentions(code) if isinstance(name.ctx, ast.Load))
+    for holder in list(own_nodes([root])):
+        for _, block in ast.iter_fields(holder):
+            for node, following in pairwise([*block, None]) if isinstance(block, list) else ():
+                match node:
+                    case ast.Assign([ast.Name(name)], value) if name in temporaries:
+                        if not reads[name]:
+                            become(node, ast.Expr(value))
+                        elif reads[name] == 1 and (use := _first_read(following, name)):
+                            become(use, value)
+                            block.remove(node)
+    return root.body
+
+
+def _first_read(node: ast.stmt | None, variable: str) -> ast.Name | None:
+    """Where a statement reads the variable before it does anything that could tell."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append" | "add"), [first], [])):
+            pass
+        case ast.Assign([ast.Name()], first) | ast.Return(ast.expr() as first) | ast.If(first):
+            pass
+        case _:
+            return None
+    while isinstance(first, ast.BinOp | ast.UnaryOp):
+        if isinstance(first, ast.UnaryOp):
+            first = first.operand
+        else:
+            first = first.right if isinstance(first.left, ast.Constant) else first.left
+    return first if isinstance(first, ast.Name) and first.id == variable else None
 
 
 def _polished(code: list[ast.stmt]) -> list[ast.stmt]:

@@ -26,8 +26,9 @@ After = Callable[[ir.Block], ir.Block]  # puts what follows a statement behind a
 
 
 class Pieces:
-    def __init__(self, frames: Frames):
+    def __init__(self, frames: Frames, max_depth: int | None):
         self.frames = frames
+        self.complaint = too_deep(max_depth)
         self.names = names = frames.lowered.names
         body, calls = frames.procedure.body, frames.calls
         if not 0 < len(calls) <= len(_ORDINALS):
@@ -169,6 +170,10 @@ class Pieces:
 
     def all(self) -> Iterator[ir.Block]:
         yield from (self.start, *self.loops.values(), self.resume)
+
+
+def too_deep(max_depth: int | None) -> str:
+    return "maximum recursion depth exceeded" + f" (max_depth={max_depth})" * bool(max_depth)
 
 
 def is_none(value: ast.expr) -> bool:

@@ -6,6 +6,7 @@ Raises Unsupported where activations could not share one set of variables, as a 
 """
 
 import ast
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -155,12 +156,20 @@ class SelfCalls(Unroller):
             self.operands(call)
             self._enter(result, bind(self.scope, call), node)
         else:
-            method = call.func = self.named(self.value(call.func), "method")
+            waits = not self.spine.isdisjoint((*call.args, *call.keywords))
+            name = self.names.temporary("method") if waits else self._method
+            self.emit(ir.let(name, self.value(call.func), call.func))
+            method = call.func = load(name)
             self.operands(call)
             is_own = expression("getattr(M, '__func__', None) is OWN", M=method, OWN=self._own())
             receiver = {self.params[0]: expression("M.__self__", M=method)} if self.params else {}
             self._guarded(is_own, result, receiver | bind(self.scope, call, 1), node)
         return placed(load(result), node)
+
+    @functools.cached_property
+    def _method(self) -> str:
+        """One variable serves all the calls that are made as soon as they are looked up."""
+        return self.names.temporary("method")
 
     def _in_variable(self, value: ast.expr, hint: str) -> ast.expr:
         return value if isinstance(value, ast.Name) else self.named(value, hint)

@@ -61,7 +61,9 @@ def how_of(module: Module, site: Site) -> How | None:
             is_builtin = module.origin(site.node.func, site.caller) == f"builtins.{name}"
             return How.BUILTIN if is_builtin else None
         case ast.FormattedValue(value, conversion, spec) if _is_one(value):
-            return How.FIELD if conversion in b"rs" or (conversion < 0 and not spec) else None
+            return (
+                How.FIELD if conversion in map(ord, "rs") or (conversion < 0 and not spec) else None
+            )
         case ast.Compare(left, [ast.Eq()]) if _is_one(left):
             return How.EQUAL
     return None

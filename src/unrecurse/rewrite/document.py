@@ -128,6 +128,9 @@ class Document:
     def end(self, node: Any) -> int:
         return self._offset(node.end_lineno, node.end_col_offset)
 
+    def span(self, node: ast.AST) -> tuple[int, int]:
+        return self.start(node), self.end(node)
+
     def outer_start(self, statement: ast.AST) -> int:
         """Where a statement starts, counting its decorators."""
         decorators = getattr(statement, "decorator_list", None)

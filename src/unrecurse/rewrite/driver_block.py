@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from unrecurse.analysis.syntax import descendants
+from unrecurse.readable.pieces import too_deep
 from unrecurse.rewrite.as_written import defined_by
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.markers import DRIVER_BEGIN, DRIVER_END
@@ -84,6 +85,7 @@ def _block(texts: Iterable[str]) -> str:
 def _adapted(text: str, spelling: Spelling, is_typed: bool, max_depth: int | None) -> str:
     if max_depth:
         text = text.replace(_DEFAULT_LIMIT, constant(max_depth))
+        text = text.replace(too_deep(None), too_deep(max_depth))
     document = Document(text)
     if not is_typed:
         text = document.edited(_without_types(document)).text

@@ -1,10 +1,12 @@
 """Expressions to pieces of text, with an explicit stack: `ast.unparse` fails on a long sum."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum, auto
 from typing import Any
 
+from unrecurse.analysis.syntax import children
 from unrecurse.rewrite.printer.literals import Strings, constant
 from unrecurse.rewrite.printer.originals import Originals
 from unrecurse.rewrite.source import SourceError, parse
@@ -110,11 +112,41 @@ class Expressions:
             original = None if in_field else self._originals.unchanged(node)
             if original and not _is_fragment(node):
                 pieces.append(self._kept(original, wanted, brackets > 0))
+            elif not in_field and isinstance(node, ast.JoinedStr) and (text := self._patched(node)):
+                pieces.append(f"({text})" if "\n" in text and not brackets else text)
             elif _level(node) < wanted:
                 pending += Close(")"), (node, Level.WALRUS), Open("(")
             else:
                 pending += reversed(self._spell(node, in_field))
         return pieces
+
+    def _patched(self, node: ast.JoinedStr) -> str | None:
+        """The user's own f-string, with only its new `yield`s written into it."""
+        original, document = self._originals.counterpart(node), self._originals.document
+        if original is None or document.comments_between(*document.span(original)):
+            return None
+        start, end = document.span(original)
+        text, pending = document.text[start:end], [*reversed(node.values)]
+        yields: list[ast.expr] = []
+        while pending:
+            if isinstance(part := pending.pop(), ast.Yield | ast.YieldFrom):
+                yields.append(part)
+            else:
+                pending += (child for child in children(part) if isinstance(child, ast.expr))
+        for part in sorted(yields, key=document.start, reverse=True):
+            new = self._field_source(part)
+            if any(quote in new and quote in text for quote in "'\""):
+                return None
+            text = text[: document.start(part) - start] + new + text[document.end(part) - start :]
+        try:
+            is_same = ast.dump(parse(f"({text})").body[0]) == ast.dump(ast.Expr(node))
+        except SourceError:
+            return None
+        in_string = any(
+            map(document.starts_in_string, range(original.lineno + 1, document.line_at(end) + 1))
+        )
+        self.lines_kept.add(original.lineno)
+        return re.sub(r"\r?\n\s*", "\n", text) if is_same and not in_string else None
 
     def _field_source(self, node: ast.expr) -> str:
         return "".join(self.pieces([(node, Level.OR)], in_field=True))

@@ -32,6 +32,7 @@ class _Item(NamedTuple):
     margin: str
     previous: ast.AST | None = None
     is_elif: bool = False
+    clause: str = ""  # the field that a keyword opens in `previous`
 
 
 class Printer:
@@ -58,7 +59,7 @@ class Printer:
         while pending:
             item = pending.pop()
             if isinstance(item.node, str):
-                self._lines.append(Line(item.margin, item.node))
+                self._lines.append(self._keyword(item.node, item))
                 continue
             index = len(self._lines)
             pending += reversed(self._statement(item.node, item))
@@ -70,6 +71,15 @@ class Printer:
 
     def finish(self) -> None:
         place_comments(self._document, self._originals.unprinted, self._lines)
+
+    def _keyword(self, text: str, item: _Item) -> Line:
+        """An `else:` or a `finally:` keeps the comment beside it."""
+        original = self._originals.counterpart(item.previous) if item.previous else None
+        if not (block := getattr(original, item.clause, None)):
+            return Line(item.margin, text)
+        line = self._document.line_at(self._document.colon_before(block))
+        is_there = self._document.lines[line - 1].lstrip().startswith(text[:-1])
+        return Line(item.margin, text, {line: Kinship.TEXT} if is_there else {})
 
     def _statement(self, node: Any, item: _Item) -> list[_Item]:
         """Print a statement's first line, or all of it if unchanged, and give what is left."""
@@ -156,9 +166,9 @@ def _clauses(node: Any, margin: str, inner: str) -> list[_Item]:
     orelse = getattr(node, "orelse", None)
     if isinstance(node, ast.If) and orelse and len(orelse) == 1 and type(orelse[0]) is ast.If:
         return [*items, _Item(orelse[0], margin, is_elif=True)]
-    for keyword, block in ("else:", orelse), ("finally:", getattr(node, "finalbody", None)):
-        if block:
-            items += _Item(keyword, margin), *_items(block, inner)
+    for keyword, clause in ("else:", "orelse"), ("finally:", "finalbody"):
+        if block := getattr(node, clause, None):
+            items += _Item(keyword, margin, node, clause=clause), *_items(block, inner)
     return items
 
 

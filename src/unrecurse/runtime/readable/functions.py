@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 else:  # Signatures show what a call returns.
     _Steps = type("_Steps", (), {"__class_getitem__": lambda _, result: result})
 
-if TYPE_CHECKING:  # For a function whose recursive calls return other types than its own.
+if TYPE_CHECKING:  # The recursive calls return other types than the function.
     _AnySteps = Generator[Any, Any, _T | Any]
 else:
     _AnySteps = _Steps
 
 
 def _run(steps: Generator[Any, Any, _T]) -> _T:
-    """Run a body that yields its recursive calls, keeping the pending ones in a list."""
+    """Run a body that yields its calls, with a list for a stack."""
     limit = max(250_000, sys.getrecursionlimit())
     errors: list[BaseException] = []
     stack, value = [steps], None
@@ -45,13 +45,13 @@ def _run(steps: Generator[Any, Any, _T]) -> _T:
         except BaseException as error:
             stack.pop()
             error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
-            # The RuntimeError that Python puts around a StopIteration has no traceback.
+            # A StopIteration comes as a RuntimeError with no traceback.
             errors.append(error if error.__traceback__ else error.__cause__ or error)
     return cast(_T, steps.throw(errors.pop()) if errors else value)
 
 
 def _recursive(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]:
-    """Make an ordinary function of a body that writes each call as `yield _call(f)(x)`."""
+    """Make a function of a body whose calls are `yield _call(f)(x)`."""
 
     def run(*args: Any, _steps: Any = steps, **kwargs: Any) -> Any:
         return _run(_steps(*args, **kwargs))
@@ -60,8 +60,10 @@ def _recursive(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]
 
 
 def _call(function: Callable[_P, Any]) -> Callable[_P, Any]:
-    """The steps of a `_recursive` function. Anything else, such as a mock, is simply called."""
-    plain = function.__func__ if type(function) is MethodType else function
-    if type(plain) is FunctionType and (steps := (plain.__kwdefaults__ or {}).get("_steps")):
-        return MethodType(steps, function.__self__) if type(function) is MethodType else steps
+    """The body of a `_recursive` function. Anything else is simply called."""
+    method = function if type(function) is MethodType else None
+    plain = method.__func__ if method else function
+    hidden = type(plain) is FunctionType and plain.__kwdefaults__
+    if hidden and (steps := hidden.get("_steps")):
+        return MethodType(steps, method.__self__) if method else steps
     return lambda *args, **kwargs: (function(*args, **kwargs),)

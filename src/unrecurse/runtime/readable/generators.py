@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class _Nested:
-    """Asks `_drive` to run a generator: to its end with `yield from`, or to its next item."""
+    """Asks `_drive` to run a generator, to its end or to its next item."""
 
     def __init__(self, stack: list[Any]) -> None:
         self.stack, self.is_looped = stack, False
@@ -31,7 +31,7 @@ class _Nested:
 
 
 def _drive(stack: list[Any]) -> Generator[Any, Any, Any]:
-    """Yield the items of a generator, keeping those that it waits for in lists."""
+    """Run a generator, with a list for the stack of those it waits for."""
     limit = max(250_000, sys.getrecursionlimit())
     loops: list[_Nested] = []
     errors: list[BaseException] = []
@@ -68,7 +68,7 @@ def _drive(stack: list[Any]) -> Generator[Any, Any, Any]:
 
 
 def _recursive_generator(steps: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Make an ordinary generator of a body that uses `_nested`, `_loop` or `_call_nested`."""
+    """Make an ordinary generator of a body that yields `_Nested` requests."""
 
     def start(*args: Any, **kwargs: Any) -> Any:
         return _drive([steps(*args, **kwargs)])
@@ -77,7 +77,7 @@ def _recursive_generator(steps: Callable[_P, _T]) -> Callable[_P, _T]:
 
 
 def _stack_of(items: Any) -> Any:
-    """The stack of a generator that `_drive` made, so that another `_drive` can take it over."""
+    """The stack of a waiting `_drive`, for another one to take over."""
     is_ours = type(items) is GeneratorType and items.gi_code is _drive.__code__
     return is_ours and not items.gi_running and items.gi_frame and items.gi_frame.f_locals["stack"]
 
@@ -88,12 +88,12 @@ def _nested(items: Iterable[Any]) -> Any:
 
 
 def _loop(items: Iterable[Any]) -> _Nested:
-    """For a `for` loop, written as `while (yield from loop.advance())`."""
+    """For a `for`, written as `while (yield from loop.advance())`."""
     return _Nested(_stack_of(items) or [(item for item in items)])
 
 
 def _recursive_nested(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]:
-    """Make an ordinary function of a body that shares its cycle with a generator."""
+    """Make a function of a body that shares its cycle with a generator."""
 
     def run(*args: Any, _nested_steps: Any = steps, **kwargs: Any) -> Any:
         try:
@@ -110,7 +110,7 @@ def _finished(value: Any) -> Generator[Any, Any, Any]:
 
 
 def _call_nested(function: Callable[_P, _T]) -> Callable[_P, Generator[Any, Any, _T]]:
-    """For `yield from _call_nested(f)(x)`. Anything but a `_recursive_nested` is simply called."""
+    """For `yield from _call_nested(f)(x)`, where `f` may be any callable."""
     plain = function.__func__ if type(function) is MethodType else function
     is_ours = type(plain) is FunctionType and plain.__globals__ is globals()
     if not (steps := is_ours and (plain.__kwdefaults__ or {}).get("_nested_steps")):

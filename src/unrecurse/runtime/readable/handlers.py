@@ -8,12 +8,12 @@ from typing import Any
 
 
 def _handling(call: Any) -> Any:
-    """For a call in a handler, written as `_result((yield _handling(call)))`."""
+    """For a call in a handler: `_result((yield _handling(call)))`."""
     return _outcome(call, sys.exc_info()[1])
 
 
 def _outcome(call: Any, handled: BaseException | None) -> Generator[Any, Any, Any]:
-    """Run a call, and all the calls below it, inside a handler. Gives its value and its error."""
+    """Run a call, and those below it, in a handler. Gives (value, error)."""
     if type(call) is tuple:
         return call[0], None
     value = error = None
@@ -27,8 +27,8 @@ def _outcome(call: Any, handled: BaseException | None) -> Generator[Any, Any, An
                 raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next)
             return None, raised if raised.__traceback__ else raised.__cause__ or raised
         try:
-            if getattr(inner, "gi_code", None) is _outcome.__code__:  # It has its own handler.
-                value, error = (yield inner), None
+            if getattr(inner, "gi_code", None) is _outcome.__code__:
+                value, error = (yield inner), None  # It has its own handler.
             else:
                 value, error = yield _outcome(inner, handled)
         except RecursionError as overflow:
@@ -48,7 +48,7 @@ def _resume(steps: Any, value: Any, error: Any, handled: BaseException | None) -
 
 def _result(outcome: Any) -> Any:
     if outcome[1] is not None:
-        # Unlike `raise`, a finished generator leaves the error's `__context__` alone.
+        # Unlike `raise`, this leaves the error's `__context__` alone.
         finished = (item for item in outcome)
         finished.close()
         finished.throw(outcome[1])

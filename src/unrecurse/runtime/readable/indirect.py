@@ -12,10 +12,11 @@ from unrecurse.runtime.readable.functions import _T, _call, _run
 
 
 def _attribute(owner: object, name: str) -> Any:
-    """The call that reads an attribute, which may be a `_recursive` property."""
+    """The call that reads an attribute, which may be a property."""
     kind = type(owner)
-    is_hooked = hasattr(kind, "__getattr__") or type(kind.__getattribute__) is FunctionType
-    if type(found := getattr(kind, name, None)) is property and found.fget and not is_hooked:
+    found = getattr(kind, name, None)
+    hook = getattr(kind, "__getattr__", kind.__getattribute__)
+    if type(found) is property and found.fget and type(hook) is not FunctionType:
         return _call(found.fget)(owner)
     return (getattr(owner, name),)
 
@@ -69,7 +70,7 @@ def _dispatch(generic: Any) -> Callable[..., Any]:
 
 
 class _Miss(BaseException):
-    """Leaves a cache without storing anything, and carries the steps that compute the value."""
+    """Leaves a cache without storing, and carries the body to be run."""
 
 
 _replies = threading.local()
@@ -83,7 +84,7 @@ def _run_cached(steps: Generator[Any, Any, _T]) -> _T:
 
 
 def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-    """A call through the cache. After a miss, a second call stores the value."""
+    """A call through the cache. After a miss, a second one stores."""
     reply: list[Any] = []
     while True:
         try:
@@ -97,7 +98,7 @@ def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, Any, 
 
 
 class _Sum:
-    """`sum`, one term at a time. Plain numbers wait, so that it rounds them as it always does."""
+    """`sum`, term by term. Plain numbers wait, to be rounded together."""
 
     def __init__(self, start: Any = 0) -> None:
         self.terms = [sum((), start)]
