@@ -3,15 +3,15 @@ from pathlib import Path
 from textwrap import dedent
 
 from unrecurse.analysis.calls import find_cycles
-from unrecurse.analysis.project.sites import recursive_sites
+from unrecurse.analysis.project.sites import recursion_in
 from unrecurse.analysis.scopes import Module
 
 
 def sites_of(**files):
     files = {"__init__": "", **files}
-    return recursive_sites(
+    return recursion_in(
         {Path("nowhere/pkg", f"{n}.py"): Module(ast.parse(dedent(t))) for n, t in files.items()}
-    )
+    ).sites
 
 
 def cycles_of(**files):

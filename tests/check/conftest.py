@@ -26,6 +26,7 @@ def report(write, capsys):
 
     def check_files(files):
         write(files)
+        capsys.readouterr()
         status = main(["check", ".", "--format", "json"])
         document = json.loads(capsys.readouterr().out)
         assert status == (2 if document["errors"] else 1 if document["findings"] else 0)

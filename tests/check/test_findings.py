@@ -1,4 +1,9 @@
+import shlex
+from pathlib import Path
+
 import pytest
+
+from unrecurse.cli.main import main
 
 SELF_CALL = "def walk(n):\n    return walk(n - 1)\n"
 
@@ -13,6 +18,15 @@ def brief(document):
         )
         for f in document["findings"]
     ]
+
+
+def assert_advice_works(document):
+    """A recommended `convert` succeeds, and then nothing is found."""
+    (finding,) = document["findings"]
+    assert (finding["obstacle"] is None) == (finding["remedy"] == "convert")
+    if finding["remedy"] == "convert":
+        assert main(shlex.split(finding["help"].split("`")[1])[1:]) == 0
+        assert main(["check", "."]) == 0
 
 
 def test_a_finding_has_its_place_and_path(report):
@@ -30,7 +44,12 @@ def test_a_finding_has_its_place_and_path(report):
         (SELF_CALL, "certain", "convert"),
         ("def f(n): return f('{n}'.format(**locals()))", "certain", "decorate"),
         ("class T:\n def size(s): return sum(c.size() for c in s.kids)", "possible", "convert"),
-        ("class T:\n def __len__(s): return 1 + len(s.rest)", "possible", "decorate"),
+        ("class T:\n def __len__(s): return 1 + len(s.rest)", "possible", "convert"),
+        ("class T:\n def __getitem__(s, n): return s.rest[n]", "possible", "decorate"),
+        ("async def f(n): await f(n - 1)", "certain", "convert"),
+        (f"# Generated. Do not edit.\n{SELF_CALL}", "certain", "decorate"),
+        (f"from m import memo\n@memo\n{SELF_CALL}", "certain", "decorate"),
+        ("import warnings\ndef f(): warnings.warn('', stacklevel=2); f()", "certain", "decorate"),
         ("class T:\n def __init__(s, n): s.low = T(n - 1)", "certain", "decorate"),
         (
             "import ast\nclass V(ast.NodeVisitor):\n def visit_If(s, n): s.visit(n)",
@@ -41,6 +60,7 @@ def test_a_finding_has_its_place_and_path(report):
 )
 def test_certainty_and_remedy(report, source, certainty, remedy):
     assert [found[:2] for found in brief(report({"a.py": source}))] == [(certainty, remedy)]
+    assert_advice_works(report({}))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +89,8 @@ def test_every_kind_of_import(report, imports, callee):
             """,
         }
     )
-    assert [found[1:] for found in brief(document)] == [("package", ["pkg.a.f", "pkg.b.g"])]
+    assert [found[1:] for found in brief(document)] == [("convert", ["pkg.a.f", "pkg.b.g"])]
+    assert f"--write {Path('src/pkg')}`" in document["findings"][0]["help"].replace("'", "")
 
 
 ACROSS_FILES = {
@@ -167,10 +188,16 @@ ACROSS_FILES = {
 }
 
 
+BEYOND_CONVERT = ("registry", "singledispatch", "inherited_append", "constructor")
+
+
 @pytest.mark.parametrize("name", ACROSS_FILES)
 def test_across_files(report, name):
     files, (certainty, members) = ACROSS_FILES[name]
-    assert brief(report(files)) == [(certainty, "package", members)]
+    document = report(files)
+    remedy = "package" if name in BEYOND_CONVERT else "convert"
+    assert brief(document) == [(certainty, remedy, members)]
+    assert_advice_works(document)
 
 
 INNOCENT = {
@@ -238,6 +265,24 @@ def test_no_finding(report, name):
 )
 def test_what_only_looks_settled_is_a_finding(report, source):
     assert len(brief(report({"a.py": source}))) == 1
+
+
+def test_a_method_that_joins_a_converted_visitor_is_a_finding(report):
+    visitor = """\
+        class V:
+            def visit(self, n):
+                return getattr(self, "on_" + n.kind)(n)
+
+            def on_add(self, n):
+                return self.visit(n.left) + self.visit(n.right)
+    """
+    assert_advice_works(report({"a.py": visitor}))
+    grown = (
+        Path("a.py").read_text() + "\n    def on_neg(self, n):\n        return -self.visit(n.x)\n"
+    )
+    document = report({"a.py": grown})
+    assert brief(document) == [("possible", "convert", ["a.V.on_neg", "a.V.visit"])]
+    assert_advice_works(document)
 
 
 def test_a_converted_function_still_recurses_through_other_files(report):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from unrecurse.check import wording
-from unrecurse.check.report import Finding, Member, Place, Report
+from unrecurse.check.report import Finding, Member, Note, Place, Report
 from unrecurse.rewrite.source import SourceError
 from unrecurse.version import __version__
 
@@ -34,11 +34,11 @@ def as_json(report: Report, errors: Errors) -> Json:
 
 
 def _finding(finding: Finding) -> Json:
-    sign = finding.sign
     return {
         **_member(finding.members[0]),
         "depth": finding.depth.name.lower(),
-        "sign": sign and {**_place(sign.place), "message": sign.text},
+        "sign": _note(finding.sign),
+        "obstacle": _note(finding.obstacle),
         "certainty": "certain" if finding.certain else "possible",
         "message": wording.headline(finding),
         "remedy": finding.remedy,
@@ -54,6 +54,10 @@ def _finding(finding: Finding) -> Json:
         ],
         "members": [_member(member) for member in finding.members],
     }
+
+
+def _note(note: Note | None) -> Json | None:
+    return {**_place(note.place), "message": note.text} if note else None
 
 
 def _member(member: Member) -> Json:

@@ -25,25 +25,23 @@ from unrecurse.check.report import (
     Depth,
     Finding,
     Member,
-    Obstacle,
+    Note,
     Place,
     Remedy,
     Report,
-    Sign,
     Step,
 )
-from unrecurse.check.review import Review
+from unrecurse.check.review import Remark, Review
 from unrecurse.check.reviews import RunAll, reviews_of
 from unrecurse.check.survey import State, Survey
 from unrecurse.rewrite.source import split_lines
 
 _HANDLER_REACH = 2_000  # functions searched for the cycle nearest to a handler
 _LONGEST_QUOTE = 60
+_CONVERTED = (State.CONVERTED, State.DRIVEN)
 
-_ONLY_A_GUESS = Review(
-    Depth.UNKNOWN, None, Obstacle("some of its calls are known only by a method's name", "")
-)
-_TOO_LARGE = Review(Depth.UNKNOWN, None, Obstacle("it takes in too much of the package", ""))
+_ONLY_A_GUESS = "some of its calls are known only by a method's name"
+_TOO_LARGE = "it takes in too much of the package"
 
 
 def examine(
@@ -84,7 +82,8 @@ class _Search:
         for cycle in cycles_in(edges):
             if functions := self._take(self.graph.functions_among(cycle)):
                 doubt = _TOO_LARGE if is_tangle(self.graph, cycle) else _ONLY_A_GUESS
-                yield self._finding(cycle, functions, doubt)
+                obstacle = Remark(self._path(functions[0]), self.headers[functions[0]], doubt)
+                yield self._finding(cycle, functions, Review(Depth.UNKNOWN, obstacle=obstacle))
 
     def _take(self, functions: list[int]) -> list[int]:
         fresh = [node for node in functions if node not in self.taken]
@@ -94,18 +93,23 @@ class _Search:
     def _open_edges(self) -> Edges:
         """The edges of the cycles that nobody has dealt with yet."""
         return {
-            node: list(self._still_plain(node, out)) if state is State.CONVERTED else out
+            node: list(self._still_plain(node, out)) if state in _CONVERTED else out
             for node, (state, out) in enumerate(zip(self.states, self.graph.edges, strict=True))
             if out and state is not State.DECORATED
         }
 
     def _still_plain(self, node: int, out: list[Edge]) -> Iterator[Edge]:
-        """`convert` makes jumps of the calls among one file's functions, and of no others."""
-        file = self.graph.functions[node][0]
-        for edge in (onward for each in out for onward in self.graph.past_junction(each)):
-            is_converted = self.states[edge.target] is State.CONVERTED
-            if not is_converted or self.graph.functions[edge.target][0] is not file:
-                yield edge
+        """The calls of a converted function that still use Python's stack."""
+        onward = (edge for each in out for edge in self.graph.past_junction(each))
+        return (edge for edge in onward if not self._is_converted(node, edge))
+
+    def _is_converted(self, node: int, edge: Edge) -> bool:
+        caller, callee = (self.surveys[self._path(each)] for each in (node, edge.target))
+        if self.states[node] is not State.DRIVEN or self.states[edge.target] is not State.DRIVEN:
+            return self.states[edge.target] in _CONVERTED and caller is callee
+        # A call that only makes a generator stays as written, and the driver resumes the generator.
+        index = edge.target - self.graph.first_of[callee.summary]
+        return edge.call in caller.driven_calls or index in callee.generators
 
     def _without_ignored(self, edges: Edges) -> Edges:
         """An ignored function hides the best founded cycle that it is on, and is on no other."""
@@ -132,7 +136,7 @@ class _Search:
             depth=reviewed.depth,
             sign=self._sign(*reviewed.sign) if reviewed.sign else None,
             remedy=self._remedy(functions, reviewed),
-            obstacle=reviewed.obstacle,
+            obstacle=self._obstacle(*reviewed.obstacle) if reviewed.obstacle else None,
             is_known=self._is_known(cycle, functions),
         )
 
@@ -153,12 +157,15 @@ class _Search:
                 yield Step(self._member(caller), callee, place, edge.evidence is Evidence.CERTAIN)
                 caller, span = edge.target, self.headers[edge.target]
 
-    def _sign(self, path: Path, span: Span, reason: str) -> Sign:
+    def _sign(self, path: Path, span: Span, reason: str) -> Note:
         place = self._place(path, span)
         quote = text_at(self._lines(path), place)
         if len(quote) > _LONGEST_QUOTE:
             quote = quote[: _LONGEST_QUOTE - 3] + "..."
-        return Sign(place, f"`{quote}` {reason}")
+        return Note(place, f"`{quote}` {reason}")
+
+    def _obstacle(self, path: Path, span: Span, reason: str) -> Note:
+        return Note(self._place(path, span), f"`convert` would leave this: {reason}")
 
     def _remedy(self, functions: list[int], reviewed: Review) -> Remedy:
         paths = set(map(self._path, functions))
@@ -176,7 +183,7 @@ class _Search:
                 covered = [edge for edge in graph.edges[first + function] if edge.call in calls]
                 if path := shortest_path(covered, self._likely, self._recurses, _HANDLER_REACH):
                     node = path[-1].target
-                    deep = self.states[node] in (State.DECORATED, State.CONVERTED)
+                    deep = self.states[node] in (State.DECORATED, *_CONVERTED)
                     yield Catch(self._place(file.path, span), self._member(node), deep)
 
     def _likely(self, node: int) -> list[Edge]:

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from unrecurse.analysis.project.summarise import Summariser
+from unrecurse.check.opened import Opened
 
 
 @contextmanager
@@ -18,9 +18,11 @@ def no_collections() -> Iterator[None]:
             gc.enable()
 
 
-def discard(files: Iterable[Summariser]) -> None:
+def discard(files: Iterable[Opened]) -> None:
     """Break the large reference cycles, so that reference counts free the trees."""
     for file in files:
-        for holder in (*file.module.scopes, file.module, file.flow, file.graph, file):
+        summariser = file.summariser
+        holders = (file.module, summariser.flow, summariser.graph, summariser, file)
+        for holder in (*file.module.scopes, *holders):
             vars(holder).clear()
     gc.collect(0)

@@ -15,7 +15,7 @@ TOP_OF_FILE: Span = (1, 0, 1, 0)
 
 def span_of(node: ast.AST) -> Span:
     """For a statement such as `def` or `for`, the span ends with its first line."""
-    assert isinstance(node, ast.expr | ast.stmt | ast.ExceptHandler)
+    assert isinstance(node, ast.expr | ast.stmt | ast.ExceptHandler | ast.keyword)
     if isinstance(node, ast.expr) and node.end_lineno and node.end_col_offset:
         return node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
     return node.lineno, node.col_offset, node.lineno, 0

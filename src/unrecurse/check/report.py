@@ -40,18 +40,9 @@ class Step(NamedTuple):
     certain: bool
 
 
-class Sign(NamedTuple):
-    """The call from which the depth of a cycle is judged."""
-
+class Note(NamedTuple):
     place: Place
     text: str
-
-
-class Obstacle(NamedTuple):
-    """Why `convert` would leave a cycle, and what its author could do about it."""
-
-    reason: str
-    remedy: str
 
 
 @dataclass(frozen=True)
@@ -60,9 +51,9 @@ class Finding:
     path: list[Step]  # from the centre back to it
     certain: bool  # whether some of its functions call one another by name
     depth: Depth
-    sign: Sign | None
+    sign: Note | None  # the call from which the depth is judged
     remedy: Remedy
-    obstacle: Obstacle | None
+    obstacle: Note | None  # why `convert` would leave the cycle, or a call in it
     is_known: bool  # from the baseline
 
 

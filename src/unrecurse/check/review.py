@@ -1,49 +1,70 @@
 """The questions about a cycle that need its syntax: how deep it goes, and if `convert` takes it."""
 
+import ast
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, find_cycles
-from unrecurse.analysis.off_limits import made_coroutines, with_reserved_names
 from unrecurse.analysis.project.sites import Link, sites_of
-from unrecurse.analysis.project.summarise import Summariser
+from unrecurse.analysis.scopes import Scope, outwards
+from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.check.depth import judge
+from unrecurse.check.opened import Opened
 from unrecurse.check.places import Span, is_installed, span_of
-from unrecurse.check.report import Depth, Obstacle
-from unrecurse.legality.introspection import reads_own_frame
-from unrecurse.legality.placement import Placement
+from unrecurse.check.report import Depth
+from unrecurse.readable.cycles import is_driven, survey
+from unrecurse.rewrite.file import is_generated
+from unrecurse.rewrite.planning import exact_compiler_takes
+
+
+class Remark(NamedTuple):
+    path: Path
+    span: Span
+    text: str
 
 
 class Review(NamedTuple):
     depth: Depth
-    sign: tuple[Path, Span, str] | None
-    obstacle: Obstacle | None
+    sign: Remark | None = None  # the call that shows the depth
+    obstacle: Remark | None = None  # why `convert` would leave the cycle, or a call in it
 
 
-def review(links: list[Link], files: Mapping[Path, Summariser]) -> Review:
-    files = {link.caller[0]: files[link.caller[0]] for link in links}
-    [cycle] = find_cycles(sites_of(links, files))
+def review(links: list[Link], opened: Mapping[Path, Opened]) -> Review:
+    paths = dict.fromkeys(link.caller[0] for link in links)
+    files = {opened[path].module.root: opened[path] for path in paths}
+    [cycle] = find_cycles(sites_of(links, {path: opened[path].summariser for path in paths}))
+
+    def remark(function: Scope, node: ast.AST, text: str) -> Remark:
+        return Remark(files[function.root].summariser.path, span_of(node), text)
+
+    reviewed = Review(Depth.UNKNOWN)
+    if verdict := judge(cycle, {root: file.summariser.flow for root, file in files.items()}):
+        reviewed = Review(verdict.depth, remark(verdict.function, verdict.node, verdict.reason))
     # Nobody converts an installed package in place.
-    obstacle = None if any(map(is_installed, files)) else _obstacle(cycle, files)
-    verdict = judge(cycle, {file.module.root: file.flow for file in files.values()})
-    if verdict is None:
-        return Review(Depth.UNKNOWN, None, obstacle)
-    path = next(path for path, file in files.items() if file.module.root is verdict.function.root)
-    return Review(verdict.depth, (path, span_of(verdict.node), verdict.reason), obstacle)
+    if not any(map(is_installed, paths)) and (obstacle := _obstacle(cycle, files)):
+        member, refusal = obstacle
+        reviewed = reviewed._replace(obstacle=remark(member, refusal.node, refusal.reason))
+    return reviewed
 
 
-def _obstacle(cycle: Cycle, files: Mapping[Path, Summariser]) -> Obstacle | None:
-    if len(files) > 1:
-        return Obstacle("it spans files", "")
-    [file] = files.values()
-    left = with_reserved_names(file.module) | made_coroutines(file.module)
-    resolved = {site.node for site in cycle.sites}
+def _obstacle(cycle: Cycle, files: Mapping[Scope, Opened]) -> tuple[Scope, Unsupported] | None:
+    """Asks what `convert` asks when it is given the cycle's file or, for several, their folder."""
     for member in cycle.members:
-        if refusal := left.get(member) or reads_own_frame(file.module, member, resolved):
-            return Obstacle(refusal.reason, refusal.remedy)
-    placements = {member: Placement(file.module, member) for member in cycle.members}
-    for site in cycle.sites:
-        if reason := placements[site.caller].obstacle(site):
-            return Obstacle(reason, "")
-    return None
+        file = files[member.root]
+        if any(file.markers.is_generated(s) and not is_driven(s.node) for s in outwards(member)):
+            return member, Unsupported(
+                member.node, "this function was converted without the others"
+            )
+        if is_generated(file.document):
+            return member, Unsupported(member.node, "a tool generates its file")
+        if member in file.off_limits:
+            return member, file.off_limits[member]
+    found = survey({root: file.module for root, file in files.items()}, cycle)
+    if not found.obstacles:
+        return None
+    first, *others = files.values()
+    is_new = not any(is_driven(member.node) for member in cycle.members)
+    if not others and is_new and exact_compiler_takes(first.module, found, is_asked_for=False):
+        return None
+    return found.obstacles[0]

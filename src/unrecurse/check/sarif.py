@@ -98,8 +98,8 @@ class _Log:
         first = finding.members[0]
         rule = "certain-recursion" if finding.certain else "possible-recursion"
         level = "warning" if finding.depth is Depth.INPUT else "note"
-        sign = f" {finding.sign.text}." if finding.sign else ""
-        text = f"{wording.headline(finding)}.{sign} Help: {wording.remedy_text(finding)}."
+        notes = "".join(f" {note.text}." for note in wording.notes(finding))
+        text = f"{wording.headline(finding)}.{notes} Help: {wording.remedy_text(finding)}."
         logical = [{"fullyQualifiedName": wording.full_name(first), "kind": "function"}]
         steps = [
             {"location": {**self.location(s.place), "message": _message(wording.step_text(s))}}

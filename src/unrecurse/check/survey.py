@@ -14,14 +14,14 @@ from unrecurse.analysis.project.cycles import likely_cycles
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import link
 from unrecurse.analysis.project.sites import Link, links_of
-from unrecurse.analysis.project.summarise import Summariser
 from unrecurse.analysis.project.summary import Call, Callee, Summary
-from unrecurse.analysis.scopes import Module, Scope, outwards
+from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.check.memory import discard, no_collections
+from unrecurse.check.opened import Opened
 from unrecurse.check.places import TOP_OF_FILE, Span, span_of
 from unrecurse.check.review import Review, review
-from unrecurse.rewrite.markers import Markers
-from unrecurse.rewrite.source import SourceError, parse, read_source, split_lines
+from unrecurse.readable.cycles import is_driven
+from unrecurse.rewrite.source import SourceError, read_source
 from unrecurse.runtime.portable import PREFIX
 
 
@@ -29,6 +29,7 @@ class State(Enum):
     PLAIN = auto()
     DECORATED = auto()
     CONVERTED = auto()
+    DRIVEN = auto()  # converted so that a driver makes its calls, to any file
     IGNORED = auto()
 
 
@@ -50,6 +51,8 @@ class Survey:
     states: list[State]
     headers: list[Span]
     call_spans: dict[Call, Span]
+    driven_calls: set[Call]
+    generators: set[int]
     handlers: list[Handler]
     reviews: dict[frozenset[int], Review]  # of the cycles within the file, by their functions
 
@@ -63,9 +66,9 @@ def survey_file(path: Path) -> Survey | SourceError:
 
 @no_collections()
 def survey(path: Path, text: str) -> Survey:
-    surveyor = _Surveyor(path, text)
-    done = surveyor.survey()
-    discard([surveyor.file])
+    opened = Opened(path, text)
+    done = _Surveyor(opened).survey()
+    discard([opened])
     return done
 
 
@@ -78,31 +81,36 @@ class Revisit(NamedTuple):
 
 @no_collections()
 def revisit(job: Revisit) -> list[Review]:
-    files = {path: _Surveyor(path, text).file for path, text in job.texts.items()}
+    files = {path: Opened(path, text) for path, text in job.texts.items()}
     reviews = [review(links, files) for links in job.cycles]
     discard(files.values())
     return reviews
 
 
 class _Surveyor:
-    def __init__(self, path: Path, text: str):
-        self.path = path
-        self.text = text
-        self.module = Module(parse(text))
-        self.markers = Markers(text)
-        self.file = Summariser(path, self.module, skip=self.markers.is_ignored)
+    def __init__(self, opened: Opened):
+        self.opened = opened
+        self.module = opened.module
+        self.markers = opened.markers
+        self.file = opened.summariser
         self.graph = self.file.graph
         self.flow = self.graph.flow
 
     def survey(self) -> Survey:
-        file, states = self.file, self._states()
+        file, states, driven = self.file, self._states(), self.opened.driven
         return Survey(
             file.summary,
-            self.text,
-            len(split_lines(self.text)),
+            self.opened.document.text,
+            len(self.opened.document.lines),
             states=[states[function] for function in file.callers],
             headers=[*(span_of(function.node) for function in self.module.functions), TOP_OF_FILE],
             call_spans={call: span_of(nodes[0]) for call, nodes in file.nodes_of.items()},
+            driven_calls={
+                c for c, nodes in file.nodes_of.items() if all(n in driven for n in nodes)
+            }
+            if driven
+            else set(),
+            generators={index for f, index in file.function_index.items() if f.is_generator},
             handlers=list(self._handlers()) if "RecursionError" in self.module.identifiers else [],
             reviews=dict(self._reviews()),
         )
@@ -113,7 +121,7 @@ class _Surveyor:
         summary = self.file.summary
         within = [call for call in summary.calls if type(call.callee) is Callee]
         alone = replace(summary, classes=[], calls=within, handed_over=[], registered=[])
-        graph, files = link(Project([alone])), {self.path: self.file}
+        graph, files = link(Project([alone])), {summary.path: self.opened}
         for cycle in likely_cycles(graph, dict(enumerate(graph.edges))):
             yield frozenset(cycle), review(links_of(cycle, graph), files)
 
@@ -134,6 +142,8 @@ class _Surveyor:
         for decorator in getattr(scope.node, "decorator_list", ()):
             if self._is_our_decorator(decorator, scope.parent or scope):
                 return State.DECORATED
+        if self.opened.driven and is_driven(scope.node):
+            return State.DRIVEN
         helpers = (outer for outer in outwards(scope) if outer.name.startswith(PREFIX))
         if any(map(self.markers.is_generated, (scope, *helpers))):
             return State.CONVERTED

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from unrecurse.check.report import Catch, Depth, Finding, Member, Step
+from unrecurse.check.report import Catch, Depth, Finding, Member, Note, Step
 
 LISTED = 8  # names in one sentence
 
@@ -39,6 +39,12 @@ def full_name(member: Member) -> str:
     return f"{member.module}.{member.name}"
 
 
+def notes(finding: Finding) -> list[Note]:
+    """What `convert` would do is of no interest for a shallow cycle."""
+    obstacle = None if finding.depth is Depth.SHALLOW else finding.obstacle
+    return list(filter(None, (finding.sign, obstacle)))
+
+
 def remedy_text(finding: Finding) -> str:
     decorate = f"decorate `{finding.members[0].name}` with @unrecurse"
     if finding.depth is Depth.SHALLOW:
@@ -46,11 +52,9 @@ def remedy_text(finding: Finding) -> str:
     if finding.remedy == "convert":
         command = shlex.join(["unrecurse", "convert", "--write", _what_to_convert(finding)])
         return f"run `{command}`, or {decorate}"
-    run = "start the program with `unrecurse run`"
-    if finding.obstacle is None:
-        return f"{run}, or call `unrecurse.install()` in it"
-    way = decorate if finding.remedy == "decorate" else f"{run}, or {decorate}"
-    return f"{way}; `convert` would leave it, because {finding.obstacle.reason}"
+    if finding.remedy == "decorate":
+        return f"rewrite it as a loop by hand, or {decorate}"
+    return "start the program with `unrecurse run`, or call `unrecurse.install()` in it"
 
 
 def _what_to_convert(finding: Finding) -> str:

@@ -128,8 +128,8 @@ def _print_finding(finding: Finding) -> None:
     on_path = {step.caller for step in finding.path}
     if others := [member for member in finding.members if member not in on_path]:
         _detail("also in the cycle", "dim", wording.listing(others, first))
-    if finding.sign:
-        _detail(_where(finding.sign.place), "dim", finding.sign.text)
+    for note in wording.notes(finding):
+        _detail(_where(note.place), "dim", note.text)
     _detail("help", "bold cyan", wording.remedy_text(finding))
 
 

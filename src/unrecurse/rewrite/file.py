@@ -67,14 +67,6 @@ class File:
         is_decorated = any(self.place(outer) in self.decorated for outer in outwards(member))
         return is_decorated or self.place(member) in (self.named or ())
 
-    @property
-    def is_generated(self) -> bool:
-        """Whether its opening comments or its docstring say that a tool writes it."""
-        document, body = self.original, self.original.tree.body
-        code = (node.lineno for node in body if not isinstance(node, ast.Expr))
-        header = document.lines[: min(next(code, _HEADER_LINES) - 1, _HEADER_LINES)]
-        return bool(_GENERATED.search("".join(header)))
-
     def target_of(self, members: list[Scope]) -> Target:
         """With the options of the decorators that these functions had."""
         places = (self.place(outer) for member in members for outer in outwards(member))
@@ -126,6 +118,13 @@ class File:
             self.remarks += on_dropping(original, use, self.converted, left)
         self.remarks = sorted(set(self.remarks))
         return text
+
+
+def is_generated(document: Document) -> bool:
+    """Whether a file's opening comments or its docstring say that a tool writes it."""
+    code = (node.lineno for node in document.tree.body if not isinstance(node, ast.Expr))
+    header = document.lines[: min(next(code, _HEADER_LINES) - 1, _HEADER_LINES)]
+    return bool(_GENERATED.search("".join(header)))
 
 
 def count_lines(text: str) -> int:

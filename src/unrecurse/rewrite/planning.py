@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from unrecurse.analysis.calls import Cycle, Site, find_cycles
 from unrecurse.analysis.decorators import cache_decorator
-from unrecurse.analysis.project.sites import recursive_sites
+from unrecurse.analysis.project.cycles import MAX_CYCLE_ACROSS_FILES
+from unrecurse.analysis.project.sites import recursion_in
 from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import without
@@ -14,7 +15,7 @@ from unrecurse.legality.placement import Placement
 from unrecurse.readable.cycles import BY_HAND, Survey, is_driven, survey
 from unrecurse.readable.evidence import words_in
 from unrecurse.rewrite.as_written import seen_as_written
-from unrecurse.rewrite.file import File
+from unrecurse.rewrite.file import File, is_generated
 from unrecurse.rewrite.selection import off_limits
 
 
@@ -45,7 +46,11 @@ def look_at(files: list[File]) -> Scene:
             module.were_decorated = file.were_decorated(module.scopes)
             scene.files[module.root], scene.modules[module.root] = file, module
             done |= changed
-        sites = recursive_sites({scene.files[root].path: m for root, m in scene.modules.items()})
+        paths = {scene.files[root].path: module for root, module in scene.modules.items()}
+        sites, tangles = recursion_in(paths)
+        for tangle in tangles:
+            chosen = (member for member in tangle if scene.file_of(member).is_chosen([member]))
+            scene.refusals += [(member, _too_large(member)) for member in chosen][:1]
         for cycle in _open_cycles(scene, sites):
             if any(scene.file_of(member).is_chosen([member]) for member in cycle.members):
                 scene.surveys.append(survey(scene.modules, cycle))
@@ -53,6 +58,11 @@ def look_at(files: list[File]) -> Scene:
         work.calls = [(site, how) for site, how in work.calls if site.node not in done]
         work.iterated = [node for node in work.iterated if node not in done]
     return scene
+
+
+def _too_large(member: Scope) -> Unsupported:
+    reason = f"its cycle may take in more than {MAX_CYCLE_ACROSS_FILES} functions in several files"
+    return Unsupported(member.node, reason, "convert only the files that the traceback shows")
 
 
 def _open_cycles(scene: Scene, sites: list[Site]) -> list[Cycle]:
@@ -91,7 +101,7 @@ def reasons_to_leave(scene: Scene, found: Survey) -> list[tuple[Scope, Unsupport
     if scene.is_asked_for(found.cycle):
         return []
     for member in found.cycle.members:
-        if scene.file_of(member).is_generated:
+        if is_generated(scene.file_of(member).original):
             remedy = f"change what generates it, or pass --function {member.name}"
             return [(member, Unsupported(member.node, "a tool generates its file", remedy))]
     return found.obstacles if found.is_half else []
@@ -111,18 +121,24 @@ def exact_style(scene: Scene, found: Survey) -> Style | None:
     is_wanted = is_asked_for or (len(scene.files) == 1 and len(members) <= _SMALL_CYCLE)
     if any(m.root is not module.root or is_driven(m.node) for m in members) or not is_wanted:
         return None
-    if file.is_generated and not is_asked_for:
+    if is_generated(file.original) and not is_asked_for:
         return None
     if any(_makes_finalisers(module, member) for member in members):
         return "fast"
     if file.target_of(members).tail or any(_is_looked_into(module, m, members) for m in members):
         return file.defaults.style
-    if found.obstacles:
-        takes_all = not any(Placement(module, s.caller).obstacle(s) for s in found.cycle.sites)
-        is_worded = any(refusal.remedy != BY_HAND for _, refusal in found.obstacles)
-        if takes_all and (is_asked_for or not is_worded or _is_cached(module, members)):
-            return file.defaults.style
-    return None
+    is_better = found.obstacles and exact_compiler_takes(module, found, is_asked_for)
+    return file.defaults.style if is_better else None
+
+
+def exact_compiler_takes(module: Module, found: Survey, is_asked_for: bool) -> bool:
+    """Whether it is the way round a survey's obstacles. The cycle must be in this one file."""
+    members = found.cycle.members
+    if not is_asked_for and len(members) > _SMALL_CYCLE:
+        return False
+    takes_all = not any(Placement(module, s.caller).obstacle(s) for s in found.cycle.sites)
+    is_worded = any(refusal.remedy != BY_HAND for _, refusal in found.obstacles)
+    return takes_all and (is_asked_for or not is_worded or _is_cached(module, members))
 
 
 def _is_cached(module: Module, members: list[Scope]) -> bool:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.flow import Target
-from unrecurse.analysis.project.cycles import Edges, likely_cycles
+from unrecurse.analysis.project.cycles import Edges, cycles_in, likely_cycles, up_to
 from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import Edge, Evidence, Graph, link
 from unrecurse.analysis.project.summarise import Summariser
-from unrecurse.analysis.scopes import Module, Scope, position
+from unrecurse.analysis.scopes import Module, Scope, position, statements_of
 from unrecurse.analysis.wrappers import callers_of, calls_through, closures_around
 
 
@@ -23,18 +23,27 @@ class Link(NamedTuple):
     edge: Edge
 
 
-def recursive_sites(modules: Mapping[Path, Module]) -> list[Site]:
-    """Every site on a cycle of these files, with its targets on that cycle, in source order.
+class Recursion(NamedTuple):
+    sites: list[Site]  # every site on a cycle, with its targets on that cycle, in source order
+    tangles: list[list[Scope]]  # of each cycle that is too large, the functions on no smaller one
 
-    A target may be in another file than its caller: `scope.root` tells which. The paths show how
-    the files import one another.
+
+def recursion_in(modules: Mapping[Path, Module]) -> Recursion:
+    """A target may be in another file than its caller: `scope.root` tells which.
+
+    The paths show how the files import one another.
     """
     files = {path: Summariser(path, module) for path, module in modules.items()}
     graph = link(Project([file.summary for file in files.values()]))
-    cycles = likely_cycles(graph, dict(enumerate(graph.edges)))
+    edges = up_to(Evidence.LIKELY, dict(enumerate(graph.edges)))
+    cycles = list(likely_cycles(graph, edges))
     sites = _merged(site for cycle in cycles for site in sites_of(links_of(cycle, graph), files))
     order = {module.root: index for index, module in enumerate(modules.values())}
-    return sorted(sites, key=lambda site: (order[site.caller.root], position(site.node)))
+    sites.sort(key=lambda site: (order[site.caller.root], position(site.node)))
+    scopes = [scope for file in files.values() for scope in file.callers]
+    taken = {node for cycle in cycles for node in cycle}
+    rests = ([n for n in graph.functions_among(c) if n not in taken] for c in cycles_in(edges))
+    return Recursion(sites, [[scopes[node] for node in rest] for rest in rests if rest])
 
 
 def links_of(cycle: Edges, graph: Graph) -> list[Link]:
@@ -61,7 +70,8 @@ def sites_of(links: list[Link], files: Mapping[Path, Summariser]) -> list[Site]:
             layers[caller] = closures_around(caller, file.graph)
         kind = edge.call.kind if edge.call and not edge.implicit else "implicit"
         target = Target(files[callee_path].callers[callee_index], edge.bound)
-        for call in file.nodes_of[edge.call] if edge.call else [caller.node]:
+        # A `singledispatch` function has no call of its implementations, so its body stands in.
+        for call in file.nodes_of[edge.call] if edge.call else statements_of(caller)[-1:]:
             sites.append(Site(call, caller, [target], kind, edge.evidence is Evidence.CERTAIN))
     return _merged(_with_closures(sites, layers))
 

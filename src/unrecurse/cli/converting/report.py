@@ -24,13 +24,20 @@ def remark_on_unmet(batch: Batch, requests: Iterable[Request]) -> None:
     on_cycles = {Function(*member) for cycle in batch.cycles for member in cycle.members}
     for label, functions, is_settled in requests:
         _, path, line = functions[0]
-        if not is_settled and on_cycles.isdisjoint(functions) and path not in batch.errors:
+        is_told = any(_is_told_of(function, batch) for function in functions)
+        if not is_settled and not is_told and on_cycles.isdisjoint(functions):
             message = f"{label} is not converted: no call that leads back to it is seen"
             help = (
                 "if the recursion passes through other files, name their folder too; if it passes "
                 "through a library or C, rewrite that step by hand or use `unrecurse run`"
             )
             batch.remarks.setdefault(path, []).append(Remark((line, 1), message, help))
+
+
+def _is_told_of(function: Function, batch: Batch) -> bool:
+    remarks = batch.remarks.get(function.path, ())
+    is_named = any(remark.message.startswith(f"`{function.name}`") for remark in remarks)
+    return is_named or function.path in batch.errors
 
 
 def tell(batch: Batch) -> None:
