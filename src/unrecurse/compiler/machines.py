@@ -97,7 +97,7 @@ def _read_before_written(machine: Machine, body: ir.Block, bound: list[str]) -> 
     )
     seen, early = set(bound), set[str]()
     for stmt in ir.walk(body):
-        early |= stmt.usage.reads & own - seen
+        early |= (stmt.usage.reads & own) - seen
         seen |= stmt.usage.touches
     return tuple(sorted(early))
 
@@ -108,7 +108,7 @@ def _read_while_unbound(machine: Machine) -> set[str]:
     for procedure in machine.program.procedures.values():
         own = frozenset(procedure.variables)
         for stmt, bound in bound_before(procedure).items():
-            found |= stmt.usage.reads & own - bound
+            found |= (stmt.usage.reads & own) - bound
             found |= set(stmt.saves if isinstance(stmt, ir.Call) else ()) - bound
     return found
 

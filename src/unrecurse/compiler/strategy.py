@@ -14,6 +14,7 @@ from unrecurse.compiler.variants import Variants, variants_of
 from unrecurse.legality.closures import is_by_value, is_let_go
 from unrecurse.legality.patching import is_patched
 from unrecurse.legality.placement import Placement
+from unrecurse.legality.size import require_modest_size
 from unrecurse.lower.plan import Plan
 
 
@@ -56,6 +57,8 @@ def choose_strategy(
     if target.style != "generator" or target.tail or _has_looping_lambda(module, cycle):
         plan = Plan(module, cycle, trusting, is_exact=target.is_exact)
         try:
+            if not target.tail:
+                require_modest_size(cycle)
             if target.has_runtime:
                 _require_own_closures(plan, decorated)
             else:

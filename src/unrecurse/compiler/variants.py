@@ -3,12 +3,14 @@
 import ast
 from dataclasses import dataclass
 
+from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.pipeline import Assumptions, Pipeline, tidied
 from unrecurse.compiler.target import Target
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import expression
+from unrecurse.legality.size import MOST_CALLS_TO_SPECIALISE, calls_in
 from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.facts.countdown import Countdown, find_countdown, within
@@ -39,7 +41,9 @@ def variants_of(plan: Plan, target: Target) -> Variants:
     general = Pipeline(plan, program, Assumptions([], {}), target)
     _ = general.simple  # the last stage that may refuse
     has_closures = any(map(plan.is_closure, plan.members))
-    special = _special(program, general) if target.optimise and not has_closures else None
+    is_small = calls_in(Cycle(plan.members, plan.sites)) <= MOST_CALLS_TO_SPECIALISE
+    is_wanted = target.optimise and is_small and not has_closures
+    special = _special(program, general) if is_wanted else None
     return Variants(plan, raw, general, special)
 
 

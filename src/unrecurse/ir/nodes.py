@@ -6,9 +6,6 @@ subtree. The only jump is `Exit`, which goes to the end of a `Catch` around it:
     while c: body    =>    (catch done (loop (if c () (exit done)) (catch next body)))
 
 Once a cycle has become a machine, an `Exit` may also name one of the machine's blocks.
-
-The compiler's classes are not dataclasses, whose import and set-up would add a fifth to the time
-of a first decoration.
 """
 
 from __future__ import annotations
@@ -16,7 +13,8 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
 
 from unrecurse.analysis.syntax import descendants
 from unrecurse.ir.syntax import placed, store
@@ -27,6 +25,8 @@ _KEEP_SYNTAX = frozenset(("then", "orelse", "body", "handlers", "final", "releas
 
 
 class Stmt:
+    """Statements are equal only to themselves, so that an analysis can key its answers on them."""
+
     BLOCKS: ClassVar[tuple[str, ...]] = ()  # the fields that hold statements
     SYNTAX: ClassVar[tuple[str, ...]] = ()  # the fields that hold Python syntax
 
@@ -35,18 +35,21 @@ class Stmt:
     returns = False  # holds a return
     exits: frozenset[str] = frozenset()  # labels outside that it may jump to
     falls = True  # control may reach the next statement
+    depth = 0  # how many of Python's nested blocks it may need
 
-    def _complete(self) -> None:
+    def __post_init__(self) -> None:
         if self.BLOCKS:
             calls = returns = False
-            exits = Stmt.exits
+            exits, depth = Stmt.exits, 0
             for name in self.BLOCKS:
                 for child in getattr(self, name):
                     calls |= child.calls
                     returns |= child.returns
+                    depth = max(depth, child.depth)
                     if child.exits:
                         exits |= child.exits
             self.calls, self.returns, self.exits = calls, returns, exits
+            self.depth = depth + (not isinstance(self, If))
         self.summarise()
 
     def summarise(self) -> None:
@@ -66,7 +69,7 @@ class Stmt:
         if not _KEEP_SYNTAX.issuperset(fields):
             state.pop("usage", None)
             state.pop("parts", None)
-        clone._complete()
+        clone.__post_init__()
         return clone
 
     def unless_same(self, fields: dict[str, Any]) -> Self:
@@ -123,6 +126,10 @@ def exits(block: Block) -> frozenset[str]:
     return frozenset().union(*[stmt.exits for stmt in block])
 
 
+def depth(block: Block) -> int:
+    return max([stmt.depth for stmt in block], default=0)
+
+
 def has_call(block: Block) -> bool:
     return any(stmt.calls for stmt in block)
 
@@ -157,35 +164,29 @@ def walk(block: Sequence[Stmt]) -> Iterator[Stmt]:
                 pending += getattr(stmt, name)[::-1]
 
 
+@dataclass(eq=False)
 class Do(Stmt):
     """A Python statement that holds neither a recursive call nor a jump."""
 
     SYNTAX = ("node",)
-    __match_args__ = ("node",)
 
-    def __init__(self, node: ast.stmt):
-        self.node = node
-        self._complete()
+    node: ast.stmt
 
     def summarise(self) -> None:
         self.falls = not isinstance(self.node, ast.Raise)
         self.at = self.node
 
 
+@dataclass(eq=False)
 class Let(Stmt):
     """Assign to one variable. A `lookup` only serves a guard, and goes when its guard goes."""
 
     SYNTAX = ("target", "value")
-    __match_args__ = ("target", "value", "at")
 
-    def __init__(
-        self, target: ast.Name, value: ast.expr, at: ast.AST | None = None, lookup: bool = False
-    ):
-        self.target = target
-        self.value = value
-        self.at = at
-        self.lookup = lookup
-        self._complete()
+    target: ast.Name
+    value: ast.expr
+    at: ast.AST | None = None
+    lookup: bool = False
 
 
 def let(name: str, value: ast.expr, at: ast.AST | None = None, lookup: bool = False) -> Let:
@@ -198,14 +199,11 @@ def _renamed(names: tuple[str, ...], values: Mapping[str, ast.expr | str]) -> tu
     return tuple(name for name in renamed if isinstance(name, str))
 
 
+@dataclass(eq=False)
 class Release(Stmt):
     """End the lives of these variables' values, in this order."""
 
-    __match_args__ = ("names",)
-
-    def __init__(self, names: tuple[str, ...]):
-        self.names = names
-        self._complete()
+    names: tuple[str, ...]
 
     def substituted(self, values: Mapping[str, ast.expr | str]) -> Self:
         return self.but(names=_renamed(self.names, values))
@@ -216,6 +214,7 @@ class Release(Stmt):
         return Usage(frozenset(), names, names, frozenset())
 
 
+@dataclass(eq=False)
 class Call(Stmt):
     """Call a procedure of the cycle, with one argument for each of its parameters.
 
@@ -224,28 +223,14 @@ class Call(Stmt):
     is `in_generator` stands in a generator expression: see `stop_iteration`.
     """
 
-    __match_args__ = ("target", "callee", "args")
-
-    def __init__(
-        self,
-        target: ast.Name | None,
-        callee: str,
-        args: list[ast.expr],
-        at: ast.AST | None = None,
-        tail: bool = False,
-        saves: tuple[str, ...] = (),
-        releases: tuple[str, ...] = (),
-        in_generator: bool = False,
-    ):
-        self.target = target
-        self.callee = callee
-        self.args = args
-        self.at = at
-        self.tail = tail
-        self.saves = saves
-        self.releases = releases
-        self.in_generator = in_generator
-        self._complete()
+    target: ast.Name | None
+    callee: str
+    args: list[ast.expr]
+    at: ast.AST | None = None
+    tail: bool = False
+    saves: tuple[str, ...] = ()
+    releases: tuple[str, ...] = ()
+    in_generator: bool = False
 
     def summarise(self) -> None:
         self.calls = True
@@ -262,17 +247,15 @@ class Call(Stmt):
         return super().substituted(values).but(releases=_renamed(self.releases, values))
 
 
+@dataclass(eq=False)
 class Return(Stmt):
     """Evaluate the result, end the lives of `releases`, and leave the procedure."""
 
     SYNTAX = ("value",)
-    __match_args__ = ("value", "at")
 
-    def __init__(self, value: ast.expr, at: ast.AST | None = None, releases: tuple[str, ...] = ()):
-        self.value = value
-        self.at = at
-        self.releases = releases
-        self._complete()
+    value: ast.expr
+    at: ast.AST | None = None
+    releases: tuple[str, ...] = ()
 
     def summarise(self) -> None:
         self.returns = True
@@ -282,117 +265,83 @@ class Return(Stmt):
         return super().substituted(values).but(releases=_renamed(self.releases, values))
 
 
+@dataclass(eq=False)
 class If(Stmt):
     """A branch. A guard says what it `assumes`: while that holds, `then` is always taken."""
 
     BLOCKS = ("then", "orelse")
     SYNTAX = ("test",)
-    __match_args__ = ("test", "then", "orelse")
 
-    def __init__(
-        self,
-        test: ast.expr,
-        then: Block,
-        orelse: Block | None = None,
-        at: ast.AST | None = None,
-        assumes: ast.expr | None = None,
-    ):
-        self.test = test
-        self.then = then
-        self.orelse = orelse or []
-        self.at = at
-        self.assumes = assumes
-        self._complete()
+    test: ast.expr
+    then: Block
+    orelse: Block = field(default_factory=list)
+    at: ast.AST | None = None
+    assumes: ast.expr | None = None
 
     def summarise(self) -> None:
         self.falls = falls(self.then) or falls(self.orelse)
 
 
+@dataclass(eq=False)
 class Loop(Stmt):
     """Repeat the body until something jumps out."""
 
     BLOCKS = ("body",)
-    __match_args__ = ("body",)
 
-    def __init__(self, body: Block, at: ast.AST | None = None):
-        self.body = body
-        self.at = at
-        self._complete()
+    body: Block
+    at: ast.AST | None = None
 
     def summarise(self) -> None:
         self.falls = False
 
 
+@dataclass(eq=False)
 class For(Stmt):
     """Run the body for each item. A `resumable` loop's iterable is a variable with an iterator."""
 
     BLOCKS = ("body",)
     SYNTAX = ("iterable", "target")
-    __match_args__ = ("target", "iterable", "body")
 
-    def __init__(
-        self,
-        target: ast.expr,
-        iterable: ast.expr,
-        body: Block,
-        at: ast.AST | None = None,
-        is_async: bool = False,
-        resumable: bool = False,
-    ):
-        self.target = target
-        self.iterable = iterable
-        self.body = body
-        self.at = at
-        self.is_async = is_async
-        self.resumable = resumable
-        self._complete()
+    target: ast.expr
+    iterable: ast.expr
+    body: Block
+    at: ast.AST | None = None
+    is_async: bool = False
+    resumable: bool = False
 
 
+@dataclass(eq=False)
 class Catch(Stmt):
     BLOCKS = ("body",)
-    __match_args__ = ("label", "body")
 
-    def __init__(self, label: str, body: Block):
-        self.label = label
-        self.body = body
-        self._complete()
+    label: str
+    body: Block
 
     def summarise(self) -> None:
         self.falls = self.label in self.exits or falls(self.body)
         self.exits -= {self.label}
 
 
+@dataclass(eq=False)
 class Exit(Stmt):
-    __match_args__ = ("label",)
-
-    def __init__(self, label: str, at: ast.AST | None = None):
-        self.label = label
-        self.at = at
-        self._complete()
+    label: str
+    at: ast.AST | None = None
 
     def summarise(self) -> None:
         self.exits = frozenset((self.label,))
         self.falls = False
 
 
+@dataclass(eq=False)
 class Handler(Stmt):
     """One `except` clause. It stands only in a Try's `handlers`."""
 
     BLOCKS = ("body",)
-    __match_args__ = ("catches", "target", "body")
 
-    def __init__(
-        self,
-        catches: ast.expr | None,
-        target: ast.Name | None,
-        body: Block,
-        at: ast.AST | None = None,
-    ):
-        self.catches = catches
-        self.target = target
-        self.body = body
-        self.at = at
-        self._complete()
+    catches: ast.expr | None
+    target: ast.Name | None
+    body: Block
+    at: ast.AST | None = None
 
     def summarise(self) -> None:
         self.falls = falls(self.body)
@@ -407,26 +356,16 @@ class Handler(Stmt):
         )
 
 
+@dataclass(eq=False)
 class Try(Stmt):
     BLOCKS = ("body", "handlers", "orelse", "final")
-    __match_args__ = ("body", "handlers", "orelse", "final")
 
-    def __init__(
-        self,
-        body: Block,
-        handlers: Block,
-        orelse: Block | None = None,
-        final: Block | None = None,
-        at: ast.AST | None = None,
-        star: bool = False,
-    ):
-        self.body = body
-        self.handlers = handlers
-        self.orelse = orelse or []
-        self.final = final or []
-        self.at = at
-        self.star = star
-        self._complete()
+    body: Block
+    handlers: Block
+    orelse: Block = field(default_factory=list)
+    final: Block = field(default_factory=list)
+    at: ast.AST | None = None
+    star: bool = False
 
     def summarise(self) -> None:
         completes = falls(self.body) and falls(self.orelse)
@@ -443,31 +382,27 @@ class Try(Stmt):
         )
 
 
+@dataclass(eq=False)
 class With(Stmt):
     BLOCKS = ("body",)
     SYNTAX = ("item",)
-    __match_args__ = ("item", "body")
 
-    def __init__(
-        self, item: ast.withitem, body: Block, at: ast.AST | None = None, is_async: bool = False
-    ):
-        self.item = item
-        self.body = body
-        self.at = at
-        self.is_async = is_async
-        self._complete()
+    item: ast.withitem
+    body: Block
+    at: ast.AST | None = None
+    is_async: bool = False
 
 
+@dataclass(eq=False)
 class Tick(Stmt):
     """Where a machine goes one level deeper. The runaway check is put here or on a loop around."""
 
-    def __init__(self, at: ast.AST | None = None, pushes: Literal["nothing", "one"] = "one"):
-        self.at = at
-        self.pushes = pushes
-        self._complete()
+    at: ast.AST | None = None
+    pushes: Literal["nothing", "one"] = "one"
 
 
-class Remark(NamedTuple):
+@dataclass(frozen=True)
+class Remark:
     """What a pass decided about one recursive call, and why."""
 
     at: ast.AST

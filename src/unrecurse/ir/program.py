@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Scope
-from unrecurse.ir.nodes import Block, Remark, Stmt, walk
+from unrecurse.ir.nodes import Block, Remark, Stmt, touched, walk
 from unrecurse.runtime.segments import any_depth
 
 
@@ -90,7 +90,8 @@ class Program(NamedTuple):
             yield from walk(procedure.body)
 
     def locals_of(self, procedure: Procedure) -> frozenset[str]:
-        return frozenset((*procedure.variables, *procedure.params, *self.names.temporaries))
+        temporaries = touched(procedure.body) & self.names.temporaries
+        return temporaries.union(procedure.variables, procedure.params)
 
     def with_procedures(self, change: Callable[[Procedure], Procedure]) -> "Program":
         return self._replace(procedures={name: change(p) for name, p in self.procedures.items()})

@@ -16,7 +16,7 @@ def verify(program: Program) -> None:
         if ir.falls(procedure.body):
             raise Malformed(f"{name} may end without a return")
         for stmt, bound in bound_before(procedure).items():
-            unbound = stmt.usage.reads & program.names.temporaries - bound - stmt.usage.touches
+            unbound = (stmt.usage.reads & program.names.temporaries) - bound - stmt.usage.touches
             if unbound:
                 raise Malformed(f"{name} reads {sorted(unbound)} before any assignment")
             _verify_statement(program, name, stmt)

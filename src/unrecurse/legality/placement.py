@@ -2,8 +2,7 @@
 
 import ast
 import functools
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from unrecurse.analysis.calls import Site, call_sites, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
@@ -42,6 +41,7 @@ CONSUMERS = {
 ADAPTERS = {"builtins.map": 2, "builtins.filter": 2, "builtins.enumerate": 1}
 
 Step = tuple[ast.AST, ast.AST]  # a node and its parent
+Obstacle = Callable[[ast.AST, ast.AST], str | None]  # why a call may not stand below that step
 
 
 sites_of = functools.lru_cache(maxsize=1)(call_sites)
@@ -123,6 +123,7 @@ class Placement:
     def __init__(self, module: Module, function: Scope):
         self.module = module
         self.function = function
+        self._clear: dict[str, set[ast.AST]] = {}  # the nodes with no obstacle of a kind above
 
     @functools.cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
@@ -141,9 +142,18 @@ class Placement:
             return f"the {min(flavours - {'function'})} made here is resumed by other code"
         if site.kind == "map" and not self._is_simple_map(site.node):
             return "this `map` is consumed by other code"
-        for node, parent in ancestry(site.node, self.parents):
-            if reason := self._blocked(node, parent):
+        return self._first_above(site.node, self._blocked)
+
+    def _first_above(self, node: ast.AST, obstacle: Obstacle) -> str | None:
+        """The innermost obstacle around a node. Many calls in a long `elif` share their steps."""
+        clear, passed = self._clear.setdefault(obstacle.__name__, set()), []
+        for inner, parent in ancestry(node, self.parents):
+            if inner in clear:
+                break
+            if reason := obstacle(inner, parent):
                 return reason
+            passed.append(inner)
+        clear.update(passed)
         return None
 
     def _is_resumed_here(self, site: Site) -> bool:
@@ -264,26 +274,23 @@ class Placement:
             return "its coroutine is not simply awaited"
         if self.function.is_generator and not isinstance(parent, ast.YieldFrom):
             return "its generator is consumed item by item"
-        for node, holder in ancestry(site.node, self.parents):
-            if isinstance(holder, ast.ExceptHandler | ast.TryStar) or (
-                isinstance(holder, ast.Try) and node in holder.finalbody
-            ):
-                return "it runs while an exception may be being handled"
-            clauses = getattr(holder, "generators", ())
-            if isinstance(holder, ast.AsyncFor | ast.AsyncWith) or any(
-                clause.is_async for clause in clauses
-            ):
-                return "it is inside `async for` or `async with`"
-        return None
+        return self._first_above(site.node, _beyond_the_machine)
 
     def is_in_comprehension(self, site: Site) -> bool:
         """Whether a `yield` could not stand in this call's place, or could not drive it."""
-        steps = itertools.pairwise(ancestry(site.node, self.parents))
-        return (
-            site.kind == "map"
-            or self.is_drained(site)
-            or any(
-                isinstance(parent, Comprehension) or isinstance(above, Comprehension)
-                for (_, parent), (_, above) in steps
-            )
-        )
+        is_looped = site.kind == "map" or self.is_drained(site)
+        return is_looped or bool(self._first_above(site.node, _comprehension))
+
+
+def _beyond_the_machine(node: ast.AST, parent: ast.AST) -> str | None:
+    is_cleanup = isinstance(parent, ast.Try) and node in parent.finalbody
+    if is_cleanup or isinstance(parent, ast.ExceptHandler | ast.TryStar):
+        return "it runs while an exception may be being handled"
+    clauses = parent.generators if isinstance(parent, Comprehension) else ()
+    if isinstance(parent, ast.AsyncFor | ast.AsyncWith) or any(c.is_async for c in clauses):
+        return "it is inside `async for` or `async with`"
+    return None
+
+
+def _comprehension(_node: ast.AST, parent: ast.AST) -> str | None:
+    return "it is in a comprehension" if isinstance(parent, Comprehension) else None

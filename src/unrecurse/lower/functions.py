@@ -26,7 +26,7 @@ def lower_cycle(plan: Plan) -> Program:
     """Raises Unsupported where the machine cannot be exact."""
     for member in plan.members:
         placement = Placement(plan.module, member)
-        for site in _sites_of(plan, member):
+        for site in plan.sites_in[member]:
             if reason := placement.machine_obstacle(site):
                 raise Unsupported(site.node, reason)
     require_simple_suspension(Cycle(plan.members, plan.sites))
@@ -39,7 +39,7 @@ def lower_cycle(plan: Plan) -> Program:
     for member in plan.members:
         prepared = prepare(plan, member, names, clashes)
         builder = Statements(plan, member, names, inline=False)
-        procedure = _lower(builder, prepared, _sites_of(plan, member))
+        procedure = _lower(builder, prepared, plan.sites_in[member])
         procedures[procedure.name] = procedure
         remarks += builder.remarks
     builtins = frozenset(
@@ -60,13 +60,9 @@ def lower_comprehensions(
 ) -> tuple[Program, dict[ast.AST, Site]]:
     """One function with its calls left in place, but none inside a comprehension."""
     builder = Statements(plan, member, _names_in([member]), inline=True)
-    procedure = _lower(builder, prepared, _sites_of(plan, member))
+    procedure = _lower(builder, prepared, plan.sites_in[member])
     declared = _declared(member.declared_global, member.declared_nonlocal)
     return Program({procedure.name: procedure}, builder.names, declared, []), builder.sites
-
-
-def _sites_of(plan: Plan, member: Scope) -> list[Site]:
-    return [site for site in plan.sites if site.caller is member]
 
 
 def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Procedure:
@@ -101,7 +97,7 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
 def _require_bound(procedure: Procedure, renamed: set[str]) -> None:
     """The interpreter's complaint about an unbound variable would give its new name."""
     for stmt, bound in bound_before(procedure).items() if renamed else ():
-        if stmt.usage.reads & renamed - bound:
+        if (stmt.usage.reads & renamed) - bound:
             reason = "a variable that may be unbound also names one outside the cycle"
             raise Unsupported(procedure.scope.node, reason)
 
@@ -123,7 +119,10 @@ def _mark_sites(builder: Statements, prepared: Prepared, sites: list[Site]) -> N
     parents = parents_in(ast.Module(prepared.body, []))
     for node, site in builder.sites.items():
         if not builder.inline or placement.is_in_comprehension(site):
-            builder.spine.update([node], (parent for _, parent in ancestry(node, parents)))
+            above = (parent for _, parent in ancestry(node, parents))
+            builder.spine.update(
+                [node, *itertools.takewhile(lambda n: n not in builder.spine, above)]
+            )
 
 
 def _in_slot_order(member: Scope, renames: dict[str, str]) -> list[str]:

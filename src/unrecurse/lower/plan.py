@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle, Site
@@ -83,6 +83,9 @@ class Plan:
         self.module = module
         self.members = cycle.members
         self.sites = cycle.sites
+        self.sites_in: defaultdict[Scope, list[Site]] = defaultdict(list)
+        for site in cycle.sites:
+            self.sites_in[site.caller].append(site)
         self.trusting = trusting
         self.is_exact = is_exact or not trusting
         self.trusts_partners = trusts_partners  # only for code that is shown, and never shipped
@@ -115,12 +118,15 @@ class Plan:
                 return receiver not in first
         return True
 
+    def has(self, scope: Scope) -> bool:
+        return scope in self._stems
+
     def is_closure(self, member: Scope) -> bool:
         return enclosing(member) is not self.home
 
     def is_nested(self, member: Scope) -> bool:
         """Whether another member's body defines this one."""
-        return any(scope in self._stems for scope in surroundings(member))
+        return any(map(self.has, surroundings(member)))
 
     def captured(self, member: Scope) -> list[str]:
         """The variables that a closure takes from scopes inside the cycle's home."""

@@ -68,7 +68,7 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
     def read(name: str) -> ast.expr:
         return expression("_ur_captured(F, NAME)", F=environment[0], NAME=ast.Constant(name))
 
-    inner = [other for other in plan.members if member in surroundings(other)]
+    inner = filter(plan.has, inwards(member)[1:])
     passed_on = {name for other in inner for name in plan.captured(other)}
     if clash := passed_on & {*renames, *set(from_closure).difference(final)}:
         raise Unsupported(member.node, f"`{min(clash)}` cannot be passed on to an inner closure")
@@ -140,8 +140,8 @@ def _require_no_late_reads(member: Scope, body: list[ast.stmt]) -> None:
 
 def _make_entries(plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]) -> None:
     """The members that this one defines only enter the machine, which has their bodies."""
-    for inner in plan.members:
-        hosts = [scope for scope in surroundings(inner) if scope in plan.members]
+    for inner in filter(plan.has, inwards(member)[1:]):
+        hosts = list(filter(plan.has, surroundings(inner)))
         if hosts[:1] == [member] and inner.node in copies:
             node = copies[inner.node]
             ours = [

@@ -52,7 +52,8 @@ class Values:
         for name, procedure in program.procedures.items():
             for param in procedure.params:
                 is_int = param in ints.get(name, ()) or param in program.initial
-                self.variables[name, param] = Kind.INT if is_int else Kind.ROOTED
+                held = Kind.ROOTED if param in self._fixed[name] else Kind.OWNED
+                self.variables[name, param] = Kind.INT if is_int else held
             for variable in procedure.shared:
                 self.variables[name, variable] = Kind.OWNED
         constant = invariants(program)

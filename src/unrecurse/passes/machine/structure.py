@@ -5,17 +5,20 @@ typically leaves a loop that descends and a loop that returns. Blocks that neith
 are chosen by a `state` variable.
 """
 
+import ast
+from collections import defaultdict
+
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import expression, load
+from unrecurse.ir.syntax import load
 from unrecurse.passes.machine.defunctionalize import Machine, switch
 from unrecurse.passes.machine.unwinding import Unwinding
-from unrecurse.passes.optimise.simplify import redirect
+from unrecurse.passes.optimise.simplify import redirect, redirect_all
 from unrecurse.runtime.segments import any_depth
 
 _SMALL = 5  # statements in a block that is copied rather than jumped to
 _COPIED_TO_UNTANGLE = 24
-_MOST_NESTED_LOOPS = 4  # Python allows about 20 blocks, and the user's code needs some
+_DEEPEST = 13  # Python allows about 20 nested blocks, and the machine puts a few around these
 
 
 def structure(machine: Machine, start: ir.Block) -> ir.Block:
@@ -31,12 +34,14 @@ def structure(machine: Machine, start: ir.Block) -> ir.Block:
         return first
     state, again, begun = names.fresh("state"), names.label("dispatch"), names.label("begun")
     labels = sorted(graph.blocks, key=lambda label: label != returning)
+    numbers = {label: number for number, label in enumerate(labels)}
 
     def dispatched(block: ir.Block, onward: str) -> ir.Block:
-        for label in sorted(ir.exits(block).intersection(labels)):
-            choose = ir.let(state, expression("N", N=labels.index(label)))
-            block = redirect(block, label, [choose, ir.Exit(onward)])
-        return block
+        codes: dict[str, ir.Block] = {
+            label: [ir.let(state, ast.Constant(numbers[label])), ir.Exit(onward)]
+            for label in numbers.keys() & ir.exits(block)
+        }
+        return redirect_all(block, codes)
 
     arms = [
         dispatched((unwinding.first_in(label) if unwinding else []) + graph.looped(label), again)
@@ -53,14 +58,23 @@ class _Graph:
     def __init__(self, names: Names, blocks: dict[str, ir.Block], start: ir.Block):
         self.names = names
         self.start = names.label("start")
-        self.blocks = {self.start: start, **blocks}
+        self.blocks: dict[str, ir.Block] = {}
+        self._jumpers: defaultdict[str, dict[str, None]] = defaultdict(dict)  # some may be stale
+        for label, block in {self.start: start, **blocks}.items():
+            self._set(label, block)
         self.pinned = [self.start]  # something outside the graph jumps to these
         self.loopless: set[str] = set()  # only the dispatch may jump back to these
+
+    def _set(self, label: str, block: ir.Block) -> None:
+        for target in ir.exits(block) - ir.exits(self.blocks.get(label, [])):
+            self._jumpers[target][label] = None
+        self.blocks[label] = block
 
     def pin(self, labels: list[str], loopless: set[str]) -> None:
         """Put all the work under the dispatch, where exceptions are caught."""
         begin = self.names.label("begin")
-        self.blocks[begin], self.blocks[self.start] = self.blocks[self.start], [ir.Exit(begin)]
+        self._set(begin, self.blocks[self.start])
+        self._set(self.start, [ir.Exit(begin)])
         self.pinned += (*labels, begin)
         self.loopless = loopless
 
@@ -79,30 +93,41 @@ class _Graph:
             pass
 
     def _drop_unreachable(self) -> None:
-        reached = list(self.pinned)
-        for label in reached:
-            reached += sorted(ir.exits(self.blocks[label]).difference(reached))
+        reached, pending = set(self.pinned), list(self.pinned)
+        while pending:
+            new = ir.exits(self.blocks[pending.pop()]) - reached
+            reached |= new
+            pending += new
         self.blocks = {label: code for label, code in self.blocks.items() if label in reached}
 
     def _predecessors(self, label: str) -> list[str]:
         return [
             other
-            for other, block in self.blocks.items()
-            if other != label and any(label in stmt.exits for stmt in block)
+            for other in self._jumpers[label]
+            if other != label and any(label in stmt.exits for stmt in self.blocks.get(other, ()))
         ]
 
     def _is_movable(self, label: str) -> bool:
         return label not in self.pinned
 
+    def _move(self, label: str, code: ir.Block, copies: bool) -> bool:
+        """Put a block's code where others jump to it, unless that would nest too deeply."""
+        placed = {
+            host: _placed(self.names, self.blocks[host], label, code, copies)
+            for host in self._predecessors(label)
+        }
+        for host, block in placed.items():
+            if ir.depth(block) > max(_DEEPEST, ir.depth(self.blocks[host])):
+                return False
+        for host, block in placed.items():
+            self._set(host, block)
+        del self.blocks[label]
+        return True
+
     def _copy(self, label: str) -> bool:
         if not self._is_movable(label) or label in ir.exits(self.blocks[label]):
             return False
-        for other in self._predecessors(label):
-            self.blocks[other] = _placed(
-                self.names, self.blocks[other], label, self.blocks[label], copies=True
-            )
-        del self.blocks[label]
-        return True
+        return self._move(label, self.blocks[label], copies=True)
 
     def _continue_in_place(self, label: str, block: ir.Block) -> ir.Block:
         """Going back to a `for` from its own body is `continue`."""
@@ -123,17 +148,12 @@ class _Graph:
         return [ir.Loop([ir.Catch(again, redirect(block, label, [ir.Exit(again)]))])]
 
     def _merge(self, label: str) -> bool:
-        others = self._predecessors(label)
-        if len(others) != 1 or not self._is_movable(label):
+        if len(self._predecessors(label)) != 1 or not self._is_movable(label):
             return False
         code = self.looped(label)
-        if label in ir.exits(code) or ir.nesting(code, (ir.Loop,)) > _MOST_NESTED_LOOPS:
+        if label in ir.exits(code):
             return False
-        del self.blocks[label]
-        self.blocks[others[0]] = _placed(
-            self.names, self.blocks[others[0]], label, code, copies=False
-        )
-        return True
+        return self._move(label, code, copies=False)
 
     def _merge_all(self, last: str) -> bool:
         # Blocks without loops go first, so that each loop is made once, around all its parts.

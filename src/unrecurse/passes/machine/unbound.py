@@ -38,7 +38,7 @@ class _Unbound:
         self.doubts = {
             stmt: doubtful
             for stmt, bound in bound_before(procedure).items()
-            if (doubtful := stmt.usage.reads & self.variables - bound)
+            if (doubtful := (stmt.usage.reads & self.variables) - bound)
         }
         self.marked = frozenset().union(*self.doubts.values())
 

@@ -6,6 +6,7 @@ A short tail that ends in a return is copied after each call, which shows the ta
 """
 
 import ast
+from collections.abc import Mapping
 from functools import partial
 
 from unrecurse.analysis.syntax import COMPREHENSIONS
@@ -76,17 +77,21 @@ def _is_single_use(label: str, body: ir.Block) -> bool:
     return False
 
 
-@any_depth
 def redirect(block: ir.Block, label: str, code: ir.Block) -> ir.Block:
     """Put code that does not fall through in place of each exit to `label`."""
+    return redirect_all(block, {label: code})
+
+
+@any_depth
+def redirect_all(block: ir.Block, codes: Mapping[str, ir.Block]) -> ir.Block:
     result: ir.Block = []
     for stmt in block:
-        if label not in stmt.exits:
+        if codes.keys().isdisjoint(stmt.exits):
             result.append(stmt)
         elif isinstance(stmt, ir.Exit):
-            result += code
+            result += codes[stmt.label]
         else:
-            result.append(stmt.with_blocks(lambda inner: redirect(inner, label, code)))
+            result.append(stmt.with_blocks(lambda inner: redirect_all(inner, codes)))
     return result
 
 
