@@ -9,8 +9,9 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from fuzz.compare import all_ways, expectation, verdicts, warm_up
+from fuzz.compare import all_ways, expectation, verdicts, warm_up, warm_up_jit
 from fuzz.logged import logged_program
+from fuzz.observe import Way
 from fuzz.program import Program
 from fuzz.quiet import quiet_program
 from fuzz.shrink import shrink
@@ -26,7 +27,7 @@ def options():
     parser.add_argument("--seed", type=int, default=0, help="that of the first program")
     parser.add_argument("--minutes", type=float, default=float("inf"))
     parser.add_argument("--family", choices=FAMILIES)
-    parser.add_argument("--how", action="append", help="decorator or a style; may be repeated")
+    parser.add_argument("--how", action="append", help="decorator, jit or a style; may be repeated")
     parser.add_argument("--shrink", type=float, default=30, help="seconds for each fault")
     parser.add_argument("--each", type=int, default=3, help="faults to print of a way and kind")
     parser.add_argument("--first", action="store_true", help="stop at the first fault")
@@ -46,6 +47,7 @@ def trials(args):
     for seed, written in programs(args):
         program, expected = expectation(written)
         ways = [way for way in all_ways(seed) if not args.how or way.how in args.how]
+        ways += [Way("jit")] * ("jit" in (args.how or ()))
         if expected:
             yield seed, (program, ways, expected)
 
@@ -61,6 +63,8 @@ def main():
     args = options()
     warnings.simplefilter("ignore", SyntaxWarning)
     warm_up()
+    if "jit" in (args.how or ()):
+        warm_up_jit()
     faults, seeds = Counter(), []
     for seed, fault in outcomes(args):
         seeds.append(seed)

@@ -37,6 +37,14 @@ def all_ways(turn):
     return [Way("decorator", decorator), Way("loop"), Way("generator"), Way("fast", fast)]
 
 
+def warm_up_jit():
+    """Compile the runtime once, and have helpers compiled on their second call."""
+    from unrecurse.attach.decorator import machine_code
+
+    machine_code.CALLS_BEFORE_COMPILING = 0
+    assert machine_code.enter
+
+
 def warm_up():
     """Import the compiler and let it read its helpers once, rather than in each child."""
     for module in pkgutil.walk_packages(unrecurse.__path__, "unrecurse."):

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from fuzz import support
 from fuzz.program import IMPORT
 
+from unrecurse.runtime import options
+
 NATIVE_SECONDS = 0.05
 # CPython leaves a generator that ignores GeneratorExit half run; a driver closes it once more.
 UNFAIR = ("RecursionError", "ignored GeneratorExit")
@@ -25,7 +27,7 @@ SERIALS = itertools.count()
 
 @dataclass(frozen=True)
 class Way:
-    how: str  # "native", "traced", "decorator", or a style of `convert`
+    how: str  # "native", "traced", "decorator", "jit", or a style of `convert`
     shallow: int | None = None  # native levels before the machine takes over
 
     @property
@@ -52,6 +54,7 @@ def load(program, way, folder):
     os.environ.pop("UNRECURSE_SHALLOW", None)
     if way.shallow is not None:
         os.environ["UNRECURSE_SHALLOW"] = str(way.shallow)
+    options.jit = way.how == "jit"
     if way in (NATIVE, TRACED):
         source = source.replace(IMPORT, "def unrecurse(target): return target")
     elif way.how in STYLES:

@@ -13,14 +13,14 @@ from unrecurse.attach.checks.safety_net import (
     protected_by,
 )
 from unrecurse.attach.decorator.blueprint import origin_of
-from unrecurse.attach.decorator.members import function_in_cache, is_cache
+from unrecurse.attach.decorator.members import cells_of, function_in_cache, is_cache
 from unrecurse.attach.decorator.replacement import (
     cached_replacement,
     is_compiled,
     made_again,
     replacement,
 )
-from unrecurse.runtime import budget
+from unrecurse.runtime import budget, options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,31 +37,38 @@ if TYPE_CHECKING:
 
     @overload
     def unrecurse(
-        target: Target, /, *, max_depth: int | None = None, tail: bool = False
+        target: Target, /, *, max_depth: int | None = None, tail: bool = False, jit: bool = False
     ) -> Target: ...
     @overload
     def unrecurse(
-        *, max_depth: int | None = None, tail: bool = False
+        *, max_depth: int | None = None, tail: bool = False, jit: bool = False
     ) -> Callable[[Target], Target]: ...
 
 
 def unrecurse(
-    target: Any = _OMITTED, /, *, max_depth: int | None = None, tail: bool = False
+    target: Any = _OMITTED,
+    /,
+    *,
+    max_depth: int | None = None,
+    tail: bool = False,
+    jit: bool = False,
 ) -> Any:
     """Let a function, or the methods of a class, recurse to any depth.
 
     A run that passes `max_depth` levels is taken for a runaway, and ends in RecursionError. With
     `tail=True` every recursive call must be a tail call, and they run in constant space for ever.
+    With `jit=True` the function is compiled to machine code, which needs llvmlite.
     """
     if max_depth is not None or tail:
         _check_options(max_depth, tail)
     if target is _OMITTED:
-        return _with_options(max_depth, tail)
+        return _with_options(max_depth, tail, jit)
     if IS_OFF:
         return target
-    if made := made_again(target, max_depth, tail):
+    jit = (jit or options.jit) and not tail
+    if not jit and (made := made_again(target, max_depth, tail)):
         return made
-    result = _decorated(target, max_depth, tail)
+    result = _decorated(target, max_depth, tail, jit)
     if result is None:
         hint = "; to set the limit, write max_depth=" * isinstance(target, int)
         raise TypeError(
@@ -77,14 +84,22 @@ def compile_or_check(function: Any) -> Any:
 
 def compile_or_leave(function: Any) -> Any:
     """The same on a large stack, where a depth check alone would only cost time."""
+    if options.jit and (made := _in_machine_code(function, budget.process_max_depth)):
+        return made
     inner = function_in_cache(function) if is_cache(function) else function
     if type(inner) is FunctionType and is_compiled(inner, budget.process_max_depth):
         return compile_or_check(function)
     return function
 
 
-def _with_options(max_depth: int | None, tail: bool) -> Callable[[Any], Any]:
-    return lambda target: unrecurse(target, max_depth=max_depth, tail=tail)
+def _with_options(max_depth: int | None, tail: bool, jit: bool) -> Callable[[Any], Any]:
+    return lambda target: unrecurse(target, max_depth=max_depth, tail=tail, jit=jit)
+
+
+def _in_machine_code(target: Any, max_depth: int | None) -> Any:
+    from unrecurse.attach.decorator import machine_code
+
+    return machine_code.in_machine_code(target, max_depth)
 
 
 def _check_options(max_depth: object, tail: bool) -> None:
@@ -98,16 +113,20 @@ def _check_options(max_depth: object, tail: bool) -> None:
         raise ValueError("tail=True has no limit, so it cannot go with max_depth")
 
 
-def _decorated(target: Any, max_depth: int | None, tail: bool) -> Any:
+def _decorated(target: Any, max_depth: int | None, tail: bool, jit: bool) -> Any:
     """None for something that holds no Python function."""
 
     def inner(function: Any) -> Any:
-        result = _decorated(function, max_depth, tail)
+        result = _decorated(function, max_depth, tail, jit)
         return function if result is None else result
 
     kind = type(target)
+    if kind is FunctionType and (made := _wrapper(target, max_depth, tail, inner)):
+        return made
+    if jit and (made := _in_machine_code(target, max_depth)):
+        return made
     if kind is FunctionType:
-        return _wrapper(target, max_depth, tail, inner) or replacement(target, max_depth, tail)
+        return replacement(target, max_depth, tail)
     if is_cache(target):
         return cached_replacement(target, max_depth, tail)
     # By name, as `functools` is slow to import.
@@ -167,6 +186,8 @@ def _wrapper(
     has_options = max_depth is not None or tail
     if original := protected_by(target):
         return decorate(original) if has_options else target
+    if "_ur_callee" in target.__code__.co_freevars:  # it forwards to machine code
+        return decorate(cells_of(target)["_ur_callee"].cell_contents) if has_options else target
     if origin_of(target.__code__) and not has_options:
         return target
     if "__wrapped__" not in target.__dict__:

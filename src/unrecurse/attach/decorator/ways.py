@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    Way = Literal["machine", "driver", "segments"]
+    Way = Literal["machine", "driver", "segments", "machine code"]
 
 _records: list[set[tuple[str, Way]]] = []
 

@@ -1,0 +1,156 @@
+"""`jit=True`: gives a function machine code, and later the helpers that it calls often.
+
+This and `machine_code_build` are all that connects the `jit` package with the rest.
+"""
+
+from __future__ import annotations
+
+import functools
+from types import CellType, FunctionType
+
+from unrecurse.attach import code_cache
+from unrecurse.attach.code_table import CodeTable
+from unrecurse.attach.decorator import ways
+from unrecurse.attach.decorator.members import cells_of, is_cache
+from unrecurse.attach.decorator.source import has_tracer, source_of
+from unrecurse.attach.metadata import copy_metadata
+from unrecurse.jit import host
+from unrecurse.jit.forwarders import TARGET, forwarder_code
+
+try:
+    from unrecurse.jit.library import Library
+    from unrecurse.jit.linker import processor
+except ModuleNotFoundError as error:
+    if error.name != "llvmlite":
+        raise
+    raise ImportError(
+        "machine code (jit=True, UNRECURSE=jit, --jit) needs llvmlite, which is not installed: "
+        "install unrecurse with its `jit` extra, or `pip install llvmlite`",
+        name="llvmlite",
+    ) from None
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+CALLS_BEFORE_COMPILING = 1000  # of a helper that does not recurse
+
+_forwarders = CodeTable()
+# The files whose helpers may be compiled, each with the places of its functions that recurse.
+_recursive_in: dict[str, frozenset[tuple[str, int]]] = {}
+
+
+def in_machine_code(target: Any, max_depth: int | None) -> Any:
+    """A stand-in for a function, or an `lru_cache` that now holds one. None if it is declined."""
+    if type(target) is FunctionType:
+        return _forwarder(target, max_depth, None)
+    if not is_cache(target) or host.obstacle():
+        return None
+    inner = host.function_in_cache(target)
+    if type(inner) is not FunctionType:
+        return None
+    if TARGET in inner.__code__.co_freevars:
+        inner = cells_of(inner)[TARGET].cell_contents
+    return _forwarder(inner, max_depth, target) and target
+
+
+def _forwarder(written: FunctionType, max_depth: int | None, cache: Any) -> FunctionType | None:
+    code = written.__code__
+    known = _forwarders.get(code, max_depth)
+    if known is None:
+        known = _forwarder_parts(written, max_depth)
+        _forwarders.put(code, known, max_depth)
+    if not known:
+        return None
+    forwarding, adopt, *own_cells = known
+    closure = (*(written.__closure__ or ()), CellType(written), *own_cells)
+    forwarder = FunctionType(forwarding, written.__globals__, None, None, closure)
+    copy_metadata(forwarder, written)
+    forwarder.__dict__ = written.__dict__
+    adopt(forwarder, cache)
+    ways.note(written.__qualname__, "machine code")
+    return forwarder
+
+
+def _forwarder_parts(written: FunctionType, max_depth: int | None) -> tuple[Any, ...]:
+    """What all the forwarders for one code object share. Empty if it is declined."""
+    address = None if has_tracer() else _machine_code(written, is_decorated=True)
+    if address is None:
+        return ()
+    library, forwarding = _library(), forwarder_code(written.__code__, max_depth)
+    library.attach(forwarding, address, max_depth)
+    return forwarding, library.adopt, CellType(library.enter), CellType(library.hide_forwarder)
+
+
+def __getattr__(name: str) -> Any:
+    """The builtins that a forwarder calls, for one that has been unpickled."""
+    if name not in ("enter", "hide_forwarder"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if obstacle := host.obstacle():
+        raise ImportError(
+            f"a function that was decorated with jit=True cannot run here: {obstacle}"
+        )
+    return getattr(_library(), name)
+
+
+@functools.cache
+def _library() -> Library:
+    key = "runtime", processor()
+    built: Any = code_cache.load(key)
+    if built is None:
+        from unrecurse.jit.build import object_of, runtime_module
+
+        built = object_of(runtime_module())
+        code_cache.store(key, built)
+    return Library(built, _consider, __name__)
+
+
+def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
+    """Load it and tie it to the function's code, if the function can have any."""
+    code = function.__code__
+    if host.obstacle() or not (text := source_of(code, function.__globals__)):
+        return None
+    try:
+        entry = _entry(function, text, is_decorated)
+        if entry is None:
+            return None
+        library = _library()
+        address = library.machine_code_of(code) or library.load(entry["built"], entry, code)
+    except (RecursionError, ImportError):
+        return None  # the stack is too full to compile, or the program hides what we need
+    library.attach(code, address)
+    _recursive_in[code.co_filename] = entry["recursive"]
+    return address
+
+
+def _entry(function: FunctionType, text: bytes | str, is_decorated: bool) -> Any:
+    code = function.__code__
+    place = code.co_qualname, code.co_firstlineno, [*code.co_positions()][-3:]
+    key = "machine code", processor(), text, code.co_filename, repr((place, is_decorated))
+    cached: Any = code_cache.load(key)
+    # The file may have been edited since it was imported, in which case its code differs.
+    if cached is not None and cached[0] == code:
+        return cached[1]
+    from unrecurse.attach.decorator.machine_code_build import build
+
+    entry = build(function, text, is_decorated)
+    try:  # noqa: SIM105 - `contextlib` is slow to import
+        code_cache.store(key, (code, entry))
+    except ValueError:
+        pass  # another tool has put objects among the code's constants
+    return entry
+
+
+def _consider(function: FunctionType) -> None:
+    """Machine code has met this function for the first time, or has called it often."""
+    library, code = _library(), function.__code__
+    is_hot = library.has_waited(code)
+    library.wait(code, None)
+    if TARGET in code.co_freevars:  # it has been unpickled
+        if address := _machine_code(cells_of(function)[TARGET].cell_contents, is_decorated=False):
+            library.attach(code, address)
+    elif (recursive := _recursive_in.get(code.co_filename)) is not None:
+        if is_hot or (code.co_qualname, code.co_firstlineno) in recursive:
+            _machine_code(function, is_decorated=False)
+        else:
+            library.wait(code, CALLS_BEFORE_COMPILING)

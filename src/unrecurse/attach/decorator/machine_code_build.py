@@ -1,0 +1,61 @@
+"""Compiles a live function to machine code from its file's text. Only a cold cache imports this."""
+
+from types import FunctionType
+from typing import Any
+
+from unrecurse.analysis.decorators import wrappers
+from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.attach import code_cache
+from unrecurse.attach.decorator.source_file import SourceFile, locate
+from unrecurse.attach.quiet import without_warnings
+from unrecurse.jit.build import code_for, object_of, require_whole_cycle
+from unrecurse.jit.codegen.function import Generated
+
+
+def for_decorator(file: SourceFile, function: Scope) -> Generated:
+    """What `jit=True` makes of a function. Raises Unsupported, with the reason, if it declines."""
+    generated = code_for(file.module, function, file.code_of)
+    if wrappers(file.module, function):
+        raise Unsupported(function.node, "its calls pass through another decorator's wrapper")
+    for inner in file.closures_to_check(function):
+        raise Unsupported(inner.node, "it makes a closure that recurses, which other code may call")
+    for cycle in file.cycles[0]:
+        if function in cycle.members:
+            require_whole_cycle(file.module, cycle, file.code_of)
+    return generated
+
+
+def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict[str, Any] | None:
+    """What `machine_code` loads, in a form that `marshal` can store, or None."""
+    with without_warnings():  # the user has seen them, when the file was imported
+        found = locate(text, function.__code__, function.__globals__)
+        if found is None:
+            return None
+        file, scope = found
+        try:
+            if is_decorated:
+                generated = for_decorator(file, scope)
+            else:
+                generated = code_for(file.module, scope, file.code_of)
+        except Unsupported:
+            return None
+    codes = [file.code_of(member) for cycle in file.cycles[0] for member in cycle.members]
+    return {
+        "built": _object_for(generated),
+        "objects": generated.data.objects,
+        "constants": generated.data.constants,
+        "recursive": frozenset((code.co_qualname, code.co_firstlineno) for code in codes if code),
+    }
+
+
+def _object_for(generated: Generated) -> object:
+    """LLVM need not run again after an edit elsewhere in the file."""
+    from unrecurse.jit.linker import processor  # `explain` works without llvmlite
+
+    key = "object file", processor(), generated.module.text()
+    built = code_cache.load(key)
+    if built is None:
+        built = object_of(generated.module)
+        code_cache.store(key, built)
+    return built

@@ -1,0 +1,1 @@
+"""The back end that compiles functions to machine code, for `jit=True`."""

@@ -1,0 +1,64 @@
+"""The Python functions that machine code calls."""
+
+from __future__ import annotations
+
+from types import CodeType
+
+from unrecurse.jit.places import at_same_place, function_code
+
+NO_ARGUMENTS = ()
+
+
+def take_turn() -> None:
+    """To start any Python function lets signal handlers, the collector and other threads run."""
+
+
+def call_stub(place: CodeType, count: int, keywords: tuple[str, ...]) -> CodeType:
+    """Code that makes a call, in a frame that has the name and position of the user's."""
+    names = [f"_{index}" for index in range(count)]
+    split = count - len(keywords)
+    passed = names[:split] + [f"{key}={name}" for key, name in zip(keywords, names[split:])]  # noqa: B905
+    source = f"def stub(_, {', '.join(names)}): return _({', '.join(passed)})"
+    return at_same_place(function_code(source), place)
+
+
+def unbound_local(name: str) -> BaseException:
+    return UnboundLocalError(f"cannot access local variable {name!r} {_UNASSOCIATED}")
+
+
+def unbound_free(name: str) -> BaseException:
+    message = f"cannot access free variable {name!r} {_UNASSOCIATED} in enclosing scope"
+    return NameError(message, name=name)
+
+
+_UNASSOCIATED = "where it is not associated with a value"
+
+
+def not_catchable(_: object) -> BaseException:
+    return TypeError("catching classes that do not inherit from BaseException is not allowed")
+
+
+def size_changed(_: object) -> BaseException:
+    return RuntimeError("dictionary changed size during iteration")
+
+
+def keys_changed(_: object) -> BaseException:
+    return RuntimeError("dictionary keys changed during iteration")
+
+
+def init_returned(value: object) -> BaseException:
+    class Sample:
+        def __init__(self) -> None:
+            return value  # type: ignore[return-value]
+
+    try:
+        Sample()
+    except TypeError as error:  # in this interpreter's own words
+        return TypeError(*error.args)
+    raise AssertionError("`value` is None")
+
+
+def stop_as_error(stop: StopIteration) -> BaseException:
+    error = RuntimeError("generator raised StopIteration")
+    error.__cause__ = error.__context__ = stop
+    return error

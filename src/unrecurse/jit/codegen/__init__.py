@@ -1,0 +1,1 @@
+"""From one function's raw IR to LLVM's language."""

@@ -1,0 +1,163 @@
+"""The builtins, and the methods of built-in containers, that run in line."""
+
+import ast
+from collections.abc import Callable
+from functools import partial
+
+from unrecurse.jit.codegen.calls import Calls
+from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
+from unrecurse.jit.codegen.fusion import builtin_called
+from unrecurse.jit.llvm.dialect import Routine
+from unrecurse.jit.llvm.writer import Word
+from unrecurse.jit.runtime import attributes, containers, cpython, operators, values
+
+_METHODS = {
+    ("append", 1): cpython.LIST,
+    ("pop", 0): cpython.LIST,
+    ("add", 1): cpython.SET,
+    ("get", 1): cpython.DICT,
+    ("get", 2): cpython.DICT,
+}
+
+
+class Builtins(Calls):
+    def genuine(self, node: ast.Call) -> Temporary:
+        """The callee, which is EXPECTED if it is the builtin of that name."""
+        assert isinstance(node.func, ast.Name)
+        return self.load_expected(node.func, self.read(cpython.python(f"builtins:{node.func.id}")))
+
+    def plain_builtin(self, node: ast.AST) -> str | None:
+        """The builtin that a call names, if all its arguments are plain positional ones."""
+        if isinstance(node, ast.Call) and _is_plain(node):
+            return builtin_called(self.scope, node)
+        return None
+
+    def fast_call(self, node: ast.Call) -> Temporary | None:
+        if isinstance(node.func, ast.Attribute) and _is_plain(node):
+            return self._method(node, node.func)
+        absolute = cpython.function_address("PyNumber_Absolute")
+        match self.plain_builtin(node), len(node.args):
+            case "len", 1:
+                return self._builtin(node, lambda x: self.compute(node, containers.length, x))
+            case "abs", 1:
+                return self._builtin(
+                    node, lambda x: self.compute(node, operators.absolute, absolute, x)
+                )
+            case "int", 1:
+                return self._builtin(node, lambda x: self.compute(node, operators.to_int, x))
+            case "str", 1:
+                return self._builtin(node, lambda x: self.compute(node, containers.to_text, x))
+            case "getattr", 2 | 3:
+                return self._builtin(node, partial(self._getattr, node))
+            case "type", 1:
+                return self._builtin(node, lambda x: self.compute(node, values.class_of, x))
+            case "min" | "max" as name, count if count > 1:
+                return self._builtin(node, lambda *xs: self._extreme(node, name, *xs))
+            case "isinstance", 2:
+                as_object = partial(self.do, values.boolean)
+                return self.push(self._isinstance(node, as_object, lambda _, x: self.take(x)))
+        return None
+
+    def _builtin(self, node: ast.Call, fast: Callable[..., Operand]) -> Temporary:
+        callee, arguments = self.genuine(node), self.arguments(node)
+        word = self.if_expected(
+            callee,
+            lambda: self.take(fast(*arguments)),
+            lambda: self.take(self.call_plainly(node, callee, arguments)),
+        )
+        return self.push(word)
+
+    def builtin(self, name: str) -> Temporary:
+        return self.push(self.do(values.retain_object, cpython.python(f"builtins:{name}")))
+
+    def _getattr(self, node: ast.Call, owner: Operand, name: Operand, *default: Operand) -> Operand:
+        familiar = self.compute(node, attributes.familiar_name, name)
+        return self.call_plainly(node, self.builtin("getattr"), [owner, familiar, *default])
+
+    def is_better(self, node: ast.AST, name: str, candidate: Operand, best: Operand) -> Word:
+        relation = operators.GREATER if name == "max" else operators.LESS
+        return self.check(node, self.do(operators.compare, relation, candidate, best), failure=-1)
+
+    def _extreme(self, node: ast.Call, name: str, *candidates: Operand) -> Temporary:
+        best = self.borrowed(candidates[0])
+        for candidate in candidates[1:]:
+            with self.only_if(self.equals(self.is_better(node, name, candidate, best), 1)):
+                self.out.set(best.variable, self.read(candidate))
+        word = self.copy(best)
+        self.release(best, *candidates)
+        return self.push(word)
+
+    def instance_test(self, node: ast.Call) -> Word:
+        return self._isinstance(node, lambda answer: answer, self.truth)
+
+    def _isinstance(
+        self,
+        node: ast.Call,
+        from_answer: Callable[[Word], Word],
+        from_result: Callable[[ast.AST, Operand], Word],
+    ) -> Word:
+        """A tuple of classes that is written out is only made for a callee that is not genuine."""
+        callee, subject, wanted = self.genuine(node), self.value(node.args[0]), node.args[1]
+        spelled = wanted.elts if isinstance(wanted, ast.Tuple) else [wanted]
+        if not 0 < len(spelled) < 10 or any(isinstance(part, ast.Starred) for part in spelled):
+            spelled = [wanted]
+        classes = [self.value(part) for part in spelled]
+
+        def fast() -> Word:
+            answer, decided = self.push(0, is_owned=False), self.out.label()
+            for kind in classes:
+                word = self.check(node, self.do(attributes.is_instance, subject, kind), failure=-1)
+                self.out.set(answer.variable, word)
+                with self.only_if(self.equals(word, 1)):
+                    self.out.jump(decided)
+            self.out.place(decided)
+            self.release(subject, *classes)
+            return from_answer(self.take(answer))
+
+        def other() -> Word:
+            whole = (
+                classes[0]
+                if spelled[0] is wanted
+                else self.make(node, containers.make_tuple, classes)
+            )
+            return from_result(node, self.call_plainly(node, callee, [subject, whole]))
+
+        return self.if_expected(callee, fast, other)
+
+    def truth(self, node: ast.AST, operand: Operand) -> Word:
+        return self.test(node, operators.truth, operand)
+
+    def _method(self, node: ast.Call, method: ast.Attribute) -> Temporary | None:
+        kind = _METHODS.get((method.attr, len(node.args)))
+        if kind is None or method.attr == self.function.name:
+            return None
+        self.framed_calls.add(node)
+        callee, receiver = self.method(method, expected_class=kind)
+        arguments = self.arguments(node)
+
+        def added(adder: Routine[...]) -> Operand:
+            self.add(node, adder, receiver, arguments[0])
+            self.release(receiver)
+            return Constant(None)
+
+        def fast() -> Operand:
+            match method.attr:
+                case "append":
+                    return added(containers.append)
+                case "add":
+                    return added(containers.add_to_set)
+                case "pop":
+                    return self.compute(node, containers.pop, receiver)
+            key, default = [*arguments, Constant(None)][:2]
+            return self.compute(node, containers.get_or_default, receiver, key, default)
+
+        word = self.if_expected(
+            callee,
+            lambda: self.take(fast()),
+            lambda: self.take(self.call(node, callee, [receiver, *arguments], is_method=True)),
+        )
+        return self.push(word)
+
+
+def _is_plain(node: ast.Call) -> bool:
+    return not node.keywords and not any(isinstance(part, ast.Starred) for part in node.args)

@@ -1,0 +1,222 @@
+"""Calls. The callee is always found as the source finds it, and then compared with a guess.
+
+If it is the function itself, the call pushes a frame and jumps to the start. If it is a builtin or
+a method with a fast path, that runs in line. Otherwise `runtime.calls` looks at what it is.
+"""
+
+import ast
+from collections.abc import Callable, Sequence
+from types import CodeType
+
+from unrecurse.analysis.decorators import cache_decorator
+from unrecurse.analysis.scopes import Module, Scope, definition
+from unrecurse.analysis.syntax import parameters
+from unrecurse.ir.syntax import load, placed
+from unrecurse.jit.codegen.displays import Displays
+from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
+from unrecurse.jit.codegen.fusion import builtin_called
+from unrecurse.jit.llvm.dialect import Symbol
+from unrecurse.jit.llvm.writer import Word
+from unrecurse.jit.records import CODE
+from unrecurse.jit.runtime import attributes, calls, frames, names, values
+from unrecurse.jit.runtime.values import ENTER, EXPECTED
+
+# These are written in C, and look at the globals or the position of their caller.
+_READ_THE_FRAME = frozenset(
+    ("globals", "warn", "compile", "type", "TypeVar", "ParamSpec", "TypeVarTuple", "__import__")
+) | frozenset(("TypeAliasType", "sentinel", "eval", "exec"))
+
+
+class Calls(Displays):
+    def __init__(self, module: Module, function: Scope, code: CodeType):
+        super().__init__(module, function, code)
+        self.start = self.out.label("start")
+        self.switch_function = self.out.label("switch_function")
+        self.resumptions: dict[int, str] = {}
+        self.own_resumptions: dict[int, str] = {}  # those after a call that may be of itself
+
+    def ordinary_call(self, node: ast.Call) -> Temporary:
+        starred = [isinstance(part, ast.Starred) for part in node.args]
+        if any(starred) or any(word.arg is None for word in node.keywords):
+            return self._call_with_stars(node)
+        if len(node.args) + len(node.keywords) >= frames.MOST_ARGUMENTS:
+            raise self.refuse(node, f"calls with {frames.MOST_ARGUMENTS} or more arguments")
+        if builtin_called(self.scope, node):
+            callee = self.value(node.func)
+            return self.call_plainly(node, callee, self._arguments_of_builtin(node))
+        self.framed_calls.add(node)
+        match node.func:
+            case ast.Attribute(attr=name):
+                is_own = self._may_be_own(node, name, receivers=1)
+                callee, receiver = self.method(node.func, self.callee if is_own else 0)
+                arguments = [receiver, *self.arguments(node)]
+                return self.call(node, callee, arguments, is_method=True, may_be_own=is_own)
+            case ast.Name(name) if self._may_be_own(node, name, receivers=0):
+                callee = self.load_expected(node.func, self.callee)
+                return self.call(node, callee, self.arguments(node), may_be_own=True)
+        return self.call(node, self.value(node.func), self.arguments(node))
+
+    def arguments(self, node: ast.Call, skipped: int = 0) -> list[Operand]:
+        parts = [*node.args[skipped:], *(word.value for word in node.keywords)]
+        return [self.value(part) for part in parts]
+
+    def _arguments_of_builtin(self, node: ast.Call) -> list[Operand]:
+        match node:
+            case ast.Call(ast.Name("id"), [argument], []):
+                return [self.stored_value(argument)]
+            case ast.Call(ast.Name("super"), [], []):
+                first = parameters(definition(self.function).args)[:1]
+                if self.scope is not self.function or "__class__" not in self.code.co_freevars:
+                    raise self.refuse(node, "`super()` outside the body of a method itself")
+                spelled = "__class__", *(parameter.arg for parameter in first)
+                return [self.value(placed(load(name), node)) for name in spelled]
+        return self.arguments(node)
+
+    def _may_be_own(self, node: ast.Call, name: str, receivers: int) -> bool:
+        """Whether the arguments would be the start of a frame, if the callee is this function."""
+        signature = definition(self.function).args
+        return (
+            name == self.function.name
+            and not (node.keywords or signature.vararg or signature.kwonlyargs or signature.kwarg)
+            and len(node.args) + receivers == self.code.co_argcount
+            and not cache_decorator(self.module, self.function)
+        )
+
+    def attribute_cache(self, use: str, node: ast.Attribute) -> tuple[Constant, Word]:
+        name = self.scope.mangle(node.attr)
+        return Constant(name), self.in_data(self.data.reserve(attributes.CACHE_WORDS, (use, name)))
+
+    def method(
+        self, node: ast.Attribute, expected: Word = 0, expected_class: Symbol | None = None
+    ) -> tuple[Temporary, Temporary]:
+        """The callee and the receiver. Either expectation makes the callee EXPECTED."""
+        receiver = self.owned(self.value(node.value))
+
+        def look_up() -> Word:
+            name, cache = self.attribute_cache("method", node)
+            known = self.do(attributes.known_method, receiver, cache)
+
+            def slowly() -> Word:
+                found = self.do(attributes.find_method, receiver, name, cache, self.scratch(1))
+                self.check(node, found)
+                old = self.read(receiver)
+                self.out.set(receiver.variable, self.out.load(self.scratch(1)))
+                self.do(values.drop, old)
+                return found
+
+            return self.either(
+                lambda yes, no: self.out.branch(self.equals(known, 0), no, yes, expected=False),
+                lambda: self.do(names.unless_expected, known, expected),
+                slowly,
+            )
+
+        if expected_class is not None:
+            callee = self.either(
+                lambda yes, no: self.branch(yes, no, values.has_type, receiver, expected_class),
+                lambda: EXPECTED,
+                look_up,
+            )
+        else:
+            callee = look_up()
+        return self.push(callee), receiver
+
+    def if_expected(
+        self, callee: Temporary, fast: Callable[[], Word], other: Callable[[], Word]
+    ) -> Word:
+        def expected() -> Word:
+            self.forget(callee)
+            return fast()
+
+        return self.either(
+            lambda yes, no: self.out.branch(self.equals(callee, EXPECTED), yes, no, expected=True),
+            expected,
+            other,
+        )
+
+    def _site(self, node: ast.AST, keywords: Sequence[ast.keyword] | None) -> Word:
+        if keywords is None:
+            keywords = getattr(node, "keywords", ())
+        index = self.data.reserve(calls.SITE_WORDS)
+        self.data.objects[index] = self.place_code(node)
+        if keywords:
+            words = tuple(word.arg for word in keywords)
+            self.data.objects[index + calls.site_keywords.offset // 8] = words
+        function = getattr(node, "func", None)
+        name = getattr(function, "id", None) or getattr(function, "attr", None)
+        if name in _READ_THE_FRAME and (name != "type" or len(getattr(node, "args", ())) > 1):
+            self.data.objects[index + calls.site_needs_frame.offset // 8] = True
+        return self.in_data(index)
+
+    def call_plainly(self, node: ast.Call, callee: Operand, arguments: list[Operand]) -> Temporary:
+        """For a callee that is most unlikely to be compiled. It needs less code."""
+        function, array = self.take(callee), self.lay_out(arguments)
+        site = self._site(node, None)
+        result = self.do(calls.call_plainly, self.callee, site, array, function, len(arguments))
+        return self.checked(node, result)
+
+    def call(
+        self,
+        node: ast.AST,
+        callee: Operand,
+        arguments: Sequence[Operand],
+        is_method: bool = False,
+        may_be_own: bool = False,
+        keywords: Sequence[ast.keyword] | None = None,
+    ) -> Temporary:
+        """`keywords` name the last arguments. By default they are the node's."""
+        out = self.out
+        function, words = self.take(callee), [self.take(argument) for argument in arguments]
+        waiting = [entry for entry in self.stack if isinstance(entry, Temporary)]
+        for index, temporary in enumerate(waiting, self.slots.count):
+            out.store(self.read(temporary), self.in_frame(index))
+        size = self.slots.count + len(waiting)
+        number, resumed, returned = len(self.resumptions) + 1, out.label("resume"), out.label()
+        if out.is_reachable:
+            self.resumptions[number] = resumed
+            out.expect_jump(resumed)
+            if may_be_own:
+                self.own_resumptions[number] = resumed
+
+        def pass_arguments(link_words: int) -> Word:
+            for index, word in enumerate(words, size + link_words):
+                out.store(word, self.in_frame(index))
+            return self.in_frame(size + link_words)
+
+        if may_be_own:
+            with self.only_if(self.equals(function, EXPECTED), expected=True):
+                out.store(number, self.in_frame(size))
+                out.set(self.frame, pass_arguments(1))
+                out.jump(self.start)
+        frame, code = pass_arguments(2), f'ptrtoint (ptr @"{CODE}" to i64)'
+        self.do(frames.link, frame, self.callee, code, number)
+        site, usual, other = self._site(node, keywords), out.label(), out.label()
+        receiver = words[0] if is_method else 0
+        self.branch(usual, other, calls.is_usual_callee, site, function, receiver)
+        out.place(usual)
+        self.do(calls.start_usual_callee, self.run, site, frame, function)
+        out.place(other)
+        outcome = self.do(calls.invoke, self.run, self.callee, site, frame, function, len(words))
+        out.set(self.result, outcome)
+        out.branch(self.equals(outcome, ENTER), self.switch_function, returned)
+        out.place(resumed)
+        out.set(self.frame, out.offset(out.get(self.frame), -8 * (size + 1)))
+        out.place(returned)
+        for index, temporary in enumerate(waiting, self.slots.count):
+            out.set(temporary.variable, out.load(self.in_frame(index)))
+        return self.checked(node, out.get(self.result))
+
+    def _call_with_stars(self, node: ast.Call) -> Temporary:
+        callee = self.value(node.func)
+        match node.args:
+            case [ast.Starred(lone)]:  # CPython unpacks a lone star only when it makes the call
+                positional = self.value(lone)
+            case _:
+                positional = self.tuple_display(node, node.args)
+        operands, spelled = [callee, positional], []
+        for index, word in enumerate(node.keywords):
+            later = (other.value for other in node.keywords[index + 1 :])
+            if not word.arg and not all(isinstance(v, ast.Name | ast.Constant) for v in later):
+                raise self.refuse(word, "`**` before an argument that could change its mapping")
+            spelled.append(f", {word.arg + '=' if word.arg else '**'}_{len(operands)}")
+            operands.append(self.value(word.value))
+        return self.stub(node, f"return _0(*_1{''.join(spelled)})", *operands)

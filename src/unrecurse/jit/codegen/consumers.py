@@ -1,0 +1,170 @@
+"""Builtins that consume a generator expression, fused with its loop.
+
+The callee is checked at each call. One that is not the builtin is given a real generator.
+"""
+
+import ast
+from collections.abc import Callable
+
+from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
+from unrecurse.jit.codegen.loops import Loops
+from unrecurse.jit.llvm.writer import Word
+from unrecurse.jit.runtime import containers, cpython, sums, values
+from unrecurse.jit.runtime.values import NOTHING
+
+Run = Callable[[Callable[[Operand], None]], None]  # writes the loop around what consumes an item
+_RECEIVERS = {".join": cpython.STR, ".extend": cpython.LIST}
+
+
+class Consumers(Loops):
+    def consume(self, node: ast.Call, name: str) -> Temporary:
+        generator = node.args[0]
+        assert isinstance(generator, ast.GeneratorExp)
+        receivers: list[Operand] = []
+        if isinstance(node.func, ast.Attribute):
+            callee, receiver = self.method(node.func, expected_class=_RECEIVERS[name])
+            receivers.append(receiver)
+        else:
+            callee = self.genuine(node)
+        cursor = self.first_cursor(generator)
+        others = self.arguments(node, skipped=1)
+
+        def fused() -> Word:
+            held = [*receivers, *others]
+
+            def run(step: Callable[[Operand], None]) -> None:
+                self.run_clauses(generator, cursor, [generator.elt], step, node)
+
+            result = self._fused(node, name, run, held)
+            word = self.take(result)
+            self.release(*(operand for operand in held if operand in self.stack))
+            return word
+
+        def other() -> Word:
+            arguments = [*receivers, self.generator(generator, cursor), *others]
+            if receivers:
+                return self.take(self.call(node, callee, arguments, is_method=True))
+            return self.take(self.call_plainly(node, callee, arguments))
+
+        return self.push(self.if_expected(callee, fused, other))
+
+    def _fused(self, node: ast.Call, name: str, run: Run, others: list[Operand]) -> Operand:
+        match name:
+            case "sum":
+                return self._sum(node, run, others)
+            case "any" | "all":
+                return self._any_or_all(node, run, decisive=name == "any")
+            case "min" | "max":
+                keywords = (word.arg for word in node.keywords)
+                return self._best(node, name, run, dict(zip(keywords, others, strict=True)))
+            case "next":
+                return self._first(node, run, others)
+            case ".extend":
+                run(lambda item: self.add(node, containers.append, others[0], item))
+                return Constant(None)
+            case "set":
+                made = self.make(node, containers.make_set, [])
+                run(lambda item: self.add(node, containers.add_to_set, made, item))
+                return made
+        # The rest take all the items before they run any other code.
+        items = self.make(node, containers.make_list, [])
+        run(lambda item: self.add(node, containers.append, items, item))
+        if name == "list":
+            return items
+        if name == ".join":
+            return self.compute(node, cpython.join, others[0], items)
+        return self.call_plainly(node, self.builtin(name), [items, *others])
+
+    def _sum(self, node: ast.Call, run: Run, start: list[Operand]) -> Operand:
+        total = (
+            self.checked(node, self.do(sums.start_sum, *start)) if start else self.push(Constant(0))
+        )
+
+        def step(item: Operand) -> None:
+            self.reassign(total, self.check(node, self.do(sums.add_to_sum, total, item)))
+            self.release(item)
+
+        run(step)
+        return self.compute(node, sums.finish_sum, total)
+
+    def _until(self, run: Run, step: Callable[[Operand, Callable[[], None]], None]) -> None:
+        """Run a loop whose step can end it, which releases the cursor's two entries."""
+        height, done = len(self.stack) - 2, self.out.label()
+        run(lambda item: step(item, lambda: self.jump_out(height, done)))
+        self.out.place(done)
+
+    def _any_or_all(self, node: ast.Call, run: Run, decisive: bool) -> Operand:
+        verdict = self.push(int(not decisive), is_owned=False)
+
+        def step(item: Operand, stop: Callable[[], None]) -> None:
+            with self.only_if(self.equals(self.truth(node, item), int(decisive))):
+                self.out.set(verdict.variable, int(decisive))
+                stop()
+
+        self._until(run, step)
+        return self.push(self.do(values.boolean, self.take(verdict)))
+
+    def _first(self, node: ast.Call, run: Run, default: list[Operand]) -> Operand:
+        first = self.push(NOTHING)
+
+        def step(item: Operand, stop: Callable[[], None]) -> None:
+            self.out.set(first.variable, self.take(item))
+            stop()
+
+        self._until(run, step)
+        self._if_empty(node, first, default[0] if default else None, "raise _0")
+        return first
+
+    def _best(
+        self, node: ast.Call, name: str, run: Run, keywords: dict[str | None, Operand]
+    ) -> Operand:
+        key = keywords.get("key")
+        best = self.push(NOTHING)
+        top = self.push(NOTHING) if key else best
+
+        def rank_of(item: Operand) -> Operand:
+            if not key:
+                return item
+            word = self.either(
+                lambda yes, no: self.out.branch(self.equals(key, Constant(None)), yes, no),
+                lambda: self.copy(item),
+                lambda: self.take(
+                    self.call(
+                        node, self.push(self.copy(key)), [self.push(self.copy(item))], keywords=()
+                    )
+                ),
+            )
+            return self.push(word)
+
+        def step(item: Operand) -> None:
+            rank = rank_of(item)
+            is_better = self.either(
+                lambda yes, no: self.out.branch(self.equals(best, NOTHING), yes, no),
+                lambda: 1,
+                lambda: self.is_better(node, name, rank, top),
+            )
+            with self.only_if(self.equals(is_better, 1)):
+                if key:
+                    self.reassign(top, self.copy(rank))
+                self.reassign(best, self.copy(item))
+            self.release(*dict.fromkeys((item, rank)))
+
+        run(step)
+        if key:
+            self.release(top)
+        self._if_empty(node, best, keywords.get("default"), "_0(())", name)
+        return best
+
+    def _if_empty(
+        self,
+        node: ast.Call,
+        result: Temporary,
+        default: Operand | None,
+        complaint: str,
+        name: str = "StopIteration",
+    ) -> None:
+        with self.only_if(self.equals(result, NOTHING)):
+            if default:
+                self.out.set(result.variable, self.copy(default))
+            else:
+                self.release(self.stub(node, complaint, self.builtin(name)))

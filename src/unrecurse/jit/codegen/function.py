@@ -1,0 +1,128 @@
+"""A whole function: its way in, its way out, and the switch that resumes it after a call.
+
+Control enters with a frame and a label. At START the frame holds the arguments. At any other label
+it is a callee's frame, and `value` is what that callee has returned, or 0 if it has raised.
+"""
+
+import ast
+from dataclasses import dataclass
+from types import CodeType
+
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Module, Scope, definition, statements_of
+from unrecurse.analysis.syntax import parameters
+from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.program import Names
+from unrecurse.ir.syntax import changed
+from unrecurse.jit.codegen.data import Data
+from unrecurse.jit.codegen.statements import Statements
+from unrecurse.jit.llvm import writer
+from unrecurse.jit.records import DATA
+from unrecurse.jit.runtime import frames, values
+from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.lower import statements as lowering
+from unrecurse.lower.plan import Plan
+
+_MOST_SYNTAX = 4000  # nodes, or about 500 lines, which LLVM takes some ten seconds to compile
+
+
+@dataclass(frozen=True)
+class Generated:
+    module: writer.Module
+    data: Data
+    framed_calls: set[ast.AST]  # those that push a frame if their callee is compiled
+
+
+def generate(module: Module, function: Scope, code: CodeType) -> Generated:
+    """Raises Unsupported."""
+    _require_plain_function(module, function)
+    # No call is marked as recursive, since machine code recognises its callees as it runs.
+    plan = Plan(module, Cycle([function], []), trusting=False)
+    body = _Lowering(plan, function, Names(()), inline=False).suite(statements_of(function))
+    emitter = _Function(module, function, code)
+    emitter.write([*body, ir.Return(ast.Constant(None))])
+    return Generated(emitter.out.module, emitter.data, emitter.framed_calls)
+
+
+def _require_plain_function(module: Module, function: Scope) -> None:
+    node = definition(function)
+    if function.is_generator or function.is_async:
+        raise Unsupported(node, "machine code has no generators or coroutines")
+    if refusal := reads_own_frame(module, function, ()):
+        raise refusal
+    for part in function.nodes:
+        if isinstance(part, ast.keyword) and part.arg in ("stacklevel", "stack_info"):
+            raise Unsupported(part, f"its `{part.arg}` counts frames that would not be there")
+    if not function.used.isdisjoint(("breakpoint", "pdb")):
+        raise Unsupported(node, "it starts a debugger")
+    is_long = sum(1 for _ in ast.walk(node)) > _MOST_SYNTAX
+    if is_long or len(parameters(node.args)) >= frames.MOST_ARGUMENTS:
+        raise Unsupported(node, "it is too large to compile to machine code")
+
+
+class _Lowering(lowering.Statements):
+    """Keeps the patterns of a `match`, which have fast paths of their own."""
+
+    def statement(self, node: ast.stmt, loop: lowering.Loop) -> None:
+        if isinstance(node, ast.Match):
+            cases = [changed(case, body=self.suite(case.body, loop)) for case in node.cases]
+            self.emit(ir.Do(changed(node, cases=cases)))
+        else:
+            super().statement(node, loop)
+
+
+class _Function(Statements):
+    def write(self, body: ir.Block) -> None:
+        out, (_, frame, _, value, label) = self.out, self.out.parameters
+        resume, failed, left = out.label("resume"), out.label("failed"), out.label("left")
+        out.set(self.frame, frame)
+        out.set(self.result, value)
+        out.branch(self.equals(label, frames.START), self.start, resume)
+        self._enter()
+        self.block(body)
+        out.place(self.leave)
+        for slot in self.slots.in_order_of_death(self.function):
+            self.do(values.release, slot)
+        out.jump(left)
+        self.write_failures(failed)
+        out.place(failed)
+        self.add_to_traceback()
+        self.abandon(self.function)
+        out.set(self.result, 0)
+        out.place(left)
+        self._return()
+        out.place(resume)
+        *others, last = self.resumptions.items() or [(0, self.start)]
+        out.switch(label, dict(others), last[1])
+        out.place(self.switch_function)
+        self.do(frames.start_callee, self.run)
+        out.finish()
+        out.module.reserve(DATA, self.data.size)
+        if self.frame_words > frames.MOST_FRAME_WORDS - 2 * frames.MOST_ARGUMENTS:
+            raise Unsupported(self.function.node, "it is too large to compile to machine code")
+
+    def _enter(self) -> None:
+        out, node = self.out, self.function.node
+        out.place(self.start)
+        slots, count = self.slots.of(self.function), len(parameters(definition(self.function).args))
+        for index in range(count, self.slots.count):
+            out.store(values.NOTHING, self.in_frame(index))
+        self.bound = frozenset(slot for slot in slots[:count] if not slot.may_be_deleted)
+        head = changed(node, end_lineno=None, col_offset=None, end_col_offset=None)
+        ready, unready = out.label(), out.label()
+        self.branch(ready, unready, frames.descend, self.run, self.in_frame(0))
+        out.place(unready)
+        out.set(
+            self.frame, self.check(head, self.do(frames.prepare_level, self.run, self.in_frame(0)))
+        )
+        out.place(ready)
+        self.make_cells(head, slots)
+
+    def _return(self) -> None:
+        out, other = self.out, self.out.label("to_other")
+        self.do(frames.ascend, self.run)
+        out.switch(out.load(self.in_frame(0), -8), self.own_resumptions, other)
+        out.place(other)
+        result = out.get(self.result)
+        self.do(frames.return_to_other, self.run, self.in_frame(0), self.callee, result)

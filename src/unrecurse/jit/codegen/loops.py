@@ -1,0 +1,250 @@
+"""`for` loops and comprehensions."""
+
+import ast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from unrecurse.analysis.syntax import Comprehension
+from unrecurse.jit.codegen.builtins import Builtins
+from unrecurse.jit.codegen.constants import folded, folded_items
+from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
+from unrecurse.jit.layout import MINOR
+from unrecurse.jit.llvm.writer import Word
+from unrecurse.jit.runtime import containers, cpython, errors, frames, iteration, names, values
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A loop's state, as `runtime.iteration` describes it. Only ranges and pairs have a step."""
+
+    source: Temporary
+    position: Temporary
+    step: int = 0
+
+
+class Loops(Builtins):
+    def collection(self, node: ast.expr) -> Operand:
+        """For a value that is only iterated or searched, which CPython may have made a constant."""
+        if isinstance(node, ast.List) and (items := folded_items(node.elts)) is not None:
+            return Constant(items)
+        return self.frozen(node) or self.value(node)
+
+    def open_cursor(self, node: ast.expr, target: ast.expr, at: ast.AST) -> Cursor:
+        if isinstance(node, ast.Call) and _is_pair(target) and not node.keywords:
+            if getattr(node.func, "attr", None) == "items" and not node.args:
+                return self._open_pairs(node, iteration.ITEMS, at)
+            if self.plain_builtin(node) == "enumerate" and len(node.args) == 1:
+                return self._open_pairs(node, iteration.ENUMERATED, at)
+        if isinstance(node, ast.Call) and (step := self._step_of_range(node)):
+            return self._open_range(node, step)
+        iterable = self.collection(node)
+        position = self.do(iteration.first_position, iterable)
+        source = self.compute(at, iteration.source_of, iterable)
+        return Cursor(source, self.push(position, is_owned=False))
+
+    def _step_of_range(self, node: ast.Call) -> int:
+        if self.plain_builtin(node) != "range" or not 1 <= len(node.args) <= 3:
+            return 0
+        step = getattr(folded(node.args[2]), "value", None) if len(node.args) == 3 else 1
+        return step if type(step) is int and abs(step) < iteration.LONGEST_STEP else 0
+
+    def _open_range(self, node: ast.Call, step: int) -> Cursor:
+        callee, arguments = self.genuine(node), self.arguments(node)
+        bounds = [Constant(0), *arguments[:2]][-2:]
+        start, stop = (self.do(iteration.range_bound, bound) for bound in bounds)
+        position = self.out.variable()
+
+        def fast() -> Word:
+            self.forget(callee)
+            self.release(*arguments)
+            self.out.set(position, start)
+            return stop
+
+        def other() -> Word:
+            real = self.push(self.do(names.expected_as, self.take(callee), cpython.RANGE))
+            numbers = self.call_plainly(node, real, arguments)
+            self.out.set(position, 0)
+            return self.take(
+                self.compute(node, values.apply_to_one, iteration.GET_ITERATOR, numbers)
+            )
+
+        source = self.either(
+            lambda yes, no: self.branch(yes, no, iteration.is_plain_range, callee, start, stop),
+            fast,
+            other,
+        )
+        return Cursor(self.push(source), self.push(self.out.get(position), is_owned=False), step)
+
+    def _open_pairs(self, node: ast.Call, step: int, at: ast.AST) -> Cursor:
+        if isinstance(node.func, ast.Attribute):
+            callee, source = self.method(node.func, expected_class=cpython.DICT)
+            genuine = iteration.DICT_ITEMS
+        else:
+            callee, source = self.genuine(node), self.owned(self.value(node.args[0]))
+            genuine = cpython.ENUMERATE
+        self.framed_calls.add(node)
+        position = self.out.variable()
+        first = self.do(iteration.first_pair, callee, source, step)
+
+        def fast() -> Word:
+            self.forget(callee)
+            self.out.set(position, first)
+            return self.take(source)
+
+        def other() -> Word:
+            real = self.push(self.do(names.expected_as, self.take(callee), genuine))
+            pairs = self.call(node, real, [source], is_method=step == iteration.ITEMS)
+            self.out.set(position, 0)
+            return self.take(self.compute(at, values.apply_to_one, iteration.GET_ITERATOR, pairs))
+
+        word = self.either(lambda yes, no: self.go_by(first, yes, no), fast, other)
+        return Cursor(self.push(word), self.push(self.out.get(position), is_owned=False), step)
+
+    @contextmanager
+    def repeating(self, at: ast.AST) -> Iterator[str]:
+        """Gives the label of the next turn."""
+        top = self.out.label("loop")
+        self.out.place(top)
+        self.check(at, self.do(frames.poll, self.run))
+        with self.same_state():
+            yield top
+        self.out.jump(top)
+
+    @contextmanager
+    def each(self, cursor: Cursor, target: ast.expr, at: ast.AST) -> Iterator[str]:
+        """Run the body for each item, and then release the cursor."""
+        done = self.out.label("done")
+        with self.repeating(at) as top:
+            if isinstance(target, ast.Tuple) and cursor.step >= iteration.ITEMS:
+                self._next_pair(cursor, target, at, done)
+            else:
+                self.store(target, self._next_item(cursor, at, done))
+            yield top
+        self.out.place(done)
+        self.release(cursor.source, cursor.position)
+
+    def _unless_ended(self, word: Word, at: ast.AST, done: str) -> Word:
+        more = self.out.label()
+        self.out.branch(self.equals(word, values.NOTHING), done, more)
+        self.out.place(more)
+        return self.check(at, word)
+
+    def _next_item(self, cursor: Cursor, at: ast.AST, done: str) -> Temporary:
+        source, position, step = cursor.source, cursor.position, cursor.step
+        if step:
+            item = self.do(iteration.next_in_range, source, position, step)
+        else:
+            item = self.do(iteration.next_item, source, position)
+        self.out.set(position.variable, self.out.offset(self.read(position), 2 * (step or 1)))
+        return self.push(self._unless_ended(item, at, done))
+
+    def _next_pair(self, cursor: Cursor, target: ast.Tuple, at: ast.AST, done: str) -> None:
+        source, position, unpacked = cursor.source, cursor.position, self.out.label()
+        with self.only_if(self.equals(position, 0)):
+            item = self._unless_ended(self.do(iteration.next_from_iterator, source), at, done)
+            self.unpack(target, target.elts, self.push(item))
+            self.out.jump(unpacked)
+        following = self.do(iteration.next_pair, source, position, cursor.step, self.scratch(2))
+        self.out.set(position.variable, self._unless_ended(following, at, done))
+        self.out.place(unpacked)
+        for part, field in zip(target.elts, self.fields(2), strict=True):
+            self.store(part, field)
+
+    def comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp) -> Temporary:
+        cursor = self.first_cursor(node)
+        if isinstance(node, ast.DictComp):
+            made = self.make(node, containers.make_dict, [])
+            results = [node.key, node.value]
+
+            def step(key: Operand, item: Operand) -> None:
+                word = self.take(self.storable(node, item))
+                self.check(node, self.do(containers.set_other_item, made, key, word))
+                self.release(key)
+
+            self.run_clauses(node, cursor, results, step)
+            return made
+        is_list = isinstance(node, ast.ListComp)
+        made = self.make(node, containers.make_list if is_list else containers.make_set, [])
+        adder = containers.append if is_list else containers.add_to_set
+        self.run_clauses(node, cursor, [node.elt], lambda item: self.add(node, adder, made, item))
+        return made
+
+    def first_cursor(self, node: Comprehension) -> Cursor:
+        first = node.generators[0]
+        return self.open_cursor(first.iter, first.target, first.iter if MINOR >= 12 else node)
+
+    def run_clauses(
+        self,
+        node: Comprehension,
+        cursor: Cursor,
+        results: list[ast.expr],
+        step: Callable[..., None],
+        consumer: ast.Call | None = None,
+    ) -> None:
+        """`step` consumes the results. That of a `consumer` runs outside the generator's frame."""
+        scope = self.module.scope_of[node]
+        if scope.is_async or None in results or isinstance(results[0], ast.Starred):
+            raise self.refuse(node, "comprehensions that await or unpack")
+        outer = self.scope, self.frame_code
+        has_frame = scope.is_generator or MINOR < 12
+        inner = scope, self.inner_code(node)[0] if has_frame else self.frame_code
+        outer_place = self.place_word(consumer or node)
+
+        def clear() -> None:
+            for slot in self.slots.in_order_of_death(scope):
+                self.clear(slot)
+
+        def leave_frame() -> None:
+            self.add_to_traceback(outer_place)
+            self.abandon(scope)
+            if scope.is_generator:
+                self.do(errors.convert_stop)
+
+        def finish() -> None:
+            operands = [self.value(result) for result in results]
+            if not consumer:
+                return step(*operands)
+            stack = tuple(entry for entry in self.stack if entry not in operands)
+            self.forget(frame)
+            self.scope, self.frame_code = outer
+            step(*operands)
+            self.stack, (self.scope, self.frame_code) = stack, inner
+
+        def clause(index: int, cursor: Cursor) -> None:
+            current, later = node.generators[index], node.generators[index + 1 :]
+            with self.each(cursor, current.target, current.iter if MINOR >= 12 else node) as top:
+                for test in current.ifs:
+                    passed = self.out.label()
+                    self.condition(test, passed, top)
+                    self.out.place(passed)
+                if later:
+                    clause(
+                        index + 1, self.open_cursor(later[0].iter, later[0].target, later[0].iter)
+                    )
+                else:
+                    finish()
+
+        frame = Region(on_error=leave_frame if has_frame else None)
+        self.forget(cursor.source, cursor.position)
+        with self.region(Region(clear, clear)), self.region(frame):
+            self.stack += cursor.source, cursor.position
+            self.scope, self.frame_code = inner
+            self.make_cells(node, self.slots.of(scope))
+            clause(0, cursor)
+            self.scope, self.frame_code = outer
+
+    def generator(self, node: ast.GeneratorExp, cursor: Cursor) -> Temporary:
+        """A real generator, which runs CPython's own code."""
+        if self.module.scope_of[node].is_async:
+            raise self.refuse(node, "asynchronous generator expressions")
+        iterator = self.compute(
+            node, iteration.as_iterator, cursor.source, cursor.position, cursor.step
+        )
+        function = self.make_function(node)
+        return self.compute(node, cpython.call_with_one, function, iterator)
+
+
+def _is_pair(target: ast.expr) -> bool:
+    parts = target.elts if isinstance(target, ast.Tuple) else []
+    return len(parts) == 2 and not any(isinstance(part, ast.Starred) for part in parts)

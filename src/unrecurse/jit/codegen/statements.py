@@ -1,0 +1,273 @@
+"""The statements of the raw IR, and the simple Python statements that it leaves whole."""
+
+import ast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import CodeType
+from typing import cast
+
+from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.syntax import parameters
+from unrecurse.ir import nodes as ir
+from unrecurse.ir.syntax import changed
+from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
+from unrecurse.jit.codegen.patterns import Patterns
+from unrecurse.jit.layout import MINOR
+from unrecurse.jit.runtime import errors, values
+from unrecurse.runtime.segments import any_depth
+
+
+class Statements(Patterns):
+    def __init__(self, module: Module, function: Scope, code: CodeType):
+        super().__init__(module, function, code)
+        self.leave = self.out.label("leave")
+        self._exits: dict[str, tuple[int, str]] = {}  # each with the height of the stack there
+        self._handlers = 0  # that are open
+
+    def block(self, block: ir.Block) -> None:
+        """What a block assigns is not taken for bound after it, as a jump may leave it early."""
+        with self.same_state():
+            for stmt in block:
+                if self.out.is_reachable:
+                    self._statement(stmt)
+
+    @any_depth
+    def _statement(self, stmt: ir.Stmt) -> None:
+        out, at = self.out, stmt.at or self.function.node
+        match stmt:
+            case ir.Let(target, value):
+                self.assign([target], value)
+            case ir.Do(node):
+                self._simple(node)
+            case ir.Return(value):
+                result = self.owned(self.value(value))
+                with self.same_state():
+                    self.leave_to(0, keeping=(result,))
+                out.set(self.result, self.take(result))
+                out.jump(self.leave)
+            case ir.If(test, then, orelse):
+                labels, end = (out.label("then"), out.label("else")), out.label()
+                self.condition(test, *labels)
+                for label, arm in zip(labels, (then, orelse), strict=True):
+                    out.place(label)
+                    self.block(arm)
+                    out.jump(end)
+                out.place(end)
+            case ir.Loop(body):
+                with self.repeating(at):
+                    self.block(body)
+            case ir.For(target, iterable, body):
+                place = iterable if MINOR >= 12 else at
+                with self.each(self.open_cursor(iterable, target, place), target, place):
+                    self.block(body)
+            case ir.Catch(name, body):
+                outer = self._exits.copy()  # the body of a `finally` is written more than once
+                self._exits[name] = _, end = len(self.stack), out.label()
+                self.block(body)
+                self._exits = outer
+                out.place(end)
+            case ir.Exit(name):
+                self.jump_out(*self._exits[name])
+            case ir.Try() if stmt.star:
+                raise self.refuse(at, "`except*`")
+            case ir.Try():
+                self._try_finally(stmt) if stmt.final else self._try_except(stmt)
+            case ir.With(item, body):
+                self._with(item, body, item.context_expr if MINOR >= 12 else at)
+            case _:
+                raise AssertionError(f"raw IR with no calls has no {type(stmt).__name__}")
+
+    def _simple(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Expr(value):
+                self.release(self.value(value))
+            case ast.Assign(targets, value):
+                self.assign(targets, value)
+            case ast.AnnAssign(target, _, ast.expr() as value):
+                self.assign([target], value)
+            case ast.AnnAssign(ast.Name()):
+                pass
+            case ast.AugAssign():
+                self.augment(node)
+            case ast.Delete(targets):
+                for part in targets:
+                    self.delete(part)
+            case ast.Raise(None) if self._handlers:
+                self._raise_again()
+            case ast.Raise(error, cause):
+                operands = [self.value(part) for part in (error, cause) if part]
+                self._raise(
+                    node, ("raise", "raise _0", "raise _0 from _1")[len(operands)], operands
+                )
+            case ast.Assert(test, message):
+                self._assert(node, test, message)
+            case ast.Import() | ast.ImportFrom():
+                self._import(node)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self._define(node)
+            case ast.Match():
+                self._match_statement(node)
+            case _:
+                raise self.refuse(node, f"`{type(node).__name__}` statements")
+
+    def _raise(self, node: ast.AST, source: str, operands: list[Operand]) -> None:
+        self.release(self.stub(node, source, *operands))
+        self.fail(node)
+
+    def _raise_again(self) -> None:
+        self.do(errors.raise_again, self.do(errors.handled, self.run))
+        self.fail(None)
+
+    def _assert(self, node: ast.Assert, test: ast.expr, message: ast.expr | None) -> None:
+        if __debug__:
+            holds, fails = self.out.label(), self.out.label()
+            self.condition(test, holds, fails)
+            self.out.place(fails)
+            operands = [self.value(message)] if message else []
+            self._raise(test, "assert 0" + ", _0" * len(operands), operands)
+            self.out.place(holds)
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        names = [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+        if any(
+            self.scope.mangle(part) != part for part in ast.unparse(node).replace(".", " ").split()
+        ):
+            raise self.refuse(node, "imports of private names")
+        # Each name is bound before the next is imported, which may fail.
+        for name, alias in zip(names, node.names, strict=True):
+            source = f"{ast.unparse(changed(node, names=[alias]))}\nreturn {name}"
+            self.store_name(node, name, self.stub(node, source))
+
+    def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        annotations = [node.returns, *(parameter.annotation for parameter in parameters(node.args))]
+        if any(annotations) or getattr(node, "type_params", None):
+            raise self.refuse(node, "inner functions with annotations")
+        decorators = [(part, self.value(part)) for part in node.decorator_list]
+        function = self.inner_function(node)
+        for part, decorator in decorators[::-1]:
+            function = self.call(part, decorator, [function], keywords=())
+        self.store_name(node, node.name, function)
+
+    def _match_statement(self, node: ast.Match) -> None:
+        out, subject, end = self.out, self.owned(self.value(node.subject)), self.out.label()
+        for case in node.cases:
+            mismatch = out.label("mismatch")
+            with self.same_state():
+                self.match(case.pattern, subject, mismatch)
+                if case.guard:
+                    passed = out.label()
+                    self.condition(case.guard, passed, mismatch)
+                    out.place(passed)
+                self.release(subject)
+                self.block(cast(ir.Block, case.body))
+            out.jump(end)
+            out.place(mismatch)
+        self.release(subject)
+        out.place(end)
+
+    @contextmanager
+    def _handling(self, label: str) -> Iterator[Temporary]:
+        """Make the exception that has come to this label the one that is being handled."""
+        self.out.place(label)
+        outer = Temporary(
+            self.out.variable(), release=partial(self.do, errors.end_handling, self.run)
+        )
+        self.out.set(outer.variable, self.do(errors.begin_handling, self.run))
+        self._handlers += 1
+        with self.same_state():
+            self.stack += (outer,)
+            yield outer
+        self._handlers -= 1
+
+    def _guarded(self, body: Callable[[], None], on_exit: Callable[[], None] | None = None) -> str:
+        """Write a body, and give the label at which its errors arrive."""
+        handler = self.out.label("handler")
+        with self.same_state(), self.region(Region(on_exit, handler=handler)):
+            body()
+        return handler
+
+    def _try_finally(self, stmt: ir.Try) -> None:
+        handlers, bound, end = self._handlers, self.bound, self.out.label()
+
+        def final() -> None:
+            inner, self._handlers, self.bound = self._handlers, handlers, bound
+            self.block(stmt.final)
+            self._handlers = inner
+
+        handler = self._guarded(lambda: self._try_except(stmt), final)
+        self.out.jump(end)
+        with self._handling(handler):
+            self.block(stmt.final)
+            self._raise_again()
+        self.out.place(end)
+
+    def _try_except(self, stmt: ir.Try) -> None:
+        if not stmt.handlers:
+            return self.block([*stmt.body, *stmt.orelse])
+        out, height, end = self.out, len(self.stack), self.out.label()
+        label = self._guarded(lambda: self.block(stmt.body))
+        self.block(stmt.orelse)
+        out.jump(end)
+        with self._handling(label):
+            for handler in stmt.handlers:
+                assert isinstance(handler, ir.Handler)
+                matches, following = out.label(), out.label()
+                if handler.catches:
+                    kinds = self.value(handler.catches)
+                    self.go_by(
+                        self.test(handler.catches, errors.is_caught_by, self.run, kinds),
+                        matches,
+                        following,
+                    )
+                out.place(matches)
+                with self.same_state():
+                    self._name_error(handler)
+                    self.block(handler.body)
+                    self.jump_out(height, end)
+                out.place(following)
+            self._raise_again()
+        out.place(end)
+
+    def _name_error(self, handler: ir.Handler) -> None:
+        if handler.target:
+            name, at = handler.target.id, handler.at or self.function.node
+            if self.is_global(name):
+                raise self.refuse(at, "`except ... as` with a global name")
+            error = self.do(values.retain_object, self.do(errors.handled, self.run))
+            self.store_name(at, name, self.push(error))
+            self.stack += (Region(partial(self.unbind, name), partial(self.unbind, name)),)
+
+    def _with(self, item: ast.withitem, body: ir.Block, at: ast.AST) -> None:
+        out, height, end = self.out, len(self.stack), self.out.label()
+        manager = self.value(item.context_expr)
+        enter, exit_ = (
+            self.checked(at, self.do(errors.special_method, manager, Constant(name)))
+            for name in ("__enter__", "__exit__")
+        )
+        for method in (enter, exit_):
+            with self.only_if(self.equals(method, values.NOTHING), expected=False):
+                self._raise(at, "with _0: pass", [manager])
+        self.release(manager)
+        entered = self.call(at, enter, [], keywords=())
+        self.forget(entered)
+
+        def call_exit(*details: Operand) -> Temporary:
+            return self.call(at, self.push(self.copy(exit_)), details, keywords=())
+
+        def run_body() -> None:
+            self.stack += (entered,)
+            self.store(item.optional_vars, entered) if item.optional_vars else self.release(entered)
+            self.block(body)
+
+        handler = self._guarded(run_body, lambda: self.release(call_exit(*[Constant(None)] * 3)))
+        self.jump_out(height, end)
+        with self._handling(handler):
+            error = self.do(errors.handled, self.run)
+            describers = values.class_of, values.retain_object, errors.traceback_of
+            verdict = call_exit(*(self.push(self.do(describe, error)) for describe in describers))
+            with self.only_if(self.equals(self.truth(at, verdict), 0)):
+                self._raise_again()
+            self.jump_out(height, end)
+        self.forget(exit_)
+        out.place(end)

@@ -1,0 +1,121 @@
+"""The loaded runtime, and the records that tie code objects to their machine code."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from collections.abc import Callable
+from types import CodeType, FunctionType
+from typing import Any
+
+from unrecurse.jit import layout, records
+from unrecurse.jit.callbacks import take_turn
+from unrecurse.jit.layout import TAKES_MORE, TAKES_MORE_KEYWORDS
+from unrecurse.jit.linker import Linker, kept
+
+_WORD, _OBJECT = ctypes.c_size_t, ctypes.py_object
+
+
+def _c_function(name: str, result: Any, *parameters: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *parameters)((name, ctypes.pythonapi))
+
+
+def _write(field: layout.Field, address: int, value: int) -> None:
+    _WORD.from_address(address + field.offset).value = value
+
+
+def _words(*values: int) -> int:
+    memory = (_WORD * len(values))(*values)
+    kept(memory)
+    return ctypes.addressof(memory)
+
+
+class Library:
+    """`consider` is called with a function whose spare word is 0, or has counted down.
+
+    The builtins `enter` and `hide_forwarder` pickle as globals of the module `home`.
+    """
+
+    def __init__(
+        self, runtime: dict[str, Any], consider: Callable[[FunctionType], None], home: str
+    ):
+        self._linker = Linker()
+        self._linker.addresses |= self._linker.load(runtime)
+        self._home = home
+        self.enter = self._builtin("enter", layout.FAST_CALL_WITH_KEYWORDS)
+        self.hide_forwarder = self._builtin("hide_forwarder", layout.NO_ARGUMENTS)
+        self.adopt = self._builtin("adopt", layout.FAST_CALL)
+        prefix = "PyUnstable_" if sys.version_info >= (3, 12) else "_Py"
+        self._index = _c_function(prefix + "Eval_RequestCodeExtraIndex", ctypes.c_ssize_t, _WORD)(0)
+        if self._index < 0:
+            raise ImportError("other tools have taken all the spare words of code objects")
+        self._set = _c_function(prefix + "Code_SetExtra", ctypes.c_int, _OBJECT, _WORD, _WORD)
+        self._get = _c_function(prefix + "Code_GetExtra", ctypes.c_int, _OBJECT, _WORD, _WORD)
+        settings = self._linker.addresses[records.SETTINGS]
+        usual = _WORD.from_address(id(take_turn) + layout.func_vectorcall.offset).value
+        _write(records.spare_word_index, settings, self._index)
+        _write(records.usual_vectorcall, settings, usual)
+        _write(records.consider, settings, kept(consider))
+        _write(records.entry_builtin, settings, kept(self.enter))
+        ctypes.PYFUNCTYPE(_WORD)(self._linker.addresses["runtime:initialise"])()
+
+    def _builtin(self, name: str, flags: int) -> Any:
+        spelling = ctypes.create_string_buffer(name.encode())
+        kept(spelling)
+        definition = _words(
+            ctypes.addressof(spelling), self._linker.addresses[f"runtime:{name}"], flags, 0
+        )
+        return _c_function("PyCFunction_NewEx", _OBJECT, _WORD, _WORD, _OBJECT)(
+            definition, 0, self._home
+        )
+
+    def load(self, built: dict[str, Any], data: dict[str, Any], code: CodeType) -> int:
+        """The address of the machine code, which now has the constants of this code object."""
+        addresses = self._linker.load(built)
+        objects = dict(data["objects"])
+        for index, path in data["constants"].items():
+            constant: Any = code
+            for step in path:
+                constant = constant.co_consts[step]
+            objects[index] = constant
+        for index, value in objects.items():
+            if type(value) is str and index not in data["constants"]:
+                value = sys.intern(value)
+            _write(layout.word, addresses[records.DATA] + 8 * index, kept(value))
+        return addresses[records.CODE]
+
+    def attach(self, code: CodeType, machine_code: int, max_depth: int | None = None) -> None:
+        """Have calls of functions with this code go to that machine code."""
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        is_simple = not (
+            code.co_kwonlyargcount or code.co_flags & (TAKES_MORE | TAKES_MORE_KEYWORDS)
+        )
+        fields = {
+            records.machine_code: machine_code,
+            records.simple_count: code.co_argcount if is_simple else -1,
+            records.positional_count: code.co_argcount,
+            records.positional_only_count: code.co_posonlyargcount,
+            records.parameter_names: kept(names),
+            records.takes_more: code.co_flags & TAKES_MORE,
+            records.takes_more_keywords: code.co_flags & TAKES_MORE_KEYWORDS,
+            records.max_depth: kept(max_depth),
+        }
+        self._set(code, self._index, _words(*(fields[field] for field in records.RECORD)))
+
+    def wait(self, code: CodeType, calls: int | None) -> None:
+        """Ask about this code again after so many calls, or never."""
+        self._set(code, self._index, records.NEVER if calls is None else 2 * calls + 1)
+
+    def _spare_word(self, code: CodeType) -> int:
+        word = _WORD()
+        self._get(code, self._index, ctypes.addressof(word))
+        return word.value
+
+    def has_waited(self, code: CodeType) -> bool:
+        return self._spare_word(code) == 1
+
+    def machine_code_of(self, code: CodeType) -> int | None:
+        record = self._spare_word(code)
+        if not record or record & 1:
+            return None
+        return _WORD.from_address(record + records.machine_code.offset).value

@@ -1,0 +1,76 @@
+"""Loads object files into this process. What it loads, and what that refers to, stays for good."""
+
+from __future__ import annotations
+
+import builtins
+import ctypes
+import functools
+import importlib
+import itertools
+import sys
+from types import BuiltinFunctionType
+from typing import Any
+
+import llvmlite.binding as llvm  # type: ignore[import-untyped]
+
+_serials = itertools.count()
+
+
+def kept(value: object) -> int:
+    """The address of an object that will never be freed."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+    return id(value)
+
+
+@functools.cache
+def processor() -> str:
+    """All that an object file depends on, beyond the interpreter and our own version."""
+    features = llvm.get_host_cpu_features().flatten()
+    return f"{llvm.llvm_version_info} {llvm.get_host_cpu_name()} {features}"
+
+
+class Linker:
+    def __init__(self) -> None:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        self._engine = llvm.create_lljit_compiler(use_jit_link=True)
+        self.addresses: dict[str, int] = {}  # of the symbols that have been imported or shared
+        kept(self._engine)  # a finaliser may call machine code while the interpreter shuts down
+
+    def load(self, built: dict[str, Any]) -> dict[str, int]:
+        """The addresses of the symbols that it defines."""
+        builder = llvm.JITLibraryBuilder().add_object_img(built["code"])
+        for name in built["imports"]:
+            if name not in self.addresses:
+                self.addresses[name] = _address_of(name)
+            builder.import_symbol(name, self.addresses[name])
+        for name in built["exports"]:
+            builder.export_symbol(name)
+        library = builder.link(self._engine, f"unrecurse{next(_serials)}")
+        kept(library)
+        return {name: library[name] for name in built["exports"]}
+
+
+def _address_of(symbol: str) -> int:
+    kind, _, name = symbol.partition(":")
+    if kind == "c":
+        return ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, name))
+    if kind == "text":
+        return kept(sys.intern(name))
+    module, _, path = name.partition(":")
+    first, *rest = path.split(".")
+    value = (
+        _builtin(first) if module == "builtins" else vars(importlib.import_module(module))[first]
+    )
+    for attribute in rest:
+        value = getattr(value, attribute)
+    return kept(value)
+
+
+def _builtin(name: str) -> object:
+    """Raises ImportError while the name is patched, as fast paths stand for the real one."""
+    value = vars(builtins).get(name)
+    is_native = isinstance(value, BuiltinFunctionType | type) and value.__module__ == "builtins"
+    if not is_native or getattr(value, "__name__", "") != name:
+        raise ImportError(f"the builtin `{name}` has been replaced")
+    return value

@@ -1,0 +1,1 @@
+"""Writing LLVM's language and compiling it. Nothing here knows about Python's objects."""

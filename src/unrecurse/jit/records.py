@@ -1,0 +1,25 @@
+"""Our own structures that both Python and machine code use."""
+
+from unrecurse.jit.layout import Field
+
+# Each code object has a spare word for us. It is 0 at first. An odd one counts down, in steps of
+# two, the calls before it is worth compiling. An even one points at a record with these fields.
+(
+    machine_code,
+    simple_count,  # how many parameters it has if all are positional, or else -1
+    positional_count,
+    positional_only_count,
+    parameter_names,  # a tuple, without `*args` and `**kwargs`
+    takes_more,
+    takes_more_keywords,
+    max_depth,  # an int object, or None
+) = RECORD = [Field(8 * index) for index in range(8)]
+
+NEVER = (1 << 62) + 1
+
+# The settings that `jit.library` gives the runtime when it loads it.
+SETTINGS = "runtime:settings"
+spare_word_index, usual_vectorcall, consider, entry_builtin = map(Field, range(0, 32, 8))
+
+# The symbols that each compiled function's object file defines.
+CODE, DATA = "code", "data"

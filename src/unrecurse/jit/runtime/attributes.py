@@ -1,0 +1,388 @@
+"""Attributes, methods and `isinstance`, behind caches that are keyed on the class's version.
+
+CPython gives a class a new version whenever it or one of its bases changes, and never reuses one.
+So an entry may borrow what it points at, and nothing needs to be told of a change. Each name that a
+function uses has a cache of several entries, among which the version chooses.
+"""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.layout import MINOR, Field
+from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, rare, shared, unsigned_shift
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.operators import UNKNOWN, is_ascii, texts_are_equal
+from unrecurse.jit.runtime.tables import entries_of, find_in_dict, is_found
+from unrecurse.jit.runtime.values import (
+    NOTHING,
+    box,
+    drop,
+    has_type,
+    into_box,
+    is_object,
+    overwrite,
+    release_object,
+    retain,
+    retain_object,
+    type_of,
+)
+
+# The version plus one, so that an empty entry matches no class. Negated if CPython must be asked.
+_key = Field(0)
+_place = Field(8)  # the offset of an attribute, or the method itself
+_shared_keys = Field(16)  # the class's, or 0 where its instances have slots or no attributes
+_detail = Field(24)  # how many shared keys were seen to lack a method's name; or a computed name
+_ENTRY_SIZE, _WAYS = 32, 8
+CACHE_WORDS = _WAYS * _ENTRY_SIZE // 8
+
+_TABLE_SIZE = 1024
+_BY_NAME = Symbol("runtime:computed_attributes", _TABLE_SIZE * _ENTRY_SIZE // 8)
+_INSTANCES = Symbol("runtime:instance_tests", _TABLE_SIZE * 2)
+_NAMES = Symbol("runtime:computed_names", _TABLE_SIZE)
+_CLASS, _NAME = c.text("__class__"), c.text("__name__")
+
+
+@inline
+def _entry_for(owner: int, cache: int) -> int:
+    return cache + (at.tp_version[at.ob_type[owner]] & _WAYS - 1) * _ENTRY_SIZE
+
+
+@inline
+def _key_for(owner: int) -> int:
+    return at.tp_version[at.ob_type[owner]] + 1
+
+
+@inline
+def _has_version(kind: int) -> int:
+    """Ask just after `type_lookup`, which assigns one if it can."""
+    return at.tp_version[kind] and (MINOR >= 13 or at.tp_flags[kind] & at.VALID_VERSION)
+
+
+@inline
+def _values_of(owner: int) -> int:
+    """The instance's array of attributes, or 0 if a dict has taken its place."""
+    if MINOR >= 13:
+        return owner + at.INLINE_VALUES_START if at.values_valid[owner] else 0
+    pointer = at.instance_values[owner]
+    return pointer if MINOR == 11 else pointer + 1 if pointer & 1 else 0
+
+
+@inline
+def _shared_keys_of(kind: int) -> int:
+    """0 unless its instances start with an array of attributes."""
+    flags = at.tp_flags[kind]
+    if MINOR >= 13 and not (flags & at.INLINE_VALUES and at.tp_basicsize[kind] == 16):
+        return 0
+    return at.type_shared_keys[kind] if flags & at.MANAGED_DICT and flags & at.HEAP_TYPE else 0
+
+
+@inline
+def _address_in(owner: int, entry: int) -> int:
+    """Where this instance keeps the entry's attribute, or 0."""
+    if _key[entry] != _key_for(owner):
+        return 0
+    if not _shared_keys[entry]:
+        return owner + _place[entry]
+    values = _values_of(owner)
+    return values + _place[entry] if values else 0
+
+
+@shared
+def index_of_key(keys: int, name: int) -> int:
+    for index in range(at.keys_count[keys]):
+        key = at.word[entries_of(keys) + 16 * index]
+        if key == name or c.compare_texts(key, name) == 0:
+            return index
+    return -1
+
+
+@inline
+def _is_plain_slot(found: int, kind: int) -> int:
+    if at.ob_type[found] != c.MEMBER or not c.is_subtype(kind, at.descriptor_type[found]):
+        return 0
+    member = at.descriptor_member[found]
+    return at.member_type[member] == at.OBJECT_MEMBER and at.member_flags[member] == 0
+
+
+@rare
+def learn_attribute(kind: int, name: int, entry: int, is_store: int) -> None:
+    found = c.type_lookup(kind, name)
+    if not _has_version(kind):
+        return
+    key = at.tp_version[kind] + 1
+    _key[entry] = -key
+    if at.tp_setattro[kind] != c.GENERIC_SET if is_store else at.tp_getattro[kind] != c.GENERIC_GET:
+        return
+    keys = _shared_keys_of(kind)
+    if name == _CLASS and not is_store and found == c.type_lookup(c.OBJECT, name):
+        _place[entry] = at.ob_type.offset
+        _shared_keys[entry] = 0
+        _key[entry] = key
+    elif found and _is_plain_slot(found, kind):
+        _place[entry] = at.member_offset[at.descriptor_member[found]]
+        _shared_keys[entry] = 0
+        _key[entry] = key
+    elif keys and (not found or _never_takes_priority(at.ob_type[found])):
+        index = index_of_key(keys, name)
+        if index >= 0:
+            _place[entry] = 8 * index
+            _shared_keys[entry] = keys
+            _key[entry] = key
+        elif is_store or not found:
+            _key[entry] = 0  # an instance may be about to get this attribute
+
+
+@inline
+def _never_takes_priority(kind: int) -> int:
+    """Whether what a class holds under a name can never hide an instance's own attribute."""
+    return at.tp_flags[kind] & at.IMMUTABLE and not at.tp_descr_set[kind]
+
+
+@inline
+def _is_stale(entry: int, owner: int) -> int:
+    return _key[entry] != _key_for(owner) and _key[entry] != -_key_for(owner)
+
+
+@inline
+def _peek(owner: int, entry: int) -> int:
+    address = _address_in(owner, entry)
+    return at.word[address] if address else 0
+
+
+@inline
+def get_attribute(owner: int, name: int, cache: int) -> int:
+    if is_object(owner):
+        value = _peek(owner, _entry_for(owner, cache))
+        if value:
+            return retain_object(value)
+    return get_attribute_slowly(owner, name, cache)
+
+
+@rare
+def get_attribute_slowly(owner: int, name: int, cache: int) -> int:
+    if has_type(owner, c.MODULE):
+        value = _from_module(owner, name)
+        if value:
+            return retain_object(value)
+    if name == _NAME and has_type(owner, c.TYPE) and at.tp_flags[owner] & at.HEAP_TYPE:
+        return retain_object(at.type_name[owner])
+    boxed = box(owner)
+    if not boxed:
+        return 0
+    if _is_stale(_entry_for(boxed, cache), boxed):
+        learn_attribute(at.ob_type[boxed], name, _entry_for(boxed, cache), 0)
+    result = c.get_attribute(boxed, name)
+    release_object(boxed)
+    return result
+
+
+@inline
+def _from_module(module: int, name: int) -> int:
+    if (
+        not is_ascii(name) or at.ascii_character[name] == 95
+    ):  # a name with an underscore first may be the class's
+        return 0
+    place = find_in_dict(at.module_dict[module], name)
+    if not is_found(place) or (MINOR >= 15 and at.ob_type[at.word[place]] == c.LAZY_IMPORT):
+        return 0
+    return at.word[place]
+
+
+@inline
+def _slot_for(kind: int, address: int) -> int:
+    return at.tp_version[kind] * 37 + unsigned_shift(address, 4) & _TABLE_SIZE - 1
+
+
+@shared
+def get_computed_attribute(owner: int, name: int) -> int:
+    """For a name that is only known at run time. `name` is an exact string."""
+    if not is_object(owner):
+        return get_attribute_of_number(owner, name)
+    entry = _BY_NAME + _slot_for(at.ob_type[owner], name) * _ENTRY_SIZE
+    if _detail[entry] != name or _is_stale(entry, owner):
+        old = _detail[entry]
+        _detail[entry] = retain_object(name)  # or another name could take its address
+        drop(old)
+        _key[entry] = 0
+        learn_attribute(at.ob_type[owner], name, entry, 0)
+    value = _peek(owner, entry) if _detail[entry] == name else 0
+    return retain_object(value) if value else c.get_attribute(owner, name)
+
+
+@shared
+def familiar_name(name: int) -> int:
+    """An equal string that has been seen before, as CPython's own caches go by its address."""
+    if not (has_type(name, c.STR) and is_ascii(name) and below(at.text_length[name] - 2, 64)):
+        return retain(name)
+    length = at.text_length[name]
+    mixed = at.ascii_character[name + length - 1] * 31 + at.ascii_character[name + length - 2]
+    mixed = (mixed * 31 + at.ascii_character[name + (length >> 1)]) * 31 + length
+    place = _NAMES + 8 * (mixed & _TABLE_SIZE - 1)
+    if not (at.word[place] and texts_are_equal(at.word[place], name)):
+        drop(at.word[place])
+        at.word[place] = retain_object(name)
+    return retain_object(at.word[place])
+
+
+@rare
+def get_attribute_of_number(owner: int, name: int) -> int:
+    boxed = box(owner)
+    result = c.get_attribute(boxed, name) if boxed else 0
+    drop(boxed)
+    return result
+
+
+@inline
+def _has_no_dict(owner: int, entry: int) -> int:
+    """From 3.13 a dict may share the array, and may be watched."""
+    return MINOR < 13 or not _shared_keys[entry] or not at.instance_dict[owner]
+
+
+@inline
+def set_attribute(owner: int, name: int, cache: int, value: int) -> int:
+    """Consumes `value`."""
+    if is_object(owner):
+        entry = _entry_for(owner, cache)
+        address = _address_in(owner, entry)
+        if address and _has_no_dict(owner, entry):
+            if at.word[address]:
+                return overwrite(address, value)
+            return add_attribute(owner, entry, address, value)
+    return set_attribute_slowly(owner, name, cache, value)
+
+
+@shared
+def add_attribute(owner: int, entry: int, address: int, value: int) -> int:
+    """An array of attributes also records the order in which they were first set."""
+    at.word[address] = into_box(value)
+    if not at.word[address]:
+        return 0
+    if not _shared_keys[entry]:
+        return 1
+    values = address - _place[entry]
+    if MINOR >= 13:
+        order = values + 8 * at.values_capacity[owner]
+        at.byte[order + at.values_used[owner]] = _place[entry] >> 3
+        at.values_used[owner] += 1
+    else:
+        at.byte[values - 2] += 1
+        at.byte[values - 2 - at.byte[values - 2]] = _place[entry] >> 3
+    return 1
+
+
+@rare
+def set_attribute_slowly(owner: int, name: int, cache: int, value: int) -> int:
+    stored = into_box(value)
+    boxed = box(owner) if stored else 0
+    status = -1
+    if boxed:
+        if _is_stale(_entry_for(boxed, cache), boxed):
+            learn_attribute(at.ob_type[boxed], name, _entry_for(boxed, cache), 1)
+        status = c.set_attribute(boxed, name, stored)
+    drop(stored)
+    drop(boxed)
+    return status == 0
+
+
+@shared
+def delete_attribute(owner: int, name: int) -> int:
+    boxed = box(owner)
+    status = c.set_attribute(boxed, name, 0) if boxed else -1
+    drop(boxed)
+    return status == 0
+
+
+@inline
+def known_method(owner: int, cache: int) -> int:
+    """The function that a call of this attribute would pass `owner` to, borrowed; or 0."""
+    if is_object(owner):
+        entry = _entry_for(owner, cache)
+        if _key[entry] == _key_for(owner):
+            keys = _shared_keys[entry]
+            if not keys or (at.keys_count[keys] == _detail[entry] and _values_of(owner)):
+                return _place[entry]
+    return 0
+
+
+@rare
+def find_method(owner: int, name: int, cache: int, receiver: int) -> int:
+    """What to call. At `receiver` it leaves the first argument, which may be NOTHING."""
+    at.word[receiver] = NOTHING
+    if not is_object(owner):
+        return get_attribute_of_number(owner, name)
+    if at.ob_type[owner] == c.MODULE:
+        value = _from_module(owner, name)
+        return retain_object(value) if value else c.get_attribute(owner, name)
+    entry = _entry_for(owner, cache)
+    if _key[entry] != -_key_for(owner):
+        _learn_method(at.ob_type[owner], name, entry)
+    found = buffer(1)
+    at.word[found] = 0
+    if c.get_method(owner, name, found):
+        at.word[receiver] = retain(owner)
+    return at.word[found]
+
+
+@inline
+def _learn_method(kind: int, name: int, entry: int) -> None:
+    found = c.type_lookup(kind, name)
+    keys = _shared_keys_of(kind)
+    key = at.tp_version[kind] + 1
+    is_known = _key[entry] == key and keys and at.keys_count[keys] == _detail[entry]
+    if is_known or not _has_version(kind):
+        return
+    _key[entry] = -key
+    if not found or at.tp_getattro[kind] != c.GENERIC_GET:
+        return
+    binds = at.ob_type[found] == c.CACHE or at.tp_flags[at.ob_type[found]] & at.METHOD_DESCRIPTOR
+    has_dict = at.tp_dictoffset[kind] or at.tp_flags[kind] & at.MANAGED_DICT
+    if binds and (index_of_key(keys, name) < 0 if keys else not has_dict):
+        _place[entry] = found
+        _shared_keys[entry] = keys
+        _detail[entry] = at.keys_count[keys] if keys else 0
+        _key[entry] = key
+
+
+@inline
+def known_instance(value: int, wanted: int) -> int:
+    """UNKNOWN where a metaclass or a `__class__` of its own has a say."""
+    kind = type_of(value)
+    if kind == wanted:
+        return 1
+    if not has_type(wanted, c.TYPE):
+        return UNKNOWN
+    entry = _INSTANCES + _slot_for(kind, wanted) * 16
+    if at.word[entry] >> 1 == at.tp_version[kind] + 1 and at.word[entry + 8] == wanted:
+        return at.word[entry] & 1
+    return learn_instance(kind, wanted)
+
+
+@rare
+def learn_instance(kind: int, wanted: int) -> int:
+    """The address of `wanted` may be reused only if it is no base, and nor is its successor."""
+    answer = c.is_subtype(kind, wanted)
+    usual = c.type_lookup(c.OBJECT, _CLASS)
+    is_honest = c.type_lookup(kind, _CLASS) == usual and at.tp_getattro[kind] == c.GENERIC_GET
+    if not (answer or is_honest):
+        return UNKNOWN
+    if _has_version(kind):
+        entry = _INSTANCES + _slot_for(kind, wanted) * 16
+        at.word[entry] = at.tp_version[kind] + 1 << 1 | answer
+        at.word[entry + 8] = wanted
+    return answer
+
+
+@inline
+def is_instance(value: int, wanted: int) -> int:
+    return 1 if has_type(value, wanted) else is_other_instance(value, wanted)
+
+
+@shared
+def is_other_instance(value: int, wanted: int) -> int:
+    known = known_instance(value, wanted)
+    if known != UNKNOWN:
+        return known
+    boxed = box(value)
+    classes = box(wanted) if boxed else 0
+    answer = c.is_instance(boxed, classes) if classes else -1
+    drop(boxed)
+    drop(classes)
+    return answer

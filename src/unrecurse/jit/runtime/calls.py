@@ -1,0 +1,206 @@
+"""Any call that machine code makes, other than a function's plain call of itself.
+
+The callee is looked at as the call is made. If it leads to a compiled function, through a bound
+method, a cache or a class, the call only pushes a frame. Anything else is left to CPython.
+"""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit import records
+from unrecurse.jit.layout import Field
+from unrecurse.jit.llvm.dialect import buffer, call_address, inline, jump, jumping, rare, shared
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime import frames
+from unrecurse.jit.runtime.binding import (
+    call_directly,
+    known_record,
+    record_for,
+    shift,
+    start_function,
+)
+from unrecurse.jit.runtime.caches import start_cached
+from unrecurse.jit.runtime.errors import raise_from_callback
+from unrecurse.jit.runtime.stubs import STUB_WORDS, run_stub, stub_code
+from unrecurse.jit.runtime.values import (
+    ENTER,
+    NOTHING,
+    drop,
+    drop_all,
+    has_type,
+    into_box,
+    is_object,
+    release,
+    release_object,
+    retain_object,
+)
+
+# What is known of one call in the source. Two stubs follow, as a method adds an argument.
+(
+    site_place,
+    site_keywords,
+    site_needs_frame,
+    site_code,  # of the first compiled function that it called with no arguments to bind
+    site_target,  # that function's machine code
+) = _SITE = [Field(8 * index) for index in range(5)]
+_SITE_FIELDS = len(_SITE)
+SITE_WORDS = _SITE_FIELDS + 2 * STUB_WORDS
+
+_INIT = c.text("__init__")
+_NO_ARGUMENTS = c.python("unrecurse.jit.callbacks:NO_ARGUMENTS")
+_CALL_STUB, _INIT_RETURNED = c.callback("call_stub"), c.callback("init_returned")
+
+
+@inline
+def is_usual_callee(site: int, callee: int, receiver: int) -> int:
+    if not has_type(callee, c.FUNCTION):
+        return 0
+    return at.func_code[callee] == site_code[site] and receiver != NOTHING
+
+
+@inline
+def start_usual_callee(run: int, site: int, frame: int, callee: int) -> None:
+    jump(site_target[site], run, frame, callee, 0, frames.START)
+
+
+@shared
+def invoke(run: int, function: int, site: int, frame: int, callee: int, count: int) -> int:
+    """Consumes the callee, and the arguments at `frame`. Gives ENTER or the result.
+
+    The first argument is NOTHING where an attribute has turned out to be no method.
+    """
+    if count and at.word[frame] == NOTHING:
+        for index in range(count - 1):
+            at.word[frame + 8 * index] = at.word[frame + 8 * index + 8]
+        return invoke_other(run, function, site, frame, callee, count - 1)
+    if has_type(callee, c.FUNCTION):
+        record = known_record(callee)
+        if record and count == records.simple_count[record] and not site_keywords[site]:
+            if not site_code[site]:
+                site_code[site] = retain_object(at.func_code[callee])
+                site_target[site] = records.machine_code[record]
+            return start_function(run, frame, callee, record, records.simple_count[record], 0)
+    elif has_type(callee, c.CACHE):
+        outcome = start_cached(run, frame, callee, count, site_keywords[site])
+        return call_plainly(function, site, frame, callee, count) if outcome == NOTHING else outcome
+    elif is_object(callee) and _is_written_in_c(callee) and not site_needs_frame[site]:
+        return call_directly(callee, frame, count, site_keywords[site])
+    return invoke_other(run, function, site, frame, callee, count)
+
+
+@shared
+def invoke_other(run: int, function: int, site: int, frame: int, given: int, count: int) -> int:
+    callee = into_box(given)
+    if not callee:
+        drop_all(frame, count)
+        return 0
+    if at.ob_type[callee] == c.METHOD:
+        shift(frame, count, 1)
+        at.word[frame] = retain_object(at.method_self[callee])
+        count += 1
+        callee = retain_object(at.method_function[given])
+        release_object(given)
+    if not _is_written_in_c(callee):
+        outcome = start_call(run, frame, callee, count, site_keywords[site])
+        if outcome != NOTHING:
+            return outcome
+    return call_plainly(function, site, frame, callee, count)
+
+
+@shared
+def call_plainly(function: int, site: int, frame: int, callee: int, count: int) -> int:
+    """As `invoke`, but the call never gets a frame in the array."""
+    stub = site + 8 * (_SITE_FIELDS + STUB_WORDS * (count & 1))
+    if is_object(callee):
+        needs_no_frame = _is_written_in_c(callee) and not site_needs_frame[site]
+        if needs_no_frame or (not stub_code[stub] and c.is_finalising()):
+            return call_directly(callee, frame, count, site_keywords[site])
+    at.word[frame - 8] = callee  # over the link, which is not needed
+    if not stub_code[stub] and not make_call_stub(site, stub, count):
+        drop_all(frame - 8, count + 1)
+        return 0
+    return run_stub(stub, function, frame - 8, count + 1)
+
+
+@inline
+def _is_written_in_c(callee: int) -> int:
+    kind = at.ob_type[callee]
+    is_class = kind == c.TYPE and at.tp_flags[callee] & at.IMMUTABLE
+    return kind == c.BUILTIN or kind == c.C_METHOD or is_class
+
+
+@rare
+def make_call_stub(site: int, stub: int, count: int) -> int:
+    arguments = buffer(3)
+    at.word[arguments] = site_place[site]
+    at.word[arguments + 8] = c.new_int(count)  # a small int, which cannot fail
+    at.word[arguments + 16] = site_keywords[site] if site_keywords[site] else _NO_ARGUMENTS
+    code = c.vectorcall(_CALL_STUB, arguments, 3, 0)
+    release_object(at.word[arguments + 8])
+    if code:
+        stub_code[stub] = code
+    return code
+
+
+@inline
+def start_call(run: int, frame: int, callee: int, count: int, keywords: int) -> int:
+    """Gives NOTHING, and consumes nothing, if the callee leads to no compiled function."""
+    kind = at.ob_type[callee]
+    if kind == c.CACHE:
+        return start_cached(run, frame, callee, count, keywords)
+    if kind != c.FUNCTION:
+        is_class = at.tp_call[kind] == at.tp_call[c.TYPE] and at.tp_flags[kind] & at.TYPE_SUBCLASS
+        return start_instance(run, frame, callee, count, keywords) if is_class else NOTHING
+    record = record_for(callee)
+    if record == NOTHING or not record:
+        return record if record else _fail(callee, frame, count)
+    return start_function(run, frame, callee, record, count, keywords)
+
+
+@inline
+def _fail(callee: int, values: int, count: int) -> int:
+    drop_all(values, count)
+    drop(callee)
+    return 0
+
+
+@shared
+def start_instance(run: int, frame: int, kind: int, count: int, keywords: int) -> int:
+    """A frame that holds the new instance waits under that of its `__init__`."""
+    init = c.type_lookup(kind, _INIT) if at.tp_new[kind] == at.tp_new[c.OBJECT] else 0
+    if not init or at.ob_type[init] != c.FUNCTION:
+        return NOTHING
+    record = record_for(retain_object(init))
+    if record == NOTHING:
+        release_object(init)
+        return NOTHING
+    instance = call_address(at.tp_new[c.OBJECT], kind, _NO_ARGUMENTS, 0) if record else 0
+    release_object(kind)
+    if not instance:
+        return _fail(init, frame, count)
+    inner = frame + 16
+    shift(frame, count, 3)
+    frames.link(inner, instance, resume_instance, frames.START)
+    at.word[inner] = retain_object(instance)
+    outcome = start_function(run, inner, init, record, count + 1, keywords)
+    if outcome == ENTER:
+        return ENTER
+    if outcome == NOTHING:
+        outcome = call_directly(init, inner, count + 1, keywords)
+    result = _initialised(instance, outcome)
+    release_object(instance)
+    return result
+
+
+@jumping
+def resume_instance(run: int, inner: int, instance: int, value: int, label: int) -> None:
+    frames.return_to_other(run, inner - 8, instance, _initialised(instance, value))
+
+
+@inline
+def _initialised(instance: int, value: int) -> int:
+    if not value:
+        return 0
+    result = (
+        retain_object(instance) if value == c.NONE else raise_from_callback(_INIT_RETURNED, value)
+    )
+    release(value)
+    return result

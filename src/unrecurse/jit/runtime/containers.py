@@ -1,0 +1,373 @@
+"""Items, slices, membership and displays, with fast paths for the exact built-in types."""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, shared
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.operators import UNKNOWN, is_ascii
+from unrecurse.jit.runtime.tables import (
+    find_in_dict,
+    is_found,
+    is_in_set,
+    is_set,
+    scalars_are_equal,
+)
+from unrecurse.jit.runtime.values import (
+    apply_to_two,
+    box,
+    box_all,
+    drop,
+    drop_all,
+    has_type,
+    into_box,
+    is_object,
+    make_int,
+    overwrite,
+    release_if_any,
+    release_object,
+    retain,
+    retain_object,
+    small_int,
+    tagged,
+    type_of,
+)
+
+_CHARACTERS = Symbol("runtime:characters", 128)
+EMPTY_TEXT = c.text("")
+_POP = c.python("builtins:list.pop")
+
+
+@rare
+def fill_characters() -> None:
+    for code in range(128):
+        at.word[_CHARACTERS + 8 * code] = c.new_character(code)
+
+
+@inline
+def is_sequence(value: int) -> int:
+    return is_object(value) and (at.ob_type[value] == c.LIST or at.ob_type[value] == c.TUPLE)
+
+
+@inline
+def items_of(sequence: int) -> int:
+    is_list = at.ob_type[sequence] == c.LIST
+    return at.list_items[sequence] if is_list else sequence + at.tuple_item.offset
+
+
+@inline
+def _from_start(index: int, size: int) -> int:
+    """`index` is tagged."""
+    return (index >> 1) + size if index < 0 else index >> 1
+
+
+@inline
+def get_item(container: int, key: int) -> int:
+    if has_type(container, c.LIST):
+        index = small_int(key)
+        if index and below(index >> 1, at.ob_size[container]):
+            return retain_object(at.word[at.list_items[container] + 4 * (index - 1)])
+    return get_other_item(container, key)
+
+
+@shared
+def get_other_item(container: int, key: int) -> int:
+    if has_type(container, c.DICT):
+        place = find_in_dict(container, key)
+        if is_found(place):
+            return retain_object(at.word[place])
+    elif is_object(container):
+        index = small_int(key)
+        if index and is_sequence(container):
+            position = _from_start(index, at.ob_size[container])
+            if below(position, at.ob_size[container]):
+                return retain_object(at.word[items_of(container) + 8 * position])
+        elif index and at.ob_type[container] == c.STR and is_ascii(container):
+            position = _from_start(index, at.text_length[container])
+            if below(position, at.text_length[container]):
+                code = at.ascii_character[container + position]
+                return retain_object(at.word[_CHARACTERS + 8 * code])
+    return apply_to_two(c.GET_ITEM, container, key)
+
+
+@inline
+def set_item(container: int, key: int, item: int) -> int:
+    """Consumes `item`."""
+    if has_type(container, c.LIST):
+        index = small_int(key)
+        if index and below(index >> 1, at.ob_size[container]):
+            return overwrite(at.list_items[container] + 4 * (index - 1), item)
+    return set_other_item(container, key, item)
+
+
+@shared
+def set_other_item(container: int, key: int, item: int) -> int:
+    stored = into_box(item)
+    holder = box(container) if stored else 0
+    boxed = box(key) if holder else 0
+    status = -1
+    if boxed:
+        is_dict = at.ob_type[holder] == c.DICT
+        status = c.dict_set(holder, boxed, stored) if is_dict else c.set_item(holder, boxed, stored)
+    release_if_any(stored)
+    release_if_any(holder)
+    release_if_any(boxed)
+    return status == 0
+
+
+@shared
+def delete_item(container: int, key: int) -> int:
+    holder = box(container)
+    boxed = box(key) if holder else 0
+    status = c.delete_item(holder, boxed) if boxed else -1
+    drop(holder)
+    drop(boxed)
+    return status == 0
+
+
+@inline
+def _bound(value: int, default: int, size: int) -> int:
+    """A slice's start or stop, or -1 if it is no small int."""
+    if value == c.NONE:
+        return default
+    index = small_int(value)
+    if not index:
+        return -1
+    position = _from_start(index, size)
+    return 0 if position < 0 else size if position > size else position
+
+
+@shared
+def get_slice(container: int, lower: int, upper: int) -> int:
+    if has_type(container, c.LIST) or has_type(container, c.STR):
+        size = at.ob_size[container]  # a string's length lies in the same place
+        start = _bound(lower, 0, size)
+        stop = _bound(upper, size, size)
+        if start >= 0 and stop >= 0:
+            if at.ob_type[container] == c.LIST:
+                return c.list_slice(container, start, stop)
+            return c.substring(container, start, stop)
+    key = make_slice(lower, upper, c.NONE)
+    result = apply_to_two(c.GET_ITEM, container, key) if key else 0
+    drop(key)
+    return result
+
+
+@shared
+def make_slice(lower: int, upper: int, step: int) -> int:
+    start = box(lower)
+    stop = box(upper) if start else 0
+    stride = box(step) if stop else 0
+    result = c.new_slice(start, stop, stride) if stride else 0
+    drop(start)
+    drop(stop)
+    drop(stride)
+    return result
+
+
+@shared
+def contains(item: int, container: int) -> int:
+    known = UNKNOWN
+    if has_type(container, c.DICT):
+        place = find_in_dict(container, item)
+        known = 1 if is_found(place) else place
+    elif is_set(container):
+        known = is_in_set(container, item)
+    elif is_sequence(container):
+        known = 0
+        for index in range(at.ob_size[container]):
+            known = scalars_are_equal(at.word[items_of(container) + 8 * index], item)
+            if known:
+                break
+    if known != UNKNOWN:
+        return known
+    holder = box(container)
+    boxed = box(item) if holder else 0
+    answer = c.contains(holder, boxed) if boxed else -1
+    drop(holder)
+    drop(boxed)
+    return answer
+
+
+@inline
+def length(value: int) -> int:
+    if has_type(value, c.LIST) or has_type(value, c.STR):
+        return tagged(at.ob_size[value])
+    return length_of_other(value)
+
+
+@shared
+def length_of_other(value: int) -> int:
+    if has_type(value, c.TUPLE) or has_type(value, c.DICT):
+        return tagged(at.ob_size[value])
+    boxed = box(value)
+    size = c.size_of(boxed) if boxed else -1
+    drop(boxed)
+    return 0 if size < 0 else make_int(size)
+
+
+@inline
+def append(items: int, item: int) -> int:
+    """Consumes `item`, which is an object."""
+    size = at.ob_size[items]
+    if size < at.list_allocated[items]:
+        at.word[at.list_items[items] + 8 * size] = item
+        at.ob_size[items] = size + 1
+        return 1
+    return append_and_grow(items, item)
+
+
+@rare
+def append_and_grow(items: int, item: int) -> int:
+    status = c.list_append(items, item)
+    release_object(item)
+    return status == 0
+
+
+@inline
+def pop(items: int) -> int:
+    size = at.ob_size[items] - 1
+    if size >= 0 and size >= at.list_allocated[items] >> 1:  # a smaller list gives memory back
+        at.ob_size[items] = size
+        return at.word[at.list_items[items] + 8 * size]
+    return c.call_with_one(_POP, items)
+
+
+@shared
+def add_to_set(items: int, item: int) -> int:
+    """Consumes `item`, which is an object."""
+    status = c.set_add(items, item)
+    release_object(item)
+    return status == 0
+
+
+@shared
+def get_or_default(table: int, key: int, default: int) -> int:
+    place = find_in_dict(table, key)
+    if place != UNKNOWN:
+        return retain(at.word[place] if place else default)
+    boxed = box(key)
+    value = c.dict_get(table, boxed) if boxed else 0
+    result = retain(value) if value else 0 if c.error_occurred() else retain(default)
+    drop(boxed)
+    return result
+
+
+@shared
+def make_tuple(values: int, count: int) -> int:
+    """Consumes the values, as do the other makers below."""
+    made = c.new_tuple(count) if box_all(values, count) else 0
+    if not made:
+        drop_all(values, count)
+        return 0
+    flags = 0
+    for index in range(count):
+        item = at.word[values + 8 * index]
+        at.tuple_item[made + 8 * index] = item
+        flags |= at.tp_flags[at.ob_type[item]]
+    if count and not flags & at.HAS_GC:
+        c.untrack(made)  # as the collector would, on first meeting it
+    return made
+
+
+@shared
+def make_list(values: int, count: int) -> int:
+    made = c.new_list(count) if box_all(values, count) else 0
+    if made:
+        for index in range(count):
+            at.word[at.list_items[made] + 8 * index] = at.word[values + 8 * index]
+    else:
+        drop_all(values, count)
+    return made
+
+
+@shared
+def make_set(values: int, count: int) -> int:
+    made = c.new_set(0) if box_all(values, count) else 0
+    for index in range(count):
+        if made and c.set_add(made, at.word[values + 8 * index]):
+            release_object(made)
+            made = 0
+    drop_all(values, count)
+    return made
+
+
+@shared
+def make_dict(values: int, count: int) -> int:
+    made = c.new_dict() if box_all(values, count) else 0
+    for index in range(count >> 1):
+        pair = values + 16 * index
+        if made and c.dict_set(made, at.word[pair], at.word[pair + 8]):
+            release_object(made)
+            made = 0
+    drop_all(values, count)
+    return made
+
+
+@shared
+def make_text(values: int, count: int) -> int:
+    made = c.join_texts(EMPTY_TEXT, values, count)
+    drop_all(values, count)
+    return made
+
+
+@shared
+def merge_dict(table: int, other: int) -> int:
+    return c.dict_update(table, other) == 0
+
+
+@shared
+def to_text(value: int) -> int:
+    if has_type(value, c.STR):
+        return retain_object(value)
+    boxed = box(value)
+    text = c.as_text(boxed) if boxed else 0
+    release_if_any(boxed)
+    return text
+
+
+@shared
+def formatted(value: int, specification: int) -> int:
+    if specification == EMPTY_TEXT and (type_of(value) == c.STR or type_of(value) == c.INT):
+        return to_text(value)
+    return apply_to_two(c.FORMAT, value, specification)
+
+
+@inline
+def unpack(sequence: int, count: int, fields: int) -> int:
+    """Put the items of a list or tuple of this length in `fields`. False for anything else."""
+    if not (is_sequence(sequence) and at.ob_size[sequence] == count):
+        return 0
+    items = items_of(sequence)
+    for index in range(count):
+        at.word[fields + 8 * index] = retain_object(at.word[items + 8 * index])
+    return 1
+
+
+@shared
+def unpack_around(sequence: int, before: int, after: int, fields: int) -> int:
+    """As `unpack`, with a list of the rest between the two groups. Gives -1 for an error."""
+    if not has_type(sequence, c.LIST) or at.ob_size[sequence] < before + after:
+        return 0
+    size = at.ob_size[sequence]
+    for index in range(before + after):
+        item = at.word[
+            at.list_items[sequence] + 8 * (index + (size - before - after) * (index >= before))
+        ]
+        at.word[fields + 8 * (index + (index >= before))] = retain_object(item)
+    rest = c.list_slice(sequence, before, size - after)
+    at.word[fields + 8 * before] = rest
+    if rest:
+        return 1
+    drop_all(fields, before + after + 1)
+    return -1
+
+
+@inline
+def spread(made: int, fields: int) -> None:
+    """Consumes a tuple, and puts its items in `fields`."""
+    unpack(made, at.ob_size[made], fields)
+    release_object(made)
+
+
+@shared
+def extend(items: int, sequence: int) -> int:
+    return c.list_set_slice(items, at.ob_size[items], at.ob_size[items], sequence) == 0

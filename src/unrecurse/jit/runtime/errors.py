@@ -1,0 +1,232 @@
+"""Tracebacks, and the exception that is being handled."""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.llvm.dialect import buffer, inline, rare, shared
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime import frames
+from unrecurse.jit.runtime.values import (
+    NOTHING,
+    box,
+    drop,
+    drop_all,
+    has_type,
+    is_object,
+    release_object,
+    retain_object,
+)
+
+# An error that may end a runaway only shows the innermost and the outermost of its levels.
+_INNERMOST, _OUTERMOST = 60, 60
+_LOCALS = c.text("f_locals")
+_NOT_CATCHABLE, _STOP_AS_ERROR = c.callback("not_catchable"), c.callback("stop_as_error")
+
+
+@inline
+def _fetch(parts: int) -> int:
+    """Take the exception's class, value and traceback, and give the last."""
+    c.fetch_error(parts, parts + 8, parts + 16)
+    return at.word[parts + 16]
+
+
+@inline
+def _restore(parts: int) -> None:
+    c.restore_error(at.word[parts], at.word[parts + 8], at.word[parts + 16])
+
+
+@inline
+def _may_end_a_runaway(kind: int) -> int:
+    return (
+        kind == at.word[c.RECURSION_ERROR]
+        or kind == at.word[c.MEMORY_ERROR]
+        or kind == at.word[c.KEYBOARD_INTERRUPT]
+    )
+
+
+@inline
+def _is_full(run: int, traceback: int) -> int:
+    if traceback and traceback == frames.full_traceback[run]:
+        return 1
+    entry = traceback
+    for _ in range(_INNERMOST):
+        if not entry:
+            return 0
+        entry = at.traceback_next[entry]
+    frames.full_traceback[run] = traceback
+    return 1
+
+
+@rare
+def add_entry(run: int, function: int, place: int) -> None:
+    """`place` is a code object, or 0 for an exception that is only raised again."""
+    if not place:
+        return
+    parts = buffer(3)
+    traceback = _fetch(parts)
+    is_inner = frames.depth(run) > _OUTERMOST
+    frame = 0
+    if not (is_inner and _may_end_a_runaway(at.word[parts]) and _is_full(run, traceback)):
+        variables = c.new_dict()
+        if variables:
+            frame = c.new_frame(frames.thread[run], place, at.func_globals[function], variables)
+            release_object(variables)
+    _restore(parts)
+    if frame:
+        c.add_traceback(frame)
+        release_object(frame)
+
+
+@inline
+def _code_at(traceback: int) -> int:
+    code = c.code_of_frame(at.traceback_frame[traceback])
+    release_object(code)
+    return code
+
+
+@rare
+def remove_entry(code: int) -> None:
+    """Forget the outermost entry if it is for this code."""
+    parts = buffer(3)
+    traceback = _fetch(parts)
+    if traceback and _code_at(traceback) == code:
+        rest = at.traceback_next[traceback]
+        at.word[parts + 16] = retain_object(rest) if rest else 0
+        _restore(parts)
+        release_object(traceback)
+    else:
+        _restore(parts)
+
+
+@rare
+def abandon(run: int, names: int, values: int) -> None:
+    """Give a failed activation's variables to its entry in the traceback, as a frame keeps them.
+
+    `names` is a tuple of each variable's name and slot, in the order in which they die. A negated
+    slot, counted from 1, holds a cell.
+    """
+    parts = buffer(3)
+    traceback = _fetch(parts)
+    variables = 0
+    if traceback and traceback != frames.full_traceback[run]:  # noqa: SIM102
+        if not at.code_flags[_code_at(traceback)]:
+            variables = c.get_attribute(at.traceback_frame[traceback], _LOCALS)
+    is_ours = variables and has_type(variables, c.DICT) and not at.dict_used[variables]
+    for index in range(at.ob_size[names] >> 1):
+        slot = c.int_value(at.tuple_item[names + 16 * index + 8])
+        address = values + 8 * ((slot if slot > 0 else -slot) - 1)
+        held = at.word[address]
+        value = at.cell_contents[held] if slot < 0 and has_type(held, c.CELL) else held
+        boxed = box(value) if is_ours and value and value != NOTHING else 0
+        if boxed:
+            c.dict_set(variables, at.tuple_item[names + 16 * index], boxed)
+            release_object(boxed)
+        c.clear_error()
+        at.word[address] = NOTHING
+        drop(held)
+    drop(variables)
+    _restore(parts)
+
+
+@rare
+def raise_from_callback(callback: int, argument: int) -> int:
+    boxed = box(argument)
+    error = c.call_with_one(callback, boxed) if boxed else 0
+    if error:
+        c.set_error(at.ob_type[error], error)
+    drop(error)
+    drop(boxed)
+    return 0
+
+
+@shared
+def take_error() -> int:
+    """The exception that is set, as one object."""
+    parts = buffer(3)
+    _fetch(parts)
+    c.normalise_error(parts, parts + 8, parts + 16)
+    error = at.word[parts + 8]
+    traceback = at.word[parts + 16]
+    c.set_traceback(error, traceback if traceback else c.NONE)
+    at.word[parts + 8] = 0
+    drop_all(parts, 3)
+    return error
+
+
+@shared
+def raise_again(error: int) -> None:
+    traceback = at.error_traceback[error]
+    if traceback == c.NONE or not traceback:
+        traceback = 0
+    else:
+        retain_object(traceback)
+    c.restore_error(retain_object(at.ob_type[error]), retain_object(error), traceback)
+
+
+@rare
+def convert_stop() -> None:
+    """What becomes of a StopIteration that leaves a generator expression."""
+    if c.error_matches(at.word[c.STOP_ITERATION]):
+        stop = take_error()
+        error = c.call_with_one(_STOP_AS_ERROR, stop)
+        release_object(stop)
+        if error:
+            raise_again(error)
+            release_object(error)
+
+
+@inline
+def _handling(run: int) -> int:
+    return at.thread_handling[frames.thread[run]]
+
+
+@inline
+def handled(run: int) -> int:
+    """Borrowed."""
+    return at.handled_error[_handling(run)]
+
+
+@shared
+def begin_handling(run: int) -> int:
+    """Gives what was being handled before, for `end_handling`."""
+    frames.full_traceback[run] = 0
+    error = take_error()
+    outer = handled(run)
+    at.handled_error[_handling(run)] = error
+    return outer if outer else NOTHING
+
+
+@shared
+def end_handling(run: int, outer: int) -> None:
+    error = handled(run)
+    at.handled_error[_handling(run)] = 0 if outer == NOTHING else outer
+    drop(error)
+
+
+@inline
+def _is_catchable(kind: int) -> int:
+    is_class = is_object(kind) and at.tp_flags[at.ob_type[kind]] & at.TYPE_SUBCLASS
+    return is_class and at.tp_flags[kind] & at.ERROR_SUBCLASS
+
+
+@shared
+def is_caught_by(run: int, kinds: int) -> int:
+    is_valid = _is_catchable(kinds)
+    if is_object(kinds) and at.tp_flags[at.ob_type[kinds]] & at.TUPLE_SUBCLASS:
+        is_valid = 1
+        for index in range(at.ob_size[kinds]):
+            is_valid &= _is_catchable(at.tuple_item[kinds + 8 * index])
+    if not is_valid:
+        return raise_from_callback(_NOT_CATCHABLE, c.NONE) - 1
+    return c.given_error_matches(handled(run), kinds)
+
+
+@inline
+def traceback_of(error: int) -> int:
+    traceback = at.error_traceback[error]
+    return retain_object(traceback if traceback else c.NONE)
+
+
+@shared
+def special_method(manager: int, name: int) -> int:
+    """NOTHING if the class lacks it."""
+    method = c.get_special(manager, name) if is_object(manager) else 0
+    return method if method else 0 if c.error_occurred() else NOTHING

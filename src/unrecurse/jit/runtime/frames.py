@@ -1,0 +1,192 @@
+"""A run, which is one call from outside, and the array that holds all its frames.
+
+A frame holds a function's variables, then the temporaries that wait for a call, then a link. The
+callee's frame starts after the link, with its arguments. There are two kinds of link:
+
+    [label]                      a function has called itself, and goes on at this label
+    [caller] [code << 16 | label]   it has called another, and `caller` is its own function object
+
+Compiled functions only jump to each other, so the C stack does not grow. Nothing points into the
+array, so it can move.
+"""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.layout import MINOR, Field
+from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, jump, rare, unsigned_shift
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.values import (
+    box_number,
+    drop,
+    release_object,
+    retain_object,
+    small_int,
+    tagged,
+)
+from unrecurse.runtime.portable.limits import FIRST_LOOK
+
+(
+    array,
+    capacity,  # in bytes
+    limit,  # a frame that starts past this address must make the array grow
+    levels_left,  # before the depth reaches `mark`
+    mark,  # the depth past which to look for a runaway
+    max_depth,
+    budget,  # what `look` keeps between its calls
+    thread,
+    breaker,
+    next_code,  # these three describe a call that has been set up
+    next_function,
+    next_frame,
+    full_traceback,  # see `errors.add_entry`
+) = _FIELDS = [Field(8 * index) for index in range(13)]
+RUN_WORDS = len(_FIELDS)
+
+LABEL_BITS = 16
+START = 0  # the label of a function's first statement
+MOST_FRAME_WORDS = 1024
+MOST_ARGUMENTS = 64
+# Past the limit there is room for a frame, and for its callee's to be set up and to fail.
+_MARGIN = 3 * 8 * MOST_FRAME_WORDS
+_FIRST_CAPACITY = 4 * _MARGIN
+_DOUBLES_UP_TO = 16 << 20
+# Helpers that do not recurse also count as levels, and must not use up the user's `max_depth`.
+_SPARE_LEVELS = 16
+
+_SPARE_ARRAY = Symbol("runtime:spare_array", 1)
+_LOOK = c.python("unrecurse.runtime.budget:look")
+_TAKE_TURN = c.callback("take_turn")
+
+
+@inline
+def open_run(run: int, this_thread: int, most_levels: int) -> int:
+    memory = at.word[_SPARE_ARRAY]
+    at.word[_SPARE_ARRAY] = 0
+    if not memory:
+        memory = c.reallocate(0, _FIRST_CAPACITY)
+        if not memory:
+            return c.no_memory()
+    _use_array(run, memory, _FIRST_CAPACITY)
+    given = small_int(most_levels)
+    levels = _SPARE_LEVELS + (given >> 1 if given and given < tagged(FIRST_LOOK) else FIRST_LOOK)
+    mark[run] = levels
+    levels_left[run] = levels
+    max_depth[run] = most_levels
+    budget[run] = 0
+    full_traceback[run] = 0
+    thread[run] = this_thread
+    breaker[run] = this_thread if MINOR >= 13 else at.thread_interpreter[this_thread]
+    return 1
+
+
+@inline
+def close_run(run: int) -> None:
+    if capacity[run] == _FIRST_CAPACITY and not at.word[_SPARE_ARRAY]:
+        at.word[_SPARE_ARRAY] = array[run]
+    else:
+        c.free(array[run])
+    if budget[run]:
+        release_object(budget[run])
+
+
+@inline
+def _use_array(run: int, memory: int, size: int) -> None:
+    array[run] = memory
+    capacity[run] = size
+    limit[run] = memory + size - _MARGIN
+
+
+@inline
+def depth(run: int) -> int:
+    return mark[run] - levels_left[run]
+
+
+@inline
+def is_wanted_elsewhere(run: int) -> int:
+    return at.eval_breaker[breaker[run]]
+
+
+@rare
+def take_turn() -> int:
+    result = c.call_with_none(_TAKE_TURN)
+    drop(result)
+    return result
+
+
+@inline
+def poll(run: int) -> int:
+    return not is_wanted_elsewhere(run) or take_turn()
+
+
+@inline
+def descend(run: int, frame: int) -> int:
+    """Count a level. False if `prepare_level` must run before the function does."""
+    left = levels_left[run] - 1
+    levels_left[run] = left
+    return left >= 0 and frame <= limit[run] and not is_wanted_elsewhere(run)
+
+
+@inline
+def ascend(run: int) -> None:
+    levels_left[run] += 1
+
+
+@rare
+def prepare_level(run: int, frame: int) -> int:
+    """Gives the frame's address, which may have changed."""
+    if not poll(run) or (levels_left[run] < 0 and not _look(run)):
+        return 0
+    if frame <= limit[run]:
+        return frame
+    size = capacity[run]
+    size += size if size < _DOUBLES_UP_TO else size >> 2
+    used = frame - array[run]
+    memory = c.reallocate(array[run], size)
+    if not memory:
+        return c.no_memory()
+    _use_array(run, memory, size)
+    return memory + used
+
+
+@inline
+def _look(run: int) -> int:
+    levels = depth(run)
+    new_mark = levels + FIRST_LOOK
+    if not c.is_finalising():  # by then the budget's module may have been emptied
+        arguments = buffer(3)
+        boxed = box_number(tagged(levels - _SPARE_LEVELS))
+        at.word[arguments] = boxed
+        at.word[arguments + 8] = max_depth[run]
+        at.word[arguments + 16] = budget[run] if budget[run] else c.NONE
+        pair = c.vectorcall(_LOOK, arguments, 3, 0) if boxed else 0
+        drop(boxed)
+        if not pair:
+            return 0
+        new_mark = c.int_value(at.tuple_item[pair]) + _SPARE_LEVELS
+        drop(budget[run])
+        budget[run] = retain_object(at.tuple_item[pair + 8])
+        release_object(pair)
+    mark[run] = new_mark
+    levels_left[run] = new_mark - levels
+    return 1
+
+
+@inline
+def link(frame: int, caller: int, code: int, label: int) -> None:
+    """Write the link of the second kind that comes before `frame`."""
+    at.word[frame - 16] = caller
+    at.word[frame - 8] = code << LABEL_BITS | label
+
+
+@inline
+def start_callee(run: int) -> None:
+    jump(next_code[run], run, next_frame[run], next_function[run], 0, START)
+
+
+@inline
+def return_to_other(run: int, frame: int, function: int, value: int) -> None:
+    """The callee's function object was held for the length of the call, and is now released."""
+    release_object(function)
+    place = at.word[frame - 8]
+    label = place & (1 << LABEL_BITS) - 1
+    # The caller is given the address that its callee would have after a link of one word.
+    jump(unsigned_shift(place, LABEL_BITS), run, frame - 8, at.word[frame - 16], value, label)

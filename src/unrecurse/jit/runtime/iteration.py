@@ -1,0 +1,158 @@
+"""Loops. Each keeps a source, and a position that it advances after every item.
+
+source             position
+a list or tuple    the next index, tagged
+a range's stop     the next number; both are tagged
+an iterator        any even word
+    a dict             odd: the next entry, the dict's first size, and how many items are to come
+"""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, rare, shared
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.containers import is_sequence, items_of
+from unrecurse.jit.runtime.errors import raise_from_callback
+from unrecurse.jit.runtime.tables import entries_of
+from unrecurse.jit.runtime.values import (
+    EXPECTED,
+    NOTHING,
+    apply_to_one,
+    box_all,
+    drop,
+    drop_all,
+    retain_object,
+    small_int,
+    tagged,
+)
+
+GET_ITERATOR = c.function_address("PyObject_GetIter")
+LONGEST_STEP = 1 << 30
+# A loop over pairs has one of these in place of a step.
+ITEMS, ENUMERATED = LONGEST_STEP, LONGEST_STEP + 1
+_SIZE_BITS = 18
+_SIZE_MASK = (1 << _SIZE_BITS) - 1
+DICT_ITEMS = c.python("builtins:dict.items")
+_SIZE_CHANGED, _KEYS_CHANGED = c.callback("size_changed"), c.callback("keys_changed")
+
+
+@inline
+def first_position(iterable: int) -> int:
+    return tagged(0) if is_sequence(iterable) else 0
+
+
+@inline
+def source_of(iterable: int) -> int:
+    return (
+        retain_object(iterable) if is_sequence(iterable) else apply_to_one(GET_ITERATOR, iterable)
+    )
+
+
+@inline
+def range_bound(value: int) -> int:
+    """Its tagged form if no step can make that overflow, or else 0."""
+    number = small_int(value)
+    return number if below(number + (1 << 62), (1 << 63) - 1) else 0
+
+
+@inline
+def next_item(source: int, position: int) -> int:
+    """NOTHING at the end."""
+    if not position & 1:
+        return next_from_iterator(source)
+    if position >> 1 < at.ob_size[source]:
+        return retain_object(at.word[items_of(source) + 4 * (position - 1)])
+    return NOTHING
+
+
+@inline
+def next_in_range(source: int, position: int, step: int) -> int:
+    if not source & 1:
+        return next_from_other_range(source)
+    return position if (position < source if step > 0 else position > source) else NOTHING
+
+
+@rare
+def next_from_other_range(iterator: int) -> int:
+    return next_from_iterator(iterator)
+
+
+@shared
+def next_from_iterator(iterator: int) -> int:
+    item = call_address(at.tp_iternext[at.ob_type[iterator]], iterator)
+    if item:
+        return item
+    if c.error_occurred():
+        if not c.error_matches(at.word[c.STOP_ITERATION]):
+            return 0
+        c.clear_error()
+    return NOTHING
+
+
+@rare
+def as_iterator(source: int, position: int, step: int) -> int:
+    """For a loop that has not started."""
+    if step >= ITEMS and position & 1:
+        pairs = c.call_with_one(DICT_ITEMS if step == ITEMS else c.ENUMERATE, source)
+        iterator = c.get_iterator(pairs) if pairs else 0
+        drop(pairs)
+        return iterator
+    if not source & 1:
+        return c.get_iterator(source) if position & 1 else retain_object(source)
+    bounds = buffer(3)
+    at.word[bounds] = position
+    at.word[bounds + 8] = source
+    at.word[bounds + 16] = tagged(step)
+    numbers = c.vectorcall(c.RANGE, bounds, 3, 0) if box_all(bounds, 3) else 0
+    drop_all(bounds, 3)
+    iterator = c.get_iterator(numbers) if numbers else 0
+    drop(numbers)
+    return iterator
+
+
+@inline
+def is_plain_range(callee: int, start: int, stop: int) -> int:
+    return callee == EXPECTED and start and stop
+
+
+@inline
+def first_pair(callee: int, source: int, step: int) -> int:
+    """The first position in `source.items()` or `enumerate(source)`, or 0 if CPython must loop."""
+    if callee != EXPECTED:
+        return 0
+    if step == ENUMERATED:
+        return first_position(source)
+    keys = at.dict_keys[source]
+    if at.keys_kind[keys] > at.TEXT_KEYS or at.keys_count[keys] > _SIZE_MASK:
+        return 0
+    return tagged(at.dict_used[source] << _SIZE_BITS | at.dict_used[source])
+
+
+@inline
+def next_pair(source: int, position: int, step: int, pair: int) -> int:
+    """Gives the next position, or NOTHING at the end."""
+    if step == ITEMS:
+        return next_entry(source, position, pair)
+    if position >> 1 >= at.ob_size[source]:
+        return NOTHING
+    at.word[pair] = position
+    at.word[pair + 8] = retain_object(at.word[items_of(source) + 4 * (position - 1)])
+    return position + 2
+
+
+@shared
+def next_entry(table: int, position: int, pair: int) -> int:
+    to_come = position >> 1 & _SIZE_MASK
+    size = position >> 1 + _SIZE_BITS & _SIZE_MASK
+    if at.dict_used[table] != size:
+        return raise_from_callback(_SIZE_CHANGED, c.NONE)
+    keys = at.dict_keys[table]
+    width = 16 if at.keys_kind[keys] == at.TEXT_KEYS else 24
+    for index in range(position >> 1 + 2 * _SIZE_BITS, at.keys_count[keys]):
+        entry = entries_of(keys) + width * (index + 1) - 16
+        if at.word[entry + 8]:
+            if not to_come:
+                return raise_from_callback(_KEYS_CHANGED, c.NONE)
+            at.word[pair] = retain_object(at.word[entry])
+            at.word[pair + 8] = retain_object(at.word[entry + 8])
+            return tagged((index + 1 << _SIZE_BITS | size) << _SIZE_BITS | to_come - 1)
+    return NOTHING

@@ -1,0 +1,345 @@
+"""Arithmetic, comparisons and truth. Small ints are handled in line, and the rest by a call."""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.llvm.dialect import (
+    add_overflows,
+    below,
+    float_add,
+    float_divide,
+    float_equal,
+    float_less,
+    float_multiply,
+    float_subtract,
+    inline,
+    int_to_float,
+    multiply_overflows,
+    rare,
+    shared,
+    subtract_overflows,
+    unsigned_shift,
+)
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.values import (
+    apply_to_one,
+    apply_to_two,
+    bits_of_float,
+    boolean,
+    box,
+    drop,
+    has_type,
+    is_float,
+    is_object,
+    make_float,
+    make_int,
+    release_object,
+    replace,
+    retain,
+    retain_object,
+    small_int,
+    tagged,
+    type_of,
+    wide_int,
+)
+
+ADD, SUBTRACT, MULTIPLY, DIVIDE, FLOOR_DIVIDE, MODULO, AND, OR, XOR, LEFT, RIGHT, OTHER = range(12)
+LESS, AT_MOST, EQUAL, UNEQUAL, GREATER, AT_LEAST = range(6)  # as CPython numbers them
+UNKNOWN = -2  # from a test that would have to run other code to find its answer
+_NUMBER_TO_INT = c.function_address("PyNumber_Long")
+_SIGN = -(1 << 63)
+
+
+@inline
+def _on_ints(operator: int, x: int, y: int) -> int:
+    """Takes and gives tagged ints. Gives 0 where the result needs an object, or is an error."""
+    if operator == ADD:
+        return 0 if add_overflows(x, y - 1) else x + (y - 1)
+    if operator == SUBTRACT:
+        return 0 if subtract_overflows(x, y - 1) else x - (y - 1)
+    if operator == MULTIPLY:
+        return 0 if multiply_overflows(x - 1, y >> 1) else (x - 1) * (y >> 1) | 1
+    if operator == FLOOR_DIVIDE and y > 1:
+        return tagged((x >> 1) // (y >> 1) - ((x >> 1) % (y >> 1) < 0))
+    if operator == MODULO and y > 1:
+        rest = (x >> 1) % (y >> 1)
+        return tagged(rest + (y >> 1) if rest < 0 else rest)
+    if operator == AND:
+        return x & y
+    if operator == OR:
+        return x | y
+    if operator == XOR:
+        return x ^ y | 1
+    if operator == LEFT and below(y >> 1, 63):
+        shifted = x - 1 << (y >> 1)
+        return shifted | 1 if shifted >> (y >> 1) == x - 1 else 0
+    if operator == RIGHT and below(y >> 1, 64):
+        return x >> (y >> 1) | 1
+    return 0
+
+
+@inline
+def binary(operator: int, function: int, left: int, right: int) -> int:
+    """`function` is CPython's own for this operator."""
+    if operator != DIVIDE and operator != OTHER:
+        x = small_int(left)
+        if x:
+            y = small_int(right)
+            if y:
+                result = _on_ints(operator, x, y)
+                if result:
+                    return result
+    return binary_slowly(operator, function, left, right)
+
+
+@inline
+def _is_real(value: int, as_int: int) -> int:
+    """Whether it is a float, or an int that a float holds exactly."""
+    return is_float(value) or (as_int and below((as_int >> 1) + (1 << 53), 1 << 54))
+
+
+@inline
+def _real(value: int, as_int: int) -> int:
+    return int_to_float(as_int >> 1) if as_int else bits_of_float(value)
+
+
+@inline
+def _any_int(value: int) -> int:
+    return value if value & 1 else wide_int(value) if has_type(value, c.INT) else 0
+
+
+@rare
+def binary_slowly(operator: int, function: int, left: int, right: int) -> int:
+    if operator == ADD and has_type(left, c.STR) and has_type(right, c.STR):
+        return c.concatenate(left, right)
+    x = _any_int(left)
+    y = _any_int(right)
+    if x and y and operator != DIVIDE:
+        result = _on_ints(operator, x, y)
+        if result:
+            return result
+    elif operator <= DIVIDE and _is_real(left, x) and _is_real(right, y):
+        a = _real(left, x)
+        b = _real(right, y)
+        if operator == ADD:
+            return make_float(float_add(a, b))
+        if operator == SUBTRACT:
+            return make_float(float_subtract(a, b))
+        if operator == MULTIPLY:
+            return make_float(float_multiply(a, b))
+        if b << 1:
+            return make_float(float_divide(a, b))
+    return apply_to_two(function, left, right)
+
+
+@shared
+def power(base: int, exponent: int) -> int:
+    return c.power(base, exponent, c.NONE)
+
+
+@shared
+def power_in_place(base: int, exponent: int) -> int:
+    return c.power_in_place(base, exponent, c.NONE)
+
+
+@inline
+def add_to_variable(function: int, address: int, right: int) -> int:
+    x = small_int(at.word[address])
+    if x:
+        y = small_int(right)
+        if y:
+            result = _on_ints(ADD, x, y)
+            if result:
+                replace(address, result)
+                return 1
+    return add_to_variable_slowly(function, address, right)
+
+
+@rare
+def add_to_variable_slowly(function: int, address: int, right: int) -> int:
+    """A string that only the variable holds grows in place, or a loop would be quadratic."""
+    left = at.word[address]
+    if has_type(left, c.STR) and has_type(right, c.STR) and left != right:
+        c.append_text(address, right)
+        if at.word[address]:
+            return 1
+        at.word[address] = retain_object(c.NONE)  # it has been dropped, for lack of memory
+        return 0
+    result = binary_slowly(ADD, function, left, right)
+    if result:
+        replace(address, result)
+    return result
+
+
+@shared
+def negative(function: int, value: int) -> int:
+    x = _any_int(value)
+    if x:
+        return make_int(-(x >> 1))
+    if is_float(value):
+        return make_float(bits_of_float(value) ^ _SIGN)
+    return apply_to_one(function, value)
+
+
+@shared
+def absolute(function: int, value: int) -> int:
+    x = _any_int(value)
+    if x:
+        return make_int(-(x >> 1)) if x < 0 else retain(value)
+    if is_float(value):
+        return make_float(unsigned_shift(bits_of_float(value) << 1, 1))
+    return apply_to_one(function, value)
+
+
+@shared
+def to_int(value: int) -> int:
+    if type_of(value) == c.INT:
+        return retain(value)
+    if type_of(value) == c.BOOL:
+        return tagged(value == c.TRUE)
+    return apply_to_one(_NUMBER_TO_INT, value)
+
+
+@inline
+def _ordered(relation: int, x: int, y: int) -> int:
+    if relation == LESS:
+        return x < y
+    if relation == AT_MOST:
+        return x <= y
+    if relation == EQUAL:
+        return x == y
+    if relation == UNEQUAL:
+        return x != y
+    return x > y if relation == GREATER else x >= y
+
+
+@inline
+def is_ascii(text: int) -> int:
+    return at.text_state[text] & at.COMPACT_ASCII == at.COMPACT_ASCII
+
+
+@inline
+def texts_are_equal(left: int, right: int) -> int:
+    if left == right:
+        return 1
+    length = at.text_length[left]
+    if length != at.text_length[right]:
+        return 0
+    if not (is_ascii(left) and is_ascii(right)):
+        return c.compare_texts(left, right) == 0
+    start = at.ascii_character.offset
+    if at.byte[left + start] != at.byte[right + start]:
+        return 0
+    return length == 1 or c.compare_bytes(left + start, right + start, length) == 0
+
+
+@inline
+def _compare_plain(relation: int, left: int, right: int) -> int:
+    """For numbers, and the equality of strings. UNKNOWN for anything else."""
+    if has_type(left, c.STR):
+        if has_type(right, c.STR) and (relation == EQUAL or relation == UNEQUAL):  # noqa: SIM109
+            return texts_are_equal(left, right) ^ (relation == UNEQUAL)
+        return UNKNOWN
+    x = _any_int(left)
+    y = _any_int(right)
+    if x and y:
+        return _ordered(relation, x, y)
+    if not (_is_real(left, x) and _is_real(right, y)):
+        return UNKNOWN
+    a = _real(left, x)
+    b = _real(right, y)
+    if float_less(a, b) or float_less(b, a) or float_equal(a, b):
+        return _ordered(relation, float_less(b, a), float_less(a, b))
+    return relation == UNEQUAL
+
+
+@rare
+def compare_objects(relation: int, left: int, right: int) -> int:
+    first = box(left)
+    second = box(right) if first else 0
+    result = c.rich_compare(first, second, relation) if second else 0
+    drop(first)
+    drop(second)
+    return result
+
+
+@shared
+def comparison(relation: int, left: int, right: int) -> int:
+    """The result as an object, which need not be a bool."""
+    known = _compare_plain(relation, left, right)
+    return compare_objects(relation, left, right) if known == UNKNOWN else boolean(known)
+
+
+@inline
+def compare(relation: int, left: int, right: int) -> int:
+    x = small_int(left)
+    if x:
+        y = small_int(right)
+        if y:
+            return _ordered(relation, x, y)
+    return compare_slowly(relation, left, right)
+
+
+@rare
+def compare_slowly(relation: int, left: int, right: int) -> int:
+    known = _compare_plain(relation, left, right)
+    if known != UNKNOWN:
+        return known
+    result = compare_objects(relation, left, right)
+    if not result:
+        return -1
+    answer = truth(result)
+    release_object(result)
+    return answer
+
+
+@inline
+def compare_with_text(relation: int, value: int, constant: int) -> int:
+    """`relation` is EQUAL or UNEQUAL."""
+    if has_type(value, c.STR):
+        return texts_are_equal(value, constant) ^ (relation == UNEQUAL)
+    return compare_slowly(relation, value, constant)
+
+
+@inline
+def is_identical(left: int, right: int) -> int:
+    """Where one of them is no number."""
+    return left == right
+
+
+@inline
+def is_same(left: int, right: int) -> int:
+    return left == right or (not is_object(left | right) and is_same_number(left, right))
+
+
+@rare
+def is_same_number(left: int, right: int) -> int:
+    """A number without a box may be the one that an equal box was made from."""
+    if is_float(left) and is_float(right):
+        return bits_of_float(left) == bits_of_float(right)
+    x = wide_int(left)
+    return x and x == wide_int(right)
+
+
+@inline
+def truth(value: int) -> int:
+    if value == c.TRUE:
+        return 1
+    if value == c.FALSE or value == c.NONE:
+        return 0
+    return value != 1 if value & 1 else truth_of_other(value)
+
+
+@shared
+def truth_of_other(value: int) -> int:
+    if not is_object(value):
+        return 1  # zero is among the floats that keep a box
+    kind = at.ob_type[value]
+    if kind == c.LIST or kind == c.TUPLE or kind == c.STR or kind == c.DICT:
+        return at.ob_size[value] != 0  # all four keep their length in this place
+    if kind == c.INT:
+        return small_int(value) != 1
+    has_say = (
+        (at.tp_as_number[kind] and at.nb_bool[at.tp_as_number[kind]])
+        or (at.tp_as_mapping[kind] and at.mp_length[at.tp_as_mapping[kind]])
+        or (at.tp_as_sequence[kind] and at.sq_length[at.tp_as_sequence[kind]])
+    )
+    return c.is_true(value) if has_say else 1

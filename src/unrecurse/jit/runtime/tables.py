@@ -1,0 +1,186 @@
+"""Finds a key in a dict or a set without boxing it, and without running other code.
+
+The searches follow CPython's order of slots. They give UNKNOWN where only a key's own `__hash__` or
+`__eq__` could decide, and their callers then ask CPython.
+"""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.llvm.dialect import below, inline, shared, unsigned_shift
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.operators import UNKNOWN, texts_are_equal
+from unrecurse.jit.runtime.values import has_type, is_object, small_int, type_of, wide_int
+
+NO_HASH = -1
+_MODULUS = (1 << 61) - 1
+# The constants of xxHash, with which CPython hashes tuples.
+_PRIME_1, _PRIME_2, _PRIME_5 = 11400714785074694791, 14029467366897019727, 2870177450012600261
+_EMPTY = -1
+_LINEAR_PROBES = 9
+
+
+@inline
+def _hash_of_scalar(key: int) -> int:
+    number = small_int(key)
+    if number:
+        if below((number >> 1) + _MODULUS - 1, 2 * _MODULUS - 1):
+            return -2 if number == -1 else number >> 1
+        return NO_HASH
+    if not is_object(key):
+        return NO_HASH
+    kind = at.ob_type[key]
+    if kind == c.STR:
+        return at.text_hash[key]
+    if kind == c.BOOL:
+        return key == c.TRUE
+    is_by_address = at.tp_hash[kind] == at.tp_hash[c.OBJECT]
+    return unsigned_shift(key, 4) | key << 60 if is_by_address else NO_HASH
+
+
+@inline
+def hash_of_items(items: int, count: int) -> int:
+    """The hash that a tuple of these values would have."""
+    total = _PRIME_5
+    for index in range(count):
+        part = _hash_of_scalar(at.word[items + 8 * index])
+        if part == NO_HASH:
+            return NO_HASH
+        total += part * _PRIME_2
+        total = (total << 31 | unsigned_shift(total, 33)) * _PRIME_1
+    return total + (count ^ _PRIME_5 ^ 3527539)
+
+
+@inline
+def quick_hash(key: int) -> int:
+    if has_type(key, c.TUPLE):
+        return hash_of_items(key + at.tuple_item.offset, at.ob_size[key])
+    return _hash_of_scalar(key)
+
+
+@inline
+def scalars_are_equal(left: int, right: int) -> int:
+    """As containers compare: an object equals itself."""
+    if left == right:
+        return 1
+    x = small_int(left)
+    y = small_int(right)
+    return x == y if x and y else other_scalars_are_equal(left, right)
+
+
+@inline
+def _is_int_text_or_none(value: int) -> int:
+    return value == c.NONE or type_of(value) == c.INT or type_of(value) == c.STR
+
+
+@shared
+def other_scalars_are_equal(left: int, right: int) -> int:
+    if has_type(left, c.STR) and has_type(right, c.STR):
+        return texts_are_equal(left, right)
+    if not (_is_int_text_or_none(left) and _is_int_text_or_none(right)):
+        return UNKNOWN
+    if type_of(left) != type_of(right):
+        return 0
+    x = wide_int(left)
+    y = wide_int(right)
+    return x == y if x and y else UNKNOWN
+
+
+@shared
+def equals_items(stored: int, items: int, count: int) -> int:
+    return _equals_items(stored, items, count)
+
+
+@inline
+def _equals_items(stored: int, items: int, count: int) -> int:
+    if not has_type(stored, c.TUPLE) or at.ob_size[stored] != count:
+        return UNKNOWN
+    for index in range(count):
+        same = scalars_are_equal(at.tuple_item[stored + 8 * index], at.word[items + 8 * index])
+        if same != 1:
+            return same
+    return 1
+
+
+@inline
+def _keys_are_equal(stored: int, key: int, count: int) -> int:
+    """With a `count` that is not negative, `key` is the address of a tuple's items."""
+    if count >= 0:
+        return _equals_items(stored, key, count)
+    if stored != key and has_type(key, c.TUPLE):
+        return equals_items(stored, key + at.tuple_item.offset, at.ob_size[key])
+    return scalars_are_equal(stored, key)
+
+
+@inline
+def entries_of(keys: int) -> int:
+    return keys + at.keys_indices.offset + (1 << at.keys_log2_index_bytes[keys])
+
+
+@inline
+def search_dict(table: int, key: int, count: int, hashed: int) -> int:
+    """The address of the key's value, or 0."""
+    keys = at.dict_keys[table]
+    kind = at.keys_kind[keys]
+    bits = at.keys_log2_size[keys]
+    if hashed == NO_HASH or kind > at.TEXT_KEYS or bits > 31:
+        return UNKNOWN
+    if kind == at.TEXT_KEYS and (count >= 0 or not has_type(key, c.STR)):
+        return 0  # no other key that has a quick hash equals a string
+    indices = keys + at.keys_indices.offset
+    entries = entries_of(keys)
+    slot = hashed
+    perturbation = hashed
+    while True:
+        slot &= (1 << bits) - 1
+        if bits < 8:
+            index = at.int8[indices + slot]
+        else:
+            index = at.int16[indices + 2 * slot] if bits < 16 else at.int32[indices + 4 * slot]
+        if index == _EMPTY:
+            return 0
+        if index >= 0:
+            entry = entries + 16 * index if kind == at.TEXT_KEYS else entries + 24 * index + 8
+            stored = at.word[entry]
+            if stored == key:
+                return entry + 8
+            if hashed == (at.text_hash[stored] if kind == at.TEXT_KEYS else at.word[entry - 8]):
+                same = _keys_are_equal(stored, key, count)
+                if same:
+                    return entry + 8 if same == 1 else UNKNOWN
+        perturbation = unsigned_shift(perturbation, 5)
+        slot = slot * 5 + perturbation + 1
+
+
+@shared
+def find_in_dict(table: int, key: int) -> int:
+    return search_dict(table, key, -1, quick_hash(key))
+
+
+@inline
+def is_found(outcome: int) -> int:
+    return outcome > 0
+
+
+@inline
+def is_in_set(table: int, key: int) -> int:
+    hashed = quick_hash(key)
+    if hashed == NO_HASH:
+        return UNKNOWN
+    mask = at.set_mask[table]
+    slot = hashed & mask
+    perturbation = hashed
+    while True:
+        for step in range(_LINEAR_PROBES + 1 if slot + _LINEAR_PROBES <= mask else 1):
+            entry = at.set_table[table] + 16 * (slot + step)
+            if not at.word[entry]:
+                return 0
+            if at.word[entry + 8] == hashed:
+                same = _keys_are_equal(at.word[entry], key, -1)
+                if same:
+                    return same
+        perturbation = unsigned_shift(perturbation, 5)
+        slot = slot * 5 + perturbation + 1 & mask
+
+
+@inline
+def is_set(value: int) -> int:
+    return is_object(value) and (at.ob_type[value] == c.SET or at.ob_type[value] == c.FROZENSET)
