@@ -12,7 +12,7 @@ from pathlib import Path
 from websockets.sync.client import connect
 
 BROWSERS = ("chromium", "firefox")
-_PATIENCE = 120  # seconds, on a busy machine
+_PATIENCE = 60  # seconds, on a busy machine
 _KEYS = {
     "Shift": "\ue008",
     "End": "\ue010",

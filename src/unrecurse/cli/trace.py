@@ -7,12 +7,11 @@ import sys
 from unrecurse.cli import output
 from unrecurse.rewrite.source import SourceError, read_source
 from unrecurse.views.trace.page import as_page
-from unrecurse.views.trace.run import Trace, TraceError, trace
+from unrecurse.views.trace.run import MOST_STEPS, Trace, TraceError, trace
 from unrecurse.views.trace.steps import Cut, Finished
 from unrecurse.views.trace.terminal import conclusion, draw
 
 DEFAULT_STEPS = 2_000
-MOST_STEPS = 50_000
 
 EXAMPLES = """\
 examples:

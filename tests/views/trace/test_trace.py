@@ -7,7 +7,6 @@ from textwrap import dedent
 
 import pytest
 
-from unrecurse.views.trace.labels import labels
 from unrecurse.views.trace.run import trace
 from unrecurse.views.trace.wording import describe, plain
 
@@ -314,10 +313,10 @@ def test_values_and_output_cannot_drive_the_terminal(command):
     ("name", "expression", "label"),
     [
         ("fibonacci", "fib(3)", "fib(1)"),
+        ("cek", "evaluate(App(FIRST, IDENTITY), {})", "evaluate(Lam('x', ...), {})"),
         ("queens", "solve(4)", "place(queens=[0])"),
         ("merge_sort", "merge_sort([5, 2, 8, 1, 9, 3])", "sort(low=0, high=3)"),
     ],
 )
 def test_labels_show_the_arguments_that_differ(name, expression, label):
-    calls = list(dict.fromkeys(step.call for step in traced(example(name), expression).steps))
-    assert labels(calls)[calls[2]] == label
+    assert list(traced(example(name), expression).labels.values())[2] == label

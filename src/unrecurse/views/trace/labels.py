@@ -1,5 +1,6 @@
-"""Labels for the call tree, which show the arguments that tell the calls apart."""
+"""Short labels for calls, which show the arguments that tell them apart."""
 
+import re
 from collections import defaultdict
 
 from unrecurse.views.text import clipped
@@ -8,6 +9,7 @@ from unrecurse.views.trace.steps import Call
 
 _ROOMY = 16  # characters of arguments that need no thinning out
 _WIDEST = 36
+_FIRST_FIELD = re.compile(r"\w+\([^()\[\]{},]{1,16}, ")
 
 
 def labels(calls: list[Call]) -> dict[Call, str]:
@@ -21,9 +23,15 @@ def labels(calls: list[Call]) -> dict[Call, str]:
             texts = {name: call.arguments[name] for name in params if name in call.arguments}
             width = max(12, _WIDEST // max(1, len(texts)))
             is_partial = len(texts) < len(call.arguments)
-            parts = (f"{n}=" * is_partial + clipped(text, width) for n, text in texts.items())
+            parts = (f"{n}=" * is_partial + _short(text, width) for n, text in texts.items())
             found[call] = f"{function.name}({', '.join(parts) or '...' * is_partial})"
     return found
+
+
+def _short(text: str, width: int) -> str:
+    """A node of a tree is known by its first field, as in `Node(key=4, ...)`."""
+    record = _FIRST_FIELD.match(text)
+    return f"{record[0]}...)" if record and len(text) > _ROOMY else clipped(text, width)
 
 
 def _telling(function: Function, calls: list[Call]) -> list[str]:

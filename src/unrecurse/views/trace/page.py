@@ -6,7 +6,6 @@ from importlib.resources import files
 from string import Template
 from typing import Generic, TypeVar
 
-from unrecurse.views.trace.labels import labels
 from unrecurse.views.trace.run import Trace
 from unrecurse.views.trace.steps import Call, Failed, Step, Variables, Waiting
 from unrecurse.views.trace.wording import Sentence, advice, describe, headline, spelled
@@ -58,7 +57,6 @@ class _Data:
         helpers = [step.helper for step in trace.steps if step.helper]
         functions = {call.function for call in (*calls, *helpers)}
         lines = sorted({line for function in functions for line in function.lines})
-        label = labels(calls)
         data = {
             "path": trace.path,
             "ending": type(ending).__name__.lower(),
@@ -67,7 +65,7 @@ class _Data:
             "firstStep": (ending.step or 0) if isinstance(ending, Failed) else 0,
             "source": [(line, trace.lines[line - 1]) for line in lines],
             "steps": steps,
-            "calls": [self._call_row(call, label[call]) for call in calls],
+            "calls": [*map(self._call_row, calls)],
             "waiting": [*map(self._waiting_row, self._waiting.numbers)],
         }
         return {**data, "pairs": list(self._pairs.numbers), "texts": list(self._text.numbers)}
@@ -90,10 +88,10 @@ class _Data:
             self._text(step.value if step.event == "print" else None),
         ]
 
-    def _call_row(self, call: Call, label: str) -> list[object]:
+    def _call_row(self, call: Call) -> list[object]:
         return [
             self._sentence(spelled(call)),
-            self._text(label),
+            self._text(self._trace.labels[call]),
             (call.function.lines[0], call.function.lines[-1]),
             self._call(call.parent),
             call.start,

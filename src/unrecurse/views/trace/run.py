@@ -18,13 +18,15 @@ from typing import Any
 from unrecurse.attach.quiet import without_warnings
 from unrecurse.rewrite.source import SourceError, check_compiles, parse
 from unrecurse.views.explain.derivation import Subject
+from unrecurse.views.trace.labels import labels
 from unrecurse.views.trace.loop_stack import Held, loop_stack
 from unrecurse.views.trace.program import NOTE, Program
 from unrecurse.views.trace.recorder import Recorder, Stop
-from unrecurse.views.trace.steps import Cut, Ending, Failed, Finished, Step, TooDeep, Waiting
+from unrecurse.views.trace.steps import Call, Cut, Ending, Failed, Finished, Step, TooDeep, Waiting
 from unrecurse.views.trace.streams import watched_streams
 from unrecurse.views.trace.values import error_text, text_of
 
+MOST_STEPS = 50_000
 PYTHONS_LIMIT = 1_000  # on depth, unless a program changes it
 _FRAMES_PER_CALL = 5  # room for the comprehensions and wrappers between two calls
 
@@ -43,6 +45,7 @@ class Trace:
     steps: list[Step]
     ending: Ending
     held: dict[Waiting, Held]  # what a loop would keep for each waiting call
+    labels: dict[Call, str]
 
 
 def trace(
@@ -76,7 +79,8 @@ def trace(
     if isinstance(ending, Failed):
         _end_at_the_error(steps)
     lines = [line.rstrip("\r\n") for line in subject.document.lines]
-    return Trace(path, lines, expression, steps, ending, loop_stack(subject, steps))
+    calls = list(dict.fromkeys(step.call for step in steps if step.call))
+    return Trace(path, lines, expression, steps, ending, loop_stack(subject, steps), labels(calls))
 
 
 def _compiled(expression: str) -> tuple[CodeType, str | None]:
@@ -195,9 +199,7 @@ def _recording(recorder: Recorder) -> Iterator[None]:
 
 def _end_at_the_error(steps: list[Step]) -> None:
     """Drop the last steps, in which the error only passes through the calls that were waiting."""
-    calls = {step.call for step in steps if step.call}
     while steps[-1].event == "receive":
-        steps.pop()
-    for call in calls:
-        if call.end is not None:
-            call.end = min(call.end, len(steps) - 1)
+        call = steps.pop().call
+        assert call
+        call.end = None

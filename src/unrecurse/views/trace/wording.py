@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from unrecurse.views.text import clipped
 from unrecurse.views.trace.recorder import IDLE_LINES
-from unrecurse.views.trace.run import PYTHONS_LIMIT, Trace
+from unrecurse.views.trace.run import MOST_STEPS, PYTHONS_LIMIT, Trace
 from unrecurse.views.trace.steps import Call, Cut, Failed, Finished, Step, Stuck, TooDeep
 
-_WIDEST_REPEATED = 36  # a longer call is spelled out only where it is made
+_WIDEST_REPEATED = 24  # a longer call is spelled out only where it is made
 _WIDEST_IN_CHAIN = 60
 
 
@@ -29,9 +29,9 @@ def spelled(call: Call) -> Sentence:
     return [call.function.name + "(", *parts[1:], ")"]
 
 
-def _recalled(call: Call) -> Sentence:
+def _recalled(trace: Trace, call: Call) -> Sentence:
     is_short = sum(len(text) + 2 for text in call.arguments.values()) <= _WIDEST_REPEATED
-    return spelled(call) if is_short else [f"{call.function.name}(...)"]
+    return spelled(call) if is_short else [trace.labels[call]]
 
 
 def describe(trace: Trace, step: Step) -> Sentence:
@@ -68,7 +68,7 @@ def describe(trace: Trace, step: Step) -> Sentence:
         "reraise": [f" passes on {step.value}"],
         "catch": [f" catches {step.value}"],
     }
-    return [*_recalled(step.call), *endings[step.event]]
+    return [*_recalled(trace, step.call), *endings[step.event]]
 
 
 def headline(trace: Trace) -> Sentence:
@@ -97,7 +97,7 @@ def advice(trace: Trace) -> list[str]:
             return _on_depth(calls)
         case Stuck():
             return [f"It ran {IDLE_LINES:,} lines in which no variable changed."]
-        case Cut():
+        case Cut() if len(trace.steps) < MOST_STEPS:
             return ["A larger --max-steps shows more."]
     return []
 

@@ -4,7 +4,7 @@
 function statusPanel() {
   document.body.dataset.ending = trace.ending;
   document.body.classList.toggle("no-loop", !hasLoop);
-  byId("headline").append(...sentenceView(trace.headline, 120));
+  byId("headline").append(...sentenceView(trace.headline, 90));
   byId("advice").append(...trace.advice.map((line) => element("p", "", line)));
   byId("path").textContent = trace.path;
   return ({ step, index }) => {
@@ -118,6 +118,7 @@ function loopCell(row) {
   const values = pairsOf(row.saved).map(([words, value]) =>
     element("span", "saved", words, ...(value === undefined ? [] : [" = ", valueView(value, 40)])),
   );
+  if (!values.length) values.push(element("span", "note", "needs no variables"));
   return element("div", "loop frame", element("b", "", row.name), ...values.flatMap((value) => [" ", value]));
 }
 
@@ -135,7 +136,8 @@ function stackPanel(player) {
   document.body.style.setProperty("--depth", greatest(steps.map((step) => step.depth)));
 
   function rowView(subject, detail, loop) {
-    const name = element("b", "", ...sentenceView(subject.call.sentence, 40));
+    const name = element("b", "", subject.call.label);
+    name.title = sentenceText(subject.call.sentence, 200);
     const row = element("li", "", element("div", "calls", name, detail), loop);
     row.tabIndex = 0;
     row.subject = subject;

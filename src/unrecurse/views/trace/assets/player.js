@@ -92,5 +92,6 @@ document.onkeydown = (event) => {
 window.onresize = () => player.show(player.index);
 
 // `page.html#7` opens at step 7. A run that fails opens at its error.
-window.onhashchange = () => player.seek((parseInt(location.hash.slice(1), 10) || trace.firstStep + 1) - 1);
-window.onhashchange();
+const openAt = (address) => player.seek((parseInt(new URL(address).hash.slice(1), 10) || trace.firstStep + 1) - 1);
+window.onhashchange = (event) => openAt(event.newURL);
+openAt(location.href);
