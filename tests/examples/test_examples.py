@@ -25,10 +25,10 @@ def machines(name):
 
 
 def converted(name, stage="loop", module=__name__):
-    text, remarks = show_stage(subject(name), stage)
-    assert remarks == []
+    listing = show_stage(subject(name), stage)
+    assert listing.remarks == []
     namespace = {"__name__": module}
-    exec(text, namespace)
+    exec(listing.text, namespace)
     return namespace
 
 
@@ -37,7 +37,7 @@ def kinds(machine):
 
 
 def saves(machine):
-    return [set(frame.saves) for frame in machine.frames]
+    return [{saved.words for saved in frame.saves} for frame in machine.frames]
 
 
 @pytest.mark.parametrize("stage", ["cps", "defun", "loop"])
@@ -102,7 +102,7 @@ def test_the_list_of_successes_keeps_every_parse():
 def test_list_functions():
     found = {name: (kinds(machine), saves(machine)) for name, machine in machines("lists").items()}
     assert found == {
-        "length": (["accumulated"], []),
+        "length": (["stacked"], [set()]),
         "append": (["stacked"], [{"head"}]),
         "reverse": (["tail"], []),
         "fold_right": (["stacked"], [{"head"}]),

@@ -125,6 +125,68 @@ _SOURCES = {
         def main(n):
             return fact(n, lambda value: value)
     """,
+    "a match": """
+        def size(tree):
+            match tree:
+                case [left, right] if left is not right:
+                    return size(left) + size(right)
+                case [tree, _]:
+                    return 2 * size(tree)
+                case {"leaf": weight}:
+                    return weight
+            return 1
+
+        def main(n):
+            tree = {"leaf": 3}
+            for level in range(n):
+                tree = [tree, tree if level % 2 else None]
+            return size(tree)
+    """,
+    "a return inside try": """
+        def main(n):
+            for turn in range(2):
+                try:
+                    return 6 // (n + 2) if n < 3 else int("x")
+                except ValueError:
+                    if turn:
+                        break
+                n = n - 1 + 0 * main(n - 1)
+            return int("y") if n == 3 else [n]
+    """,
+    "continuations with an escape": """
+        def product(items, k):
+            if not items:
+                return k(1, 0)
+            if items[0] == 3:
+                return "three"
+
+            def multiply(rest, count):
+                return k(items[0] * rest, count + 1)
+
+            return product(items[1:], multiply)
+
+        def main(n):
+            return product([*range(1, n)], lambda value, count: [value, count])
+    """,
+    "nested continuations": """
+        def fib(n, k):
+            if n < 2:
+                return k(n)
+            return fib(n - 1, lambda a: fib(n - 2, k=lambda b: k(a + b)))
+
+        def main(n):
+            return fib(n, lambda value: lambda: value)()
+    """,
+    "keywords and comprehensions": """
+        def paths(n, trail=(), wide=True):
+            if n == 0:
+                return [trail]
+            turns = range(1 + wide)
+            return [p for i in turns for p in paths(trail=(*trail, i), n=n - 1, wide=n % 2)]
+
+        def main(n):
+            return paths(n)
+    """,
     "cached": """
         import functools
 

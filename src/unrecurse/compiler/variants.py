@@ -34,9 +34,9 @@ class Variants:
         return self.special or self.general
 
 
-def variants_of(plan: Plan, target: Target) -> Variants:
-    """Raises Unsupported where a machine cannot be exact."""
-    raw = lower_cycle(plan)
+def variants_of(plan: Plan, target: Target, raw: Program | None = None) -> Variants:
+    """Raises Unsupported where a machine cannot be exact. `raw` is the plan's, if it is at hand."""
+    raw = raw or lower_cycle(plan)
     program = tidied(raw._replace(genuine=frozenset() if plan.is_exact else raw.builtins), target)
     general = Pipeline(plan, program, Assumptions([], {}), target)
     _ = general.simple  # the last stage that may refuse

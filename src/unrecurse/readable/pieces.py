@@ -10,17 +10,15 @@ an `ir.Exit` whose label is the piece's name; `layout` gives it a meaning.
 import ast
 from collections.abc import Callable, Iterator
 
-from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite, substitute_in
 from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
 from unrecurse.readable.frames import Frames
+from unrecurse.readable.tags import ORDINALS, tag_at
 from unrecurse.runtime.segments import any_depth
 
 CALL, RETURN = "@call", "@return"
-
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 After = Callable[[ir.Block], ir.Block]  # puts what follows a statement behind a block
 
@@ -31,7 +29,7 @@ class Pieces:
         self.complaint = too_deep(max_depth)
         self.names = names = frames.lowered.names
         body, calls = frames.procedure.body, frames.calls
-        if not 0 < len(calls) <= len(_ORDINALS):
+        if not 0 < len(calls) <= len(ORDINALS):
             raise Unsupported(frames.procedure.scope.node, "it has too many recursive calls")
         self.stack, self.limit = names.fresh("stack"), names.fresh("limit")
         returns = (stmt.value for stmt in ir.walk(body) if isinstance(stmt, ir.Return))
@@ -42,7 +40,7 @@ class Pieces:
             for loop in ir.walk(body)
             if isinstance(loop, ir.For | ir.Loop) and loop.calls
         }
-        self._tags = dict(zip(calls, self._choose_tags(), strict=True))
+        self._tags = {call: tag_at(frames.lowered.tags, call.at) for call in calls}
         following = dict(self._following(body, lambda block: block))
         self._rests = {call: _reachable(following[call]([])) for call in calls}
         tails = [self._is_tail(call) for call in calls]
@@ -54,13 +52,6 @@ class Pieces:
             if loop in following
         }
         self.resume = self._resume()
-
-    def _choose_tags(self) -> list[str]:
-        """What a reader would call each call: `left` and `right`, or `first` and `second`."""
-        arguments = (self.frames.arguments(call).values() for call in self.frames.calls)
-        words = [next(filter(None, map(last_word, each)), "") for each in arguments]
-        is_clear = all(words) and len(set(words)) == len(words)
-        return words if is_clear else list(_ORDINALS[: len(words)])
 
     @any_depth
     def _following(self, block: ir.Block, outer: After) -> list[tuple[ir.Stmt, After]]:

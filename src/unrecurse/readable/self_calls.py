@@ -26,6 +26,7 @@ from unrecurse.lower.statements import Loop
 from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.readable.evidence import cleanups_at_yields, words_in
 from unrecurse.readable.sites import How, Work
+from unrecurse.readable.tags import result_hint, tag_at, tags_of
 from unrecurse.readable.unrolling import Unroller
 
 _RESUMERS = (ast.YieldFrom, ast.Await)
@@ -75,6 +76,7 @@ class SelfCalls(Unroller):
         _require_shareable(member)
         calls = [*work.calls, *((site, How.CALL) for site in work.makers)]
         super().__init__(replace(work, calls=calls, iterated=[]))
+        self.tags = tags_of(site for site, _ in calls)
         self.params = [each.arg for each in parameters(self.node.args)]
         self.assigned: dict[ast.AST | None, list[str]] = {}
         self.counters: set[str] = set()  # the iterators over a `range`
@@ -98,8 +100,7 @@ class SelfCalls(Unroller):
             return None
         if loop.is_async:
             raise Unsupported(self.node, "a call stands in `async for`")
-        item = getattr(loop.target, "id", "").strip("_")
-        name = self.names.temporary(_PLURALS.get(item) or (f"{item}s" if item[1:] else "rest"))
+        name = self.names.temporary(iterator_hint(loop))
         if (
             isinstance(loop.iterable, ast.Call)
             and self.origin(loop.iterable.func) == "builtins.range"
@@ -143,7 +144,7 @@ class SelfCalls(Unroller):
         how = self.calls.get(node)
         if how is None:
             return super()._value(node)
-        result = self.names.temporary("value")
+        result = self.names.temporary(result_hint(tag_at(self.tags, node), self.names.taken))
         call = node.value if isinstance(node, _RESUMERS) else node
         if how is How.PROPERTY and isinstance(node, ast.Attribute):
             owner = node.value = self._in_variable(self.value(node.value), "owner")
@@ -195,6 +196,11 @@ class SelfCalls(Unroller):
             raise Unsupported(at, "an argument assigns a variable or suspends")
         self.assigned[at] = list(bound)
         self.emit(ir.Call(store(result), self.scope.name, list(bound.values()), at))
+
+
+def iterator_hint(loop: ir.For) -> str:
+    item = getattr(loop.target, "id", "").strip("_")
+    return _PLURALS.get(item) or (f"{item}s" if item[1:] else "rest")
 
 
 def named_class(method: Scope) -> Scope | None:

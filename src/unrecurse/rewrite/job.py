@@ -19,6 +19,7 @@ class Outcome:
     converted: dict[Place, str]  # qualified names
     remarks: list[Remark]
     names_found: set[str]  # of those asked for
+    forms: set[str | None]  # that its cycles were given, as in `CycleReport`
 
 
 def convert_text(
@@ -28,7 +29,7 @@ def convert_text(
     max_depth: int | None = None,
     compiler: Compiler | None = None,
 ) -> Outcome:
-    """A `compiler` may give a stage of the exact pipeline, or code with probes."""
+    """A `compiler` may give an earlier stage of the pipeline."""
     names = set(functions)
     file = File(UNSAVED, text, style, max_depth, partial(is_named, names=names) if names else None)
     if compiler:
@@ -37,4 +38,5 @@ def convert_text(
         run([file], {})
     text = file.finish()
     found = names & set().union(*map(names_of, file.original.module.scopes))
-    return Outcome(text, file.converted, file.remarks, found)
+    forms = {cycle.form for cycle in file.cycles}
+    return Outcome(text, file.converted, file.remarks, found, forms)

@@ -14,8 +14,11 @@ class Span(NamedTuple):
         return self.start <= other.start and other.end <= self.end
 
 
+NOWHERE = Span((0, 0), (0, 0))
+
+
 def span_of(node: ast.AST | None) -> Span:
-    """A node that the compiler made up has the empty span at line 0."""
+    """A node that the compiler made up is NOWHERE."""
     line, offset, end_line, end_offset = (
         getattr(node, field, None) or 0
         for field in ("lineno", "col_offset", "end_lineno", "end_col_offset")

@@ -36,9 +36,26 @@ def test_the_general_machine_is_shown_and_the_variant_is_named(cycles):
 
 
 def test_the_text_says_what_the_json_does(command):
-    out = command("explain", FACT).out
-    assert out.startswith("program.py:1: fact\n  line 4: fact(n - 1): stacked (not a tail call")
-    assert "saves n\n  stack: a list of values\n  faster variant, when type(n) is int" in out
+    assert command("explain", FACT, "--brief").out.split("\n")[:4] == [
+        "program.py:1: fact",
+        "  line 4: fact(n - 1): not a tail call: its result is used afterwards",
+        "  frame AfterFact waits for fact(n - 1) and saves n",
+        "  stack: a list with one kind of frame",
+    ]
+
+
+def test_a_sum_is_no_tail_call_although_the_compiler_can_accumulate_it(cycles):
+    (cycle,) = cycles("def count(xs):\n    return 1 + count(xs[1:]) if xs else 0\n")
+    assert (kinds(cycle), cycle["stack"]) == ([(2, "stacked")], "counter")
+    assert (kinds(cycle["variant"]), cycle["variant"]["stack"]) == ([(2, "accumulated")], "none")
+
+
+def test_a_cache_adds_nothing_to_the_frames(cycles, command):
+    source = (
+        "import functools\n@functools.lru_cache(64)\ndef f(n):\n    return n and f(n - 1) + n\n"
+    )
+    assert [frame["saves"] for frame in cycles(source)[0]["frames"]] == [["n"]]
+    assert "its cache is bounded" in command("explain", source).out
 
 
 def test_frames_that_save_nothing_are_a_counter(cycles):
@@ -53,7 +70,7 @@ def test_a_method_of_another_object_is_guarded(cycles):
                 return 1 + sum(child.size() for child in self.children)
     """)
     assert (cycle["functions"], kinds(cycle)) == (["Tree.size"], [(3, "guarded")])
-    assert "iter(self.children)" in cycle["frames"][0]["saves"]
+    assert "the rest of self.children" in cycle["frames"][0]["saves"]
 
 
 def test_bookkeeping_is_not_among_the_saves(cycles):
@@ -93,12 +110,12 @@ def retry(n):
 """
 
 
-def test_the_generator_driver_is_named_with_its_cause(cycles, command):
+def test_the_driver_is_named_with_its_cause(cycles, command):
     (cycle,) = cycles(RETRY)
     assert cycle["stack"] == "generators"
-    assert "generator driver" in cycle["calls"][0]["reason"]
+    assert "paused generator" in cycle["calls"][0]["reason"]
     for stage in ("raw", "cps"):
-        assert "generator driver" in command("explain", RETRY, "--stage", stage).err
+        assert "paused generators" in command("explain", RETRY, "--stage", stage).err
 
 
 def test_tail_true_lets_go_of_everything(cycles):

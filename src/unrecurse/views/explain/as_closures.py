@@ -1,27 +1,26 @@
 """The `cps` stage as Python: what remains to do after a call is a closure.
 
-return n * fact(n - 1)    =>    def after1(result):
-                                    return jump(k, n * result)
-                                return jump(fact_cps, n - 1, after1)
+return n * fact(n - 1)    =>    def after_fact(result):
+                                    return k(n * result)
+                                return fact_cps(n - 1, after_fact)
 """
 
 import ast
 from collections.abc import Callable
 
 from unrecurse.analysis.syntax import descendants
-from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import expression, load
-from unrecurse.lower.plan import Plan
+from unrecurse.ir.syntax import call, load
 from unrecurse.passes.machine.cps import Continuation
-from unrecurse.views.explain.trampoline import Trampolined
+from unrecurse.views.explain.continuations import Continuations
+from unrecurse.views.explain.cut import Cut
 
 _DEEPEST_NESTING = 8  # past this, a closure jumps to a function that stands outside
 
 
-class AsClosures(Trampolined):
-    def __init__(self, plan: Plan, pipeline: Pipeline):
-        super().__init__(plan, pipeline)
+class AsClosures(Continuations):
+    def __init__(self, cut: Cut, bounces: bool):
+        super().__init__(cut, bounces)
         self._done, self._ignored = self.fresh("done"), self.fresh("_")
         self._nesting = 0
 
@@ -32,17 +31,17 @@ class AsClosures(Trampolined):
         return self.jump_to(self.k, [value])
 
     def throw(self, handler: ast.expr) -> ast.expr:
-        return expression("JUMP(HANDLER, ERROR)", JUMP=self.jump, HANDLER=handler, ERROR=self.error)
+        return call(load(self.jump), [handler, load(self.error)])
 
     def definitions(self) -> ir.Block:
-        return [self.function(self._done, ["result"], [ir.Return(expression("[result]"))])]
+        return [self.function(self._done, ["result"], [self.finishing(load("result"))])]
 
     def continuation(self, sequel: Continuation) -> tuple[ir.Block, ast.expr]:
-        number, target = self.numbers[sequel.label], sequel.call.target
-        name = self.fresh(f"after{number}")
+        tag, target = self.tag(sequel), sequel.call.target
+        name = self.fresh(f"after_{tag}")
         code = [self._closure(name, target.id if target else self._ignored, sequel, self.after)]
         if sequel.handlers:
-            failed = self.fresh(f"failed{number}")
+            failed = self.fresh(f"failed_{tag}")
             code.append(self._closure(failed, self.error, sequel, self.failing))
             code.append(self.do("HANDLERS.append(F)", HANDLERS=self.handlers, F=failed))
         return code, load(name)

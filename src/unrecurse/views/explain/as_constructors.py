@@ -1,35 +1,33 @@
 """The `defun` stage as Python: each continuation is a constructor, and `apply` holds their code.
 
-return n * fact(n - 1)    =>    return jump(fact_cps, n - 1, After1(n, k))
-                      apply:    case After1(n, k): return jump(apply, k, n * result)
+return n * fact(n - 1)    =>    return fact_cps(n - 1, AfterFact(n, k))
+                      apply:    case AfterFact(n, k): return apply(k, n * result)
 """
 
 import ast
+from collections.abc import Mapping, Sequence
 
-from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import call, expression, load
-from unrecurse.lower.plan import Plan
+from unrecurse.ir.program import Names
+from unrecurse.ir.syntax import call, expression, load, store
 from unrecurse.passes.machine.cps import Continuation
-from unrecurse.views.explain.trampoline import Trampolined
+from unrecurse.views.explain.block_graph import declared_in
+from unrecurse.views.explain.continuations import Continuations
+from unrecurse.views.explain.cut import Cut
+from unrecurse.views.explain.tags import frame_name
 
 
-class AsConstructors(Trampolined):
-    def __init__(self, plan: Plan, pipeline: Pipeline):
-        super().__init__(plan, pipeline)
+class AsConstructors(Continuations):
+    def __init__(self, cut: Cut, bounces: bool):
+        super().__init__(cut, bounces)
         self._apply, self._fail, self._done = map(self.fresh, ("apply", "fail", "Done"))
-        self._record = self.fresh("namedtuple")
-        self._sequels = [self.continued.continuations[label] for label in self.numbers]
-        self._constructors = {label: self.fresh(f"After{n}") for label, n in self.numbers.items()}
-        # The variable that most results already go to, unless a frame may hold it.
-        variables = {v for p in self.program.procedures.values() for v in self.program.locals_of(p)}
-        targets = {name for sequel in self._sequels for name in sequel.call.usage.writes}
-        common = targets - variables - self.declared
-        self._result = min(common) if common else self.fresh("outcome")
+        self._constructors = {s.label: self.fresh(frame_name(self.tag(s))) for s in self.sequels}
+        self._result = result_variable(cut)
+        self._last_fields = [self.k] if cut.by_hand else []  # the outermost caller's own
 
     def empty_continuation(self) -> ast.expr:
-        return call(load(self._done), [])
+        return call(load(self._done), map(load, self._last_fields))
 
     def give(self, value: ast.expr) -> ast.expr:
         return self.jump_to(self._apply, [load(self.k), value])
@@ -45,21 +43,17 @@ class AsConstructors(Trampolined):
         return [push], expression("HANDLERS[-1]", HANDLERS=self.handlers)
 
     def definitions(self) -> ir.Block:
-        alias = ast.alias("namedtuple", None if self._record == "namedtuple" else self._record)
-        code: ir.Block = [ir.Do(ast.ImportFrom("collections", [alias], 0))]
-        code.append(self._constructor(self._done, []))
-        ending = ir.Return(expression("[RESULT]", RESULT=self._result))
-        applying, failing = [self._case(self._done, [], [ending])], []
-        for sequel in self._sequels:
-            name, fields = self._constructors[sequel.label], self._fields(sequel)
-            code.append(self._constructor(name, fields))
-            target = sequel.call.target and sequel.call.target.id
-            taking: ir.Block = []
-            if target and target != self._result:
-                taking.append(ir.let(target, load(self._result)))
-            applying.append(self._case(name, fields, taking + self.after(sequel)))
+        fields = {self._constructors[s.label]: self._fields(s) for s in self.sequels}
+        made = records({self._done: self._last_fields, **fields}, self.program.names)
+        code: ir.Block = [*map(ir.Do, made)]
+        ending = self.finishing(load(self._result))
+        applying, failing = [self._case(self._done, self._last_fields, [ending])], []
+        for sequel in self.sequels:
+            name = self._constructors[sequel.label]
+            body = [*taking(sequel, self._result), *self.after(sequel)]
+            applying.append(self._case(name, fields[name], body))
             if sequel.handlers:
-                failing.append(self._case(name, fields, self.failing(sequel)))
+                failing.append(self._case(name, fields[name], self.failing(sequel)))
         for name, param, cases in (
             (self._apply, self._result, applying),
             (self._fail, self.error, failing),
@@ -71,16 +65,43 @@ class AsConstructors(Trampolined):
     def _fields(self, sequel: Continuation) -> list[str]:
         return [*sequel.call.saves, self.k]
 
-    def _constructor(self, name: str, fields: list[str]) -> ir.Stmt:
-        made = call(load(self._record), map(ast.Constant, (name, " ".join(fields))))
-        if any(field.startswith("_") for field in fields):
-            vars(made)["keywords"] = [ast.keyword("rename", ast.Constant(True))]
-        return ir.let(name, made)
-
     def _case(self, constructor: str, fields: list[str], body: ir.Block) -> ast.match_case:
         if "_" in fields:  # a variable that no pattern can bind
             spare = self.fresh("underscore")
             body = [ir.let("_", load(spare)), *body]
             fields = [spare if field == "_" else field for field in fields]
-        pattern = ast.MatchClass(load(constructor), [ast.MatchAs(None, f) for f in fields], [], [])
-        return ast.match_case(pattern, None, emit_block(body, self.program.names))
+        return ast.match_case(
+            record_pattern(constructor, fields), None, emit_block(body, self.program.names)
+        )
+
+
+def records(fields: Mapping[str, Sequence[str]], names: Names) -> list[ast.stmt]:
+    """Defines a constructor of each name."""
+    maker = names.fresh("namedtuple")
+    alias = ast.alias("namedtuple", None if maker == "namedtuple" else maker)
+    code: list[ast.stmt] = [ast.ImportFrom("collections", [alias], 0)]
+    for name, own in fields.items():
+        made = call(load(maker), map(ast.Constant, (name, " ".join(own))))
+        if any(field.startswith("_") for field in own):
+            made.keywords = [ast.keyword("rename", ast.Constant(True))]
+        code.append(ast.Assign([store(name)], made))
+    return code
+
+
+def record_pattern(constructor: str, fields: list[str]) -> ast.pattern:
+    return ast.MatchClass(load(constructor), [ast.MatchAs(None, f) for f in fields], [], [])
+
+
+def result_variable(cut: Cut) -> str:
+    """The variable that results already go to, unless a frame may hold it."""
+    program, sequels = cut.continued.program, cut.continued.continuations.values()
+    variables = {v for p in program.procedures.values() for v in program.locals_of(p)}
+    targets = {name for sequel in sequels for name in sequel.call.usage.writes}
+    common = targets if len(targets) == 1 else targets - variables
+    common -= {name for sequel in sequels for name in sequel.call.saves} | declared_in(program)
+    return min(common) if common else program.names.fresh("result")
+
+
+def taking(sequel: Continuation, result: str) -> ir.Block:
+    target = sequel.call.target
+    return [ir.let(target.id, load(result))] if target and target.id != result else []

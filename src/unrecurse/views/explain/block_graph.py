@@ -1,37 +1,48 @@
-"""The blocks of the `cps` stage, readied to be functions: each with the variables that it needs."""
+"""The blocks of a cut cycle, readied to be functions: each with the variables that it needs."""
 
 import ast
 from collections import Counter
 from functools import partial
 
-from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import load, pack, statement
-from unrecurse.passes.facts.effects import invariants
-from unrecurse.passes.facts.values import Kind
 from unrecurse.passes.machine.cps import within
 from unrecurse.passes.optimise.simplify import redirect
 from unrecurse.runtime.segments import any_depth
+from unrecurse.views.explain.by_hand import escaped
+from unrecurse.views.explain.cut import Cut
 
 
-def _changing_variables(program: Program) -> frozenset[str]:
+def declared_in(program: Program) -> set[str]:
+    statements = (
+        node for node in program.declarations if isinstance(node, ast.Global | ast.Nonlocal)
+    )
+    return {name for statement in statements for name in statement.names}
+
+
+def _changing_variables(cut: Cut) -> frozenset[str]:
     """Every other name means the same in all blocks."""
+    program = cut.continued.program
     found = frozenset().union(*map(program.locals_of, program.procedures.values()))
     found = found.union(*(stmt.usage.touches for stmt in program.statements()))
-    declared = (vars(declaration)["names"] for declaration in program.declarations)
-    return found.difference(invariants(program), *declared)
+    return found.difference(cut.fixed, declared_in(program))
 
 
 class BlockGraph:
-    """`failures` gives a continuation the block that raises `error` inside its handlers."""
+    """`failures` gives a continuation the block that raises `error` inside its handlers.
 
-    def __init__(self, pipeline: Pipeline, error: str):
-        self._values = pipeline.values
-        self._continued = continued = pipeline.cps
+    `calls_at_once` says that a jump or a return will be written as a call, which must not be made
+    inside a `try` or a `with`.
+    """
+
+    def __init__(self, cut: Cut, error: str, calls_at_once: bool = False):
+        self._calls_at_once = calls_at_once
+        self._is_owned = cut.is_owned
+        self._continued = continued = cut.continued
         self._names = names = continued.program.names
-        self._variables = _changing_variables(continued.program) | {error}
+        self._variables = _changing_variables(cut) | {error}
         self.code = dict(continued.blocks)
         self.failures: dict[str, str] = {}
         again = ir.Do(statement("raise _ur_rethrow([None, ERROR])", ERROR=error))
@@ -43,7 +54,7 @@ class BlockGraph:
         exits = (s.label for b in self.code.values() for s in ir.walk(b) if isinstance(s, ir.Exit))
         self._uses = Counter(exits)
         self.code = {
-            label: rewrite(self._joined(self.code[label]), partial(self._adapted, procedure))
+            label: rewrite(self._joined(self._looping(label)), partial(self._adapted, procedure))
             for label, procedure in self.owners.items()
         }
         self.live: dict[str, list[str]] = {label: [] for label in self.code}
@@ -59,6 +70,15 @@ class BlockGraph:
                 onward = {*ir.exits(self.code[label]), self.failures.get(label, label)}
                 reached += sorted(onward.difference(reached))
         return owners
+
+    def _looping(self, label: str) -> ir.Block:
+        """A round of a `for` that makes no call goes on to the next, and needs no jump."""
+        match self.code[label]:
+            case [ir.For() as loop, *rest] if label in loop.exits:
+                following = self._names.label("next")
+                body = redirect(loop.body, label, [ir.Exit(following)])
+                return [loop.but(body=[ir.Catch(following, body)]), *rest]
+        return self.code[label]
 
     @any_depth
     def _joined(self, block: ir.Block) -> ir.Block:
@@ -80,7 +100,9 @@ class BlockGraph:
     def _grow(self, label: str) -> bool:
         procedure = self.owners[label]
         block = rewrite(self.code[label], partial(self._as_reads, procedure))
-        live = sorted(Liveness(block).before[block[0]] & self._variables)
+        needed = Liveness(block).before[block[0]] & self._variables
+        live = [name for name in procedure.params if name in needed]
+        live += sorted(needed.difference(live))
         has_grown, self.live[label] = live != self.live[label], live
         return has_grown
 
@@ -92,7 +114,7 @@ class BlockGraph:
 
         def owned(names: tuple[str, ...]) -> list[str]:
             mine = (name for name in names if name in procedure.variables)
-            return [n for n in mine if self._values.of_variable(procedure, n) == Kind.OWNED]
+            return [n for n in mine if self._is_owned(procedure, n)]
 
         match stmt:
             case ir.Exit(label) if label in self.code:
@@ -111,12 +133,26 @@ class BlockGraph:
             # A temporary dies with the function that holds it.
             names = tuple(name for name in stmt.names if name in procedure.variables)
             return [ir.Release(names)] if names else []
-        if not isinstance(stmt, ir.Try) or not stmt.final:
-            return None
         # A jump takes its block's variables along, and so must wait until `finally` has run.
+        has_finally = isinstance(stmt, ir.Try) and stmt.final
+        if not (has_finally or (self._calls_at_once and isinstance(stmt, ir.Try | ir.With))):
+            return None
         code: ir.Block = [stmt]
         for label in sorted(stmt.exits & self.code.keys()):
-            detour, done = self._names.label("detour"), self._names.label("done")
-            body = [*redirect(code, label, [ir.Exit(detour)]), ir.Exit(done)]
-            code = [ir.Catch(done, [ir.Catch(detour, body), ir.Exit(label)])]
+            detour = self._names.label("detour")
+            code = self._then(redirect(code, label, [ir.Exit(detour)]), detour, ir.Exit(label))
+        if self._calls_at_once and stmt.returns:
+            detour, result = self._names.label("detour"), self._names.fresh("result")
+
+            def leaving(inner: ir.Stmt) -> ir.Block | None:
+                if isinstance(inner, ir.Return) and not escaped(inner.value):
+                    return [ir.let(result, inner.value), ir.Exit(detour)]
+                return None
+
+            code = self._then(rewrite(code, leaving), detour, ir.Return(load(result)))
         return code
+
+    def _then(self, code: ir.Block, detour: str, sequel: ir.Stmt) -> ir.Block:
+        """The code, with `sequel` where it exits to `detour`."""
+        done = self._names.label("done")
+        return [ir.Catch(done, [ir.Catch(detour, [*code, ir.Exit(done)]), sequel])]

@@ -1,4 +1,4 @@
-"""A machine's kinds of frame in the user's terms."""
+"""What each call must keep while it waits, in the user's own words."""
 
 import ast
 from dataclasses import dataclass
@@ -6,23 +6,26 @@ from string import digits
 
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Scope
-from unrecurse.compiler.pipeline import Pipeline
+from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.flow import Liveness
-from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.passes.machine.cps import Continued
+from unrecurse.ir.flow import held_before
+from unrecurse.ir.program import Procedure, Program
+from unrecurse.passes.facts.effects import invariants
+from unrecurse.readable.evidence import minds_lifetimes
 from unrecurse.rewrite.document import Document
-from unrecurse.views.spans import Span, span_of
+from unrecurse.views.explain.cut import with_saves
+from unrecurse.views.explain.tags import Tags, frame_name
+from unrecurse.views.spans import NOWHERE, Span, span_of
+from unrecurse.views.text import clipped
 
 _WIDEST_EXCERPT = 40
-_SPELLINGS = {"value": "{}", "field": "{}", "callee": "{}", "iterator": "iter({})"}
 
 
 @dataclass(frozen=True)
 class Saved:
-    words: str  # the user's own: a variable, or an expression
-    variable: str  # empty if the user gave the value no name
-    span: Span  # of that expression
+    words: str  # a variable, an expression, or a phrase such as "the rest of xs"
+    variable: str = ""  # if it is one of the user's
+    span: Span = NOWHERE  # if it is the value of an expression
 
 
 @dataclass(frozen=True)
@@ -30,91 +33,105 @@ class FrameKind:
     name: str
     line: int
     call: str
-    span: Span  # of the call
     saves: list[Saved]  # read once the call has returned
-    keeps: list[Saved]  # never read, but held so that no finaliser runs early
+    keeps: list[str]  # never read, but held so that no finaliser runs early
 
 
 def excerpt(document: Document, node: ast.AST) -> str:
-    text = " ".join(document.text[document.start(node) : document.end(node)].split())
-    return text if len(text) <= _WIDEST_EXCERPT else text[: _WIDEST_EXCERPT - 3] + "..."
+    text = document.text[document.start(node) : document.end(node)]
+    return clipped(" ".join(text.split()), _WIDEST_EXCERPT)
 
 
-def as_written(scope: Scope, variable: str) -> str:
+def frame_kinds(document: Document, program: Program, tags: Tags) -> dict[Span, FrameKind]:
+    """By the span of the call, in the order in which the calls are made."""
+    program = with_saves(program.fork(), invariants(program))
+    kinds = {}
+    for procedure in program.procedures.values():
+        words = _Words(document, program, procedure)
+        finalised = may_be_finalised(document, program, procedure)
+        for call in ir.walk(procedure.body):
+            if isinstance(call, ir.Call) and not call.tail and call.at:
+                span = span_of(call.at)
+                saves = list(dict.fromkeys(words.saved(name, span) for name in call.saves))
+                keeps = [name for name in finalised[call] if name not in call.saves]
+                name = frame_name(tags.get(span, call.callee))
+                kinds[span] = FrameKind(
+                    name, span.start[0], excerpt(document, call.at), saves, keeps
+                )
+    return dict(sorted(kinds.items(), key=lambda pair: pair[0].end))
+
+
+def generator_kind(document: Document, site: Site, tags: Tags) -> FrameKind:
+    """In the driver, a frame is the paused caller with all of its variables."""
+    saves, span = [Saved(name, name) for name in site.caller.bindings], span_of(site.node)
+    return FrameKind(frame_name(tags[span]), span.start[0], excerpt(document, site.node), saves, [])
+
+
+def may_be_finalised(
+    document: Document, program: Program, procedure: Procedure
+) -> dict[ir.Call, dict[str, int]]:
+    """For each call, the variables whose objects must outlast it, each with the line that made it.
+
+    Only a file that shows a finaliser, a weak reference or an open file has any.
+    """
+    module, scope = document.module, procedure.scope
+    made: dict[str, int] = {}
+    for stmt in ir.walk(procedure.body) if minds_lifetimes(module, scope) else ():
+        calls = [n for n in stmt.parts if isinstance(n, ast.Call) and hasattr(n, "lineno")]
+        origins = {module.origin(call.func, scope) or "" for call in calls} - {"builtins.open"}
+        is_made = len(origins) < len(calls) or not all(o.startswith("builtins.") for o in origins)
+        if is_made and not isinstance(stmt, ir.Call):
+            for name in sorted(stmt.usage.touches.intersection(procedure.variables)):
+                made.setdefault(name, calls[0].lineno)
+    held = held_before(procedure)
+    return {
+        call: {
+            program.names.spelling(name): line
+            for name, line in made.items()
+            if name in held.get(call, ()) and name not in (getattr(a, "id", "") for a in call.args)
+        }
+        for call in ir.walk(procedure.body)
+        if isinstance(call, ir.Call)
+    }
+
+
+class _Words:
+    """Says what one procedure's variables, and the temporaries that lowering added, stand for."""
+
+    def __init__(self, document: Document, program: Program, procedure: Procedure):
+        self._document = document
+        self._names = program.names
+        self._scope = procedure.scope
+        statements = list(ir.walk(procedure.body))
+        loops = (stmt for stmt in statements if isinstance(stmt, ir.For) and stmt.resumable)
+        self._iterators = {name for loop in loops for name in loop.usage.reads}
+        self._origins: dict[str, list[Span]] = {}
+        for stmt in statements:
+            if isinstance(stmt, ir.Let | ir.Call) and stmt.target and hasattr(stmt.at, "lineno"):
+                self._origins.setdefault(stmt.target.id, []).append(span_of(stmt.at))
+
+    def saved(self, name: str, call: Span) -> Saved:
+        if name not in self._names.temporaries:
+            written = _as_written(self._scope, self._names.spelling(name))
+            return Saved(written, written)
+        source = self._expression(self._origins.get(name, []))
+        if source and name in self._iterators:
+            return Saved(f"the rest of {excerpt(self._document, source)}")
+        if not source or span_of(source).holds(call):  # it is still being worked out
+            return Saved(f"the {name.rstrip(digits)} so far")
+        text = excerpt(self._document, source)
+        return Saved(text, text if isinstance(source, ast.Name) else "", span_of(source))
+
+    def _expression(self, parts: list[Span]) -> ast.expr | None:
+        """The smallest that holds all of the parts, as `a if c else b` holds both of its arms."""
+        nodes = (node for node in descendants(self._scope.node) if isinstance(node, ast.expr))
+        holding = [node for node in nodes if parts and all(map(span_of(node).holds, parts))]
+        return holding[-1] if holding else None
+
+
+def _as_written(scope: Scope, variable: str) -> str:
     """A variable's name without the number that kept it from a clash."""
     names = {*scope.free, *(name for s in (scope, *scope.children) for name in s.bindings)}
     stems = [name for name in names if variable.startswith(name)]
     numbered = [name for name in stems if not variable[len(name) :].strip(digits)]
     return max(numbered, key=len, default=variable.rstrip(digits))
-
-
-def frame_numbers(continued: Continued) -> dict[str, int]:
-    """Each continuation's place in the order that its call ends in the source, from 1."""
-
-    def end(label: str) -> tuple[int, int]:
-        call = vars(continued.continuations[label].call.at)
-        return call["end_lineno"], call["end_col_offset"]
-
-    return {label: n for n, label in enumerate(sorted(continued.continuations, key=end), 1)}
-
-
-def frame_kinds(document: Document, pipeline: Pipeline) -> dict[str, FrameKind]:
-    """By the label of the continuation."""
-    procedures = pipeline.cps.program.procedures
-    views = {name: _Variables(document, pipeline, p) for name, p in procedures.items()}
-    kinds = {}
-    for label, number in frame_numbers(pipeline.cps).items():
-        frame = pipeline.machine.layout.frames[label]
-        call, view = frame.continuation.call, views[frame.continuation.procedure.name]
-        assert call.at
-        read = view.live.after[call] | view.live.always[call]
-        shown = [name for name in frame.saves if name not in view.bookkeeping]
-        saves = [view.saved(name) for name in shown if name in read]
-        keeps = [view.saved(name) for name in shown if name not in read]
-        line, text = document.origin(call.at)[0], excerpt(document, call.at)
-        kinds[label] = FrameKind(f"After{number}", line, text, span_of(call.at), saves, keeps)
-    return kinds
-
-
-def generator_kind(document: Document, site: Site) -> FrameKind:
-    """Under the generator driver, a frame is the suspended caller with all of its variables."""
-    names, line = site.caller.bindings, document.origin(site.node)[0]
-    saves = [Saved(name, name, span_of(None)) for name in names]
-    call = excerpt(document, site.node)
-    return FrameKind(site.caller.name, line, call, span_of(site.node), saves, [])
-
-
-class _Variables:
-    """Tells one procedure's own variables from those that passes have added."""
-
-    def __init__(self, document: Document, pipeline: Pipeline, procedure: Procedure):
-        self.document = document
-        self.scope = procedure.scope
-        self.kept = pipeline.kept
-        self.temporaries = pipeline.cps.program.names.temporaries
-        self.bookkeeping = pipeline.cps.program.initial.keys() - pipeline.simple.initial.keys()
-        self.origins: dict[str, ast.AST] = {}
-        simple = pipeline.simple.procedures[procedure.name]
-        for stmt in ir.walk(simple.body + procedure.body):
-            if isinstance(stmt, ir.Let | ir.Call) and stmt.target:
-                if self.kept in stmt.usage.reads:
-                    self.bookkeeping.add(stmt.target.id)
-                elif stmt.at and hasattr(stmt.at, "lineno"):
-                    self.origins.setdefault(stmt.target.id, stmt.at)
-        self.live = Liveness(rewrite(procedure.body, self._without_keeping))
-
-    def _without_keeping(self, stmt: ir.Stmt) -> ir.Block | None:
-        """Moving a value to the keep-alive list does not count as reading it."""
-        match stmt:
-            case ir.If(_, [ir.Do() as move], []) if self.kept in move.usage.reads:
-                return []
-        return None
-
-    def saved(self, name: str) -> Saved:
-        if name not in self.temporaries:
-            return Saved(as_written(self.scope, name), as_written(self.scope, name), span_of(None))
-        hint, origin = name.rstrip(digits), self.origins.get(name)
-        if hint in _SPELLINGS and origin:
-            words = _SPELLINGS[hint].format(excerpt(self.document, origin))
-            return Saved(words, "", span_of(origin if hint == "value" else None))
-        return Saved(name, "", span_of(None))

@@ -1,18 +1,17 @@
-"""The summaries of a file's cycles, as text and as JSON."""
+"""The summary of a cycle, as text and as JSON."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
 
-from unrecurse.views.explain.summary import CallSummary, CycleSummary, FrameSummary, MachineSummary
-from unrecurse.views.text import Line
+from unrecurse.views.explain.frames import FrameKind
+from unrecurse.views.explain.summary import CallSummary, CycleSummary, MachineSummary
+from unrecurse.views.text import Line, listed
 
 _STACKS = {
-    "none": "none",
-    "counter": "a counter",
-    "values": "a list of values",
-    "tagged": "tagged frames",
-    "generators": "a list of suspended generators",
-    "native": "the interpreter's own, which @unrecurse continues in segments",
+    "none": "none, since every call is a jump",
+    "counter": "only a count of the calls that are waiting",
+    "values": "a list with one kind of frame",
+    "generators": "a list of paused generators",
+    "native": "Python's own; under @unrecurse a full stack goes on in a new one",
 }
 _STYLES = {
     "tail": "green",
@@ -34,9 +33,14 @@ def _cycle_as_json(cycle: CycleSummary) -> dict[str, object]:
 
 
 def _machine_as_json(machine: MachineSummary) -> dict[str, object]:
-    keys = "line", "column", "call", "kind", "reason"
-    calls = [{key: getattr(call, key) for key in keys} for call in machine.calls]
-    frames = [*map(asdict, machine.frames)]
+    calls = [
+        {"line": c.line, "column": c.column, "call": c.call, "kind": c.kind, "reason": c.reason}
+        for c in machine.calls
+    ]
+    frames = [
+        {"name": f.name, "line": f.line, "call": f.call, "saves": _saves(f), "keeps": f.keeps}
+        for f in machine.frames
+    ]
     return {
         "calls": calls,
         "frames": frames,
@@ -45,29 +49,49 @@ def _machine_as_json(machine: MachineSummary) -> dict[str, object]:
     }
 
 
-def as_text(path: str, summaries: list[CycleSummary]) -> Iterator[Line]:
-    for index, cycle in enumerate(summaries):
-        if index:
-            yield []
-        yield [(f"{path}:{cycle.line}", "bold"), ": ", (", ".join(cycle.functions), "bold")]
-        yield from _machine(cycle.general, cycle.general.calls, "  ")
-        if cycle.special:
-            yield ["  ", ("faster variant", "bold"), f", when {cycle.guard}:"]
-            kinds = {(call.line, call.column, call.kind) for call in cycle.general.calls}
-            changed = [c for c in cycle.special.calls if (c.line, c.column, c.kind) not in kinds]
-            yield from _machine(cycle.special, changed, "    ")
+def _saves(frame: FrameKind) -> list[str]:
+    return [saved.words for saved in frame.saves]
 
 
-def _machine(machine: MachineSummary, calls: list[CallSummary], margin: str) -> Iterator[Line]:
-    for call in calls:
-        kind = call.kind, _STYLES[call.kind]
-        yield [margin, (f"line {call.line}", "dim"), f": {call.call}: ", kind, f" ({call.reason})"]
-    for frame in machine.frames:
-        yield [margin, (f"frame {frame.name}", "dim"), f": {_contents(frame)}"]
-    beside = ", and a keep-alive list" if machine.keep_alive else ""
-    yield [margin, ("stack", "dim"), f": {_STACKS[machine.stack]}{beside}"]
+def as_text(path: str, cycle: CycleSummary) -> Iterator[Line]:
+    general = cycle.general
+    yield [(f"{path}:{cycle.line}", "bold"), ": ", (", ".join(cycle.functions), "bold")]
+    yield from (_call(call, "  ") for call in general.calls)
+    for frame in general.frames:
+        yield ["  frame ", (frame.name, "cyan"), f" waits for {frame.call}{_contents(frame)}"]
+    yield [f"  stack: {_stack(general)}"]
+    if cycle.special and (faster := [c for c in cycle.special.calls if c.kind == "accumulated"]):
+        yield [
+            f"  @unrecurse and --style fast do better{f', if {cycle.guard}' * bool(cycle.guard)}:"
+        ]
+        yield from (_call(call, "    ") for call in faster)
+    yield from ([f"  {note}"] for note in cycle.notes)
 
 
-def _contents(frame: FrameSummary) -> str:
-    text = f"waits for {frame.call}, saves {', '.join(frame.saves) or 'nothing'}"
-    return f"{text}; keeps {', '.join(frame.keeps)} alive" if frame.keeps else text
+def _call(call: CallSummary, margin: str) -> Line:
+    return [
+        margin,
+        (f"line {call.line}", "dim"),
+        f": {call.call}: ",
+        (call.reason, _STYLES[call.kind]),
+    ]
+
+
+def _contents(frame: FrameKind) -> str:
+    text = f" and saves {', '.join(_saves(frame)) or 'nothing'}"
+    if frame.keeps:
+        text += f"; it holds on to {_named(frame.keeps)} until the call returns, as Python would"
+    return text
+
+
+def _named(variables: Iterable[str]) -> str:
+    return listed(f"`{name}`" for name in dict.fromkeys(variables))
+
+
+def _stack(machine: MachineSummary) -> str:
+    held = _named(name for call in machine.calls for name in call.holds)
+    kinds = _STACKS.get(machine.stack, f"a list with {len(machine.frames)} kinds of frame")
+    if not held:
+        return kinds
+    holding = f"holds on to {held} until the call returns, as Python would"
+    return f"{kinds}; it also {holding}" if machine.frames else f"a list that only {holding}"

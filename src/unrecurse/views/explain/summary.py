@@ -1,9 +1,9 @@
-"""What the compiler decided for each call of a cycle, and the stack that follows from it."""
+"""What becomes of each call of a cycle, and the stack that follows from it."""
 
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from unrecurse.analysis.calls import Cycle, Site
@@ -11,56 +11,52 @@ from unrecurse.analysis.decorators import wrappers
 from unrecurse.analysis.off_limits import Left
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.pipeline import Pipeline
-from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure
+from unrecurse.compiler.strategy import AsWritten, InMachine
+from unrecurse.compiler.variants import Variants
+from unrecurse.ir.program import Program
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.legality.placement import Placement
-from unrecurse.passes.facts.effects import builtin_called
-from unrecurse.passes.machine.tail_calls import stacked_calls
+from unrecurse.lower.plan import Plan
+from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import off_limits
-from unrecurse.views.explain.derivation import Derivation, Subject
+from unrecurse.views.explain.derivation import Derivation, Subject, guard_of
 from unrecurse.views.explain.frames import (
     FrameKind,
-    as_written,
     excerpt,
     frame_kinds,
     generator_kind,
+    may_be_finalised,
 )
+from unrecurse.views.explain.plain import Plain
 from unrecurse.views.spans import Span, span_of
 
-Verdict = tuple[str, str]  # a kind and a reason
+Kind = Literal["tail", "accumulated", "stacked", "guarded", "segments"]
+Stack = Literal["none", "counter", "values", "tagged", "generators", "native"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class CallSummary:
     line: int
     column: int
     call: str
-    kind: str  # tail, accumulated, stacked, guarded or segments
-    reason: str
     span: Span
+    kind: Kind
+    reason: str
     frame: FrameKind | None = None  # the one that it pushes
-    holds: list[str] = field(default_factory=list)  # with no frame: what may have a finaliser
-    jump: Literal["tail", "accumulated"] | None = None
-
-
-@dataclass
-class FrameSummary:
-    name: str
-    line: int
-    call: str
-    saves: list[str]
-    keeps: list[str]
+    holds: list[str] = field(default_factory=list)  # with no frame: what must outlast it
 
 
 @dataclass
 class MachineSummary:
     calls: list[CallSummary]
-    frames: list[FrameSummary]
-    stack: str  # none, counter, values, tagged, generators or native
-    keep_alive: bool = False  # whether tail calls leave values in a list
+    stack: Stack
+    keep_alive: bool = False  # whether the exact machine's tail calls leave objects in a list
+
+    @property
+    def frames(self) -> list[FrameKind]:
+        calls = sorted(self.calls, key=lambda call: call.span.end)
+        return [call.frame for call in calls if call.frame]
 
 
 @dataclass
@@ -68,138 +64,152 @@ class CycleSummary:
     functions: list[str]
     line: int
     general: MachineSummary
-    guard: str = ""
+    derivation: Derivation | None = None  # none if nothing of it is compiled
+    guard: str = ""  # empty if the faster variant always applies
     special: MachineSummary | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 def summarise(subject: Subject) -> list[CycleSummary]:
-    document, compiled = subject.document, subject.compiled_cycles()
-    summaries = [_summary(subject, cycle) for cycle in compiled]
+    document, compiled = subject.document, subject.compiled_cycles
+    summaries = [summary_of(subject, cycle) for cycle in compiled]
     owners = {m: s for cycle, s in zip(compiled, summaries, strict=True) for m in cycle.members}
     taken = {site.node for cycle in compiled for site in cycle.sites}
     left = off_limits(document.module, document.markers)
-    for cycle in subject.all_cycles():
+    for cycle in subject.all_cycles:
         sites = [site for site in cycle.sites if site.node not in taken]
         if others := [member for member in cycle.members if member not in owners]:
-            summaries.append(_new_summary(others, MachineSummary([], [], "native")))
+            summaries.append(_new_summary(others, MachineSummary([], "native")))
             owners.update(dict.fromkeys(others, summaries[-1]))
-        for site, reason in _left_to_segments(document, cycle, sites, left):
-            owners[site.caller].general.calls.append(_call(document, site.node, "segments", reason))
+        for site, reason in _left_as_written(document, cycle, sites, left):
+            owners[site.caller].general.calls.append(_ordinary(document, site.node, reason))
     for summary in summaries:
         summary.general.calls.sort(key=lambda call: (call.line, call.column))
     return sorted(summaries, key=lambda summary: summary.line)
 
 
-def general_machine(subject: Subject, cycle: Cycle) -> MachineSummary:
-    return _summary(subject, cycle).general
-
-
-def _new_summary(members: list[Scope], general: MachineSummary) -> CycleSummary:
-    line = vars(members[0].node)["lineno"]
-    return CycleSummary([member.qualname for member in members], line, general)
-
-
-def _summary(subject: Subject, cycle: Cycle) -> CycleSummary:
+def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
     document, derived = subject.document, subject.derive(cycle)
-    if isinstance(derived, Unsupported):
-        return _new_summary(cycle.members, _driven(document, cycle, derived))
-    summary = _new_summary(cycle.members, _machine(document, derived, derived.general))
-    if derived.special:
-        summary.guard = derived.guard()
-        summary.special = _machine(document, derived, derived.special)
+    machine = derived.machine
+    if isinstance(derived.strategy, AsWritten):
+        calls = [_ordinary(document, s.node, derived.strategy.why.reason) for s in cycle.sites]
+        return _new_summary(cycle.members, MachineSummary(calls, "native"))
+    if isinstance(machine, Unsupported):
+        summary = _new_summary(cycle.members, _in_driver(document, derived, machine))
+    else:
+        summary = _new_summary(cycle.members, _in_machine(document, derived, machine))
+        assert isinstance(derived.strategy, InMachine)
+        fast = derived.strategy.variants
+        summary.general.keep_alive = bool(fast.general.owned)
+        summary.guard = guard_of(fast) if fast.special else ""
+        summary.special = _faster(summary.general, fast)
+    summary.derivation = derived
+    plan = Plan(document.module, cycle, trusting=False)
+    if any(plan.is_cached(m) and not plan.has_plain_cache(m) for m in cycle.members):
+        summary.notes.append("@unrecurse leaves it as written, since its cache is bounded or typed")
     return summary
 
 
-def _call(document: Document, node: ast.AST, kind: str, reason: str) -> CallSummary:
-    return CallSummary(*document.origin(node), excerpt(document, node), kind, reason, span_of(node))
+def _new_summary(members: list[Scope], general: MachineSummary) -> CycleSummary:
+    line = span_of(members[0].node).start[0]
+    return CycleSummary([member.qualname for member in members], line, general)
 
 
-def _frame(kind: FrameKind) -> FrameSummary:
-    saves, keeps = [s.words for s in kind.saves], [s.words for s in kind.keeps]
-    return FrameSummary(kind.name, kind.line, kind.call, saves, keeps)
+def _call(document: Document, node: ast.AST, kind: Kind, reason: str) -> CallSummary:
+    return CallSummary(*document.origin(node), excerpt(document, node), span_of(node), kind, reason)
 
 
-def _machine(document: Document, derived: Derivation, pipeline: Pipeline) -> MachineSummary:
-    verdicts = dict(_verdicts(pipeline))
-    checked = {span_of(r.at) for r in pipeline.simple.remarks if r.kind == "guarded"}
-    calls, kinds = [], frame_kinds(document, pipeline).values()
-    for site in derived.plan.sites:
+def _ordinary(document: Document, node: ast.AST, reason: str) -> CallSummary:
+    return _call(document, node, "segments", f"stays an ordinary call: {reason}")
+
+
+def _stack_of(calls: list[CallSummary]) -> Stack:
+    frames = [call.frame for call in calls if call.frame]
+    if len(frames) == 1:
+        return "values" if frames[0].saves or frames[0].keeps else "counter"
+    return "tagged" if frames else "none"
+
+
+def _in_machine(document: Document, derived: Derivation, machine: Variants) -> MachineSummary:
+    """Read from the program that the story tells, wherever there is one."""
+    plain, general = derived.plain, machine.general
+    is_told = isinstance(plain, Plain) and not plain.by_hand
+    program = (
+        plain.program if isinstance(plain, Plain) and is_told else mark_tail_calls(general.flat)
+    )
+    verdicts = _verdicts(document, derived, program)
+    checked = {span_of(r.at) for r in general.simple.remarks if r.kind == "guarded"}
+    calls = []
+    for site in derived.cycle.sites:
         span = span_of(site.node)
-        kind, reason = verdicts.get(span, ("segments", "it is never reached, or it cannot bind"))
         if all(wrappers(document.module, target.function) for target in site.targets):
-            kind, reason = "segments", "it passes through a decorator, unless that gives it back"
-        elif span in checked and span in verdicts and not pipeline.assumed.bindings:
-            reason = f"{kind} if the callee proves to be in the cycle; {reason}"
-            kind = "guarded"
-        calls.append(call := _call(document, site.node, kind, reason))
-        if kind != "segments":
-            call.frame = next((each for each in kinds if each.span == span), None)
-            verdict, reason = verdicts[span]
-            call.jump = "accumulated" if verdict == "accumulated" else "tail"
-            if verdict == "stacked" and "`del " in reason:
-                call.holds = reason.split("`del ")[1].split("`")[0].split(", ")
-    frames = [*map(_frame, kinds)]
-    layout = pipeline.machine.layout
-    stack: str = layout.shape
-    if stack not in ("none", "counter"):
-        stack = "tagged" if layout.tagged else "values"
-    return MachineSummary(calls, frames, stack, bool(pipeline.owned))
+            call = _ordinary(document, site.node, "it passes through a decorator")
+        elif span not in verdicts:
+            call = _ordinary(
+                document, site.node, "it is never reached, or its arguments do not fit"
+            )
+        elif span in checked:
+            reason = f"{verdicts[span].reason}; the loop checks which function it reaches"
+            call = replace(verdicts[span], kind="guarded", reason=reason)
+        else:
+            call = verdicts[span]
+        calls.append(call)
+    return MachineSummary(calls, _stack_of(calls))
 
 
-def _verdicts(pipeline: Pipeline) -> Iterator[tuple[Span, Verdict]]:
-    """Of two verdicts on one call, the later holds."""
-    program = pipeline.simple
+def _verdicts(document: Document, derived: Derivation, program: Program) -> dict[Span, CallSummary]:
+    found, frames = {}, frame_kinds(document, program, derived.tags)
     for procedure in program.procedures.values():
-        for stmt in ir.walk(procedure.body):
-            if isinstance(stmt, ir.Call) and stmt.tail:
-                yield span_of(stmt.at), _tail_verdict(pipeline, procedure, stmt)
+        for call, held in may_be_finalised(document, program, procedure).items():
+            if call.tail and call.at:
+                verdict = _tail_verdict(document, call.at, {} if derived.target.tail else held)
+                found[verdict.span] = verdict
     for call, reason in stacked_calls(program):
-        yield span_of(call.at), ("stacked", f"not a tail call: {reason}")
-    for remark in program.remarks:
-        if remark.kind != "guarded":
-            yield span_of(remark.at), (remark.kind, remark.reason)
+        assert call.at
+        verdict = _call(document, call.at, "stacked", f"not a tail call: {reason}")
+        found[verdict.span] = replace(verdict, frame=frames[verdict.span])
+    return found
 
 
-def _tail_verdict(pipeline: Pipeline, procedure: Procedure, call: ir.Call) -> Verdict:
-    owned = sorted(pipeline.owned.get(call, []))
-    passed = {value.id for value in call.args if isinstance(value, ast.Name)}
-    made = _made_by_other_code(pipeline, procedure)
-    held = {as_written(procedure.scope, n): made[n] for n in owned if n in made.keys() - passed}
-    if held:
-        places = " and ".join(f"`{name}` from line {line}" for name, line in held.items())
-        remedy = f"`del {', '.join(held)}` first"
-        return "stacked", f"not a tail call: {places} may have a finaliser; {remedy}"
-    reason = "nothing is left to do after it"
-    if owned:
-        listing = ", ".join(f"`{as_written(procedure.scope, name)}`" for name in owned)
-        reason += f"; any object in {listing} is kept alive"
-    return "tail", reason
+def _tail_verdict(document: Document, node: ast.AST, held: dict[str, int]) -> CallSummary:
+    if not held:
+        return _call(document, node, "tail", "a tail call: nothing is left to do after it")
+    places = " and ".join(f"`{name}` from line {line}" for name, line in held.items())
+    reason = f"not a tail call: {places} may have a finaliser; `del {', '.join(held)}` first"
+    return replace(_call(document, node, "stacked", reason), holds=list(held))
 
 
-def _made_by_other_code(pipeline: Pipeline, procedure: Procedure) -> dict[str, int]:
-    """The variables that get their value from code outside the cycle, each with its line."""
-    lines: dict[str, int] = {}
-    for stmt in ir.walk(procedure.body):
-        if stmt.usage.touches and hasattr(stmt.at, "lineno") and not isinstance(stmt, ir.Call):
-            calls = (n for n in stmt.parts if isinstance(n, ast.Call) and hasattr(n, "lineno"))
-            if any(builtin_called(pipeline.simple, call) in (None, "open") for call in calls):
-                for name in stmt.usage.touches:
-                    lines.setdefault(name, vars(stmt.at)["lineno"])
-    return lines
+def _faster(general: MachineSummary, machine: Variants) -> MachineSummary | None:
+    """The exact machine at its best, where a running sum or product may replace a frame."""
+    remarks = machine.usual.simple.remarks
+    reasons = {span_of(r.at): r.reason for r in remarks if r.kind == "accumulated"}
+    if not reasons and not machine.special:
+        return None
+    calls = [
+        replace(
+            call, kind="accumulated", reason=f"needs no frame: {reasons[call.span]}", frame=None
+        )
+        if call.span in reasons
+        else call
+        for call in general.calls
+    ]
+    return MachineSummary(calls, _stack_of(calls), bool(machine.usual.owned))
 
 
-def _driven(document: Document, cycle: Cycle, refusal: Unsupported) -> MachineSummary:
-    """Each pending call is a suspended generator, which holds all of its variables."""
-    place = f" (line {vars(refusal.node)['lineno']})" if hasattr(refusal.node, "lineno") else ""
-    reason = f"the generator driver runs this cycle: {refusal.reason}{place}"
-    calls = [_call(document, site.node, "stacked", reason) for site in cycle.sites]
-    for call, site in zip(calls, cycle.sites, strict=True):
-        call.frame = generator_kind(document, site)
-    frames = [_frame(call.frame) for call in calls if call.frame]
-    return MachineSummary(calls, frames, "generators")
+def _in_driver(document: Document, derived: Derivation, refusal: Unsupported) -> MachineSummary:
+    place = f" (line {line})" if (line := span_of(refusal.node).start[0]) else ""
+    reason = f"its caller waits as a paused generator, since {refusal.reason}{place}"
+    calls = [
+        replace(
+            _call(document, site.node, "stacked", reason),
+            frame=generator_kind(document, site, derived.tags),
+        )
+        for site in derived.cycle.sites
+    ]
+    return MachineSummary(calls, "generators")
 
 
-def _left_to_segments(
+def _left_as_written(
     document: Document, cycle: Cycle, sites: list[Site], left: Left
 ) -> Iterator[tuple[Site, str]]:
     module, resolved = document.module, {site.node for site in cycle.sites}

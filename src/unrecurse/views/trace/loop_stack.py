@@ -10,11 +10,11 @@ from typing import Literal
 
 from unrecurse.analysis.scopes import Scope
 from unrecurse.views.explain.derivation import Subject
-from unrecurse.views.explain.summary import CallSummary, general_machine
+from unrecurse.views.explain.summary import CallSummary, summary_of
 from unrecurse.views.spans import Span
 from unrecurse.views.trace.steps import Step, Waiting
 
-Kind = Literal["frame", "objects", "tail", "accumulated", "plain"]
+Kind = Literal["frame", "objects", "tail", "plain"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +33,12 @@ class Held:
 
 
 def loop_stack(subject: Subject, steps: list[Step]) -> dict[Waiting, Held]:
-    cycles = subject.compiled_cycles()
+    cycles = subject.compiled_cycles
     numbers = {member: n for n, cycle in enumerate(cycles) for member in cycle.members}
 
     @cache
     def calls_of(number: int) -> list[CallSummary]:
-        return general_machine(subject, cycles[number]).calls
+        return summary_of(subject, cycles[number]).general.calls
 
     @cache
     def site(caller: Scope, span: Span, callee: Scope) -> CallSummary | None:
@@ -67,6 +67,4 @@ def _held(waiting: Waiting, call: CallSummary | None, below: Held | None) -> Hel
     if call and call.holds:
         values = [(name, waiting.variables.get(name)) for name in call.holds]
         return Held("objects", "holds on to", values, depth + 1, under)
-    if call and call.jump:
-        return Held(call.jump, "", [], depth, under)
-    return Held("plain", "", [], depth, under)
+    return Held("tail" if call and call.kind != "segments" else "plain", "", [], depth, under)

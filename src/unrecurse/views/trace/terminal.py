@@ -65,7 +65,10 @@ def _table(trace: Trace) -> Iterator[Line]:
     rows = zip(steps, events, todos, stacks, strict=True)
     for number, (step, (indent, text), todo, stack) in enumerate(rows, 1):
         margin = f"{number:4}  {step.line or '':4}  "
-        row: Line = [(margin + indent, "dim"), (text, _STYLES.get(step.event, ""))]
+        row: list[str | tuple[str, str]] = [
+            (margin + indent, "dim"),
+            (text, _STYLES.get(step.event, "")),
+        ]
         if todo or stack:
             gap = width - len(indent + text)
             if gap < 0:  # the other columns keep their places

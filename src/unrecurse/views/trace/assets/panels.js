@@ -109,7 +109,6 @@ function outputPanel() {
 
 const WITHOUT_A_FRAME = {
   tail: "no frame: a tail call is a jump",
-  accumulated: "no frame: the loop keeps a running result",
   plain: "stays an ordinary call",
 };
 
