@@ -23,7 +23,7 @@ from unrecurse.compiler.assembly import Assembly, Function
 from unrecurse.compiler.code_objects import Maker
 from unrecurse.compiler.cycles import cycles_with_closures, without
 from unrecurse.compiler.driving import flattened, resuming
-from unrecurse.compiler.front import as_written, check_after, insert_check, parsed_at, quiet_cases
+from unrecurse.compiler.front import check_after, insert_check, parsed_at, quickened, quiet_cases
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
 from unrecurse.emit.generator import steps
@@ -146,7 +146,7 @@ class Decoration:
             self.target.starts_with_plain_calls,
         )
         itself = None if self.is_watching else self._itself(variants, member)
-        if itself and (member.is_generator or not starts_plain):
+        if itself and (_delegates_outside_loops(variants) or not starts_plain):
             self.unit.starts_compiled = True
             machine = Assembly(variants, self.target).whole_machine(member)
             return self._checked(member, [*itself, *machine]), 0
@@ -205,7 +205,7 @@ class Decoration:
         return chosen if len(self.codes) > 1 else []
 
     def _written(self, plan: Plan, member: Scope) -> list[ast.stmt]:
-        return statements_of(member) if self.is_watching else as_written(plan, member)
+        return statements_of(member) if self.is_watching else quickened(plan, member)
 
     def _holders(self, member: Scope) -> str:
         return depth_check.cell_holders(self.codes[member])
@@ -238,20 +238,27 @@ class Decoration:
         node, code = definition(member), self.codes[member]
         if set(self.unit.unchecked) - {member}:
             body = insert_check(body, _CHECK_PARTNERS, node)
-        declarations = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
-        # Variables die in the order of their first mention, which compiled code must not change.
+        # Variables die in the order of their first mention, which new code must not change.
         own = [name for name in code.co_varnames if name in member.bindings]
-        order = (
-            parsed_at(f"if 0: {' = '.join([*own, '0'])}", node) if self.unit.starts_compiled else []
-        )
+        body = insert_check(body, f"if 0: {' = '.join([*own, '0'])}", node)
+        declarations = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
         rest = [s for s in body if s not in declarations]
-        front = self._function(member, "front", [*docstring(node), *declarations, *order, *rest])
+        front = self._function(member, "front", [*docstring(node), *declarations, *rest])
         self.unit.fronts[member] = self.maker.of_member(front, code, keeps_flags=True)
 
     def _function(self, member: Scope, role: str, body: list[ast.stmt]) -> Function:
         node = definition(member)
         made = define(PREFIX + role, bare_signature(node.args), body, member.is_async)
         return Function(placed(made, node), member)
+
+
+def _delegates_outside_loops(variants: Variants) -> bool:
+    """Such a generator walks a binary tree or a list, so each item would pass through many levels.
+
+    One that loops over its children is more often flat, and then faster as written.
+    """
+    loops = (s for s in variants.raw.statements() if isinstance(s, ir.For | ir.Loop) and s.calls)
+    return variants.plan.members[0].is_generator and not any(loops)
 
 
 def _reads_defaults(node: ast.AST) -> bool:

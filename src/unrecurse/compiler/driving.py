@@ -25,16 +25,17 @@ Adjust = Callable[[dict[ast.AST, ast.AST]], None]
 
 
 def flattened(
-    plan: Plan, member: Scope, adjust: Adjust = lambda copies: None
+    plan: Plan, member: Scope, adjust: Adjust = lambda copies: None, lowers: bool = False
 ) -> tuple[Function, dict[ast.Call, Kinds]]:
     """A copy of the definition, and its recursive calls.
 
     `adjust` gets the copy of each of the module's nodes, before any variable is renamed.
+    With `lowers`, the body goes through the IR even if no call is in a comprehension.
     """
     node, placement = definition(member), Placement(plan.module, member)
     own = [site for site in plan.sites if site.caller is member]
     sites: dict[ast.AST, Site]
-    if isinstance(node, ast.Lambda) or not any(map(placement.is_in_comprehension, own)):
+    if isinstance(node, ast.Lambda) or not (lowers or any(map(placement.is_in_comprehension, own))):
         copies: dict[ast.AST, ast.AST] = {}
         node = copy(node, copies=copies)
         adjust(copies)

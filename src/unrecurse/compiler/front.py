@@ -11,22 +11,25 @@ shallow. The check stands after the base cases where it can, so that leaves do n
 
 import ast
 import builtins
+import contextlib
 import functools
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
 
-from unrecurse.analysis.calls import Cycle, Site
+from unrecurse.analysis.calls import Cycle, Site, Target
 from unrecurse.analysis.decorators import wrappers
 from unrecurse.analysis.scopes import Module, Scope, definition, statements_of
 from unrecurse.analysis.syntax import descendants, docstring, docstring_in, parameters
+from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.driving import flattened
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import changed, negation, placed
-from unrecurse.legality.placement import Placement, ancestry
+from unrecurse.legality.placement import Placement, ancestry, consumer_of
 from unrecurse.lower.plan import Plan
 
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+_TESTS = (ast.BoolOp, ast.Call, ast.Compare, ast.Subscript, ast.UnaryOp)
 _QUIET_BUILTINS = {"abs", "bool", "float", "int", "isinstance", "len", "type"} | {
     name for name in vars(builtins) if name.endswith("Error")
 }
@@ -34,17 +37,43 @@ _QUIET_BUILTINS = {"abs", "bool", "float", "int", "isinstance", "len", "type"} |
 
 def as_written(plan: Plan, member: Scope) -> list[ast.stmt]:
     """The member's body, with loops in place of the generator expressions that recurse."""
-    placement = Placement(plan.module, member)
+    sites = _generated_calls(plan, member)
+    return _lowered(plan, member, sites) if sites else statements_of(member)
+
+
+def quickened(plan: Plan, member: Scope) -> list[ast.stmt]:
+    """Like `as_written`, with faster code for `any`, `all` and class patterns too."""
+    sites = _generated_calls(plan, member) + _searches(plan.module, member)
+    if sites or any(isinstance(node, ast.MatchClass) for node in member.nodes):
+        with contextlib.suppress(Unsupported):
+            return _lowered(plan, member, sites)
+    return statements_of(member)
+
+
+def _generated_calls(plan: Plan, member: Scope) -> list[Site]:
+    parents = Placement(plan.module, member).parents
 
     def is_generated(site: Site) -> bool:
-        around = ancestry(site.node, placement.parents)
-        return any(isinstance(parent, ast.GeneratorExp) for _, parent in around)
+        return any(isinstance(above, ast.GeneratorExp) for _, above in ancestry(site.node, parents))
 
-    sites = [site for site in plan.sites if site.caller is member and is_generated(site)]
-    if not sites:
-        return statements_of(member)
+    return [site for site in plan.sites if site.caller is member and is_generated(site)]
+
+
+def _searches(module: Module, member: Scope) -> list[Site]:
+    """The element of each `any(... for ...)` and `all`, posing as a call so that it is lowered."""
+    if member.is_generator or member.is_async:
+        return []
+    placement, found = Placement(module, member), []
+    for node in member.nodes:
+        match consumer_of(module, member, node):
+            case "builtins.any" | "builtins.all", ast.GeneratorExp(element):
+                found.append(Site(element, member, [Target(member, False)], "call", False))
+    return [site for site in found if type(site.node) in _TESTS and not placement.obstacle(site)]
+
+
+def _lowered(plan: Plan, member: Scope, sites: list[Site]) -> list[ast.stmt]:
     narrowed = Plan(plan.module, Cycle(plan.members, sites), plan.trusting, is_exact=plan.is_exact)
-    node = flattened(narrowed, member)[0]
+    node = flattened(narrowed, member, lowers=True)[0]
     assert not isinstance(node, ast.Lambda)
     return node.body[len(docstring(node)) :]
 
