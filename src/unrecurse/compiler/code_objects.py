@@ -8,6 +8,7 @@ constants, for which placeholders stand until `attach.linker` has done its work.
 import __future__
 
 import ast
+import dis
 import functools
 import importlib
 from collections.abc import Iterable
@@ -60,7 +61,9 @@ class Maker:
         if not keeps_flags:
             return maker
         constants = (
-            each.replace(co_flags=written.co_flags) if isinstance(each, CodeType) else each
+            _with_cheaper_checks(each).replace(co_flags=written.co_flags)
+            if isinstance(each, CodeType)
+            else each
             for each in maker.co_consts
         )
         return maker.replace(co_consts=tuple(constants))
@@ -117,6 +120,22 @@ def _with_shifts(node: Definition) -> Definition:
         if isinstance(call, ast.Call) and path_of(call.func) in _TAKE_LINES
     }
     return copy(node, calls) if calls else node
+
+
+def _with_cheaper_checks(code: CodeType) -> CodeType:
+    """Drop the `iter()` that the depth check's `for` applies to what is an iterator already.
+
+    On 3.12 and 3.13 that is a third of the check's cost. From 3.15 the instruction does more.
+    """
+    if dis.stack_effect(dis.opmap["GET_ITER"]):
+        return code
+    instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+    content = bytearray(code.co_code)
+    for gauge, calls, third in zip(instructions, instructions[1:], instructions[2:], strict=False):
+        is_check = gauge.argval == f"{HELPER}check:gauge" and calls.argval == "calls"
+        if is_check and third.opname == "GET_ITER":
+            content[third.offset] = dis.opmap["NOP"]
+    return code.replace(co_code=bytes(content))
 
 
 def _builtin(name: str) -> ast.expr:

@@ -185,6 +185,8 @@ class Decoration:
             or any(map(_reads_defaults, parts))
         ):
             return None
+        if not (self.target.starts_with_plain_calls or is_declared_recursive(self.module, member)):
+            return None  # after `g = unrecurse(f, tail=True)` its calls still name the original
         if "<locals>" not in member.qualname:
             return parsed_at(f"{own} = {_DOOR}.own() or {_DOOR}.find_own()", definition(member))
         # A variable that only this `def` assigns holds what the decorator has made.

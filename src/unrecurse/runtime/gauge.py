@@ -14,13 +14,13 @@ from _thread import _count as other_threads
 from _thread import _local
 from _weakref import ref
 from itertools import cycle, islice, repeat
-from sys import _getframe, getrecursionlimit
+from sys import _getframe, getrecursionlimit, is_finalizing, maxsize
 
 from unrecurse.runtime.stack_depth import C_CALLS_COUNT, MOST_ROOM, is_past, room_left
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
     from greenlet import greenlet
 
@@ -36,7 +36,12 @@ FRAMES_PER_CREDIT = 12  # how many frames may lie between one check and the next
 PATIENCE = 16
 LOOKS_WHILE_GIVING_WAY = 8192
 
+# On a deeper stack counting frames takes up to 4 µs, and reading the interpreter's own
+# counter far less. That needs `ctypes`, whose import is repaid only after about this many looks.
+LOOKS_BEFORE_READING_THE_COUNTER = 300
+
 NO_CREDIT: Iterator[Credit] = iter(())
+_NO_COUNTER = (maxsize,)  # reads as that of a large stack, which tells nothing of the depth
 
 
 class Segment:
@@ -111,10 +116,14 @@ class Segment:
         return cycle((credit, credit[1:]))
 
     def _is_past(self, edge: int) -> bool:
+        left = current_stack().calls_left[0]
+        if left <= self.limit:
+            return self.limit - left - self.base > edge
         return is_past(edge, min(max(self.room - edge, 0), MOST_ROOM))
 
     def credit_if_not_crowded(self) -> tuple[Credit, ...] | None:
-        if self.has_made_room and not self._is_past(self.room // 3):
+        # Well below the first edge, or a recursion that hovers there would hand over all the time.
+        if self.has_made_room and not self._is_past(self.room // 5):
             return self.replan()
         credit = next(self.credits, None) or self.replan()
         return None if self._is_past(self.edge) else credit
@@ -136,13 +145,36 @@ class Gauge:
 class Stack:
     """A thread's segments, and its own credit for the times when threads compete."""
 
-    __slots__ = ("__weakref__", "alive", "calls", "top")
+    __slots__ = ("__weakref__", "alive", "calls", "calls_left", "slow_looks", "top")
 
     def __init__(self) -> None:
         self.calls = NO_CREDIT
+        self.calls_left: Sequence[int] = _NO_COUNTER
+        self.slow_looks = 0
         self.top = Segment()
         self.alive = ref(self, _rivals.discard)
         hash(self.alive)  # `discard` needs the hash, which a dead reference can only remember
+
+    def is_shallow(self) -> bool:
+        """By counting frames."""
+        try:
+            _getframe(self.top.shallow)
+        except ValueError:
+            return True
+        self.slow_looks += 1
+        if self.slow_looks == LOOKS_BEFORE_READING_THE_COUNTER and not is_finalizing():
+            self._find_counter()
+        return False
+
+    def _find_counter(self) -> None:
+        try:
+            from unrecurse.runtime.large_stack.thread_state import ThreadState
+
+            self.calls_left = ThreadState().calls_left
+        except (ImportError, AttributeError):
+            pass  # this is not CPython, or it has no `ctypes`
+        except RecursionError:
+            self.slow_looks = 0
 
     def grant(self, calls: int) -> None:
         """Let this many checks pass before the next look."""
@@ -189,13 +221,12 @@ def crowded() -> bool:
     segment = stack.top
     if segment.limit != getrecursionlimit():
         segment.plan()
-    try:
-        _getframe(segment.shallow)
-    except ValueError:
+    depth = segment.limit - stack.calls_left[0]
+    if depth - segment.base <= segment.shallow if depth >= 0 else stack.is_shallow():
         credit = next(segment.shallow_credits, None) or segment.replan()
+    elif (found := segment.credit_if_not_crowded()) is None:
+        return True
     else:
-        if (found := segment.credit_if_not_crowded()) is None:
-            return True
         credit = found
     if gauge.owner is stack.alive:
         gauge.calls = iter(credit)

@@ -46,6 +46,11 @@ class ThreadState:
         return int(limit + self._lift - left)
 
     @property
+    def calls_left(self) -> memoryview:
+        """A live view whose only item counts the Python calls that are still allowed."""
+        return memoryview(self._counters).cast("B").cast("i")[:1]
+
+    @property
     def handled(self) -> BaseException | None:
         """From any thread: what `sys.exception()` would give in this one."""
         found: Any = sys._current_exceptions().get(self._thread.value)

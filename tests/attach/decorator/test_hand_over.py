@@ -1,0 +1,230 @@
+"""The first levels run as written, and nothing but the depth tells where the machine starts."""
+
+import gc
+import logging
+import weakref
+
+import pytest
+from ways import load
+
+from unrecurse import unrecurse
+from unrecurse.attach.decorator.ways import recorded
+
+DEEP = 3000
+
+
+def ways_of(job):
+    with recorded() as ways:
+        result = job()
+    return result, {way for _, way in ways}
+
+
+def test_a_shallow_run_is_as_written_and_a_deep_one_is_compiled(tmp_path):
+    f = load("@unrecurse\ndef f(xs): return xs and [f(xs[0])]", "decorator", tmp_path).f
+    nested = []
+    for depth in range(DEEP):
+        nested = [nested]
+        if depth == 50:
+            assert ways_of(lambda: f(nested))[1] == set()  # noqa: B023
+    assert ways_of(lambda: f(nested))[1] == {"machine"}
+
+
+def test_logging_names_the_function_that_logs(tmp_path, caplog):
+    text = """
+        import logging
+
+        @unrecurse
+        def outer(n):
+            logging.info("outer")
+            return inner(n)
+
+        def inner(n):
+            if n == 0: return logging.info("inner")
+            logging.info("inner")
+            return outer(n - 1)
+        """
+    with caplog.at_level(logging.INFO):
+        load(text, "decorator", tmp_path).outer(5)
+    assert [(each.funcName, each.message) for each in caplog.records] == [
+        ("outer", "outer"),
+        ("inner", "inner"),
+    ] * 6
+
+
+BASE_CASES = {
+    "early return": "if log.ends(n): return 0\n    return f(n - 1, log) + 1",
+    "operator": "if log[n]: return 0\n    return f(n - 1, log) + 1",
+    "two": "if log[n]: return 0\n    if log[n - 1]: return 1\n    return f(n - 1, log) + 1",
+    "inverted": "if not log[n]:\n        return f(n - 1, log) + 1\n    return 0",
+    "conditional expression": "return 0 if log[n] else f(n - 1, log) + 1",
+    "elif": "if log[n]: return 0\n    elif log[n - 1]: return 1\n    else: return f(n - 1, log)",
+}
+
+
+class Log(list):
+    def __getitem__(self, n):
+        self.append(n)
+        return n == 0
+
+    ends = __getitem__
+
+
+@pytest.mark.parametrize("shape", BASE_CASES)
+@pytest.mark.parametrize("kind", [int, float])
+def test_no_base_case_is_tried_twice(kind, shape, tmp_path):
+    text = f"@unrecurse\ndef f(n, log):\n    {BASE_CASES[shape]}\n"
+    logs = Log(), Log()
+    expected = load(text, "native", tmp_path).f(kind(700), logs[0])
+    f = load(text, "decorator", tmp_path).f
+    assert ways_of(lambda: f(kind(700), logs[1])) == (expected, {"machine"})
+    assert logs[0] == logs[1]
+
+
+def test_a_base_case_that_recurses_through_a_property_is_checked(tmp_path):
+    text = """
+        class Node:
+            def __init__(self, below): self.below = below
+            @property
+            def is_last(self): return self.below is None or size(self.below) > 0
+
+        @unrecurse
+        def size(node):
+            if node.is_last: return 1
+            return 1 + size(node.below)
+        """
+    module, node = load(text, "decorator", tmp_path), None
+    for _ in range(DEEP):
+        node = module.Node(node)
+    assert module.size(node) == 1
+
+
+DROPPING = {
+    "machine": """def f(n, thing):
+    thing = None
+    return n and f(n - 1, Thing()) + Thing.count""",
+    "several members": """def f(n, thing):
+    del thing
+    return n and g(n - 1, Thing()) + Thing.count
+def g(n, thing):
+    thing = None
+    return f(n, Thing())""",
+    "driver": """def f(n, thing):
+    thing = None
+    try: raise KeyError
+    except KeyError: return n and f(n - 1, Thing()) + Thing.count""",
+    "segments": """def f(n, thing, *, extra=None):
+    thing = None
+    return Thing.count + (n and eval("f")(n - 1, Thing()))""",
+}
+
+
+@pytest.mark.parametrize("way", DROPPING)
+def test_an_argument_that_is_dropped_dies_at_once(way, tmp_path):
+    counted = """
+class Thing:
+    count = 0
+    def __init__(self): Thing.count += 1
+    def __del__(self): Thing.count -= 1
+"""
+    module = load(f"{counted}@unrecurse\n{DROPPING[way]}\n", "decorator", tmp_path)
+    total, ways = ways_of(lambda: module.f(DEEP, module.Thing()))
+    assert (total, ways) == (0, {way.replace("several members", "machine")})
+
+
+def test_a_function_and_its_globals_can_be_freed(tmp_path):
+    path = tmp_path / "script.py"
+    path.write_text("@unrecurse\ndef f(n): return n and f(n - 1) + 1\nclass Held: pass")
+    namespace = {"unrecurse": unrecurse}
+    exec(compile(path.read_text(), str(path), "exec"), namespace)
+    assert ways_of(lambda: namespace["f"](DEEP + 0.0)) == (DEEP, {"machine"})  # noqa: F821
+    held = weakref.ref(namespace["Held"])
+    del namespace
+    gc.collect()
+    assert held() is None
+
+
+def test_a_nested_function_that_is_given_itself_dies_at_once(tmp_path):
+    text = f"""
+        import weakref
+
+        def outer():
+            @unrecurse
+            def count(itself, n): return n and itself(itself, n - 1) + 1
+            return count(count, {DEEP}), weakref.ref(count)
+        """
+    gc.disable()
+    try:
+        result, count = load(text, "decorator", tmp_path).outer()
+    finally:
+        gc.enable()
+    assert (result, count()) == (DEEP, None)
+
+
+PARTNERS = """
+def make():
+    {decorator}
+    def expression(text, at):
+        return factor(text, at)
+
+    def factor(text, at):
+        if text[at] == "-": return -factor(text, at + 1)
+        return expression(text, at + 1) if text[at] == "(" else int(text[at])
+
+    return expression
+"""
+
+
+@pytest.mark.parametrize("decorator", ["@unrecurse", "@unrecurse(max_depth=5000)"])
+def test_an_undecorated_partner_may_recurse_by_itself(decorator, tmp_path):
+    make = load(PARTNERS.format(decorator=decorator), "decorator", tmp_path).make
+    for expression in make(), make():
+        assert ways_of(lambda: expression("(" + "-" * DEEP + "7", 0)) == (7, {"machine"})  # noqa: B023
+
+
+def test_a_registry_below_the_decorator_holds_the_checked_function(tmp_path):
+    text = """
+        import functools
+
+        @functools.singledispatch
+        def depth(value): return 0
+
+        @unrecurse
+        @depth.register
+        def of_list(value: list): return 1 + depth(value[0])
+        """
+    module, nested = load(text, "decorator", tmp_path), None
+    for _ in range(DEEP):
+        nested = [nested]
+    assert module.depth.dispatch(list) is module.of_list
+    assert module.depth(nested) == DEEP
+
+
+def test_decorating_by_a_call_keeps_a_small_limit_to_itself(tmp_path):
+    text = "def f(n): return n and f(n - 1) + 1\nsmall = unrecurse(f, max_depth=20)"
+    module = load(text, "decorator", tmp_path)
+    with pytest.raises(RecursionError, match="max_depth=20"):
+        module.small(200)
+    assert module.f(200) == 200
+    assert unrecurse(module.f)(DEEP) == DEEP
+
+
+CACHES = {"cache": "machine", "lru_cache(None)": "machine", "lru_cache(50)": "segments"}
+
+
+@pytest.mark.parametrize("cache", CACHES)
+@pytest.mark.parametrize("call", ["f(n - 1)", "f(n - 1, 'a')", "f(n - 1, tag=2)", "f(n - 1.0)"])
+def test_the_real_cache_stays_and_counts_as_it_would(call, cache, tmp_path):
+    text = f"""
+        import functools
+
+        @unrecurse
+        @functools.{cache}
+        def f(n, tag=None):
+            return f.cache_info() if n == 0 else {call} and {call}
+        """
+    plain, ours = (load(text, way, tmp_path).f for way in ("native", "decorator"))
+    assert type(ours) is type(plain)
+    assert vars(ours).keys() == vars(plain).keys()
+    assert ways_of(lambda: ours(440)) == (plain(440), {CACHES[cache]})
+    assert ours(1) == plain(1)
+    assert ours.cache_info() == plain.cache_info()
