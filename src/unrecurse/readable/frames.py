@@ -16,6 +16,7 @@ from unrecurse.ir.program import Procedure
 from unrecurse.readable.annotations import PLAIN, declared_result, is_one_of
 from unrecurse.readable.self_calls import SelfCalls, late_readers
 
+_INT = frozenset(("int",))
 _GIVE_PLAIN_VALUES = frozenset(("len", "int", "float", "str", "bool", "ord", "chr", "repr"))
 
 
@@ -24,6 +25,9 @@ class Frames:
         self.lowered = lowered
         self.procedure = procedure
         self.calls = [stmt for stmt in ir.walk(procedure.body) if isinstance(stmt, ir.Call)]
+        arguments = parameters(definition(procedure.scope).args)
+        self.annotated = {each.arg: each.annotation for each in arguments} | lowered.annotated
+        self.integers = {name for name, kind in self.annotated.items() if is_one_of(kind, _INT)}
         self.fixed = self._fixed_parameters()
         self.live = Liveness(procedure.body)
         bound, held = bound_before(procedure), held_before(procedure)
@@ -66,9 +70,7 @@ class Frames:
 
     def _plain_variables(self) -> set[str]:
         """Those that hold only numbers and strings, whose lifetimes nobody can see."""
-        member = self.procedure.scope
-        arguments = parameters(definition(member).args)
-        annotated = {each.arg: each.annotation for each in arguments} | self.lowered.annotated
+        annotated = self.annotated
         declared = {name for name, kind in annotated.items() if is_one_of(kind, PLAIN)}
         plain = {*self.procedure.variables, *self.lowered.names.temporaries} - set(annotated)
         while lost := {

@@ -1,20 +1,19 @@
 """A function that calls itself, as one loop with one tuple for each pending call."""
 
 import ast
-from collections import Counter
-from itertools import pairwise
 
 from unrecurse.analysis.scopes import definition, position
 from unrecurse.analysis.syntax import docstring, own_nodes, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.emit.blocks import emit_block
-from unrecurse.ir.syntax import become, changed, copy, expression, negation, statement, store
+from unrecurse.ir.syntax import changed, copy, expression, statement, store
 from unrecurse.ir.variables import mentions
 from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.readable.annotations import declared_result
 from unrecurse.readable.frames import Frames
 from unrecurse.readable.layout import has_states, lay_out
 from unrecurse.readable.pieces import Pieces, is_none
+from unrecurse.readable.polish import polished
 from unrecurse.readable.self_calls import SelfCalls
 from unrecurse.readable.sites import Work
 from unrecurse.readable.unrolling import declare
@@ -42,7 +41,7 @@ def as_one_loop(work: Work, trusted: set[ast.AST], limit: ast.expr) -> ast.AST:
     code = [copy(node) for node in (*setup, *emit_block(block, lowered.names))]
     # The emitter takes a new name only for a flag that says which way a `break` goes.
     _require_readable(pieces, code, has_flag=len(lowered.names.taken) > known)
-    code = _polished(_without_idle_temporaries(code, lowered.names.temporaries))
+    code = polished(code, lowered.names.temporaries, frames.integers)
     yields = (node for node in own_nodes(code) if isinstance(node, ast.Yield | ast.YieldFrom))
     if work.member.is_generator and not any(yields):
         raise Unsupported(work.member.node, "its loop would be no generator")
@@ -69,57 +68,6 @@ def _require_readable(pieces: Pieces, code: list[ast.stmt], has_flag: bool) -> N
         or (has_states(pieces) and (len(pieces.loops) > 1 or len(written) > _MOST_STATES))
     ):
         raise Unsupported(procedure.scope.node, "its loop would be hard to read")
-
-
-def _without_idle_temporaries(code: list[ast.stmt], temporaries: set[str]) -> list[ast.stmt]:
-    """A call that turns out not to be recursive needs no variable for its value."""
-    root = ast.Module(code, [])
-    reads = Counter(name.id for name, _ in mentions(code) if isinstance(name.ctx, ast.Load))
-    for holder in list(own_nodes([root])):
-        for _, block in ast.iter_fields(holder):
-            for node, following in pairwise([*block, None]) if isinstance(block, list) else ():
-                match node:
-                    case ast.Assign([ast.Name(name)], value) if name in temporaries:
-                        if not reads[name]:
-                            become(node, ast.Expr(value))
-                        elif reads[name] == 1 and (use := _first_read(following, name)):
-                            become(use, value)
-                            block.remove(node)
-    return root.body
-
-
-def _first_read(node: ast.stmt | None, variable: str) -> ast.Name | None:
-    """Where a statement reads the variable before it does anything that could tell."""
-    match node:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append" | "add"), [first], [])):
-            pass
-        case ast.Assign([ast.Name()], first) | ast.Return(ast.expr() as first) | ast.If(first):
-            pass
-        case _:
-            return None
-    while isinstance(first, ast.BinOp | ast.UnaryOp):
-        if isinstance(first, ast.UnaryOp):
-            first = first.operand
-        else:
-            first = first.right if isinstance(first.left, ast.Constant) else first.left
-    return first if isinstance(first, ast.Name) and first.id == variable else None
-
-
-def _polished(code: list[ast.stmt]) -> list[ast.stmt]:
-    """`while True: if done: a; break; b` is `while not done: b`, and then `a`."""
-    polished: list[ast.stmt] = []
-    for node in code:
-        match node:
-            case ast.While(ast.Constant(True), [ast.If(test, [*last, ast.Break()], orelse), *rest]):
-                jumps = (ast.Break, ast.Continue)
-                if not any(isinstance(n, jumps) for n in own_nodes([*last, *orelse, *rest])):
-                    polished += ast.While(negation(test), [*orelse, *rest], []), *last
-                    continue
-        polished.append(node)
-    match polished[-1]:
-        case ast.Return(None):
-            polished.pop()
-    return polished
 
 
 def _typed(code: list[ast.stmt], setup: int, pieces: Pieces) -> list[ast.stmt]:

@@ -160,6 +160,7 @@ class SelfCalls(Unroller):
             waits = not self.spine.isdisjoint((*call.args, *call.keywords))
             name = self.names.temporary("method") if waits else self._method
             self.emit(ir.let(name, self.value(call.func), call.func))
+            self.declared[name] = expression("_ur_Any")
             method = call.func = load(name)
             self.operands(call)
             is_own = expression("getattr(M, '__func__', None) is OWN", M=method, OWN=self._own())

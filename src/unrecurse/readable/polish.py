@@ -1,0 +1,84 @@
+"""The last touches to a loop, which a person would make and a linter would ask for."""
+
+import ast
+from collections import Counter
+from itertools import pairwise
+
+from unrecurse.analysis.syntax import own_nodes
+from unrecurse.ir.syntax import become, changed, negation
+from unrecurse.ir.variables import mentions
+
+_PAIRS = ((ast.Eq, ast.NotEq), (ast.Lt, ast.GtE), (ast.Gt, ast.LtE))
+_OPPOSITES: dict[type, type[ast.cmpop]] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
+
+
+def polished(code: list[ast.stmt], temporaries: set[str], integers: set[str]) -> list[ast.stmt]:
+    """`integers` are the variables that are declared as `int`."""
+    code = _with_loop_tests(_without_idle_temporaries(code, temporaries))
+    for node in list(own_nodes(code)):
+        match node:
+            case ast.While(ast.UnaryOp(ast.Not(), ast.Compare(a, [operator], [b]) as test)):
+                if type(operator) in _OPPOSITES and all(_is_integer(x, integers) for x in (a, b)):
+                    node.test = changed(test, ops=[_OPPOSITES[type(operator)]()])
+                elif isinstance(operator, ast.Eq | ast.NotEq):  # `!=` would call another method
+                    stop = ast.If(test, [*node.orelse, ast.Break()], [])
+                    node.test, node.body, node.orelse = ast.Constant(True), [stop, *node.body], []
+    return code
+
+
+def _is_integer(node: ast.expr, integers: set[str]) -> bool:
+    match node:
+        case ast.Constant(int()) | ast.Call(ast.Name("len")):
+            return True
+    return isinstance(node, ast.Name) and node.id in integers
+
+
+def _without_idle_temporaries(code: list[ast.stmt], temporaries: set[str]) -> list[ast.stmt]:
+    """A call that turns out not to be recursive needs no variable for its value."""
+    root = ast.Module(code, [])
+    reads = Counter(name.id for name, _ in mentions(code) if isinstance(name.ctx, ast.Load))
+    for holder in list(own_nodes([root])):
+        for _, block in ast.iter_fields(holder):
+            for node, following in pairwise([*block, None]) if isinstance(block, list) else ():
+                match node:
+                    case ast.Assign([ast.Name(name)], value) if name in temporaries:
+                        if not reads[name]:
+                            become(node, ast.Expr(value))
+                        elif reads[name] == 1 and (use := _first_read(following, name)):
+                            become(use, value)
+                            block.remove(node)
+    return root.body
+
+
+def _first_read(node: ast.stmt | None, variable: str) -> ast.Name | None:
+    """Where a statement reads the variable before it does anything that could tell."""
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append" | "add"), [first], [])):
+            pass
+        case ast.Assign([ast.Name()], first) | ast.Return(ast.expr() as first) | ast.If(first):
+            pass
+        case _:
+            return None
+    while isinstance(first, ast.BinOp | ast.UnaryOp):
+        if isinstance(first, ast.UnaryOp):
+            first = first.operand
+        else:
+            first = first.right if isinstance(first.left, ast.Constant) else first.left
+    return first if isinstance(first, ast.Name) and first.id == variable else None
+
+
+def _with_loop_tests(code: list[ast.stmt]) -> list[ast.stmt]:
+    """`while True: if done: a; break; b` is `while not done: b`, and then `a`."""
+    written: list[ast.stmt] = []
+    for node in code:
+        match node:
+            case ast.While(ast.Constant(True), [ast.If(test, [*last, ast.Break()], orelse), *rest]):
+                jumps = (ast.Break, ast.Continue)
+                if not any(isinstance(n, jumps) for n in own_nodes([*last, *orelse, *rest])):
+                    written += ast.While(negation(test), [*orelse, *rest], []), *last
+                    continue
+        written.append(node)
+    match written[-1]:
+        case ast.Return(None):
+            written.pop()
+    return written
