@@ -98,7 +98,8 @@ def with_own_steps(work: Work) -> tuple[ast.AST, ast.stmt] | None:
     if member.is_generator:
         items = ast.YieldFrom(expression("_ur_drive([X])", X=start))
         run = ast.Return(items) if _returns_a_value(member) else ast.Expr(items)
-    return changed(node, body=[*docstring(node), run]), sibling
+    decorators = [*[helper("counts_once")] * is_cached, *node.decorator_list]
+    return changed(node, body=[*docstring(node), run], decorator_list=decorators), sibling
 
 
 def steps_name(function: str) -> str:

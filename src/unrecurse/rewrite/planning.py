@@ -147,11 +147,8 @@ def _is_cached(module: Module, members: list[Scope]) -> bool:
 
 def _is_looked_into(module: Module, member: Scope, members: list[Scope]) -> bool:
     """Whether the file asks what a short driver would answer differently."""
-    words = words_in(module)
     is_wrapped = member.is_generator and (len(members) > 1 or bool(member.defining_class))
-    return ("cache_info" in words and cache_decorator(module, member) is not None) or (
-        "isgeneratorfunction" in words and is_wrapped
-    )
+    return is_wrapped and "isgeneratorfunction" in words_in(module)
 
 
 def _makes_finalisers(module: Module, member: Scope) -> bool:

@@ -173,7 +173,8 @@ class _Plan:
                 conversion.nested.update([position(old)] * (not is_driven(old)))
                 continue
             if not isinstance(old, ast.Lambda) and isinstance(new, type(old)):
-                new.decorator_list[: len(old.decorator_list)] = old.decorator_list
+                own = {position(each): each for each in old.decorator_list}
+                new.decorator_list = [own.get(position(each), each) for each in new.decorator_list]
             conversion.replacements[old] = new
             if form.sequel:
                 conversion.sequels[old] = spelling.finished(form.sequel, member)

@@ -9,7 +9,7 @@ from importlib import resources
 from unrecurse.analysis.scopes import Scope, definition, inwards, outwards
 from unrecurse.analysis.syntax import descendants, docstring_in, parameters
 from unrecurse.emit.finish import finish
-from unrecurse.ir.syntax import Node, become, load
+from unrecurse.ir.syntax import BUILTINS, Node, become, copy, load
 from unrecurse.legality.patching import patched_names
 from unrecurse.rewrite.as_written import driver_names
 from unrecurse.rewrite.document import Document, Edit
@@ -45,7 +45,7 @@ def leading_imports(document: Document) -> list[Import]:
     """Those before any other code."""
     body, found = document.tree.body, []
     for node in body[len(docstring_in(body)) :]:
-        if not isinstance(node, Import):
+        if not isinstance(node, Import) or node.lineno in document.markers.helper_lines:
             break
         found.append(node)
     return found
@@ -114,13 +114,13 @@ class Spelling:
     def finished(self, node: Node, member: Scope) -> Node:
         """A copy of generated syntax that can stand in the file."""
 
-        def variable(name: str) -> ast.expr | None:
-            if not name.startswith(PREFIX) or name == _QUOTED or name in self.module.identifiers:
-                return None
-            bare = name.removeprefix(PREFIX)
-            return load(self.imported(bare) if bare in origins() else self.helper(f"_{bare}"))
-
-        node = finish(node, member.node, lambda name: load(self.builtin(name, member)), variable)
+        # A name with a position is the user's, or that of an earlier, exact conversion.
+        names = (
+            n for n in descendants(node) if isinstance(n, ast.Name) and not hasattr(n, "lineno")
+        )
+        ours = (n for n in names if n.id.startswith(PREFIX) and n.id not in (_QUOTED, BUILTINS))
+        node = copy(node, {name: self._spelled(name.id.removeprefix(PREFIX)) for name in ours})
+        node = finish(node, member.node, lambda name: load(self.builtin(name, member)))
         for part in list(descendants(node)):
             match part:
                 case ast.Call(ast.Name(name), [annotation]) if name == _QUOTED:
@@ -128,10 +128,12 @@ class Spelling:
                     become(part, quoted if self.needs_quotes else annotation)
         return node
 
+    def _spelled(self, name: str) -> ast.Name:
+        return load(self.imported(name) if name in origins() else self.helper(f"_{name}"))
+
     def import_edits(self, own: str = "") -> Iterator[Edit]:
         """Adds the missing imports after those of their kind, and then `own`."""
         document, leading = self.document, leading_imports(self.document)
-        leading = [n for n in leading if n.lineno not in document.markers.helper_lines]
         plain, named = [], dict[str, list[str]]()
         for origin, name in sorted(self.imports.items()):
             source, _, real = origin.rpartition(".")

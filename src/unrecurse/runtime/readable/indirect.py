@@ -83,6 +83,15 @@ def _run_cached(steps: Generator[Any, Any, _T]) -> _T:
     return reply[0] if reply else _run(steps)
 
 
+def _counts_once(cache: _T) -> _T:
+    """`cache_info` leaves out the calls that only store a value."""
+    own: Any = cache
+    info, clear, own.stores = own.cache_info, own.cache_clear, 0
+    own.cache_info = lambda: info()._replace(misses=info().misses - own.stores)
+    own.cache_clear = lambda: clear() or setattr(own, "stores", 0)
+    return cache
+
+
 def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
     """A call through the cache. After a miss, a second one stores."""
     reply: list[Any] = []
@@ -95,6 +104,7 @@ def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, Any, 
         finally:
             vars(_replies).clear()
         reply = [(yield steps)]
+        function.stores += 1
 
 
 class _Sum:
