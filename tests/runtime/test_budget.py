@@ -98,7 +98,7 @@ def test_half_of_a_containers_room_and_the_same_error_again(monkeypatch):
 
 def test_other_systems_measure_about_the_same(monkeypatch):
     resident = memory.in_use()[1]
-    monkeypatch.setattr(memory, "sys", type("sys", (), {"platform": "darwin"}))
+    monkeypatch.setattr(memory, "IS_LINUX", False)
     assert memory.in_use()[1] == pytest.approx(resident, abs=32 * MIB)
 
 

@@ -1,1 +1,1 @@
-"""What compiled code calls. Imports no compiler."""
+"""What compiled code calls, and the two ways to more stack. Nothing here imports the compiler."""

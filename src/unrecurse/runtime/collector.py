@@ -1,6 +1,7 @@
-"""Tells whether the garbage collector is at work further up this thread's stack.
+"""Tells whether this code was called by the garbage collector, as a finaliser is.
 
-The callbacks are all in C. One in Python would swallow a Ctrl-C that came during a collection.
+The collector calls each of its callbacks with a phase and a dict of details. Ours are methods
+written in C, which only store the two: one in Python would swallow a Ctrl-C during a collection.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
 """Carries `yield from` and `await` across a segment's edge.
 
 A suspended chain is resumed and closed from the top without passing the start of any function,
-so a Bridge stands in it every few hundred links and hops on each step.
+so no depth check would run. A *bridge* therefore stands in the chain every few hundred links, and
+moves to a new segment on each step.
 
 Links that only delegate do nothing until the one below them ends. The topmost bridge therefore
 steps the lowest directly, and a chain that yields on every level takes linear time.
@@ -168,5 +169,5 @@ def _end_caller_with(value: object) -> None:
 
 
 def stand_in(generator: Generator[Any, Any, Any], max_depth: int | None) -> Any:
-    """A bridge that is a true generator."""
+    """A bridge for a caller that expects a real generator."""
     return (yield from Bridge(generator, max_depth))

@@ -12,8 +12,21 @@ if TYPE_CHECKING:
 PROC = "/proc"
 CGROUPS = "/sys/fs/cgroup"
 UNLIMITED = 1 << 62
+IS_LINUX = sys.platform == "linux"
+
 _CHUNK = 4096
 _libc: Any = None
+_imported: dict[str, Any] = {}
+
+
+def _module(name: str) -> Any:
+    """Imported at first need. None if that fails, as at shutdown; only levels are counted then."""
+    if name not in _imported:
+        try:
+            _imported[name] = __import__(name)
+        except ImportError:
+            _imported[name] = None
+    return _imported[name]
 
 
 def read_text(path: str) -> str:
@@ -21,36 +34,32 @@ def read_text(path: str) -> str:
 
     Python's own files give up the GIL five times a read, and wait 5 ms for it behind a busy thread.
     """
-    if sys.platform != "linux":
+    if not IS_LINUX or not (ctypes := _module("ctypes")):
         return ""
-    try:
-        import ctypes
-    except ImportError:
-        return ""  # this Python was built without it, and only levels are counted
     global _libc
-    _libc = _libc or ctypes.PyDLL(None)
-    descriptor = _libc.open(os.fsencode(path), os.O_RDONLY | os.O_CLOEXEC)
+    libc = _libc = _libc or ctypes.PyDLL(None)
+    descriptor = libc.open(os.fsencode(path), os.O_RDONLY | os.O_CLOEXEC)
     if descriptor < 0:
         return ""
     content, chunk = b"", ctypes.create_string_buffer(_CHUNK)
     try:
-        while (count := _libc.read(descriptor, chunk, ctypes.c_size_t(_CHUNK))) > 0:
+        while (count := libc.read(descriptor, chunk, ctypes.c_size_t(_CHUNK))) > 0:
             content += chunk.raw[:count]
     finally:
-        _libc.close(descriptor)
+        libc.close(descriptor)
     return os.fsdecode(content)
 
 
 def in_use() -> tuple[int, int]:
     """The process's address space, and the part of it that is resident."""
-    if sys.platform != "linux":
-        import psutil
-
+    if IS_LINUX:
+        mapped, resident, *_ = read_text(f"{PROC}/self/statm").split() or ["0", "0"]
+        page = os.sysconf("SC_PAGE_SIZE")
+        return int(mapped) * page, int(resident) * page
+    if psutil := _module("psutil"):
         usage = psutil.Process().memory_info()
         return usage.vms, usage.rss
-    mapped, resident, *_ = read_text(f"{PROC}/self/statm").split() or ["0", "0"]
-    page = os.sysconf("SC_PAGE_SIZE")
-    return int(mapped) * page, int(resident) * page
+    return 0, 0
 
 
 def address_space_limit() -> int:

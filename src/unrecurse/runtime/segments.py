@@ -26,8 +26,8 @@ def hop(
     finally:
         del args, kwargs  # A traceback holds this frame, and these may hold its exception.
     if type(result) is GeneratorType and _is_unstarted_expression(result):
-        # `return (x for child in children for x in walk(child))` does its recursing later. A
-        # bridge may stand for the generator if no one else has a reference to it.
+        # `return (x for child in children for x in walk(child))` recurses only when it is read,
+        # so it needs a bridge. Swapping one in is safe if nobody else holds the generator.
         unshared = object()
         if _same_reference_count(result, unshared):
             from unrecurse.runtime.delegation import stand_in

@@ -3,7 +3,7 @@
 import sys
 from types import FrameType
 
-# Python 3.11 also charges calls inside C to the recursion limit, so frames do not tell all.
+# Python 3.11 also charges calls inside C to the recursion limit, so counting frames is not enough.
 C_CALLS_COUNT = sys.version_info < (3, 12) and sys.implementation.name == "cpython"
 
 # From 3.13 a call of a class may push a second frame under `__init__`, which counts but is hidden.

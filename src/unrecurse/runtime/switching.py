@@ -1,4 +1,4 @@
-"""Runs a call on a fresh greenlet, so that nothing but the depth tells it from a plain call."""
+"""Runs a call on a fresh greenlet. It keeps its caller's context and handled exception."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def refusal(segment: Segment) -> str | None:
     """Why no switch is allowed here, if it is not."""
     if not HAVE_GREENLET:
         return "greenlet cannot be imported"
-    # These make thread-locals and locks belong to the greenlet, and a segment is another one.
+    # These tie thread-locals and locks to the current greenlet, so a segment would not see them.
     gevent = sys.modules.get("gevent.monkey")
     if gevent is not None and gevent.is_anything_patched():
         return "gevent has patched this process"
@@ -110,7 +110,7 @@ def _depth_in(segment: Segment) -> int:
 
 
 def _run_to_the_end(fresh: greenlet, scheduler: Scheduler) -> Any:
-    """Others may switch to, or throw into, the greenlet that they knew. Its work has moved on."""
+    """Run `fresh`, and pass on to it what other code sends or throws to the waiting greenlet."""
     resume: Callable[[Any], Any] = scheduler.start
     box: list[Any] = [fresh]
     while True:

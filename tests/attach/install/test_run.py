@@ -237,6 +237,13 @@ def test_without_ctypes_the_scripts_own_recursion_still_works(project):
     assert done.stdout == "500000\n" and "cannot enlarge the stack (no ctypes)" in done.stderr
 
 
+@pytest.mark.parametrize("options", [[], ["--jit"]])
+def test_jit_is_for_this_process_alone(project, options):
+    report = "walk(5000), 'unrecurse.jit' in sys.modules, os.getenv('UNRECURSE')"
+    project.write("job.py", f"import os, sys\n{WALK}print({report})")
+    assert outcome(project.run(*options, "job.py")) == (0, f"5000 {bool(options)} None\n", "")
+
+
 def test_importlib_may_be_named(project):
     for number in range(300):
         project.write(f"part{number}.py", f"import part{number + 1}")

@@ -236,6 +236,18 @@ def test_when_the_kernel_refuses_to_grow_the_stack(words):
         """) == ["ok", "overflow", WITHOUT_STACK]
 
 
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="needs 3.14")
+def test_when_the_interpreter_cannot_be_told_of_the_new_stack(words):
+    assert words("""
+        from unrecurse.runtime import large_stack
+        from unrecurse.runtime.large_stack.thread_state import ThreadState
+        ThreadState.use_stack = lambda *_: False
+        install()
+        print(walk(100_000), attempt(by_key, -1), in_thread(by_key, 20_000))
+        print(large_stack.is_everywhere)
+        """) == ["100000", "overflow", "20000", "False"]
+
+
 def test_in_a_thread_that_is_already_running(words):
     assert words("""
         def late():
@@ -273,6 +285,22 @@ def test_beside_asyncio_and_greenlet(words):
         other.switch(50_000)
         print(asyncio.run(down(50_000)), by_key(5000), other.switch(0))
         """) == ["55000", "5000", "50000"]
+
+
+def test_an_older_greenlet_is_not_taken_for_a_runaway(words):
+    assert words("""
+        import greenlet, time
+        from unrecurse.runtime import budget
+        budget.DEFAULT_GROWTH = 1
+        def fill(n):
+            rows = bytearray(b"x" * (8 << 20))
+            time.sleep(0.03)
+            return n and fill(n - 1)
+        older = greenlet.greenlet(lambda: (older.parent.switch(), attempt(fill, 10))[1])
+        older.switch()
+        install()
+        print(older.switch(), sys.excepthook is sys.__excepthook__)
+        """) == ["ok", "True"]
 
 
 @pytest.mark.parametrize("order", ["{0}; install()", "install(); {0}"])

@@ -56,5 +56,5 @@ class _ZipLoader(LateLoader):
 
 
 def instrumenter_imports(name: str) -> bool:
-    """Whether this is in a package that the instrumenter needs, and cannot use half imported."""
+    """Whether the code that adds checks imports this. Then they can only be added afterwards."""
     return name.partition(".")[0] in ("collections", "importlib", "re")

@@ -60,7 +60,7 @@ class Finder:
 
 
 def _claims_in_the_old_way(other: Any, name: str, path: Sequence[str] | None) -> bool:
-    """Python 3.11 still asks such a finder, and a later one must not answer in its place."""
+    """Whether a finder that has only `find_module` takes this module. Python 3.11 still asks it."""
     return sys.version_info < (3, 12) and other.find_module(name, path) is not None
 
 

@@ -18,7 +18,7 @@ from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE
 
 def add_checks(modules: list[ModuleType]) -> None:
     functions: dict[int, list[FunctionType]] = {id(vars(module)): [] for module in modules}
-    # Only the collector knows of closures, and of functions that decorators have hidden.
+    # Closures and wrapped functions are in no module's namespace, but the collector lists them.
     listed = gc.get_objects()
     if gc.get_freeze_count() and id(sys) not in map(id, listed):
         listed += _reachable()  # it does not list what `gc.freeze` has set aside
@@ -31,7 +31,7 @@ def add_checks(modules: list[ModuleType]) -> None:
 
 
 def _reachable() -> list[object]:
-    """The containers that any module leads to."""
+    """Every container that can be reached from a module."""
     found: list[object] = [sys.modules]
     seen = {id(sys.modules)}
     for holder in found:

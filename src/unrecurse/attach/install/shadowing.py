@@ -1,4 +1,7 @@
-"""A program's own `ast.py` or `token.py` is what it must import, and what we must not."""
+"""Handles a program that has its own `ast.py` or `token.py`.
+
+The program must import its own file, and unrecurse must import the standard one.
+"""
 
 import os
 import sys
@@ -9,7 +12,7 @@ _NEEDED_LATER = ("runtime", "ir", "compiler", "attach")
 
 
 def get_ahead_of(folder: str) -> list[str]:
-    """Import all that we need before this folder hides any of it. Gives the names that it hides."""
+    """Give the standard modules that this folder hides. If any, import all of unrecurse now."""
     try:
         files = os.listdir(folder or os.curdir)
     except OSError:
@@ -38,5 +41,6 @@ def _is_hidden(name: str, folder: str) -> bool:
 
 
 def make_way_for(hidden: list[str]) -> None:
+    """Forget the standard modules, so that the program imports its own."""
     for name in hidden:
         sys.modules.pop(name, None)

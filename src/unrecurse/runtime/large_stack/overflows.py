@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from types import TracebackType
     from typing import Any
 
-    Hook = Callable[[type[BaseException], BaseException, TracebackType | None], object]
+    Hook = Callable[[type[BaseException], BaseException, TracebackType | None], None]
 
 LONG = 300
 LONGEST_WAY_IN = 100

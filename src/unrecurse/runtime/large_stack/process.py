@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 USUAL_LIMIT = 1000
-USUAL_C_CALLS = 10_000
 LARGEST_INT = 2**31 - 1
 
 _sizes: Sizes
@@ -28,7 +27,7 @@ _starting = real_thread.RLock()  # held while the size of new threads is ours
 
 
 def enlarge(max_depth: int | None) -> None:
-    """It may be called again, in another thread or with another depth."""
+    """Enlarge and lift. It may be called again, in another thread or with another depth."""
     global _sizes, _watcher
     _sizes = Sizes(max_depth)
     if _watcher is None:
@@ -36,7 +35,10 @@ def enlarge(max_depth: int | None) -> None:
         _wrap_in_thread_module("start_new_thread", "_start_new_thread", _lifting)
         _wrap_in_thread_module("start_joinable_thread", "_start_joinable_thread", _lifting)
         _wrap_in_thread_module("_excepthook", "excepthook", overflows.thread_hook)
-        sys.excepthook = overflows.main_hook(sys.excepthook)
+        hook = overflows.main_hook(sys.excepthook)
+        if sys.excepthook is sys.__excepthook__:  # libraries compare them to find a custom hook
+            sys.__excepthook__ = hook
+        sys.excepthook = hook
         sys.setrecursionlimit = _within_an_int(sys.setrecursionlimit)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=_starting._at_fork_reinit)
@@ -57,7 +59,7 @@ def _lift(watcher: Watcher, stack: range, is_new: bool) -> None:
         levels = min(levels, calls)
     elif calls > USUAL_LIMIT:
         # On a small stack this lowers the counter: it was safe only while Python's was low too.
-        state.allow_c_calls(min(calls, _sizes.c_calls + USUAL_C_CALLS))
+        state.allow_c_calls(min(calls, _sizes.c_calls))
     else:
         levels = 0
     state.lift_python_calls(max(levels - USUAL_LIMIT, 0))

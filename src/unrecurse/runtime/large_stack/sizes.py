@@ -12,6 +12,7 @@ from unrecurse.runtime.large_stack.thread_state import COMPARES_ADDRESSES, HAS_O
 MIB = 1 << 20
 DEFAULT_LEVELS = 2_000_000
 SPARE_LEVELS = 100  # for the frames that lead to a recursion, and those that it calls
+USUAL_C_CALLS = 10_000
 MOST_LEVELS = 1 << 30  # the counters are C ints
 
 # The costliest level, through `list.sort`, takes 5 KB of stack. It counts as one call on 3.11,
@@ -27,7 +28,7 @@ TIGHT_ROOM = 2048 * MIB
 
 
 class Sizes:
-    """`stack` bytes would hold `levels`. The limits may allow a thread less."""
+    """`stack` bytes would hold `levels` and `c_calls`. The limits may allow a thread less."""
 
     def __init__(self, max_depth: int | None) -> None:
         addresses = _address_space_left()
@@ -39,6 +40,8 @@ class Sizes:
         self.c_calls = self.levels
         if max_depth:
             self.c_calls = max(self.levels, min(self.levels * CALLS_PER_LEVEL, DEFAULT_LEVELS))
+        if not HAS_ONE_COUNTER:
+            self.c_calls += USUAL_C_CALLS  # so that a low `max_depth` takes none of them away
         if not COMPARES_ADDRESSES:
             self.stack = self.c_calls * BYTES_PER_CALL
         elif max_depth:

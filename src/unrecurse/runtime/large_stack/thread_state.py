@@ -42,8 +42,9 @@ class ThreadState:
 
     @property
     def depth(self) -> int:
+        """0 in a greenlet from before the lift: it has a counter of its own, which is still low."""
         left, limit = self._counters[:2]
-        return int(limit + self._lift - left)
+        return int(limit + self._lift - left) if left > limit else 0
 
     @property
     def calls_left(self) -> memoryview:
