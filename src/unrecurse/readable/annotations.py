@@ -5,8 +5,8 @@ import ast
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Module, Scope, definition
-from unrecurse.analysis.syntax import descendants, parameters
-from unrecurse.ir.syntax import copy, expression
+from unrecurse.analysis.syntax import descendants, own_nodes, parameters
+from unrecurse.ir.syntax import copy, expression, load
 
 NUMBERS = frozenset(("int", "float", "bool", "complex"))
 PLAIN = NUMBERS | {"str", "bytes", "None"}
@@ -41,6 +41,10 @@ def gets_what_it_returns(module: Module, member: Scope, sites: list[Site]) -> bo
     result = declared_result(member)
     if result is None or _is_generic(module, member, result):
         return False
+    clauses: list[ast.AST] = [node for node in member.nodes if isinstance(node, ast.ExceptHandler)]
+    clauses += (each for node in member.nodes for each in getattr(node, "finalbody", ()))
+    if not {site.node for site in sites}.isdisjoint(own_nodes(clauses)):
+        return False  # what such a call gets is an outcome, which may be an error
     discarded = {node.value for node in member.nodes if isinstance(node, ast.Expr)}
     used = [site for site in sites if site.node not in discarded]
     if is_one_of(result, frozenset(("None",))):  # mypy lets no value come from such a `yield`
@@ -78,6 +82,10 @@ def steps_annotation(result: ast.expr, is_uniform: bool) -> ast.expr:
 
 def generator_annotation(result: ast.expr, is_uniform: bool) -> ast.expr:
     """For steps that stand beside their function. `_ur_quoted` is for Pythons before 3.9."""
-    sent, returned = ("R", "S") if is_uniform else ("_ur_Any", "_ur_Any")
-    template = f"_ur_quoted(_ur_Generator[_ur_Any, {sent}, {returned}])"
-    return expression(template, R=copy(result), S=copy(result))
+    if is_uniform:
+        return expression(
+            "_ur_quoted(_ur_Generator[_ur_Any, R, S])", R=copy(result), S=copy(result)
+        )
+    if isinstance(result, ast.Constant) and isinstance(result.value, str):
+        result = load(result.value)  # the whole is quoted, or never evaluated
+    return expression("_ur_quoted(_ur_Generator[_ur_Any, _ur_Any, R | _ur_Any])", R=copy(result))

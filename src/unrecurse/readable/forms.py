@@ -32,13 +32,6 @@ from unrecurse.readable.one_loop import as_one_loop
 from unrecurse.readable.self_calls import bind, is_literal, named_class
 from unrecurse.readable.sites import Work
 from unrecurse.readable.steps import Protocol, with_yields
-from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
-
-
-def limit_of(max_depth: int | None) -> ast.expr:
-    if max_depth:
-        return ast.Constant(max_depth)
-    return expression("max(N, _ur_sys.getrecursionlimit())", N=CONVERTED_LEVELS)
 
 
 def sites_in(work: Work) -> list[Site]:
@@ -64,7 +57,7 @@ def in_one_loop(work: Work, max_depth: int | None) -> ast.AST | None:
     if minds_lifetimes(work.module, work.member) or cache_decorator(work.module, work.member):
         return None
     with contextlib.suppress(Unsupported):
-        return as_one_loop(work, _trusted(work), limit_of(max_depth))
+        return as_one_loop(work, _trusted(work), max_depth)
     return None
 
 
@@ -85,10 +78,6 @@ def with_own_steps(work: Work) -> tuple[ast.AST, ast.stmt] | None:
     if returns and not member.is_generator:
         is_uniform = gets_what_it_returns(module, member, sites_in(work))
         returns = generator_annotation(returns, is_uniform)
-    elif returns:
-        returns = (
-            generator_annotation(returns, is_uniform=False) if _returns_a_value(member) else returns
-        )
     body = steps.body[len(docstring(steps)) :]
     sibling = changed(steps, name=name, body=body, decorator_list=[], returns=returns)
     positional = [load(each.arg) for each in (*arguments.posonlyargs, *arguments.args)]

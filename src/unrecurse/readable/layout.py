@@ -10,16 +10,10 @@ from unrecurse.readable.pieces import CALL, RETURN, Pieces
 _SHORT = 3  # statements, which may be written twice
 
 
-def has_states(pieces: Pieces) -> bool:
-    """Whether a variable has to say which piece runs next."""
-    return bool(pieces.loops) and not _is_one_loop(pieces)
-
-
-def lay_out(pieces: Pieces) -> ir.Block:
-    if has_states(pieces):
-        return _with_states(pieces)
+def nested(pieces: Pieces) -> ir.Block | None:
+    """With nothing but `break` and `continue` between the pieces, if they have such a shape."""
     if pieces.loops:
-        return _around_the_loop(pieces)
+        return _around_the_loop(pieces) if _is_one_loop(pieces) else None
     if not pieces.needs_stack:
         turns = expression("range(LIMIT)", LIMIT=pieces.limit)
         counter = "_" if "_" not in pieces.names.taken else pieces.names.fresh("_depth")
@@ -78,12 +72,11 @@ def _around_the_loop(pieces: Pieces) -> ir.Block:
     return [ir.Catch(name, pieces.start), ir.Loop([ir.Catch(name, body)])]
 
 
-def _with_states(pieces: Pieces) -> ir.Block:
+def with_states(pieces: Pieces) -> ir.Block:
+    """A variable says which piece runs next."""
     step, again = pieces.names.fresh("step"), pieces.names.label("again")
     states = {CALL: [_check(pieces), *pieces.start], **pieces.loops}
-    labels = {CALL: "call", RETURN: "return"} | {name: f"loop {name[1:]}" for name in pieces.loops}
-    if len(pieces.loops) == 1:
-        labels |= dict.fromkeys(pieces.loops, "loop")
+    labels = {CALL: "call", RETURN: "return"} | dict.fromkeys(pieces.loops, "loop")
     chain = [_finish(pieces), *pieces.resume]
     chain = _stepping(chain, RETURN, step, labels, again)
     for name, block in reversed(states.items()):

@@ -37,6 +37,7 @@ def _without_idle_temporaries(code: list[ast.stmt], temporaries: set[str]) -> li
     """A call that turns out not to be recursive needs no variable for its value."""
     root = ast.Module(code, [])
     reads = Counter(name.id for name, _ in mentions(code) if isinstance(name.ctx, ast.Load))
+    moves: list[tuple[list[ast.stmt], ast.Assign, ast.Name]] = []
     for holder in list(own_nodes([root])):
         for _, block in ast.iter_fields(holder):
             for node, following in pairwise([*block, None]) if isinstance(block, list) else ():
@@ -44,9 +45,12 @@ def _without_idle_temporaries(code: list[ast.stmt], temporaries: set[str]) -> li
                     case ast.Assign([ast.Name(name)], value) if name in temporaries:
                         if not reads[name]:
                             become(node, ast.Expr(value))
-                        elif reads[name] == 1 and (use := _first_read(following, name)):
-                            become(use, value)
-                            block.remove(node)
+                        elif use := _first_read(following, name):
+                            moves.append((block, node, use))
+    reads.subtract(use.id for _, _, use in moves)
+    for block, node, use in [move for move in moves if not reads[move[2].id]]:
+        become(use, node.value)
+        block.remove(node)
     return root.body
 
 

@@ -100,7 +100,9 @@ class SelfCalls(Unroller):
             return None
         if loop.is_async:
             raise Unsupported(self.node, "a call stands in `async for`")
-        name = self.names.temporary(iterator_hint(loop))
+        name = self.names.temporary(
+            "rest" if (hint := iterator_hint(loop)) in self.names.taken else hint
+        )
         if (
             isinstance(loop.iterable, ast.Call)
             and self.origin(loop.iterable.func) == "builtins.range"
@@ -200,7 +202,7 @@ class SelfCalls(Unroller):
 
 
 def iterator_hint(loop: ir.For) -> str:
-    item = getattr(loop.target, "id", "").strip("_")
+    item = getattr(loop.target, "id", "").strip("_0123456789")
     return _PLURALS.get(item) or (f"{item}s" if item[1:] else "rest")
 
 

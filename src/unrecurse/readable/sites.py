@@ -8,8 +8,15 @@ from dataclasses import dataclass, field
 
 from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.calls import Site
-from unrecurse.analysis.scopes import Module, Scope, inwards
-from unrecurse.analysis.syntax import COMPREHENSIONS, Comprehension, Function, descendants, path_of
+from unrecurse.analysis.scopes import Module, Scope, inwards, position
+from unrecurse.analysis.syntax import (
+    COMPREHENSIONS,
+    Comprehension,
+    Function,
+    children,
+    descendants,
+    path_of,
+)
 from unrecurse.legality.placement import Placement, ancestry, consumer_of
 from unrecurse.readable.evidence import may_raise_stop
 
@@ -120,6 +127,25 @@ class Surroundings(Placement):
                     is_shared = any(name in s.used for s in inwards(self.function)[1:])
                     return uses[0] if is_later and not repeats and not is_shared else None
         return None
+
+    def is_collected_next(self, lazy: ast.AST, use: ast.Name) -> bool:
+        """Whether the next statement takes all of a stored generator, before it does much else."""
+        stored, around = self.parents[lazy], [use, *(p for _, p in ancestry(use, self.parents))]
+        following = next(node for node in around if isinstance(node, ast.stmt))
+        siblings = children(self.parents[stored])
+        around = around[: around.index(following) + 1]
+        earlier = (
+            n for n in descendants(following) if n not in around and position(n) < position(use)
+        )
+        return (
+            self.consumer(use) in ("join", "list", "tuple", "frozenset")
+            and siblings[siblings.index(stored) + 1 :][:1] == [following]
+            and isinstance(following, ast.Return | ast.Assign | ast.Expr)
+            and not any(
+                isinstance(n, ast.IfExp | ast.BoolOp | ast.Compare | Comprehension) for n in around
+            )
+            and all(isinstance(n, ast.Constant | ast.Name | ast.Attribute) for n in earlier)
+        )
 
     def _uses(self, variable: str) -> list[ast.Name]:
         return [name for name in self._loads if name.id == variable]

@@ -10,7 +10,9 @@ Neither a `yield` nor a jump can stand in a comprehension. The order of evaluati
 """
 
 import ast
+import builtins
 from collections.abc import Callable, Collection
+from keyword import iskeyword
 
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.calls import Cycle
@@ -23,7 +25,17 @@ from unrecurse.analysis.syntax import (
 )
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import become, changed, copy, expression, load, placed, store
+from unrecurse.ir.syntax import (
+    all_of,
+    become,
+    changed,
+    copy,
+    expression,
+    load,
+    negation,
+    placed,
+    store,
+)
 from unrecurse.ir.variables import mentions, usage
 from unrecurse.legality.placement import ancestry, parents_in
 from unrecurse.lower.plan import Plan
@@ -32,7 +44,7 @@ from unrecurse.lower.quirks import (
     in_its_order,
     rename_targets_like_free_variables,
 )
-from unrecurse.lower.statements import Statements
+from unrecurse.lower.statements import Loop, Statements
 from unrecurse.lower.strings import convert_fields_in_turn
 from unrecurse.readable.annotations import NUMBERS, PLAIN, declared_result, is_one_of, is_typed
 from unrecurse.readable.evidence import may_raise_stop
@@ -41,6 +53,7 @@ from unrecurse.runtime.segments import any_depth
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
 
+_RESERVED = frozenset((*vars(builtins), "sys", "builtins", "islice", "Any"))
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.alias)
 
 
@@ -88,7 +101,14 @@ class Unroller(Statements):
                 self._as_generator(own)
             elif not (isinstance(own, ast.GeneratorExp) and self._needs_loop(own)):
                 continue
-            elif use := around.sole_use(written):
+            elif (
+                (use := around.sole_use(written))
+                and around.is_collected_next(written, use)
+                and not self._may_stop
+            ):
+                become(own, ast.ListComp(own.elt, own.generators))
+                continue
+            elif use:
                 self._move_to_its_use(own, self.copies[use])
                 written, own = use, self.copies[use]
             assert isinstance(own, ast.GeneratorExp)
@@ -152,13 +172,14 @@ class Unroller(Statements):
     def settled(self, value: ast.expr, hint: str = "value") -> ast.expr:
         if self._is_fixed(value):
             return value
-        is_named = hint == "value" and isinstance(value, ast.Attribute | ast.Name)
-        return self.named(value, last_word(value).strip("_") or hint if is_named else hint)
+        word = last_word(value).strip("_") if hint == "value" else ""
+        is_usable = word.isidentifier() and not iskeyword(word) and word not in _RESERVED
+        return self.named(value, word if is_usable else hint)
 
     def _is_fixed(self, value: ast.expr) -> bool:
         """Whether no call can change what this gives, short of patching it halfway."""
         root, attributes = peel_attributes(value)
-        if isinstance(root, ast.Constant | ast.Lambda):
+        if isinstance(root, ast.Constant | ast.Lambda) or self.origin(value):
             return True
         if not isinstance(root, ast.Name):
             return False
@@ -187,6 +208,28 @@ class Unroller(Statements):
         else:
             super()._augment(node)
 
+    def statement(self, node: ast.stmt, loop: Loop) -> None:
+        match node:
+            case ast.Return(ast.Call(ast.Name("any" | "all")) as call) if call in self._consumers:
+                name, lazy = self._consumers[call]
+                self._open(lazy)
+                stop: ir.Block = [ir.Return(ast.Constant(name == "any"), node)]
+                self._each(lazy, lambda item: self._decide(name, item, stop))
+                self.emit(ir.Return(ast.Constant(name == "all"), node))
+            case ast.Assign(
+                [ast.Name(name)], ast.ListComp() | ast.SetComp() | ast.DictComp() as value
+            ) if value in self._unrolled and self._can_fill(name, value):
+                self._collect(value, into=name)
+            case _:
+                super().statement(node, loop)
+
+    def _can_fill(self, variable: str, value: ast.expr) -> bool:
+        """Whether nobody could see a variable while a comprehension is being built in it."""
+        is_read = any(variable in scope.used for scope in inwards(self.scope)[1:])
+        is_guarded = any(isinstance(node, ast.Try | ast.With) for node in self.scope.nodes)
+        is_once = len(self.scope.bindings.get(variable, ())) == 1
+        return is_once and not (is_read or is_guarded or variable in usage(value).reads)
+
     # Loops
 
     @any_depth
@@ -206,23 +249,27 @@ class Unroller(Statements):
             return self._collect(node)
         return super().value(node)
 
-    def _variable(self, hint: str, start: str, kind: str, at: ast.AST) -> ast.Name:
-        name = self.named(placed(expression(start), at), hint)
+    def _variable(self, hint: str, start: str, kind: str, at: ast.AST, own: str = "") -> ast.Name:
+        name = own or self.names.temporary(hint)
+        self.emit(ir.let(name, placed(expression(start), at), at))
         if kind:
-            self.declared[name.id] = expression(kind)
-        return name
+            self.declared[name] = expression(kind)
+        return load(name)
 
-    def _collect(self, node: Comprehension, kind: type | None = None) -> ast.Name:
+    def _open(self, node: Comprehension) -> None:
         self._rename_targets(node)
         node.generators[0].iter = self.value(node.generators[0].iter)
+
+    def _collect(self, node: Comprehension, kind: type | None = None, into: str = "") -> ast.Name:
+        self._open(node)
         if isinstance(node, ast.DictComp):
-            items = self._variable("items", "{}", "dict[_ur_Any, _ur_Any]", node)
+            items = self._variable("items", "{}", "dict[_ur_Any, _ur_Any]", node, into)
             self._each(node, lambda _: self._store(items, node.key, node.value))
         elif (kind or type(node)) is ast.SetComp:
-            items = self._variable("items", "set()", "set[_ur_Any]", node)
+            items = self._variable("items", "set()", "set[_ur_Any]", node, into)
             self._each(node, lambda item: self._add("XS.add(X)", items, item))
         else:
-            items = self._variable("items", "[]", "list[_ur_Any]", node)
+            items = self._variable("items", "[]", "list[_ur_Any]", node, into)
             self._each(node, lambda item: self._add("XS.append(X)", items, item))
         return items
 
@@ -281,9 +328,13 @@ class Unroller(Statements):
 
     def _filtered(self, node: Comprehension, index: int, tests: list[ast.expr], step: Step) -> None:
         if tests:
+            test = tests[0]
             with self.nested() as kept:
                 self._filtered(node, index, tests[1:], step)
-            self.branch(tests[0], kept, [], tests[0])
+            match kept:
+                case [ir.If(second, then, [])] if test not in self.spine:
+                    test, kept = all_of([test, second]), then
+            self.branch(test, kept, [], tests[0])
         elif index + 1 < len(node.generators):
             self._clause(node, index + 1, step)
         else:
@@ -308,8 +359,7 @@ class Unroller(Statements):
             return self._collect(lazy, ast.SetComp if name == "set" else None)
         if name in ("tuple", "frozenset", "sorted", "join") or self._can_wait(name, call):
             return changed(call, args=[self._collect(lazy), *call.args[1:]])
-        self._rename_targets(lazy)
-        first.iter = self.value(first.iter)
+        self._open(lazy)
         if name in ("any", "all", "next"):
             return self._search(name, call, lazy)
         if name in ("min", "max"):
@@ -381,14 +431,21 @@ class Unroller(Statements):
                 self._add("XS.append(X)", found, item)
                 self.emit(ir.Exit(decided))
             else:
-                stop: ir.Block = [ir.let(found.id, ast.Constant(name == "any")), ir.Exit(decided)]
-                self.branch(item, *((stop, []) if name == "any" else ([], stop)), item)
+                verdict = ir.let(found.id, ast.Constant(name == "any"))
+                self._decide(name, item, [verdict, ir.Exit(decided)])
 
         with self.catch("decided") as decided:
             self._each(lazy, step)
         if name != "next":
             return found
         return changed(call, args=[expression("iter(XS)", XS=found), *call.args[1:]])
+
+    def _decide(self, name: str, item: ast.expr, stop: ir.Block) -> None:
+        """One item's part in `any` or `all`."""
+        if name == "all" and item in self.spine:
+            self.branch(item, [], stop, item)
+        else:
+            self.branch(item if name == "any" else negation(item), stop, [], item)
 
     def _extreme(self, call: ast.Call, lazy: ast.GeneratorExp) -> ast.expr:
         """`best` holds the best item so far, if there is one."""

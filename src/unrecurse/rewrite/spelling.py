@@ -125,7 +125,8 @@ class Spelling:
             match part:
                 case ast.Call(ast.Name(name), [annotation]) if name == _QUOTED:
                     quoted = ast.Constant(ast.unparse(annotation))
-                    become(part, quoted if self.needs_quotes else annotation)
+                    has_union = not self.postpones_annotations and "|" in str(quoted.value)
+                    become(part, quoted if self.needs_quotes or has_union else annotation)
         return node
 
     def _spelled(self, name: str) -> ast.Name:

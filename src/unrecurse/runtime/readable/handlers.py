@@ -12,7 +12,7 @@ def _handling(call: Any) -> Any:
     return _outcome(call, sys.exc_info()[1])
 
 
-def _outcome(call: Any, handled: BaseException | None) -> Generator[Any, Any, Any]:
+def _outcome(call: Any, handled: Any) -> Generator[Any, Any, Any]:
     """Run a call, and those below it, in a handler. Gives (value, error)."""
     if type(call) is tuple:
         return call[0], None
@@ -35,7 +35,7 @@ def _outcome(call: Any, handled: BaseException | None) -> Generator[Any, Any, An
             value, error = None, overflow
 
 
-def _resume(steps: Any, value: Any, error: Any, handled: BaseException | None) -> Any:
+def _resume(steps: Any, value: Any, error: Any, handled: Any) -> Any:
     if handled is None:
         return steps.send(value) if error is None else steps.throw(error)
     context, traceback = handled.__context__, handled.__traceback__

@@ -15,8 +15,8 @@ def _attribute(owner: object, name: str) -> Any:
     """The call that reads an attribute, which may be a property."""
     kind = type(owner)
     found = getattr(kind, name, None)
-    hook = getattr(kind, "__getattr__", kind.__getattribute__)
-    if type(found) is property and found.fget and type(hook) is not FunctionType:
+    is_hooked = hasattr(kind, "__getattr__") or "__getattribute__" in vars(kind)
+    if type(found) is property and found.fget and not is_hooked:
         return _call(found.fget)(owner)
     return (getattr(owner, name),)
 
@@ -88,7 +88,7 @@ def _counts_once(cache: _T) -> _T:
     own: Any = cache
     info, clear, own.stores = own.cache_info, own.cache_clear, 0
     own.cache_info = lambda: info()._replace(misses=info().misses - own.stores)
-    own.cache_clear = lambda: clear() or setattr(own, "stores", 0)
+    own.cache_clear = lambda: clear() or own.__dict__.update(stores=0)
     return cache
 
 
