@@ -65,7 +65,7 @@ def test_the_wheel_runs_deep_and_needs_nothing(project):
         assert len(set(archive.namelist())) == len(archive.namelist())
 
 
-@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize("style", ["loop", "generator", "fast"])
 def test_a_cycle_across_modules(project, style):
     project(f'style = "{style}"', even=EVEN, odd=ODD)
     wheel = "dist/" + build.build_wheel("dist")

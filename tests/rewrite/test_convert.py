@@ -142,7 +142,7 @@ def test_style_fast_keeps_shallow_input_out_of_the_driver():
         """)
     names = load(convert_source(text, style="fast"))
     assert list(names["paths"](DEEP, "!")) == ["." * (DEEP - 1) + "!"]
-    del names["_ur_paths__deep"]
+    del names["_ur_Outermost"]
     assert list(names["paths"](50)) == ["." * 50]
 
 

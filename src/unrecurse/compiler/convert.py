@@ -7,12 +7,11 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.decorators import TRANSPARENT, wrappers
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.convert_driver import as_generators, as_shallow_driver
+from unrecurse.compiler.convert_driver import as_generators
 from unrecurse.compiler.convert_machine import as_machine
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
 from unrecurse.compiler.target import Target
-from unrecurse.legality.closures import is_let_go
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.lower.plan import Plan
 
@@ -28,8 +27,6 @@ def convert_cycle(module: Module, cycle: Cycle, target: Target) -> Conversion:
         conversion = as_machine(strategy.variants, target)
     else:
         plan = strategy.plan
-        if target.starts_with_plain_calls and not any(map(is_let_go, cycle.members)):
-            conversion = as_shallow_driver(plan, target)
     if conversion and conversion.preambles and not target.tail and _shows_its_variables(plan):
         conversion = None
     conversion = conversion or as_generators(

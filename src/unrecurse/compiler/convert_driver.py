@@ -2,53 +2,88 @@
 
 import ast
 
-from unrecurse.analysis.scopes import Scope, surroundings
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Scope, statements_of, surroundings
+from unrecurse.analysis.syntax import docstring, parameters
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.assembly import LEVELS_UNSEEN
-from unrecurse.compiler.driving import callees_of, flattened
+from unrecurse.compiler.credit import Credit, nested_steps, passing_on
+from unrecurse.compiler.driving import callees_of, flattened, resuming
+from unrecurse.compiler.front import as_written
 from unrecurse.compiler.respelling import anchor, finished, with_open_cache
 from unrecurse.compiler.result import Conversion
-from unrecurse.compiler.shallow_driver import ShallowDriver
 from unrecurse.compiler.target import Target
 from unrecurse.emit.generator import drive
-from unrecurse.ir.syntax import become, changed
+from unrecurse.ir.syntax import become, changed, copy, expression, helper, statement
+from unrecurse.legality.placement import flavour
 from unrecurse.lower.plan import Plan
 
-
-def as_shallow_driver(plan: Plan, target: Target) -> Conversion | None:
-    path = ShallowDriver(plan, target.shallow or LEVELS_UNSEEN, target.max_depth)
-    if not path.is_possible():
-        return None
-    conversion, helpers = Conversion(), []
-    for member in plan.members:
-        if not isinstance(deep := path.deep(member), ast.stmt):
-            return None
-        helpers += [finished(plan, node, member, None) for node in (deep, path.shallow(member))]
-        conversion.replacements[member.node] = finished(plan, path.outermost(member), member, None)
-    conversion.preambles[anchor(plan.home, plan.members[0].node)] = helpers
-    return conversion
+_STEPS = "_ur_steps"  # as `runtime.portable.driver_calls` looks for them
 
 
 def as_generators(plan: Plan, target: Target) -> Conversion:
     conversion = Conversion()
     done: dict[Scope, ast.AST] = {}
+    credit = None
+    if target.starts_with_plain_calls:
+        name = plan.generated(plan.members[0], "credit")
+        credit = Credit(Cycle(plan.members, plan.sites), target, name)
 
     def insert_nested(copies: dict[ast.AST, ast.AST]) -> None:
         for inner in [m for m in done if m.node in copies]:
             become(copies[inner.node], _with_header(done.pop(inner), inner, copies[inner.node]))
 
     for member in sorted(plan.members, key=lambda member: -len(surroundings(member))):
+        nested = {m.node: new for m, new in done.items() if member in surroundings(m)}
         node, sites = flattened(plan, member, insert_nested)
-        driven = drive(node, sites, ast.Constant(target.max_depth), callees_of(plan, member))
+        callees = callees_of(plan, member)
+        if credit:  # its own name leads to the body as written
+            callees = callees._replace(own_name=None)
+        driven = drive(node, sites, ast.Constant(target.max_depth), callees)
         new = driven.node
         if not isinstance(node, ast.Lambda):
             written = vars(member.node)["decorator_list"]
             vars(new)["decorator_list"][: len(written)] = written
+        # A lambda has no room for both forms.
+        if credit and len(driven.left) < len(sites) and not isinstance(node, ast.Lambda):
+            plain = copy(ast.Module(statements_of(member), []), nested).body if nested else None
+            new = _with_embedded_steps(
+                member, plain or as_written(plan, member), new, credit, target
+            )
         done[member] = with_open_cache(plan, member, new)
         conversion.left += [Unsupported(site, "no `yield` can drive it") for site in driven.left]
     for member, new in done.items():
         conversion.replacements[member.node] = finished(plan, new, member, None)
+    if credit:
+        first = plan.members[0]
+        setup = [finished(plan, node, first, None) for node in credit.definition()]
+        conversion.preambles[anchor(first.root, first.node)] = setup
     return conversion
+
+
+def _with_embedded_steps(
+    member: Scope, written: list[ast.stmt], driven: ast.AST, credit: Credit, target: Target
+) -> ast.AST:
+    """The body as written, and inside it the steps that `driven` has under its last decorator."""
+    assert isinstance(driven, ast.FunctionDef | ast.AsyncFunctionDef)
+    twin = expression(
+        "_ur_own_twin(STEPS, KIND)", STEPS=_STEPS, KIND=helper(flavour(member).upper())
+    )
+    started = passing_on(member, twin)
+    run = [statement("STEPS = STARTED", STEPS=_STEPS, STARTED=started)]
+    # Only the steps decide how long the arguments live.
+    run += (statement(f"del {parameter.arg}") for parameter in parameters(driven.args))
+    limit = ast.Constant(target.max_depth)
+    if member.is_generator or member.is_async:
+        chain = expression("_ur_Outermost(STEPS, LIMIT)", STEPS=_STEPS, LIMIT=limit)
+        start, *loop = resuming(member, chain)
+        run += start, statement(f"del {_STEPS}"), *loop
+    else:
+        run.append(statement("return _ur_run_steps(STEPS, LIMIT)", STEPS=_STEPS, LIMIT=limit))
+    steps = nested_steps(_STEPS, driven)
+    body = credit.before_driver(member, written, steps, run, "_ur__")
+    return changed(
+        driven, body=[*docstring(driven), *body], decorator_list=driven.decorator_list[:-1]
+    )
 
 
 def _with_header(new: ast.AST, member: Scope, own_copy: ast.AST) -> ast.AST:

@@ -4,27 +4,61 @@ import ast
 from collections.abc import Sequence
 from typing import Protocol
 
+from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import docstring
 from unrecurse.compiler.assembly import Assembly, Function
-from unrecurse.compiler.native import NativeFirst, has_costly_guards
+from unrecurse.compiler.credit import Credit
+from unrecurse.compiler.front import as_written
 from unrecurse.compiler.registration import Registration
 from unrecurse.compiler.respelling import anchor, finished, with_open_cache
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
+from unrecurse.emit.blocks import emit_block
 from unrecurse.ir.syntax import changed
 from unrecurse.lower.entries import become_entry
 from unrecurse.lower.plan import Plan
 
+_COSTLY_GUARDS = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
+
 
 def as_machine(variants: Variants, target: Target) -> Conversion:
     plan, assembly = variants.plan, Assembly(variants, target)
-    has_lambda = any(member.kind == "lambda" for member in plan.members)
-    if has_lambda or not has_costly_guards(assembly):
-        return conversion_of(assembly.plan, assembly)
-    native = NativeFirst(assembly)
-    return conversion_of(assembly.plan, native, [native.credit])
+    if not _starts_as_written(assembly):
+        return conversion_of(plan, assembly)
+    credit = Credit(
+        Cycle(plan.members, plan.sites), target, plan.generated(plan.members[0], "credit")
+    )
+    return conversion_of(plan, _AsWrittenFirst(assembly, credit), credit.definition())
+
+
+def _starts_as_written(assembly: Assembly) -> bool:
+    """CPython calls a method without making a bound method, but a guard has to make one."""
+    plan = assembly.plan
+    if (
+        not assembly.target.starts_with_plain_calls
+        or assembly.raw.suspends
+        or assembly.has_closures
+    ):
+        return False
+    if any(member.kind == "lambda" or plan.is_cached(member) for member in plan.members):
+        return False
+    statements = assembly.usual.folded.statements()
+    return any(not stmt.usage.reads.isdisjoint(_COSTLY_GUARDS) for stmt in statements)
+
+
+class _AsWrittenFirst:
+    def __init__(self, assembly: Assembly, credit: Credit):
+        self.functions, self.entering = assembly.functions, assembly.entering
+        self._assembly, self._credit = assembly, credit
+
+    def body(self, member: Scope) -> list[ast.stmt]:
+        general = self._assembly.general
+        # The machine expects its caller to have tried these base cases.
+        tried = emit_block(general.heads(member), general.pipeline.source.names)
+        machine = [*tried, ast.Return(self.entering(member))]
+        return self._credit.before_machine(member, as_written(self._assembly.plan, member), machine)
 
 
 class Bodies(Protocol):

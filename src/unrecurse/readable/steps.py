@@ -40,6 +40,7 @@ class Protocol:
     has_generators: bool = False
     own_steps: str | None = None  # the name of the steps, if the function only calls itself
     is_cached: bool = False
+    is_embedded: bool = False  # a plain call of a generator function gives the body as written
 
 
 PLAIN_FUNCTIONS = Protocol()
@@ -51,6 +52,11 @@ def with_yields(
     """A copy of the definition, whose body is steps. `inner` replaces functions nested in it."""
     unroller = Unroller(work, inner)
     node = unroller.node
+    for site in work.makers if protocol.is_embedded else ():
+        assert isinstance(site.node, ast.Call)
+        callee = unroller.copies[site.node.func]
+        assert isinstance(callee, ast.expr)
+        become(callee, expression("_ur_call_generator(F)", F=changed(callee)))
     if isinstance(node.body, list):
         unroller.mark()
         node.body = _unrolled(unroller, node.body)

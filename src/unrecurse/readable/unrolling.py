@@ -17,12 +17,7 @@ from keyword import iskeyword
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import definition, inwards, peel_attributes
-from unrecurse.analysis.syntax import (
-    Comprehension,
-    descendants,
-    header_and_interior,
-    own_nodes,
-)
+from unrecurse.analysis.syntax import Comprehension, descendants, header_and_interior, own_nodes
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import (

@@ -18,10 +18,10 @@ _DEFAULT_LIMIT = "max(250_000, sys.getrecursionlimit())"
 
 
 @functools.cache
-def _definitions() -> dict[str, str]:
+def _definitions(is_fast: bool = True) -> dict[str, str]:
     """The text that defines each helper, in an order that loads."""
     found: dict[str, str] = {}
-    for document in map(Document, driver_sources()):
+    for document in map(Document, driver_sources(is_fast)):
         for node in document.tree.body:
             text = "".join(document.lines[node.lineno - 1 : node.end_lineno]).rstrip()
             found |= dict.fromkeys(defined_by(node), text)
@@ -40,11 +40,12 @@ def driver_edits(
 ) -> Iterator[Edit]:
     """The block stands before `first_user`, and keeps whatever it already holds."""
     document, texts = spelling.document, dict[str, str]()
+    definitions = _definitions(is_fast="_own_steps" in spelling.helpers | spelling.present)
     while missing := spelling.helpers.keys() - texts.keys():
         texts |= {
-            name: _adapted(_definitions()[name], spelling, is_typed, max_depth) for name in missing
+            name: _adapted(definitions[name], spelling, is_typed, max_depth) for name in missing
         }
-    added = [texts[name] for name in _definitions() if name in texts]
+    added = [texts[name] for name in definitions if name in texts]
     lines = document.markers.driver_lines
     if first_user:
         line = document.logical_line(document.line_at(document.outer_start(first_user))).start

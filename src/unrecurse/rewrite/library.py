@@ -19,8 +19,9 @@ from unrecurse.rewrite.printer.lines import render
 from unrecurse.rewrite.printer.originals import DIRECTIVE, Originals
 from unrecurse.rewrite.printer.statements import DEFINITIONS, Printer
 from unrecurse.rewrite.source import parse
-from unrecurse.runtime import portable
+from unrecurse.runtime import portable, readable
 from unrecurse.runtime.portable import BUILTIN, PREFIX
+from unrecurse.runtime.readable import embedded
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -72,13 +73,14 @@ def _all_entries(shadowed: frozenset[str]) -> list[_Entry]:
 
 
 def _sources() -> list[str]:
-    """The text of each portable module, after those that it imports."""
+    """The text of each portable module and of `embedded`, after those that it imports."""
     files = sorted(resources.files(portable).iterdir(), key=lambda file: file.name)
     texts = {
         f"{portable.__name__}.{file.name.removesuffix('.py')}": file.read_text("utf-8")
         for file in files
         if file.name.endswith(".py") and file.name != "__init__.py"
     }
+    texts[embedded.__name__] = resources.files(readable).joinpath("embedded.py").read_text("utf-8")
     needs = {
         name: [node.module for node in parse(text).body if isinstance(node, ast.ImportFrom)]
         for name, text in texts.items()

@@ -12,7 +12,6 @@ from unrecurse.compiler.target import Style
 from unrecurse.readable.forms import steps_name
 from unrecurse.rewrite.as_written import DRIVER_MODULE
 from unrecurse.rewrite.document import Document
-from unrecurse.rewrite.exact_job import ExactJob
 from unrecurse.rewrite.file import CycleReport, File, count_lines
 from unrecurse.rewrite.readable_job import convert_readably
 from unrecurse.rewrite.remarks import Remark
@@ -49,7 +48,7 @@ def convert_files(
             if home not in files:
                 files[home] = File(home, EMPTY_DRIVER_MODULE, style, max_depth)
             shared[file] = files[home]
-    run(users, shared)
+    convert_readably(users, shared)
     for path, file in files.items():
         try:
             if (text := file.finish()) != file.original.text:
@@ -64,19 +63,11 @@ def convert_files(
     return result
 
 
-def run(files: list[File], shared: dict[File, File | None]) -> None:
-    if files and files[0].defaults.style != "fast":
-        convert_readably(files, shared)
-    else:
-        for file in files:
-            ExactJob(file).run()
-
-
 def _count_lines(result: Converted, before: Mapping[Path, str]) -> None:
     """Measured on the final text, since formatting adds lines too."""
     growth: dict[Path, Counter[str]] = {}
     for cycle in result.cycles:
-        if cycle.form in ("loop", "generator"):
+        if cycle.form and not cycle.lines_added:  # the exact compiler has counted its own
             for name, path, _ in cycle.members:
                 if path not in growth and path in result.texts:
                     growth[path] = _sizes(result.texts[path])

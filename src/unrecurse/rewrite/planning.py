@@ -1,15 +1,17 @@
 """Decides what the `loop` and `generator` styles do with each cycle of a set of files."""
 
+import ast
 import contextlib
+import functools
 from dataclasses import dataclass, field
 
 from unrecurse.analysis.calls import Cycle, Site, find_cycles
-from unrecurse.analysis.decorators import cache_decorator
+from unrecurse.analysis.decorators import cache_decorator, wrappers
 from unrecurse.analysis.project.cycles import MAX_CYCLE_ACROSS_FILES
 from unrecurse.analysis.project.sites import recursion_in
 from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.cycles import without
+from unrecurse.compiler.cycles import compilable_cycles, without
 from unrecurse.compiler.target import Style
 from unrecurse.legality.placement import Placement
 from unrecurse.readable.cycles import BY_HAND, Survey, is_driven, survey
@@ -113,16 +115,19 @@ _SMALL_CYCLE = 4  # functions
 def exact_style(scene: Scene, found: Survey) -> Style | None:
     """The style in which the exact compiler should take a cycle, if it should.
 
-    Its output is long, so in a folder it takes only what the user has asked for.
+    Its output is long, so for people it takes, in a folder, only what they have asked for.
     """
     members = found.cycle.members
     file, module = scene.file_of(members[0]), scene.modules[members[0].root]
     is_asked_for = scene.is_asked_for(found.cycle)
     is_wanted = is_asked_for or (len(scene.files) == 1 and len(members) <= _SMALL_CYCLE)
-    if any(m.root is not module.root or is_driven(m.node) for m in members) or not is_wanted:
+    is_fast = file.defaults.style == "fast"
+    if any(m.root is not module.root or is_driven(m.node) for m in members):
         return None
-    if is_generated(file.original) and not is_asked_for:
+    if not (is_wanted or is_fast) or (is_generated(file.original) and not is_asked_for):
         return None
+    if is_fast and _exact_compiler_reaches(module, found, is_asked_for):
+        return "fast"
     if any(_makes_finalisers(module, member) for member in members):
         return "fast"
     if file.target_of(members).tail or any(_is_looked_into(module, m, members) for m in members):
@@ -139,6 +144,27 @@ def exact_compiler_takes(module: Module, found: Survey, is_asked_for: bool) -> b
     takes_all = not any(Placement(module, s.caller).obstacle(s) for s in found.cycle.sites)
     is_worded = any(refusal.remedy != BY_HAND for _, refusal in found.obstacles)
     return takes_all and (is_asked_for or not is_worded or _is_cached(module, members))
+
+
+def _exact_compiler_reaches(module: Module, found: Survey, is_asked_for: bool) -> bool:
+    """Whether it takes the whole cycle, or at least all that the short driver would."""
+
+    def takes(cycle: Cycle) -> bool:
+        is_wrapped = any(wrappers(module, member) for member in cycle.members)
+        calls = _calls_in(cycle)
+        return not is_wrapped and any(calls <= own for own in _compilable_calls(module))
+
+    may_be_partial = found.parts and (is_asked_for or not found.is_half)
+    return takes(found.cycle) or bool(may_be_partial and all(map(takes, found.parts)))
+
+
+@functools.lru_cache(maxsize=1)
+def _compilable_calls(module: Module) -> list[set[tuple[ast.AST, Scope]]]:
+    return [*map(_calls_in, compilable_cycles(module)[0])]
+
+
+def _calls_in(cycle: Cycle) -> set[tuple[ast.AST, Scope]]:
+    return {(site.node, callee.function) for site in cycle.sites for callee in site.targets}
 
 
 def _is_cached(module: Module, members: list[Scope]) -> bool:

@@ -1,4 +1,4 @@
-"""Converts a set of files in the `loop` or the `generator` style."""
+"""Converts a set of files: chooses each cycle's form, or hands it to the exact compiler."""
 
 import ast
 from collections import defaultdict
@@ -9,12 +9,16 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Scope, definition, outwards, position
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.credit import Credit
+from unrecurse.compiler.respelling import anchor
 from unrecurse.compiler.result import Conversion
-from unrecurse.compiler.target import Style
+from unrecurse.compiler.target import Style, Target
 from unrecurse.readable.annotations import is_typed
 from unrecurse.readable.cycles import BY_HAND, Survey, is_driven
+from unrecurse.readable.embedding import with_embedded_steps
 from unrecurse.readable.forms import decorated, decorator_for, in_one_loop, with_own_steps
 from unrecurse.readable.sites import Work
+from unrecurse.rewrite.as_written import driver_names
 from unrecurse.rewrite.document import Place
 from unrecurse.rewrite.driver_block import existing_limit
 from unrecurse.rewrite.exact_job import ExactJob
@@ -44,6 +48,12 @@ class _Form:
     has_generators: bool = False
     node: ast.AST | None = None
     sequel: ast.stmt | None = None
+    credit: Credit | None = None  # if the first levels are to run as written
+
+    def written(self, inner: dict[ast.AST, ast.AST]) -> ast.AST:
+        if self.credit:
+            return with_embedded_steps(self.work, self.has_generators, inner, self.credit)
+        return decorated(self.work, self.has_generators, inner)
 
 
 class _Plan:
@@ -111,6 +121,10 @@ class _Plan:
             raise Unsupported(first.member.node, "the short driver runs no coroutines", BY_HAND)
         self._require_limit(first.member, target.max_depth)
         is_inside = any(outer in self.members for outer in [*outwards(first.member)][1:])
+        if target.starts_with_plain_calls and self._may_embed(part):
+            self._embed(part, works, target)
+            self._report(part.members, "fast")
+            return part.members
         if is_new_and_alone and not (is_inside or holds_others) and (pair := with_own_steps(first)):
             self.forms[first.member] = _Form(first, node=pair[0], sequel=pair[1])
         elif cache := cache_decorator(first.module, first.member):
@@ -119,6 +133,29 @@ class _Plan:
             return part.members
         self._report(part.members, "generator")
         return part.members
+
+    def _may_embed(self, part: Cycle) -> bool:
+        """Not beside a driver of another style, which would not find the steps."""
+        files = {self.scene.file_of(member) for member in part.members}
+        documents = [(self.shared.get(file) or file).document for file in files]
+        names = [
+            driver_names(d.tree, d.markers) for d in (*documents, *(f.document for f in files))
+        ]
+        return all("_own_steps" in present for present in names if present) and not any(
+            is_driven(member.node) or cache_decorator(self.scene.modules[member.root], member)
+            for member in part.members
+        )
+
+    def _embed(self, part: Cycle, works: list[Work], target: Target) -> None:
+        name = f"_{part.members[0].name.strip('_<>')}_credit"
+        taken = [form.credit.name for form in self.forms.values() if form.credit]
+        while name in taken or any(name in work.module.identifiers for work in works):
+            name += "_"
+        credit = Credit(part, target, name)
+        for work in works:
+            is_lambda = work.member.kind == "lambda"  # which has no room for both forms
+            form = _Form(work, _has_generators(works), credit=None if is_lambda else credit)
+            self.forms[work.member] = form
 
     def _require_limit(self, member: Scope, max_depth: int | None) -> None:
         """All that one driver runs has one limit."""
@@ -136,9 +173,7 @@ class _Plan:
         """Tells whether there is anything to add."""
         driven = [work.member for work in works if is_driven(work.member.node)]
         kinds = {_decorator_of(member) for member in driven}
-        has_generators = bool(kinds - {"recursive"}) or any(
-            work.iterated or work.member.is_generator for work in works
-        )
+        has_generators = bool(kinds - {"recursive"}) or _has_generators(works)
         for member in driven:
             if _decorator_of(member) != decorator_for(member, has_generators):
                 reason = "a generator has joined its cycle since it was converted"
@@ -167,7 +202,7 @@ class _Plan:
         for member in sorted(members, key=lambda member: -len([*outwards(member)])):
             form, old = self.forms[member], definition(member)
             file.converted[file.place(member)] = member.qualname
-            node = form.node or decorated(form.work, form.has_generators, written)
+            node = form.node or form.written(written)
             written[old] = new = spelling.finished(node, member)
             if any(outer in self.forms for outer in [*outwards(member)][1:]):
                 conversion.nested.update([position(old)] * (not is_driven(old)))
@@ -178,12 +213,20 @@ class _Plan:
             conversion.replacements[old] = new
             if form.sequel:
                 conversion.sequels[old] = spelling.finished(form.sequel, member)
+        payers = [(c, m) for m in members if (c := self.forms[m].credit) and m in c.payers]
+        for credit, first in dict(sorted(payers, key=lambda p: position(p[1].node))[::-1]).items():
+            setup = [spelling.finished(node, first) for node in credit.definition()]
+            conversion.preambles.setdefault(anchor(first.root, first.node), []).extend(setup)
         users = [
             m for m in members if self.forms[m].node is None or self.forms[m].sequel
         ] or members
         first_line = min(position(member.node)[0] for member in users)
         edits = splice(file.document, conversion, {})
         return Changes(spelling, edits, first_line, any(map(is_typed, users)))
+
+
+def _has_generators(works: list[Work]) -> bool:
+    return any(work.iterated or work.member.is_generator for work in works)
 
 
 def _decorator_of(member: Scope) -> str:

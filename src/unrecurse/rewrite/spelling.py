@@ -23,9 +23,9 @@ _GENERIC_BUILTINS = ("list", "dict", "set", "tuple", "frozenset", "type")
 
 
 @functools.cache
-def driver_sources() -> list[str]:
+def driver_sources(is_fast: bool) -> list[str]:
     """The modules of `runtime.readable`, each after those that it needs."""
-    names = ("functions", "handlers", "indirect", "generators")
+    names = ("functions", "handlers", "indirect", "generators", *("embedded", "fast") * is_fast)
     return [resources.files(readable).joinpath(f"{name}.py").read_text("utf-8") for name in names]
 
 
@@ -33,7 +33,7 @@ def driver_sources() -> list[str]:
 def origins() -> dict[str, str]:
     """Where each name that readable code imports comes from."""
     found = {"builtins": "builtins", "islice": "itertools.islice"}
-    for node in (node for text in driver_sources() for node in ast.parse(text).body):
+    for node in (node for text in driver_sources(is_fast=True) for node in ast.parse(text).body):
         if isinstance(node, Import):
             source = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             if not source.startswith(("unrecurse.", "__future__.")):

@@ -12,15 +12,18 @@ import types
 from operator import attrgetter
 
 from unrecurse.runtime.portable.caches import MISSING, cache_of, is_dispatcher
-from unrecurse.runtime.portable.driver import FUNCTION, Twin, twin_of
+from unrecurse.runtime.portable.driver import COROUTINE, FUNCTION, GENERATOR, Twin, twin_of
 from unrecurse.runtime.portable.driver_errors import hidden
 from unrecurse.runtime.portable.driver_loop import (
     MARKED_NAME,
+    STEPS,
+    SUSPENDING_STEPS,
     Done,
     Wrapper,
     is_spontaneous,
     is_steps,
 )
+from unrecurse.runtime.readable.embedded import _own_steps, _steps_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +46,8 @@ def call(callee: Any, kinds: int = FUNCTION) -> Any:
         # Each converted file has a driver of its own, which can run no other's steps.
         is_ours = adopted is not None and adopted[0] is function and type(adopted[1]) is Twin
         if not is_ours or not adopted[1].kind & kinds or adopted[2] is not function.__code__:
-            return callee
+            steps = embedded_twin(function, kinds)
+            return steps if function is callee else rebound(callee, steps)
         steps = adopted[1].steps
     # These may have been assigned since the function was made.
     if MARKED_NAME == "__name__":
@@ -53,6 +57,24 @@ def call(callee: Any, kinds: int = FUNCTION) -> Any:
     if steps.__kwdefaults__ is not function.__kwdefaults__:
         steps.__kwdefaults__ = function.__kwdefaults__
     return steps if function is callee else types.MethodType(steps, callee.__self__)
+
+
+def embedded_twin(function: Any, kinds: int) -> Any:
+    """The twin that a function of the `fast` style holds inside, or else the function itself."""
+    flags = function.__code__.co_flags
+    kind = GENERATOR if flags & 0x20 else COROUTINE if flags & 0x80 else FUNCTION
+    is_wanted = kind & kinds and function.__globals__ is embedded_twin.__globals__
+    steps = _steps_in(function, "_ur_steps") if is_wanted else None
+    return marked(steps, kind) if steps else function
+
+
+def own_twin(steps: Any, kind: int) -> Any:
+    return marked(_own_steps(steps), kind)
+
+
+def marked(steps: Any, kind: int) -> Any:
+    setattr(steps, MARKED_NAME, STEPS if kind == FUNCTION else SUSPENDING_STEPS)
+    return steps
 
 
 def rebound(method: types.MethodType, function: Any) -> types.MethodType:

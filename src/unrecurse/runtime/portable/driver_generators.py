@@ -39,14 +39,12 @@ from unrecurse.runtime.portable.driver_closing import ClosableChain, close_above
 from unrecurse.runtime.portable.driver_errors import hidden
 from unrecurse.runtime.portable.driver_handlers import inheriting
 from unrecurse.runtime.portable.driver_levels import Level, Reyield
-from unrecurse.runtime.portable.driver_loop import MARKED_NAME, run_steps
+from unrecurse.runtime.portable.driver_loop import MARKED_NAME, SUSPENDING_STEPS, run_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterator
     from typing import Any
-
-SUSPENDING_STEPS = "<steps of a generator or coroutine>"
 
 # What runs a chain has these loops for its own, since `yield from` would change what `close` does.
 RESUMING = """

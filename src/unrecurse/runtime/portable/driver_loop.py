@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 STEPS = "<steps of a function>"
+SUSPENDING_STEPS = "<steps of a generator or coroutine>"
 # Generators take both names from their function. This is the one that error messages do not use.
 MARKED_NAME = "__qualname__" if sys.hexversion < 0x030A0000 else "__name__"
 
