@@ -43,6 +43,7 @@ def test_examples(name, expression):
     assert compare((ROOT / "examples" / f"{name}.py").read_text("utf-8"), expression)
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_conformance_cases(path):
     source = path.read_text("utf-8")

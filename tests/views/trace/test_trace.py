@@ -2,6 +2,8 @@
 
 import io
 import re
+import subprocess
+import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -33,14 +35,14 @@ def test_the_table(command):
     assert command("trace", FACT, "fact(2)") == (
         0,
         dedent("""\
-            step  line                                   left for the caller  the loop's stack
-               1     1  call fact(2)                                          empty
-               2     1  | call fact(1)                   return 2 * _         [n=2]
-               3     1  | | call fact(0)                 return 1 * _         [n=2] [n=1]
+            step  line                    left for the caller  the loop's stack
+               1     1  call fact(2)                           empty
+               2     1  | call fact(1)    return 2 * _         [n=2]
+               3     1  | | call fact(0)  return 1 * _         [n=2] [n=1]
                4     3  | | fact(0) returns 1
-               5     4  | fact(1) resumes: return 1 * 1                       [n=2]
+               5     4  | fact(1) resumes: return 1 * 1        [n=2]
                6     4  | fact(1) returns 1
-               7     4  fact(2) resumes: return 2 * 1                         empty
+               7     4  fact(2) resumes: return 2 * 1          empty
                8     4  fact(2) returns 2
 
             fact(2) = 2
@@ -121,7 +123,8 @@ def test_the_lines_of_raise_except_and_the_end():
         ("return xs.pop() + f(0)", ["return 9 + _"]),
         ("return xs[0] if n < 0 else [xs[0]] + [f(0)]", ["return [8] + [_]"]),
         ("return n and max(len(xs), f(0)) or 3", ["return max(2, _) or 3"]),
-        ("return 1 + sum(f(x - x) for x in xs[:1])", ["return 1 + sum((_ for x in xs[:1]))"]),
+        ("return 1 + sum(f(x - x) for x in xs[:1])", ["return 1 + sum([..., _, ...])"]),
+        ("return {x: f(0) + x for x in xs[:1]}", ["return {x: _ + x, ...: ...}"]),
         ("left = f(0)", ["left = _"]),
         ("if f(0) > n: pass", ["if _ > 2:"]),
         ("for a, b in [(1, f(0))]: pass", ["for a, b in [(1, _)]:"]),
@@ -235,6 +238,29 @@ def test_a_missing_base_case_takes_a_few_lines(command, source, expression, word
     status, out, _ = command("trace", source, expression)
     assert status == 2 and out.count("\n") <= 6
     assert words in out and "base case" in out and "--max-steps" not in out
+
+
+def test_a_runaway_through_c_does_not_crash_at_the_greatest_depth(tmp_path):
+    (tmp_path / "program.py").write_text("def f(n):\n    return sorted([n + 1], key=f)\n")
+    command = [
+        sys.executable,
+        "-m",
+        "unrecurse",
+        "trace",
+        "program.py",
+        "f(1)",
+        "--max-steps=50000",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "base case" in done.stdout
+
+
+def test_a_forgotten_return_is_told_from_one_that_is_written():
+    source = "def f(n):\n    if n == 0: return\n    f(n - 1)\n"
+    assert said(source, "f(1)", "return", "end") == [
+        "2: f(0) returns None",
+        "3: f(1) ends, returning None",
+    ]
 
 
 def test_more_steps_allow_more_depth():

@@ -36,7 +36,7 @@ class Function:
     shadowed: dict[str, list[Span]]  # where a comprehension has a variable of the same name
     comprehensions: list[Span]
     handlers: dict[int, int]  # from the first line inside each `except`, to the clause's line
-    returns: set[int]  # the lines of its `return` statements
+    returns: list[Span]  # its `return` statements
     reaches_recursion: bool
 
     @property
@@ -176,6 +176,6 @@ def _function(scope: Scope, reaches_recursion: bool) -> Function:
         shadowed=shadowed,
         comprehensions=[span_of(s.node) for s in inner],
         handlers={n.body[0].lineno: n.lineno for n in nodes if isinstance(n, ast.ExceptHandler)},
-        returns={n.lineno for n in nodes if isinstance(n, ast.Return)},
+        returns=[span_of(n) for n in nodes if isinstance(n, ast.Return)],
         reaches_recursion=reaches_recursion,
     )

@@ -62,7 +62,7 @@ class Recorder:
         self.ending: Cut | Stuck | TooDeep | None = None
         self.is_on = False
         self.raised: dict[int, int] = {}  # the step at which each exception began, by its id
-        self.deepest_calls: list[Call] = []  # the stack when a RecursionError was raised
+        self._overflowed: list[Call] = []  # the stack when a RecursionError was raised
         self._program = program
         self._limit, self._deepest, self._shows_helpers = limit, deepest, shows_helpers
         self._thread = get_ident()
@@ -79,6 +79,10 @@ class Recorder:
         text = text_of(value, LONGEST if self._characters < TEXT_BUDGET else SHORT)
         self._characters += len(text)
         return text
+
+    def deepest_calls(self) -> list[Call]:
+        """After a RecursionError, which may have struck the trace function and so removed it."""
+        return max(self._overflowed, [each.call for each in self._stack], key=len)
 
     def on_event(
         self, frame: FrameType, event: str, argument: Any, activation: _Activation | None = None
@@ -251,7 +255,7 @@ class Recorder:
             activation.is_failing = False
         else:
             self._notice_changes(activation)
-        activation.has_returned |= line in function.returns
+        activation.has_returned = activation.has_returned or self._is_returning(frame, function)
         activation.line, activation.awaiting = line, None
 
     def _notice_changes(self, activation: _Activation) -> None:
@@ -287,8 +291,8 @@ class Recorder:
         line = frame.f_lineno or activation.line
         activation.error, activation.raised_at = type(error).__name__, (frame.f_lasti, line)
         activation.is_failing, activation.has_returned, activation.awaiting = True, False, None
-        if isinstance(error, RecursionError) and len(self._stack) > len(self.deepest_calls):
-            self.deepest_calls = [each.call for each in self._stack]
+        if isinstance(error, RecursionError) and len(self._stack) > len(self._overflowed):
+            self._overflowed = [each.call for each in self._stack]
         if isinstance(error, GeneratorExit) and not activation.is_shown:
             return  # a helper's generator is being dropped
         self._show_all()
@@ -341,15 +345,17 @@ class Recorder:
             self._step("pause" if scope.is_async else "yield", line, text)
             return
         if returns:
-            is_written = activation.has_returned or scope.kind == "lambda" or text != "None"
-            self._step(
-                "return" if is_written or line in call.function.returns else "end", line, text
-            )
+            is_written = activation.has_returned or self._is_returning(frame, call.function)
+            self._step("return" if is_written or text != "None" else "end", line, text)
         elif not self._has_just_failed(call):
             self._step("reraise", line, activation.error or "an exception")
         if not self.ending:
             call.end = len(self.steps) - 1
             call.result, call.error = (text, None) if returns else (None, activation.error)
+
+    def _is_returning(self, frame: FrameType, function: Function) -> bool:
+        span = self._positions.of(frame)
+        return function.scope.kind == "lambda" or any(r.holds(span) for r in function.returns)
 
     def _has_just_failed(self, call: Call) -> bool:
         steps = (step for step in reversed(self.steps) if step.event != "finalise")

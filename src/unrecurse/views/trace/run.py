@@ -17,6 +17,7 @@ from typing import Any
 
 from unrecurse.attach.quiet import without_warnings
 from unrecurse.rewrite.source import SourceError, check_compiles, parse
+from unrecurse.runtime.large_stack import c_stack
 from unrecurse.views.explain.derivation import Subject
 from unrecurse.views.trace.labels import labels
 from unrecurse.views.trace.loop_stack import Held, loop_stack
@@ -29,6 +30,8 @@ from unrecurse.views.trace.values import error_text, text_of
 MOST_STEPS = 50_000
 PYTHONS_LIMIT = 1_000  # on depth, unless a program changes it
 _FRAMES_PER_CALL = 5  # room for the comprehensions and wrappers between two calls
+_BYTES_PER_CALL = _FRAMES_PER_CALL * 8_000  # of C stack, for the few calls that pass through C
+_FEW_CALLS = 100  # a RecursionError at no greater depth has another cause
 
 Hint = Callable[[int | None, str, str], None]  # takes a line, a message and a way out
 
@@ -61,8 +64,7 @@ def trace(
     check_compiles(text)
     subject = Subject(text)
     program = Program(subject.document, os.path.abspath(path))
-    # A call takes two steps at least, so no run that fits the limit gets deeper than this.
-    deepest = max(PYTHONS_LIMIT, limit // 2)
+    deepest = _deepest(limit)
     recorder = Recorder(program, limit, deepest, shows_helpers)
     hints = _InputHints(program, recorder, hint)
     with _as_module(path) as namespace, watched_streams(recorder.printed, hints.before_reading):
@@ -81,6 +83,14 @@ def trace(
     lines = [line.rstrip("\r\n") for line in subject.document.lines]
     calls = list(dict.fromkeys(step.call for step in steps if step.call))
     return Trace(path, lines, expression, steps, ending, loop_stack(subject, steps), labels(calls))
+
+
+def _deepest(limit: int) -> int:
+    """A call takes two steps at least, so no run that fits the limit is deeper than half of it."""
+    if limit // 2 <= PYTHONS_LIMIT:
+        return PYTHONS_LIMIT
+    room = len(c_stack.grown(limit // 2 * _BYTES_PER_CALL)) // _BYTES_PER_CALL
+    return max(PYTHONS_LIMIT, min(limit // 2, room))
 
 
 def _compiled(expression: str) -> tuple[CodeType, str | None]:
@@ -174,8 +184,8 @@ def _evaluate(
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        if isinstance(error, RecursionError) and len(recorder.deepest_calls) > 100:
-            return TooDeep(recorder.deepest_calls)
+        if isinstance(error, RecursionError) and len(recorder.deepest_calls()) > _FEW_CALLS:
+            return TooDeep(recorder.deepest_calls())
         assert recorder.ending or not isinstance(error, Stop)
         return recorder.ending or Failed(error_text(error), recorder.raised.get(id(error)))
     return recorder.ending or Finished(text_of(value))

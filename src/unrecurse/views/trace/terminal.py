@@ -55,10 +55,14 @@ def _table(trace: Trace) -> Iterator[Line]:
     events = [(_indent(step), plain(describe(trace, step), _WIDEST_VALUE)) for step in steps]
     todos = [_todo(step) for step in steps]
     stacks = _stacks(trace) if _has_loop(trace) else [""] * len(steps)
-    # Only the rows that have something in a later column need to fit.
-    widths = (len(i + t) for (i, t), *more in zip(events, todos, stacks, strict=True) if any(more))
-    width = min(_WIDEST_EVENT, max(widths, default=0))
+    # A row with no todo may reach into that column.
     todo_width = max(len(_TODO_TITLE), *map(len, todos))
+    widths = [
+        len(indent + text) - (0 if todo else todo_width + 2)
+        for (indent, text), todo, stack in zip(events, todos, stacks, strict=True)
+        if todo or stack
+    ]
+    width = max(0, min(_WIDEST_EVENT, max(widths, default=0)))
     titles = f"{_TODO_TITLE if any(todos) else '':{todo_width}}  "
     titles += "the loop's stack" * any(stacks)
     yield [(f"step  line  {'':{width}}  {titles}".rstrip(), "dim")]
@@ -69,14 +73,16 @@ def _table(trace: Trace) -> Iterator[Line]:
             (margin + indent, "dim"),
             (text, _STYLES.get(step.event, "")),
         ]
-        if todo or stack:
-            gap = width - len(indent + text)
-            if gap < 0:  # the other columns keep their places
+        used = len(margin + indent + text)
+        todo_column = len(margin) + width + 2
+        cells = (todo_column, todo, "yellow"), (todo_column + todo_width + 2, stack, "cyan")
+        for column, cell, style in cells:
+            if cell and used > column - 2:  # the column keeps its place
                 yield row
-                row, gap = [], len(margin) + width
-            row += " " * (gap + 2), (todo, "yellow")
-        if stack:
-            row += " " * (todo_width - len(todo) + 2), (stack, "cyan")
+                row, used = [], 0
+            if cell:
+                row += " " * (column - used), (cell, style)
+                used = column + len(cell)
         yield row
 
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from unrecurse.analysis.syntax import COMPREHENSIONS, children, descendants
+from unrecurse.analysis.syntax import COMPREHENSIONS, Comprehension, children, descendants
 from unrecurse.ir.syntax import changed, copy, load
 from unrecurse.rewrite.document import Document
 from unrecurse.views.spans import Span, span_of
@@ -75,6 +75,15 @@ def _number(node: ast.expr, variables: Mapping[str, str]) -> int | None:
             if first is not None and second is not None:
                 return first + second if isinstance(operator, ast.Add) else first - second
     return None
+
+
+def _one_item_of(node: Comprehension) -> ast.expr:
+    """As in `[..., f(x), ...]`, for the item that is being worked out."""
+    others = ast.Constant(...)
+    if isinstance(node, ast.DictComp):
+        return ast.Dict([node.key, others], [node.value, others])
+    items = [others, node.elt, others]
+    return ast.Set(items) if isinstance(node, ast.SetComp) else ast.List(items, ast.Load())
 
 
 class Todos:
@@ -144,6 +153,8 @@ class Todos:
                 rest = parent.values[[*map(id, parent.values)].index(id(child)) :]
                 left = changed(parent, values=rest) if rest[1:] else child
                 replacements[parent] = copy(left, replacements)
+            elif isinstance(parent, COMPREHENSIONS) and not isinstance(child, ast.comprehension):
+                replacements[parent] = copy(_one_item_of(parent), replacements)
         span, text = span_of(awaited), self._statement(path, replacements)
         if isinstance(path[-1], ast.Expr) and _SLOT.fullmatch(text):
             following = self._after(path[-1])
