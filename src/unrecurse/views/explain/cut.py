@@ -69,7 +69,7 @@ def with_saves(
         body = rewrite(procedure.body, explicit)
         live = Liveness(body)
         assigned = (name for stmt in ir.walk(body) for name in sorted(stmt.usage.touches))
-        own = program.locals_of(procedure) - fixed
+        own = program.locals_of(procedure._replace(body=body)) - fixed
         order = [name for name in dict.fromkeys([*procedure.params, *assigned]) if name in own]
 
         def annotated(stmt: ir.Stmt) -> ir.Block | None:
