@@ -1,1 +1,1 @@
-"""Measures unrecurse beside native recursion and other libraries: `python -m benchmarks`."""
+"""Measures unrecurse beside plain recursion and other libraries: `python -m benchmarks`."""

@@ -10,7 +10,7 @@ from benchmarks import catalogue, ways
 from benchmarks.catalogue import Workload
 
 WORKER = Path(__file__).with_name("worker.py")
-TIME_LIMIT = 60  # seconds for one worker
+TIME_LIMIT = 120  # seconds for one worker
 
 # A figure, what went wrong, or None where the way cannot express the program.
 Outcome = float | str | None
@@ -24,8 +24,8 @@ class Bench:
     def speed(
         self, workload: Workload, size: str, chosen: list[str], rounds: int
     ) -> dict[str, Outcome]:
-        """Seconds for native recursion and each chosen way, whose results must agree."""
-        modules = {way: self._module(workload.file, way) for way in ("native", *chosen)}
+        """Seconds for plain recursion and each chosen way, whose results must agree."""
+        modules = {way: self._module(workload.file, way) for way in ("plain", *chosen)}
         answer = self._ask(
             measure="speed",
             modules=modules,

@@ -9,6 +9,8 @@ from pathlib import Path
 
 FOLDER = Path(__file__).with_name("workloads")
 SIZES = ("tiny", "usual", "deep")
+# The compiler was designed on these, and some are Fibonacci in disguise. No headline counts them.
+TEXTBOOK_FILES = ("bushy", "deep")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,10 @@ class Workload:
     @property
     def label(self) -> str:
         return f"{self.file}.{self.name}"
+
+    @property
+    def is_everyday(self) -> bool:
+        return self.file not in TEXTBOOK_FILES
 
     @property
     def headline_size(self) -> str:
@@ -78,10 +84,6 @@ WORKLOADS = [
     ),
     *_bushy(
         "small_bushy",
-        choose=4,
-        lattice_paths=2,
-        tribonacci=5,
-        stairs=4,
         digit_sum=1,
         count_change=5,
         tree_sum=5,
@@ -140,6 +142,3 @@ WORKLOADS = [
     _deep("contest_deep", "nested_parser", usual=100),
     _deep("contest_deep", "json_keys", usual=150),
 ]
-
-# One of each kind of frame, among the workloads whose depth and work grow with their size.
-SCALING = ("list_fold", "mutual_tail", "graph_dfs", "coin_change", "generator_chain", "coroutine")

@@ -13,6 +13,7 @@ from benchmarks.ways import RIVALS
 INK, OUR_COLOUR, RIVAL_COLOUR = "#768390", "#2f81f7", "#c9771c"
 LABELS = {
     "decorator": "@unrecurse",
+    "jit": "@unrecurse(jit=True)",
     "fast": "convert --style fast",
     "loop": "convert --style loop",
     "generator": "convert --style generator",
@@ -40,7 +41,7 @@ def draw(panels: dict[str, Ratios], ways: list[str], path: Path) -> None:
         for axes, (title, ratios) in zip(row, panels.items(), strict=True):
             _panel(axes, title, ratios, shown)
         figure.supxlabel(
-            "Speed relative to native recursion; right is faster. "
+            "Speed relative to plain recursion; right is faster. "
             f"Dots are programs, clipped to {FLOOR:g}x and {CAP:g}x. Bars are geometric means.",
             fontsize=9,
         )

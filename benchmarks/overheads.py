@@ -16,7 +16,7 @@ def table(scratch: Path, rounds: int) -> Table:
     *_, cold = _best("first_call.py", caches)
     package, decorator, cached = _best("first_call.py", caches)
     redefined, redefined_and_called, base_case, one_level = _best("each_call.py", caches[:1])
-    result = Table("Overheads", "What the decorator adds to plain Python.", ["what", "time"])
+    result = Table(["what", "time"])
     for label, seconds, unit in [
         ("`import unrecurse`", package, "ms"),
         ("`from unrecurse import unrecurse`", decorator, "ms"),

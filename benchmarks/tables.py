@@ -10,8 +10,6 @@ CAP = 10.0  # so that one asymptotic win cannot carry a mean
 
 @dataclass
 class Table:
-    title: str
-    note: str
     columns: list[str]
     rows: list[list[str]] = field(default_factory=list)
     has_failures: bool = False
@@ -22,8 +20,9 @@ class Table:
 
     def add_summary(self, label: str, columns: list[list[Outcome]]) -> None:
         figures = [figures_in(column) for column in columns]
-        self.add(f"**{label} mean**", [mean(f) if f else None for f in figures], "**{:.2f}**")
-        self.add(f"**{label} worst**", [min(f, default=None) for f in figures], "**{:.2f}**")
+        self.has_failures |= any(isinstance(cell, str) for column in columns for cell in column)
+        self.add(f"{label}, mean", [mean(f) if f else None for f in figures], "**{:.2f}**")
+        self.add(f"{label}, worst", [min(f, default=None) for f in figures])
 
     def markdown(self) -> str:
         widths = [
@@ -34,7 +33,7 @@ class Table:
         for label, *cells in (self.columns, rule, *self.rows):
             padded = [label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]
             lines.append(f"| {' | '.join(padded)} |")
-        return "\n".join([f"### {self.title}", "", self.note, "", *lines, ""])
+        return "\n".join(lines)
 
 
 def ratio(above: Outcome, below: Outcome) -> Outcome:

@@ -5,12 +5,13 @@ A function that a way cannot express raises NotImplementedError, which leaves a 
 
 import ast
 import copy
+import warnings
 from collections.abc import Callable
 
 from unrecurse import convert_source
 
 STYLES = ("loop", "fast", "generator")
-OURS = ("decorator", *STYLES, "install")
+OURS = ("decorator", "jit", *STYLES, "install")
 RIVALS = ("trampoline", "tacopy")
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -20,8 +21,11 @@ COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 def rewrite(source: str, way: str) -> str:
     if way == "decorator":
         return source
+    if way == "jit":
+        return source.replace("@unrecurse\n", "@unrecurse(jit=True)\n")
     if way in STYLES:
-        return convert_source(source, style=way)
+        with warnings.catch_warnings(action="ignore"):  # about leaves that lose their decorator
+            return convert_source(source, style=way)
     if way == "trampoline":
         names = {node.name for node in ast.walk(ast.parse(source)) if _is_marked(node)}
         header = "from trampoline import trampoline"

@@ -22,7 +22,7 @@ LONGEST_SAMPLE = 0.2  # slower jobs get two rounds, which keeps a full run short
 
 
 def speed(modules, name, size, rounds):
-    """Seconds for one job in each way, the best of interleaved rounds. Native comes first."""
+    """Seconds for one job in each way, the best of interleaved rounds. `plain` comes first."""
     jobs, outcomes = {}, {}
     for way, module in modules.items():
         _set_limit(way)
@@ -33,11 +33,11 @@ def speed(modules, name, size, rounds):
             outcomes[way] = None
             continue
         except Exception as error:
-            if way == "native":
+            if way == "plain":
                 raise
             outcomes[way] = type(error).__name__
             continue
-        if way == "native":
+        if way == "plain":
             expected = result
         if result == expected:
             jobs[way], outcomes[way] = job, math.inf
@@ -82,7 +82,7 @@ def _job(module, way, name, size):
 
 
 def _set_limit(way):
-    sys.setrecursionlimit(RAISED_LIMIT if way == "native" else DEFAULT_LIMIT)
+    sys.setrecursionlimit(RAISED_LIMIT if way == "plain" else DEFAULT_LIMIT)
 
 
 def _time(job, repeats):
@@ -100,7 +100,7 @@ def main():
     request = json.load(sys.stdin)
     sys.path[0] = request.pop("folder")
     measure = {"speed": speed, "footprint": footprint}[request.pop("measure")]
-    threading.stack_size(STACK_BYTES)  # native recursion needs it on some interpreters
+    threading.stack_size(STACK_BYTES)  # plain recursion needs it on some interpreters
     with ThreadPoolExecutor(1) as thread:
         print(json.dumps(thread.submit(measure, **request).result()))
 

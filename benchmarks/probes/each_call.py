@@ -6,7 +6,7 @@ from timeit import Timer
 from unrecurse import unrecurse
 
 
-def define_native(graph):
+def define_plain(graph):
     def size(node):
         total = 1
         for child in graph[node]:
@@ -27,8 +27,8 @@ def define_decorated(graph):
     return size
 
 
-def native(tree):
-    return 0 if tree is None else 1 + max(native(tree[0]), native(tree[1]))
+def plain(tree):
+    return 0 if tree is None else 1 + max(plain(tree[0]), plain(tree[1]))
 
 
 @unrecurse
@@ -44,8 +44,8 @@ def added(ours, theirs, number):
 
 
 print(
-    added("define_decorated([[]])", "define_native([[]])", 1_000),
-    added("define_decorated([[]])(0)", "define_native([[]])(0)", 1_000),
-    added("decorated(None)", "native(None)", 50_000),
-    added("decorated((None, None))", "native((None, None))", 20_000),
+    added("define_decorated([[]])", "define_plain([[]])", 1_000),
+    added("define_decorated([[]])(0)", "define_plain([[]])(0)", 1_000),
+    added("decorated(None)", "plain(None)", 50_000),
+    added("decorated((None, None))", "plain((None, None))", 20_000),
 )

@@ -205,6 +205,7 @@ class Parser:
             value = (value + self.term()) % MOD
         return value
 
+    @unrecurse
     def term(self):
         value = self.factor()
         while self.text[self.at] == "*":
@@ -212,6 +213,7 @@ class Parser:
             value = value * self.factor() % MOD
         return value
 
+    @unrecurse
     def factor(self):
         character = self.text[self.at]
         self.at += 1

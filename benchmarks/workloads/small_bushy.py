@@ -6,50 +6,6 @@ from unrecurse import unrecurse
 
 
 @unrecurse
-def choose(n, k):
-    if k == 0 or k == n:
-        return 1
-    return choose(n - 1, k - 1) + choose(n - 1, k)
-
-
-def work_choose(size=19):
-    return lambda: choose(size, size // 2)
-
-
-@unrecurse
-def lattice_paths(rows, columns):
-    if rows == 0 or columns == 0:
-        return 1
-    return lattice_paths(rows - 1, columns) + lattice_paths(rows, columns - 1)
-
-
-def work_lattice_paths(size=10):
-    return lambda: lattice_paths(size, size)
-
-
-@unrecurse
-def tribonacci(n):
-    if n < 3:
-        return 1 if n == 2 else 0
-    return tribonacci(n - 1) + tribonacci(n - 2) + tribonacci(n - 3)
-
-
-def work_tribonacci(size=22):
-    return lambda: tribonacci(size)
-
-
-@unrecurse
-def stairs(n):
-    if n in (0, 1):
-        return 1
-    return (stairs(n - 1) + stairs(n - 2)) % 1_000_000_007
-
-
-def work_stairs(size=25):
-    return lambda: stairs(size)
-
-
-@unrecurse
 def digit_sum(n):
     return n if n < 10 else n % 10 + digit_sum(n // 10)
 

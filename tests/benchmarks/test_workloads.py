@@ -1,4 +1,4 @@
-"""The benchmarks compare like with like: each way gives the native result."""
+"""The benchmarks compare like with like: each way gives the plain result."""
 
 import re
 import sys
@@ -35,7 +35,7 @@ def test_the_catalogue_lists_every_workload(file):
 
 
 @pytest.mark.parametrize("name", BY_NAME)
-def test_each_interface_gives_the_native_result(bench, name):
+def test_each_interface_gives_the_plain_result(bench, name):
     assert faults(bench.speed(BY_NAME[name], "tiny", list(ways.OURS), rounds=0)) == {}
 
 

@@ -204,7 +204,8 @@ class Decoration:
             if site.caller in graph:
                 graph[site.caller] += (target.function for target in site.targets)
         chosen = breaking_cycles(graph)
-        return chosen if len(self.codes) > 1 else []
+        # A front with a low limit, or with none, would change what a partner's own callers get.
+        return chosen if len(self.codes) > 1 and self.target.starts_with_plain_calls else []
 
     def _written(self, plan: Plan, member: Scope) -> list[ast.stmt]:
         return statements_of(member) if self.is_watching else quickened(plan, member)

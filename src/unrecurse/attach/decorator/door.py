@@ -33,14 +33,14 @@ _fronts = CodeTable()
 
 
 class Door(Origin):
-    __slots__ = ("_closures", "_steps", "own", "waiting")
+    __slots__ = ("_attempts_left", "_closures", "_steps", "own", "waiting")
 
     def __init__(self, loaded: Loaded, number: int):
         super().__init__(loaded, number)
         member = loaded.blueprint.members[number]
         self.own: Callable[[], object] = type(None)  # a weak reference, once there is a function
-        # Functions whose partners may still lack a check, with the attempts that are left.
-        self.waiting: dict[ref[FunctionType], int] = {}
+        self.waiting: set[ref[FunctionType]] = set()  # their partners may still lack a check
+        self._attempts_left = 0
         self._closures: dict[str, object] = {}
         self._steps = member.steps and loaded.link(member.steps)
 
@@ -50,7 +50,8 @@ class Door(Origin):
         if self.loaded.blueprint.starts_compiled:
             ways.note(function.__qualname__, "machine")
         if self.loaded.blueprint.unchecked:
-            self.waiting[ref(function, self.waiting.pop)] = _ATTEMPTS
+            self.waiting.add(ref(function, self.waiting.discard))
+            self._attempts_left = _ATTEMPTS
         if self._steps:
             from unrecurse.runtime.portable.driver_calls import adopt
 
@@ -90,7 +91,8 @@ class Door(Origin):
     def check_partners(self) -> None:
         """Give fronts to the undecorated members that need one. They exist by the first call."""
         loaded = self.loaded
-        for waiting, attempts in list(self.waiting.items()):
+        self._attempts_left -= 1
+        for waiting in list(self.waiting):
             if (function := waiting()) is None:
                 continue
             found = find_members(loaded, self.number, function.__globals__, cells_of(function))
@@ -100,9 +102,8 @@ class Door(Origin):
                     front = front_for(live[0].__code__, loaded, number)
                     front.put_in(*live)
                     front.door.waiting.clear()
-            self.waiting[waiting] = attempts - 1
-            if attempts <= 1 or all(wanted.values()):
-                self.waiting.pop(waiting, None)
+            if self._attempts_left <= 0 or all(wanted.values()):
+                self.waiting.discard(waiting)
 
     def is_deeper_than(self, levels: int) -> bool:
         """Under UNRECURSE_SHALLOW, which lets a test see a hand-over at a small depth."""

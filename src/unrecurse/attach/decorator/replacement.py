@@ -64,7 +64,7 @@ def cached_replacement(cached: Any, max_depth: int | None, tail: bool) -> Any:
     if function is None:
         return _around_cache(cached, max_depth)
     found = compiled_form(function, as_written(function.__code__), max_depth, tail)
-    if found is None:
+    if found is None or found[0].blueprint.needs_wrapper:
         return _around_cache(cached, max_depth)
     loaded, number = found
     if loaded.blueprint.members[number].front:
@@ -106,7 +106,7 @@ def _wrapped(function: FunctionType, original: FunctionType, max_depth: int | No
 
 
 def _around_cache(cached: Any, max_depth: int | None) -> Any:
-    """For a cache whose function has no source."""
+    """For a cache whose function cannot have a front, as where it has no source."""
     from functools import update_wrapper
 
     def through(*args: Any, **kwargs: Any) -> Any:
