@@ -16,7 +16,7 @@ from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Style, Target
 from unrecurse.rewrite.document import Document, Edit, Place
 from unrecurse.rewrite.file import CycleReport, File, count_lines
-from unrecurse.rewrite.helper_block import LIMIT, provide_helpers
+from unrecurse.rewrite.helper_block import LIMIT, helper_spellings, provide_helpers
 from unrecurse.rewrite.printer.literals import constant
 from unrecurse.rewrite.remarks import (
     NOT_CONVERTED,
@@ -55,6 +55,7 @@ class ExactJob:
         self.compiler = compiler
         self.only = only
         self.tried: set[Place] = set()
+        self._helper_names = helper_spellings(file.document)
         self.converted, self.remarks = file.converted, file.remarks
 
     @property
@@ -138,7 +139,7 @@ class ExactJob:
                 verdict = "is converted without tail=True"
                 self.remarks.append(refused(document, refusal, members, verdict))
             return attempt
-        spellings = {LIMIT: constant(options.levels)}
+        spellings = {**self._helper_names, LIMIT: constant(options.levels)}
         remarks = [refused(document, call, members, PARTLY_CONVERTED) for call in conversion.left]
         return _Attempt(cycle, options, splice(document, conversion, spellings), remarks)
 

@@ -2,8 +2,8 @@
 
 import ast
 import builtins
-from collections.abc import Container
-from itertools import pairwise
+import itertools
+import re
 
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.library import Helper, Library
@@ -37,15 +37,54 @@ def provide_helpers(document: Document) -> list[Edit]:
     }
     if not missing:
         return []
-    present = set(module.root.bindings)
-    shadowed: Container[str] = vars(builtins) if module.has_star_import else module.root.bindings
-    added = Library(shadowed).helpers(missing, present, document.indent_unit)
+    added = _helpers(document, missing, set(module.root.bindings), helper_spellings(document))
     if not added:
         return []
     if lines := document.markers.helper_lines:
         span = document.line_start(lines.start), document.line_end(lines[-1])
         return [Edit(*span, _render([*_existing_helpers(document), *added]))]
     return [_insertion(document, added)]
+
+
+def helper_spellings(document: Document) -> dict[str, str]:
+    """Other names for the helpers, if another version has written the block.
+
+    Its helpers stay as they are for the code that uses them, and new code gets its own.
+    """
+    held = [n for n in _block_statements(document) if isinstance(n, ast.FunctionDef | ast.ClassDef)]
+    written = {node.name: _shape(node) for node in held}
+    for version in itertools.count(1) if written else ():
+        suffix = f"_{version}" * (version > 1)
+        spellings = {name: name + suffix for name in _library(document).names}
+        ours = _helpers(document, written.keys() & spellings.values(), set(), spellings)
+        shapes = {getattr(h.node, "name", ""): _shape(ast.parse(h.text).body[0]) for h in ours}
+        if all(
+            written.get(spellings.get(name, ""), shape) == shape for name, shape in shapes.items()
+        ):
+            return spellings
+    return {}
+
+
+def _shape(node: ast.AST) -> str:
+    """The same however it is formatted."""
+    return "".join(ast.dump(node).replace("\\t", " ").split())
+
+
+def _library(document: Document) -> Library:
+    module = document.module
+    return Library(vars(builtins) if module.has_star_import else module.root.bindings)
+
+
+def _helpers(
+    document: Document, wanted: set[str], present: set[str], spellings: dict[str, str]
+) -> list[Helper]:
+    real = {own: name for name, own in spellings.items()}
+    wanted = {real.get(name, name) for name in wanted}
+    present = {real.get(name, name) for name in present if name in real or name not in spellings}
+    return [
+        Helper(node, re.sub(r"(?<![.\w])\w+", lambda word: spellings.get(word[0], word[0]), text))
+        for node, text in _library(document).helpers(wanted, present, document.indent_unit)
+    ]
 
 
 def _block_statements(document: Document) -> list[ast.stmt]:
@@ -70,7 +109,7 @@ def _render(helpers: list[Helper]) -> str:
     imports = sorted((h for h in helpers if isinstance(h.node, _IMPORTS)), key=_import_order)
     ordered = [*imports, *(h for h in helpers if not isinstance(h.node, _IMPORTS))]
     lines = [HELPERS_BEGIN, *[SORTER_FENCE] * bool(imports), ordered[0].text]
-    for above, below in pairwise(ordered):
+    for above, below in itertools.pairwise(ordered):
         if isinstance(above.node, DEFINITIONS) or isinstance(below.node, DEFINITIONS):
             lines += "", ""
         elif isinstance(above.node, _IMPORTS) != isinstance(below.node, _IMPORTS):

@@ -5,6 +5,7 @@ Every global name gets the prefix, imports included, and annotations go.
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
@@ -43,6 +44,12 @@ class Library:
     def __init__(self, shadowed: Container[str]):
         """`shadowed` holds the builtins that mean something else in the user's module."""
         self._entries = _all_entries(frozenset(name for name in vars(builtins) if name in shadowed))
+
+    @property
+    def names(self) -> set[str]:
+        """Those of the helpers themselves, as opposed to what they import."""
+        own = (e for e in self._entries if not isinstance(e.node, ast.Import | ast.ImportFrom))
+        return {name for entry in own for name in entry.defines}
 
     def helpers(self, wanted: Iterable[str], present: set[str], unit: str) -> list[Helper]:
         """What defines the wanted names and all that they need, in an order that loads."""
@@ -206,7 +213,12 @@ def _print(entry: _Entry, unit: str) -> Helper:
         # Those beside a declaration go with it.
         remaining = {getattr(child, "lineno", 0) for child in ast.walk(node)}
         comments = [c for c in comments if c.stands_alone or c.line in remaining]
-    printer = Printer(Originals(document, roots, comments), unit, {})
+    printer = Printer(Originals(document, roots, comments), " " * 4, {})
     lines = printer.block([node], "")
     printer.finish()
-    return Helper(node, render(lines))
+    return Helper(node, _reindented(render(lines), unit))
+
+
+def _reindented(text: str, unit: str) -> str:
+    """The helpers are written with four spaces, and none has a string in which that matters."""
+    return re.sub(r"(?m)^( {4})+", lambda margin: unit * (len(margin[0]) // 4), text)

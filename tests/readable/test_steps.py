@@ -1,0 +1,202 @@
+"""Bodies that stay in place behave as they did, towards the code around them too."""
+
+import doctest
+import gc
+import inspect
+import sys
+import types
+import typing
+from textwrap import dedent
+from unittest import mock
+
+import pytest
+
+from unrecurse.rewrite.job import convert_text
+
+DEEP = 5000
+PARTNERS = """
+    def clean(tree: list, log: list) -> int:
+        return sum(clean_folder(child, log) for child in tree)
+
+    def clean_folder(tree: list, log: list) -> int:
+        log.append("real")
+        return clean(tree, log) + 1
+"""
+
+
+def load(text, style="generator", **options):
+    outcome = convert_text(dedent(text), style, **options)
+    assert not outcome.remarks
+    assert "begin helpers" not in outcome.text
+    module = types.ModuleType("converted")
+    module.text = outcome.text
+    exec(outcome.text, vars(module))
+    return module
+
+
+def nest(depth):
+    tree = []
+    for _ in range(depth):
+        tree = [tree]
+    return tree
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+def test_a_patched_partner_is_called(style):
+    module, log = load(PARTNERS, style), []
+    with mock.patch.object(module, "clean_folder", return_value=7) as patched:
+        assert module.clean([[], [[]]], log) == 14
+    assert (patched.call_count, log) == (2, [])
+    with mock.patch.object(module, "clean_folder", autospec=True, return_value=1):
+        assert module.clean([[[]]], log) == 1
+    assert module.clean(nest(DEEP), log) == DEEP
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+def test_a_method_keeps_its_doctests_and_meets_overrides(style):
+    text = """
+        class Link:
+            def __init__(self, rest=None):
+                self.rest = rest
+
+            def size(self):
+                '''
+                >>> Link(Link()).size()
+                2
+                '''
+                return 1 + self.rest.size() if self.rest else 1
+    """
+    module = load(text, style)
+    found = doctest.DocTestFinder().find(module)
+    assert [test.name for test in found if test.examples] == ["converted.Link.size"]
+    heavy = type("Heavy", (module.Link,), {"size": lambda self: 100})
+    assert module.Link(module.Link(heavy())).size() == 102
+
+
+@pytest.mark.parametrize("head", ["", "from __future__ import annotations\n"])
+def test_signatures_show_what_a_call_returns(head):
+    module = load(head + dedent(PARTNERS))
+    assert typing.get_type_hints(module.clean) == {"tree": list, "log": list, "return": int}
+    assert list(inspect.signature(module.clean).parameters) == ["tree", "log"]
+
+
+def test_stop_iteration_passes_through_functions():
+    text = """
+        def read(tokens):
+            return [read(tokens)] if next(tokens) == "(" else "leaf"
+
+        def attempt(tokens):
+            try:
+                return read(iter(tokens))
+            except StopIteration:
+                return "too short"
+    """
+    assert load(text).attempt("(" * DEEP) == "too short"
+
+
+def test_a_traceback_shows_each_level_once():
+    module = load("def down(n):\n    return down(n - 1) + 1 if n else 1 / n\n")
+    with pytest.raises(ZeroDivisionError) as caught:
+        module.down(3)
+    assert [entry.name for entry in caught.traceback][1:] == ["down", "_run", *["_down_steps"] * 4]
+
+
+def test_the_real_cache_stays_and_counts_as_it_did():
+    text = """
+        import functools
+
+        @functools.lru_cache(maxsize=None)
+        def ways(n):
+            return 1 if n < 2 else (ways(n - 1) + ways(n - 2)) % 1009
+    """
+    ways = load(text).ways
+    ways(DEEP)
+    assert type(ways).__name__ == "_lru_cache_wrapper"
+    assert tuple(ways.cache_info()) == (DEEP - 2, DEEP + 1, None, DEEP + 1)
+    ways.cache_clear()
+    assert tuple(ways.cache_info()) == (0, 0, None, 0)
+
+
+def test_sum_rounds_and_adds_as_the_builtin_does():
+    text = """
+        def mass(parts):
+            return sum(mass(part) for part in parts) if type(parts) is list else parts
+    """
+    parts = [1e16, 0.1, -1e16, 0.1]
+    assert load(text, "loop").mass([parts]) == sum(parts)
+    with pytest.raises(TypeError, match="'int' and 'str'"):
+        load(text, "loop").mass([1, "a", [None]])
+
+
+def test_a_deep_generator_is_dropped_in_silence(monkeypatch):
+    text = """
+        class Tree:
+            def depths(self, n):
+                yield from [0, 0] * (n == 0)
+                for depth in self.depths(n - 1) if n else ():
+                    yield depth + 1
+    """
+    complaints = []
+    monkeypatch.setattr(sys, "unraisablehook", complaints.append)
+    depths = load(text).Tree().depths(50_000)
+    assert next(depths) == 50_000
+    del depths
+    gc.collect()
+    assert not complaints
+
+
+def test_the_files_own_names_are_left_to_it():
+    text = """
+        _call = _run = _recursive = wraps = sys = type = len = Any = "taken"
+
+        def even(n: int) -> bool:
+            return n == 0 or odd(n - 1)
+
+        def odd(n: int) -> bool:
+            return n != 0 and even(n - 1)
+    """
+    module = load(text)
+    assert module.even(DEEP)
+    assert {module._call, module._run, module.wraps, module.sys, module.Any} == {"taken"}
+    assert convert_text(module.text, "generator").text == module.text
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+def test_a_raised_recursion_limit_raises_the_default_limit(style):
+    module = load("def down(n):\n    return down(n - 1) + 1 if n else 0\n", style)
+    with pytest.raises(RecursionError):
+        module.down(250_010)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(260_000)
+    try:
+        assert module.down(250_010) == 250_010
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+VISITOR = """
+class Calculator:
+    def visit(self, node):
+        return getattr(self, "visit_" + node[0])(node)
+
+    def visit_number(self, node):
+        return node[1]
+
+    def visit_add(self, node):
+        return self.visit(node[1]) + self.visit(node[2])
+"""
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+def test_a_converted_visitor_can_be_edited_and_converted_again(style):
+    edited = load(VISITOR, style).text.replace(
+        "        return (yield _call(self.visit)(node[1]))", "        return self.visit(node[1])"
+    )
+    edited += "\n    def visit_neg(self, node):\n        return -self.visit(node[1])\n"
+    module = load(edited, style)
+    assert module.text.count("# unrecurse: converted") == 3
+    assert module.text.count("begin driver") == 1
+    tree = ("number", 1)
+    for _ in range(DEEP):
+        tree = ("neg", ("add", tree, ("number", 0)))
+    assert module.Calculator().visit(tree) == 1
