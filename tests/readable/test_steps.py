@@ -190,7 +190,7 @@ class Calculator:
 @pytest.mark.parametrize("style", ["loop", "generator"])
 def test_a_converted_visitor_can_be_edited_and_converted_again(style):
     edited = load(VISITOR, style).text.replace(
-        "        return (yield _call(self.visit)(node[1]))", "        return self.visit(node[1])"
+        "(yield _call(self.visit)(node[2]))", "self.visit(node[2])"
     )
     edited += "\n    def visit_neg(self, node):\n        return -self.visit(node[1])\n"
     module = load(edited, style)
@@ -198,5 +198,5 @@ def test_a_converted_visitor_can_be_edited_and_converted_again(style):
     assert module.text.count("begin driver") == 1
     tree = ("number", 1)
     for _ in range(DEEP):
-        tree = ("neg", ("add", tree, ("number", 0)))
+        tree = ("neg", ("add", ("number", 0), tree))
     assert module.Calculator().visit(tree) == 1

@@ -136,7 +136,7 @@ LONG = """
 @pytest.mark.parametrize(
     ("name", "settings", "width"),
     [
-        ("pyproject.toml", "[tool.black]\nline-length = 70\n", 70),
+        ("pyproject.toml", "[tool.black]\nline-length = 74\n", 74),
         ("setup.cfg", "[flake8]\nmax-line-length = 79\n", 79),
         ("ruff.toml", "line-length = 72\nno-such-setting = 1\n", 72),
     ],

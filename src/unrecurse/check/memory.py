@@ -1,21 +1,9 @@
-"""Keeps the garbage collector from searching syntax trees, which takes an eighth of a run."""
+"""Frees syntax trees while the garbage collector is off."""
 
 import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from unrecurse.check.opened import Opened
-
-
-@contextmanager
-def no_collections() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def discard(files: Iterable[Opened]) -> None:

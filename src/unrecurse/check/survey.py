@@ -16,11 +16,12 @@ from unrecurse.analysis.project.linking import link
 from unrecurse.analysis.project.sites import Link, links_of
 from unrecurse.analysis.project.summary import Call, Callee, Summary
 from unrecurse.analysis.scopes import Scope, outwards
-from unrecurse.check.memory import discard, no_collections
+from unrecurse.check.memory import discard
 from unrecurse.check.opened import Opened
 from unrecurse.check.places import TOP_OF_FILE, Span, span_of
 from unrecurse.check.review import Review, review
 from unrecurse.readable.cycles import is_driven
+from unrecurse.rewrite.collector import no_collections
 from unrecurse.rewrite.source import SourceError, read_source
 from unrecurse.runtime.portable import PREFIX
 

@@ -13,13 +13,13 @@ from unrecurse.check import wording
 from unrecurse.check.as_json import as_json
 from unrecurse.check.baseline import BaselineError, known_functions
 from unrecurse.check.findings import examine
-from unrecurse.check.memory import no_collections
 from unrecurse.check.report import Depth, Finding, Place, Report
 from unrecurse.check.review import Review
 from unrecurse.check.sarif import as_sarif
 from unrecurse.check.survey import Revisit, Survey, revisit, survey_file
 from unrecurse.cli import output
 from unrecurse.cli.files import SelectionError, name_in_project, nothing_in, python_files
+from unrecurse.rewrite.collector import no_collections
 from unrecurse.rewrite.source import SourceError
 
 EXAMPLES = """\

@@ -15,6 +15,7 @@ from unrecurse.legality.closures import is_by_value, is_let_go
 from unrecurse.legality.patching import is_patched
 from unrecurse.legality.placement import Placement
 from unrecurse.legality.size import require_modest_size
+from unrecurse.legality.warnings import counts_frames
 from unrecurse.lower.plan import Plan
 
 
@@ -78,11 +79,8 @@ def _stays_as_written(cycle: Cycle, target: Target) -> Unsupported | None:
         if member.kind == "lambda" and is_in_a_string(member):
             reason = "the string around it may show its text"
             return Unsupported(member.node, reason, "make it a def")
-        for node in member.nodes:
-            match node:
-                case ast.keyword("stacklevel", value) if getattr(value, "value", 0) != 1:
-                    reason = "its `stacklevel` counts frames that would no longer be there"
-                    return Unsupported(node, reason, "warn from a function that is not recursive")
+        if refusal := counts_frames(member):
+            return refusal
     return None
 
 

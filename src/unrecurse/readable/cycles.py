@@ -13,6 +13,7 @@ from unrecurse.compiler.convert import assigned_wrappers
 from unrecurse.compiler.cycles import without
 from unrecurse.compiler.strategy import is_in_a_string
 from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.legality.warnings import counts_frames
 from unrecurse.readable.evidence import (
     cleanups_at_yields,
     is_opened_up,
@@ -26,7 +27,7 @@ from unrecurse.readable.sites import How, Surroundings, Work, how_of, makes_gene
 
 Modules = Mapping[Scope, Module]  # by their root scopes
 
-BY_HAND = "rewrite this call by hand, or decorate the function with @unrecurse"
+BY_HAND = "rewrite the function by hand with a list for a stack"
 
 _KEEP_THEIR_CLASS = frozenset(("dataclass", "final", "total_ordering"))
 _HARMLESS = frozenset(("property", "getter", "setter", "deleter", "abstractproperty", "overload"))
@@ -173,11 +174,8 @@ def _why_not(
     """Why a function cannot become steps, whatever its calls are like."""
     if refusal := reads_own_frame(module, member, {site.node for site in cycle.sites}):
         return refusal
-    for node in member.nodes:
-        match node:
-            case ast.keyword("stacklevel", value) if getattr(value, "value", 0) != 1:
-                reason = "its `stacklevel` counts frames that would no longer be there"
-                return Unsupported(node, reason, "warn from a function that is not recursive")
+    if refusal := counts_frames(member):
+        return refusal
     if member.kind == "lambda" and is_in_a_string(member):
         return Unsupported(member.node, "the string around it may show its text", "make it a def")
     if is_opened_up(module, member):

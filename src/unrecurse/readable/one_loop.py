@@ -21,6 +21,8 @@ from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
 # Past these, the body reads better where it stands, behind a driver.
 _MOST_REPEATED = 6  # of the user's statements
+_BLOCKS = (ir.For, ir.Loop, ir.Try, ir.Handler, ir.With)
+_MOST_NESTED = 8  # of those blocks; Python allows about 20, the new loops included
 _MOST_SAVED = 8  # variables in one frame
 _MOST_STATES = 24  # statements of a function that needs a variable to say what runs next
 
@@ -34,8 +36,9 @@ def as_one_loop(work: Work, trusted: set[ast.AST], max_depth: int | None) -> ast
     has_states = loop is None
     if has_states and len(pieces.loops) < 2 and len(_statements(member)) <= _MOST_STATES:
         loop = _emitted(layout.with_states(pieces), lowered.names)
+    is_nested = ir.nesting(lowered.procedure.body, _BLOCKS) > _MOST_NESTED
     is_wide = max(map(len, frames.saved.values())) > _MOST_SAVED
-    if loop is None or is_wide or _repeats(loop, member) > _MOST_REPEATED:
+    if loop is None or is_wide or is_nested or _repeats(loop, member) > _MOST_REPEATED:
         raise Unsupported(member.node, "its loop would be hard to read")
     yields = (node for node in own_nodes(loop) if isinstance(node, ast.Yield | ast.YieldFrom))
     if member.is_generator and not any(yields):

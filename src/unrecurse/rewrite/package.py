@@ -11,6 +11,7 @@ from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.target import Style
 from unrecurse.readable.forms import steps_name
 from unrecurse.rewrite.as_written import DRIVER_MODULE
+from unrecurse.rewrite.collector import no_collections
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.file import CycleReport, File, count_lines
 from unrecurse.rewrite.readable_job import convert_readably
@@ -28,6 +29,7 @@ class Converted:
     helper_lines: int = 0  # the lines added to no cycle: drivers and imports
 
 
+@no_collections()
 def convert_files(
     texts: Mapping[Path, str],
     style: Style,

@@ -146,6 +146,11 @@ def exact_compiler_takes(module: Module, found: Survey, is_asked_for: bool) -> b
     return takes_all and (is_asked_for or not is_worded or _is_cached(module, members))
 
 
+def would_be_taken_by_name(scene: Scene, found: Survey) -> bool:
+    roots = {member.root for member in found.cycle.members}
+    return len(roots) == 1 and exact_compiler_takes(scene.modules[roots.pop()], found, True)
+
+
 def _exact_compiler_reaches(module: Module, found: Survey, is_asked_for: bool) -> bool:
     """Whether it takes the whole cycle, or at least all that the short driver would."""
 

@@ -23,7 +23,13 @@ from unrecurse.rewrite.document import Place
 from unrecurse.rewrite.driver_block import existing_limit
 from unrecurse.rewrite.exact_job import ExactJob
 from unrecurse.rewrite.file import CycleReport, File
-from unrecurse.rewrite.planning import Scene, exact_style, look_at, reasons_to_leave
+from unrecurse.rewrite.planning import (
+    Scene,
+    exact_style,
+    look_at,
+    reasons_to_leave,
+    would_be_taken_by_name,
+)
 from unrecurse.rewrite.remarks import NOT_CONVERTED, PARTLY_CONVERTED, refused_in
 from unrecurse.rewrite.sharing import Changes, apply
 from unrecurse.rewrite.spelling import Spelling
@@ -87,12 +93,16 @@ class _Plan:
         for part in found.parts:
             try:
                 taken.update(self._convert(part, [found.work[member] for member in part.members]))
-            except Unsupported as refusal:
+            except Unsupported as why:
                 is_alone = len(scene.files) == 1 or scene.is_asked_for(part)
                 if is_alone and not any(is_driven(member.node) for member in part.members):
                     return self._hand_over(members, scene.file_of(members[0]).defaults.style)
-                obstacles.append((part.members[0], refusal))
-        self.refusals += ((member, refusal, members) for member, refusal in obstacles)
+                obstacles.append((part.members[0], why))
+        for member, refusal in obstacles:
+            if refusal.remedy == BY_HAND and would_be_taken_by_name(scene, found):
+                remedy = f"pass --function {member.name} for the long exact form, or {BY_HAND}"
+                refusal = Unsupported(refusal.node, refusal.reason, remedy)
+            self.refusals.append((member, refusal, members))
         if not taken and obstacles:
             self._report(members, None)
         return None
@@ -178,7 +188,8 @@ class _Plan:
             if _decorator_of(member) != decorator_for(member, has_generators):
                 reason = "a generator has joined its cycle since it was converted"
                 raise Unsupported(member.node, reason, "restore the cycle, and convert it again")
-        new = [w for w in works if w.calls or w.iterated or w.member not in driven]
+        # A function that only returns a generator of the cycle has nothing to yield.
+        new = [work for work in works if work.calls or work.iterated]
         self.forms |= {work.member: _Form(work, has_generators) for work in new}
         return bool(new)
 
