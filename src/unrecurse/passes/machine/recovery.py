@@ -30,9 +30,7 @@ def recoveries_of(continued: Continued, values: Values) -> dict[str, dict[str, S
     if sum(isinstance(stmt, ir.Call) for stmt in statements) != len(continuations):
         return {}
     calls = {label: continuation.call for label, continuation in continuations.items()}
-    # A lone saved value is the case that builtins can push and pop in bulk.
-    computes = len(calls) > 1 or any(call.saves[1:] for call in calls.values())
-    arguments = _Arguments(values, statements, computes)
+    arguments = _Arguments(values, statements)
     found: dict[str, dict[str, Source]] = {label: {} for label in calls}
     for index, param in enumerate(program.first.params):
         if arguments.assigned[param] or values.of_variable(program.first, param) > Kind.BORROWED:
@@ -48,10 +46,10 @@ def recoveries_of(continued: Continued, values: Values) -> dict[str, dict[str, S
 
 
 class _Arguments:
-    def __init__(self, values: Values, statements: list[ir.Stmt], computes: bool):
+    def __init__(self, values: Values, statements: list[ir.Stmt]):
         procedure = values.program.first
         self.assigned = Counter(name for stmt in statements for name in stmt.usage.touches)
-        own = values.locals_of(procedure) if computes else ()
+        own = values.locals_of(procedure)
         self.ints = {name for name in own if values.of_variable(procedure, name) == Kind.INT}
         steady = {name for name in procedure.params if not self.assigned[name]}
         self.definitions = {
