@@ -11,6 +11,7 @@ from itertools import pairwise
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import STORE, call, expression, load, pack, statement, store
+from unrecurse.lower.entries import of_its_kind
 from unrecurse.passes.machine.cps import Continuation
 from unrecurse.runtime.segments import any_depth
 from unrecurse.views.explain.arms import as_branches
@@ -64,7 +65,8 @@ class AsLoop:
         setup = [ir.let(self._stack, expression("[]"))] * bool(self._sequels)
         setup += [ir.let(self._step, ast.Constant(next(iter(steps))))] * bool(others)
         code = emit_block([*setup, ir.Loop([ir.Catch(self._again, chain)])], self._names)
-        return [*self._continued.program.declarations, *code]
+        program = self._continued.program
+        return [*program.declarations, *of_its_kind(program.first.scope, code)]
 
     def _returning(self) -> ir.Block:
         cases, bodies = [], []

@@ -13,7 +13,7 @@ from itertools import pairwise
 from unrecurse.analysis.syntax import own_nodes
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.program import Procedure
+from unrecurse.ir.program import Procedure, Program
 from unrecurse.ir.syntax import Hole, call, define, load, signature, statement
 from unrecurse.ir.variables import usage
 from unrecurse.passes.machine.cps import Continuation
@@ -23,6 +23,12 @@ from unrecurse.views.explain.block_graph import BlockGraph, declared_in
 from unrecurse.views.explain.by_hand import escaped
 from unrecurse.views.explain.cut import Cut
 from unrecurse.views.spans import span_of
+
+
+def calling(program: Program, function: str, values: Iterable[ast.expr]) -> ast.expr:
+    """An ordinary call of one of the program's functions, which may be generators."""
+    made = call(load(function), values)
+    return ast.YieldFrom(made) if program.first.scope.is_generator else made
 
 
 class Continuations(abc.ABC):
@@ -96,7 +102,7 @@ class Continuations(abc.ABC):
 
     def jump_to(self, function: str, values: Iterable[ast.expr]) -> ast.expr:
         if not self.jump:
-            return call(load(function), values)
+            return calling(self.program, function, values)
         return call(load(self.jump), [load(function), *values])
 
     def function(

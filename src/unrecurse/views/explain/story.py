@@ -13,7 +13,7 @@ from unrecurse.compiler.variants import Variants
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.ir.syntax import builtin_named, call, changed, copy, load
+from unrecurse.ir.syntax import builtin_named, changed, copy, load
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.job import convert_text
@@ -24,7 +24,7 @@ from unrecurse.views.explain.arms import with_matches
 from unrecurse.views.explain.as_closures import AsClosures
 from unrecurse.views.explain.as_constructors import AsConstructors
 from unrecurse.views.explain.as_loop import AsLoop
-from unrecurse.views.explain.continuations import Continuations
+from unrecurse.views.explain.continuations import Continuations, calling
 from unrecurse.views.explain.cut import Cut, cut_plainly
 from unrecurse.views.explain.plain import Plain
 from unrecurse.views.explain.summary import CycleSummary
@@ -131,7 +131,7 @@ class _Story:
         def as_python(stmt: ir.Stmt) -> ir.Block | None:
             if not isinstance(stmt, ir.Call):
                 return None
-            made = call(load(stmt.callee), stmt.args)
+            made = calling(self._plain.program, stmt.callee, stmt.args)
             if stmt.tail:
                 return [ir.Return(made)]
             return [ir.Let(stmt.target, made) if stmt.target else ir.Do(ast.Expr(made))]
