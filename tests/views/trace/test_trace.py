@@ -275,6 +275,14 @@ def test_an_endless_loop_is_named(command, monkeypatch):
     assert status == 2 and re.search("endless loop, at line [23]", out)
 
 
+def test_texts_get_shorter_past_their_budget_without_seeming_to_change(monkeypatch):
+    monkeypatch.setattr("unrecurse.views.trace.values._BUDGET", 3000)
+    source = "def f(n, xs):\n    if n:\n        f(n - 1, xs)\n    print('x' * 500)\n"
+    steps = traced(source, "f(5, [*range(999)])").steps
+    assert [len(steps[at].variables["xs"]) for at in (0, -1)] == [1000, 100]
+    assert len(steps[-2].value) == 101 and "set" not in (step.event for step in steps)
+
+
 def test_a_long_run_is_cut_and_says_so(command):
     status, out, _ = command("trace", example("fibonacci"), "fib(40)", "--max-steps", "30")
     assert status == 0 and "was cut at 30 steps" in out and "--max-steps" in out
@@ -307,6 +315,7 @@ def test_input_at_the_top_level_gets_a_hint(command, monkeypatch, reading):
         (FACT, "fact()", "`fact()` failed: TypeError: fact() missing 1 required"),
         (FACT, "abs(1)", "`abs(1)` calls no function of program.py"),
         (FACT + "raise SystemExit(3)", "fact(1)", "imported, on line 5: SystemExit: 3"),
+        ("import sys\ndef f():\n    sys.settrace(None)\n", "f()", "took over"),
         ("def f(:", "f()", "syntax error"),
     ],
 )

@@ -10,19 +10,15 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any, TypeVar
 
 from unrecurse.views.spans import Span
-from unrecurse.views.text import clipped
 from unrecurse.views.trace.frames import Positions, instruction, is_end_of_iteration, variables_of
 from unrecurse.views.trace.program import Function, Program
 from unrecurse.views.trace.steps import Call, Cut, Event, Step, Stuck, TooDeep, Variables, Waiting
 from unrecurse.views.trace.todo import Todo, Todos
-from unrecurse.views.trace.values import LONGEST, error_text, text_of
+from unrecurse.views.trace.values import Texts, changed_names, error_text
 
 Value = TypeVar("Value")
 
 IDLE_LINES = 100_000  # so many lines in a row that change nothing are taken for an endless loop
-TEXT_BUDGET = 10_000_000  # characters; once values have taken so many, later ones are kept short
-SHORT = 100
-_LONGEST_OUTPUT = 10_000  # of one step
 _PATIENCE = 100  # steps past the limit in which the stack must grow, for the run to go on
 
 
@@ -72,13 +68,9 @@ class Recorder:
         self._stack: list[_Activation] = []
         self._shown = 0  # how many of the stack, from its bottom
         self._is_busy = False  # a `__repr__` that we call is no part of the run
-        self._idle_lines = self._characters = 0
+        self._texts = Texts()
+        self._idle_lines = 0
         self._greatest_depth = self._steps_since_deeper = 0
-
-    def text(self, value: object) -> str:
-        text = text_of(value, LONGEST if self._characters < TEXT_BUDGET else SHORT)
-        self._characters += len(text)
-        return text
 
     def deepest_calls(self) -> list[Call]:
         """After a RecursionError, which may have struck the trace function and so removed it."""
@@ -114,7 +106,7 @@ class Recorder:
             top, span = self._stack[-1], self._program.noted[number]
             self._is_busy = True
             try:
-                top.operands[span] = text = self.text(value)
+                top.operands[span] = text = self._texts.of_value(value)
                 if top.awaiting and top.awaiting.span == span:
                     todo, top.awaiting = top.awaiting, None
                     if not todo.is_last:
@@ -138,17 +130,10 @@ class Recorder:
             last = self.steps[-1] if self.steps and not self.ending else None
             if last and last.event == "print" and not last.value.endswith("\n"):
                 text = self.steps.pop().value + text  # `print` writes a line in pieces
-            self._step("print", self._current_line(), self._output(text))
+            self._step("print", self._current_line(), self._texts.of_output(text))
         finally:
             self._is_busy = False
         return True
-
-    def _output(self, text: str) -> str:
-        if not text.endswith("\n"):
-            return clipped(text, _LONGEST_OUTPUT)
-        self._characters += len(text)
-        width = _LONGEST_OUTPUT if self._characters < TEXT_BUDGET else SHORT
-        return clipped(text[:-1], width) + "\n"
 
     def _is_watching(self) -> bool:
         return self.is_on and not self._is_busy and get_ident() == self._thread
@@ -185,7 +170,7 @@ class Recorder:
 
     def _begin(self, frame: FrameType, function: Function) -> _Activation:
         values = variables_of(frame, function)
-        variables = {name: self.text(value) for name, value in values.items()}
+        variables = {name: self._texts.of_value(value) for name, value in values.items()}
         params = [name for name in function.params if name in values]
         identities = {name: id(values[name]) for name in params}
         callers = self._stack[-1].identities if self._stack else {}
@@ -259,19 +244,17 @@ class Recorder:
         activation.line, activation.awaiting = line, None
 
     def _notice_changes(self, activation: _Activation) -> None:
-        before, now = activation.variables, self._variables(activation)
-        if now == before:
-            return
-        activation.variables = now
-        # A text may only have been cut shorter, once the budget has run out.
-        same = {n for n, text in now.items() if n in before and _is_same(before[n], text)}
-        if changed := tuple(name for name in now | before if name not in same):
+        before, activation.variables = activation.variables, self._variables(activation)
+        if changed := changed_names(before, activation.variables):
             self._step("set", activation.line, changed=changed)
 
     def _variables(self, activation: _Activation) -> Variables:
         frame, function = activation.frame, activation.call.function
         assert frame
-        found = {name: self.text(value) for name, value in variables_of(frame, function).items()}
+        found = {
+            name: self._texts.of_value(value)
+            for name, value in variables_of(frame, function).items()
+        }
         for name, comprehensions in function.shadowed.items():
             if any(each.holds(self._positions.of(frame)) for each in comprehensions):
                 found.pop(name, None)
@@ -316,7 +299,7 @@ class Recorder:
         is_raising = bool(activation.raised_at and activation.raised_at[0] == frame.f_lasti)
         returns = name.startswith("RETURN_") and name != "RETURN_GENERATOR"
         suspends = name in ("YIELD_VALUE", "RESUME") and not is_raising
-        text = self.text(value) if returns or suspends else ""
+        text = self._texts.of_value(value) if returns or suspends else ""
         if activation.is_shown:
             self._show_exit(activation, frame, returns, suspends, text)
             self._shown -= 1
@@ -403,7 +386,3 @@ def _own(activation: _Activation) -> Variables:
         for name, text in activation.variables.items()
         if code and name in code.co_varnames and name not in code.co_cellvars
     }
-
-
-def _is_same(before: str, now: str) -> bool:
-    return before == now or (len(now) == SHORT and before.startswith(now.removesuffix("...")))

@@ -181,7 +181,7 @@ def _evaluate(
                 import asyncio
 
                 value = asyncio.run(value)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, TraceError):
         raise
     except BaseException as error:
         if isinstance(error, RecursionError) and len(recorder.deepest_calls()) > _FEW_CALLS:
@@ -200,6 +200,8 @@ def _recording(recorder: Recorder) -> Iterator[None]:
     sys.settrace(recorder.on_event)
     try:
         yield
+        if sys.gettrace() != recorder.on_event and not recorder.ending:
+            raise TraceError("the program took over Python's trace function, as a debugger does")
     finally:
         sys.settrace(previous)
         recorder.is_on = False

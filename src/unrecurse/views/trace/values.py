@@ -11,6 +11,9 @@ from typing import Any
 from unrecurse.views.text import clipped
 
 LONGEST = 1_000
+_BUDGET = 10_000_000  # characters; once a run's texts have taken so many, later ones are kept short
+_SHORT = 100
+_LONGEST_OUTPUT = 10_000
 _DEEPEST = 40
 _MOST_BITS = 10_000  # Python refuses to print an int much larger
 _PLAIN = frozenset((int, float, bool, type(None)))
@@ -44,6 +47,34 @@ def error_text(error: BaseException) -> str:
     except Exception:
         message = ""
     return clipped(f"{type(error).__name__}: {message}".removesuffix(": "), LONGEST)
+
+
+class Texts:
+    """Makes the texts of one run, which together must stay small enough for a page."""
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def of_value(self, value: object) -> str:
+        text = text_of(value, LONGEST if self._spent < _BUDGET else _SHORT)
+        self._spent += len(text)
+        return text
+
+    def of_output(self, printed: str) -> str:
+        line = printed.removesuffix("\n")
+        text = clipped(line, _LONGEST_OUTPUT if self._spent < _BUDGET else _SHORT)
+        self._spent += len(text)
+        return text + printed[len(line) :]
+
+
+def changed_names(before: dict[str, str], now: dict[str, str]) -> tuple[str, ...]:
+    """A text that has only been cut shorter, as the budget ran out, is no change."""
+
+    def is_same(old: str, new: str) -> bool:
+        return old == new or (len(new) == _SHORT and old.startswith(new.removesuffix("...")))
+
+    same = {name for name in before.keys() & now.keys() if is_same(before[name], now[name])}
+    return tuple(name for name in now | before if name not in same)
 
 
 class _Full(Exception):

@@ -96,7 +96,7 @@ def advice(trace: Trace) -> list[str]:
         case TooDeep(calls):
             return _on_depth(calls)
         case Stuck():
-            return [f"It ran {IDLE_LINES:,} lines in which no variable changed."]
+            return [f"It ran {IDLE_LINES:,} lines without a change to any variable that is shown."]
         case Cut() if len(trace.steps) < MOST_STEPS:
             return ["A larger --max-steps shows more."]
     return []
