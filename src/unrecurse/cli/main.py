@@ -1,12 +1,16 @@
 """The `unrecurse` command: picks a subcommand, and imports only that one."""
 
-import argparse
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 
 from unrecurse.version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 COMMANDS = {
     "convert": "rewrite recursive functions as loops, in source that stands alone",
@@ -37,6 +41,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     chosen = next((word for word in arguments if not word.startswith("-")), None)
     if chosen == "run":
         # Interrupts and broken pipes belong to the user's program.
+        if arguments[0] == "run" and arguments[1:] and not arguments[1].startswith("-"):
+            from unrecurse.cli.run import start
+
+            return start(arguments[1:])  # without `argparse`, which would double the delay
         return _execute(arguments, chosen)
     try:
         status = _execute(arguments, chosen)
@@ -51,6 +59,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _execute(arguments: list[str], chosen: str | None) -> int:
+    import argparse
+
     parser = argparse.ArgumentParser(
         prog="unrecurse",
         description="Recursive Python at any depth.",

@@ -1,6 +1,7 @@
 """`unrecurse run`: a script, module or command as under `python`, with recursion of any depth."""
 
-import argparse
+from __future__ import annotations
+
 import os
 import sys
 from types import TracebackType
@@ -13,6 +14,11 @@ from unrecurse.runtime import large_stack, options
 from unrecurse.runtime.large_stack import frame_room, overflows
 from unrecurse.runtime.runaway import chain_of, shorten
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
+    from collections.abc import Sequence
+
 USAGE = """\
 %(prog)s [-h] [--jit] [--max-depth N] [--package NAME]...
                      (SCRIPT | -m MODULE | COMMAND) [ARG...]"""
@@ -24,6 +30,8 @@ examples:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    from argparse import REMAINDER
+
     parser.usage = USAGE
     parser.epilog = EXAMPLES
     parser.add_argument(
@@ -47,31 +55,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "script",
-        nargs=argparse.REMAINDER,
+        nargs=REMAINDER,
         metavar="SCRIPT",
         help="a file, directory, zip file or command, or - for stdin; the rest goes to it",
     )
 
 
 def execute(args: argparse.Namespace) -> int:
-    is_module = args.is_module
     words = args.script[1:] if args.script[:1] == ["--"] else args.script
     if not words:
         return _fail("run needs a script, a command, or -m and a module", 2)
     if args.max_depth is not None and args.max_depth < 1:
         return _fail(f"--max-depth must be at least 1, not {args.max_depth}", 2)
+    options.jit |= args.jit
+    return start(words, args.is_module, args.package, args.max_depth)
+
+
+def start(
+    words: list[str],
+    is_module: bool = False,
+    packages: Sequence[str] = (),
+    max_depth: int | None = None,
+) -> int:
+    """`words` are the program's name and its arguments."""
     try:
         target, command = (words[0], None) if is_module else launch.find_command(words[0])
     except launch.LaunchError as error:
         return _fail(error, error.status)
     sys.argv = ["-m" if is_module else target, *words[1:]]
-    options.jit |= args.jit
-    if not args.package:
-        install(max_depth=args.max_depth)  # before the program's folder can hide what it imports
+    if not packages:
+        install(max_depth=max_depth)  # before the program's folder can hide what it imports
     hidden = launch.enter_directory_of(None if is_module else target, command is not None)
     try:
-        if args.package:
-            install(*args.package, max_depth=args.max_depth)
+        if packages:
+            install(*packages, max_depth=max_depth)
     except (ImportError, ValueError) as error:
         return _fail(error, 2)
     try:
@@ -90,7 +107,7 @@ def execute(args: argparse.Namespace) -> int:
         raise
     except BaseException as error:
         # The interpreter reports it, and so chooses the exit status as it always does.
-        _report_as_the_programs_own(error, has_large_stack=not args.package)
+        _report_as_the_programs_own(error, has_large_stack=not packages)
         raise
     return 0
 

@@ -42,13 +42,18 @@ def passed_call(error: BaseException, depth: int) -> bool:
 
     Tell whether the callers that have no handler may be dropped without being resumed.
     """
+    if depth % CALLS_SHOWN and is_exhausted(error) and "_ur_is_long" in vars(error):
+        return False  # the next trim removes these entries anyway
     entry = first_shown(error.__traceback__)
     if entry is not None and first_shown(entry.tb_next) is not entry.tb_next:
         # Assigning `tb_next` would walk the whole traceback.
         rest = first_shown(entry.tb_next)
         entry = types.TracebackType(rest, entry.tb_frame, entry.tb_lasti, entry.tb_lineno or 0)
     SET_TRACEBACK(error, entry)
-    return is_exhausted(error) and not depth % CALLS_SHOWN and trim(error)
+    if is_exhausted(error) and not depth % CALLS_SHOWN and trim(error):
+        vars(error)["_ur_is_long"] = True
+        return True
+    return False
 
 
 @hidden
