@@ -127,9 +127,7 @@ class _Yields:
         if self.protocol.has_generators:
             reply: ast.expr = ast.YieldFrom(request)
         elif in_handler:
-            reply = expression(
-                "_ur_result(X)", X=ast.Yield(expression("_ur_handling(X)", X=request))
-            )
+            reply = ast.Call(ast.Yield(expression("_ur_handling(X)", X=request)), [], [])
         else:
             reply = ast.Yield(request)
         if isinstance(node, ast.FormattedValue):

@@ -77,8 +77,10 @@ def _plain(node: ast.AST, roles: dict[str, str], loops: set[str]) -> ast.AST | N
             return ast.For(placed(store("_"), node), items, [placed(ast.Pass(), node)], [])
         case ast.YieldFrom(ast.Call(ast.Attribute(ast.Name(loop), "advance"))) if loop in loops:
             return ast.Constant(True)
-        case ast.Call(ast.Name(helper), [inner]) if roles.get(helper) in ("nested", "result"):
+        case ast.Call(ast.Name(helper), [inner]) if roles.get(helper) == "nested":
             return inner
+        case ast.Call(ast.Yield(ast.Call(ast.Name(helper), [ast.Call() as request])), []):
+            return _requested(request, roles) if roles.get(helper) == "handling" else None
         case ast.Yield(ast.Call() as request) | ast.YieldFrom(ast.Call() as request):
             return _requested(request, roles)
     return None
@@ -88,8 +90,6 @@ def _requested(request: ast.Call, roles: dict[str, str]) -> ast.expr | None:
     match request.func, roles.get(getattr(request.func, "id", "")), request.args:
         case ast.Call(ast.Name(helper), [callee]), _, _ if roles.get(helper) in _FINDERS:
             return changed(request, func=callee)
-        case _, "handling", [ast.Call() as inner]:
-            return _requested(inner, roles)
         case _, "attribute", [owner, ast.Constant(str(name))]:
             return ast.Attribute(owner, name, ast.Load())
         case _, "special", [builtin, value]:

@@ -4,35 +4,45 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 
 def _handling(call: Any) -> Any:
-    """For a call in a handler: `_result((yield _handling(call)))`."""
+    """For a call in a handler, written as `(yield _handling(call))()`."""
     return _outcome(call, sys.exc_info()[1])
 
 
 def _outcome(call: Any, handled: Any) -> Generator[Any, Any, Any]:
-    """Run a call, and those below it, in a handler. Gives (value, error)."""
-    if type(call) is tuple:
-        return call[0], None
+    """Run a call, and those below it, as if inside the handler.
+
+    Gives a function that returns the value or raises the error. An error that
+    was thrown into a handler would lose its `__context__`.
+    """
     value = error = None
-    while True:
+    while type(call) is not tuple:
         try:
             inner = _resume(call, value, error, handled)
         except StopIteration as done:
-            return done.value, None
+            call = (done.value,)
+            break
         except BaseException as raised:
             for _ in "_outcome", "_resume":
                 raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next)
-            return None, raised if raised.__traceback__ else raised.__cause__ or raised
+            return partial(
+                call.throw, raised if raised.__traceback__ else raised.__cause__ or raised
+            )
+        value = error = None
         try:
             if getattr(inner, "gi_code", None) is _outcome.__code__:
-                value, error = (yield inner), None  # It has its own handler.
+                value = yield inner  # It has its own handler.
+            elif type(outcome := (yield _outcome(inner, handled))) is partial:
+                (error,) = outcome.args
             else:
-                value, error = yield _outcome(inner, handled)
+                value = outcome()
         except RecursionError as overflow:
-            value, error = None, overflow
+            error = overflow
+    return lambda: call[0]
 
 
 def _resume(steps: Any, value: Any, error: Any, handled: Any) -> Any:
@@ -44,12 +54,3 @@ def _resume(steps: Any, value: Any, error: Any, handled: Any) -> Any:
     except BaseException:
         BaseException.__setattr__(handled.with_traceback(traceback), "__context__", context)
         return steps.send(value) if error is None else steps.throw(error)
-
-
-def _result(outcome: Any) -> Any:
-    if outcome[1] is not None:
-        # Unlike `raise`, this leaves the error's `__context__` alone.
-        finished = (item for item in outcome)
-        finished.close()
-        finished.throw(outcome[1])
-    return outcome[0]
