@@ -51,7 +51,9 @@ def test_same_results_at_any_depth(program, style, folder):
     assert not convert_files({path: path.read_text()}, style).texts
 
 
-@pytest.mark.parametrize("tool", ["ruff check", "ruff format --check", "mypy --strict"])
+@pytest.mark.parametrize(
+    "tool", ["ruff check", "ruff check --isolated", "ruff format --check", "mypy --strict"]
+)
 def test_clean_with_no_suppressions(tool, folder):
     run_in(folder, sys.executable, "-m", *tool.split(), ".")
     for path in folder.glob("*.py"):

@@ -98,7 +98,7 @@ def test_a_traceback_shows_each_level_once():
     module = load("def down(n):\n    return down(n - 1) + 1 if n else 1 / n\n")
     with pytest.raises(ZeroDivisionError) as caught:
         module.down(3)
-    assert [entry.name for entry in caught.traceback][1:] == ["down", "_run", *["_down_steps"] * 4]
+    assert [entry.name for entry in caught.traceback][1:] == ["down", *["_down_steps"] * 4]
 
 
 def test_the_real_cache_stays_and_counts_as_it_did():

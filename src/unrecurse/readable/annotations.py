@@ -8,6 +8,7 @@ from unrecurse.analysis.scopes import Module, Scope, definition
 from unrecurse.analysis.syntax import descendants, own_nodes, parameters
 from unrecurse.ir.syntax import copy, expression, load
 
+_NONE = frozenset(("None",))
 NUMBERS = frozenset(("int", "float", "bool", "complex"))
 PLAIN = NUMBERS | {"str", "bytes", "None"}
 
@@ -23,6 +24,8 @@ def declared_result(member: Scope) -> ast.expr | None:
     match annotation:
         case ast.Subscript(ast.Name(name), result) if name.strip("_") in ("Steps", "AnySteps"):
             return result
+        case ast.Name(name) if name.strip("_") == "NoneSteps":
+            return ast.Constant(None)
     return annotation
 
 
@@ -47,7 +50,7 @@ def gets_what_it_returns(module: Module, member: Scope, sites: list[Site]) -> bo
         return False  # what such a call gets is an outcome, which may be an error
     discarded = {node.value for node in member.nodes if isinstance(node, ast.Expr)}
     used = [site for site in sites if site.node not in discarded]
-    if is_one_of(result, frozenset(("None",))):  # mypy lets no value come from such a `yield`
+    if is_one_of(result, _NONE):  # mypy lets no value come from such a `yield`
         return not used
     declared = (declared_result(target.function) for site in used for target in site.targets)
     return all(_is_called_by_name(site) for site in used) and all(
@@ -77,6 +80,8 @@ def _is_generic(module: Module, member: Scope, result: ast.expr) -> bool:
 
 def steps_annotation(result: ast.expr, is_uniform: bool) -> ast.expr:
     """For a function that a decorator makes ordinary again."""
+    if not is_uniform and is_one_of(result, _NONE):
+        return expression("_ur_NoneSteps")
     return expression("_ur_Steps[R]" if is_uniform else "_ur_AnySteps[R]", R=result)
 
 
@@ -86,6 +91,8 @@ def generator_annotation(result: ast.expr, is_uniform: bool) -> ast.expr:
         return expression(
             "_ur_quoted(_ur_Generator[_ur_Any, R, S])", R=copy(result), S=copy(result)
         )
+    if is_one_of(result, _NONE):
+        return expression("_ur_quoted(_ur_Generator[_ur_Any, _ur_Any, None])")
     if isinstance(result, ast.Constant) and isinstance(result.value, str):
         result = load(result.value)  # the whole is quoted, or never evaluated
     return expression("_ur_quoted(_ur_Generator[_ur_Any, _ur_Any, R | _ur_Any])", R=copy(result))

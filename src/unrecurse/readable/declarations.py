@@ -32,8 +32,7 @@ def with_types(
     for parameter in parameters(definition(member).args):
         if parameter.arg in loose and parameter.annotation:
             alias = lowered.names.fresh("current")
-            for name, _ in list(mentions(code)):
-                name.id = alias if name.id == parameter.arg else name.id
+            rename(code, parameter.arg, alias)
             opening.append(statement("X: _ur_Any = Y", X=alias, Y=parameter.arg))
     unknown = (loose & set(lowered.variables) - set(lowered.params)) | frames.doubtful
     declared |= {name: expression("_ur_Any") for name in sorted(unknown)}
@@ -54,6 +53,11 @@ def with_types(
     )
     declare(code, declared)
     return [*code[:setup], *opening, *code[setup:]]
+
+
+def rename(code: list[ast.stmt], variable: str, alias: str) -> None:
+    for name, _ in list(mentions(code)):
+        name.id = alias if name.id == variable else name.id
 
 
 def _narrowed(code: list[ast.stmt], by_none: bool) -> set[str]:

@@ -1,6 +1,7 @@
 """A function that calls itself, as one loop with one tuple for each pending call."""
 
 import ast
+import re
 
 from unrecurse.analysis.scopes import Scope, definition, position
 from unrecurse.analysis.syntax import docstring, own_nodes
@@ -11,12 +12,13 @@ from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import changed, copy, expression, statement
 from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.readable import layout
-from unrecurse.readable.declarations import with_types
+from unrecurse.readable.declarations import rename, with_types
 from unrecurse.readable.frames import Frames
 from unrecurse.readable.pieces import Pieces
 from unrecurse.readable.polish import polished
 from unrecurse.readable.self_calls import SelfCalls
 from unrecurse.readable.sites import Work
+from unrecurse.readable.unrolling import is_usable
 from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
 # Past these, the body reads better where it stands, behind a driver.
@@ -48,8 +50,10 @@ def as_one_loop(work: Work, trusted: set[ast.AST], max_depth: int | None) -> ast
     if pieces.needs_stack:
         setup.append(statement("STACK = []", STACK=pieces.stack))
     setup += (statement("X = None", X=name) for name in sorted(frames.doubtful))
-    code = [*setup, *polished(loop, lowered.names.temporaries, frames.integers)]
-    code = with_types(code, len(setup), pieces, has_states)
+    loop = polished(loop, lowered.names.temporaries, frames.integers)
+    if member.defining_class and "self" in set(lowered.params) - frames.fixed:
+        setup.append(_other_self(member, loop, lowered.names))
+    code = with_types([*setup, *loop], len(setup), pieces, has_states)
     scopes = (
         ast.Global(sorted(member.declared_global)),
         ast.Nonlocal(sorted(member.declared_nonlocal)),
@@ -67,6 +71,18 @@ def _emitted(block: ir.Block | None, names: Names) -> list[ast.stmt] | None:
     loops = sum(isinstance(stmt, ir.Loop) for stmt in ir.walk(block))
     has_extra_loop = sum(isinstance(node, ast.While) for node in own_nodes(code)) > loops
     return None if has_extra_loop or scratch.taken != names.taken else code
+
+
+def _other_self(method: Scope, code: list[ast.stmt], names: Names) -> ast.stmt:
+    """Assigning to `self` would surprise a reader, so the loop walks with another variable."""
+    if "__class__" in method.free:
+        raise Unsupported(method.node, "its `super()` needs `self`")
+    assert method.defining_class
+    word = re.split(r"(?=[A-Z][a-z])", method.defining_class.name)[-1].strip("_").lower()
+    is_free = word not in names.taken and is_usable(word)
+    alias = names.fresh(word if is_free else "current")
+    rename(code, "self", alias)
+    return statement("X = self", X=alias)
 
 
 def _statements(member: Scope) -> set[tuple[int, int]]:

@@ -168,8 +168,7 @@ class Unroller(Statements):
         if self._is_fixed(value):
             return value
         word = last_word(value).strip("_") if hint == "value" else ""
-        is_usable = word.isidentifier() and not iskeyword(word) and word not in _RESERVED
-        return self.named(value, word if is_usable else hint)
+        return self.named(value, word if is_usable(word) else hint)
 
     def _is_fixed(self, value: ast.expr) -> bool:
         """Whether no call can change what this gives, short of patching it halfway."""
@@ -462,6 +461,11 @@ class Unroller(Statements):
         self._each(lazy, step)
         final = expression("[pair[1] for pair in BEST]", BEST=best) if key else best
         return changed(call, args=[final], keywords=[k for k in call.keywords if k.arg != "key"])
+
+
+def is_usable(word: str) -> bool:
+    """Whether a new variable could have this name, and hide nothing that generated code needs."""
+    return word.isidentifier() and not iskeyword(word) and word not in _RESERVED
 
 
 def _iterator(first_iterable: ast.expr) -> ast.expr:

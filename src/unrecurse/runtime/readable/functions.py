@@ -25,6 +25,11 @@ if TYPE_CHECKING:  # The recursive calls return other types than the function.
 else:
     _AnySteps = _Steps
 
+if TYPE_CHECKING:  # The function returns None, but its recursive calls do not.
+    _NoneSteps = Generator[Any, Any, None]
+else:
+    _NoneSteps = None
+
 
 def _run(steps: Generator[Any, Any, _T]) -> _T:
     """Run a body that yields its calls, with a list for a stack."""
@@ -45,6 +50,8 @@ def _run(steps: Generator[Any, Any, _T]) -> _T:
         except BaseException as error:
             stack.pop()
             error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+            if error.__traceback__ and not stack:
+                raise
             # A StopIteration comes as a RuntimeError with no traceback.
             errors.append(error if error.__traceback__ else error.__cause__ or error)
     return cast(_T, steps.throw(errors.pop()) if errors else value)

@@ -21,7 +21,7 @@ class _Nested:
         self.stack, self.is_looped = stack, False
         self.item: Any = None
 
-    def __iter__(self) -> Generator[Any, Any, Any]:
+    def __iter__(self) -> Any:
         return (yield self)
 
     def advance(self) -> Generator[Any, Any, bool]:
@@ -57,6 +57,8 @@ def _drive(stack: list[Any]) -> Generator[Any, Any, Any]:
                 try:
                     value = yield item
                 except BaseException as error:
+                    if not stack:
+                        raise
                     errors.append(error)
             elif len(loops) + len(top) >= limit:
                 errors.append(RecursionError("maximum recursion depth exceeded"))

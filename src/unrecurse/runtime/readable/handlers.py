@@ -27,6 +27,8 @@ def _outcome(call: Any, handled: Any) -> Generator[Any, Any, Any]:
             call = (done.value,)
             break
         except BaseException as raised:
+            if call.gi_frame:  # An interrupt has come between two steps.
+                raise
             for _ in "_outcome", "_resume":
                 raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next)
             return partial(
@@ -51,6 +53,6 @@ def _resume(steps: Any, value: Any, error: Any, handled: Any) -> Any:
     context, traceback = handled.__context__, handled.__traceback__
     try:
         raise handled
-    except BaseException:
+    except type(handled):
         BaseException.__setattr__(handled.with_traceback(traceback), "__context__", context)
         return steps.send(value) if error is None else steps.throw(error)
