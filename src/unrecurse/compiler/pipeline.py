@@ -232,7 +232,7 @@ class Pipeline:
         calls = mark_tail_calls(program, False) if starts_plain else self.simple
         pays = has_many_leaves(calls) or (starts_plain and not descends_once(calls))
         # The decorator's depth check stands after the base cases, so its machine starts there.
-        pays = pays or (starts_plain and self.target.has_runtime)
+        pays = pays or (starts_plain and self.target.has_runtime and bool(stacked_calls(calls)))
         if not (pays and self.needs_no_frames):
             return {}
         return {
