@@ -13,6 +13,22 @@ def cyclic_components(graph: Mapping[_Node, Iterable[_Node]]) -> list[list[_Node
     return [group for group in components(graph) if len(group) > 1 or group[0] in graph[group[0]]]
 
 
+def without_cycles(graph: dict[_Node, list[_Node]]) -> dict[_Node, list[_Node]]:
+    """What is left once the busiest node of each cycle has been taken out, again and again."""
+    while cycles := cyclic_components(graph):
+        busiest = {_busiest(graph, cycle) for cycle in cycles}
+        graph = {node: successors for node, successors in graph.items() if node not in busiest}
+    return graph
+
+
+def _busiest(graph: dict[_Node, list[_Node]], cycle: list[_Node]) -> _Node:
+    def traffic(node: _Node) -> tuple[bool, int]:
+        predecessors = sum(node in graph[other] for other in cycle)
+        return node in graph[node], predecessors * len(set(graph[node]))
+
+    return max(cycle, key=traffic)
+
+
 def components(graph: Mapping[_Node, Iterable[_Node]]) -> Iterator[list[_Node]]:
     """Every node, in groups that can reach one another. A group follows all that it reaches."""
     number: dict[_Node, int] = {}

@@ -16,7 +16,7 @@ import ast
 from itertools import takewhile
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.cycles import components, cyclic_components
+from unrecurse.analysis.cycles import components, without_cycles
 from unrecurse.analysis.scopes import Scope, definition, inwards
 from unrecurse.analysis.syntax import docstring
 from unrecurse.compiler.assembly import LEVELS_UNSEEN
@@ -37,8 +37,8 @@ class Credit:
             graph[site.caller] += (callee.function for callee in site.targets)
         # A function that returns a generator has ended before that runs, and so cannot pay for it.
         suspending = _between_generators(graph)
-        paying = suspending.keys() - _without_cycles(suspending).keys()
-        free = _without_cycles({member: graph[member] for member in graph if member not in paying})
+        paying = suspending.keys() - without_cycles(suspending).keys()
+        free = without_cycles({member: graph[member] for member in graph if member not in paying})
         self.payers = {member for member in cycle.members if member not in free}
         self.name = name
         self._is_forced = target.shallow is not None
@@ -140,22 +140,6 @@ def _between_generators(graph: Graph) -> Graph:
             else:
                 reached += set(graph[callee]).difference(reached)
     return found
-
-
-def _without_cycles(graph: Graph) -> Graph:
-    """What is left once the busiest member of each cycle has been taken out, again and again."""
-    while cycles := cyclic_components(graph):
-        busiest = {_busiest(graph, cycle) for cycle in cycles}
-        graph = {member: callees for member, callees in graph.items() if member not in busiest}
-    return graph
-
-
-def _busiest(graph: Graph, cycle: list[Scope]) -> Scope:
-    def traffic(member: Scope) -> tuple[bool, int]:
-        callers = sum(member in graph[other] for other in cycle)
-        return member in graph[member], callers * len(set(graph[member]))
-
-    return max(cycle, key=traffic)
 
 
 def _longest_path(graph: Graph) -> int:

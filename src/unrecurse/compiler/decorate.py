@@ -15,7 +15,7 @@ from types import CodeType
 
 from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.cycles import cyclic_components
+from unrecurse.analysis.cycles import without_cycles
 from unrecurse.analysis.decorators import DECORATOR, decorators, wrappers
 from unrecurse.analysis.scopes import Module, Scope, definition, statements_of, surroundings
 from unrecurse.analysis.syntax import docstring
@@ -203,7 +203,8 @@ class Decoration:
         for site in plan.sites:
             if site.caller in graph:
                 graph[site.caller] += (target.function for target in site.targets)
-        chosen = breaking_cycles(graph)
+        acyclic = without_cycles(graph)
+        chosen = [member for member in graph if member not in acyclic]
         # A front with a low limit, or with none, would change what a partner's own callers get.
         return chosen if len(self.codes) > 1 and self.target.starts_with_plain_calls else []
 
@@ -266,17 +267,3 @@ def _delegates_outside_loops(variants: Variants) -> bool:
 
 def _reads_defaults(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and node.attr in ("__defaults__", "__kwdefaults__")
-
-
-def breaking_cycles(graph: dict[Scope, list[Scope]]) -> list[Scope]:
-    """A few functions without which the graph has no cycle: the busiest of each, and again."""
-
-    def traffic(function: Scope, cycle: list[Scope]) -> tuple[bool, int]:
-        callers = sum(function in graph[other] for other in cycle)
-        return function in graph[function], callers * len(set(graph[function]))
-
-    chosen: list[Scope] = []
-    while cycles := cyclic_components(graph):
-        chosen += (max(cycle, key=lambda function: traffic(function, cycle)) for cycle in cycles)
-        graph = {function: callees for function, callees in graph.items() if function not in chosen}
-    return chosen

@@ -135,7 +135,7 @@ def quiet_cases(module: Module, member: Scope, heads: ir.Block) -> list[ir.If]:
         roots = (root for stmt in ir.walk([case]) for root in stmt.syntax())
         return all(is_quiet(node) for root in roots for node in descendants(root))
 
-    if may_run_unseen(module, member):
+    if may_run_unseen(module, [member]):
         return []
     return [*takewhile(is_quiet_case, (case for case in heads if isinstance(case, ir.If)))]
 
@@ -145,18 +145,18 @@ def needs_no_check(module: Module, function: Scope) -> bool:
     match statements_of(function), parameters(definition(function).args):
         case [ast.Return(ast.Attribute(ast.Name(owner), field))], [first, *_]:
             is_field = field in module.stored_attributes and function.defining_class is not None
-            return is_field and owner == first.arg and not may_run_unseen(module, function)
+            return is_field and owner == first.arg and not may_run_unseen(module, [function])
         case (([] | [ast.Pass() | ast.Return(None | ast.Constant() | ast.Name())]), _):
             return True
     return False
 
 
-def may_run_unseen(module: Module, function: Scope) -> bool:
-    """Whether a special method or a property of the file may lead to the function.
+def may_run_unseen(module: Module, functions: list[Scope]) -> bool:
+    """Whether a special method or a property of the file may lead to one of the functions.
 
     An operator or an attribute may then recurse as a call does.
     """
-    reached, seen = [function], {function}
+    reached, seen = [*functions], {*functions}
     for callee in reached:
         name = callee.name
         is_special = name[:2] == name[-2:] == "__" and name not in _CONSTRUCTORS

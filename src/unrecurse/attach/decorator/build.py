@@ -1,15 +1,11 @@
 """Compiles the cycle of a live function from its file's text. Only a cold cache imports this."""
 
-import ast
-import hashlib
-import marshal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType, FunctionType
 
-from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators
 from unrecurse.analysis.off_limits import reserved_name
@@ -17,14 +13,12 @@ from unrecurse.analysis.scopes import Scope, definition, enclosing, inwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach.checks.instrument import Instrumenter
 from unrecurse.attach.decorator.blueprint import Blueprint, Member
+from unrecurse.attach.decorator.fingerprint import fingerprint, first_line
 from unrecurse.attach.decorator.source_file import SourceFile, locate
-from unrecurse.attach.linker import link
-from unrecurse.attach.places import place_of
 from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
-from unrecurse.compiler.front import may_run_unseen, needs_no_check
+from unrecurse.compiler.front import needs_no_check
 from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
 from unrecurse.compiler.target import Target
-from unrecurse.legality.patching import patched_names
 from unrecurse.lower.plan import Plan
 from unrecurse.runtime.stack_depth import room_left
 
@@ -48,46 +42,17 @@ class Job:
         return self.cycle.members if self.cycle else [self.member]
 
     @property
-    def first_line(self) -> int:
-        return min(place_of(member)[1] for member in self.members)
-
-    @property
     def number(self) -> int:
         return self.members.index(self.member)
 
+    @property
+    def first_line(self) -> int:
+        return first_line(self.cycle or Cycle(self.members, []))
+
     def fingerprint(self) -> bytes:
-        """All that the result depends on, apart from the line at which the cycle starts."""
-        module, top = self.file.module, self.first_line
-        facts: list[object] = [repr(self.target), self.is_watching, sorted(patched_names(module))]
-        for member in self.members:
-            code, scopes = self.file.code_of(member), inwards(member)
-            names = sorted({name for scope in scopes for name in scope.used})
-            facts += (
-                code and link(code, code.co_filename, shift=1 - top),
-                ast.dump(member.node),
-                [origin for _, origin in decorators(module, member)],
-                [module.origin(ast.Name(name), member) for name in names],
-                [
-                    (name, owner.qualname, len(owner.bindings.get(name, ())))
-                    for name, owner in member.free.items()
-                ],
-                [place_of(closure)[1] - top for closure in self.file.closures_to_check(member)],
-                [
-                    member in self._codes,
-                    needs_no_check(module, member),
-                    may_run_unseen(module, member),
-                ],
-                is_declared_recursive(module, member),
-                any(scope.kind == "class" for scope in scopes) and top,  # it knows its line
-            )
-        for site in self.cycle.sites if self.cycle else ():
-            assert isinstance(site.node, ast.expr | ast.stmt)
-            targets = [(self.members.index(to.function), to.bound) for to in site.targets]
-            facts.append(
-                (site.node.lineno - top, site.node.col_offset, site.kind, site.certain, targets)
-            )
-        content = marshal.dumps(facts, 2)  # later versions depend on reference counts
-        return hashlib.blake2b(content, digest_size=20).digest()
+        fronts = [member in self._codes for member in self.members]
+        options = repr((self.target, self.is_watching, fronts, self._needs_no_check))
+        return fingerprint(self.file, self.cycle or Cycle(self.members, []), options)
 
     def run(self) -> Blueprint:
         """Under `tail`, raises ValueError for a call that cannot be a jump."""
@@ -110,7 +75,7 @@ class Job:
             max_depth=self.target.max_depth,
             starts_plain=self.target.starts_with_plain_calls,
             starts_compiled=unit.starts_compiled,
-            needs_wrapper=not plan and self._needs_wrapper(),
+            needs_wrapper=not self._needs_no_check and (not unit.fronts or self._needs_wrapper()),
         )
 
     @cached_property
@@ -128,29 +93,30 @@ class Job:
         return Decoration(self.file.module, self._codes, self.target, self.is_watching)
 
     def _compiled(self) -> tuple[Plan | None, Unit]:
-        """The first way that Python can compile."""
+        """The first way that Python can compile. With none, the function gets a wrapper."""
+        for plan, attempt in (*self._attempts(), (None, self._on_segments)):
+            try:
+                return plan, attempt()
+            except Unsupported:
+                if self.target.tail:
+                    raise
+            except SyntaxError:
+                pass  # the loops nest deeper than Python allows
+            except RecursionError:
+                _blame_the_source()
+        return None, Unit()
+
+    def _attempts(self) -> list[tuple[Plan, Callable[[], Unit]]]:
+        if not self.cycle:
+            return []
+        module, cycle = self.file.module, self.cycle
         try:
-            for plan, attempt in self._attempts():
-                try:
-                    return plan, attempt()
-                except Unsupported:
-                    if self.target.tail:
-                        raise
-                except SyntaxError:
-                    pass  # the loops nest deeper than Python allows
-                except RecursionError:
-                    _blame_the_source()
+            strategy = choose_strategy(module, cycle, self.target, self._codes)
         except RecursionError:
             _blame_the_source()
-        return None, self._on_segments()
-
-    def _attempts(self) -> Iterator[tuple[Plan, Callable[[], Unit]]]:
-        if not self.cycle:
-            return
-        module, cycle = self.file.module, self.cycle
-        strategy = choose_strategy(module, cycle, self.target, self._codes)
+            return []
         if isinstance(strategy, AsWritten):
-            return
+            return []
         plan = Plan(module, cycle, trusting=False, is_exact=True)
         attempts = []
         if isinstance(strategy, InMachine):
@@ -159,22 +125,26 @@ class Job:
         if not any(map(plan.is_cached, cycle.members)):  # the driver cannot step through a cache
             attempts.append((plan, lambda: self._decoration().in_driver(plan)))
         # The driver keeps the body as written at every depth, which is what a debugger wants.
-        yield from attempts[::-1] if self.is_watching and len(cycle.members) == 1 else attempts
+        return attempts[::-1] if self.is_watching and len(cycle.members) == 1 else attempts
 
     def _on_segments(self) -> Unit:
-        if self.cycle or not self._needs_wrapper():
-            is_safe = not self.cycle and needs_no_check(self.file.module, self.member)
-            return Unit() if is_safe else self._decoration().on_segments(is_checked=True)
-        has_closures = self.file.closures_to_check(self.member) and not self._has_reserved_name()
+        if self._needs_no_check or self._has_reserved_name():
+            return Unit()
+        if not self._needs_wrapper():
+            return self._decoration().on_segments(is_checked=True)
+        has_closures = self.file.closures_to_check(self.member)
         return self._decoration().on_segments(is_checked=False) if has_closures else Unit()
+
+    @property
+    def _needs_no_check(self) -> bool:
+        suspends = self.member.is_generator or self.member.is_async
+        return not self.cycle and not suspends and needs_no_check(self.file.module, self.member)
 
     def _needs_wrapper(self) -> bool:
         """A chain of generators may be made on a shallow stack, so each step needs a check."""
         member = self.member
         suspends = (member.is_generator or member.is_async) and not self.cycle
-        return self._has_reserved_name() or (
-            suspends and _LOOKS_AT_FRAMES.isdisjoint(self._codes[member].co_names)
-        )
+        return suspends and _LOOKS_AT_FRAMES.isdisjoint(self._codes[member].co_names)
 
     def _has_reserved_name(self) -> bool:
         return any(map(reserved_name, inwards(self.member)))

@@ -10,11 +10,12 @@ from __future__ import annotations
 import builtins
 import sys
 from _weakref import ref
-from types import CellType, CodeType, FunctionType
+from types import CodeType, FunctionType
 
 from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.blueprint import Loaded, Origin, origin_of
+from unrecurse.attach.decorator.live_machine import NOBODY, machine_entry
 from unrecurse.attach.decorator.members import cells_of, find_members, look_up
 from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
 from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
@@ -25,9 +26,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from unrecurse.attach.decorator.members import Cells, Live
+    from unrecurse.attach.decorator.members import Cells
 
-NOBODY = object()  # what a guard compares with in place of a member that cannot be found
 _ATTEMPTS = 16  # the calls during which a partner that is missing is looked for again
 _fronts = CodeTable()
 
@@ -63,7 +63,10 @@ class Door(Origin):
         is_marked = frame.f_code.co_flags & CO_ITERABLE_COROUTINE  # compiled code would not be
         entry: FunctionType | None = None
         if self.loaded.machine and not is_marked:
-            entry = self._machine(frame.f_globals, cells_of(*holders))
+            # A nested cycle has other cells each time, so its machines share no closures.
+            closures = self._closures if blueprint.members[self.number].path[0] else {}
+            cells = cells_of(*holders)
+            entry = machine_entry(self.loaded, self.number, frame.f_globals, cells, closures)
             ways.note(frame.f_code.co_qualname, "machine")
         elif self._steps and not is_marked:
             entry = self._driven(self._flat_stepper(frame.f_globals, holders))
@@ -116,34 +119,6 @@ class Door(Origin):
                 return False
             frame = outer
         return True
-
-    def _machine(self, namespace: dict[str, Any], own_cells: Cells) -> FunctionType:
-        loaded = self.loaded
-        assert loaded.machine
-        found = find_members(loaded, self.number, namespace, own_cells)
-        each_ones = [cells_of(live[0]) if live else {} for live in found]
-        each_ones[self.number] = own_cells
-        cells = {name: cell for held in each_ones for name, cell in held.items()}
-        caches: dict[int, Any] = {}
-        is_global = loaded.blueprint.members[self.number].path[0]
-        for name, role, number, variable in loaded.blueprint.symbols:
-            if role == "closures":
-                cells[name] = CellType(self._closures_for(name, is_shared=is_global))
-            elif role != "variable":
-                cells[name] = CellType(_value_of(role, found[number], caches))
-            elif variable in each_ones[number]:
-                cells[name] = each_ones[number][variable]
-        closure = tuple([cells.get(name) or CellType() for name in loaded.machine.co_freevars])
-        entry: FunctionType = FunctionType(loaded.machine, namespace, None, None, closure)()[
-            self.number
-        ]
-        return entry
-
-    def _closures_for(self, name: str, is_shared: bool) -> object:
-        """What recognises a machine's closures. Links that have the same cells may share it."""
-        from unrecurse.runtime.portable.machine import Closures
-
-        return self._closures.setdefault(name, Closures()) if is_shared else Closures()
 
     def _stepper(self, namespace: dict[str, Any], cells: Cells) -> FunctionType:
         assert self._steps
@@ -210,25 +185,3 @@ def _closable(entry: FunctionType) -> Callable[..., Any]:
     if not entry.__code__.co_flags & KINDS:
         return entry
     return lambda *arguments: InPlace(entry(*arguments))
-
-
-def _value_of(role: str, live: Live | None, caches: dict[int, Any]) -> object:
-    """What a symbol of the machine stands for. See `lower.plan.Role`."""
-    if live is None:
-        return NOBODY
-    function, visible = live
-    if role == "function":
-        return function
-    if id(visible) not in caches:
-        caches[id(visible)] = _opened(visible, function)
-    if (cache := caches[id(visible)]) is None:
-        return NOBODY
-    return visible if role == "cached" else cache if role == "cache" else getattr(cache, role)
-
-
-def _opened(wrapper: Any, function: FunctionType) -> object | None:
-    try:
-        from unrecurse.attach.decorator.real_cache import real_cache
-    except ImportError:  # some builds of Python lack `ctypes`
-        return None
-    return real_cache(wrapper, function)

@@ -67,6 +67,7 @@ class SourceFile:
         if flags & _POSTPONED:  # perhaps by an earlier cell
             tree.body += ast.parse("from __future__ import annotations").body
         self.module = _LiveModule(tree, aliases)
+        self.digests: dict[tuple[Scope, int], bytes] = {}  # which `fingerprint` has worked out
         self.functions: defaultdict[Place, list[Scope]] = defaultdict(list)
         for function in self.module.functions:
             self.functions[place_of(function)].append(function)

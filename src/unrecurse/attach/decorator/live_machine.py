@@ -1,0 +1,69 @@
+"""Makes a cycle's machine for one hand-over, with the cells and guards of the live members."""
+
+from __future__ import annotations
+
+from types import CellType, FunctionType
+
+from unrecurse.attach.decorator.blueprint import Loaded
+from unrecurse.attach.decorator.members import cells_of, find_members
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from unrecurse.attach.decorator.members import Cells, Live
+
+NOBODY = object()  # what a guard compares with in place of a member that cannot be found
+
+
+def machine_entry(
+    loaded: Loaded,
+    own: int,
+    namespace: dict[str, Any],
+    own_cells: Cells,
+    closures: dict[str, object],
+) -> FunctionType:
+    """The function that runs member number `own`, which has these globals and cells.
+
+    `closures` keeps what recognises the machine's closures, for later machines with the same cells.
+    """
+    assert loaded.machine
+    found = find_members(loaded, own, namespace, own_cells)
+    cells_by_member = [cells_of(live[0]) if live else {} for live in found]
+    cells_by_member[own] = own_cells
+    cells = {name: cell for held in cells_by_member for name, cell in held.items()}
+    caches: dict[int, object] = {}
+    for name, role, number, variable in loaded.blueprint.symbols:
+        if role == "closures":
+            from unrecurse.runtime.portable.machine import Closures
+
+            cells[name] = CellType(closures.setdefault(name, Closures()))
+        elif role != "variable":
+            cells[name] = CellType(_value_of(role, found[number], caches))
+        elif variable in cells_by_member[number]:
+            cells[name] = cells_by_member[number][variable]
+    closure = tuple([cells.get(name) or CellType() for name in loaded.machine.co_freevars])
+    entries: list[FunctionType] = FunctionType(loaded.machine, namespace, None, None, closure)()
+    return entries[own]
+
+
+def _value_of(role: str, live: Live | None, caches: dict[int, object]) -> object:
+    """What a symbol of the machine stands for. See `lower.plan.Role`."""
+    if live is None:
+        return NOBODY
+    function, visible = live
+    if role == "function":
+        return function
+    if id(visible) not in caches:
+        caches[id(visible)] = _opened(visible, function)
+    if (cache := caches[id(visible)]) is None:
+        return NOBODY
+    return visible if role == "cached" else cache if role == "cache" else getattr(cache, role)
+
+
+def _opened(wrapper: Any, function: FunctionType) -> object | None:
+    try:
+        from unrecurse.attach.decorator.real_cache import real_cache
+    except ImportError:  # some builds of Python lack `ctypes`
+        return None
+    return real_cache(wrapper, function)
