@@ -11,7 +11,7 @@ MEMBERS = 6
 HEADER = "from unrecurse import unrecurse\n"
 CYCLE = "".join(
     f"@unrecurse\ndef f{number}(n):\n"
-    f"    if not n: return bottom(n)\n"
+    f"    if not n: return bottom([n][:1][0])\n"
     f"    return f{(number + 1) % MEMBERS}(n - 1) + 1\n"
     for number in range(MEMBERS)
 )
@@ -46,7 +46,7 @@ def test_not_again_after_an_edit_elsewhere(load):
     with pytest.raises(ZeroDivisionError) as caught:
         module.f0(5000)
     *calls, last, _ = traceback.extract_tb(caught.value.__traceback__)[1:]
-    assert last.line == "if not n: return bottom(n)"
+    assert last.line == "if not n: return bottom([n][:1][0])"
     for call in calls:
         assert call.line == f"return f{(int(call.name[1]) + 1) % MEMBERS}(n - 1) + 1"
 

@@ -5,14 +5,13 @@ What the compiler learns from the rest of the file only guides its guesses, whic
 
 import ast
 import hashlib
-import marshal
+from types import CodeType
 
 from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.decorators import decorators
 from unrecurse.analysis.scopes import Scope, definition, inwards, position
 from unrecurse.attach.decorator.source_file import SourceFile
-from unrecurse.attach.linker import link
 from unrecurse.attach.places import place_of
 from unrecurse.compiler.front import may_run_unseen
 from unrecurse.legality.patching import patched_names
@@ -41,14 +40,21 @@ def first_line(cycle: Cycle) -> int:
 
 
 def _of_member(file: SourceFile, member: Scope, top: int) -> bytes:
-    module, code, scopes = file.module, file.code_of(member), inwards(member)
+    module, scopes = file.module, inwards(member)
+    functions = [scope for scope in scopes if scope.kind in ("function", "lambda")]
     text = file.text if isinstance(file.text, bytes) else file.text.encode(errors="surrogatepass")
     names = sorted({name for scope in scopes for name in scope.used})
     cells = sorted(member.free.items())
     return _digest(
         [
-            text.splitlines()[place_of(member)[1] - 1 : definition(member).end_lineno],
-            code and link(code, code.co_filename, shift=1 - top),
+            (
+                member.qualname,
+                text.splitlines()[place_of(member)[1] - 1 : definition(member).end_lineno],
+                position(member.node)[1],
+            ),
+            (file.filename, place_of(member)[1] - top),
+            # The same text compiles differently in another class, or after another import.
+            [_outline(code) for code in map(file.code_of, functions) if code],
             [origin for _, origin in decorators(module, member)],
             [module.origin(ast.Name(name), member) for name in names],
             [(name, owner.qualname, len(owner.bindings.get(name, ()))) for name, owner in cells],
@@ -59,6 +65,9 @@ def _of_member(file: SourceFile, member: Scope, top: int) -> bytes:
     )
 
 
+def _outline(code: CodeType) -> tuple[object, ...]:
+    return code.co_qualname, code.co_flags, code.co_freevars, code.co_names, code.co_code
+
+
 def _digest(facts: list[object]) -> bytes:
-    content = marshal.dumps(facts, 2)  # later versions of the format depend on reference counts
-    return hashlib.blake2b(content, digest_size=20).digest()
+    return hashlib.blake2b(ascii(facts).encode(), digest_size=20).digest()
