@@ -27,6 +27,13 @@ def load(text, way, folder, **options):
             text = re.sub(r"@unrecurse\(.*\)", "@unrecurse", text)
         elif way != "decorator":
             text = convert_source(text, way, **options)
+    return execute(text, folder)
+
+
+def execute(text, folder):
+    """A new module that has run this text from a file."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         path = folder / f"case{next(_serial)}.py"
         path.write_text(text, encoding="utf-8")
         spec = importlib.util.spec_from_file_location(path.stem, path)

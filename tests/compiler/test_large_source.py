@@ -32,4 +32,4 @@ def test_inlining_stops_short_of_the_limit_on_nested_blocks(loops):
     converted = convert_source(text, "fast")
     exec(converted, namespace := {})
     assert namespace["f"](3000) == 3000
-    assert "_ur_f__shallow" in converted and "_ur_driver" not in converted
+    assert "_ur_f__fast_shallow" in converted and "_ur_driver" not in converted

@@ -1,46 +1,81 @@
-"""Each program in cases/ against plain CPython, and then far past the recursion limit."""
+"""Each case against plain CPython, and then far past the recursion limit, the way that it names."""
 
-import re
+import functools
 import sys
-from pathlib import Path
 
 import pytest
-from ways import COMPILED, load
+from conformance.collection import all_cases
+from ways import IMPORT, execute, load
+
+from unrecurse import convert_source
+from unrecurse.attach.decorator.ways import recorded
 
 SMALL = (0, 1, 2, 7, 50, 120)
 DEEP = 3000
-# Their cycles pass through the interpreter, so only the decorator's segments can carry them.
-NEED_SEGMENTS = {
-    "case_map_filter_zip_and_next",
-    "case_async_generator",
-    "case_property_classmethod_staticmethod",
-    "case_recursive_constructor",
-    "case_repr_str_eq_hash_and_iter",
-    "case_len_getitem_call_and_add",
-}
+
+CASES = list(all_cases())
+# Each style, with how many levels run as plain calls. The cases of one program stay together.
+CONVERSIONS = [
+    (case, style, shallow)
+    for style, shallow in (("loop", ""), ("generator", ""), ("fast", ""), ("fast", "0"))
+    for case in CASES
+    if style == "fast" or not case.needs_exactness
+]
+
+each_case = pytest.mark.parametrize("case", CASES, ids=str)
 
 
-def runs_here(path):
-    needs = re.search(r"_py3(\d+)$", path.stem)
-    return not needs or sys.version_info >= (3, int(needs[1]))
+def outcomes(module, case, depths=SMALL):
+    function = getattr(module, case.name)
+    if case.name == "run":
+        return [repr(module.attempt(function))]
+    return [repr(function(depth)) for depth in depths]
 
 
-FILES = sorted(filter(runs_here, Path(__file__).with_name("cases").glob("*.py")))
+def expected(case, folder):
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(20_000)
+    try:
+        return outcomes(load(case.text, "native", folder), case)
+    finally:
+        sys.setrecursionlimit(limit)
 
 
-@pytest.mark.parametrize("way", [*COMPILED, "decorator, never native"])
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_same_as_cpython(path, way, tmp_path, monkeypatch):
-    if way not in COMPILED:
-        way = "decorator"
-        monkeypatch.setenv("UNRECURSE_SHALLOW", "0")
-    text = path.read_text()
-    native, ours = load(text, "native", tmp_path), load(text, way, tmp_path)
-    names = [name for name in vars(native) if name.startswith(("case_", "shallow_"))]
-    assert names
-    for name in names:
-        for depth in SMALL:
-            expected = repr(getattr(native, name)(depth))
-            assert repr(getattr(ours, name)(depth)) == expected, (name, depth)
-        if name.startswith("case_") and (way == "decorator" or name not in NEED_SEGMENTS):
-            assert "RecursionError" not in repr(getattr(ours, name)(DEEP)), name
+def require_depth(module, case):
+    if case.name.startswith("case"):
+        assert "RecursionError" not in outcomes(module, case, [DEEP])[0]
+
+
+@functools.lru_cache(maxsize=4)
+def converted(text, style, _shallow):
+    return convert_source(text if IMPORT in text else IMPORT + text, style)
+
+
+@each_case
+def test_decorated(case, tmp_path):
+    module = load(case.text, "decorator", tmp_path)
+    assert outcomes(module, case) == expected(case, tmp_path)
+    require_depth(module, case)
+
+
+@each_case
+def test_compiled_from_the_first_call(case, tmp_path, monkeypatch):
+    monkeypatch.setenv("UNRECURSE_SHALLOW", "0")
+    with recorded() as decorating:
+        module = load(case.text, "decorator", tmp_path)
+    with recorded() as running:
+        assert outcomes(module, case) == expected(case, tmp_path)
+        require_depth(module, case)
+    used = case.names_used()
+    running |= {(name, way) for name, way in decorating if name.partition(".")[0] in used}
+    assert {way for _, way in running} == case.ways, running
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("case", "style", "shallow"), CONVERSIONS, ids=str)
+def test_converted(case, style, shallow, tmp_path, monkeypatch):
+    monkeypatch.setenv("UNRECURSE_SHALLOW", shallow)
+    module = execute(converted(case.text, style, shallow), tmp_path)
+    assert outcomes(module, case) == expected(case, tmp_path)
+    if not case.needs_decorator:
+        require_depth(module, case)

@@ -155,7 +155,7 @@ class _Variant:
     def entry(self, member: Scope, tried: ir.Block) -> list[ast.stmt]:
         """Empty if it would try these base cases again, and other code could tell."""
         passed = len(tried)
-        if self.pipeline.assumed.bindings:  # it only computes on ints
+        if self.pipeline.assumed.is_arithmetic:
             passed = 0
         elif _tests(self.heads(member)[:passed]) != _tests(tried):
             return []
@@ -220,7 +220,7 @@ class _Variant:
     def _given_away(self, member: Scope, values: list[ast.expr]) -> list[ast.expr]:
         """The same values, clearing the caller's variables where the member may drop one early."""
         procedure = self._procedure(member)
-        if self.pipeline.assumed.bindings or ir.touched(procedure.body).isdisjoint(
+        if self.pipeline.assumed.is_arithmetic or ir.touched(procedure.body).isdisjoint(
             procedure.params
         ):
             return values

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Protocol
 
 from unrecurse.analysis.calls import Cycle
@@ -9,16 +10,18 @@ from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import docstring
 from unrecurse.compiler.assembly import Assembly, Function
 from unrecurse.compiler.credit import Credit
-from unrecurse.compiler.front import as_written
+from unrecurse.compiler.front import quickened, quiet_cases
 from unrecurse.compiler.registration import Registration
 from unrecurse.compiler.respelling import anchor, finished, with_open_cache
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
 from unrecurse.emit.blocks import emit_block
+from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import changed
 from unrecurse.lower.entries import become_entry
 from unrecurse.lower.plan import Plan
+from unrecurse.passes.machine.tail_calls import stacked_calls
 
 _COSTLY_GUARDS = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
 
@@ -34,17 +37,15 @@ def as_machine(variants: Variants, target: Target) -> Conversion:
 
 
 def _starts_as_written(assembly: Assembly) -> bool:
-    """CPython calls a method without making a bound method, but a guard has to make one."""
-    plan = assembly.plan
-    if (
-        not assembly.target.starts_with_plain_calls
-        or assembly.raw.suspends
-        or assembly.has_closures
-    ):
+    """Real frames are exact, and cheaper than guards. A loop that pushes nothing is cheaper yet."""
+    plan, usual = assembly.plan, assembly.usual
+    if not assembly.target.starts_with_plain_calls or assembly.raw.suspends:
         return False
-    if any(member.kind == "lambda" or plan.is_cached(member) for member in plan.members):
+    if assembly.has_closures or any(m.kind == "lambda" or plan.is_cached(m) for m in plan.members):
         return False
-    statements = assembly.usual.folded.statements()
+    if len(plan.members) > 1 or stacked_calls(assembly.general.pipeline.simple):
+        return True
+    statements = usual.folded.statements()
     return any(not stmt.usage.reads.isdisjoint(_COSTLY_GUARDS) for stmt in statements)
 
 
@@ -54,11 +55,25 @@ class _AsWrittenFirst:
         self._assembly, self._credit = assembly, credit
 
     def body(self, member: Scope) -> list[ast.stmt]:
-        general = self._assembly.general
-        # The machine expects its caller to have tried these base cases.
-        tried = emit_block(general.heads(member), general.pipeline.source.names)
+        assembly, plan = self._assembly, self._assembly.plan
+        written, heads = quickened(plan, member), assembly.general.heads(member)
+        cases = zip(quiet_cases(plan.module, member, heads), written[:-1], strict=False)
+        unpaid = len([*takewhile(lambda pair: _is_same_case(*pair), cases)])
+        # The machine expects its caller to have tried all the base cases.
+        tried = emit_block(heads[unpaid:], assembly.general.pipeline.source.names)
         machine = [*tried, ast.Return(self.entering(member))]
-        return self._credit.before_machine(member, as_written(self._assembly.plan, member), machine)
+        body = self._credit.before_machine(member, written, unpaid, machine)
+        has_room = not (assembly.raw.declarations or assembly.usual.only_enters(member))
+        if assembly.usual.assumed.is_arithmetic and has_room:
+            return [*assembly.on_ints(member), *body]
+        return body
+
+
+def _is_same_case(case: ir.If, written: ast.stmt) -> bool:
+    match written:
+        case ast.If(test, [*_, ast.Return() | ast.Raise()], []):
+            return ast.dump(test) == ast.dump(case.test)
+    return False
 
 
 class Bodies(Protocol):

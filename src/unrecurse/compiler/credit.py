@@ -54,13 +54,14 @@ class Credit:
         ]
 
     def before_machine(
-        self, member: Scope, written: list[ast.stmt], machine: list[ast.stmt]
+        self, member: Scope, written: list[ast.stmt], cases: int, machine: list[ast.stmt]
     ) -> list[ast.stmt]:
+        """The first `cases` statements are base cases that cannot recurse, and need no credit."""
         if member not in self.payers:
             return written
-        unpaid, paid = self._split(written, lender=self.name)
+        unpaid, paid = self._split(written[cases:], lender=self.name)
         take = statement("try: CREDIT.pop()\nexcept IndexError: pass", CREDIT=self.name)
-        return [*unpaid, changed(take, orelse=[paid]), *machine]
+        return [*written[:cases], *unpaid, changed(take, orelse=[paid]), *machine]
 
     def before_driver(
         self,

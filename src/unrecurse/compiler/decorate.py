@@ -161,7 +161,7 @@ class Decoration:
         if (
             itself
             and variants.special
-            and variants.special.assumed.bindings
+            and variants.special.assumed.is_arithmetic
             and not member.is_async
         ):
             self.unit.starts_compiled = True

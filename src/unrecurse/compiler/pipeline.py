@@ -83,6 +83,7 @@ class Assumptions:
     bindings: list[ast.expr]
     ints: Assumed
     countdown: Countdown | None = None
+    is_arithmetic: bool = False  # the cycle only computes on ints, and so runs no other code
 
 
 class Pipeline:

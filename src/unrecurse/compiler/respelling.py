@@ -16,8 +16,15 @@ def with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
     cache = cache_decorator(plan.module, member)
     if cache is None:
         return node
+    given = (
+        [*cache.args[1:], *(k.value for k in cache.keywords if k.arg != "maxsize")]
+        if isinstance(cache, ast.Call)
+        else []
+    )
+    is_typed = any(getattr(value, "value", True) for value in given)
+    opener = "open_typed_cache" if is_typed else "open_cache"
     decorators = list(vars(node)["decorator_list"])
-    decorators.insert(decorators.index(cache), placed(helper("open_cache"), cache))
+    decorators.insert(decorators.index(cache), placed(helper(opener), cache))
     return changed(node, decorator_list=decorators)
 
 

@@ -1,5 +1,7 @@
 """The shallow path: private copies of a cycle's functions, which pass down a budget of levels.
 
+It is for cycles that only compute on ints, and for a converted cache, whose wrapper is slow.
+
 def _ur_f__shallow(x, budget):
     if not budget: return <the machine>(x)
     <the body, calling _ur_f__shallow(..., budget - 1)>
@@ -15,7 +17,9 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import call, expression, load, placed
 from unrecurse.passes.facts.arithmetic import Interval, narrow, quantities
+from unrecurse.passes.facts.mortality import mortality_of
 from unrecurse.passes.machine.cleanups import return_after_cleanups
+from unrecurse.passes.machine.last_reads import move_last_reads, split_stores
 from unrecurse.passes.machine.lifetimes import release_values
 from unrecurse.passes.optimise.base_cases import move_base_cases
 from unrecurse.passes.optimise.copies import without_copies
@@ -32,7 +36,7 @@ from unrecurse.passes.optimise.temporaries import forward_temporaries
 def may_inline(pipeline: Pipeline) -> bool:
     """Only where nothing can tell: the cycle runs no other code, and has no object to finalise."""
     is_wanted = pipeline.target.optimise is Optimise.FOR_SPEED and pipeline.needs_no_frames
-    return is_wanted and bool(pipeline.assumed.bindings)
+    return is_wanted and pipeline.assumed.is_arithmetic
 
 
 class ShallowPath:
@@ -43,7 +47,10 @@ class ShallowPath:
         self.shows_calls = pipeline.target.has_runtime  # in tracebacks, though they are inlined
         self.inlines = inlines
         self.heads = pipeline.heads
+        self._has_objects = not pipeline.assumed.is_arithmetic
         program = return_after_cleanups(pipeline.folded.fork())
+        if self._has_objects:
+            program = split_stores(program, pipeline.values_of(program))
         self.values = values = pipeline.values_of(program)
         self.names = program.names
         self.budget = program.names.fresh("budget")
@@ -91,7 +98,8 @@ class ShallowPath:
         ints = self.values.int_params(procedure)
         known = {name: Interval() for name in quantities(ints)}
         for case in self.heads.get(procedure.name, ()):
-            known = {n: narrow(span, n, vars(case)["test"], False) for n, span in known.items()}
+            assert isinstance(case, ir.If)
+            known = {n: narrow(span, n, case.test, False) for n, span in known.items()}
         return known
 
     def _marked(self, at_call: ir.Call, callee: Procedure, body: ir.Block) -> ir.Block:
@@ -112,7 +120,18 @@ class ShallowPath:
             body = without_moves(self.values, procedure, body)
         body = tidy_releases(body)
         body = tidy_releases(forward_temporaries(self.program, procedure, body, conditionals=True))
-        return _still_local(procedure, body)
+        return _still_local(
+            procedure, self._on_time(procedure, body) if self._has_objects else body
+        )
+
+    def _on_time(self, procedure: Procedure, body: ir.Block) -> ir.Block:
+        """No temporary outlives its last read, nor an exception that passes."""
+        alone = self.program._replace(procedures={procedure.name: procedure._replace(body=body)})
+        dying = mortality_of(alone, alone.first, self.values).temporaries
+        body = move_last_reads(alone, self.values).first.body
+        ending: ir.Block = [ir.Release(dying), ir.Do(ast.Raise())]
+        handler = ir.Handler(expression("BaseException"), None, ending)
+        return [ir.Try(body, [handler])] if dying else body
 
 
 def _still_local(procedure: Procedure, body: ir.Block) -> ir.Block:

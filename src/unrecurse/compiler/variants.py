@@ -49,15 +49,13 @@ def variants_of(plan: Plan, target: Target, raw: Program | None = None) -> Varia
 
 def _special(program: Program, general: Pipeline) -> Pipeline | None:
     plan, target = general.plan, general.target
-    program, bindings, ints = _as_arithmetic(plan, program) or (
-        program,
-        [],
-        guess_integers(program),
-    )
-    if not bindings and not any(ints.values()):
+    arithmetic = _as_arithmetic(plan, program)
+    program, bindings, ints = arithmetic or (program, [], guess_integers(program))
+    if not arithmetic and not any(ints.values()):
         return None
     countdown = None if target.tail else _useful_countdown(program, ints)
-    special = Pipeline(plan, program, Assumptions(bindings, ints, countdown), target)
+    assumed = Assumptions(bindings, ints, countdown, is_arithmetic=bool(arithmetic))
+    special = Pipeline(plan, program, assumed, target)
     _ = special.simple
     if target.style == "loop" and not bindings and _outline(special) == _outline(general):
         return None
@@ -73,7 +71,7 @@ def _as_arithmetic(plan: Plan, program: Program) -> tuple[Program, list[ast.expr
     bindings += [expression(f"X is {name}", X=name) for name in sorted(builtins - program.genuine)]
     unguarded = unguarded._replace(genuine=program.genuine | builtins)
     ints = all_integers(unguarded)
-    if not bindings or ints is None:
+    if ints is None or not (bindings or plan.is_exact):
         return None
     return unguarded, list({ast.dump(test): test for test in bindings}.values()), ints
 

@@ -9,7 +9,7 @@ from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.library import Helper, Library
 from unrecurse.rewrite.markers import HELPERS_BEGIN, HELPERS_END
 from unrecurse.rewrite.printer.statements import DEFINITIONS
-from unrecurse.runtime.portable import PREFIX
+from unrecurse.runtime.portable import BUILTIN, PREFIX
 
 LIMIT = f"{PREFIX}MAX_DEPTH"
 # Keeps import sorters from merging the block's imports with the user's.
@@ -72,7 +72,9 @@ def _shape(node: ast.AST) -> str:
 
 def _library(document: Document) -> Library:
     module = document.module
-    return Library(vars(builtins) if module.has_star_import else module.root.bindings)
+    # Exact code imports each builtin that it needs, as another file may patch its name.
+    is_open = module.has_star_import or any(n.startswith(BUILTIN) for n in module.identifiers)
+    return Library(vars(builtins) if is_open else module.root.bindings)
 
 
 def _helpers(

@@ -171,7 +171,7 @@ def _rename_globals(module: Module, shadowed: Container[str]) -> None:
             if owner is module.root:
                 node.id = PREFIX + node.id
             elif owner is None and node.id in shadowed and _is_public_builtin(node.id):
-                node.id = f"{PREFIX}builtins.{node.id}"
+                node.id = BUILTIN + node.id
         elif isinstance(node, ast.Global):
             node.names = [PREFIX + name for name in node.names]
         elif isinstance(node, DEFINITIONS) and scope is module.root:

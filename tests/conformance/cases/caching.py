@@ -20,6 +20,7 @@ def case_cache_info_and_clear(depth):
     return [*log, str(fibonacci.cache_info()), fibonacci(depth)]
 
 
+# runs in: segments
 def case_bounded_cache_evicts_in_order(depth):
     """Entries are stored on return, so the outermost levels survive eviction."""
     computed = []
@@ -34,6 +35,7 @@ def case_bounded_cache_evicts_in_order(depth):
     return [*results, str(steps.cache_info()), str(steps.cache_parameters()), *computed]
 
 
+# runs in: segments
 def case_typed_and_keyword_keys(depth):
     """Types and the spelling of arguments distinguish keys as they do in CPython."""
 

@@ -26,6 +26,7 @@ def case_await_adds_no_suspension(depth):
     return [inspect.iscoroutinefunction(total), *asyncio.run(main()), *log]
 
 
+# runs in: driver
 def case_cancellation(depth):
     """Cancellation arrives at the innermost await and runs every finally."""
     log = []
@@ -51,6 +52,7 @@ def case_cancellation(depth):
     return [asyncio.run(main()), *log]
 
 
+# runs in: driver
 def case_async_with(depth):
     """An awaited call in a return stays inside its asynchronous manager."""
     log = []
@@ -82,6 +84,8 @@ def case_async_with(depth):
         return [repr(error), *log]
 
 
+# runs in: segments
+# needs the decorator
 def case_async_generator(depth):
     """Items climb through a recursive async for, transformed at each level."""
     stored = {0: [0, 100]}

@@ -68,6 +68,7 @@ def case_finally_overrides(depth):
         return describe(error)
 
 
+# runs in: driver
 def case_bare_raise_after_call_in_handler(depth):
     """A bare raise re-raises this activation's error, not one a callee handled."""
     log = []
@@ -91,6 +92,7 @@ def case_bare_raise_after_call_in_handler(depth):
         return describe(error) + log
 
 
+# runs in: driver
 def case_exc_info_is_inherited(depth):
     """Callees and the plain functions they call see the nearest handled error."""
     log = []
@@ -115,6 +117,7 @@ def case_exc_info_is_inherited(depth):
     return [*log, being_handled()]
 
 
+# runs in: driver
 def case_implicit_context_from_distant_handler(depth):
     """An error raised far below a handler takes the handled one as its context."""
     handlers = {depth, depth // 2, 1}
@@ -158,6 +161,7 @@ def case_raise_from(depth):
         return describe(error)
 
 
+# runs in: driver
 def case_exception_groups(depth):
     """except* takes its share at each level and lets the remainder travel on."""
     log = []
@@ -181,6 +185,7 @@ def case_exception_groups(depth):
         return describe(group) + log
 
 
+# runs in: driver
 def case_handler_name_is_unbound_afterwards(depth):
     """The name after `as` survives a call in the handler and is then deleted."""
     log = []

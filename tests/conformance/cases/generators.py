@@ -43,6 +43,7 @@ def case_yield_from_is_lazy_and_returns(depth):
     return log
 
 
+# runs in: driver
 def case_for_loop_does_not_delegate(depth):
     """Re-yielding in a for loop drops sent values, unlike yield from."""
     log = []

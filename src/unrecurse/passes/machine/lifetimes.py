@@ -12,7 +12,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from unrecurse.analysis.syntax import descendants
+from unrecurse.analysis.syntax import descendants, path_of
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, held_before
 from unrecurse.ir.program import Names, Procedure, Program, rewrite
@@ -21,6 +21,7 @@ from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.mortality import newest_first
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.tail_calls import always_gives_none, stacked_calls
+from unrecurse.runtime.portable.machine import PLAIN
 from unrecurse.runtime.segments import any_depth
 
 
@@ -107,14 +108,20 @@ def keep_alive(program: Program, owned: dict[ir.Call, list[str]], kept: str) -> 
             ending: ir.Block = [ir.Do(statement("del KEPT[MARK:]", KEPT=kept, MARK=mark))]
             made = delivered_after(program.names, stmt.target, lambda t: stmt.but(target=t), ending)
             return [before, *made]
-        moves: ir.Block = [
-            ir.If(
-                expression("type(X) not in _ur_PLAIN", X=name),
-                [ir.Do(statement("KEPT.append(X)", KEPT=kept, X=name))],
-            )
-            for name in reversed(owned.get(stmt, ()))
-        ]
-        return [*moves, stmt]
+        return [*map(moved, reversed(owned.get(stmt, ()))), stmt]
+
+    # No plain value has these fields, so their owners are kept without a test.
+    fields = (node for stmt in program.statements() for node in stmt.parts)
+    objects = {
+        path_of(node.value)
+        for node in fields
+        if isinstance(node, ast.Attribute) and not any(hasattr(kind, node.attr) for kind in PLAIN)
+    }
+
+    def moved(name: str) -> ir.Stmt:
+        move = ir.Do(statement("KEPT.append(X)", KEPT=kept, X=name))
+        test = expression("type(X) not in _ur_PLAIN", X=name)
+        return move if name in objects else ir.If(test, [move])
 
     return program.with_bodies(lambda procedure: rewrite(procedure.body, keep))
 

@@ -114,14 +114,18 @@ class BoundedCache(Cache):
             # An entry that an inner call made for the same key keeps its value and its place.
             self.table.setdefault(key, value)
             if len(self.table) > self.maxsize:
-                try:  # noqa: SIM105
-                    self.table.popitem(last=False)
+                try:
+                    key, value = self.table.popitem(last=False)
+                    del key  # it dies before the value, as in C's cache
                 except KeyError:
                     pass
 
 
-def open_cache(cached: Any) -> Any:
-    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is."""
+def open_cache(cached: Any, typed: bool = False) -> Any:
+    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is.
+
+    Before Python 3.9 the wrapper does not tell whether it is `typed`.
+    """
     if type(cached) is types.FunctionType:
         # PyPy's wrapper is written in Python.
         if cached.__globals__ is not vars(functools) or "misses" not in cached.__code__.co_freevars:
@@ -129,8 +133,9 @@ def open_cache(cached: Any) -> Any:
     elif type(cached) is not functools._lru_cache_wrapper:
         return cached
     function = cached.__wrapped__
-    parameters = cached.cache_parameters()
-    maxsize, typed = parameters["maxsize"], parameters["typed"]
+    maxsize = cached.cache_info().maxsize
+    if hasattr(cached, "cache_parameters"):
+        typed = cached.cache_parameters()["typed"]
     if maxsize is None:
         cache = Cache(function, None, typed, {})
     else:
@@ -158,6 +163,10 @@ def open_cache(cached: Any) -> Any:
     attributes["cache_clear"] = cache.clear
     attributes["_ur_cache"] = cache
     return wrapper
+
+
+def open_typed_cache(cached: Any) -> Any:
+    return open_cache(cached, typed=True)
 
 
 def cache_of(function: Any) -> Cache | None:
