@@ -215,8 +215,10 @@ class Decoration:
         return depth_check.cell_holders(self.codes[member])
 
     def _hand_over(self, member: Scope) -> str:
-        onward = f"{_DOOR}.enter({self._holders(member)})"
-        return depth_check.continuation(self.codes[member], onward)
+        code, given = self.codes[member], [self._holders(member)]
+        if member.defining_class and "<locals>" in member.qualname and code.co_argcount:
+            given.append(f"receiver={code.co_varnames[0]}")
+        return depth_check.continuation(code, f"{_DOOR}.enter({', '.join(filter(None, given))})")
 
     def _check(self, member: Scope) -> str:
         hand_over = self._hand_over(member)

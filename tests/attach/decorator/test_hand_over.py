@@ -3,6 +3,7 @@
 import gc
 import logging
 import weakref
+from functools import partial
 
 import pytest
 from ways import load
@@ -25,7 +26,7 @@ def test_a_shallow_run_is_as_written_and_a_deep_one_is_compiled(tmp_path):
     for depth in range(DEEP):
         nested = [nested]
         if depth == 50:
-            assert ways_of(lambda: f(nested))[1] == set()  # noqa: B023
+            assert ways_of(partial(f, nested))[1] == set()
     assert ways_of(lambda: f(nested))[1] == {"machine"}
 
 
@@ -146,6 +147,7 @@ def test_a_function_and_its_globals_can_be_freed(tmp_path):
 def test_a_nested_function_that_is_given_itself_dies_at_once(tmp_path):
     text = f"""
         import weakref
+from functools import partial
 
         def outer():
             @unrecurse
@@ -178,7 +180,21 @@ def make():
 def test_an_undecorated_partner_may_recurse_by_itself(decorator, tmp_path):
     make = load(PARTNERS.format(decorator=decorator), "decorator", tmp_path).make
     for expression in make(), make():
-        assert ways_of(lambda: expression("(" + "-" * DEEP + "7", 0)) == (7, {"machine"})  # noqa: B023
+        assert ways_of(partial(expression, "(" + "-" * DEEP + "7", 0)) == (7, {"machine"})
+
+
+def test_each_class_that_a_function_makes_has_its_machine(tmp_path):
+    text = """
+        def make():
+            class Chain:
+                @unrecurse
+                def down(self, n): return n and self.again(n - 1) + 1
+                def again(self, n): return self.down(n)
+            return Chain
+        """
+    make = load(text, "decorator", tmp_path).make
+    for chain in make()(), make()():
+        assert ways_of(partial(chain.down, DEEP)) == (DEEP, {"machine"})
 
 
 def test_a_registry_below_the_decorator_holds_the_checked_function(tmp_path):

@@ -10,7 +10,7 @@ from __future__ import annotations
 import builtins
 import sys
 from _weakref import ref
-from types import CodeType, FunctionType
+from types import CellType, CodeType, FunctionType
 
 from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
@@ -57,15 +57,18 @@ class Door(Origin):
 
             adopt(function, self._driven(self._stepper(function.__globals__, cells_of(function))))
 
-    def enter(self, *holders: FunctionType) -> Callable[..., Any]:
-        """The function that finishes the caller's call. `holders` have the caller's cells."""
+    def enter(self, *holders: FunctionType, receiver: object = None) -> Callable[..., Any]:
+        """The function that finishes the caller's call. `holders` have the caller's cells.
+
+        A method of a class that no name leads to also gives its `receiver`.
+        """
         frame, blueprint = sys._getframe(1), self.loaded.blueprint
         is_marked = frame.f_code.co_flags & CO_ITERABLE_COROUTINE  # compiled code would not be
         entry: FunctionType | None = None
         if self.loaded.machine and not is_marked:
             # A nested cycle has other cells each time, so its machines share no closures.
             closures = self._closures if blueprint.members[self.number].path[0] else {}
-            cells = cells_of(*holders)
+            cells = self._class_of(receiver) | cells_of(*holders)
             entry = machine_entry(self.loaded, self.number, frame.f_globals, cells, closures)
             ways.note(frame.f_code.co_qualname, "machine")
         elif self._steps and not is_marked:
@@ -119,6 +122,17 @@ class Door(Origin):
                 return False
             frame = outer
         return True
+
+    def _class_of(self, receiver: object) -> Cells:
+        """A cell for the class that holds this door's method, under the name of its statement."""
+        is_global, (first, *rest) = path = self.loaded.blueprint.members[self.number].path
+        kind = receiver if issubclass(type(receiver), type) else type(receiver)
+        for base in () if is_global or not rest else getattr(kind, "__mro__", ()):
+            cells = {first: CellType(base)}
+            method = look_up(path, {}, cells)
+            if type(method) is FunctionType and origin_of(method.__code__) is self:
+                return cells
+        return {}
 
     def _stepper(self, namespace: dict[str, Any], cells: Cells) -> FunctionType:
         assert self._steps
