@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import sys
 import weakref
 from functools import partial
 
@@ -147,7 +148,6 @@ def test_a_function_and_its_globals_can_be_freed(tmp_path):
 def test_a_nested_function_that_is_given_itself_dies_at_once(tmp_path):
     text = f"""
         import weakref
-from functools import partial
 
         def outer():
             @unrecurse
@@ -189,12 +189,23 @@ def test_each_class_that_a_function_makes_has_its_machine(tmp_path):
             class Chain:
                 @unrecurse
                 def down(self, n): return n and self.again(n - 1) + 1
-                def again(self, n): return self.down(n)
+                def again(self, n): return Chain.down(self, n)
             return Chain
         """
     make = load(text, "decorator", tmp_path).make
     for chain in make()(), make()():
         assert ways_of(partial(chain.down, DEEP)) == (DEEP, {"machine"})
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs 3.12")
+def test_members_with_type_parameters_share_a_machine(tmp_path):
+    text = """
+        @unrecurse
+        def even[T](n): return odd(n - 1) if n else T
+        def odd[T](n): return even(n - 1) if n else T
+        """
+    module = load(text, "decorator", tmp_path)
+    assert ways_of(partial(module.even, 9 * DEEP + 1)) == (*module.odd.__type_params__, {"machine"})
 
 
 def test_a_registry_below_the_decorator_holds_the_checked_function(tmp_path):

@@ -68,8 +68,11 @@ class Door(Origin):
         if self.loaded.machine and not is_marked:
             # A nested cycle has other cells each time, so its machines share no closures.
             closures = self._closures if blueprint.members[self.number].path[0] else {}
-            cells = self._class_of(receiver) | cells_of(*holders)
-            entry = machine_entry(self.loaded, self.number, frame.f_globals, cells, closures)
+            cells, namespace = cells_of(*holders), frame.f_globals
+            found = find_members(
+                self.loaded, self.number, namespace, cells, self._class_of(receiver)
+            )
+            entry = machine_entry(self.loaded, self.number, namespace, cells, found, closures)
             ways.note(frame.f_code.co_qualname, "machine")
         elif self._steps and not is_marked:
             entry = self._driven(self._flat_stepper(frame.f_globals, holders))
@@ -101,7 +104,7 @@ class Door(Origin):
         for waiting in list(self.waiting):
             if (function := waiting()) is None:
                 continue
-            found = find_members(loaded, self.number, function.__globals__, cells_of(function))
+            found = find_members(loaded, self.number, function.__globals__, cells_of(function), {})
             wanted = {number: found[number] for number in loaded.blueprint.unchecked}
             for number, live in wanted.items():
                 if live and not origin_of(live[0].__code__):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import CellType, FunctionType
 
 from unrecurse.attach.decorator.blueprint import Loaded
-from unrecurse.attach.decorator.members import cells_of, find_members
+from unrecurse.attach.decorator.members import cells_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def machine_entry(
     own: int,
     namespace: dict[str, Any],
     own_cells: Cells,
+    found: list[Live | None],
     closures: dict[str, object],
 ) -> FunctionType:
     """The function that runs member number `own`, which has these globals and cells.
@@ -28,7 +29,6 @@ def machine_entry(
     `closures` keeps what recognises the machine's closures, for later machines with the same cells.
     """
     assert loaded.machine
-    found = find_members(loaded, own, namespace, own_cells)
     cells_by_member = [cells_of(live[0]) if live else {} for live in found]
     cells_by_member[own] = own_cells
     cells = {name: cell for held in cells_by_member for name, cell in held.items()}

@@ -23,12 +23,17 @@ if TYPE_CHECKING:
 
 
 def find_members(
-    loaded: Loaded, own: int, namespace: dict[str, Any], own_cells: Cells
+    loaded: Loaded, own: int, namespace: dict[str, Any], own_cells: Cells, classes: Cells
 ) -> list[Live | None]:
-    """The members that go with member number `own`, which has these globals and cells."""
+    """The members that go with member number `own`, which has these globals and cells.
+
+    `classes` has local classes that no cell leads to, by name.
+    """
     members = loaded.blueprint.members
     found: list[Live | None] = [None] * len(members)
-    shared = _shared(own_cells)
+    # A class's cell and a type parameter's are each member's own. All must agree on the others.
+    private = {"__class__", *(variable for _, _, _, variable in loaded.blueprint.symbols)}
+    shared = {name: cell for name, cell in own_cells.items() if name not in private}
     missing = [number for number, written in enumerate(loaded.written) if written]
 
     def recognise(number: int, value: Any) -> bool:
@@ -45,19 +50,16 @@ def find_members(
         if any(known.get(name, cell) is not cell for name, cell in cells.items()):
             return False
         found[number] = function, value
-        shared.update(_shared(cells, function))
+        shared.update((name, cell) for name, cell in cells.items() if name not in private)
         missing.remove(number)
         return True
 
-    # A member's cells may lead to further members.
-    while missing and any(
-        [
-            recognise(number, look_up(members[number].path, namespace, shared))
-            for number in missing[:]
-        ]
-    ):
-        pass
-    for number in missing[:]:
+    before = None
+    while missing and missing != before:  # a member's cells may lead to further members
+        before = missing.copy()
+        for number in before:
+            recognise(number, look_up(members[number].path, namespace, classes | shared))
+    for number in missing.copy():
         if latest := loaded.latest[number]:
             recognise(number, latest())
     return found
@@ -114,9 +116,3 @@ def _has_lost_defaults(function: FunctionType, member: Member) -> bool:
     count, keywords = member.defaults
     given = function.__kwdefaults__ or ()
     return len(function.__defaults__ or ()) < count or any(name not in given for name in keywords)
-
-
-def _shared(cells: Cells, function: FunctionType | None = None) -> Cells:
-    """The cells that members share: a class's and a type parameter's are each member's own."""
-    own = {"__class__", *(p.__name__ for p in getattr(function, "__type_params__", ()))}
-    return {name: cell for name, cell in cells.items() if name not in own}
