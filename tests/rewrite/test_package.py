@@ -1,5 +1,7 @@
 """Several files at once: cycles that cross them, the shared driver, and what is left."""
 
+import ast
+import re
 import subprocess
 import sys
 from textwrap import dedent
@@ -146,3 +148,35 @@ def test_new_lines_fit_the_project_and_old_ones_stay(name, settings, width, tmp_
     (text,) = convert(tmp_path, {"a.py": LONG}, "generator").texts.values()
     assert max(map(len, text.splitlines())) <= width
     assert "untouched   =   'x'" in text
+
+
+SAVED = '''\
+import os
+
+def even(n: int) -> bool:
+    """Été."""
+    return n == 0 or f"{odd(n - 1)}" == "True"
+
+def odd(n):
+    return n != 0 and all(even(m) for m in [n - 1] if os.sep and "a rather long condition" and n)
+
+def down(n):
+    try:
+        return down(n - 1) + 1 if n else 0
+    finally:  # stays here
+        pass'''
+
+
+@pytest.mark.parametrize(("newline", "unit"), [("\r\n", "\t"), ("\r", "  "), ("\n", " " * 3)])
+def test_new_code_follows_how_the_file_was_saved(newline, unit, tmp_path):
+    path = tmp_path / "a.py"
+    text = convert_files({path: SAVED.replace("    ", unit).replace("\n", newline)}, "loop").texts[
+        path
+    ]
+    plain = convert_files({path: SAVED}, "loop").texts[path]
+    assert ast.dump(ast.parse(text)) == ast.dump(ast.parse(plain))
+    assert set(re.findall(r"\r\n|\r|\n", text)) == {newline}
+    assert all(
+        re.fullmatch(f"({unit})*", re.match(r"\s*", line)[0]) for line in text.split(newline)
+    )
+    assert f"{unit}finally:  # stays here" in text
