@@ -27,7 +27,7 @@ PARTNERS = """
 def load(text, style="generator", **options):
     outcome = convert_text(dedent(text), style, **options)
     assert not outcome.remarks
-    assert "begin helpers" not in outcome.text
+    assert style == "fast" or "begin helpers" not in outcome.text
     module = types.ModuleType("converted")
     module.text = outcome.text
     exec(outcome.text, vars(module))
@@ -41,7 +41,7 @@ def nest(depth):
     return tree
 
 
-@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize("style", ["loop", "generator", "fast"])
 def test_a_patched_partner_is_called(style):
     module, log = load(PARTNERS, style), []
     with mock.patch.object(module, "clean_folder", return_value=7) as patched:
@@ -52,7 +52,7 @@ def test_a_patched_partner_is_called(style):
     assert module.clean(nest(DEEP), log) == DEEP
 
 
-@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize("style", ["loop", "generator", "fast"])
 def test_a_method_keeps_its_doctests_and_meets_overrides(style):
     text = """
         class Link:

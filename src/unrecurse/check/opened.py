@@ -6,8 +6,8 @@ from pathlib import Path
 from unrecurse.analysis.off_limits import Left
 from unrecurse.analysis.project.summarise import Summariser
 from unrecurse.analysis.scopes import Module
-from unrecurse.rewrite.as_written import as_written
 from unrecurse.rewrite.document import Document
+from unrecurse.rewrite.driver.as_written import as_written
 from unrecurse.rewrite.selection import off_limits
 
 

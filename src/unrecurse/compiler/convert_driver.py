@@ -4,12 +4,12 @@ import ast
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope, statements_of, surroundings
-from unrecurse.analysis.syntax import docstring, parameters
+from unrecurse.analysis.syntax import Function, docstring, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.credit import Credit, nested_steps, passing_on
 from unrecurse.compiler.driving import callees_of, flattened, resuming
 from unrecurse.compiler.front import as_written
-from unrecurse.compiler.respelling import anchor, finished, with_open_cache
+from unrecurse.compiler.respelling import anchor, decorators_of, finished, with_open_cache
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Target
 from unrecurse.emit.generator import drive
@@ -41,8 +41,8 @@ def as_generators(plan: Plan, target: Target) -> Conversion:
         driven = drive(node, sites, ast.Constant(target.max_depth), callees)
         new = driven.node
         if not isinstance(node, ast.Lambda):
-            written = vars(member.node)["decorator_list"]
-            vars(new)["decorator_list"][: len(written)] = written
+            written = decorators_of(member.node)
+            decorators_of(new)[: len(written)] = written
         # A lambda has no room for both forms.
         if credit and len(driven.left) < len(sites) and not isinstance(node, ast.Lambda):
             plain = copy(ast.Module(statements_of(member), []), nested).body if nested else None
@@ -88,11 +88,11 @@ def _with_embedded_steps(
 
 def _with_header(new: ast.AST, member: Scope, own_copy: ast.AST) -> ast.AST:
     """A nested member's defaults and decorators belong to the function around it."""
-    header = vars(own_copy)
+    assert isinstance(own_copy, Function)
     if isinstance(new, ast.Call):  # a driven lambda
-        return changed(new, args=[changed(new.args[0], args=header["args"])])
+        return changed(new, args=[changed(new.args[0], args=own_copy.args)])
     if isinstance(new, ast.Lambda):
-        return changed(new, args=header["args"])
-    own = dict(zip(vars(member.node)["decorator_list"], header["decorator_list"], strict=False))
-    decorators = [own.get(node, node) for node in vars(new)["decorator_list"]]
-    return changed(new, args=header["args"], decorator_list=decorators)
+        return changed(new, args=own_copy.args)
+    own = dict(zip(decorators_of(member.node), decorators_of(own_copy), strict=False))
+    decorators = [own.get(node, node) for node in decorators_of(new)]
+    return changed(new, args=own_copy.args, decorator_list=decorators)

@@ -89,4 +89,5 @@ def resuming(member: Scope, chain: ast.expr) -> list[ast.stmt]:
     """The body of a generator or coroutine that stands for a chain of the driver."""
     loop = AWAITING if member.is_async else YIELDING
     whole = statement("async def f():\n  _ur_chain = CHAIN" + loop, CHAIN=chain)
-    return list(vars(whole)["body"])
+    assert isinstance(whole, ast.AsyncFunctionDef)
+    return whole.body

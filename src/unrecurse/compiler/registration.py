@@ -58,6 +58,7 @@ class Registration:
             for name, symbol in sorted(plan.symbols.items(), key=lambda s: s[0])
             if symbol.role == "closures"
         ]
+        code += self._places_for_doctest()
         declare = ast.Global if plan.home.kind == "module" else ast.Nonlocal
         for member in plan.members:
             for of_cache in (False, True):
@@ -73,6 +74,13 @@ class Registration:
                     )
         return code
 
+    def _places_for_doctest(self) -> list[ast.stmt]:
+        """Doctest names a function after the first global that leads to it, so ours come later."""
+        members = self.plan.members if self.plan.home.kind == "module" else []
+        documented = (m for m in members if ">>>" in "".join(map(ast.dump, docstring(m.node))))
+        names = dict.fromkeys(member.qualname.partition(".")[0] for member in documented)
+        return [statement("globals().setdefault(X, None)", X=ast.Constant(name)) for name in names]
+
     def registered(self, member: Scope, node: ast.AST) -> ast.AST:
         setters = {
             of_cache: placed(load(self._setter(member, of_cache)), node)
@@ -81,9 +89,12 @@ class Registration:
         }
         if isinstance(node, ast.expr):
             return placed(call(setters[False], [node]), node) if setters else node
-        decorators = list(vars(node)["decorator_list"])
+        assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        decorators = node.decorator_list.copy()
         if True in setters:
-            opener = decorators.index(cache_decorator(self.plan.module, member)) - 1
+            cache = cache_decorator(self.plan.module, member)
+            assert cache
+            opener = decorators.index(cache) - 1
             decorators.insert(opener, setters[True])  # above `open_cache`, to get what that makes
         if False in setters:
             decorators.append(setters[False])
@@ -91,7 +102,7 @@ class Registration:
         own = sorted(s.variable for s in symbols if s.role == "variable" and s.member is member)
         # A function has a cell only for the variables that it mentions.
         mentions = [statement("_ur_cell = X", X=name) for name in own]
-        opening, body = docstring(node), vars(node)["body"]
+        opening, body = docstring(node), node.body
         declared = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
         split = len(opening) + len(declared)
         hidden = [ast.If(ast.Constant(False), mentions, [])] if mentions else []

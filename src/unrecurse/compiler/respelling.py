@@ -3,13 +3,15 @@
 import ast
 
 from unrecurse.analysis.decorators import cache_decorator
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, position
 from unrecurse.analysis.syntax import children, descendants, docstring
 from unrecurse.compiler.registration import Registration
 from unrecurse.emit.finish import finish
 from unrecurse.ir.syntax import Node, changed, helper, load, placed
 from unrecurse.lower.plan import Plan
 from unrecurse.runtime.portable import BUILTIN, PREFIX
+
+Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
@@ -23,16 +25,16 @@ def with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:
     )
     is_typed = any(getattr(value, "value", True) for value in given)
     opener = "open_typed_cache" if is_typed else "open_cache"
-    decorators = list(vars(node)["decorator_list"])
+    decorators = decorators_of(node).copy()
     decorators.insert(decorators.index(cache), placed(helper(opener), cache))
     return changed(node, decorator_list=decorators)
 
 
 def anchor(home: Scope, node: ast.AST) -> ast.stmt:
     """The statement of the home scope that holds this node."""
-    body: list[ast.stmt] = vars(home.node)["body"]
-    line = vars(node)["lineno"]
-    near = (stmt for stmt in body if (stmt.end_lineno or 0) >= line)
+    assert isinstance(home.node, ast.Module | Def)
+    line = position(node)[0]
+    near = (stmt for stmt in home.node.body if (stmt.end_lineno or 0) >= line)
     return next(stmt for stmt in near if node in descendants(stmt))
 
 
@@ -47,37 +49,37 @@ def finished(plan: Plan, node: Node, member: Scope, registration: Registration |
     def variable(name: str) -> ast.expr | None:
         return registration.variable(name, member if in_place else None) if registration else None
 
-    header = {field: vars(node)[field] for field in _HEADER if field in vars(node)}
     result = finish(node, member.node, builtin, variable)
-    if not isinstance(node, ast.Lambda):
-        written = vars(member.node).get("decorator_list", ())
-        pairs = zip(
-            vars(node).get("decorator_list", ()),
-            vars(result).get("decorator_list", ()),
-            strict=True,
-        )
-        vars(result).update(
-            header, decorator_list=[old if old in written else new for old, new in pairs]
-        )
-    if docstring(result) and not docstring(member.node):  # a string has come to stand first
-        vars(result)["body"].insert(0, finish(ast.Pass(), member.node))
-    if in_place:
-        _unmangle(result, member)
+    if isinstance(result, Def):
+        # The header keeps the user's own nodes, by which `splice` knows that it has not changed.
+        header = {field: getattr(node, field) for field in _HEADER if hasattr(node, field)}
+        pairs = zip(decorators_of(node), result.decorator_list, strict=True)
+        written = decorators_of(member.node)
+        result.decorator_list = [old if old in written else new for old, new in pairs]
+        if docstring(result) and not docstring(member.node):  # a string has come to stand first
+            result.body.insert(0, finish(ast.Pass(), member.node))
+        if in_place:
+            _unmangle(result.body, member)
+        return changed(result, **header)
     return result
+
+
+def decorators_of(node: ast.AST) -> list[ast.expr]:
+    return node.decorator_list if isinstance(node, Def) else []
 
 
 _HEADER = ("args", "returns", "type_params")
 
 
-def _unmangle(root: ast.AST, member: Scope) -> None:
+def _unmangle(body: list[ast.stmt], member: Scope) -> None:
     """Code that stays in its class can spell private names as the user did."""
     prefix = member.private_prefix
-    pending = list(vars(root)["body"]) if prefix else []
+    pending: list[ast.AST] = [*body] if prefix else []
     while pending:
         node = pending.pop()
         for field in ("id", "attr"):
-            name = vars(node).get(field, "")
+            name = getattr(node, field, "")
             if name.startswith(prefix + "__") and member.mangle(name[len(prefix) :]) == name:
-                vars(node)[field] = name[len(prefix) :]
+                setattr(node, field, name[len(prefix) :])
         if not isinstance(node, ast.ClassDef):
             pending += children(node)

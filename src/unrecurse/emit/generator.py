@@ -1,12 +1,12 @@
-"""The generator style: the body as written, with a `yield` at each recursive call.
+"""The exact driver's form: the body as written, with a `yield` at each recursive call.
 
     def size(tree):                        @_ur_driver(limit)
         return 1 + size(tree.rest)         def size(tree):
                                                return 1 + (yield _ur_twin_of(size)(tree.rest))()
 
 The `driver` modules of `runtime.portable` give the spelling of each kind of call. Only the
-function's own scope is rewritten. A site is left native where no `yield` may stand, or where its
-generator or coroutine is not consumed on the spot by `yield from`, `for` or `await`.
+function's own scope is rewritten. A site stays a plain call where no `yield` may stand, or where
+its generator or coroutine is not consumed on the spot by `yield from`, `for` or `await`.
 """
 
 import ast

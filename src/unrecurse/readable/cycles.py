@@ -77,7 +77,7 @@ def _sift(
     sites = without(cycle.sites, barred)
     givers = _give_generators(sites, around)
     is_careful = has_generators and any(map(runs_on_closing, _cleanups(cycle)))
-    may_relay = has_generators and _only_yields(cycle)
+    may_delegate = has_generators and _only_yields(cycle)
     for site in sites:
         own, gives = work[site.caller], any(t.function in givers for t in site.targets)
         try:
@@ -90,8 +90,8 @@ def _sift(
         own.makers += [site] * (not how)
         iterated = [node for node in iterated if node not in own.iterated]
         own.iterated += iterated
-        if may_relay and not minds_lifetimes(own.module, own.member):
-            own.relays += filter(None, map(around[own.member].relay_of, iterated))
+        if may_delegate and not minds_lifetimes(own.module, own.member):
+            own.reyields += filter(None, map(around[own.member].reyield_of, iterated))
     return usable, obstacles, work
 
 

@@ -28,8 +28,8 @@ from unrecurse.readable.annotations import (
 )
 from unrecurse.readable.cycles import is_driven
 from unrecurse.readable.evidence import minds_lifetimes
-from unrecurse.readable.one_loop import as_one_loop
-from unrecurse.readable.self_calls import bind, is_literal, named_class
+from unrecurse.readable.loop.function import as_one_loop
+from unrecurse.readable.loop.self_calls import bind, is_literal, named_class
 from unrecurse.readable.sites import Work
 from unrecurse.readable.steps import Protocol, with_yields
 

@@ -49,7 +49,7 @@ class Work:
     calls: list[tuple[Site, How]] = field(default_factory=list)
     iterated: list[ast.expr] = field(default_factory=list)  # generators that it consumes
     makers: list[Site] = field(default_factory=list)  # the calls that make those
-    relays: list[ast.For] = field(default_factory=list)  # loops that can be `yield from`
+    reyields: list[ast.For] = field(default_factory=list)  # loops that can be `yield from`
 
 
 def how_of(module: Module, site: Site) -> How | None:
@@ -187,7 +187,7 @@ class Surroundings(Placement):
             return parent.iter is node
         return isinstance(parent, ast.YieldFrom) or self.consumer(node) not in (None, "dict")
 
-    def relay_of(self, iterable: ast.AST) -> ast.For | None:
+    def reyield_of(self, iterable: ast.AST) -> ast.For | None:
         """The loop `for item in iterable: yield item`, if nothing else reads its variable."""
         match self.parents[iterable]:
             case ast.For(ast.Name(item), _, [ast.Expr(ast.Yield(ast.Name(again)))], []) as loop:

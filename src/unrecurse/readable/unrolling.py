@@ -71,7 +71,7 @@ class Unroller(Statements):
         self.node = copy(definition(member), inner or {}, self.copies)
         self.calls = {self.copies[site.node]: how for site, how in work.calls}
         self.iterated = {self.copies[node] for node in work.iterated}
-        for loop in map(self.copies.__getitem__, work.relays):
+        for loop in map(self.copies.__getitem__, work.reyields):
             assert isinstance(loop, ast.For)
             become(loop, ast.Expr(placed(ast.YieldFrom(loop.iter), loop.iter)))
         self.variables = list(member.bindings)

@@ -179,8 +179,12 @@ def _exported(scope: Scope) -> set[object]:
 
 
 def _targets(statement: ast.stmt) -> list[str | None]:
-    fields = vars(statement)
-    return [path_of(target) for target in fields.get("targets", [fields.get("target")])]
+    match statement:
+        case ast.Assign(targets):
+            return [*map(path_of, targets)]
+        case ast.AugAssign(target) | ast.AnnAssign(target):
+            return [path_of(target)]
+    return []
 
 
 def without_uses(document: Document, uses: list[Use]) -> Document:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.compiler.target import Style, Target
-from unrecurse.rewrite.as_written import DRIVER_MODULE
 from unrecurse.rewrite.decorators import Use, find_uses, our_imports, without_uses
 from unrecurse.rewrite.document import Document, Place
+from unrecurse.rewrite.driver.as_written import DRIVER_MODULE
+from unrecurse.rewrite.exact.helper_block import existing_limit
 from unrecurse.rewrite.formatting import tidied
-from unrecurse.rewrite.helper_block import existing_limit
 from unrecurse.rewrite.remarks import Remark, on_dropping
 from unrecurse.rewrite.selection import open_cycles
 from unrecurse.rewrite.source import SourceError, check_compiles, check_size

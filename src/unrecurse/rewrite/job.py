@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from unrecurse.compiler.target import Style
+from unrecurse.rewrite.cycles_job import convert_cycles
 from unrecurse.rewrite.document import Place
-from unrecurse.rewrite.exact_job import Compiler, ExactJob
+from unrecurse.rewrite.exact.job import Compiler, ExactJob
 from unrecurse.rewrite.file import UNSAVED, File
-from unrecurse.rewrite.readable_job import convert_readably
 from unrecurse.rewrite.remarks import Remark
 from unrecurse.rewrite.selection import is_named, names_of
 
@@ -35,7 +35,7 @@ def convert_text(
     if compiler:
         ExactJob(file, compiler).run()
     else:
-        convert_readably([file], {})
+        convert_cycles([file], {})
     text = file.finish()
     found = names & set().union(*map(names_of, file.original.module.scopes))
     forms = {cycle.form for cycle in file.cycles}

@@ -10,13 +10,13 @@ from pathlib import Path
 from unrecurse.analysis.scopes import Scope
 from unrecurse.compiler.target import Style
 from unrecurse.readable.forms import steps_name
-from unrecurse.rewrite.as_written import DRIVER_MODULE
 from unrecurse.rewrite.collector import no_collections
+from unrecurse.rewrite.cycles_job import convert_cycles
 from unrecurse.rewrite.document import Document
+from unrecurse.rewrite.driver.as_written import DRIVER_MODULE
+from unrecurse.rewrite.driver.sharing import EMPTY_DRIVER_MODULE, driver_module_of
 from unrecurse.rewrite.file import CycleReport, File, count_lines
-from unrecurse.rewrite.readable_job import convert_readably
 from unrecurse.rewrite.remarks import Remark
-from unrecurse.rewrite.sharing import EMPTY_DRIVER_MODULE, driver_module_of
 from unrecurse.rewrite.source import SourceError
 
 
@@ -50,7 +50,7 @@ def convert_files(
             if home not in files:
                 files[home] = File(home, EMPTY_DRIVER_MODULE, style, max_depth)
             shared[file] = files[home]
-    convert_readably(users, shared)
+    convert_cycles(users, shared)
     for path, file in files.items():
         try:
             if (text := file.finish()) != file.original.text:

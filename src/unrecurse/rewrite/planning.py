@@ -16,7 +16,7 @@ from unrecurse.compiler.target import Style
 from unrecurse.legality.placement import Placement
 from unrecurse.readable.cycles import BY_HAND, Survey, is_driven, survey
 from unrecurse.readable.evidence import words_in
-from unrecurse.rewrite.as_written import seen_as_written
+from unrecurse.rewrite.driver.as_written import seen_as_written
 from unrecurse.rewrite.file import File, is_generated
 from unrecurse.rewrite.selection import off_limits
 

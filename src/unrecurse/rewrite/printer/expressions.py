@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum, auto
-from typing import Any
+from typing import Any, cast
 
 from unrecurse.analysis.syntax import children
 from unrecurse.rewrite.printer.literals import Strings, constant
@@ -182,8 +182,8 @@ class Expressions:
                 return [self._spellings.get(name, name)]
             case ast.Constant(value=str(value)):
                 return [self._strings.plain(value, in_field)]
-            case ast.Constant() if isinstance(value := vars(node)["value"], tuple):
-                return [(ast.Tuple([ast.Constant(item) for item in value]), Level.ATOM)]
+            case ast.Constant() if isinstance(items := cast(object, node.value), tuple):
+                return [(ast.Tuple([ast.Constant(item) for item in items]), Level.ATOM)]
             case ast.Constant():
                 return [constant(node.value)]
             case ast.JoinedStr():

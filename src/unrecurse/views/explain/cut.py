@@ -12,7 +12,7 @@ from unrecurse.ir.syntax import expression, load, placed
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import Kind
 from unrecurse.passes.machine.cps import Continued, to_cps
-from unrecurse.readable.self_calls import iterator_hint
+from unrecurse.readable.loop.self_calls import iterator_hint
 from unrecurse.views.explain.by_hand import ByHand
 from unrecurse.views.explain.plain import Plain
 from unrecurse.views.explain.tags import Tags

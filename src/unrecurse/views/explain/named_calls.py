@@ -13,7 +13,7 @@ from unrecurse.ir.variables import acts_on_the_function
 from unrecurse.lower.plan import Plan
 from unrecurse.lower.statements import NO_LOOP, Loop
 from unrecurse.readable.evidence import words_in
-from unrecurse.readable.self_calls import bind, late_readers
+from unrecurse.readable.loop.self_calls import bind, late_readers
 from unrecurse.readable.sites import How, Surroundings, Work
 from unrecurse.readable.unrolling import Unroller
 from unrecurse.views.explain.arms import as_branches, bound_by
@@ -33,10 +33,10 @@ class NamedCalls(Unroller):
         sites = [site for site in plan.sites if site.caller in inwards(member)]
         hows = [(site, How.MAP if site.kind == "map" else How.CALL) for site in sites]
         around = Surroundings(plan.module, member)
-        relays = [*filter(None, (around.relay_of(site.node) for site in sites))]
+        relays = [*filter(None, (around.reyield_of(site.node) for site in sites))]
         if relays:
             assumed.append("A loop that only yields each item again is read as `yield from`.")
-        super().__init__(Work(plan.module, member, hows, relays=relays))
+        super().__init__(Work(plan.module, member, hows, reyields=relays))
         names.taken |= self.names.taken
         self.names = names
         self._members = {each.name: each for each in plan.members}

@@ -11,8 +11,8 @@ from unrecurse.analysis.syntax import descendants, docstring_in, parameters
 from unrecurse.emit.finish import finish
 from unrecurse.ir.syntax import BUILTINS, Node, become, copy, load
 from unrecurse.legality.patching import patched_names
-from unrecurse.rewrite.as_written import driver_names
 from unrecurse.rewrite.document import Document, Edit
+from unrecurse.rewrite.driver.as_written import driver_names
 from unrecurse.runtime import readable
 from unrecurse.runtime.portable import PREFIX
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from unrecurse.rewrite.as_written import DRIVER_MODULE
 from unrecurse.rewrite.document import Edit
-from unrecurse.rewrite.driver_block import driver_edits
+from unrecurse.rewrite.driver.as_written import DRIVER_MODULE
+from unrecurse.rewrite.driver.block import driver_edits
+from unrecurse.rewrite.driver.spelling import Spelling, leading_imports
 from unrecurse.rewrite.file import File
-from unrecurse.rewrite.spelling import Spelling, leading_imports
 
 EMPTY_DRIVER_MODULE = '''\
 """Runs this package's recursive functions at any depth, without using Python's own stack."""

@@ -14,7 +14,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, bound_before, held_before
 from unrecurse.ir.program import Procedure
 from unrecurse.readable.annotations import PLAIN, declared_result, is_one_of
-from unrecurse.readable.self_calls import SelfCalls, late_readers
+from unrecurse.readable.loop.self_calls import SelfCalls, late_readers
 
 _INT = frozenset(("int",))
 _GIVE_PLAIN_VALUES = frozenset(("len", "int", "float", "str", "bool", "ord", "chr", "repr"))

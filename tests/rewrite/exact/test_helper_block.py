@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 import pytest
 
 from unrecurse.rewrite.document import Document
-from unrecurse.rewrite.helper_block import provide_helpers
+from unrecurse.rewrite.exact.helper_block import provide_helpers
 from unrecurse.runtime import portable
 
 BLOCK = "# unrecurse: begin helpers\n_ur_FIRST_LOOK = 1000\n# unrecurse: end helpers\n"

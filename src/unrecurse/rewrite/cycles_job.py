@@ -18,10 +18,12 @@ from unrecurse.readable.cycles import BY_HAND, Survey, is_driven
 from unrecurse.readable.embedding import with_embedded_steps
 from unrecurse.readable.forms import decorated, decorator_for, in_one_loop, with_own_steps
 from unrecurse.readable.sites import Work
-from unrecurse.rewrite.as_written import driver_names
 from unrecurse.rewrite.document import Place
-from unrecurse.rewrite.driver_block import existing_limit
-from unrecurse.rewrite.exact_job import ExactJob
+from unrecurse.rewrite.driver.as_written import driver_names
+from unrecurse.rewrite.driver.block import existing_limit
+from unrecurse.rewrite.driver.sharing import Changes, apply
+from unrecurse.rewrite.driver.spelling import Spelling
+from unrecurse.rewrite.exact.job import ExactJob
 from unrecurse.rewrite.file import CycleReport, File
 from unrecurse.rewrite.planning import (
     Scene,
@@ -31,12 +33,10 @@ from unrecurse.rewrite.planning import (
     would_be_taken_by_name,
 )
 from unrecurse.rewrite.remarks import NOT_CONVERTED, PARTLY_CONVERTED, refused_in
-from unrecurse.rewrite.sharing import Changes, apply
-from unrecurse.rewrite.spelling import Spelling
 from unrecurse.rewrite.splice import splice
 
 
-def convert_readably(files: list[File], shared: dict[File, File | None]) -> None:
+def convert_cycles(files: list[File], shared: dict[File, File | None]) -> None:
     """`shared` gives the module from which a file may import its driver."""
     tried: set[tuple[File, Place]] = set()
     while (plan := _Plan(look_at(files), shared, tried)).exact:

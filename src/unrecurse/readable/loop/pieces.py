@@ -14,7 +14,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite, substitute_in
 from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
-from unrecurse.readable.frames import Frames
+from unrecurse.readable.loop.frames import Frames
 from unrecurse.readable.tags import ORDINALS, tag_at
 from unrecurse.runtime.segments import any_depth
 

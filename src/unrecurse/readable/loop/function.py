@@ -11,12 +11,12 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import changed, copy, expression, statement
 from unrecurse.passes.optimise.simplify import tidy_exits
-from unrecurse.readable import layout
-from unrecurse.readable.declarations import rename, with_types
-from unrecurse.readable.frames import Frames
-from unrecurse.readable.pieces import Pieces
-from unrecurse.readable.polish import polished
-from unrecurse.readable.self_calls import SelfCalls
+from unrecurse.readable.loop import layout
+from unrecurse.readable.loop.declarations import rename, with_types
+from unrecurse.readable.loop.frames import Frames
+from unrecurse.readable.loop.pieces import Pieces
+from unrecurse.readable.loop.polish import polished
+from unrecurse.readable.loop.self_calls import SelfCalls
 from unrecurse.readable.sites import Work
 from unrecurse.readable.unrolling import is_usable
 from unrecurse.runtime.portable.limits import CONVERTED_LEVELS

@@ -5,7 +5,7 @@ import ast
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite
 from unrecurse.ir.syntax import expression, load, statement, store
-from unrecurse.readable.pieces import CALL, RETURN, Pieces
+from unrecurse.readable.loop.pieces import CALL, RETURN, Pieces
 
 _SHORT = 3  # statements, which may be written twice
 

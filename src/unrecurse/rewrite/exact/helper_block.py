@@ -6,7 +6,7 @@ import itertools
 import re
 
 from unrecurse.rewrite.document import Document, Edit
-from unrecurse.rewrite.library import Helper, Library
+from unrecurse.rewrite.exact.library import Helper, Library
 from unrecurse.rewrite.markers import HELPERS_BEGIN, HELPERS_END
 from unrecurse.rewrite.printer.statements import DEFINITIONS
 from unrecurse.runtime.portable import BUILTIN, PREFIX

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from unrecurse.analysis.syntax import descendants
-from unrecurse.readable.pieces import too_deep
-from unrecurse.rewrite.as_written import defined_by
+from unrecurse.readable.loop.pieces import too_deep
 from unrecurse.rewrite.document import Document, Edit
+from unrecurse.rewrite.driver.as_written import defined_by
+from unrecurse.rewrite.driver.spelling import Spelling, driver_sources, origins
 from unrecurse.rewrite.markers import DRIVER_BEGIN, DRIVER_END
 from unrecurse.rewrite.printer.literals import constant
-from unrecurse.rewrite.spelling import Spelling, driver_sources, origins
 
 _DEFAULT_LIMIT = "max(250_000, sys.getrecursionlimit())"
 

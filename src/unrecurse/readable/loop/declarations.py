@@ -11,7 +11,7 @@ from unrecurse.analysis.syntax import own_nodes, parameters
 from unrecurse.ir.syntax import copy, expression, statement, store
 from unrecurse.ir.variables import mentions
 from unrecurse.readable.annotations import declared_result
-from unrecurse.readable.pieces import Pieces, is_none
+from unrecurse.readable.loop.pieces import Pieces, is_none
 from unrecurse.readable.unrolling import declare
 
 

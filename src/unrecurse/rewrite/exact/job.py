@@ -15,8 +15,8 @@ from unrecurse.compiler.convert import convert_cycle
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Style, Target
 from unrecurse.rewrite.document import Document, Edit, Place
+from unrecurse.rewrite.exact.helper_block import LIMIT, helper_spellings, provide_helpers
 from unrecurse.rewrite.file import CycleReport, File, count_lines
-from unrecurse.rewrite.helper_block import LIMIT, helper_spellings, provide_helpers
 from unrecurse.rewrite.printer.literals import constant
 from unrecurse.rewrite.remarks import (
     NOT_CONVERTED,

@@ -1,0 +1,1 @@
+"""Gives a file the short drivers of `runtime.readable`, and reads back code that uses them."""

@@ -1,0 +1,1 @@
+"""Puts the exact compiler's output into a file, with the helpers of `runtime.portable`."""
