@@ -5,11 +5,29 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
-from unrecurse.analysis.syntax import Comprehension, Function, docstring, parameters
+from unrecurse.analysis.syntax import (
+    CHILD_FIELDS,
+    Comprehension,
+    Function,
+    children,
+    docstring,
+    names_bound_by,
+    parameters,
+    path_of,
+    regions,
+    type_parameters,
+)
 
-_COMPREHENSION_NAMES = {
+_KINDS: dict[type, str] = {
+    ast.FunctionDef: "function",
+    ast.AsyncFunctionDef: "function",
+    ast.Lambda: "lambda",
+    ast.ClassDef: "class",
+}
+_ANONYMOUS: dict[type, str] = {
+    ast.Lambda: "<lambda>",
     ast.ListComp: "<listcomp>",
     ast.SetComp: "<setcomp>",
     ast.DictComp: "<dictcomp>",
@@ -265,22 +283,6 @@ def _qualify(scope: Scope) -> None:
     scope.qualname = outer.qualname + separator + scope.name
 
 
-class _ChildFields(dict[type, tuple[str, ...]]):
-    """For each type of node, the fields that may hold nodes worth a visit, last first."""
-
-    _SKIPPED = frozenset(
-        ("ctx", "op", "ops", "attr", "arg", "name", "rest", "conversion", "type_comment")
-    ) | frozenset(("is_async", "kwd_attrs", "simple", "str"))
-
-    def __missing__(self, kind: type) -> tuple[str, ...]:
-        fields = reversed(getattr(kind, "_fields", ()))
-        self[kind] = tuple(field for field in fields if field not in self._SKIPPED)
-        return self[kind]
-
-
-_CHILD_FIELDS = _ChildFields({ast.MatchSingleton: ()})
-
-
 class _Walk:
     """One pass in source order. A Scope on the stack means: what follows is evaluated there."""
 
@@ -311,7 +313,7 @@ class _Walk:
                 kind = type(node)
                 if kind in _HANDLERS and _HANDLERS[kind](self, node):
                     continue
-                for field in _CHILD_FIELDS[kind]:
+                for field in CHILD_FIELDS[kind][::-1]:
                     child = getattr(node, field, None)
                     if type(child) is list:
                         extend(child[::-1])
@@ -336,55 +338,31 @@ class _Walk:
         self.module.scope_of[node] = scope
         return scope
 
-    def _open_type_parameters(self, node: ast.AST, name: str) -> tuple[Scope, Sequence[ast.AST]]:
-        declared: Sequence[ast.AST] = getattr(node, "type_params", ())
-        if not declared:
-            return self.scope, ()
+    def _open_type_parameters(self, node: ast.AST, name: str) -> Scope:
+        if not type_parameters(node):
+            return self.scope
         scope = self._open("type_parameters", node, self.scope, f"<generic parameters of {name}>")
-        for parameter in declared:
-            self._bind(vars(parameter)["name"], parameter, scope)
-        return scope, declared
-
-    def _open_function(self, kind: str, node: Function, parent: Scope, name: str) -> Scope:
-        scope = self._open(kind, node, parent, name)
-        for parameter in parameters(node.args):
-            self._bind(parameter.arg, parameter, scope)
+        for parameter in type_parameters(node):
+            self._bind(names_bound_by(parameter)[0], parameter, scope)
         return scope
 
-    def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-        self._bind(node.name, node, self.scope)
-        header, declared = self._open_type_parameters(node, node.name)
-        scope = self._open_function("function", node, header, node.name)
-        outside = (*node.decorator_list, *node.args.defaults, *node.args.kw_defaults)
-        annotations = [parameter.annotation for parameter in parameters(node.args)]
-        return self._visit(
-            *outside, header, *declared, *annotations, node.returns, scope, *node.body
-        )
-
-    def lambda_(self, node: ast.Lambda) -> bool:
-        scope = self._open_function("lambda", node, self.scope, "<lambda>")
-        return self._visit(*node.args.defaults, *node.args.kw_defaults, scope, node.body)
-
-    def class_(self, node: ast.ClassDef) -> bool:
-        self._bind(node.name, node, self.scope)
-        header, declared = self._open_type_parameters(node, node.name)
-        scope = self._open("class", node, header, node.name)
-        return self._visit(
-            *node.decorator_list, header, *declared, *node.bases, *node.keywords, scope, *node.body
-        )
+    def inner_scope(self, node: Function | ast.ClassDef | Comprehension) -> bool:
+        self.binding(node)
+        name = _ANONYMOUS.get(type(node)) or names_bound_by(node)[0]
+        header = self._open_type_parameters(node, name)
+        scope = self._open(_KINDS.get(type(node), "comprehension"), node, header, name)
+        if isinstance(node, Function):
+            for parameter in parameters(node.args):
+                self._bind(parameter.arg, parameter, scope)
+        elif isinstance(node, Comprehension):
+            scope.is_generator = isinstance(node, ast.GeneratorExp)
+            scope.is_async = any(clause.is_async for clause in node.generators)
+        outside, generic, inside = regions(node)
+        return self._visit(*outside, header, *generic, scope, *inside)
 
     def type_alias(self, node: ast.AST) -> bool:
-        target, value = vars(node)["name"], vars(node)["value"]
-        header, declared = self._open_type_parameters(node, target.id)
-        return self._visit(target, header, *declared, value)
-
-    def comprehension(self, node: Comprehension) -> bool:
-        scope = self._open("comprehension", node, self.scope, _COMPREHENSION_NAMES[type(node)])
-        scope.is_generator = isinstance(node, ast.GeneratorExp)
-        scope.is_async = any(clause.is_async for clause in node.generators)
-        first, *others = node.generators
-        results = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
-        return self._visit(first.iter, scope, first.target, *first.ifs, *others, *results)
+        target, *rest = children(node)
+        return self._visit(target, self._open_type_parameters(node, path_of(target) or ""), *rest)
 
     def walrus(self, node: ast.NamedExpr) -> bool:
         self._bind(node.target.id, node.target, self.scope.host)
@@ -421,13 +399,9 @@ class _Walk:
         self.module.identifiers.update(node.names)
         return True
 
-    def capture(self, node: ast.ExceptHandler | ast.MatchAs | ast.MatchStar) -> None:
-        if node.name:
-            self._bind(node.name, node, self.scope)
-
-    def mapping_pattern(self, node: ast.MatchMapping) -> None:
-        if node.rest:
-            self._bind(node.rest, node, self.scope)
+    def binding(self, node: ast.AST) -> None:
+        for name in names_bound_by(node):
+            self._bind(name, node, self.scope)
 
     def yield_(self, node: ast.Yield | ast.YieldFrom) -> None:
         self.scope.is_generator = True
@@ -457,17 +431,13 @@ def _by_type(
 
 # A handler returns True when it has seen to the node's children.
 _HANDLERS = _by_type(
-    ((ast.FunctionDef, ast.AsyncFunctionDef), _Walk.function),
-    ((ast.Lambda,), _Walk.lambda_),
-    ((ast.ClassDef,), _Walk.class_),
-    (_COMPREHENSION_NAMES, _Walk.comprehension),
+    ((*_KINDS, *_ANONYMOUS), _Walk.inner_scope),
     ((ast.NamedExpr,), _Walk.walrus),
     ((ast.AnnAssign,), _Walk.annotated),
     ((ast.Import,), _Walk.import_),
     ((ast.ImportFrom,), _Walk.import_from),
     ((ast.Global, ast.Nonlocal), _Walk.declaration),
-    ((ast.ExceptHandler, ast.MatchAs, ast.MatchStar), _Walk.capture),
-    ((ast.MatchMapping,), _Walk.mapping_pattern),
+    ((ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping), _Walk.binding),
     ((ast.Yield, ast.YieldFrom), _Walk.yield_),
     ((ast.Await,), _Walk.await_),
     ((ast.Attribute,), _Walk.attribute),

@@ -2,13 +2,16 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
-_ATOMS = frozenset(("ctx", "op", "ops", "id", "attr", "arg", "conversion", "type_comment"))
+# The fields that hold no node, or only an operator or a context.
+_ATOMS = {"ctx", "op", "ops", "id", "attr", "arg", "rest", "conversion", "type_comment"}
+_ATOMS |= {"is_async", "kwd_attrs", "simple", "str"}
 
 
 class _ChildFields(dict[type, tuple[str, ...]]):
@@ -65,8 +68,9 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
 
 
 def docstring(node: ast.AST) -> list[ast.stmt]:
-    is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-    return docstring_in(vars(node)["body"]) if is_definition else []
+    return (
+        docstring_in(node.body) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) else []
+    )
 
 
 def docstring_in(body: list[ast.stmt]) -> list[ast.stmt]:
@@ -76,15 +80,43 @@ def docstring_in(body: list[ast.stmt]) -> list[ast.stmt]:
     return []
 
 
+class Regions(NamedTuple):
+    """What a node that opens a scope holds, by where it is evaluated, and in that order."""
+
+    outside: list[ast.AST]
+    generic: list[ast.AST]  # outside too, unless the node has type parameters: then in their scope
+    inside: list[ast.AST]
+
+
+def regions(node: ast.AST) -> Regions:
+    if isinstance(node, Comprehension):
+        first, *others = node.generators
+        results = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
+        inside = [first.target, *first.ifs, *others, *filter(None, results)]
+        return Regions([first.iter], [], inside)
+    declared = type_parameters(node)
+    if isinstance(node, ast.ClassDef):
+        return Regions(
+            [*node.decorator_list], [*declared, *node.bases, *node.keywords], [*node.body]
+        )
+    assert isinstance(node, Function)
+    defaults: list[ast.AST] = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+    if isinstance(node, ast.Lambda):
+        return Regions(defaults, [], [node.body])
+    annotations = [*(parameter.annotation for parameter in parameters(node.args)), node.returns]
+    generic = [*declared, *filter(None, annotations)]
+    return Regions([*node.decorator_list, *defaults], generic, [*node.body])
+
+
+def type_parameters(node: ast.AST) -> list[ast.AST]:
+    """Before Python 3.12 no node has any."""
+    return getattr(node, "type_params", [])
+
+
 def header_and_interior(node: ast.AST) -> tuple[list[ast.AST], list[ast.AST]]:
     """Split what a scope's node holds into what is evaluated outside it, and inside."""
-    if isinstance(node, Comprehension):
-        first = node.generators[0]
-        rest = [child for child in children(node) if child is not first]
-        return [first.iter], [first.target, *first.ifs, *rest]
-    body = vars(node)["body"]
-    interior: list[ast.AST] = body if isinstance(body, list) else [body]
-    return [child for child in children(node) if child not in interior], interior
+    outside, generic, inside = regions(node)
+    return outside + generic, inside
 
 
 def names_bound_by(node: ast.AST) -> list[str]:

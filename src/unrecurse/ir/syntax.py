@@ -62,8 +62,8 @@ def become(node: ast.AST, other: ast.AST) -> None:
 def placed(node: Node, origin: ast.AST | None) -> Node:
     """Give a new node the position of `origin`, so that tracebacks point at the user's text."""
     if origin is not None and hasattr(origin, "lineno"):
-        source = vars(origin)
-        vars(node).update({field: source[field] for field in POSITION})
+        for field in POSITION:
+            setattr(node, field, getattr(origin, field))
     return node
 
 

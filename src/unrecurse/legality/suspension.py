@@ -36,8 +36,8 @@ def _may_fail_to_close(node: ast.AST, calls: set[ast.AST]) -> bool:
     """Whether a clean-up runs here on closing, and so may raise an ordinary error."""
     if isinstance(node, ast.YieldFrom | ast.Await):
         return node.value not in calls
-    is_try = isinstance(node, ast.Try | ast.TryStar)
-    return is_try and bool(vars(node)["finalbody"]) and _holds([node], _SUSPENDS)
+    has_finally = isinstance(node, ast.Try | ast.TryStar) and bool(node.finalbody)
+    return has_finally and _holds([node], _SUSPENDS)
 
 
 def _may_swallow_close(member: Scope, node: ast.AST, may_fail: bool) -> bool:

@@ -3,6 +3,7 @@
 import ast
 
 from unrecurse.analysis.scopes import Module, Scope, surroundings
+from unrecurse.analysis.syntax import regions
 from unrecurse.ir.variables import usage
 
 SELF_MATCHING = frozenset(
@@ -61,7 +62,7 @@ def _adds_no_field(scope: Scope, base: ast.expr) -> bool:
 
 
 def _fields(module: Module, owner: Scope) -> tuple[str, ...] | None:
-    body = vars(owner.node)["body"]
+    body = regions(owner.node).inside
     fields = [node for node in owner.nodes if isinstance(node, ast.AnnAssign)]
     names = []
     for field in fields:

@@ -113,8 +113,10 @@ class Plan:
         if site.certain or not any(value and _hands_out(value, product) for value in returned):
             return False
         first = [parameter.arg for parameter in parameters(definition(site.caller).args)[:1]]
-        match vars(site.node)["func"]:
-            case ast.Attribute(ast.Name(receiver)) | ast.Call(_, [ast.Name(receiver), *_]):
+        match site.node:
+            case ast.Call(
+                ast.Attribute(ast.Name(receiver)) | ast.Call(_, [ast.Name(receiver), *_])
+            ):
                 return receiver not in first
         return True
 

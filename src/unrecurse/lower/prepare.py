@@ -25,6 +25,8 @@ from unrecurse.analysis.syntax import (
     names_bound_by,
     own_nodes,
     parameters,
+    regions,
+    type_parameters,
 )
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.program import Names
@@ -121,7 +123,7 @@ def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.st
     methods = [other for other in plan.members if other.private_prefix]
     if methods and member not in methods:
         for node in descendants(ast.Module(body, [])):
-            names = (vars(node).get(field) or "" for field in ("id", "attr", "arg"))
+            names = (getattr(node, field, None) or "" for field in ("id", "attr", "arg"))
             if any(methods[0].mangle(name) != name for name in names):
                 raise Unsupported(node, "a class in its cycle would make this name private")
 
@@ -131,10 +133,9 @@ def _require_no_late_reads(member: Scope, body: list[ast.stmt]) -> None:
     for node in own_nodes(body):
         if type(node).__name__ == "TypeAlias":
             raise Unsupported(node, "it has a `type` statement, whose name cannot change")
-        late = [getattr(node, "returns", None), *getattr(node, "type_params", ())]
-        if isinstance(node, ast.arguments):
-            late += (parameter.annotation for parameter in parameters(node))
-        if any(late) and (shared := usage(*filter(None, late)).reads & member.bindings.keys()):
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        late = regions(node).generic if is_function else type_parameters(node)
+        if late and (shared := usage(*late).reads & member.bindings.keys()):
             raise Unsupported(member.node, f"an annotation may read `{min(shared)}` later")
 
 
@@ -177,10 +178,12 @@ def _mangle(body: list[ast.stmt], member: Scope) -> None:
     pending: list[ast.AST] = list(body)
     while pending:
         node = pending.pop()
-        fields = vars(node)
-        for field in () if isinstance(node, ast.keyword) else ("id", "attr", "arg"):
-            if field in fields:
-                fields[field] = member.mangle(fields[field])
+        if isinstance(node, ast.Name):
+            node.id = member.mangle(node.id)
+        elif isinstance(node, ast.Attribute):
+            node.attr = member.mangle(node.attr)
+        elif isinstance(node, ast.arg):
+            node.arg = member.mangle(node.arg)
         spelled = (
             node.names if isinstance(node, ast.Global | ast.Nonlocal) else names_bound_by(node)
         )

@@ -33,15 +33,15 @@ def _converted(item: ast.expr, kind: str) -> ast.expr:
 
 def spell_out_templates(body: list[ast.stmt]) -> None:
     """A t-string's fields remember their text, so no pass may respell them in place."""
+    if sys.version_info >= (3, 14):
 
-    def part(field: ast.AST) -> ast.expr:
-        if isinstance(field, ast.Constant):
-            return field
-        given = vars(field)
-        conversion = chr(given["conversion"]) if given["conversion"] > 0 else None
-        spec = given["format_spec"] or ast.Constant("")
-        return pack([given["value"], ast.Constant(given["str"]), ast.Constant(conversion), spec])
+        def part(field: ast.expr) -> ast.expr:
+            if not isinstance(field, ast.Interpolation):
+                return field
+            conversion = chr(field.conversion) if field.conversion > 0 else None
+            spec = field.format_spec or ast.Constant("")
+            return pack([field.value, ast.Constant(field.str), ast.Constant(conversion), spec])
 
-    nodes = descendants(ast.Module(body, [])) if sys.version_info >= (3, 14) else ()
-    for node in [node for node in nodes if type(node).__name__ == "TemplateStr"]:
-        become(node, call(helper("template_of"), map(part, vars(node).pop("values"))))
+        for node in [*descendants(ast.Module(body, []))]:
+            if isinstance(node, ast.TemplateStr):
+                become(node, call(helper("template_of"), map(part, node.values)))

@@ -9,7 +9,7 @@ before its statement ends, such as a sort key, needs nothing.
 import ast
 from collections import defaultdict
 
-from unrecurse.analysis.syntax import COMPREHENSIONS, descendants
+from unrecurse.analysis.syntax import COMPREHENSIONS, descendants, names_bound_by
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
@@ -115,7 +115,7 @@ class _Closures:
         node = lifted.node
         if not any(isinstance(holder, ast.stmt) for holder in escaping):
             return [ir.Do(node)]
-        name, needed = vars(node)["name"], self._needed(node)
+        (name,), needed = names_bound_by(node), self._needed(node)
         maker = self.program.names.temporary(f"make_{name}")
         factory_def = define(maker, signature(needed), [node, ast.Return(load(name))])
         made = call(load(maker), map(load, needed))

@@ -1,6 +1,6 @@
 """Takes calls out of the `try` that turns a generator expression's StopIteration into an error.
 
-    (try (A) (call value f x) (B) <leak>)    =>    (try A <leak>) (call value f x) (try B <leak>)
+    (try (A) (call value f x) (B) <stop>)    =>    (try A <stop>) (call value f x) (try B <stop>)
 
 That handler only raises, so it need not run in its own frame. One around the whole machine does
 for all pending calls, and where they have no other handler the machine is a plain one. That
@@ -31,9 +31,9 @@ class PendingGenerators:
     """Tells whether a pending call is in a generator expression: by a count, if only some are."""
 
     def __init__(self, calls: Iterable[ir.Call], stack: str, names: Names):
-        leaks = {call.in_generator for call in calls}
-        self._count = names.fresh("generators") if len(leaks) == 2 else ""
-        self._test = stack if leaks == {True} else self._count
+        kinds = {call.in_generator for call in calls}
+        self._count = names.fresh("generators") if len(kinds) == 2 else ""
+        self._test = stack if kinds == {True} else self._count
 
     def create(self) -> ir.Block:
         return [ir.let(self._count, ast.Constant(0))] if self._count else []
@@ -45,8 +45,8 @@ class PendingGenerators:
     def around(self, machine: ir.Block) -> ir.Block:
         if not self._test:
             return machine
-        leak = ir.If(load(self._test), [ir.Do(statement("raise _ur_stop_as_error()"))])
-        handler = ir.Handler(expression("StopIteration"), None, [leak, ir.Do(ast.Raise())])
+        convert = ir.If(load(self._test), [ir.Do(statement("raise _ur_stop_as_error()"))])
+        handler = ir.Handler(expression("StopIteration"), None, [convert, ir.Do(ast.Raise())])
         return [ir.Try(machine, [handler])]
 
 

@@ -27,7 +27,7 @@ _CANNOT_FAIL = (ast.Add, ast.Sub, ast.Mult, ast.USub)
 def accumulate(program: Program, values: Values, ends: bool) -> Program:
     if any(values.of_result(name) != Kind.INT for name in program.procedures):
         return program
-    # Natively a zero is multiplied in first, and keeps the numbers small.
+    # In plain recursion a zero is multiplied in first, and keeps the numbers small.
     has_zero = any(
         isinstance(s, ir.Return) and constant_of(s.value) == 0 for s in program.statements()
     )

@@ -138,7 +138,8 @@ def _in_place_of(
         made = delivered_after(
             names, call.target, lambda t: ir.Let(t, last.value, last.at), [*holds]
         )
-        values.declare(caller, vars(made[0])["target"].id, values.of_result(call.callee), "")
+        for holder in made[0].usage.writes:
+            values.declare(caller, holder, values.of_result(call.callee), "")
         return steps + made
     name = path_of(last.value)
     if name in values.locals_of(caller) and (not call.target or call.target.id == name):

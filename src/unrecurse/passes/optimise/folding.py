@@ -148,9 +148,7 @@ class _Folder:
 
     def _only_hashes_ints(self, stmt: ir.Try) -> bool:
         """Whether this is the `try` around a cache's look-up, and the key cannot be refused."""
-        if [builtin_named(vars(h)["catches"] or ast.Pass()) for h in stmt.handlers] != [
-            "TypeError"
-        ]:
+        if [builtin_named(node) for h in stmt.handlers for node in h.syntax()] != ["TypeError"]:
             return False
         reads = stmt.body[0].usage.reads
         return all(self._is_int(name) for name in reads if not name.startswith(PREFIX))

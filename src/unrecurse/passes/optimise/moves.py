@@ -58,8 +58,8 @@ class _Moves:
                             ended.setdefault(place, set()).add(source)
         result: ir.Block = []
         for index, stmt in enumerate(block):
-            if index in ended:
-                names = tuple(name for name in vars(stmt)["names"] if name not in ended[index])
+            if index in ended and isinstance(stmt, ir.Release):
+                names = tuple(name for name in stmt.names if name not in ended[index])
                 result += [ir.Release(names)] if names else []
             elif index not in dropped:
                 result.append(stmt.with_blocks(self.block))

@@ -14,7 +14,7 @@ from importlib import resources
 from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.analysis.syntax import Comprehension
+from unrecurse.analysis.syntax import header_and_interior
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.printer.lines import render
 from unrecurse.rewrite.printer.originals import DIRECTIVE, Originals
@@ -191,11 +191,8 @@ def _with_scopes(module: Module) -> Iterator[tuple[ast.AST, Scope]]:
         node, scope = pending.pop()
         scope = outside.get(node, scope)
         yield node, scope
-        if isinstance(node, Comprehension):
-            outside[node.generators[0].iter] = scope
-        elif isinstance(node, (*DEFINITIONS, ast.Lambda)):
-            body = node.body if isinstance(node.body, list) else [node.body]
-            outside |= {child: scope for child in ast.iter_child_nodes(node) if child not in body}
+        if node in module.scope_of and node is not module.tree:
+            outside |= dict.fromkeys(header_and_interior(node)[0], scope)
         inner = module.scope_of.get(node, scope)
         pending += ((child, inner) for child in ast.iter_child_nodes(node))
 
