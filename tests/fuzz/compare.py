@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fuzz.child import allow_time, in_child
 from fuzz.observe import NATIVE, TRACED, Way, observations
 from fuzz.program import Program
-from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES, OUTERMOST
+from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES
 
 import unrecurse
 
@@ -139,13 +139,13 @@ def difference(wanted, got, is_exact=True):
     for name, time in due.items():
         if name not in actual:
             return "leak", f"{name} outlives the call"
-        may_be_late = not is_exact or name.startswith(OUTERMOST) or name in held
+        may_be_late = not is_exact or name in held
         if (actual[name] < time and name not in held) or (actual[name] > time and not may_be_late):
             kind = "finalised early" if actual[name] < time else "finalised late"
             return kind, f"{name} dies after {actual[name]} effects rather than {time}"
     if not is_exact:
         return None
-    in_order = [name for name in due if not name.startswith(OUTERMOST) and name not in held]
+    in_order = [name for name in due if name not in held and not name.startswith("outermost")]
     if found := _first_mismatch(in_order, [name for name in actual if name in in_order]):
         return "finaliser order", found
     wanted_alive, got_alive = (

@@ -14,7 +14,7 @@ FEATURES = (
     *("branches", "loops", "try", "finally", "groups", "with", "raise", "match", "operators"),
     *("displays", "comprehensions", "consumers", "closures", "state", "tokens", "temporaries"),
     *("loud", "signatures", "dynamic", "generators", "coroutines", "caches", "stores", "division"),
-    *("oddities", "escapes"),
+    *("oddities", "escapes", "patching"),
 )
 RARE_FEATURES = ("unbound", "rebinding", "bad_calls", "stop_iteration", "stubborn", "wrapped")
 # These need no call of `support`, so the compiler may treat the program as free of effects.
@@ -70,9 +70,7 @@ class Expressions:
         if self.is_silent:
             self.features &= SILENT_FEATURES
         elif rng.random() < 0.2:
-            # Lifetimes are compared most strictly where nothing is raised.
-            self.features -= {"raise", "groups", "division", "stop_iteration", "unbound"}
-            self.features.add("tokens")
+            self.features |= {"tokens", rng.choice(("temporaries", "raise", "division"))}
         self.layout = rng.choice(("module", "module", "class", "nested"))
         self.members = []
         self.calls_left = 0
@@ -129,6 +127,7 @@ class Expressions:
                 ("state", self.rng.choice(("bump($e)", "L[$e % 3]", "num([S.left, $e, G])"))),
                 ("loud", self.rng.choice(("Loud($e)", "Loud($e)", "num(f'{Loud(n)}{n}')"))),
                 ("stores", "M[$e % 3]"),
+                ("tokens", self.rng.choice(WAITING)),
                 ("division", "(6 // ($e % 4))"),
                 ("oddities", self.rng.choice(ODD_EXPRESSIONS)),
                 ("raise", "boom($t, $b)"),
@@ -230,6 +229,12 @@ CONSUMERS = (
     *("max((1, 2), key=lambda i: $i)", "num(sorted(($i for i in $s), key=num))"),
     "functools.reduce(pick, ($i for i in $s), $e)",
     "functools.reduce(lambda i, j: $j, $s, $e)",
+)
+# In each, an object with a finaliser waits for a call.
+WAITING = (
+    *("len([Token('waiting'), $c])", "(Token('waiting'), $c, Token('waiting'))[1]"),
+    *("pick(Token('waiting'), $c)", "len([$i for i in (Result(1), Result(2))])"),
+    *("(Result(1) + $c)", "sum(Result($i) for i in (1, 2))"),
 )
 LAMBDAS = ("(lambda: $i)()".replace("lambda", "lambda i=1"), "(lambda i: $i)($e)")
 LAMBDAS += ("apply(lambda i: $i, $e)",)
@@ -369,7 +374,13 @@ class Programs(Expressions):
         text = "\n".join([*prelude, *lines])
         if self.is_silent:
             text = ast.unparse(Silencer().visit(ast.parse(text)))
-        return Program(text, tuple(self.probes()))
+        probes = list(self.probes())
+        if "patching" in self.features and self.layout == "module":
+            # Converted source trusts a function's own name.
+            calling = [node for node in ast.parse(text).body if getattr(node, "name", "") in names]
+            partners = [node.name for node in calling if not _names_itself(node)]
+            probes[2:2] = [f"spy_on('{name}')" for name in partners[:1]]
+        return Program(text, tuple(probes))
 
     def rebinder(self):
         swap = ["f = ORIGINAL if flag % 2 == 0 else traced(ORIGINAL)"]
@@ -402,8 +413,12 @@ class Programs(Expressions):
                 yield "M"
             if "escapes" in self.features:
                 yield "[LATE.pop()() for _ in LATE[:9]]"
-            if member.cache and not self.features & {"wrapped", "rebinding"}:
+            if member.cache and not self.features & {"wrapped", "rebinding", "patching"}:
                 yield f"tuple({name}.cache_info())"
+
+
+def _names_itself(function):
+    return any(getattr(node, "id", None) == function.name for node in ast.walk(function))
 
 
 class Silencer(ast.NodeTransformer):
@@ -433,6 +448,7 @@ ODD_STATEMENTS = (
     "items = [1]\nitems += [$c, items.append(2)]\nnum(items)",
     "lazy = ($i for i in $s)\n$v = $c\nnum(list(lazy))",
 )
+ODD_STATEMENTS += ("type Row = int\nlog(Row.__name__, $c)",) * (sys.version_info >= (3, 12))
 ESCAPES = (
     *("LATE.append(lambda: (n, x))", "LATE.append(lambda: a)", "LATE.append(lambda i=y: i + n)"),
     "for z in (1, 2):\n    LATE.append(lambda: z)\n    $c",

@@ -114,7 +114,7 @@ def observe(module, probe, is_traced):
 
 def observations(program, way, folder):
     """Observe each probe in turn, in a fresh copy of the module."""
-    is_wrapped = way.how in STYLES and "traced" in program.body
+    is_wrapped = way.how in STYLES and ("traced" in program.body or "spy_on" in str(program))
     sys.setrecursionlimit(
         sum(1 for _ in traceback.walk_stack(sys._getframe())) + FRAMES * (3 if is_wrapped else 1)
     )

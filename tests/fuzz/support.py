@@ -8,7 +8,6 @@ EVENTS = []
 LIVE = set()
 # Events that tell when objects die. `compare` allows them some freedom.
 FINALISED, ALIVE, HELD = LIFETIMES = "finalised", "alive", "held by a traceback"
-OUTERMOST = "outermost"  # the name of what a probe passes in
 
 
 def describe(value, depth=0):
@@ -88,12 +87,22 @@ class Result(Token, int):
 class Link(Token):
     """A list that a program can take apart, and extend with `+`, without calling anything."""
 
-    def __init__(self, length, name=OUTERMOST):
+    def __init__(self, length, name="outermost"):
         self.key, self.next = Loud(length), Link(length - 1, name) if length else None
         Token.__init__(self, name)
 
     def __add__(self, other):
         return Link(1, "link")
+
+    @property
+    def view(self):
+        """Like a row of an array, it is made as it is read, and nothing else holds it."""
+        return Link(1, "view")
+
+    def __getitem__(self, index):
+        if index > 1:
+            raise IndexError(index)
+        return self.view
 
 
 def mark():
@@ -137,6 +146,21 @@ class Sub(int):
 
     def __sub__(self, other):
         return Sub(int(self) - other)
+
+
+class Trap(int):
+    """An int that calls the program's `change`, if it has one, when it is counted down from 3."""
+
+    def __sub__(self, other):
+        if self == 3:
+            getattr(sys.modules["program"], "change", tuple)()
+        return Trap(int(self) - other)
+
+
+def spy_on(name):
+    """Patch a function of the program, as a test in another file would."""
+    program = sys.modules["program"]
+    setattr(program, name, traced(getattr(program, name)))
 
 
 class Items:

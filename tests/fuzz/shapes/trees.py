@@ -22,10 +22,14 @@ RULES = {
     ],
     "depth": ["1", "2", "4", "6"],
     "tick": ["ONE + n", "ONE * 2", "0"],
-    "link": ["p", "q", "p and p.next", "p and p.next", "p and p + 1", "held[0]", "None"],
+    "link": [
+        *("p", "q", "p and p.next", "p and p.next", "p and p + 1", "held[0]", "None"),
+        *("p and p.view", "p and p[0]"),
+    ],
     "own": [
         *("t = <link>", "t = <link>", "q = <link>", "p = p and p.next or p", "held[0] = <link>"),
         *("if p: p.next = None", "pass", "pass", "<tick>", "t = [<link>]", "p, q = q or p, p"),
+        *("t, q = p or (0, 0)", "for t in p or ():\n    <tick>", "6 // (n - 1)"),
     ],
     "next": ["f(n - 1, <link>)", "f(n - 1, <link>, <link>)", "f(n - 1, p.next, q)"],
     "onward": [

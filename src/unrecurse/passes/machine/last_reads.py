@@ -10,7 +10,7 @@ import ast
 from functools import partial
 from typing import TypeGuard
 
-from unrecurse.analysis.syntax import COMPREHENSIONS, SCOPES, children
+from unrecurse.analysis.syntax import COMPREHENSIONS, SCOPES, children, regions
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, Program, rewrite
@@ -99,6 +99,8 @@ def _moves(stmt: ir.Stmt, dying: set[str]) -> dict[ast.AST, ast.AST]:
     # Each node, and whether more happens in the statement once that node has its value.
     pending = [(root, root in getattr(stmt, "args", ())[:-1]) for root in stmt.syntax()]
     for node, goes_on in pending:
+        if isinstance(node, SCOPES):
+            pending += [(child, True) for child in regions(node).outside]
         if isinstance(node, (*SCOPES, *COMPREHENSIONS, ast.Match)):
             continue
         is_operation = not isinstance(node, (ast.stmt, *_DISPLAYS))
