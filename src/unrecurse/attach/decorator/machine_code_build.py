@@ -1,13 +1,15 @@
 """Compiles a live function to machine code from its file's text. Only a cold cache imports this."""
 
+import functools
 from types import FunctionType
 from typing import Any
 
 from unrecurse.analysis.decorators import wrappers
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, position
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach import code_cache
 from unrecurse.attach.decorator.source_file import SourceFile, locate
+from unrecurse.attach.places import place_of
 from unrecurse.attach.quiet import without_warnings
 from unrecurse.jit.build import code_for, object_of, require_whole_cycle
 from unrecurse.jit.codegen.function import Generated
@@ -24,6 +26,24 @@ def for_decorator(file: SourceFile, function: Scope) -> Generated:
         if function in cycle.members:
             require_whole_cycle(file.module, cycle, file.code_of)
     return generated
+
+
+def llvm_of(text: str, members: list[Scope]) -> str:
+    """For `explain`: the code for some functions of this text, or Unsupported as above.
+
+    It needs no llvmlite, and does not run the text.
+    """
+    file, listings = _parsed(text), []
+    for member in members:
+        own = next(f for f in file.functions[place_of(member)] if position(f.node) == position(member.node))
+        listings.append(f"; {member.qualname}\n{for_decorator(file, own).module.text()}")
+    return "\n".join(listings)
+
+
+@functools.lru_cache(maxsize=1)
+def _parsed(text: str) -> SourceFile:
+    with without_warnings():
+        return SourceFile(text, "<explain>", 0, (), is_piecewise=False)
 
 
 def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict[str, Any] | None:

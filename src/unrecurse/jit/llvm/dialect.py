@@ -81,6 +81,13 @@ def _overflows(operation: str) -> Primitive:
     return Primitive(write)
 
 
+def _prefetch(out: Function, address: Word) -> None:
+    name = "llvm.prefetch.p0"
+    out.module.declarations[name] = f"declare void @{name}(ptr, i32, i32, i32)"
+    pointer = out.compute(f"inttoptr i64 {address} to ptr")
+    out.write(f"call void @{name}(ptr {pointer}, i32 0, i32 3, i32 1)")
+
+
 def _as_word(out: Function, truth: str) -> Word:
     return out.compute(f"zext i1 {truth} to i64")
 
@@ -115,6 +122,7 @@ int_to_float = Primitive(lambda out, a: _bits(out, f"sitofp i64 {a} to double"))
 unsigned_shift = _on_words("lshr")
 # `below(index, size)` compares without signs, so it also refuses a negative index.
 below = Primitive(lambda out, a, b: _as_word(out, out.compute(f"icmp ult i64 {a}, {b}")))
+prefetch = Primitive(_prefetch)
 buffer = Primitive(Function.buffer)
 call_address = Primitive(lambda out, address, *args: out.call_address(address, [*args]))
 jump = Primitive(lambda out, address, *args: out.jump_to_function(address, [*args]))

@@ -8,7 +8,7 @@ an iterator        any even word
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, rare, shared
+from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, prefetch, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.containers import is_sequence, items_of
 from unrecurse.jit.runtime.errors import raise_from_callback
@@ -60,7 +60,10 @@ def next_item(source: int, position: int) -> int:
     if not position & 1:
         return next_from_iterator(source)
     if position >> 1 < at.ob_size[source]:
-        return retain_object(at.word[items_of(source) + 4 * (position - 1)])
+        address = items_of(source) + 4 * (position - 1)
+        if (position >> 1) + 1 < at.ob_size[source]:
+            prefetch(at.word[address + 8])  # trees and graphs mostly wait for memory
+        return retain_object(at.word[address])
     return NOTHING
 
 
