@@ -123,8 +123,12 @@ def _fault_among(seen, program, ways, expected, ended=""):
         for probe, wanted in zip(program.probes, expected, strict=True):
             if not seen:
                 return Fault(program, way, "crash: " + ended.splitlines()[-1].split(":")[0], ended)
-            if found := difference(wanted, seen.pop(0), is_exact):
+            got = seen.pop(0)
+            if found := difference(wanted, got, is_exact):
                 return Fault(program, way, found[0], f"{probe}: {found[1]}")
+            if way.how == "jit" and got.is_all_machine_code and got.references != wanted.references:
+                detail = f"{probe}: expected {wanted.references}, got {got.references}"
+                return Fault(program, way, "reference counts", detail)
     return None
 
 

@@ -8,11 +8,12 @@ import signal
 import sys
 import traceback
 import types
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fuzz import support
 from fuzz.program import IMPORT
 
+from unrecurse.attach.decorator.ways import recorded
 from unrecurse.runtime import options
 
 NATIVE_SECONDS = 0.05
@@ -47,6 +48,8 @@ class Observation:
     events: list  # ending with the probe's outcome
     collected: list  # the events of the garbage collection that followed
     is_fair: bool  # whether every way should agree with it
+    references: dict = field(default_factory=dict)  # how the probe changed each global's count
+    is_all_machine_code: bool = False  # bytecode machines keep references of their own
 
 
 def load(program, way, folder):
@@ -92,6 +95,8 @@ def observe(module, probe, is_traced):
         support.EVENTS.append(("unraisable", report.exc_type.__name__))
 
     code = _compiled(probe)
+    watched = {name: value for name, value in vars(module).items() if _is_own(value)}
+    before = _counts(watched)
     support.EVENTS.clear()
     sys.unraisablehook = record
     if is_traced:
@@ -109,7 +114,18 @@ def observe(module, probe, is_traced):
     support.EVENTS.clear()
     gc.collect()
     is_fair = not overflowed and not any(text in error for error in raised for text in UNFAIR)
-    return Observation(events, list(support.EVENTS), is_fair)
+    collected, after = list(support.EVENTS), _counts(watched)
+    changes = {name: after[name] - count for name, count in before.items() if after[name] != count}
+    return Observation(events, collected, is_fair, changes)
+
+
+def _is_own(value):
+    """A class or function of the program's, whose count no other module changes."""
+    return isinstance(value, type | types.FunctionType) and value.__module__ == "program"
+
+
+def _counts(values):
+    return {name: sys.getrefcount(value) for name, value in values.items()}
 
 
 def observations(program, way, folder):
@@ -122,8 +138,11 @@ def observations(program, way, folder):
     gc.collect()
     support.LIVE.clear()
     support.LIVE_ORDER.clear()
-    module = load(program, way, folder)
-    # Or each collection would go through all that the compiler has left behind.
-    gc.freeze()
-    for probe in program.probes:
-        yield observe(module, probe, way == TRACED)
+    with recorded() as taken:
+        module = load(program, way, folder)
+        # Or each collection would go through all that the compiler has left behind.
+        gc.freeze()
+        for probe in program.probes:
+            seen = observe(module, probe, way == TRACED)
+            seen.is_all_machine_code = {how for _, how in taken} == {"machine code"}
+            yield seen

@@ -24,6 +24,7 @@ stages:
   cps      the whole file, runnable: what is left to do after a call is a closure
   defun    the whole file, runnable: those closures are records, and `apply` has their code
   loop     the whole file, as `unrecurse convert` prints it
+  llvm     what jit=True gives LLVM to compile, or why it leaves a function to bytecode
 
 examples:
   unrecurse explain walk.py                     how each function becomes a loop, step by step
@@ -95,7 +96,7 @@ def _print_stage(args: argparse.Namespace, subject: Subject, source: Source) -> 
         _say_no_recursion(args)
     if args.format == "json":
         print(json.dumps({"stage": args.stage, "code": text}, indent=2))
-    elif args.stage in ("raw", "simple"):
+    elif args.stage in ("raw", "simple", "llvm"):
         for line in text.split("\n")[:-1]:
             output.say(line, stream=sys.stdout)
     else:

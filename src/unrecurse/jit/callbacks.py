@@ -13,12 +13,16 @@ def take_turn() -> None:
     """To start any Python function lets signal handlers, the collector and other threads run."""
 
 
-def call_stub(place: CodeType, count: int, keywords: tuple[str, ...]) -> CodeType:
-    """Code that makes a call, in a frame that has the name and position of the user's."""
-    names = [f"_{index}" for index in range(count)]
-    split = count - len(keywords)
-    passed = names[:split] + [f"{key}={name}" for key, name in zip(keywords, names[split:])]  # noqa: B905
-    source = f"def stub(_, {', '.join(names)}): return _({', '.join(passed)})"
+def call_stub(place: CodeType, count: int, keywords: tuple[str, ...], gives_away: bool) -> CodeType:
+    """Code that makes a call, in a frame that has the name and position of the user's.
+
+    It takes the callee and the arguments. If it gives them away, it takes them out of a list.
+    """
+    names = [f"_{index}" for index in range(count + 1)]
+    callee, *values = ["_0.pop(0)"] * len(names) if gives_away else names
+    prefixes = [""] * (count - len(keywords)) + [f"{keyword}=" for keyword in keywords]
+    passed = ", ".join(map(str.__add__, prefixes, values))
+    source = f"def stub({', '.join(names[:1] if gives_away else names)}): return {callee}({passed})"
     return at_same_place(function_code(source), place)
 
 

@@ -111,8 +111,8 @@ def _read_options(
     unreadable = []
     for keyword in keywords:
         value = _number(keyword.value, scope)
-        if keyword.arg == "tail" and value is not None:
-            options["tail"] = bool(value)
+        if keyword.arg in ("tail", "jit") and value is not None:
+            options[keyword.arg] = bool(value)
         elif keyword.arg == "max_depth" and value is not None and value >= 1:
             options["max_depth"] = value
         else:

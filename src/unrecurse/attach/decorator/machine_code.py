@@ -21,7 +21,7 @@ try:
     from unrecurse.jit.library import Library
     from unrecurse.jit.linker import processor
 except ModuleNotFoundError as error:
-    if error.name != "llvmlite":
+    if not (error.name or "").startswith("llvmlite"):
         raise
     raise ImportError(
         "machine code (jit=True, UNRECURSE=jit, --jit) needs llvmlite, which is not installed: "

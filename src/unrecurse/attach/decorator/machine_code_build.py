@@ -18,8 +18,10 @@ from unrecurse.jit.codegen.function import Generated
 def for_decorator(file: SourceFile, function: Scope) -> Generated:
     """What `jit=True` makes of a function. Raises Unsupported, with the reason, if it declines."""
     generated = code_for(file.module, function, file.code_of)
-    if wrappers(file.module, function):
-        raise Unsupported(function.node, "its calls pass through another decorator's wrapper")
+    for wrapper in wrappers(file.module, function):
+        # One that this file defines is compiled as a helper.
+        if file.module.origin(getattr(wrapper, "func", wrapper), function.parent or function):
+            raise Unsupported(wrapper, "its calls pass through a decorator from another file")
     for inner in file.closures_to_check(function):
         raise Unsupported(inner.node, "it makes a closure that recurses, which other code may call")
     for cycle in file.cycles[0]:
@@ -35,7 +37,9 @@ def llvm_of(text: str, members: list[Scope]) -> str:
     """
     file, listings = _parsed(text), []
     for member in members:
-        own = next(f for f in file.functions[place_of(member)] if position(f.node) == position(member.node))
+        own = next(
+            f for f in file.functions[place_of(member)] if position(f.node) == position(member.node)
+        )
         listings.append(f"; {member.qualname}\n{for_decorator(file, own).module.text()}")
     return "\n".join(listings)
 

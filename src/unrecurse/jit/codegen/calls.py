@@ -133,7 +133,7 @@ class Calls(Displays):
             other,
         )
 
-    def _site(self, node: ast.AST, keywords: Sequence[ast.keyword] | None) -> Word:
+    def _site(self, node: ast.AST, keywords: Sequence[ast.keyword] | None) -> int:
         if keywords is None:
             keywords = getattr(node, "keywords", ())
         index = self.data.reserve(calls.SITE_WORDS)
@@ -145,12 +145,12 @@ class Calls(Displays):
         name = getattr(function, "id", None) or getattr(function, "attr", None)
         if name in _READ_THE_FRAME and (name != "type" or len(getattr(node, "args", ())) > 1):
             self.data.objects[index + calls.site_needs_frame.offset // 8] = True
-        return self.in_data(index)
+        return index
 
     def call_plainly(self, node: ast.Call, callee: Operand, arguments: list[Operand]) -> Temporary:
         """For a callee that is most unlikely to be compiled. It needs less code."""
         function, array = self.take(callee), self.lay_out(arguments)
-        site = self._site(node, None)
+        site = self.in_data(self._site(node, None))
         result = self.do(calls.call_plainly, self.callee, site, array, function, len(arguments))
         return self.checked(node, result)
 
@@ -162,8 +162,12 @@ class Calls(Displays):
         is_method: bool = False,
         may_be_own: bool = False,
         keywords: Sequence[ast.keyword] | None = None,
+        spreading: CodeType | None = None,
     ) -> Temporary:
-        """`keywords` name the last arguments. By default they are the node's."""
+        """`keywords` name the last arguments, and are the node's by default.
+
+        `spreading` is the stub for a call whose arguments have stars.
+        """
         out = self.out
         function, words = self.take(callee), [self.take(argument) for argument in arguments]
         waiting = [entry for entry in self.stack if isinstance(entry, Temporary)]
@@ -189,13 +193,18 @@ class Calls(Displays):
                 out.jump(self.start)
         frame, code = pass_arguments(2), f'ptrtoint (ptr @"{CODE}" to i64)'
         self.do(frames.link, frame, self.callee, code, number)
-        site, usual, other = self._site(node, keywords), out.label(), out.label()
-        receiver = words[0] if is_method else 0
-        self.branch(usual, other, calls.is_usual_callee, site, function, receiver)
-        out.place(usual)
-        self.do(calls.start_usual_callee, self.run, site, frame, function)
+        index = self._site(node, keywords)
+        site, usual, other = self.in_data(index), out.label(), out.label()
+        if spreading:
+            self.data.objects[index + calls.FIRST_STUB] = spreading
+        else:
+            receiver = words[0] if is_method else 0
+            self.branch(usual, other, calls.is_usual_callee, site, function, receiver)
+            out.place(usual)
+            self.do(calls.start_usual_callee, self.run, site, frame, function)
         out.place(other)
-        outcome = self.do(calls.invoke, self.run, self.callee, site, frame, function, len(words))
+        invoke = calls.invoke_spread if spreading else calls.invoke
+        outcome = self.do(invoke, self.run, self.callee, site, frame, function, len(words))
         out.set(self.result, outcome)
         out.branch(self.equals(outcome, ENTER), self.switch_function, returned)
         out.place(resumed)
@@ -219,4 +228,10 @@ class Calls(Displays):
                 raise self.refuse(word, "`**` before an argument that could change its mapping")
             spelled.append(f", {word.arg + '=' if word.arg else '**'}_{len(operands)}")
             operands.append(self.value(word.value))
-        return self.stub(node, f"return _0(*_1{''.join(spelled)})", *operands)
+        source = f"return _0(*_1{''.join(spelled)})"
+        if len(node.keywords) > 1 or any(word.arg for word in node.keywords):
+            return self.stub(node, source, *operands)
+        if not node.keywords:
+            self.framed_calls.add(node)
+        stub = self.stub_code(node, source, len(operands))
+        return self.call(node, callee, operands[1:], keywords=(), spreading=stub)

@@ -18,6 +18,7 @@ from unrecurse.jit.runtime.binding import (
     start_function,
 )
 from unrecurse.jit.runtime.caches import start_cached
+from unrecurse.jit.runtime.containers import is_sequence, make_list, unpack
 from unrecurse.jit.runtime.errors import raise_from_callback
 from unrecurse.jit.runtime.stubs import STUB_WORDS, run_stub, stub_code
 from unrecurse.jit.runtime.values import (
@@ -33,7 +34,8 @@ from unrecurse.jit.runtime.values import (
     retain_object,
 )
 
-# What is known of one call in the source. Two stubs follow, as a method adds an argument.
+# What is known of one call in the source. Four stubs follow: a method adds an argument, and an
+# argument may have to be given away.
 (
     site_place,
     site_keywords,
@@ -41,8 +43,8 @@ from unrecurse.jit.runtime.values import (
     site_code,  # of the first compiled function that it called with no arguments to bind
     site_target,  # that function's machine code
 ) = _SITE = [Field(8 * index) for index in range(5)]
-_SITE_FIELDS = len(_SITE)
-SITE_WORDS = _SITE_FIELDS + 2 * STUB_WORDS
+FIRST_STUB = len(_SITE)
+SITE_WORDS = FIRST_STUB + 4 * STUB_WORDS
 
 _INIT = c.text("__init__")
 _NO_ARGUMENTS = c.python("unrecurse.jit.callbacks:NO_ARGUMENTS")
@@ -108,16 +110,64 @@ def invoke_other(run: int, function: int, site: int, frame: int, given: int, cou
 @shared
 def call_plainly(function: int, site: int, frame: int, callee: int, count: int) -> int:
     """As `invoke`, but the call never gets a frame in the array."""
-    stub = site + 8 * (_SITE_FIELDS + STUB_WORDS * (count & 1))
     if is_object(callee):
         needs_no_frame = _is_written_in_c(callee) and not site_needs_frame[site]
-        if needs_no_frame or (not stub_code[stub] and c.is_finalising()):
+        if needs_no_frame or c.is_finalising():
             return call_directly(callee, frame, count, site_keywords[site])
-    at.word[frame - 8] = callee  # over the link, which is not needed
-    if not stub_code[stub] and not make_call_stub(site, stub, count):
-        drop_all(frame - 8, count + 1)
+    gives_away = _has_last_reference(frame, count)
+    stub = site + 8 * (FIRST_STUB + STUB_WORDS * (count & 1 | gives_away << 1))
+    values = frame - 8
+    at.word[values] = callee  # over the link, which is not needed
+    if not stub_code[stub] and not make_call_stub(site, stub, count, gives_away):
+        drop_all(values, count + 1)
         return 0
-    return run_stub(stub, function, frame - 8, count + 1)
+    if not gives_away:
+        return run_stub(stub, function, values, count + 1)
+    at.word[values] = make_list(values, count + 1)
+    return run_stub(stub, function, values, 1) if at.word[values] else 0
+
+
+@inline
+def _has_last_reference(values: int, count: int) -> int:
+    """Whether an argument would be seen to die late, if it were held for the length of the call."""
+    for index in range(count):
+        value = at.word[values + 8 * index]
+        if is_object(value) and at.ob_refcnt[value] == 1:
+            kind = at.ob_type[value]
+            if kind != c.INT and kind != c.FLOAT and kind != c.STR:
+                return 1
+    return 0
+
+
+@shared
+def invoke_spread(run: int, function: int, site: int, frame: int, callee: int, count: int) -> int:
+    """As `invoke`, for `callee(*first)` or `callee(*first, **second)`."""
+    items = at.word[frame]
+    more = at.word[frame + 8] if count > 1 else NOTHING
+    is_plain = more == NOTHING or (has_type(more, c.DICT) and not at.dict_used[more])
+    if (
+        is_plain
+        and is_object(callee)
+        and is_sequence(items)
+        and at.ob_size[items] < frames.MOST_ARGUMENTS
+    ):
+        is_bound = at.ob_type[callee] == c.METHOD
+        target = retain_object(at.method_function[callee] if is_bound else callee)
+        if is_bound:
+            at.word[frame] = retain_object(at.method_self[callee])
+        given = at.ob_size[items] + is_bound
+        unpack(items, given - is_bound, frame + 8 * is_bound)
+        outcome = start_call(run, frame, target, given, 0)
+        if outcome != NOTHING:
+            release_object(callee)
+            release_object(items)
+            release(more)
+            return outcome
+        _fail(target, frame, given)
+        at.word[frame] = items
+        at.word[frame + 8] = more
+    at.word[frame - 8] = callee
+    return run_stub(site + 8 * FIRST_STUB, function, frame - 8, count + 1)
 
 
 @inline
@@ -128,12 +178,13 @@ def _is_written_in_c(callee: int) -> int:
 
 
 @rare
-def make_call_stub(site: int, stub: int, count: int) -> int:
-    arguments = buffer(3)
+def make_call_stub(site: int, stub: int, count: int, gives_away: int) -> int:
+    arguments = buffer(4)
+    at.word[arguments + 24] = c.TRUE if gives_away else c.FALSE
     at.word[arguments] = site_place[site]
     at.word[arguments + 8] = c.new_int(count)  # a small int, which cannot fail
     at.word[arguments + 16] = site_keywords[site] if site_keywords[site] else _NO_ARGUMENTS
-    code = c.vectorcall(_CALL_STUB, arguments, 3, 0)
+    code = c.vectorcall(_CALL_STUB, arguments, 4, 0)
     release_object(at.word[arguments + 8])
     if code:
         stub_code[stub] = code

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from unrecurse.analysis.calls import Cycle, call_sites, find_cycles
-from unrecurse.analysis.scopes import Module
+from unrecurse.analysis.scopes import Module, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.strategy import InMachine, Strategy, choose_strategy
 from unrecurse.compiler.target import Optimise, Target
@@ -85,6 +85,10 @@ class Subject:
         self.functions = set(functions)
         self._tail = {use.target for use in find_uses(self.document) if use.options.get("tail")}
         self._derived: dict[tuple[object, ...], Derivation] = {}
+
+    def asks_for_jit(self, cycle: Cycle) -> bool:
+        marked = {use.target for use in find_uses(self.document) if use.options.get("jit")}
+        return any(not marked.isdisjoint(outwards(member)) for member in cycle.members)
 
     def unknown_names(self) -> set[str]:
         return self.functions.difference(*map(names_of, self.document.module.scopes))

@@ -9,6 +9,7 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.syntax import children, descendants
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.attach.decorator.machine_code_build import llvm_of
 from unrecurse.compiler.pipeline import tidied
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Target
@@ -31,7 +32,7 @@ from unrecurse.views.explain.plain import Plain
 from unrecurse.views.explain.shared_tests import share_tests
 from unrecurse.views.explain.trampoline import Trampoline
 
-Stage = Literal["raw", "simple", "cps", "defun", "loop"]
+Stage = Literal["raw", "simple", "cps", "defun", "loop", "llvm"]
 
 _IN_DRIVER = "its calls wait as paused generators instead, which `--stage loop` shows"
 _DEEPEST_LEAF = 60  # `ast.unparse`, which prints the leaves, is itself recursive
@@ -44,7 +45,9 @@ class Listing:
 
 
 def show_stage(subject: Subject, stage: Stage) -> Listing:
-    """The last three stages are the whole file, so that they run."""
+    """`cps`, `defun` and `loop` are the whole file, so that they run."""
+    if stage == "llvm":
+        return _as_llvm(subject)
     if stage in ("raw", "simple"):
         return _as_expressions(subject, stage)
 
@@ -57,6 +60,17 @@ def show_stage(subject: Subject, stage: Stage) -> Listing:
     else:
         outcome = convert_text(text, "loop", names, compiler=compiler)
     return Listing(outcome.text, outcome.remarks)
+
+
+def _as_llvm(subject: Subject) -> Listing:
+    document, parts, remarks = subject.document, [], []
+    for cycle in subject.all_cycles:
+        try:
+            parts.append(llvm_of(document.text, cycle.members))
+        except Unsupported as refusal:
+            remark = refused(document, refusal, cycle.members, "gets no machine code")
+            remarks.append(remark._replace(help="it runs as it does without jit=True"))
+    return Listing("\n".join(parts), remarks)
 
 
 def _runnable(derived: Derivation, stage: Stage) -> Conversion:

@@ -11,6 +11,7 @@ from unrecurse.analysis.decorators import wrappers
 from unrecurse.analysis.off_limits import Left
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.attach.decorator.machine_code_build import llvm_of
 from unrecurse.compiler.strategy import AsWritten, InMachine
 from unrecurse.compiler.variants import Variants
 from unrecurse.ir.program import Program
@@ -20,6 +21,7 @@ from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import off_limits
+from unrecurse.runtime import options
 from unrecurse.views.explain.derivation import Derivation, Subject, guard_of
 from unrecurse.views.explain.frames import (
     FrameKind,
@@ -104,10 +106,21 @@ def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
         summary.guard = guard_of(fast) if fast.special else ""
         summary.special = _faster(summary.general, fast)
     summary.derivation = derived
+    if options.jit or subject.asks_for_jit(cycle):
+        summary.notes.append(_machine_code_note(document, cycle))
     plan = Plan(document.module, cycle, trusting=False)
     if any(plan.is_cached(m) and not plan.has_plain_cache(m) for m in cycle.members):
         summary.notes.append("@unrecurse leaves it as written, since its cache is bounded or typed")
     return summary
+
+
+def _machine_code_note(document: Document, cycle: Cycle) -> str:
+    try:
+        llvm_of(document.text, cycle.members)
+    except Unsupported as refusal:
+        line = span_of(refusal.node).start[0]
+        return f"jit=True leaves it to bytecode: {refusal.reason} (line {line})"
+    return "jit=True compiles it to machine code, where each call pushes a frame; see --stage llvm"
 
 
 def _new_summary(members: list[Scope], general: MachineSummary) -> CycleSummary:

@@ -1,0 +1,52 @@
+"""The conformance cases and the fuzzer's programs, in machine code."""
+
+import random
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from fuzz.compare import expectation, verdicts, warm_up, warm_up_jit
+from fuzz.logged import logged_program
+from fuzz.observe import Way
+from fuzz.program import Program
+from fuzz.quiet import quiet_program
+from ways import load
+
+from unrecurse.attach.decorator import machine_code
+from unrecurse.attach.decorator.ways import recorded
+from unrecurse.runtime import options
+
+TESTS = Path(__file__).parents[1]
+CASES = [
+    path
+    for path in sorted(TESTS.glob("conformance/cases/*.py"))
+    if path.stem not in ("generators", "coroutines")
+    and sys.version_info.minor >= int(re.sub(r".*_py3|\D+", "", path.stem) or 0)
+]
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_conformance(path, tmp_path, monkeypatch):
+    native = load(path.read_text(), "native", tmp_path)
+    monkeypatch.setattr(options, "jit", True)
+    with recorded() as ways:
+        ours = load(path.read_text(), "decorator", tmp_path)
+        for name in [name for name in vars(native) if name.startswith(("case_", "shallow_"))]:
+            for depth in (0, 1, 7, 120):
+                assert repr(getattr(ours, name)(depth)) == repr(getattr(native, name)(depth)), name
+            if name.startswith("case_"):
+                assert "RecursionError" not in repr(getattr(ours, name)(3000)), name
+    assert "_py3" in path.stem or "machine code" in dict(ways).values()
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+def test_random_programs_and_former_faults(monkeypatch):
+    monkeypatch.setattr(machine_code, "CALLS_BEFORE_COMPILING", 0)
+    warm_up()
+    warm_up_jit()
+    families = logged_program, quiet_program
+    programs = [family(random.Random(seed)) for family in families for seed in range(15)]
+    programs += (Program.parse(path.read_text("utf-8")) for path in TESTS.glob("fuzz/cases/jit_*"))
+    trials = [(p, [Way("jit")], expected) for p, expected in map(expectation, programs) if expected]
+    assert [str(fault) for fault in verdicts(trials) if fault] == []

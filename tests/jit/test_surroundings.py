@@ -1,0 +1,288 @@
+"""Depth, threads, signals, failed allocations, pickling, tools and the cache on disk."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+import cloudpickle
+import pytest
+
+COUNT = """
+@jit
+def count(n, at_bottom=int):
+    return at_bottom() if n == 0 else 1 + count(n - 1, at_bottom)
+"""
+DEEP = 100_000
+
+
+def succeeded(done):
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+def test_each_kind_of_call_is_as_deep_as_it_likes_without_segments(load):
+    module = load("""
+        import functools, sys
+        def partner(n): return n if n < 0 else partner(n - 1) if n % 3 else first(n - 1)
+        @jit
+        def first(n): return depth() if n < 3 else partner(n - 1)
+        class Chain:
+            @jit
+            def __init__(self, n): self.depth = Chain(n=n - 1).depth if n else depth()
+            @jit
+            def walk(self, n): return getattr(self, "wa" + "lk")(*[n - 1]) if n else depth()
+        @jit
+        @functools.lru_cache(5)
+        def cached(n): return max(cached(m) for m in [n - 1]) if n else depth()
+        @jit
+        def handled(n):
+            try: raise KeyError
+            except KeyError: return handled(n - 1) if n else depth()
+        exec("def depth(): return len(traceback.extract_stack())")
+        import traceback
+    """)
+    runs = module.first, lambda n: module.Chain(n).depth, module.Chain(0).walk, module.cached
+    for run in runs:
+        assert run(DEEP + 1) <= run(5) + 1  # the forwarder may get a frame
+    assert module.handled(2000) == module.handled(5)
+
+
+def test_a_cycle_through_other_code_goes_on_segments(load):
+    module = load(COUNT + "def again(n): return n and count(1, lambda: again(n - 1))")
+    module.count(0)
+    assert module.again(20_000) == 20_000
+
+
+def test_max_depth_is_a_floor_and_ends_a_runaway(load):
+    count = load(COUNT.replace("@jit", "@unrecurse(jit=True, max_depth=5000)")).count
+    assert count(5000) == 5000
+    with pytest.raises(RecursionError, match="max_depth=5000") as caught:
+        count(-1)
+    assert 60 < len(traceback.extract_tb(caught.value.__traceback__)) < 200
+
+
+def test_a_deep_traceback_has_every_level_and_its_columns(load):
+    with pytest.raises(ZeroDivisionError) as caught:
+        load(COUNT).count(3000, lambda: 1 / 0)
+    _, *levels, _ = traceback.extract_tb(caught.value.__traceback__)
+    line = COUNT.splitlines()[-1]
+    failing = [line[level.colno : level.end_colno] for level in levels]
+    assert failing == ["count(n - 1, at_bottom)"] * 3000 + ["at_bottom()"]
+
+
+def test_sixteen_threads_share_caches_and_take_turns(load):
+    module = load("""
+        import functools
+        class Node:
+            def __init__(self): self.total = 0
+        def helper(node): node.total += 1000
+        @jit
+        @functools.lru_cache(50)
+        def steps(n): return n if n < 2 else (steps(n - 1) + steps(n - 2)) % 1009
+        @jit
+        def walk(node, n, meet):
+            helper(node)
+            setattr(Node, "spare", n)
+            steps(n % 20)
+            return walk(node, n - 1, meet) if n else (meet(), node.total)[1]
+    """)
+    barrier, totals = threading.Barrier(16, timeout=60), []
+    threads = [
+        threading.Thread(
+            target=lambda: totals.append(module.walk(module.Node(), 4999, barrier.wait))
+        )
+        for _ in range(16)
+    ]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert totals == [5_000_000] * 16
+
+
+@pytest.mark.parametrize("endless", ["while True: pass", "return n and spin(n - 1) + spin(n - 1)"])
+def test_another_thread_and_ctrl_c_get_their_turn(endless, run_script):
+    done = run_script(f"""
+        import os, signal, threading
+        @jit
+        def spin(n):
+            {endless}
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            spin(200)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """)
+    assert succeeded(done) == ["interrupted"]
+
+
+def test_each_allocation_may_fail(run_script):
+    done = run_script("""
+        import _testcapi, functools, gc, sys
+        class Box:
+            def __init__(self, value): self.value = value
+        @jit
+        @functools.lru_cache(2)
+        def cached(n, m): return n * 1e300 + m
+        @jit
+        def take(a, *rest, **more): return a, rest, more
+        @jit
+        def walk(n, held):
+            big = n * 5000
+            box, items = Box(big + 1), [big + 2, (big + 3, held), {big + 4: n / 7}]
+            box.value += 2**40
+            first, *rest = items
+            items[0] = sum(x * 0.5 for x in range(big, big + 2)), cached(big, n), f"{big}"
+            take(held, big + 5, key=big + 6), max(big + 7, 1).bit_length(), divmod(big + 8, 3)
+            return n and walk(n - 1, held)
+        held = object()
+        for _ in range(1100):
+            walk(1, held)
+        references, failures = sys.getrefcount(held), 0
+        for start in range(400):
+            _testcapi.set_nomemory(start, start + 1)
+            try:
+                walk(2, held)
+            except MemoryError:
+                failures += 1
+            finally:
+                _testcapi.remove_mem_hooks()
+        gc.collect()
+        print(failures > 50, sys.getrefcount(held) - references, walk(2, held))
+    """)
+    assert succeeded(done) == ["True", "0", "0"]
+
+
+def test_finalisers_run_at_exit_and_may_recurse(run_script):
+    done = run_script(
+        COUNT
+        + """
+class Late:
+    def __del__(self): print(count(50_000, lambda: 1))
+late = Late()
+count(1, lambda: 1)
+"""
+    )
+    assert succeeded(done) == ["50001"]
+
+
+def test_it_pickles_by_name_and_travels_by_value(load):
+    module = load(COUNT)
+    assert pickle.loads(pickle.dumps(module.count)) is module.count
+    del sys.modules["case"]
+    parcel = cloudpickle.dumps(module.count)
+    worker = [
+        sys.executable,
+        "-c",
+        f"import pickle, sys; print(pickle.load(sys.stdin.buffer)({DEEP}))",
+    ]
+    for _ in ("with its source", "without"):
+        done = subprocess.run(worker, input=parcel, capture_output=True)
+        assert (done.stdout.strip(), done.stderr) == (b"%d" % DEEP, b"")
+        Path(module.__file__).unlink(missing_ok=True)
+
+
+def test_it_keeps_its_signature_and_is_not_decorated_twice(load):
+    module = load('''
+        import inspect
+        @jit
+        def walk(n: int, /, step=1, *rest, key=2, **more) -> int:
+            """Walks."""
+            return n and walk(n - step)
+        again = jit(walk)
+    ''')
+    assert module.again is module.walk and module.walk.__doc__ == "Walks."
+    signature = "(n: int, /, step=1, *rest, key=2, **more) -> int"
+    assert str(module.inspect.signature(module.walk)) == signature
+
+
+def test_a_tracer_sees_the_lines_as_written(load):
+    count, seen = load(COUNT).count, []
+
+    def trace(frame, event, argument):
+        seen.append((frame.f_lineno, frame.f_locals.get("n")))
+        return trace
+
+    outer = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        assert count(3000) == 3000
+    finally:
+        sys.settrace(outer)
+    assert (5, 1500) in seen
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "yield from (f(n - 1) if n else [0])",
+        "return [*f(n - 1)] if locals()['n'] else [0]",
+        "class Inner: pass\n    return f(n - 1) if n else [0]",
+    ],
+)
+def test_what_is_declined_still_runs_deep(body, load):
+    module = load(f"@jit\ndef f(n):\n    {body}", may_decline=True)
+    assert ("f", "machine code") not in module.ways
+    assert list(module.f(3000)) == [0]
+
+
+def test_without_llvmlite_only_jit_fails_and_says_why(run_script):
+    done = run_script(
+        """
+import sys
+sys.modules["llvmlite"] = None
+@unrecurse
+def plain(n): return n and plain(n - 1)
+print(plain(5000), any(name.startswith("unrecurse.jit") for name in sys.modules))
+"""
+        + COUNT
+    )
+    assert done.stdout.split() == ["0", "False"]
+    assert done.stderr.splitlines()[-1].startswith("ImportError: machine code (jit=True")
+
+
+def test_a_warm_start_compiles_nothing_and_an_edit_is_noticed(run_script, tmp_path):
+    environment = os.environ | {"UNRECURSE_CACHE_DIR": str(tmp_path / "cache")}
+    text = COUNT + "import sys\nprint(count(9), 'unrecurse.jit.build' in sys.modules)"
+    assert succeeded(run_script(text, environment=environment)) == ["9", "True"]
+    assert succeeded(run_script(text, environment=environment)) == ["9", "False"]
+    edited = text.replace("1 + count", "2 + count")
+    assert succeeded(run_script(edited, environment=environment)) == ["18", "True"]
+
+
+@pytest.mark.parametrize(
+    ("options", "variable", "decorator"),
+    [((), "jit", "@unrecurse"), (("-m", "unrecurse", "run", "--jit"), "", "")],
+)
+def test_the_variable_and_the_command_ask_for_it(options, variable, decorator, run_script):
+    text = COUNT.replace("@jit", decorator) + f"print(count({DEEP}), *count.__code__.co_freevars)"
+    done = run_script(text, *options, environment=os.environ | {"UNRECURSE": variable})
+    assert succeeded(done)[:2] == [str(DEEP), "_ur_callee"]
+
+
+def test_explain_prints_the_code_or_the_reason(tmp_path):
+    path = tmp_path / "walk.py"
+    path.write_text(
+        "from unrecurse import unrecurse\n"
+        "@unrecurse(jit=True)\ndef count(n): return n and count(n - 1)\n"
+        "@unrecurse(jit=True)\ndef items(n): yield from items(n - 1)\n"
+    )
+    command = [sys.executable, "-m", "unrecurse", "explain", path]
+    brief, code = (
+        subprocess.run([*command, option], capture_output=True, text=True, check=True)
+        for option in ("--brief", "--stage=llvm")
+    )
+    assert "jit=True compiles it to machine code" in brief.stdout
+    assert "leaves it to bytecode: machine code has no generators" in brief.stdout
+    assert code.stdout.startswith("; count\ndefine ")
+    assert "`items` gets no machine code" in code.stderr
