@@ -152,7 +152,7 @@ ON_ANYTHING = [
     "return a.index(b), a.count(b)",
     "return a(b)",
     "return max(a, default=b, key=repr), sorted(a, reverse=b)",
-    "return dict(*a, **b)",
+    "return dict(*a), dict(**b), dict(k=a, **b)",
     "x, y = a\n(p, q), r = b\nreturn x, y, p, q, r",
     "x, *y = a\n*p, q, r = b\nreturn x, y, p, q, r",
     "return [*a, b], (b, *a), {*a}",

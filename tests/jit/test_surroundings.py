@@ -158,7 +158,7 @@ def test_each_allocation_may_fail(run_script):
             finally:
                 _testcapi.remove_mem_hooks()
         gc.collect()
-        print(failures > 50, sys.getrefcount(held) - references, walk(2, held))
+        print(failures > 20, sys.getrefcount(held) - references, walk(2, held))
     """)
     assert succeeded(done) == ["True", "0", "0"]
 

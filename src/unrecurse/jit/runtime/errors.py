@@ -90,6 +90,8 @@ def remove_entry(code: int) -> None:
     if traceback and _code_at(traceback) == code:
         rest = at.traceback_next[traceback]
         at.word[parts + 16] = retain_object(rest) if rest else 0
+        if at.MINOR >= 12:  # the exception holds its traceback too
+            c.set_traceback(at.word[parts + 8], rest if rest else c.NONE)
         _restore(parts)
         release_object(traceback)
     else:
