@@ -18,7 +18,7 @@ from benchmarks import comparisons, overheads, page
 from benchmarks.bench import Bench
 from benchmarks.catalogue import WORKLOADS, Workload
 from benchmarks.tables import Table
-from benchmarks.ways import OURS, RIVALS, STYLES
+from benchmarks.ways import COMPILERS, OURS, RIVALS, STYLES
 
 USUAL_PARTS = ("speed", "memory", "overheads")
 USUAL_WAYS = ("decorator", "jit", "fast", "loop", "generator", "trampoline")
@@ -47,7 +47,9 @@ def main() -> int:
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=[*USUAL_PARTS, "pypy"], default=USUAL_PARTS)
+    parser.add_argument(
+        "--parts", nargs="+", choices=[*USUAL_PARTS, "compilers", "pypy"], default=USUAL_PARTS
+    )
     parser.add_argument("--ways", nargs="+", choices=[*OURS, *RIVALS], default=list(USUAL_WAYS))
     parser.add_argument(
         "--only", metavar="REGEX", help="search in FILE.WORKLOAD; default: the everyday programs"
@@ -73,6 +75,7 @@ def _options() -> argparse.Namespace:
         parser.error(f"no workload matches {options.only!r}")
     needed = [way for way in options.ways if way in RIVALS]
     needed += ["llvmlite"] * ("jit" in options.ways) + ["matplotlib"] * options.write
+    needed += ["mypyc", "Cython", "setuptools"] * ("compilers" in options.parts)
     if missing := [package for package in needed if not find_spec(package)]:
         parser.error(f"cannot import {', '.join(missing)}: run pip install -e '.[bench]'")
     if "memory" in options.parts and sys.platform != "linux":
@@ -114,6 +117,9 @@ def _measure(options: argparse.Namespace, scratch: Path) -> Named:
         yield "memory", comparisons.summary({"deep": ratios}, ways)
     if "overheads" in options.parts:
         yield "overheads", overheads.table(scratch, options.rounds)
+    if "compilers" in options.parts:
+        ways = ["decorator", "jit", *COMPILERS]
+        yield "compilers", comparisons.summary(speed(bench, ways, options.rounds), ways)
     if "pypy" in options.parts:
         styles = [way for way in options.ways if way in STYLES]
         groups = speed(

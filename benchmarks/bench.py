@@ -54,6 +54,9 @@ class Bench:
             if self.pypy:
                 source = ways.for_python_39(source)
             path.write_text(ways.rewrite(source, way), encoding="utf-8")
+            if way in ways.COMPILERS:  # its extension is imported in preference to the source
+                command = [sys.executable, "-m", *ways.COMPILERS[way], path.name]
+                subprocess.run(command, cwd=self.folder, check=True, stdout=sys.stderr)
         return path.stem
 
     def _ask(self, **request: object) -> dict[str, Outcome] | str | None:

@@ -13,6 +13,11 @@ from unrecurse import convert_source
 STYLES = ("loop", "fast", "generator")
 OURS = ("decorator", "jit", *STYLES, "install")
 RIVALS = ("trampoline", "tacopy")
+# The module that builds an extension from the plain source, with its options.
+COMPILERS = {
+    "mypyc": ("mypyc", "--disable-error-code=var-annotated"),
+    "cython": ("Cython.Build.Cythonize", "--inplace", "-3", "--quiet"),
+}
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp

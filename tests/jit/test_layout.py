@@ -7,7 +7,14 @@ import pytest
 
 from unrecurse.jit import host, layout
 
-HEADERS = ["Python.h", "stddef.h", "structmember.h", "pycore_dict.h", "pycore_interp.h", "pycore_long.h"]
+HEADERS = [
+    "Python.h",
+    "stddef.h",
+    "structmember.h",
+    "pycore_dict.h",
+    "pycore_interp.h",
+    "pycore_long.h",
+]
 CONSTANTS = {
     "MANAGED_DICT": "Py_TPFLAGS_MANAGED_DICT",
     "SEQUENCE": "Py_TPFLAGS_SEQUENCE",
