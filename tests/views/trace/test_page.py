@@ -89,7 +89,9 @@ def test_variables_change_and_a_row_of_the_stack_shows_its_own(show):
 
 def test_a_small_value_is_whole_and_a_large_one_opens_on_a_click(show):
     page = show(PERMUTATIONS, "permutations([1, 2, 3])", 10**6)
-    assert all(text.endswith("[3, 1, 2], [3, 2, 1]]") for text in page.texts("#headline, #event"))
+    places = "#headline, #event, #tree .now .result"
+    assert len(page.texts(places)) == 3
+    assert all(text.endswith("[3, 1, 2], [3, 2, 1]]") for text in page.texts(places))
     page = show(PERMUTATIONS, "permutations([1, 2, 3, 4])", 10**6)
     assert "[4, 3, 2, 1]]" not in page.texts("#event")[0]
     page.click("#event .more")

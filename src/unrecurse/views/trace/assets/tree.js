@@ -1,7 +1,12 @@
 // The call tree. Only the calls in view are drawn, so its size costs no more than a pass over it.
 
 function treePanel(player) {
-  const [letter, boxHeight, rowHeight, gap, margin] = [7.3, 36, 60, 10, 8];
+  const outcomeOf = (call) => call.error ?? (call.result === "None" ? "" : (call.result ?? ""));
+  // Where only the outermost calls have results, which the headline gives, one line is enough.
+  const hasResults = calls.some((call) => call.error !== undefined || (call.parent && outcomeOf(call)));
+  const boxHeight = hasResults ? 36 : 23;
+  const [letter, rowHeight, gap, margin] = [7.3, boxHeight + 22, 10, 8];
+  const widthFor = (letters) => letters * letter + 14;
   const [leastZoom, mostZoom, readableZoom] = [0.1, 2, 0.75];
   const [smallTree, mostLeaves] = [64, 10];
   const [view, extent, svg] = ["tree-view", "tree-extent", "tree"].map(byId);
@@ -10,17 +15,15 @@ function treePanel(player) {
   const nodeOf = new Map();
   for (const call of calls) {
     const parent = nodeOf.get(call.parent) ?? top;
-    const outcome = call.error ?? (call.result === "None" ? "" : (call.result ?? ""));
     const node = { call, parent, children: [], depth: parent.depth + 1, size: 1 };
-    node.outcome = clipped(outcome, Math.max(24, call.label.length));
-    node.width = Math.max(call.label.length, node.outcome.length) * letter + 14;
+    node.outcome = hasResults ? outcomeOf(call) : "";
+    node.width = widthFor(Math.max(call.label.length, Math.min(24, node.outcome.length)));
     parent.children.push(node);
     nodeOf.set(call, node);
   }
   // A call comes after its parent, so one sweep backwards goes from the leaves up.
   const nodes = [...nodeOf.values()];
   for (const node of nodes.toReversed()) node.parent.size += node.size;
-  for (const step of steps) if (step.event === "call" && step.below?.kind === "tail") nodeOf.get(step.call).isTail = true;
 
   // A large tree starts with as many whole levels as make a few leaves. The running call's
   // ancestors open by themselves, and what the reader has chosen comes before either.
@@ -77,9 +80,13 @@ function treePanel(player) {
   }
 
   function nodeView(node, isNow) {
-    const { call, x, y, width, outcome } = node;
+    const { call, x, y } = node;
     const state = stateOf(node);
-    const classes = ["call", state, isNow && "now", node.isTail && "tail", call.error !== undefined && "raised"];
+    // A result may be as wide as the calls under it.
+    const room = Math.min(100, Math.round((node.span - gap - widthFor(0)) / letter));
+    const outcome = state === "ended" ? clipped(node.outcome, room) : "";
+    const width = Math.max(node.width, widthFor(outcome.length));
+    const classes = ["call", state, isNow && "now", call.error !== undefined && "raised"];
     const group = shape("g", { class: classes.filter(Boolean).join(" ") });
     if (node.parent !== top) group.append(shape("path", { d: `M${x} ${y}v-9` }));
     const result = state === "ended" && call.result !== undefined ? ` = ${call.result}` : "";
@@ -88,9 +95,9 @@ function treePanel(player) {
       { class: "box" },
       shape("title", {}, sentenceText(call.sentence, 200) + result),
       shape("rect", { x: x - width / 2, y, width, height: boxHeight, rx: 6 }),
-      shape("text", { x, y: y + (outcome && state === "ended" ? 15 : 22) }, call.label),
+      shape("text", { x, y: y + (outcome ? 15 : boxHeight / 2 + 4) }, call.label),
     );
-    if (state === "ended") box.append(shape("text", { x, y: y + 30, class: "result" }, outcome));
+    if (outcome) box.append(shape("text", { x, y: y + 30, class: "result" }, outcome));
     box.onclick = () => player.seek(call.start === moment.index ? (call.end ?? call.start) : call.start);
     group.append(box);
     if (node.children.length) group.append(toggleView(node));
@@ -128,7 +135,8 @@ function treePanel(player) {
       if (parent !== top && (node === now || stateOf(node) === "open")) {
         lines.open += `M${parent.x} ${parent.y + boxHeight}V${y - 9}H${x}`;
       }
-      if (x + node.width > left && x - node.width < left + width) boxes.push(nodeView(node, node === now));
+      const reach = Math.min(node.span, widthFor(100));
+      if (x + reach > left && x - reach < left + width) boxes.push(nodeView(node, node === now));
     }
     svg.setAttribute("viewBox", `${left} ${upper} ${width} ${height}`);
     Object.assign(svg.style, { width: `${view.clientWidth}px`, height: `${view.clientHeight}px` });
