@@ -142,6 +142,24 @@ _SOURCES = {
                 tree = [tree, tree if level % 2 else None]
             return size(tree)
     """,
+    "a match inside try": """
+        def depth(tree):
+            try:
+                match tree:
+                    case [inner]:
+                        return 1 + depth(inner)
+                    case [_, _]:
+                        raise KeyError
+            except KeyError:
+                return -1
+            return 0
+
+        def main(n):
+            tree = [1, 2] if n % 2 else "ab"
+            for _ in range(n):
+                tree = [tree]
+            return depth(tree)
+    """,
     "a return inside try": """
         def main(n):
             for turn in range(2):

@@ -55,6 +55,7 @@ def test_a_stage_does_what_the_original_does(name, stage):
     source = PROGRAMS[name]
     text = at_stage(source, stage)
     assert "unrecurse: converted" in text
+    assert stage == "loop" or "__flags__" not in text
     assert results(text) == results(source)
 
 

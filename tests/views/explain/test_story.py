@@ -16,7 +16,7 @@ from unrecurse.views.explain.story import story_of
 from unrecurse.views.explain.summary import summarise
 
 EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.py"))
-WITHOUT_A_STORY = {"methods", "handlers", "coroutine", "cached", "finalisers"}
+WITHOUT_A_STORY = {"methods", "handlers", "coroutine", "cached", "finalisers", "a match inside try"}
 
 
 def stories(source):

@@ -30,10 +30,27 @@ def _parameters(code):
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
 
 
+def _comprehension_variables(source):
+    """From 3.12 a frame shows them as its own."""
+    clauses = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.comprehension))
+    return {getattr(node, "id", "") for clause in clauses for node in ast.walk(clause.target)}
+
+
+def _data_in(frame, ignored):
+    """Its own variables, less the functions, classes and modules that it has defined."""
+    code = frame.f_code
+    return {
+        name: text_of(value)
+        for name, value in sorted(own_variables(frame).items())
+        if name not in (*code.co_freevars, *ignored) and not name.endswith("__")
+        if name in _parameters(code) or not (callable(value) or type(value) is types.ModuleType)
+    }
+
+
 def plain_run(source, expression):
     """Each entry and exit of a function as (kind, name, depth, line, values), and the outcome."""
     own_line = source[: source.find(IMPORT)].count("\n") + 1 if IMPORT in source else 0
-    events, depth = [], 0
+    events, depth, ignored = [], 0, _comprehension_variables(source)
 
     def watch(frame, event, argument):
         nonlocal depth
@@ -51,7 +68,8 @@ def plain_run(source, expression):
                 values = {name: text_of(held[name]) for name in sorted(_parameters(code))}
             events.append(("in", code.co_name, depth, values))
         elif event == "return":
-            events.append(("out", code.co_name, depth, frame.f_lineno, text_of(argument)))
+            held = _data_in(frame, ignored)
+            events.append(("out", code.co_name, depth, frame.f_lineno, held, text_of(argument)))
             depth -= 1
         elif event == "exception":
             events.append(("error", code.co_name, depth, frame.f_lineno, argument[0].__name__))
@@ -61,7 +79,6 @@ def plain_run(source, expression):
     output, previous = io.StringIO(), sys.gettrace()
     exec(compile(source.replace(IMPORT, IDENTITY), FILE, "exec"), vars(module))
     code = compile(ast.parse(expression, mode="eval"), "<expression>", "eval")
-    gc.disable()
     try:
         with contextlib.redirect_stdout(output):
             sys.settrace(watch)
@@ -74,13 +91,20 @@ def plain_run(source, expression):
     except BaseException as error:
         outcome = error_text(error)
     finally:
-        gc.enable()
         del sys.modules["program"]
     return events, output.getvalue(), outcome
 
 
 def compare(source, expression):
     """Fails unless the trace shows just what the plain run does. False if there is no whole run."""
+    gc.disable()  # or chance would decide which run sees the deaths of cyclic garbage
+    try:
+        return _compare(source, expression)
+    finally:
+        gc.enable()
+
+
+def _compare(source, expression):
     _forget_effects()
     try:
         run = trace(FILE, source, expression, MOST_STEPS, shows_helpers=True)
@@ -97,14 +121,16 @@ def compare(source, expression):
     assert _comparable(ending) == _comparable(outcome)
     assert "".join(step.value for step in run.steps if step.event == "print") == output
 
-    entries, exits, errors = [], [], []
+    entries, exits, errors, ignored = [], [], [], _comprehension_variables(source)
     for step in run.steps:
         where = step.call and (step.call.function.scope.name, step.depth)
         if step.event in ("call", "wake"):
             values = dict(sorted(step.call.arguments.items())) if step.event == "call" else None
             entries.append(("in", *where, values))
         elif step.event in ("return", "end", "yield", "pause"):
-            exits.append(("out", *where, step.line, step.value))
+            own = step.call.function.scope.bindings.keys() - ignored
+            held = {name: text for name, text in sorted(step.variables.items()) if name in own}
+            exits.append(("out", *where, step.line, held, step.value))
         elif step.event in ("raise", "receive"):
             errors.append(("error", *where, step.line, step.value.partition(":")[0]))
     assert _comparable(entries) == _comparable([e for e in events if e[0] == "in"])
@@ -140,7 +166,7 @@ def _left_out(part, whole):
 
 
 def _comparable(value):
-    """Without addresses, or the names of temporary files and tasks."""
+    """Without addresses, or the names of temporary files, tasks and threads."""
     if isinstance(value, list):
         return [_comparable(item) for item in value]
-    return re.sub(r"0x[0-9a-f]+\.*|\b\d{14,15}\b|tmp\w{8}|Task-\d+", "", repr(value))
+    return re.sub(r"0x[0-9a-f]+\.*|\b\d{14,15}\b|tmp\w{8}|(Task|Thread)-\d+", "", repr(value))

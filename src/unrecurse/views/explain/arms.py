@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from unrecurse.analysis.syntax import descendants, names_bound_by
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import STORE, Node, call, copy, load, pack, store
+from unrecurse.ir.syntax import STORE, Node, call, copy, helper, load, pack, store
 from unrecurse.ir.variables import usage
 
 
@@ -80,3 +80,14 @@ def _as_match(node: ast.stmt, made: dict[ast.AST, ast.Match]) -> ast.stmt:
     whole = ast.Match(node.test.args[0], cases)
     made[whole] = arm.statement
     return whole
+
+
+def sequence_tests(root: ast.AST, function: str) -> dict[ast.AST, ast.AST]:
+    """A call of this function, to replace each of the compiler's own tests for a sequence."""
+    found: dict[ast.AST, ast.AST] = {}
+    for node in descendants(root):
+        match node:
+            case ast.BinOp(ast.Attribute(ast.Call(_, [subject]), "__flags__"), _, ast.Name(flag)):
+                if flag == helper("SEQUENCE").id:
+                    found[node] = call(load(function), [subject])
+    return found

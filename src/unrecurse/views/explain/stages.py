@@ -16,7 +16,7 @@ from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants, variants_of
 from unrecurse.ir.printer import show_program
 from unrecurse.ir.program import Program, rewrite
-from unrecurse.ir.syntax import BUILTINS, call, copy, load
+from unrecurse.ir.syntax import BUILTINS, copy, load
 from unrecurse.lower.functions import lower_cycle
 from unrecurse.lower.plan import Plan
 from unrecurse.rewrite.document import Document
@@ -24,6 +24,7 @@ from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark, refused
 from unrecurse.rewrite.selection import is_named
 from unrecurse.runtime.portable import PREFIX
+from unrecurse.views.explain.arms import sequence_tests
 from unrecurse.views.explain.as_closures import AsClosures
 from unrecurse.views.explain.as_constructors import AsConstructors
 from unrecurse.views.explain.cut import cut_exactly, cut_plainly
@@ -131,14 +132,10 @@ def _printed(program: Program) -> str:
 
 def _in_words(leaf: ast.AST) -> ast.AST:
     """`is_sequence(x)` for the test of a type's flags, and helpers without their prefix."""
-    replacements: dict[ast.AST, ast.AST] = {}
+    replacements = sequence_tests(leaf, "is_sequence")
     for node in descendants(leaf):
-        match node:
-            case ast.BinOp(ast.Attribute(ast.Call(_, [subject]), "__flags__"), _, ast.Name(flag)):
-                test = f"is_{flag.removeprefix(PREFIX).lower()}"
-                replacements[node] = call(load(test), [subject])
-            case ast.Name(name) if name.startswith(PREFIX) and name != BUILTINS:
-                replacements[node] = load(name.removeprefix(PREFIX))
+        if isinstance(node, ast.Name) and node.id.startswith(PREFIX) and node.id != BUILTINS:
+            replacements[node] = load(node.id.removeprefix(PREFIX))
     return copy(leaf, replacements) if replacements else leaf
 
 

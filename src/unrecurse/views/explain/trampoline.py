@@ -15,6 +15,7 @@ from unrecurse.ir.program import Procedure
 from unrecurse.ir.syntax import (
     STORE,
     call,
+    copy,
     define,
     expression,
     load,
@@ -27,7 +28,16 @@ from unrecurse.ir.syntax import (
 from unrecurse.lower.entries import enter_shared, finishing, of_its_kind, own_arguments
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.machine.defunctionalize import switch
+from unrecurse.views.explain.arms import sequence_tests
 from unrecurse.views.explain.continuations import Continuations
+
+_IS_SEQUENCE = """
+def {}(value):
+    match value:
+        case [*_]:
+            return True
+    return False
+"""
 
 
 class Trampoline:
@@ -82,7 +92,13 @@ class Trampoline:
         if kept:  # the functions form a cycle that holds the list
             run = [ir.Try(run, [], [], [form.do("KEPT.clear()", KEPT=kept)])]
         block = [*form.functions(), ir.Do(statement(jump)), *lists, *start, *run]
-        code = emit_block(block, self._program.names)
+        whole, test = (
+            ast.Module(emit_block(block, self._program.names), []),
+            form.fresh("is_sequence"),
+        )
+        code = whole.body
+        if tests := sequence_tests(whole, test):
+            code = [statement(_IS_SEQUENCE.format(test)), *copy(whole, tests).body]
         return [*self._program.declarations, *of_its_kind(self._program.first.scope, code)]
 
     def _bounce(self, handles: bool) -> ir.Block:
