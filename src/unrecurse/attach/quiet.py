@@ -1,4 +1,4 @@
-"""Compiles the user's text without its warnings, which are for its own runs."""
+"""Hides the warnings that compiling the user's text gives: Python has shown them already."""
 
 import contextlib
 import warnings
@@ -19,7 +19,7 @@ class _OnThisThread:
 
 @contextlib.contextmanager
 def without_warnings() -> Iterator[None]:
-    """`catch_warnings` would hide those of other threads, and two at once can do so for good."""
+    """On this thread only. `catch_warnings` affects all, and two at once may never restore them."""
     # From 3.14 a context may have filters of its own.
     filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
     entry = "ignore", _OnThisThread(), Warning, None, 0

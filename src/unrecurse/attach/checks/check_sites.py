@@ -1,11 +1,11 @@
 """Chooses the functions of a module that get a depth check, so that every cycle holds one.
 
-A cycle may run through any other module, so it cannot be found; but each of its steps is one of
-three kinds, and each kind has an end in this module that can be told from the text:
+A cycle may run through any other module, so no analysis of this one can find it. But each step of
+a cycle is one of three kinds, and for each kind the text tells which function to check:
 
-- a call whose target is unknown: the caller is checked;
-- an entry that no call spells, by an operator or a property: the callee is checked;
-- a call of one of the module's own functions: rings and long chains of these are checked.
+- a call of something unknown: check the caller;
+- a call that an operator or a property makes: check the callee;
+- a call of one of the module's own functions: check each ring of these, and each long chain.
 """
 
 import ast
@@ -13,10 +13,11 @@ import builtins
 import re
 from collections import defaultdict, deque
 
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, definition, statements_of
 from unrecurse.analysis.syntax import parameters
 
-# Taken for methods of the built-in types. A function that has such a name is checked instead.
+# A call of a method with one of these names is taken to reach a built-in type, and to need no
+# check. If the module defines a function with such a name, that function is checked instead.
 PLAIN_METHODS = frozenset(
     name
     for kind in (str, list, dict, set, deque, re.Pattern, re.Match)
@@ -49,13 +50,13 @@ def scopes_to_leave(module: Module) -> set[Scope]:
     left = set()
     for scope in module.scopes[1:]:
         decorators = getattr(scope.node, "decorator_list", ())
-        origins = (decorator_origin(each, scope, module) for each in decorators)
+        origins = (_decorator_origin(each, scope, module) for each in decorators)
         if scope.parent in left or any(f"{origin}.".startswith(COMPILERS) for origin in origins):
             left.add(scope)
     return left
 
 
-def decorator_origin(decorator: ast.expr, decorated: Scope, module: Module) -> str | None:
+def _decorator_origin(decorator: ast.expr, decorated: Scope, module: Module) -> str | None:
     named = decorator.func if isinstance(decorator, ast.Call) else decorator
     return module.origin(named, decorated.parent or module.root)
 
@@ -67,7 +68,7 @@ class _Choice:
         self.nodes: defaultdict[Scope, list[tuple[ast.AST, Scope]]] = defaultdict(list)
         for scope in module.scopes:
             self.nodes[scope.host].extend((node, scope) for node in scope.nodes)
-        # Whatever a class binds to a name; None for all but a plain method that does something.
+        # What the classes bind to each name. None stands for anything but a working plain method.
         self.methods: defaultdict[str, list[Scope | None]] = defaultdict(list)
         for cls in module.scopes:
             for name, bindings in cls.bindings.items() if cls.kind == "class" else ():
@@ -140,7 +141,7 @@ class _Choice:
         methods = [method for method in bound if method]
         if len(methods) < len(bound) or name in self.module.stored_attributes:
             return None
-        # A way back to a constructor takes a call of its class, and that caller is checked.
+        # A cycle through a constructor must call its class, and whoever does that is checked.
         is_private = name[0] == "_" and _is_own(callee.value, scope.host)
         if not (is_private or scope.host.name in CONSTRUCTORS):
             self.guessed[scope.host].update(methods)
@@ -151,10 +152,10 @@ class _Choice:
         if owner is None:
             return [] if name in PLAIN_BUILTINS else None
         match owner.bindings.get(scope.mangle(name)):
-            case [ast.FunctionDef(decorator_list=[]) as definition]:
-                return [self.module.scope_of[definition]]
-            case [ast.ClassDef() as definition]:
-                return self._constructors(self.module.scope_of[definition])
+            case [ast.FunctionDef(decorator_list=[]) as node]:
+                return [self.module.scope_of[node]]
+            case [ast.ClassDef() as node]:
+                return self._constructors(self.module.scope_of[node])
         return None
 
     def _constructors(self, cls: Scope) -> list[Scope] | None:
@@ -171,8 +172,8 @@ class _Choice:
                 match owner.bindings.get(base.id) if owner else None:
                     case None if base.id in PLAIN_BUILTINS:
                         pass
-                    case [ast.ClassDef() as definition]:
-                        if (found := self.module.scope_of[definition]) not in classes:
+                    case [ast.ClassDef() as node]:
+                        if (found := self.module.scope_of[node]) not in classes:
                             classes.append(found)
                     case _:
                         return None
@@ -224,7 +225,7 @@ def _is_stub(function: Scope) -> bool:
     return all(
         isinstance(statement, ast.Pass | ast.Raise)
         or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
-        for statement in vars(function.node)["body"]
+        for statement in statements_of(function)
     )
 
 
@@ -243,4 +244,4 @@ def _is_own(receiver: ast.expr, function: Scope) -> bool:
 
 
 def _first_parameter(function: Scope) -> str | None:
-    return next((each.arg for each in parameters(vars(function.node)["args"])), None)
+    return next((each.arg for each in parameters(definition(function).args)), None)

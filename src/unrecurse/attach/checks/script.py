@@ -3,9 +3,8 @@
 import ast
 
 from unrecurse.analysis.calls import call_sites, find_cycles
-from unrecurse.analysis.decorators import CACHES
+from unrecurse.analysis.decorators import CACHES, decorators
 from unrecurse.analysis.scopes import Module, Scope, inwards
-from unrecurse.attach.checks.check_sites import decorator_origin
 
 # The decorator compiles through these, and so goes above them.
 SEEN_THROUGH = (*CACHES, "functools.singledispatch")
@@ -26,16 +25,13 @@ class ScriptCycles:
             if function.kind != "function" or function not in cycle_of:
                 continue
             inside = inwards(function)
-            # An inner function that may recurse by itself needs a check of its own, which
-            # leaves the outer one to make do with a check too.
+            # An inner function that may recurse by itself needs a check. The outer function's code
+            # then differs from its source, so it cannot be compiled and gets a check too.
             apart = may_recur.intersection(inside).difference(cycle_of[function])
             if apart or function in untouched or function in self.compiled:
                 continue
             decorator = _innermost_decorator(function, module)
-            # A local cache is made anew each time, and a compiled one takes far longer to make.
-            if decorator in CACHES and "<locals>" in function.qualname:
-                continue
-            count = len(vars(function.node)["decorator_list"])
+            count = len(decorators(module, function))
             self.to_decorate[function] = count - (decorator in SEEN_THROUGH)
             self.compiled.update(inside)
 
@@ -50,5 +46,5 @@ def _sort_keys(module: Module) -> set[Scope]:
 
 
 def _innermost_decorator(function: Scope, module: Module) -> str | None:
-    decorators = vars(function.node)["decorator_list"]
-    return decorator_origin(decorators[-1], function, module) if decorators else None
+    origins = [origin for _, origin in decorators(module, function)]
+    return origins[-1] if origins else None
