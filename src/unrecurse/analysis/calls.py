@@ -88,7 +88,7 @@ def find_cycles(sites: Iterable[Site]) -> list[Cycle]:
 
 
 class CallGraph:
-    """The sites of a module. `open_world` adds top-level calls, and calls into other files."""
+    """The sites of a module. `open_world` adds its calls into other files."""
 
     def __init__(self, module: Module, open_world: bool = False):
         self.module = module
@@ -128,7 +128,9 @@ class CallGraph:
     def _caller(self, scope: Scope) -> Scope | None:
         while scope.parent and scope.kind not in ("function", "lambda"):
             scope = scope.parent
-        return scope if scope.parent or self.flow.open_world else None
+        # Top-level code is on no cycle. Its calls only show what a handler there surrounds.
+        has_handlers = self.flow.open_world and "RecursionError" in self.module.identifiers
+        return scope if scope.parent or has_handlers else None
 
     def _call(self, call: ast.Call, scope: Scope, caller: Scope) -> None:
         in_class_body = scope is not caller and scope.host is not caller

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
+from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Module, Scope, peel_attributes
 
 _Class = TypeVar("_Class")
@@ -51,6 +52,8 @@ class Hierarchy:
 
     def named(self, expr: ast.AST, scope: Scope) -> Scope | None:
         """The class of this file that `Name` or `Outer.Name` stands for."""
+        if last_word(expr) not in self.names:
+            return None
         expr, path = peel_attributes(expr)
         if not isinstance(expr, ast.Name):
             return None

@@ -14,7 +14,7 @@ from unrecurse.analysis.flow import Flow, Handed, Target, Value
 from unrecurse.analysis.helpers import CallsIn, Helpers, is_nested
 from unrecurse.analysis.members import ClassAttribute, Member, Outside
 from unrecurse.analysis.names import NamePattern
-from unrecurse.analysis.operations import OPERATIONS_OF, operations
+from unrecurse.analysis.operations import CALLED_WORDS, OPERATIONS_OF, operations
 from unrecurse.analysis.properties import find_accessors, getter_of
 from unrecurse.analysis.receivers import Receiver, is_link
 from unrecurse.analysis.scopes import Scope
@@ -61,7 +61,7 @@ class SpecialMethods:
             if type(node) is ast.Attribute:
                 if node.attr in self.properties:
                     values += self._property(node, scope)
-            else:
+            elif type(node) is not ast.Call or self._may_call_a_method(node, scope):
                 members: list[Member] = []
                 for operand, operation, each in operations(node, scope, self.flow.module):
                     members += self._special(operand, operation, each, scope)
@@ -72,6 +72,12 @@ class SpecialMethods:
                 values += self.flow.member_values(members) if members else ()
             if values:
                 yield node, list(dict.fromkeys(values))
+
+    def _may_call_a_method(self, call: ast.Call, scope: Scope) -> bool:
+        """A quick test that rules out most calls."""
+        word = last_word(call.func)
+        is_inherited = self.heirs and word in inherited.METHODS
+        return bool(is_inherited) or word in CALLED_WORDS or scope.host.name == "__call__"
 
     def _relevant_nodes(self) -> set[type]:
         """The kinds of syntax that may run one of the methods that this file defines."""

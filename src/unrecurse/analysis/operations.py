@@ -19,6 +19,8 @@ _BUILTINS = {
     **{name: name for name in ("format", "int", "float", "bytes", "reversed", "deepcopy", "copy")},
     **dict.fromkeys(("list", "tuple", "set", "sorted", "sum", "any", "all"), "iter"),
 }
+# Outside a `__call__`, only a call of one of these names applies an operation.
+CALLED_WORDS = frozenset((*_BUILTINS, "map", "getattr", "self"))
 _SUBSCRIPTS = {ast.Load: "getitem", ast.Store: "setitem", ast.Del: "delitem"}
 _ARITHMETIC = [name for kind, name in _OPERATORS.items() if issubclass(kind, ast.operator)]
 # Calls and f-strings aside, the operations that each kind of syntax may apply.

@@ -1,5 +1,6 @@
 """A build hook for hatchling, which converts the files of a wheel and leaves the source alone."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -26,15 +27,14 @@ class ConvertHook(BuildHookInterface[Any]):
         from unrecurse.hooks.wheel import converted_files
 
         included = self.build_config.builder.recurse_selected_project_files()
-        names = {Path(file.path): file.relative_path for file in included}
+        names = {Path(os.path.relpath(file.path)): file.relative_path for file in included}
         self._scratch = tempfile.TemporaryDirectory(prefix="unrecurse-")
         for index, (path, data) in enumerate(converted_files(list(names), self.config).items()):
             copy = Path(self._scratch.name, f"{index}.py")
             copy.write_bytes(data)
             copy.chmod(path.stat().st_mode if path in names else 0o644)
-            build_data["force_include"][str(copy)] = names.get(path) or str(
-                path.relative_to(self.root)
-            )
+            name = names.get(path) or os.path.relpath(path, self.root)
+            build_data["force_include"][str(copy)] = name
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         if self._scratch:
