@@ -1,5 +1,6 @@
 """What the subcommands share when they talk: diagnostics, colour, and progress over files."""
 
+import gc
 import os
 import signal
 import sys
@@ -98,15 +99,19 @@ def map_jobs(
         return [job(item) for item in items]
     from concurrent.futures import ProcessPoolExecutor
 
-    # Only the parent answers Ctrl-C, so that the workers print no tracebacks.
-    pool = ProcessPoolExecutor(
-        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
         results = pool.map(job, items, chunksize=min(chunk, 1 + len(items) // (workers * 16)))
         return list(_with_progress(results, len(items), verb))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    # Only the parent answers Ctrl-C, so that the workers print no tracebacks.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A collection would touch, and so copy, every object that a fork has shared with the parent.
+    gc.freeze()
 
 
 def _with_progress(results: Iterable[Result], total: int, verb: str) -> Iterable[Result]:
