@@ -82,6 +82,7 @@ class Assignments:
         self.calls: dict[ast.Call, Scope] = {}  # each with the scope that evaluates it
         self.receivers: dict[Variable, Scope] = {}  # `self` or `cls` -> its method
         self._module = module
+        self._classes_of_receivers: dict[tuple[str, Scope], Scope | None] = {}
         self._twins: defaultdict[Place, list[ast.expr]] = defaultdict(list)
         self._insertions: list[tuple[ast.expr, Source]] = []
 
@@ -95,9 +96,14 @@ class Assignments:
 
     def class_of_receiver(self, expr: ast.AST, scope: Scope) -> Scope | None:
         """The class in which `expr` is written as `self` or `cls`."""
-        if isinstance(expr, ast.Name) and (named := variable(expr.id, scope)) in self.receivers:
-            return self.receivers[named].defining_class
-        return None
+        if not isinstance(expr, ast.Name):
+            return None
+        key = expr.id, scope
+        if key not in self._classes_of_receivers:
+            named = variable(*key)
+            method = self.receivers.get(named) if named else None
+            self._classes_of_receivers[key] = method.defining_class if method else None
+        return self._classes_of_receivers[key]
 
     def place(self, expr: ast.AST, scope: Scope) -> Place | None:
         if isinstance(expr, ast.Name):
@@ -120,11 +126,9 @@ class Assignments:
     def _index(self, scope: Scope) -> None:
         if isinstance(scope.node, ast.Lambda):
             self.results[scope].append(Source(scope.node.body, scope))
-        for node in scope.nodes:
+        for node in [node for node in scope.nodes if type(node) in _STORING]:
             if type(node) is ast.Call:
                 self._call(node, scope)
-            elif type(node) not in _STORING:
-                pass
             elif isinstance(node, ast.Assign):
                 self._assign(node, scope)
             elif isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
@@ -227,6 +231,6 @@ def _unpack(source: Source, count: int) -> list[Source]:
 _STORING = frozenset(
     (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.For, ast.AsyncFor, ast.Match)
 ) | {
-    *(ast.Return, ast.Yield, ast.YieldFrom, ast.withitem),
+    *(ast.Return, ast.Yield, ast.YieldFrom, ast.withitem, ast.Call),
     *COMPREHENSIONS,
 }

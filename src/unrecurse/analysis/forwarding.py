@@ -48,8 +48,10 @@ def role_of(call: ast.AST, caller: Scope, certain: bool, receivers: Receivers) -
         return Role.OTHER
     scope = receivers.assignments.calls[call]
     if receivers.assignments.class_of_receiver(call.func.value, scope):
-        is_unchanged = all(_is_parameter(argument, caller) for argument in _arguments(call))
-        return Role.STAYS if is_unchanged else Role.STAYS_WITH_PARTS
+        for argument in _arguments(call):
+            if not _is_parameter(argument, caller):
+                return Role.STAYS_WITH_PARTS
+        return Role.STAYS
     return Role.OTHER if certain else _role_of_guess(call, call.func, scope, receivers)
 
 

@@ -36,7 +36,8 @@ def with_reserved_names(module: Module) -> Left:
 def made_coroutines(module: Module) -> Left:
     """`types.coroutine` marks one code object, and a compiled generator has several."""
     generators = [function for function in module.functions if function.is_generator]
-    marked = set(_given_to_coroutine(module)) if generators else ()
+    has_types = any(origin.startswith("types") for origin in module.imports.values())
+    marked = set(_given_to_coroutine(module)) if generators and has_types else ()
     reason = "types.coroutine would not reach the code that runs it"
     remedy = "write it with `async def`, or decorate it with @unrecurse"
     return {f: Unsupported(f.node, reason, remedy) for f in generators if f.name in marked}

@@ -20,17 +20,7 @@ from unrecurse.analysis.project.imports import Project
 from unrecurse.analysis.project.linking import Edge, Evidence, link
 from unrecurse.check.paths import centre_of, shortest_path, way_round
 from unrecurse.check.places import Span, is_installed, place_of, text_at
-from unrecurse.check.report import (
-    Catch,
-    Depth,
-    Finding,
-    Member,
-    Note,
-    Place,
-    Remedy,
-    Report,
-    Step,
-)
+from unrecurse.check.report import Catch, Depth, Finding, Member, Note, Place, Remedy, Report, Step
 from unrecurse.check.review import Remark, Review
 from unrecurse.check.reviews import RunAll, reviews_of
 from unrecurse.check.survey import State, Survey

@@ -8,6 +8,7 @@ from unrecurse.analysis.project.summarise import Summariser
 from unrecurse.analysis.scopes import Module
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.driver.as_written import as_written
+from unrecurse.rewrite.file import is_generated
 from unrecurse.rewrite.selection import off_limits
 
 
@@ -22,3 +23,7 @@ class Opened:
     @cached_property
     def off_limits(self) -> Left:
         return off_limits(self.module, self.markers)
+
+    @cached_property
+    def is_generated(self) -> bool:
+        return is_generated(self.document)

@@ -14,7 +14,6 @@ from unrecurse.check.opened import Opened
 from unrecurse.check.places import Span, is_installed, span_of
 from unrecurse.check.report import Depth
 from unrecurse.readable.cycles import is_driven, survey
-from unrecurse.rewrite.file import is_generated
 from unrecurse.rewrite.planning import exact_compiler_takes
 
 
@@ -56,7 +55,7 @@ def _obstacle(cycle: Cycle, files: Mapping[Scope, Opened]) -> tuple[Scope, Unsup
             return member, Unsupported(
                 member.node, "this function was converted without the others"
             )
-        if is_generated(file.document):
+        if file.is_generated:
             return member, Unsupported(member.node, "a tool generates its file")
         if member in file.off_limits:
             return member, file.off_limits[member]

@@ -102,7 +102,7 @@ class _Surveyor:
         return Survey(
             file.summary,
             self.opened.document.text,
-            len(self.opened.document.lines),
+            _count_lines(self.opened.document.text),
             states=[states[function] for function in file.callers],
             headers=[*(span_of(function.node) for function in self.module.functions), TOP_OF_FILE],
             call_spans={call: span_of(nodes[0]) for call, nodes in file.nodes_of.items()},
@@ -176,6 +176,11 @@ class _Surveyor:
     def _calls_in(self, body: list[ast.stmt]) -> set[Call]:
         inside = {node for statement in body for node in ast.walk(statement)}
         return {call for call, nodes in self.file.nodes_of.items() if not inside.isdisjoint(nodes)}
+
+
+def _count_lines(text: str) -> int:
+    endings = text.count("\n") + text.count("\r") - text.count("\r\n")
+    return endings + (not text.endswith(("\n", "\r")) and bool(text))
 
 
 def _catchers(node: ast.AST) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:

@@ -49,10 +49,16 @@ class Document:
 
     def __init__(self, text: str, parent: "Document | None" = None, edits: Iterable[Edit] = ()):
         self.text = text
-        self.lines = split_lines(text)
-        self._line_starts = [0, *accumulate(map(len, self.lines))]
         self._parent = parent
         self._edits = list(edits)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.lines))]
 
     @cached_property
     def tree(self) -> ast.Module:

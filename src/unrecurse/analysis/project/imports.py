@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -23,9 +23,13 @@ class ClassRef(NamedTuple):
     file: Summary
     index_in_file: int
 
-    def attributes(self, on_instance: bool = True) -> dict[str, Binding]:
+    def attributes(self) -> Collection[str]:
+        return self.file.classes[self.index_in_file].on_instance
+
+    def binding(self, name: str, on_instance: bool) -> Binding:
         cls = self.file.classes[self.index_in_file]
-        return cls.on_instance if on_instance else cls.on_class
+        found = (cls.on_instance if on_instance else cls.on_class).get(name, Binding((), False))
+        return Binding((Callee(found, on_instance),), True) if isinstance(found, int) else found
 
 
 class FunctionRef(NamedTuple):
@@ -107,7 +111,7 @@ class Project:
                 if not names:
                     found.append(Resolved(cls, certain))
                 elif definer := self.definer(cls, names[0]):
-                    holders.append((definer.file, definer.attributes(False)[names[0]], names[1:]))
+                    holders.append((definer.file, definer.binding(names[0], False), names[1:]))
             else:
                 for location, path in self._start(file, value):
                     state = self._descend(location, path + names)

@@ -248,7 +248,7 @@ class _Linker:
                     yield from self._entries(self._attribute(definer, name, True), shape)
 
     def _attribute(self, cls: ClassRef, name: str, on_instance: bool) -> list[Resolved]:
-        return self.project.expand(cls.file, cls.attributes(on_instance)[name])
+        return self.project.expand(cls.file, cls.binding(name, on_instance))
 
     def _entries(self, found: Iterable[Resolved], shape: Shape | None = None) -> Iterator[Entry]:
         """The functions that calling these values runs, if they accept a call of this shape."""

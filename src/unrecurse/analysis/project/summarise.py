@@ -2,14 +2,15 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from unrecurse.analysis.access import ITEM, accesses
 from unrecurse.analysis.assignments import Variable, last_word
-from unrecurse.analysis.calls import CallGraph, OpenCall, Site
+from unrecurse.analysis.calls import CallGraph, OpenCall
 from unrecurse.analysis.classes import bases_of
 from unrecurse.analysis.flow import Handed, Partial, Target
+from unrecurse.analysis.forwarding import Role
 from unrecurse.analysis.implicit import HANDED_BACK
 from unrecurse.analysis.members import ClassAttribute, Outside
 from unrecurse.analysis.project.summary import (
@@ -52,7 +53,9 @@ class Summariser:
     @cached_property
     def summary(self) -> Summary:
         root = self.module.root
-        functions = [Function(f.qualname, self.flow.signature(f)) for f in self.module.functions]
+        shared = cache(lambda signature: signature)  # Equal ones are sent to another process once.
+        signatures = (shared(self.flow.signature(function)) for function in self.module.functions)
+        functions = map(Function, (f.qualname for f in self.module.functions), signatures)
         return Summary(
             self.path,
             functions=[*functions, Function("<module>", None)],
@@ -85,11 +88,10 @@ class Summariser:
                 on_instance[getter_of(name)] = Binding(tuple(callees), False)
         return Class(tuple(bases), on_instance, on_class)
 
-    def _attribute(self, cls: Scope, name: str, on_instance: bool) -> Binding:
+    def _attribute(self, cls: Scope, name: str, on_instance: bool) -> Binding | int:
         match cls.bindings[name]:
             case [ast.FunctionDef(decorator_list=[]) as plain] if name not in TAKE_THE_CLASS:
-                index = self.function_index[self.module.scope_of[plain]]
-                return Binding((Callee(index, on_instance),), True)
+                return self.function_index[self.module.scope_of[plain]]
         member = ClassAttribute(Variable(cls, name), on_instance)
         return self._binding(cls, name, self.flow.member_values([member]))
 
@@ -108,17 +110,23 @@ class Summariser:
         return Binding(tuple(kept), len(kept) == 1 and not is_assigned)
 
     def _calls(self) -> Iterator[tuple[ast.AST, Call]]:
+        graph, index = self.graph, self.function_index
+        for site in graph.sites:
+            caller, role, certain = index[site.caller], graph.role(site), site.certain
+            for function, bound in site.targets:
+                callee = Callee(index[function], bound)
+                yield site.node, Call(caller, callee, site.kind, certain, role, False, None)
+                certain = False
         # Equal objects are made one, which saves time in sending a summary to another process.
-        sought: dict[tuple[type, Sought], Sought] = {}
+        sought = cache(self._open_callee)
         shapes: dict[Shape | None, Shape | None] = {}
-        for site, callee, certain, shape in self._edges():
-            callee = sought.setdefault((type(callee), callee), callee)
-            shape = shapes.setdefault(shape, shape)
-            caller, role = self.function_index[site.caller], self.graph.role(site)
-            may_nest = type(callee) is Lookup and callee.cls is None and self._may_nest(site)
-            yield site.node, Call(caller, callee, site.kind, certain, role, may_nest, shape)
+        for call in graph.open_calls:
+            other, shape = sought(call.callee), shapes.setdefault(call.shape, call.shape)
+            caller, role = index[call.caller], graph.role(call)
+            may_nest = type(other) is Lookup and other.cls is None and self._may_nest(call, role)
+            yield call.node, Call(caller, other, call.kind, call.certain, role, may_nest, shape)
 
-    def _may_nest(self, site: Site | OpenCall) -> bool:
+    def _may_nest(self, site: OpenCall, role: Role) -> bool:
         """The call is on a link, gives its own job to a part, or dispatches back with `self`."""
         match site.node:
             case ast.Call(ast.Attribute(receiver, name), arguments) as call:
@@ -129,26 +137,17 @@ class Summariser:
                 if name != site.caller.name:
                     return any(assignments.class_of_receiver(a, scope) for a in arguments[:1])
                 ways = [steps for _, steps in accesses(receiver, scope, assignments) if steps]
-                is_forward = self.graph.role(site).forwards
-                return any(ITEM in steps or not is_forward for steps in ways)
+                return any(ITEM in steps or not role.forwards for steps in ways)
         return False
 
-    def _edges(self) -> Iterator[tuple[Site | OpenCall, Sought, bool, Shape | None]]:
-        for site in self.graph.sites:
-            for rank, (function, bound) in enumerate(site.targets):
-                callee = Callee(self.function_index[function], bound)
-                yield site, callee, site.certain and not rank, None
-        for call in self.graph.open_calls:
-            yield call, self._open_callee(call), call.certain, call.shape
-
-    def _open_callee(self, call: OpenCall) -> Sought:
-        match call.callee:
+    def _open_callee(self, callee: str | Outside | Handed) -> Sought:
+        match callee:
             case Handed(function):
                 return Callback(self.function_index[function])
             case Outside(pattern, cls, on_instance, or_subclass, skips_own):
                 start = self.class_index[cls] if isinstance(cls, Scope) else cls
                 return Lookup(pattern, start, on_instance, or_subclass, skips_own)
-        return call.callee
+        return callee
 
     def _handed_over(self) -> Iterator[tuple[str, int]]:
         for function in self.module.functions:
@@ -156,29 +155,29 @@ class Summariser:
                 if origin := self._import(decorator, function.parent or function):
                     yield origin, self.function_index[function]
         for call, scope in self.flow.assignments.calls.items():
-            if origin := self._import(call.func, scope):
-                for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
-                    for function in self._functions_named(argument, scope):
-                        yield origin, self.function_index[function]
-                if scope.host.name in _HANDED_BACK and self._passes_links(call, scope):
-                    yield origin, self.function_index[scope.host]
+            arguments = call.args + [keyword.value for keyword in call.keywords]
+            passed = [each for each in arguments if self._looks_like_a_function(each)]
+            is_special = scope.host.name in _HANDED_BACK
+            if (passed or is_special) and (origin := self._import(call.func, scope)):
+                functions = [f for each in passed for f in self.graph.functions(each, scope)]
+                functions += [scope.host] * (is_special and self._passes_links(arguments, scope))
+                yield from ((origin, self.function_index[function]) for function in functions)
 
-    def _passes_links(self, call: ast.Call, scope: Scope) -> bool:
+    def _passes_links(self, arguments: list[ast.expr], scope: Scope) -> bool:
         """Whether a call is given a link of `self`, or `self` in a class that has links."""
         assignments, cls = self.flow.assignments, scope.host.defining_class
         fields = (name for name, found in assignments.fields.items() if (name, cls) in found)
         has_links = cls is not None and any(map(is_link, (*cls.bindings, *fields)))
         return any(
             any(map(is_link, steps)) if steps else has_links
-            for argument in (*call.args, *(keyword.value for keyword in call.keywords))
+            for argument in arguments
             for parameter, steps in accesses(argument, scope, assignments)
             if parameter in assignments.receivers
         )
 
-    def _functions_named(self, expr: ast.expr, scope: Scope) -> list[Scope]:
+    def _looks_like_a_function(self, expr: ast.expr) -> bool:
         """Only what is written as a function is followed: most arguments are data."""
-        wanted = last_word(expr) in self.function_names or type(expr) in (ast.Lambda, ast.Dict)
-        return self.graph.functions(expr, scope) if wanted else []
+        return last_word(expr) in self.function_names or type(expr) in (ast.Lambda, ast.Dict)
 
     def _import(self, callee: ast.expr, scope: Scope) -> str | None:
         origin = self.module.origin(callee.func if isinstance(callee, ast.Call) else callee, scope)

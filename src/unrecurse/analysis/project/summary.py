@@ -33,9 +33,11 @@ class Binding(NamedTuple):
 
 
 class Class(NamedTuple):
+    """Most attributes are plain methods, and for each of those only its index is kept."""
+
     bases: tuple[int | str, ...]
-    on_instance: dict[str, Binding]
-    on_class: dict[str, Binding]
+    on_instance: dict[str, Binding | int]
+    on_class: dict[str, Binding | int]
 
 
 class Lookup(NamedTuple):
