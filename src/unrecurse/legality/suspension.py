@@ -50,7 +50,7 @@ def _may_swallow_close(member: Scope, node: ast.AST, may_fail: bool) -> bool:
         return False
     return _holds(node.finalbody, _SUSPENDS + _JUMPS) or any(
         handler.type is None
-        or _may_be_base_exception(member, handler.type)
+        or may_be_base_exception(member, handler.type)
         or (may_fail and _holds(node.body, _SUSPENDS) and _may_recover(handler))
         for handler in node.handlers
     )
@@ -60,7 +60,7 @@ def _may_recover(handler: ast.ExceptHandler) -> bool:
     return not isinstance(handler.body[-1], ast.Raise) or _holds(handler.body, _SUSPENDS + _JUMPS)
 
 
-def _may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
+def may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
     for part in descendants(caught):
         if not isinstance(part, ast.Name | ast.Attribute | ast.Tuple):
             return True

@@ -187,11 +187,11 @@ def _why_not(
     if member.is_async and (len(cycle.members) > 1 or member.is_generator):
         return Unsupported(member.node, "the short driver runs no coroutines", BY_HAND)
     if member.is_generator:
-        guards = cleanups_at_yields(member)
-        if not (guards and _may_fail_to_close(cycle)):
-            guards = list(filter(may_ignore_closing, guards))
-        for ignorer in (guard for guard in guards if may_ignore_closing(guard) or recovers(guard)):
-            return Unsupported(ignorer, "it may swallow the GeneratorExit that closes it", BY_HAND)
+        for guard in cleanups_at_yields(member):
+            if may_ignore_closing(member, guard) or (recovers(guard) and _may_fail_to_close(cycle)):
+                return Unsupported(
+                    guard, "it may swallow the GeneratorExit that closes it", BY_HAND
+                )
     elif has_generators and may_raise_stop(module, [member]):
         reason = "it may raise StopIteration, in a cycle with a generator"
         return Unsupported(member.node, reason, "give `next` a default")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
 from unrecurse.analysis.syntax import own_nodes
+from unrecurse.legality.suspension import may_be_base_exception
 from unrecurse.runtime.portable import PREFIX
 
 _FINALISERS = frozenset(("__del__", "weakref", "NamedTemporaryFile", "TemporaryDirectory"))
@@ -81,9 +82,7 @@ def cleanups_at_yields(member: Scope) -> list[ast.AST]:
 
 
 def runs_on_closing(guard: ast.AST) -> bool:
-    if isinstance(guard, ast.Try | ast.TryStar):
-        return bool(guard.finalbody) or may_ignore_closing(guard)
-    return True
+    return not isinstance(guard, ast.Try | ast.TryStar) or bool(guard.finalbody)
 
 
 def recovers(guard: ast.AST) -> bool:
@@ -91,13 +90,12 @@ def recovers(guard: ast.AST) -> bool:
     return any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)
 
 
-def may_ignore_closing(guard: ast.AST) -> bool:
+def may_ignore_closing(member: Scope, guard: ast.AST) -> bool:
     if not isinstance(guard, ast.Try | ast.TryStar):
         return False
     escapes = (*SUSPENSIONS, ast.Return, ast.Break, ast.Continue)
     return any(isinstance(node, escapes) for node in own_nodes(guard.finalbody)) or any(
-        handler.type is None
-        or not {"BaseException", "GeneratorExit"}.isdisjoint(map(last_word, ast.walk(handler.type)))
+        handler.type is None or may_be_base_exception(member, handler.type)
         for handler in guard.handlers
     )
 

@@ -25,6 +25,7 @@ from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 _MOST_REPEATED = 6  # of the user's statements
 _BLOCKS = (ir.For, ir.Loop, ir.Try, ir.Handler, ir.With)
 _MOST_NESTED = 8  # of those blocks; Python allows about 20, the new loops included
+_MOST_ADDED = 34  # statements
 _MOST_SAVED = 8  # variables in one frame
 _MOST_STATES = 24  # statements of a function that needs a variable to say what runs next
 
@@ -42,6 +43,11 @@ def as_one_loop(work: Work, trusted: set[ast.AST], max_depth: int | None) -> ast
     is_wide = max(map(len, frames.saved.values())) > _MOST_SAVED
     if loop is None or is_wide or is_nested or _repeats(loop, member) > _MOST_REPEATED:
         raise Unsupported(member.node, "its loop would be hard to read")
+    if (
+        sum(isinstance(n, ast.stmt) for n in own_nodes(loop))
+        > len(_statements(member)) + _MOST_ADDED
+    ):
+        raise Unsupported(member.node, "its loop would be longer than a driver")
     yields = (node for node in own_nodes(loop) if isinstance(node, ast.Yield | ast.YieldFrom))
     if member.is_generator and not any(yields):
         raise Unsupported(member.node, "its loop would be no generator")

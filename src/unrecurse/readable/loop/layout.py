@@ -18,14 +18,14 @@ def nested(pieces: Pieces) -> ir.Block | None:
         turns = expression("range(LIMIT)", LIMIT=pieces.limit)
         counter = "_" if "_" not in pieces.names.taken else pieces.names.fresh("_depth")
         return [ir.For(store(counter), turns, [ir.Catch(CALL, pieces.start)]), _overflow(pieces)]
-    start = [_check(pieces), *pieces.start]
+    # A call that follows a return takes the place of a frame, so only this loop goes deeper.
+    descend = ir.Loop([ir.Catch(CALL, _checked(pieces, pieces.start))])
     if pieces.only_tail_calls:
-        return [ir.Loop([ir.Catch(CALL, _checked(pieces, pieces.start))])]
+        return [descend]
     unwind = ir.Loop([_finish(pieces), ir.Catch(RETURN, pieces.resume)])
     if CALL not in ir.exits(pieces.resume):
-        descend = ir.Loop([ir.Catch(CALL, _checked(pieces, pieces.start))])
         return [ir.Catch(RETURN, [descend]), unwind]
-    return [ir.Loop([ir.Catch(CALL, [ir.Catch(RETURN, start), unwind])])]
+    return [ir.Loop([ir.Catch(RETURN, [descend]), ir.Catch(CALL, [unwind])])]
 
 
 def _overflow(pieces: Pieces) -> ir.Stmt:

@@ -15,6 +15,8 @@ _OPPOSITES: dict[type, type[ast.cmpop]] = {a: b for pair in _PAIRS for a, b in (
 def polished(code: list[ast.stmt], temporaries: set[str], integers: set[str]) -> list[ast.stmt]:
     """`integers` are the variables that are declared as `int`."""
     code = _with_loop_tests(_without_idle_temporaries(code, temporaries))
+    if isinstance(code[-1], ast.Return) and code[-1].value is None:
+        code.pop()
     for node in list(own_nodes(code)):
         match node:
             case ast.While(ast.UnaryOp(ast.Not(), ast.Compare(a, [operator], [b]) as test)):
@@ -75,14 +77,22 @@ def _with_loop_tests(code: list[ast.stmt]) -> list[ast.stmt]:
     """`while True: if done: a; break; b` is `while not done: b`, and then `a`."""
     written: list[ast.stmt] = []
     for node in code:
-        match node:
-            case ast.While(ast.Constant(True), [ast.If(test, [*last, ast.Break()], orelse), *rest]):
-                jumps = (ast.Break, ast.Continue)
-                if not any(isinstance(n, jumps) for n in own_nodes([*last, *orelse, *rest])):
-                    written += ast.While(negation(test), [*orelse, *rest], []), *last
-                    continue
-        written.append(node)
-    match written[-1]:
-        case ast.Return(None):
-            written.pop()
+        if not (isinstance(node, ast.While) and getattr(node.test, "value", None) is True):
+            written.append(node)
+            continue
+        match _with_loop_tests(node.body):
+            case [ast.If(test, [*last, ast.Break()], orelse), *rest] if _stays(
+                *last, *orelse, *rest
+            ):
+                written += ast.While(negation(test), [*orelse, *rest] or [ast.Pass()], []), *last
+            case [ast.If(test, [*again, ast.Continue()], []), *last, ast.Break()] if (
+                again and _stays(*again, *last)
+            ):
+                written += ast.While(test, again, []), *last
+            case body:
+                written.append(changed(node, body=body))
     return written
+
+
+def _stays(*code: ast.stmt) -> bool:
+    return not any(isinstance(node, ast.Break | ast.Continue) for node in own_nodes(code))
