@@ -86,6 +86,13 @@ def test_a_script_in_a_package_keeps_its_own_driver(tmp_path):
     )
 
 
+def test_new_imports_do_not_reach_a_file_that_imports_everything(tmp_path):
+    user = "wraps = sys = 'mine'\nfrom pair import *\nprint(wraps, sys, even(5000))\n"
+    pair = "def even(n):\n    return not n or odd(n - 1)\ndef odd(n):\n    return even(n - 1)\n"
+    convert(tmp_path, {"pair.py": pair, "user.py": user})
+    assert output(tmp_path, "import user") == "mine mine True"
+
+
 def test_the_report_adds_up_to_the_diff(tmp_path):
     files = {
         "a.py": COUNT,

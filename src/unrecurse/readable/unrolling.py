@@ -11,10 +11,11 @@ Neither a `yield` nor a jump can stand in a comprehension. The order of evaluati
 
 import ast
 import builtins
+import sys
 from collections.abc import Callable, Collection
 from keyword import iskeyword
 
-from unrecurse.analysis.assignments import last_word
+from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import definition, inwards, peel_attributes
 from unrecurse.analysis.syntax import Comprehension, descendants, header_and_interior, own_nodes
@@ -173,7 +174,10 @@ class Unroller(Statements):
     def _is_fixed(self, value: ast.expr) -> bool:
         """Whether no call can change what this gives, short of patching it halfway."""
         root, attributes = peel_attributes(value)
-        if isinstance(root, ast.Constant | ast.Lambda) or self.origin(value):
+        if isinstance(root, ast.Constant | ast.Lambda):
+            return True
+        library = (self.origin(value) or "").partition(".")[0]
+        if library in sys.stdlib_module_names and library != "sys":
             return True
         if not isinstance(root, ast.Name):
             return False
@@ -191,6 +195,7 @@ class Unroller(Statements):
                 method not in self.spine
                 and self._is_fixed(owner)
                 and name not in self.module.stored_attributes
+                and not any(f.name == name and decorator_names(f) for f in self.module.functions)
             ):
                 super().operands(node, method)
             case _:

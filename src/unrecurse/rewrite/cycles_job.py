@@ -208,7 +208,10 @@ class _Plan:
         apply(changes, self.shared, self.limits)
 
     def _changes(self, file: File, members: list[Scope]) -> Changes:
-        spelling, conversion = Spelling(file.document), Conversion()
+        stars = (source for m in self.scene.modules.values() for source in m.star_imports)
+        name = file.path.parent.name if file.path.stem == "__init__" else file.path.stem
+        is_exported = any(source.rpartition(".")[2] in (name, "") for source in stars)
+        spelling, conversion = Spelling(file.document, is_exported), Conversion()
         written: dict[ast.AST, ast.AST] = {}
         for member in sorted(members, key=lambda member: -len([*outwards(member)])):
             form, old = self.forms[member], definition(member)

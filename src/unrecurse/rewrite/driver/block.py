@@ -31,7 +31,7 @@ def _definitions(is_fast: bool = True) -> dict[str, str]:
 def existing_limit(document: Document) -> int | None:
     """The `--max-depth` that the file's driver was written with."""
     lines = (document.lines[number - 1] for number in document.markers.driver_lines)
-    found = re.search(r"(?m)^\s+limit = ([\d_]+)\s*$", "".join(lines))
+    found = re.search(r"(?m)^\s+limit(?:, value)? = ([\d_]+)\b", "".join(lines))
     return int(found[1]) if found else None
 
 

@@ -13,7 +13,7 @@ from unrecurse.rewrite.driver.spelling import Spelling, leading_imports
 from unrecurse.rewrite.file import File
 
 EMPTY_DRIVER_MODULE = '''\
-"""Runs this package's recursive functions at any depth, without using Python's own stack."""
+"""Runs this package's recursive functions at any depth."""
 
 from __future__ import annotations
 '''

@@ -54,12 +54,15 @@ def leading_imports(document: Document) -> list[Import]:
 class Spelling:
     """Chooses names that the file does not use, and remembers what it will have to be given."""
 
-    def __init__(self, document: Document):
+    def __init__(self, document: Document, is_exported: bool = False):
+        """If another file imports `*` from this one, it `is_exported`."""
         self.document = document
         self.module = document.module
         self.present = driver_names(document.tree, document.markers)
         self.helpers: dict[str, str] = {}  # that are missing, with their names here
         self.imports: dict[str, str] = {}  # by origin, likewise
+        aliases = (alias for node in leading_imports(document) for alias in node.names)
+        self.hides_imports = is_exported or any(a.asname == f"_{a.name}" for a in aliases)
         self.postpones_annotations = "__future__.annotations" in self.module.imports.values()
 
     def helper(self, name: str) -> str:
@@ -74,7 +77,7 @@ class Spelling:
             own = alias.asname or alias.name
             if self.module.imports.get(alias) in alike and self._is_bound_once(own):
                 return own
-        is_free = name not in self.module.identifiers
+        is_free = name not in self.module.identifiers and not self.hides_imports
         return self.imports.setdefault(origin, name if is_free else self._unused(f"_{name}"))
 
     def _is_bound_once(self, name: str) -> bool:

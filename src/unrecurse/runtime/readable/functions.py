@@ -33,15 +33,13 @@ else:
 
 def _run(steps: Generator[Any, Any, _T]) -> _T:
     """Run a body that yields its calls, with a list for a stack."""
-    limit = max(250_000, sys.getrecursionlimit())
+    limit, value = max(250_000, sys.getrecursionlimit()), None
     errors: list[BaseException] = []
-    stack, value = [steps], None
+    stack: Any = [steps]
     while stack:
         try:
             call = stack[-1].throw(errors.pop()) if errors else stack[-1].send(value)
-            value = call[0] if type(call) is tuple else None
-            if type(call) is not tuple:
-                stack.append(call)
+            value = call[0] if type(call) is tuple else stack.append(call)
             if len(stack) > limit:
                 raise RecursionError("maximum recursion depth exceeded")
         except StopIteration as done:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Generator
 from functools import singledispatch
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 from unrecurse.runtime.readable.functions import _T, _call, _run
 
@@ -77,18 +77,17 @@ _replies = threading.local()
 
 
 def _run_cached(steps: Generator[Any, Any, _T]) -> _T:
-    reply: list[_T] | None = vars(_replies).pop("reply", None)
-    if reply == []:
+    if (reply := vars(_replies).pop("reply", None)) == []:
         raise _Miss(steps)
-    return reply[0] if reply else _run(steps)
+    return cast(_T, reply[0]) if reply else _run(steps)
 
 
 def _counts_once(cache: _T) -> _T:
     """`cache_info` leaves out the calls that only store a value."""
     own: Any = cache
-    info, clear, own.stores = own.cache_info, own.cache_clear, 0
-    own.cache_info = lambda: info()._replace(misses=info().misses - own.stores)
-    own.cache_clear = lambda: clear() or own.__dict__.update(stores=0)
+    info, clear, own.stores = own.cache_info, own.cache_clear, []
+    own.cache_info = lambda: info()._replace(misses=info().misses - len(own.stores))
+    own.cache_clear = lambda: clear() or own.stores.clear()
     return cache
 
 
@@ -104,7 +103,7 @@ def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, Any, 
         finally:
             vars(_replies).clear()
         reply = [(yield steps)]
-        function.stores += 1
+        getattr(function, "stores", []).append(None)
 
 
 class _Sum:
