@@ -48,7 +48,6 @@ def test_each_interface_gives_the_plain_result(bench, name):
     ],
 )
 def test_a_rival_runs_only_what_it_can_express(bench, rival, taken, refused):
-    pytest.importorskip(rival)
     assert faults(bench.speed(BY_NAME[taken], "tiny", [rival], rounds=0)) == {}
     assert faults(bench.speed(BY_NAME[refused], "tiny", [rival], rounds=0)) == {rival: None}
 

@@ -75,12 +75,16 @@ def onward_call(code: CodeType, onward: str) -> str:
 def given_away(arguments: Sequence[tuple[str, str]]) -> str:
     """Arguments that clear their variables, so that only the callee keeps the values alive.
 
-    Each is a prefix, such as `*`, and a variable. The result reads `a, (b, a := None, ...)[0]`.
+    Each is a prefix, such as `*`, and a variable. The result reads `a, (b, a := b := None)[0]`.
     """
     if not arguments:
         return ""
     *first, (prefix, last) = arguments
-    clear = ", ".join(f"{name} := None" for _, name in arguments)
+    # Nested, so that the frame needs no room for each. Python allows only so many brackets.
+    groups = [arguments[at : at + 50] for at in range(0, len(arguments), 50)]
+    clear = ", ".join(
+        "".join(f"({name} := " for _, name in group) + "None" + ")" * len(group) for group in groups
+    )
     return ", ".join([*map("".join, first), f"{prefix}({last}, {clear})[0]"])
 
 

@@ -10,6 +10,7 @@ import sys
 import types
 import weakref
 
+import cloudpickle
 import pytest
 from endings import each_ending, end
 
@@ -312,7 +313,6 @@ def test_an_async_generator_chain(ending, caplog):
 
 
 def test_cloudpickle_carries_it_to_another_process(project):
-    cloudpickle = pytest.importorskip("cloudpickle")
 
     @safe
     def down(n):
