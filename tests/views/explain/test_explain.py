@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -116,6 +117,20 @@ def test_the_driver_is_named_with_its_cause(cycles, command):
     assert "paused generator" in cycle["calls"][0]["reason"]
     for stage in ("raw", "cps"):
         assert "paused generators" in command("explain", RETRY, "--stage", stage).err
+
+
+def test_machine_code_is_shown_or_refused_with_its_reason(command):
+    marked = "from unrecurse import unrecurse\n@unrecurse(jit=True)"
+    assert "jit=True compiles it to machine code" in command("explain", marked + FACT).out
+    assert "define " in command("explain", FACT, "--stage", "llvm").out
+    yielding = marked + "\ndef f(xs):\n    yield from f(xs[1:])\n"
+    assert "gets no machine code" in command("explain", yielding, "--stage", "llvm").err
+
+
+def test_the_decorators_way_is_told_where_it_differs(command):
+    source = (Path(__file__).parents[3] / "examples/brackets.py").read_bytes()
+    assert "@unrecurse uses paused generators instead" in command("explain", source).out
+    assert "instead" not in command("explain", FACT).out
 
 
 def test_tail_true_lets_go_of_everything(cycles):

@@ -9,10 +9,10 @@ from typing import Literal
 from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.decorators import wrappers
 from unrecurse.analysis.off_limits import Left
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, enclosing
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach.decorator.machine_code_build import llvm_of
-from unrecurse.compiler.strategy import AsWritten, InMachine
+from unrecurse.compiler.strategy import AsWritten, InDriver, InMachine, choose_strategy
 from unrecurse.compiler.variants import Variants
 from unrecurse.ir.program import Program
 from unrecurse.legality.introspection import reads_own_frame
@@ -22,7 +22,7 @@ from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import off_limits
 from unrecurse.runtime import options
-from unrecurse.views.explain.derivation import Derivation, Subject, guard_of
+from unrecurse.views.explain.derivation import FOR_READING, Derivation, Subject, guard_of
 from unrecurse.views.explain.frames import (
     FrameKind,
     excerpt,
@@ -108,10 +108,22 @@ def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
     summary.derivation = derived
     if options.jit or subject.asks_for_jit(cycle):
         summary.notes.append(_machine_code_note(document, cycle))
-    plan = Plan(document.module, cycle, trusting=False)
-    if any(plan.is_cached(m) and not plan.has_plain_cache(m) for m in cycle.members):
-        summary.notes.append("@unrecurse leaves it as written, since its cache is bounded or typed")
+    summary.notes += _on_the_decorator(derived)
     return summary
+
+
+def _on_the_decorator(derived: Derivation) -> Iterator[str]:
+    """Where it takes another way than `convert --style fast`."""
+    module, cycle = derived.module, derived.cycle
+    plan = Plan(module, cycle, trusting=False)
+    if any(plan.is_cached(m) and not plan.has_plain_cache(m) for m in cycle.members):
+        yield "@unrecurse leaves it as written, since its cache is bounded or typed"
+    elif any(enclosing(member).kind != "module" for member in cycle.members):
+        match choose_strategy(module, cycle, replace(FOR_READING, style="fast", has_runtime=True)):
+            case AsWritten(why):
+                yield f"@unrecurse leaves it as written, since {why.reason}"
+            case InDriver(why=Unsupported() as why) if isinstance(derived.strategy, InMachine):
+                yield f"@unrecurse uses paused generators instead, since {why.reason}"
 
 
 def _machine_code_note(document: Document, cycle: Cycle) -> str:
