@@ -72,11 +72,13 @@ _PARTS: dict[type, tuple[str, ...]] = {
 class Cell:
     """A growing set of values in a repeatable order. Listeners are given each new value."""
 
-    __slots__ = ("listeners", "values")
+    __slots__ = ("is_due", "known", "listeners", "values")
 
     def __init__(self) -> None:
-        self.values: dict[Value, None] = {}
-        self.listeners: list[Cell | Callable[[Value], None]] = []
+        self.values: list[Value] = []
+        self.known: set[Value] = set()  # the same values, as sets are compared at once
+        self.listeners: dict[Cell | Callable[[Value], None], int] = {}  # how many each has had
+        self.is_due = False
 
 
 def flow_of(module: Module, open_world: bool) -> Flow:
@@ -101,7 +103,7 @@ class Flow:
         self._callers: defaultdict[Scope, list[tuple[Arguments, bool]]] = defaultdict(list)
         self._parameters: defaultdict[Scope, list[tuple[str, Cell]]] = defaultdict(list)
         self._expressions: deque[tuple[Cell, ast.expr, Scope]] = deque()
-        self._deliveries: deque[tuple[Cell | Callable[[Value], None], Value]] = deque()
+        self._due: deque[Cell] = deque()  # those whose listeners may have missed values
 
         for call, scope in self.assignments.calls.items():
             self._record_fields(call, scope)
@@ -179,27 +181,40 @@ class Flow:
     # The solver
 
     def _solve(self) -> None:
-        expressions, deliveries = self._expressions, self._deliveries
-        while expressions or deliveries:
+        expressions, due = self._expressions, self._due
+        while expressions or due:
             while expressions:
                 self._evaluate(*expressions.popleft())
-            while deliveries:
-                listener, value = deliveries.popleft()
-                if isinstance(listener, Cell):
-                    self._add(listener, value)
-                else:
+            while due:
+                self._deliver(due.popleft())
+
+    def _deliver(self, cell: Cell) -> None:
+        """In batches, since most of the cells that listen have most of the values already."""
+        cell.is_due, count = False, len(cell.values)
+        for listener, start in [pair for pair in cell.listeners.items() if pair[1] < count]:
+            cell.listeners[listener] = count
+            if not isinstance(listener, Cell):
+                for value in cell.values[start:count]:
                     listener(value)
+            elif new := cell.known - listener.known:
+                listener.known |= new
+                listener.values += filter(new.__contains__, cell.values[start:])
+                self._schedule(listener)
 
     def _add(self, cell: Cell, value: Value) -> None:
-        if value not in cell.values:
-            cell.values[value] = None
-            for listener in cell.listeners:
-                self._deliveries.append((listener, value))
+        if value not in cell.known:
+            cell.known.add(value)
+            cell.values.append(value)
+            self._schedule(cell)
 
     def _listen(self, cell: Cell, listener: Cell | Callable[[Value], None]) -> None:
-        cell.listeners.append(listener)
-        for value in cell.values:
-            self._deliveries.append((listener, value))
+        cell.listeners.setdefault(listener, 0)
+        self._schedule(cell)
+
+    def _schedule(self, cell: Cell) -> None:
+        if cell.values and not cell.is_due:
+            cell.is_due = True
+            self._due.append(cell)
 
     def _pour(self, cell: Cell, exprs: Iterable[ast.expr], scope: Scope) -> None:
         for expr in exprs:

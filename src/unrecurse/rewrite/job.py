@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from unrecurse.compiler.target import Style
+from unrecurse.rewrite.collector import no_collections
 from unrecurse.rewrite.cycles_job import convert_cycles
 from unrecurse.rewrite.document import Place
 from unrecurse.rewrite.exact.job import Compiler, ExactJob
@@ -22,6 +23,7 @@ class Outcome:
     forms: set[str | None]  # that its cycles were given, as in `CycleReport`
 
 
+@no_collections()
 def convert_text(
     text: str,
     style: Style,
