@@ -174,6 +174,27 @@ def test_a_raised_recursion_limit_raises_the_default_limit(style):
         sys.setrecursionlimit(limit)
 
 
+def test_a_decorator_of_the_users_is_not_taken_for_the_drivers():
+    text = "from marks import _recursive\n@_recursive\ndef f(n):\n    return n and f(n - 1)\n"
+    outcome = convert_text(text, "loop")
+    assert outcome.text == text
+    assert outcome.remarks[0].help == "rename the decorator"
+
+
+def test_an_attribute_of_a_module_is_read_before_the_call(monkeypatch):
+    state = types.ModuleType("state")
+    state.count, state.bump = 0, lambda: setattr(state, "count", state.count + 1)
+    monkeypatch.setitem(sys.modules, "state", state)
+    text = """
+        import state
+
+        def down(n):
+            state.bump()
+            return [state.count, *down(n - 1)] if n else []
+    """
+    assert load(text, "loop").down(3) == [1, 2, 3]
+
+
 VISITOR = """
 class Calculator:
     def visit(self, node):

@@ -13,7 +13,8 @@ from unrecurse.check.depth import judge
 from unrecurse.check.opened import Opened
 from unrecurse.check.places import Span, is_installed, span_of
 from unrecurse.check.report import Depth
-from unrecurse.readable.cycles import is_driven, survey
+from unrecurse.readable.cycles import survey
+from unrecurse.readable.members import is_driven
 from unrecurse.rewrite.planning import exact_compiler_takes
 
 

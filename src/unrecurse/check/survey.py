@@ -20,7 +20,7 @@ from unrecurse.check.memory import discard
 from unrecurse.check.opened import Opened
 from unrecurse.check.places import TOP_OF_FILE, Span, span_of
 from unrecurse.check.review import Review, review
-from unrecurse.readable.cycles import is_driven
+from unrecurse.readable.members import is_driven
 from unrecurse.rewrite.collector import no_collections
 from unrecurse.rewrite.source import SourceError, read_source
 from unrecurse.runtime.portable import PREFIX

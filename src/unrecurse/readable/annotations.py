@@ -7,6 +7,7 @@ from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Module, Scope, definition
 from unrecurse.analysis.syntax import descendants, own_nodes, parameters
 from unrecurse.ir.syntax import copy, expression, load
+from unrecurse.readable.members import is_driven
 
 _NONE = frozenset(("None",))
 NUMBERS = frozenset(("int", "float", "bool", "complex"))
@@ -21,7 +22,7 @@ def is_typed(member: Scope) -> bool:
 def declared_result(member: Scope) -> ast.expr | None:
     """The return annotation as it was before any conversion."""
     annotation: ast.expr | None = getattr(member.node, "returns", None)
-    match annotation:
+    match annotation if is_driven(member.node) else None:
         case ast.Subscript(ast.Name(name), result) if name.strip("_") in ("Steps", "AnySteps"):
             return result
         case ast.Name(name) if name.strip("_") == "NoneSteps":

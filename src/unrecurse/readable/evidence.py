@@ -43,6 +43,11 @@ def is_opened_up(module: Module, member: Scope) -> bool:
     )
 
 
+def reads_parameters(module: Module) -> bool:
+    """Whether it may ask for a function's parameters in a way that a decorator hides."""
+    return not words_in(module).isdisjoint(("getfullargspec", "co_argcount", "co_varnames"))
+
+
 def minds_lifetimes(module: Module, member: Scope) -> bool:
     """Whether it may matter that an object dies later than it would have."""
     managed = {node.context_expr for node in member.nodes if isinstance(node, ast.withitem)}

@@ -26,10 +26,10 @@ from unrecurse.readable.annotations import (
     gets_what_it_returns,
     steps_annotation,
 )
-from unrecurse.readable.cycles import is_driven
 from unrecurse.readable.evidence import minds_lifetimes
 from unrecurse.readable.loop.function import as_one_loop
 from unrecurse.readable.loop.self_calls import bind, is_literal, named_class
+from unrecurse.readable.members import is_driven
 from unrecurse.readable.sites import Work
 from unrecurse.readable.steps import Protocol, with_yields
 

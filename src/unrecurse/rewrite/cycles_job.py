@@ -14,9 +14,10 @@ from unrecurse.compiler.respelling import anchor
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Style, Target
 from unrecurse.readable.annotations import is_typed
-from unrecurse.readable.cycles import BY_HAND, Survey, is_driven
+from unrecurse.readable.cycles import Survey
 from unrecurse.readable.embedding import with_embedded_steps
 from unrecurse.readable.forms import decorated, decorator_for, in_one_loop, with_own_steps
+from unrecurse.readable.members import BY_HAND, is_driven
 from unrecurse.readable.sites import Work
 from unrecurse.rewrite.document import Place
 from unrecurse.rewrite.driver.as_written import driver_names

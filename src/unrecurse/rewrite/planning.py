@@ -14,8 +14,9 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import compilable_cycles, without
 from unrecurse.compiler.target import Style
 from unrecurse.legality.placement import Placement
-from unrecurse.readable.cycles import BY_HAND, Survey, is_driven, survey
+from unrecurse.readable.cycles import Survey, survey
 from unrecurse.readable.evidence import words_in
+from unrecurse.readable.members import BY_HAND, is_driven
 from unrecurse.rewrite.driver.as_written import seen_as_written
 from unrecurse.rewrite.file import File, is_generated
 from unrecurse.rewrite.selection import off_limits
@@ -83,9 +84,18 @@ def _open_cycles(scene: Scene, sites: list[Site]) -> list[Cycle]:
     barred: dict[Scope, Unsupported] = {}
     for root in {site.caller.root for site in sites}:
         barred |= off_limits(scene.modules[root], scene.files[root].document.markers)
+    barred |= {m: refusal for m in callers if (refusal := _has_lookalike(scene, m))}
     members = (member for cycle in find_cycles(sites) for member in cycle.members)
     scene.refusals += ((member, barred[member]) for member in members if member in barred)
     return find_cycles(without(sites, barred))
+
+
+def _has_lookalike(scene: Scene, member: Scope) -> Unsupported | None:
+    """A decorator of the user's own that is named like the driver's."""
+    if not is_driven(member.node) or scene.file_of(member).document.markers.is_generated(member):
+        return None
+    reason = "its decorator is named like one that `convert` writes"
+    return Unsupported(member.node, reason, "rename the decorator")
 
 
 def _is_ignored(scene: Scene, member: Scope) -> bool:

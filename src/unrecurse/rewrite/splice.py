@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from unrecurse.compiler.result import Conversion
-from unrecurse.readable.cycles import is_driven, is_driver_decorator
+from unrecurse.readable.members import is_driven, is_driver_decorator
 from unrecurse.rewrite.document import BLANK, Document, Edit
 from unrecurse.rewrite.markers import CONVERTED
 from unrecurse.rewrite.printer.lines import Line, render

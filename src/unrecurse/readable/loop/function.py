@@ -17,8 +17,8 @@ from unrecurse.readable.loop.frames import Frames
 from unrecurse.readable.loop.pieces import Pieces
 from unrecurse.readable.loop.polish import polished
 from unrecurse.readable.loop.self_calls import SelfCalls
+from unrecurse.readable.lowering import is_usable
 from unrecurse.readable.sites import Work
-from unrecurse.readable.unrolling import is_usable
 from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
 # Past these, the body reads better where it stands, behind a driver.

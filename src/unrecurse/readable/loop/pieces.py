@@ -8,12 +8,12 @@ an `ir.Exit` whose label is the piece's name; `layout` gives it a meaning.
 """
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite, substitute_in
-from unrecurse.ir.syntax import STORE, expression, load, pack, statement, store
+from unrecurse.ir.syntax import LOAD, STORE, expression, load, pack, placed, statement, store
 from unrecurse.readable.loop.frames import Frames
 from unrecurse.readable.tags import ORDINALS, tag_at
 from unrecurse.runtime.segments import any_depth
@@ -36,7 +36,7 @@ class Pieces:
         is_used = any(call.usage.writes & frames.live.after[call] for call in calls)
         self.result = names.fresh("result") if is_used or not all(map(is_none, returns)) else None
         self._loops = {
-            loop: "@" + (loop.iterable.id if isinstance(loop, ir.For) else names.fresh("loop"))  # type: ignore[attr-defined]
+            loop: "@" + names.label("loop")
             for loop in ir.walk(body)
             if isinstance(loop, ir.For | ir.Loop) and loop.calls
         }
@@ -46,8 +46,9 @@ class Pieces:
         tails = [self._is_tail(call) for call in calls]
         self.only_tail_calls = all(tails) and not self._loops
         self.start = self._cut(body)
+        # A copy of a loop is the loop itself, where `_cut` would put a jump to it.
         self.loops = {
-            name: self._cut(_reachable(following[loop]([self._open(loop)])))
+            name: self._cut(_reachable(following[loop]([loop.but()])))
             for loop, name in self._loops.items()
             if loop in following
         }
@@ -68,10 +69,6 @@ class Pieces:
                 for part in stmt.blocks():
                     found += self._following(part, inner)
         return found
-
-    def _open(self, loop: ir.Stmt) -> ir.Stmt:
-        """The loop itself, which `_cut` will not take for a jump to it."""
-        return loop.but()
 
     def _is_tail(self, call: ir.Call) -> bool:
         match [stmt for stmt in ir.walk(self._rests[call]) if not isinstance(stmt, ir.Catch)]:
@@ -113,12 +110,8 @@ class Pieces:
             code.append(ir.Do(statement("STACK.append(X)", STACK=self.stack, X=pushed)))
         if arguments := self.frames.arguments(call):
             targets, values = [*map(store, arguments)], [*arguments.values()]
-            left, right = (
-                (targets[0], values[0])
-                if len(values) == 1
-                else (pack(targets, STORE), pack(values))
-            )
-            code.append(ir.Do(ast.copy_location(ast.Assign([left], right), call.at or right)))
+            binding = ast.Assign([_one_or_tuple(targets, STORE)], _one_or_tuple(values, LOAD))
+            code.append(ir.Do(placed(binding, call.at)))
         return [*code, ir.Exit(CALL)]
 
     def _resume(self) -> ir.Block:
@@ -145,8 +138,7 @@ class Pieces:
             return [] if isinstance(frame, ast.Name) else [ir.Do(ast.Expr(frame))]
         if len(self._tags) > 1:
             targets[0].id = "_" if "_" not in self.names.taken else self.names.fresh("_tag")
-        target = targets[0] if len(targets) == 1 else pack(targets, STORE)
-        return [ir.Do(ast.Assign([target], frame))]
+        return [ir.Do(ast.Assign([_one_or_tuple(targets, STORE)], frame))]
 
     def _rest(self, call: ir.Call) -> ir.Block:
         """What follows a call reads `result`, unless the value must outlast another call."""
@@ -159,9 +151,6 @@ class Pieces:
             return [ir.Let(target, load(self.result)), *rest]
         return rewrite(substitute_in(rest, {target.id: self.result}), _without_idle_copy)
 
-    def all(self) -> Iterator[ir.Block]:
-        yield from (self.start, *self.loops.values(), self.resume)
-
 
 def too_deep(max_depth: int | None) -> str:
     return "maximum recursion depth exceeded" + f" (max_depth={max_depth})" * bool(max_depth)
@@ -169,6 +158,10 @@ def too_deep(max_depth: int | None) -> str:
 
 def is_none(value: ast.expr) -> bool:
     return isinstance(value, ast.Constant) and value.value is None
+
+
+def _one_or_tuple(items: Sequence[ast.expr], context: ast.expr_context) -> ast.expr:
+    return items[0] if len(items) == 1 else pack(items, context)
 
 
 def _then(rest: ir.Block, outer: After) -> After:

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from unrecurse.analysis.scopes import position
-from unrecurse.readable.cycles import is_driven
+from unrecurse.readable.members import is_driven
 from unrecurse.rewrite.markers import CONVERTED
 from unrecurse.rewrite.printer.expressions import (
     OPERATORS,
