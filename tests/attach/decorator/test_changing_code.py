@@ -52,6 +52,21 @@ def test_any_code_may_take_the_place_of_a_decorated_functions(body, tmp_path):
     assert list(f(4)) == [4, 2, 0] if "yield" in body else f(4) == 2
 
 
+def test_a_cycle_that_starts_in_its_machine_follows_changes(tmp_path):
+    text = """
+        @unrecurse(tail=True)
+        def even(n): return odd(n - 1) if n else "even"
+        def odd(n): return even(n - 1) if n else "odd"
+        """
+    module = load(text, "decorator", tmp_path)
+    assert [module.even(3), module.even(3)] == ["odd", "odd"]
+    with mock.patch.object(module, "odd", str):
+        assert module.even(3) == "2"
+    assert module.even(3) == "odd"
+    module.odd.__code__ = (lambda n: "new").__code__
+    assert module.even(3) == "new"
+
+
 @each_depth
 def test_a_patched_partner_is_called(depth, tmp_path):
     module = load(pair(CYCLES["machine"], 1), "decorator", tmp_path)

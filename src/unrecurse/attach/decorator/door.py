@@ -15,7 +15,7 @@ from types import CellType, CodeType, FunctionType
 from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.blueprint import Loaded, Origin, origin_of
-from unrecurse.attach.decorator.live_machine import NOBODY, machine_entry
+from unrecurse.attach.decorator.live_machine import NOBODY, Kept, machine_entry
 from unrecurse.attach.decorator.members import cells_of, find_members, look_up
 from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
 from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
@@ -33,7 +33,7 @@ _fronts = CodeTable()
 
 
 class Door(Origin):
-    __slots__ = ("_attempts_left", "_closures", "_steps", "own", "waiting")
+    __slots__ = ("_attempts_left", "_closures", "_kept", "_steps", "own", "waiting")
 
     def __init__(self, loaded: Loaded, number: int):
         super().__init__(loaded, number)
@@ -42,6 +42,7 @@ class Door(Origin):
         self.waiting: set[ref[FunctionType]] = set()  # their partners may still lack a check
         self._attempts_left = 0
         self._closures: dict[str, object] = {}
+        self._kept: Callable[[], Kept | None] = type(None)
         self._steps = member.steps and loaded.link(member.steps)
 
     def welcome(self, function: FunctionType, visible: Any) -> None:
@@ -66,13 +67,11 @@ class Door(Origin):
         is_marked = frame.f_code.co_flags & CO_ITERABLE_COROUTINE  # compiled code would not be
         entry: FunctionType | None = None
         if self.loaded.machine and not is_marked:
-            # A nested cycle has other cells each time, so its machines share no closures.
-            closures = self._closures if blueprint.members[self.number].path[0] else {}
-            cells, namespace = cells_of(*holders), frame.f_globals
-            found = find_members(
-                self.loaded, self.number, namespace, cells, self._class_of(receiver)
-            )
-            entry = machine_entry(self.loaded, self.number, namespace, cells, found, closures)
+            kept = self._kept()
+            if kept and kept.holds_in(frame.f_globals):
+                entry = kept.entry
+            else:
+                entry = self._machine(frame.f_globals, cells_of(*holders), receiver)
             ways.note(frame.f_code.co_qualname, "machine")
         elif self._steps and not is_marked:
             entry = self._driven(self._flat_stepper(frame.f_globals, holders))
@@ -125,6 +124,18 @@ class Door(Origin):
                 return False
             frame = outer
         return True
+
+    def _machine(self, namespace: dict[str, Any], cells: Cells, receiver: object) -> FunctionType:
+        loaded, number = self.loaded, self.number
+        is_global = loaded.blueprint.members[number].path[0]
+        found = find_members(loaded, number, namespace, cells, self._class_of(receiver))
+        # A nested cycle has other cells each time, so its machines can share nothing.
+        closures = self._closures if is_global else {}
+        entry = machine_entry(loaded, number, namespace, cells, found, closures)
+        # These come here on every call from outside, and linking takes several microseconds.
+        if is_global and (closures or not loaded.blueprint.starts_plain):
+            self._kept = ref(Kept(entry, loaded, found))
+        return entry
 
     def _class_of(self, receiver: object) -> Cells:
         """A cell for the class that holds this door's method, under the name of its statement."""

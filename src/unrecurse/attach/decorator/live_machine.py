@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import CellType, FunctionType
 
 from unrecurse.attach.decorator.blueprint import Loaded
-from unrecurse.attach.decorator.members import cells_of
+from unrecurse.attach.decorator.members import cells_of, has_lost_defaults, look_up
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +45,36 @@ def machine_entry(
     closure = tuple([cells.get(name) or CellType() for name in loaded.machine.co_freevars])
     entries: list[FunctionType] = FunctionType(loaded.machine, namespace, None, None, closure)()
     return entries[own]
+
+
+class Kept:
+    """An entry that is used again for as long as its members' names lead to the same code.
+
+    It holds itself, so that a door can keep it by a weak reference until the next collection.
+    """
+
+    __slots__ = ("__weakref__", "_itself", "_members", "entry")
+
+    def __init__(self, entry: FunctionType, loaded: Loaded, found: list[Live | None]):
+        self.entry = entry
+        self._itself: Kept | None = self
+        self._members = [
+            (member, live, live and live[0].__code__)
+            for member, live in zip(loaded.blueprint.members, found, strict=True)
+            if member.written
+        ]
+
+    def holds_in(self, namespace: dict[str, Any]) -> bool:
+        for member, live, code in self._members:
+            if (
+                not live
+                or look_up(member.path, namespace, {}) is not live[1]
+                or live[0].__code__ is not code
+                or has_lost_defaults(live[0], member)
+            ):
+                self._itself = None
+                return False
+        return self.entry.__globals__ is namespace
 
 
 def _value_of(role: str, live: Live | None, caches: dict[int, object]) -> object:

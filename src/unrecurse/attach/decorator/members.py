@@ -42,7 +42,7 @@ def find_members(
             function is None
             or function.__globals__ is not namespace
             or as_written(function.__code__) != loaded.written[number]
-            or _has_lost_defaults(function, members[number])
+            or has_lost_defaults(function, members[number])
         ):
             return False
         cells = cells_of(function)
@@ -67,10 +67,10 @@ def find_members(
 
 def look_up(path: Path, namespace: dict[str, Any], cells: Cells) -> Any:
     """What a member's names lead to, or None."""
-    is_global, (first, *rest) = path
+    is_global, names = path
     try:
-        value = namespace[first] if is_global else cells[first].cell_contents
-        for name in rest:
+        value = namespace[names[0]] if is_global else cells[names[0]].cell_contents
+        for name in names[1:]:
             value = vars(value)[name] if issubclass(type(value), type) else None
     except (KeyError, ValueError):
         return None
@@ -112,7 +112,9 @@ def _function_in(value: Any, member: Member) -> FunctionType | None:
     return value if type(value) is FunctionType else None
 
 
-def _has_lost_defaults(function: FunctionType, member: Member) -> bool:
+def has_lost_defaults(function: FunctionType, member: Member) -> bool:
     count, keywords = member.defaults
+    if not count and not keywords:
+        return False
     given = function.__kwdefaults__ or ()
     return len(function.__defaults__ or ()) < count or any(name not in given for name in keywords)
