@@ -44,7 +44,9 @@ def _own_steps(function: Any, code: Any = None) -> Any:
         _known_steps[id(code)] = _without_name(code, ".<locals>." + code.co_name), code
     names, cells = function.__code__.co_freevars, function.__closure__
     closure = tuple([cells[names.index(name)] for name in code.co_freevars])
-    return FunctionType(_known_steps[id(code)][0], function.__globals__, None, None, closure)
+    return FunctionType(
+        _known_steps[id(code)][0], function.__globals__, None, None, closure or None
+    )
 
 
 def _without_name(constant: Any, name: str) -> Any:
