@@ -55,7 +55,7 @@ class Bench:
                 source = ways.for_python_39(source)
             path.write_text(ways.rewrite(source, way), encoding="utf-8")
             if way in ways.COMPILERS:  # its extension is imported in preference to the source
-                command = [sys.executable, "-m", *ways.COMPILERS[way], path.name]
+                command = [sys.executable, *ways.COMPILERS[way], path.name]
                 subprocess.run(command, cwd=self.folder, check=True, stdout=sys.stderr)
         return path.stem
 

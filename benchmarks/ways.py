@@ -13,10 +13,10 @@ from unrecurse import convert_source
 STYLES = ("loop", "fast", "generator")
 OURS = ("decorator", "jit", *STYLES, "install")
 RIVALS = ("trampoline", "tacopy")
-# The module that builds an extension from the plain source, with its options.
+# The arguments that make Python build an extension from the plain source.
 COMPILERS = {
-    "mypyc": ("mypyc", "--disable-error-code=var-annotated"),
-    "cython": ("Cython.Build.Cythonize", "--inplace", "-3", "--quiet"),
+    "mypyc": ("-m", "mypyc", "--disable-error-code=var-annotated"),
+    "cython": ("-c", "import setuptools, Cython.Build.Cythonize as c; c.main()", "-iq3"),
 }
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef

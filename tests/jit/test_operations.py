@@ -172,6 +172,8 @@ ON_ANYTHING = [
     "return sorted((x for x in a), reverse=b), a.join(str(x) for x in b)",
     "a.extend(x for x in b if x)\nreturn a",
     "return list(zip((k for k, v in a.items()), (i for i in range(b % 4))))",
+    "return sum(map(b, a)), any(map(b, a)), next(map(b, a), 0), max(map(b, a), default=None)",
+    "return list(map(next, map(iter, a))), ','.join(map(str, b)), a.extend(map(abs, b))",
     "return f'{a:{b}}'",
     "with a as x:\n    return x + b\nreturn 'swallowed'",
     "try:\n    raise a\nexcept b as error:\n    return error\nfinally:\n    a = None",

@@ -11,6 +11,7 @@ from fuzz.logged import logged_program
 from fuzz.observe import Way
 from fuzz.program import Program
 from fuzz.quiet import quiet_program
+from jit.mutants import MUTANTS, PACKAGE, mutated
 from ways import load
 
 from unrecurse.attach.decorator import machine_code
@@ -50,3 +51,9 @@ def test_random_programs_and_former_faults(monkeypatch):
     programs += (Program.parse(path.read_text("utf-8")) for path in TESTS.glob("fuzz/cases/jit_*"))
     trials = [(p, [Way("jit")], expected) for p, expected in map(expectation, programs) if expected]
     assert [str(fault) for fault in verdicts(trials) if fault] == []
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_each_mutant_still_fits_its_source(name):
+    text = (PACKAGE / "jit" / MUTANTS[name][0]).read_text("utf-8")
+    assert mutated(name, text) != text

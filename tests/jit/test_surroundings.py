@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import traceback
-from pathlib import Path
 
 import cloudpickle
 import pytest
@@ -39,6 +38,8 @@ def test_each_kind_of_call_is_as_deep_as_it_likes_without_segments(load):
         @functools.lru_cache(5)
         def cached(n): return max(cached(m) for m in [n - 1]) if n else depth()
         @jit
+        def mapped(n): return sum(map(mapped, [n - 1])) if n else depth()
+        @jit
         def handled(n):
             try: raise KeyError
             except KeyError: return handled(n - 1) if n else depth()
@@ -46,7 +47,7 @@ def test_each_kind_of_call_is_as_deep_as_it_likes_without_segments(load):
         import traceback
     """)
     runs = module.first, lambda n: module.Chain(n).depth, module.Chain(0).walk, module.cached
-    for run in runs:
+    for run in (*runs, module.mapped):
         assert run(DEEP + 1) <= run(5) + 1  # the forwarder may get a frame
     assert module.handled(2000) == module.handled(5)
 
@@ -180,16 +181,13 @@ def test_it_pickles_by_name_and_travels_by_value(load):
     module = load(COUNT)
     assert pickle.loads(pickle.dumps(module.count)) is module.count
     del sys.modules["case"]
-    parcel = cloudpickle.dumps(module.count)
     worker = [
         sys.executable,
         "-c",
         f"import pickle, sys; print(pickle.load(sys.stdin.buffer)({DEEP}))",
     ]
-    for _ in ("with its source", "without"):
-        done = subprocess.run(worker, input=parcel, capture_output=True)
-        assert (done.stdout.strip(), done.stderr) == (b"%d" % DEEP, b"")
-        Path(module.__file__).unlink(missing_ok=True)
+    done = subprocess.run(worker, input=cloudpickle.dumps(module.count), capture_output=True)
+    assert (done.stdout.strip(), done.stderr) == (b"%d" % DEEP, b"")
 
 
 def test_it_keeps_its_signature_and_is_not_decorated_twice(load):

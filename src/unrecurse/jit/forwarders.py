@@ -1,10 +1,13 @@
 """The code of the function that users see in place of one that has machine code.
 
     def f(a, *, b):
-        return enter(max_depth, target, a, b=b)
+        return enter(max_depth, target, 0, a, b=b)
 
 It is an ordinary function, so it binds, pickles and travels as one. Its closure starts with that of
 the function as written, so that the machine code can find its cells in either.
+
+Whoever calls C code holds the arguments until it returns. So one that the function may let go of is
+passed in a list, which the machine code empties.
 """
 
 from __future__ import annotations
@@ -20,15 +23,17 @@ _SOURCE = """
 def maker({cells}):
     def forwarder({signature}):
         if 0: {cells}
+        {wrapping}
         try:
-            return _ur_enter({max_depth}, {target}, {passed})
+            return _ur_enter({max_depth}, {target}, {in_lists}, {passed})
         except:
             _ur_hide()
             raise
 """
 
 
-def forwarder_code(written: CodeType, max_depth: int | None) -> CodeType:
+def forwarder_code(written: CodeType, max_depth: int | None, rebound: list[int]) -> CodeType:
+    """`rebound` are the places of the positional parameters that the function assigns."""
     (signature, passed), shared = _parameters(written), written.co_freevars
     cells = [*(f"_ur_{index:05}" for index in range(len(shared))), *OWN_CELLS]
     source = _SOURCE.format(
@@ -36,6 +41,8 @@ def forwarder_code(written: CodeType, max_depth: int | None) -> CodeType:
         signature=", ".join(signature),
         max_depth=max_depth,
         target=TARGET,
+        wrapping="; ".join(f"{passed[index]} = [{passed[index]}]" for index in rebound),
+        in_lists=sum(1 << index for index in rebound),
         passed=", ".join(passed),
     )
     code = next(c for c in function_code(source).co_consts if isinstance(c, CodeType))

@@ -15,6 +15,7 @@ from unrecurse.jit.layout import Field
     max_depth,  # an int object, or None
 ) = RECORD = [Field(8 * index) for index in range(8)]
 
+MOST_IN_LISTS = 16  # the first arguments, which a forwarder can give away
 NEVER = (1 << 62) + 1
 
 # The settings that `jit.library` gives the runtime when it loads it.

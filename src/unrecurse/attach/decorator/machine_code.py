@@ -6,6 +6,7 @@ This and `machine_code_build` are all that connects the `jit` package with the r
 from __future__ import annotations
 
 import functools
+from _thread import RLock
 from types import CellType, FunctionType
 
 from unrecurse.attach import code_cache
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 CALLS_BEFORE_COMPILING = 1000  # of a helper that does not recurse
 
+_loading = RLock()
 _forwarders = CodeTable()
 # The files whose helpers may be compiled, each with the places of its functions that recurse.
 _recursive_in: dict[str, frozenset[tuple[str, int]]] = {}
@@ -62,24 +64,26 @@ def _forwarder(written: FunctionType, max_depth: int | None, cache: Any) -> Func
         _forwarders.put(code, known, max_depth)
     if not known:
         return None
-    forwarding, adopt, *own_cells = known
+    forwarding, adopt, skips_bytecode, *own_cells = known
     closure = (*(written.__closure__ or ()), CellType(written), *own_cells)
     forwarder = FunctionType(forwarding, written.__globals__, None, None, closure)
     copy_metadata(forwarder, written)
     forwarder.__dict__ = written.__dict__
-    adopt(forwarder, cache)
+    adopt(forwarder, cache, skips_bytecode)
     ways.note(written.__qualname__, "machine code")
     return forwarder
 
 
 def _forwarder_parts(written: FunctionType, max_depth: int | None) -> tuple[Any, ...]:
     """What all the forwarders for one code object share. Empty if it is declined."""
-    address = None if has_tracer() else _machine_code(written, is_decorated=True)
-    if address is None:
+    loaded = None if has_tracer() else _machine_code(written, is_decorated=True)
+    if loaded is None:
         return ()
-    library, forwarding = _library(), forwarder_code(written.__code__, max_depth)
+    (address, rebound), library = loaded, _library()
+    forwarding = forwarder_code(written.__code__, max_depth, rebound)
     library.attach(forwarding, address, max_depth)
-    return forwarding, library.adopt, CellType(library.enter), CellType(library.hide_forwarder)
+    builtins = CellType(library.enter), CellType(library.hide_forwarder)
+    return forwarding, library.adopt, not rebound, *builtins
 
 
 def __getattr__(name: str) -> Any:
@@ -93,8 +97,13 @@ def __getattr__(name: str) -> Any:
     return getattr(_library(), name)
 
 
-@functools.cache
 def _library() -> Library:
+    with _loading:
+        return _loaded_library()
+
+
+@functools.cache
+def _loaded_library() -> Library:
     key = "runtime", processor()
     built: Any = code_cache.load(key)
     if built is None:
@@ -105,8 +114,8 @@ def _library() -> Library:
     return Library(built, _consider, __name__)
 
 
-def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
-    """Load it and tie it to the function's code, if the function can have any."""
+def _machine_code(function: FunctionType, is_decorated: bool) -> tuple[int, list[int]] | None:
+    """Load it and tie it to the function's code. Gives its address and its rebound parameters."""
     code = function.__code__
     if host.obstacle() or not (text := source_of(code, function.__globals__)):
         return None
@@ -120,7 +129,7 @@ def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
         return None  # the stack is too full to compile, or the program hides what we need
     library.attach(code, address)
     _recursive_in[code.co_filename] = entry["recursive"]
-    return address
+    return address, entry["rebound"]
 
 
 def _entry(function: FunctionType, text: bytes | str, is_decorated: bool) -> Any:
@@ -146,10 +155,7 @@ def _consider(function: FunctionType) -> None:
     library, code = _library(), function.__code__
     is_hot = library.has_waited(code)
     library.wait(code, None)
-    if TARGET in code.co_freevars:  # it has been unpickled
-        if address := _machine_code(cells_of(function)[TARGET].cell_contents, is_decorated=False):
-            library.attach(code, address)
-    elif (recursive := _recursive_in.get(code.co_filename)) is not None:
+    if (recursive := _recursive_in.get(code.co_filename)) is not None:
         if is_hot or (code.co_qualname, code.co_firstlineno) in recursive:
             _machine_code(function, is_decorated=False)
         else:

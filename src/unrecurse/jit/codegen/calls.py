@@ -170,10 +170,11 @@ class Calls(Displays):
         """
         out = self.out
         function, words = self.take(callee), [self.take(argument) for argument in arguments]
+        kept = self.slots_in_use  # the callee may have the room of the other variables
         waiting = [entry for entry in self.stack if isinstance(entry, Temporary)]
-        for index, temporary in enumerate(waiting, self.slots.count):
+        for index, temporary in enumerate(waiting, kept):
             out.store(self.read(temporary), self.in_frame(index))
-        size = self.slots.count + len(waiting)
+        size = kept + len(waiting)
         number, resumed, returned = len(self.resumptions) + 1, out.label("resume"), out.label()
         if out.is_reachable:
             self.resumptions[number] = resumed
@@ -210,8 +211,9 @@ class Calls(Displays):
         out.place(resumed)
         out.set(self.frame, out.offset(out.get(self.frame), -8 * (size + 1)))
         out.place(returned)
-        for index, temporary in enumerate(waiting, self.slots.count):
+        for index, temporary in enumerate(waiting, kept):
             out.set(temporary.variable, out.load(self.in_frame(index)))
+        self.unbind_from(kept)
         return self.checked(node, out.get(self.result))
 
     def _call_with_stars(self, node: ast.Call) -> Temporary:

@@ -1,52 +1,113 @@
-"""Builtins that consume a generator expression, fused with its loop.
+"""Builtins that consume a generator expression or a `map`, fused with its loop.
 
 The callee is checked at each call. One that is not the builtin is given a real generator.
 """
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
-from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
-from unrecurse.jit.codegen.loops import Loops
+from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
+from unrecurse.jit.codegen.loops import Cursor, Loops
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import containers, cpython, sums, values
+from unrecurse.jit.runtime import containers, cpython, iteration, names, sums, values
 from unrecurse.jit.runtime.values import NOTHING
 
-Run = Callable[[Callable[[Operand], None]], None]  # writes the loop around what consumes an item
+Step = Callable[[Operand], None]  # writes what consumes an item
+Run = Callable[[Step], None]  # writes the loop around a step, and releases its cursor
 _RECEIVERS = {".join": cpython.STR, ".extend": cpython.LIST}
+_CLASSES = {".join": "str", ".extend": "list"}
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A lazy iterable whose operands have been evaluated."""
+
+    open: Callable[[], Run]
+    make: Callable[[], Temporary]  # the real thing
+    guards: Sequence[Temporary] = ()  # callees that must be EXPECTED, for it to be opened
+    kept: Sequence[Operand] = ()  # until the loop is over
 
 
 class Consumers(Loops):
     def consume(self, node: ast.Call, name: str) -> Temporary:
-        generator = node.args[0]
-        assert isinstance(generator, ast.GeneratorExp)
         receivers: list[Operand] = []
         if isinstance(node.func, ast.Attribute):
             callee, receiver = self.method(node.func, expected_class=_RECEIVERS[name])
             receivers.append(receiver)
         else:
             callee = self.genuine(node)
-        cursor = self.first_cursor(generator)
+        lazy = node.args[0]
+        source = self._mapped(lazy) if isinstance(lazy, ast.Call) else self._generated(node)
         others = self.arguments(node, skipped=1)
 
+        def test(yes: str, no: str) -> None:
+            for operand in (callee, *source.guards):
+                more = self.out.label()
+                self.out.branch(self.equals(operand, values.EXPECTED), more, no, expected=True)
+                self.out.place(more)
+            self.out.jump(yes)
+
         def fused() -> Word:
+            self.forget(callee, *source.guards)
             held = [*receivers, *others]
-
-            def run(step: Callable[[Operand], None]) -> None:
-                self.run_clauses(generator, cursor, [generator.elt], step, node)
-
-            result = self._fused(node, name, run, held)
-            word = self.take(result)
-            self.release(*(operand for operand in held if operand in self.stack))
+            word = self.take(self._fused(node, name, source.open(), held))
+            self.release(*held, *source.kept)
             return word
 
         def other() -> Word:
-            arguments = [*receivers, self.generator(generator, cursor), *others]
+            genuine = f"builtins:{_CLASSES.get(name, '')}{name}"
+            arguments = [*receivers, source.make(), *others]
+            real = self.push(self.do(names.expected_as, self.take(callee), cpython.python(genuine)))
             if receivers:
-                return self.take(self.call(node, callee, arguments, is_method=True))
-            return self.take(self.call_plainly(node, callee, arguments))
+                return self.take(self.call(node, real, arguments, is_method=True))
+            return self.take(self.call_plainly(node, real, arguments))
 
-        return self.push(self.if_expected(callee, fused, other))
+        return self.push(self.either(test, fused, other))
+
+    def _generated(self, consumer: ast.Call) -> _Source:
+        node = consumer.args[0]
+        assert isinstance(node, ast.GeneratorExp)
+        cursor = self.first_cursor(node)
+
+        def run(step: Step) -> None:
+            self.run_clauses(node, cursor, [node.elt], step, consumer)
+
+        return _Source(lambda: run, lambda: self.generator(node, cursor))
+
+    def _mapped(self, node: ast.Call) -> _Source:
+        mapper, (function, iterable) = self.genuine(node), self.arguments(node)
+        self.framed_calls.add(node)
+
+        def run(cursor: Cursor, step: Step) -> None:
+            self.forget(cursor.source, cursor.position)
+            self.stack += cursor.source, cursor.position  # above what the consumer keeps
+            done, failed = self.out.label(), self.out.label()
+            with self.repeating(node):
+                item = self.next_item(cursor, node, done)
+                self.forget(item)
+                with self.region(Region(handler=failed)):
+                    self.stack += (item,)
+                    result = self.take(self._apply(node, function, item))
+                step(self.push(result))
+            self.out.place(failed)
+            with self.only_if(self.equals(self.do(iteration.has_stopped), 0)):
+                self.fail(None)
+            self.out.place(done)
+            self.release(cursor.source, cursor.position)
+
+        def make() -> Temporary:
+            real = self.do(names.expected_as, self.take(mapper), cpython.python("builtins:map"))
+            return self.call_plainly(node, self.push(real), [function, iterable])
+
+        return _Source(
+            lambda: partial(run, self.cursor_over(iterable, node)), make, [mapper], [function]
+        )
+
+    def _apply(self, node: ast.Call, function: Operand, item: Operand) -> Temporary:
+        """Consumes only the item."""
+        return self.call(node, self.push(self.copy(function)), [item], keywords=())
 
     def _fused(self, node: ast.Call, name: str, run: Run, others: list[Operand]) -> Operand:
         match name:
@@ -128,11 +189,7 @@ class Consumers(Loops):
             word = self.either(
                 lambda yes, no: self.out.branch(self.equals(key, Constant(None)), yes, no),
                 lambda: self.copy(item),
-                lambda: self.take(
-                    self.call(
-                        node, self.push(self.copy(key)), [self.push(self.copy(item))], keywords=()
-                    )
-                ),
+                lambda: self.take(self._apply(node, key, self.push(self.copy(item)))),
             )
             return self.push(word)
 

@@ -19,12 +19,13 @@ from unrecurse.jit.codegen.data import Data
 from unrecurse.jit.codegen.statements import Statements
 from unrecurse.jit.llvm import writer
 from unrecurse.jit.records import DATA
-from unrecurse.jit.runtime import frames, values
+from unrecurse.jit.runtime import errors, frames, values
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.lower import statements as lowering
 from unrecurse.lower.plan import Plan
 
 _MOST_SYNTAX = 4000  # nodes, or about 500 lines, which LLVM takes some ten seconds to compile
+_FRAME_SIZE = "%frame_size"
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class _Function(Statements):
         out.set(self.frame, frame)
         out.set(self.result, value)
         out.branch(self.equals(label, frames.START), self.start, resume)
-        self._enter()
+        self._enter(left)
         self.block(body)
         out.place(self.leave)
         for slot in self.slots.in_order_of_death(self.function):
@@ -97,26 +98,35 @@ class _Function(Statements):
         out.switch(label, dict(others), last[1])
         out.place(self.switch_function)
         self.do(frames.start_callee, self.run)
+        out.settle(_FRAME_SIZE, 8 * self.frame_words)
         out.finish()
         out.module.reserve(DATA, self.data.size)
-        if self.frame_words > frames.MOST_FRAME_WORDS - 2 * frames.MOST_ARGUMENTS:
-            raise Unsupported(self.function.node, "it is too large to compile to machine code")
 
-    def _enter(self) -> None:
-        out, node = self.out, self.function.node
-        out.place(self.start)
-        slots, count = self.slots.of(self.function), len(parameters(definition(self.function).args))
-        for index in range(count, self.slots.count):
-            out.store(values.NOTHING, self.in_frame(index))
-        self.bound = frozenset(slot for slot in slots[:count] if not slot.may_be_deleted)
-        head = changed(node, end_lineno=None, col_offset=None, end_col_offset=None)
+    def _enter(self, left: str) -> None:
+        out, function = self.out, self.function
+        slots, count = self.slots.of(function), len(parameters(definition(function).args))
+        head = changed(function.node, end_lineno=None, col_offset=None, end_col_offset=None)
         ready, unready = out.label(), out.label()
-        self.branch(ready, unready, frames.descend, self.run, self.in_frame(0))
+        out.place(self.start)
+        end = out.compute(f"add i64 {self.in_frame(0)}, {_FRAME_SIZE}")
+        self.branch(ready, unready, frames.descend, self.run, end)
         out.place(unready)
-        out.set(
-            self.frame, self.check(head, self.do(frames.prepare_level, self.run, self.in_frame(0)))
-        )
+        moved = self.do(frames.prepare_level, self.run, self.in_frame(0), _FRAME_SIZE)
+        with self.only_if(self.equals(moved, 0)):  # there may be no room for the other variables
+            self.do(
+                errors.add_entry,
+                self.run,
+                self.callee,
+                out.load(self.in_data(self.place_word(head))),
+            )
+            self.do(values.drop_all, self.in_frame(0), count)
+            out.set(self.result, 0)
+            out.jump(left)
+        out.set(self.frame, moved)
         out.place(ready)
+        self.unbind_from(count)
+        self.slots_in_use = count
+        self.bound = frozenset(slot for slot in slots[:count] if not slot.may_be_deleted)
         self.make_cells(head, slots)
 
     def _return(self) -> None:

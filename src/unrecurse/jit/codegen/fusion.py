@@ -1,4 +1,4 @@
-"""Recognises the calls whose generator expression can run as a loop in the caller's frame."""
+"""Recognises the calls whose generator expression or `map` can run as a loop in the same frame."""
 
 import ast
 import builtins
@@ -30,7 +30,7 @@ def builtin_called(scope: Scope, call: ast.Call) -> str | None:
 
 
 def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
-    if not call.args or not isinstance(call.args[0], ast.GeneratorExp):
+    if not call.args or not _is_lazy(module, scope, call):
         return None
     is_method = isinstance(call.func, ast.Attribute)
     name = "." + getattr(call.func, "attr", "") if is_method else builtin_called(scope, call)
@@ -38,4 +38,19 @@ def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
         return None
     others, keywords = _SIGNATURES[name]
     fits = len(call.args) <= 1 + others and all(word.arg in keywords for word in call.keywords)
-    return name if fits and not module.scope_of[call.args[0]].is_async else None
+    return name if fits else None
+
+
+def _is_lazy(module: Module, scope: Scope, call: ast.Call) -> bool:
+    match call.args[0]:
+        case ast.GeneratorExp() as generator:
+            return not module.scope_of[generator].is_async
+        case ast.Call(args=[_, _] as operands, keywords=[]) as inner:
+            # `map` is only called once it is known that it must be, so nothing may come between.
+            later = [*call.args[1:], *(word.value for word in call.keywords)]
+            return (
+                builtin_called(scope, inner) == "map"
+                and not any(isinstance(part, ast.Starred) for part in operands)
+                and all(isinstance(part, ast.Constant) for part in later)
+            )
+    return False

@@ -38,7 +38,9 @@ class Loops(Builtins):
                 return self._open_pairs(node, iteration.ENUMERATED, at)
         if isinstance(node, ast.Call) and (step := self._step_of_range(node)):
             return self._open_range(node, step)
-        iterable = self.collection(node)
+        return self.cursor_over(self.collection(node), at)
+
+    def cursor_over(self, iterable: Operand, at: ast.AST) -> Cursor:
         position = self.do(iteration.first_position, iterable)
         source = self.compute(at, iteration.source_of, iterable)
         return Cursor(source, self.push(position, is_owned=False))
@@ -105,6 +107,7 @@ class Loops(Builtins):
     def repeating(self, at: ast.AST) -> Iterator[str]:
         """Gives the label of the next turn."""
         top = self.out.label("loop")
+        self.slots_in_use = self.slots.count  # an earlier turn may have assigned any
         self.out.place(top)
         self.check(at, self.do(frames.poll, self.run))
         with self.same_state():
@@ -119,7 +122,7 @@ class Loops(Builtins):
             if isinstance(target, ast.Tuple) and cursor.step >= iteration.ITEMS:
                 self._next_pair(cursor, target, at, done)
             else:
-                self.store(target, self._next_item(cursor, at, done))
+                self.store(target, self.next_item(cursor, at, done))
             yield top
         self.out.place(done)
         self.release(cursor.source, cursor.position)
@@ -130,7 +133,7 @@ class Loops(Builtins):
         self.out.place(more)
         return self.check(at, word)
 
-    def _next_item(self, cursor: Cursor, at: ast.AST, done: str) -> Temporary:
+    def next_item(self, cursor: Cursor, at: ast.AST, done: str) -> Temporary:
         source, position, step = cursor.source, cursor.position, cursor.step
         if step:
             item = self.do(iteration.next_in_range, source, position, step)

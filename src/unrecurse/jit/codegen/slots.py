@@ -24,7 +24,7 @@ class Slots:
     def __init__(self, module: Module, function: Scope, code: CodeType):
         self._function = function
         fused = {
-            module.scope_of[node.args[0]]
+            module.scope_of.get(node.args[0])
             for scope in inwards(function)
             for node in scope.nodes
             if isinstance(node, ast.Call) and consumer_of(module, scope, node)

@@ -252,20 +252,23 @@ class Statements(Patterns):
         entered = self.call(at, enter, [], keywords=())
         self.forget(entered)
 
-        def call_exit(*details: Operand) -> Temporary:
-            return self.call(at, self.push(self.copy(exit_)), details, keywords=())
+        def leave() -> None:
+            method = self.push(exit_)  # the manager may die before what it returns
+            out.set(exit_.variable, values.NOTHING)
+            self.release(self.call(at, method, [Constant(None)] * 3, keywords=()))
 
         def run_body() -> None:
             self.stack += (entered,)
             self.store(item.optional_vars, entered) if item.optional_vars else self.release(entered)
             self.block(body)
 
-        handler = self._guarded(run_body, lambda: self.release(call_exit(*[Constant(None)] * 3)))
+        handler = self._guarded(run_body, leave)
         self.jump_out(height, end)
         with self._handling(handler):
             error = self.do(errors.handled, self.run)
             describers = values.class_of, values.retain_object, errors.traceback_of
-            verdict = call_exit(*(self.push(self.do(describe, error)) for describe in describers))
+            details = [self.push(self.do(describe, error)) for describe in describers]
+            verdict = self.call(at, self.push(self.copy(exit_)), details, keywords=())
             with self.only_if(self.equals(self.truth(at, verdict), 0)):
                 self._raise_again()
             self.jump_out(height, end)

@@ -72,7 +72,7 @@ class Variables(Emitter):
     def store_name(self, node: ast.AST, name: str, value: Operand) -> None:
         slot = self.slots.find(self.scope, name)
         if slot and not slot.is_cell:
-            self.do(values.replace, self.in_frame(slot.index), self.take(value))
+            self._fill(slot, self.take(value))
             if not (slot.may_be_deleted or slot.may_change):
                 self.bound |= {slot}
             return
@@ -82,6 +82,17 @@ class Variables(Emitter):
         else:
             word = self.take(self.storable(node, value))
             self.check(node, self.do(names.store_cell, self._cell(name), word))
+
+    def _fill(self, slot: Slot, word: Word) -> None:
+        if slot.index < self.slots_in_use:
+            self.do(values.replace, self.in_frame(slot.index), word)
+        else:
+            self.out.store(word, self.in_frame(slot.index))
+            self.slots_in_use = slot.index + 1
+
+    def unbind_from(self, first: int) -> None:
+        for index in range(first, self.slots.count):
+            self.out.store(NOTHING, self.in_frame(index))
 
     def delete_name(self, node: ast.Name) -> None:
         if self.is_global(node.id):
@@ -105,7 +116,7 @@ class Variables(Emitter):
         for slot in slots:
             if slot.is_cell:
                 cell = self.check(node, self.do(names.make_cell, slot))
-                self.do(values.replace, self.in_frame(slot.index), cell)
+                self._fill(slot, cell)
 
     def inner_code(self, node: ast.AST) -> tuple[CodeType, int]:
         found = self.data.inner_code(position_of(node))

@@ -68,6 +68,10 @@ class Function:
         self._variables.append(f"{name} = alloca i64")
         return name
 
+    def settle(self, name: str, value: int) -> None:
+        """Define a constant that the code above has already used."""
+        self._variables.append(f"{name} = add i64 0, {value}")
+
     def buffer(self, words: int) -> Word:
         """The address of memory that lasts until the function returns."""
         name = f"%m{next(self._numbers)}"

@@ -34,6 +34,7 @@ from unrecurse.jit.runtime.values import (
     release_object,
     replace,
     retain_object,
+    wide_int,
 )
 
 _RUNS = Symbol("runtime:runs", 1)  # under way, in all threads
@@ -56,7 +57,7 @@ def enter_function(function: int, arguments: int, count: int, keywords: int) -> 
     if record and not at.word[_RUNS]:
         at.word[_RUNS] = 1
         most_levels = records.max_depth[record]
-        result = run_call(most_levels, function, arguments, count & _COUNT_MASK, keywords)
+        result = run_call(most_levels, function, 0, arguments, count & _COUNT_MASK, keywords)
         _end_run()
         if result != NOTHING:
             return result
@@ -65,18 +66,43 @@ def enter_function(function: int, arguments: int, count: int, keywords: int) -> 
 
 @shared
 def enter(module: int, arguments: int, count: int, keywords: int) -> int:
-    """The builtin `enter(max_depth, callee, /, *args, **kwargs)`."""
+    """The builtin `enter(max_depth, callee, in_lists, /, *args, **kwargs)`.
+
+    `in_lists` has a bit for each argument that comes in a list, and is to be taken out of it.
+    """
     most_levels = at.word[arguments]
     callee = at.word[arguments + 8]
     is_crowded = _is_crowded() if at.word[_RUNS] else 0
     if is_crowded:
         return _hop(most_levels, arguments, count, keywords) if is_crowded > 0 else 0
     at.word[_RUNS] += 1
-    result = run_call(most_levels, callee, arguments + 16, count - 2, keywords)
+    in_lists = wide_int(at.word[arguments + 16]) >> 1
+    result = run_call(most_levels, callee, in_lists, arguments + 24, count - 3, keywords)
     if result == NOTHING:
-        result = c.vectorcall(callee, arguments + 16, count - 2, keywords)
+        result = _call_as_written(callee, in_lists, arguments + 24, count - 3, keywords)
     _end_run()
     return result
+
+
+@inline
+def _call_as_written(callee: int, in_lists: int, arguments: int, given: int, keywords: int) -> int:
+    count = given + keyword_count(keywords)
+    values = c.new_tuple(count)
+    if not values:
+        return 0
+    _copy_arguments(values + at.tuple_item.offset, in_lists, arguments, count)
+    result = c.vectorcall(callee, values + at.tuple_item.offset, given, keywords)
+    release_object(values)
+    return result
+
+
+@inline
+def _copy_arguments(values: int, in_lists: int, arguments: int, count: int) -> None:
+    for index in range(count):
+        value = at.word[arguments + 8 * index]
+        if in_lists and index < records.MOST_IN_LISTS and in_lists >> index & 1:
+            value = at.word[at.list_items[value]]
+        at.word[values + 8 * index] = retain_object(value)
 
 
 @inline
@@ -110,7 +136,9 @@ def _hop(most_levels: int, arguments: int, count: int, keywords: int) -> int:
 
 
 @shared
-def run_call(most_levels: int, callee: int, arguments: int, given: int, keywords: int) -> int:
+def run_call(
+    most_levels: int, callee: int, in_lists: int, arguments: int, given: int, keywords: int
+) -> int:
     """NOTHING if the call is to run as written: a tracer must see its lines, for example."""
     thread = c.current_thread()
     count = given + keyword_count(keywords)
@@ -121,10 +149,12 @@ def run_call(most_levels: int, callee: int, arguments: int, given: int, keywords
         return 0
     frame = frames.array[run] + 16
     frames.link(frame, 0, finish_run, frames.START)
-    for index in range(count):
-        at.word[frame + 8 * index] = retain_object(at.word[arguments + 8 * index])
+    _copy_arguments(frame, in_lists, arguments, count)
     result = start_call(run, frame, retain_object(callee), count, keywords)
     if result == ENTER:
+        for index in range(records.MOST_IN_LISTS if in_lists else 0):
+            if in_lists >> index & 1:
+                replace(at.list_items[at.word[arguments + 8 * index]], retain_object(c.NONE))
         code = frames.next_code[run]
         function = frames.next_function[run]
         result = call_jumping(code, run, frames.next_frame[run], function, 0, frames.START)
@@ -142,12 +172,12 @@ def finish_run(run: int, frame: int, function: int, value: int, label: int) -> i
 
 @shared
 def adopt(module: int, arguments: int, count: int) -> int:
-    """The builtin `adopt(forwarder, cache)`. From now on the cache, unless None, calls it."""
+    """The builtin `adopt(forwarder, cache, skips_bytecode)`. The cache, if any, now calls it."""
     function = at.word[arguments]
     cache = at.word[arguments + 8]
-    if MINOR >= 12:
+    if at.word[arguments + 16] == c.TRUE and MINOR >= 12:
         c.set_vectorcall(function, enter_function)
-    else:
+    elif at.word[arguments + 16] == c.TRUE:
         at.func_vectorcall[function] = enter_function
     if cache != c.NONE:
         replace(cache + at.cache_function.offset, retain_object(function))

@@ -27,7 +27,7 @@ from unrecurse.runtime.portable.limits import FIRST_LOOK
 (
     array,
     capacity,  # in bytes
-    limit,  # a frame that starts past this address must make the array grow
+    limit,  # a frame that ends past this address must make the array grow
     levels_left,  # before the depth reaches `mark`
     mark,  # the depth past which to look for a runaway
     max_depth,
@@ -43,16 +43,17 @@ RUN_WORDS = len(_FIELDS)
 
 LABEL_BITS = 16
 START = 0  # the label of a function's first statement
-MOST_FRAME_WORDS = 1024
 MOST_ARGUMENTS = 64
-# Past the limit there is room for a frame, and for its callee's to be set up and to fail.
-_MARGIN = 3 * 8 * MOST_FRAME_WORDS
-_FIRST_CAPACITY = 4 * _MARGIN
+# Past a frame there is room to set up any call: defaults, a spread list, a cache's own frame.
+_MARGIN = 8 * (MOST_ARGUMENTS + 16)
+# A cycle through other code has a run for each level, so an array starts small.
+_FIRST_CAPACITY = 2 * _MARGIN
+_MOST_KEPT = 1 << 17  # as the spare, for the next run
 _DOUBLES_UP_TO = 16 << 20
 # Helpers that do not recurse also count as levels, and must not use up the user's `max_depth`.
 _SPARE_LEVELS = 16
 
-_SPARE_ARRAY = Symbol("runtime:spare_array", 1)
+_SPARE_ARRAY = Symbol("runtime:spare_array", 2)  # its address and capacity
 _LOOK = c.python("unrecurse.runtime.budget:look")
 _TAKE_TURN = c.callback("take_turn")
 
@@ -60,12 +61,14 @@ _TAKE_TURN = c.callback("take_turn")
 @inline
 def open_run(run: int, this_thread: int, most_levels: int) -> int:
     memory = at.word[_SPARE_ARRAY]
+    size = at.word[_SPARE_ARRAY + 8]
     at.word[_SPARE_ARRAY] = 0
     if not memory:
-        memory = c.reallocate(0, _FIRST_CAPACITY)
+        size = _FIRST_CAPACITY
+        memory = c.reallocate(0, size)
         if not memory:
             return c.no_memory()
-    _use_array(run, memory, _FIRST_CAPACITY)
+    _use_array(run, memory, size)
     given = small_int(most_levels)
     levels = _SPARE_LEVELS + (given >> 1 if given and given < tagged(FIRST_LOOK) else FIRST_LOOK)
     mark[run] = levels
@@ -80,8 +83,9 @@ def open_run(run: int, this_thread: int, most_levels: int) -> int:
 
 @inline
 def close_run(run: int) -> None:
-    if capacity[run] == _FIRST_CAPACITY and not at.word[_SPARE_ARRAY]:
+    if capacity[run] <= _MOST_KEPT and not at.word[_SPARE_ARRAY]:
         at.word[_SPARE_ARRAY] = array[run]
+        at.word[_SPARE_ARRAY + 8] = capacity[run]
     else:
         c.free(array[run])
     if budget[run]:
@@ -118,11 +122,11 @@ def poll(run: int) -> int:
 
 
 @inline
-def descend(run: int, frame: int) -> int:
+def descend(run: int, frame_end: int) -> int:
     """Count a level. False if `prepare_level` must run before the function does."""
     left = levels_left[run] - 1
     levels_left[run] = left
-    return left >= 0 and frame <= limit[run] and not is_wanted_elsewhere(run)
+    return left >= 0 and frame_end <= limit[run] and not is_wanted_elsewhere(run)
 
 
 @inline
@@ -131,14 +135,14 @@ def ascend(run: int) -> None:
 
 
 @rare
-def prepare_level(run: int, frame: int) -> int:
+def prepare_level(run: int, frame: int, frame_size: int) -> int:
     """Gives the frame's address, which may have changed."""
     if not poll(run) or (levels_left[run] < 0 and not _look(run)):
         return 0
-    if frame <= limit[run]:
+    if frame + frame_size <= limit[run]:
         return frame
     size = capacity[run]
-    size += size if size < _DOUBLES_UP_TO else size >> 2
+    size += frame_size + _MARGIN + (size if size < _DOUBLES_UP_TO else size >> 2)
     used = frame - array[run]
     memory = c.reallocate(array[run], size)
     if not memory:

@@ -82,13 +82,16 @@ def next_from_other_range(iterator: int) -> int:
 @shared
 def next_from_iterator(iterator: int) -> int:
     item = call_address(at.tp_iternext[at.ob_type[iterator]], iterator)
-    if item:
-        return item
-    if c.error_occurred():
-        if not c.error_matches(at.word[c.STOP_ITERATION]):
-            return 0
-        c.clear_error()
-    return NOTHING
+    return item if item else NOTHING if not c.error_occurred() or has_stopped() else 0
+
+
+@shared
+def has_stopped() -> int:
+    """Whether the exception that is set only ends a loop. If so, it is cleared."""
+    if not c.error_matches(at.word[c.STOP_ITERATION]):
+        return 0
+    c.clear_error()
+    return 1
 
 
 @rare
