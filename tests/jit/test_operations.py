@@ -235,9 +235,9 @@ def census(pool):
     gc.collect()
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     inner = [part for value in pool if type(value) in (list, tuple) for part in value]
-    counted = [
-        value for value in (*pool, *inner) if type(value) not in (int, bool, type(None), str)
-    ]
+    # The interpreter itself shares what has a short repr, such as None and small ints.
+    counted = [value for value in (*pool, *inner) if len(repr(value)) > 3 and value is not None]
+    counted = [value for value in counted if type(value) is not bool]
     singletons = [sys.getrefcount(value) for value in (None, True, False, 0, 1, "a")]
     return [*map(sys.getrefcount, counted)], [sys.getallocatedblocks(), *singletons]
 

@@ -53,7 +53,7 @@ class Consumers(Loops):
             self.forget(callee, *source.guards)
             held = [*receivers, *others]
             word = self.take(self._fused(node, name, source.open(), held))
-            self.release(*held, *source.kept)
+            self.release(*(operand for operand in (*held, *source.kept) if operand in self.stack))
             return word
 
         def other() -> Word:

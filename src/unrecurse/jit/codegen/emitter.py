@@ -158,6 +158,8 @@ class Emitter(abc.ABC):
         return temporary
 
     def forget(self, *entries: Operand | Region) -> None:
+        # To consume a temporary twice would free an object that is still in use.
+        assert all(entry in self.stack for entry in entries if isinstance(entry, Temporary))
         self.stack = tuple(kept for kept in self.stack if all(kept is not e for e in entries))
 
     def copy(self, operand: Operand) -> Word:
