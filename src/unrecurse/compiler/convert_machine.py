@@ -43,7 +43,7 @@ def _starts_as_written(assembly: Assembly) -> bool:
         return False
     if assembly.has_closures or any(m.kind == "lambda" or plan.is_cached(m) for m in plan.members):
         return False
-    if len(plan.members) > 1 or stacked_calls(assembly.general.pipeline.simple):
+    if len(plan.members) > 1 or stacked_calls(assembly.general.pipeline.simple) or usual.owned:
         return True
     statements = usual.folded.statements()
     return any(not stmt.usage.reads.isdisjoint(_COSTLY_GUARDS) for stmt in statements)

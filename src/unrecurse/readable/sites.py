@@ -85,6 +85,13 @@ def _is_one(operand: ast.expr) -> bool:
     return not isinstance(operand, (ast.Starred, ast.Tuple, ast.List, ast.Dict, *COMPREHENSIONS))
 
 
+def _reyielded(node: ast.AST) -> str | None:
+    match node:
+        case ast.For(ast.Name(item), _, [ast.Expr(ast.Yield(ast.Name(again)))], []):
+            return item if item == again else None
+    return None
+
+
 def makes_generator(site: Site) -> bool:
     return any(target.function.is_generator for target in site.targets)
 
@@ -189,11 +196,12 @@ class Surroundings(Placement):
 
     def reyield_of(self, iterable: ast.AST) -> ast.For | None:
         """The loop `for item in iterable: yield item`, if nothing else reads its variable."""
-        match self.parents[iterable]:
-            case ast.For(ast.Name(item), _, [ast.Expr(ast.Yield(ast.Name(again)))], []) as loop:
-                is_private = len(self._uses(item)) == len(self.function.bindings.get(item, ()))
-                return loop if item == again and is_private else None
-        return None
+        loop = self.parents[iterable]
+        if not isinstance(loop, ast.For) or not (item := _reyielded(loop)):
+            return None
+        passed_on = [node for node in self.parents if _reyielded(node) == item]
+        is_private = item in self.function.bindings and len(self._uses(item)) == len(passed_on)
+        return loop if is_private else None
 
     def is_returned(self, call: ast.AST) -> bool:
         return isinstance(self.parents[self._carrier(call)], ast.Return)
