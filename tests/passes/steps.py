@@ -37,7 +37,6 @@ from unrecurse.passes.optimise import (
     moves,
     releases,
     simplify,
-    slots,
     temporaries,
 )
 
@@ -201,7 +200,9 @@ STEPS |= {
     "accumulators": lambda g: accumulators.accumulate(g.program, g.values, False),
     "cleanups": lambda g: cleanups.expand_cleanups(cleanups.return_after_cleanups(g.program)),
     "closures": lambda g: closures.close_over_values(g.program),
-    "copies": lambda g: copies.without_copies(g.program, g.values),
+    "copies": lambda g: g.each_body(
+        lambda _: copies.drop_copies(g.program, g.first, g.first.variables)
+    ),
     "folding": lambda g: folding.fold(g.program, g.values),
     "identities": lambda g: folding.fold(g.program, g.values),
     "iterators": lambda g: iterators.name_iterators(g.program),
@@ -212,9 +213,6 @@ STEPS |= {
     "moves": lambda g: g.each_body(lambda body: moves.without_moves(g.values, g.first, body)),
     "releases": lambda g: g.each_body(releases.tidy_releases),
     "simplify": lambda g: simplify.simplify(g.program),
-    "slots": lambda g: g.each_body(
-        lambda _: slots.share_slots(g.first, g.program.names.temporaries)
-    ),
     "stop_iteration": lambda g: stop_iteration.narrow_stop_handlers(g.program),
     "tail_calls": lambda g: tail_calls.mark_tail_calls(g.program),
     "temporaries": lambda g: g.each_body(

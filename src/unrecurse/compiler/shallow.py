@@ -22,14 +22,12 @@ from unrecurse.passes.machine.cleanups import return_after_cleanups
 from unrecurse.passes.machine.last_reads import move_last_reads, split_stores
 from unrecurse.passes.machine.lifetimes import release_values
 from unrecurse.passes.optimise.base_cases import move_base_cases
-from unrecurse.passes.optimise.copies import without_copies
 from unrecurse.passes.optimise.expansion import Expansion
 from unrecurse.passes.optimise.folding import fold_block
 from unrecurse.passes.optimise.marks import marked
 from unrecurse.passes.optimise.moves import without_moves
 from unrecurse.passes.optimise.releases import tidy_releases
 from unrecurse.passes.optimise.simplify import tidy_exits
-from unrecurse.passes.optimise.slots import share_slots
 from unrecurse.passes.optimise.temporaries import forward_temporaries
 
 
@@ -57,17 +55,13 @@ class ShallowPath:
         self._infallible = {n for n, p in program.procedures.items() if values.cannot_fail(p)}
         if self.heads:
             program = move_base_cases(program, values, pipeline.head_counts, self._marked)
-        if self.inlines:
-            program = without_copies(program, values)
-        self.program = release_values(program, values)
+        self.program = release_values(program, values) if self._has_objects else program
 
     def outermost(self, name: str, budget: int) -> ir.Block:
         """The body for the function that the user calls, after its base cases."""
         procedure = self.program.procedures[name]
         body = fold_block(procedure, self.values, procedure.body, self._past_heads(procedure))
-        return self._compact(
-            procedure, self._with_plain_calls(procedure, body, ast.Constant(budget))
-        )
+        return self._with_plain_calls(procedure, body, ast.Constant(budget))
 
     def inner(self, name: str, when_spent: ir.Block) -> ir.Block:
         procedure = self.program.procedures[name]
@@ -80,18 +74,11 @@ class ShallowPath:
             body = fold_block(procedure, self.values, procedure.body, known)
         body = self._with_plain_calls(procedure, body, expression("BUDGET - 1", BUDGET=self.budget))
         spent = ir.If(load(self.budget), [], when_spent)
-        return self._compact(procedure, [spent, *body])
+        return [spent, *body]
 
     @cached_property
     def _expansion(self) -> Expansion:
         return Expansion(self.program, self.values, self._marked)
-
-    def _compact(self, procedure: Procedure, body: ir.Block) -> ir.Block:
-        if not self.inlines:
-            return body
-        own = set(procedure.variables) - self.values.keeping_nothing_alive(procedure)
-        shareable = self.values.locals_of(procedure) - {*own, *procedure.params}
-        return share_slots(procedure._replace(body=body), shareable)
 
     def _past_heads(self, procedure: Procedure) -> dict[str, Interval]:
         """What follows for int parameters from the base cases that have not applied."""

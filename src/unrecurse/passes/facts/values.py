@@ -77,12 +77,6 @@ class Values:
     def int_params(self, procedure: Procedure) -> list[str]:
         return [p for p in procedure.params if self.of_variable(procedure, p) == Kind.INT]
 
-    def keeping_nothing_alive(self, procedure: Procedure) -> set[str]:
-        """The user's variables whose values would live just as long without them."""
-        if not ir.touched(procedure.body).isdisjoint(procedure.params):
-            return set()  # a copy may be all that holds the outermost argument
-        return {v for v in procedure.variables if self.of_variable(procedure, v) <= Kind.ROOTED}
-
     def declare(self, procedure: Procedure, name: str, kind: Kind, original: str) -> None:
         """Add a variable that a pass has made to stand for another."""
         if original in self.never_literal:

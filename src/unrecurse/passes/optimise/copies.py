@@ -9,15 +9,7 @@ from collections.abc import Collection
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness, bound_before
 from unrecurse.ir.program import Procedure, Program
-from unrecurse.passes.facts.values import Values
 from unrecurse.runtime.segments import any_depth
-
-
-def without_copies(program: Program, values: Values) -> Program:
-    """Also drops the user's own copies, where they keep nothing alive."""
-    return program.with_bodies(
-        lambda p: drop_copies(program, p, values.keeping_nothing_alive(p) - p.shared)
-    )
 
 
 def drop_copies(program: Program, procedure: Procedure, droppable: Collection[str]) -> ir.Block:
