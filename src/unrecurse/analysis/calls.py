@@ -134,8 +134,11 @@ class CallGraph:
 
     def _call(self, call: ast.Call, scope: Scope, caller: Scope) -> None:
         in_class_body = scope is not caller and scope.host is not caller
-        given = Arguments(call.args, call.keywords, scope)
-        self._resolve(call, call.func, given, caller, "implicit" if in_class_body else "call")
+        if values := list(self.flow.callees(call.func, scope)):
+            given = Arguments(call.args, call.keywords, scope)
+            self._add(
+                call, call.func, values, given, caller, "implicit" if in_class_body else "call"
+            )
         word = last_word(call.func)
         if word == "map" and len(call.args) > 1:
             if self.module.origin(call.func, scope) == "builtins.map":
@@ -149,9 +152,17 @@ class CallGraph:
     def _resolve(
         self, node: ast.Call, callee: ast.expr, given: Arguments, caller: Scope, kind: str
     ) -> None:
-        values = list(self.flow.callees(callee, given.scope))
-        if not values:
-            return
+        self._add(node, callee, list(self.flow.callees(callee, given.scope)), given, caller, kind)
+
+    def _add(
+        self,
+        node: ast.Call,
+        callee: ast.expr,
+        values: list[Value],
+        given: Arguments,
+        caller: Scope,
+        kind: str,
+    ) -> None:
         shape = given.shape()
         named = self._named_outright(callee, given.scope) if Target in map(type, values) else None
         targets: list[Target] = []

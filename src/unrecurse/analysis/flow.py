@@ -98,6 +98,7 @@ class Flow:
         self.hierarchy = Hierarchy(module, guessed_bases)
         self.receivers = Receivers(module, self.assignments, self.hierarchy)
         self.members = Members(self.assignments, self.hierarchy, self.receivers, open_world)
+        self._bound_names = {name for scope in module.scopes for name in scope.bindings}
         self._cells: dict[object, Cell] = {}
         self._signatures: dict[Scope, Signature] = {}
         self._callers: defaultdict[Scope, list[tuple[Arguments, bool]]] = defaultdict(list)
@@ -106,7 +107,8 @@ class Flow:
         self._due: deque[Cell] = deque()  # those whose listeners may have missed values
 
         for call, scope in self.assignments.calls.items():
-            self._record_fields(call, scope)
+            if last_word(call.func) in self.hierarchy.names:
+                self._record_fields(call, scope)
         for call, scope in self.assignments.calls.items():
             self._watch_call(call, scope)
         for function in module.functions:
@@ -127,9 +129,15 @@ class Flow:
             if origin := self.module.origin(expr, scope):
                 return (origin,)
             return self.members.elsewhere(expr.value, NamePattern(scope.mangle(expr.attr)), scope)
+        if type(expr) is ast.Name and self._is_unbound(expr) and not self.module.star_imports:
+            return ()
         if type(expr) is ast.Name and (origin := self.module.origin(expr, scope)):
             return (origin,) if self.open_world and not origin.startswith("builtins.") else ()
         return self.values(expr, scope)
+
+    def _is_unbound(self, name: ast.Name) -> bool:
+        """Whether no scope of the file binds it. A private name is bound in its mangled form."""
+        return name.id not in self._bound_names and name.id[:2] != "__"
 
     def _is_foreign_attribute(self, expr: ast.Attribute, scope: Scope) -> bool:
         name = scope.mangle(expr.attr)
@@ -293,6 +301,8 @@ class Flow:
             return False
         if type(callee) is ast.Attribute and self._is_foreign_attribute(callee, scope):
             return True
+        if type(callee) is ast.Name and self._is_unbound(callee):
+            return True
         return self.module.origin(callee, scope) is not None
 
     def _watch_decorators(self, function: Scope) -> None:
@@ -321,8 +331,6 @@ class Flow:
 
     def _record_fields(self, call: ast.Call, scope: Scope) -> None:
         """A dataclass or named tuple stores its arguments with no `__init__` to show it."""
-        if not (call.args or call.keywords) or last_word(call.func) not in self.hierarchy.names:
-            return
         cls = self.hierarchy.named(call.func, scope)
         if cls is None or self.hierarchy.definer(cls, "__init__"):
             return

@@ -23,12 +23,13 @@ def find_accessors(flow: Flow) -> dict[Variable, list[Accessor]]:
     """Finds `@property`, `size = property(get_size)`, and other names for either."""
     found: defaultdict[Variable, list[Accessor]] = defaultdict(list)
     for function in flow.module.functions:
-        if cls := function.defining_class:
+        if getattr(function.node, "decorator_list", ()) and (cls := function.defining_class):
             for word in PROPERTIES.intersection(decorator_names(function)):
                 place = Variable(cls, cls.mangle(function.name))
                 found[place].append((function, _CONTEXTS.get(word, ast.Load)))
     for cls in flow.hierarchy.classes:
-        for name in cls.bindings:
+        assigned = (name for name, nodes in cls.bindings.items() if ast.Name in map(type, nodes))
+        for name in assigned:
             place = Variable(cls, name)
             for value, scope, _ in flow.assignments.values.get(place, ()):
                 if isinstance(value, ast.Name) and (alias := Variable(cls, value.id)) in found:

@@ -93,7 +93,7 @@ class Receivers:
         self._declared: dict[Source, Declared] = {}
         self._is_at_a_collection = False
         self._tested: defaultdict[Variable | str | None, list[Scope]] = defaultdict(list)
-        for call, scope in assignments.calls.items():
+        for call, scope in assignments.calls.items() if hierarchy.classes else ():
             is_test = last_word(call.func) == "isinstance" and len(call.args) == 2
             if is_test and (subject := _subject(call.args[0], scope)):
                 self._tested[subject] += declared_by(Source(call.args[1], scope), hierarchy).classes

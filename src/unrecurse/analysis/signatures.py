@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import cache
 from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Scope, definition
@@ -16,6 +17,11 @@ class Shape(NamedTuple):
     open: bool
 
 
+@cache
+def _positional_shape(count: int, is_open: bool) -> Shape:
+    return Shape(count, (), is_open)
+
+
 class Arguments(NamedTuple):
     """What a call passes. It is `partial` when the callee may be given more than this."""
 
@@ -26,7 +32,7 @@ class Arguments(NamedTuple):
 
     def shape(self) -> Shape:
         if not self.keywords and ast.Starred not in map(type, self.positional):
-            return Shape(len(self.positional), (), self.partial)
+            return _positional_shape(len(self.positional), self.partial)
         count = sum(type(argument) is not ast.Starred for argument in self.positional)
         names = tuple(keyword.arg for keyword in self.keywords if keyword.arg)
         unpacks = count + len(names) < len(self.positional) + len(self.keywords)
@@ -69,13 +75,16 @@ class Signature(NamedTuple):
 
 def signature_of(function: Scope) -> Signature:
     declared = definition(function).args
-    positional = tuple(p.arg for p in (*declared.posonlyargs, *declared.args))
-    keyword_only = tuple(p.arg for p in declared.kwonlyargs)
-    defaults = defaults_of(function)
+    positional = tuple([p.arg for p in declared.posonlyargs + declared.args])
+    keyword_only = tuple([p.arg for p in declared.kwonlyargs])
+    required = positional[: len(positional) - len(declared.defaults)]
+    if keyword_only:
+        defaults = zip(keyword_only, declared.kw_defaults, strict=True)
+        required += tuple(name for name, default in defaults if default is None)
     return Signature(
         positional,
         named=positional[len(declared.posonlyargs) :] + keyword_only,
-        required=tuple(name for name in positional + keyword_only if name not in defaults),
+        required=required,
         rest=declared.vararg.arg if declared.vararg else None,
         options=declared.kwarg.arg if declared.kwarg else None,
     )

@@ -60,7 +60,7 @@ class _Search:
         self.states += [State.PLAIN] * (len(graph.edges) - len(self.states))
         self.headers = [header for file in files for header in file.headers]
         self.taken: set[int] = set()  # functions that a finding has, or that a comment hides
-        self._lines = cache(lambda path: split_lines(self.surveys[path].text))
+        self._split = cache(split_lines)
 
     def findings(self, run_all: RunAll) -> Iterator[Finding]:
         edges = self._without_ignored(self._open_edges())
@@ -200,6 +200,9 @@ class _Search:
 
     def _path(self, node: int) -> Path:
         return self.graph.functions[node][0].path
+
+    def _lines(self, path: Path) -> list[str]:
+        return self._split(self.surveys[path].text)
 
     def _place(self, path: Path, span: Span) -> Place:
         return place_of(path, self._lines(path), span)

@@ -57,7 +57,7 @@ class Project:
                 top = top[:-1]
             self._top[file] = top
             self._tops_named[top[-1]].add(top)
-        self._import = cache(self._find_import)
+        self._imports: dict[tuple[Summary, str], list[tuple[Location, tuple[str, ...]]]] = {}
         self._resolved: dict[tuple[Summary, str], list[Resolved]] = {}
 
         self.classes = [ClassRef(f, index) for f in files for index in range(len(f.classes))]
@@ -132,6 +132,11 @@ class Project:
             return self._import(file, dotted)
         starts = (start for star in file.star_imports for start in self._import(file, star))
         return [(location, (*path, dotted[2:])) for location, path in starts]
+
+    def _import(self, file: Summary, dotted: str) -> list[tuple[Location, tuple[str, ...]]]:
+        if (file, dotted) not in self._imports:
+            self._imports[file, dotted] = self._find_import(file, dotted)
+        return self._imports[file, dotted]
 
     def _find_import(self, file: Summary, dotted: str) -> list[tuple[Location, tuple[str, ...]]]:
         names = tuple(filter(None, dotted.split(".")))

@@ -52,7 +52,6 @@ class Summariser:
 
     @cached_property
     def summary(self) -> Summary:
-        root = self.module.root
         shared = cache(lambda signature: signature)  # Equal ones are sent to another process once.
         signatures = (shared(self.flow.signature(function)) for function in self.module.functions)
         functions = map(Function, (f.qualname for f in self.module.functions), signatures)
@@ -61,15 +60,25 @@ class Summariser:
             functions=[*functions, Function("<module>", None)],
             classes=[self._class(cls) for cls in self.class_index],
             calls=list(self.nodes_of),
-            variables={
-                name: self._binding(root, name, self.flow.place_values(Variable(root, name)))
-                for name in root.bindings
-            },
+            variables={name: self._variable(name) for name in self.module.root.bindings},
             imports=list(dict.fromkeys(self.module.imports.values())),
             star_imports=self.module.star_imports,
             handed_over=list(dict.fromkeys(self._handed_over())),
             registered=list(self._registered()),
         )
+
+    def _variable(self, name: str) -> Binding:
+        root = self.module.root
+        match root.bindings[name]:
+            case [ast.FunctionDef(decorator_list=[]) as plain]:
+                return Binding(
+                    (Callee(self.function_index[self.module.scope_of[plain]], False),), True
+                )
+            case [ast.alias() as imported] if (
+                Variable(root, name) not in self.flow.assignments.contents
+            ):
+                return Binding((self.module.imports[imported],), True)
+        return self._binding(root, name, self.flow.place_values(Variable(root, name)))
 
     def _class(self, cls: Scope) -> Class:
         bases = [
@@ -82,7 +91,7 @@ class Summariser:
             {name: self._attribute(cls, name, bound) for name in cls.bindings}
             for bound in (True, False)
         )
-        for name in cls.bindings:
+        for name in filter(self.graph.special.properties.__contains__, cls.bindings):
             if getters := self.graph.special.getters(Variable(cls, name)):
                 callees = (Callee(self.function_index[getter], True) for getter in getters)
                 on_instance[getter_of(name)] = Binding(tuple(callees), False)
