@@ -363,7 +363,7 @@ class Flow:
                 self._pour(cell, part if isinstance(part, list) else (part,), scope)
         elif inner := self.module.scope_of.get(expr):
             if isinstance(expr, ast.DictComp):
-                self._pour(cell, [expr.value], inner)
+                self._pour(cell, [expr.value or expr.key], inner)  # `**items` has only a key
             elif isinstance(expr, ast.ListComp | ast.SetComp | ast.GeneratorExp):
                 self._pour(cell, [expr.elt], inner)
             else:

@@ -139,3 +139,8 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
             pending += [*node.ifs[::-1], node.iter]
         else:
             pending += children(node)[::-1]
+
+
+def unpacks_items(node: Comprehension) -> bool:
+    """As `[*row for row in rows]` and `{**part for part in parts}` do, from 3.15."""
+    return node.value is None if isinstance(node, ast.DictComp) else type(node.elt) is ast.Starred

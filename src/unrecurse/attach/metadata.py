@@ -39,6 +39,7 @@ def _has_evaluated_annotations(function: FunctionType) -> bool:
         return True
     import gc
 
-    known = function.__globals__, function.__builtins__, function.__dict__, function.__kwdefaults__
+    builtins = getattr(function, "__builtins__", None)
+    known = function.__globals__, builtins, function.__dict__, function.__kwdefaults__
     dicts = (held for held in gc.get_referents(function) if type(held) is dict)
     return any(id(held) not in map(id, known) for held in dicts)

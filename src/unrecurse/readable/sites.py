@@ -16,6 +16,7 @@ from unrecurse.analysis.syntax import (
     children,
     descendants,
     path_of,
+    unpacks_items,
 )
 from unrecurse.legality.placement import Placement, ancestry, consumer_of
 from unrecurse.readable.evidence import may_raise_stop
@@ -252,9 +253,7 @@ class Surroundings(Placement):
             if isinstance(parent, Comprehension):
                 if self.closures_in(parent):
                     return "a closure captures a variable of its comprehension"
-                item = parent.value if isinstance(parent, ast.DictComp) else parent.elt
-                unpacks = not item or isinstance(item, ast.Starred)
-                if unpacks or any(clause.is_async for clause in parent.generators):
+                if unpacks_items(parent) or any(clause.is_async for clause in parent.generators):
                     return "its comprehension is asynchronous, or unpacks"
                 if use := self.sole_use(parent):
                     return self._why_no_loop(use)

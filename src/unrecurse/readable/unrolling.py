@@ -13,7 +13,14 @@ from collections.abc import Callable
 
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import inwards
-from unrecurse.analysis.syntax import Comprehension, descendants, header_and_interior, own_nodes
+from unrecurse.analysis.syntax import (
+    Comprehension,
+    descendants,
+    header_and_interior,
+    own_nodes,
+    unpacks_items,
+)
+from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import (
     all_of,
@@ -27,10 +34,7 @@ from unrecurse.ir.syntax import (
     store,
 )
 from unrecurse.ir.variables import mentions, usage
-from unrecurse.lower.quirks import (
-    FIRST_CLAUSE_IS_HEADER,
-    in_its_order,
-)
+from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
 from unrecurse.lower.statements import Loop
 from unrecurse.readable.annotations import NUMBERS, PLAIN, declared_result, is_one_of
 from unrecurse.readable.lowering import Lowering, iterator_of
@@ -87,6 +91,8 @@ class Unroller(Lowering):
         return load(name)
 
     def _open(self, node: Comprehension) -> None:
+        if unpacks_items(node):
+            raise Unsupported(node, "its comprehension unpacks its items")
         self._rename_targets(node)
         node.generators[0].iter = self.value(node.generators[0].iter)
 
@@ -94,7 +100,7 @@ class Unroller(Lowering):
         self._open(node)
         if isinstance(node, ast.DictComp):
             items = self._variable("items", "{}", "dict[_ur_Any, _ur_Any]", node, into)
-            self._each(node, lambda _: self._store(items, node.key, node.value))
+            self._each(node, lambda value: self._store(items, node.key, value))
         elif (kind or type(node)) is ast.SetComp:
             items = self._variable("items", "set()", "set[_ur_Any]", node, into)
             self._each(node, lambda item: self._add("XS.add(X)", items, item))
@@ -164,7 +170,9 @@ class Unroller(Lowering):
         elif index + 1 < len(node.generators):
             self._clause(node, index + 1, step)
         else:
-            step(node.value if isinstance(node, ast.DictComp) else node.elt)
+            item = node.value if isinstance(node, ast.DictComp) else node.elt
+            assert item
+            step(item)
 
     # Consumers
 

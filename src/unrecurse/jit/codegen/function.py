@@ -10,7 +10,7 @@ from types import CodeType
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope, definition, statements_of
-from unrecurse.analysis.syntax import parameters
+from unrecurse.analysis.syntax import Comprehension, parameters, unpacks_items
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
@@ -55,6 +55,9 @@ def _require_plain_function(module: Module, function: Scope) -> None:
     for part in function.nodes:
         if isinstance(part, ast.keyword) and part.arg in ("stacklevel", "stack_info"):
             raise Unsupported(part, f"its `{part.arg}` counts frames that would not be there")
+    for part in ast.walk(node):
+        if isinstance(part, Comprehension) and unpacks_items(part):
+            raise Unsupported(part, "its comprehension unpacks its items")
     if not function.used.isdisjoint(("breakpoint", "pdb")):
         raise Unsupported(node, "it starts a debugger")
     is_long = sum(1 for _ in ast.walk(node)) > _MOST_SYNTAX

@@ -158,6 +158,7 @@ class Loops(Builtins):
         cursor = self.first_cursor(node)
         if isinstance(node, ast.DictComp):
             made = self.make(node, containers.make_dict, [])
+            assert node.value
             results = [node.key, node.value]
 
             def step(key: Operand, item: Operand) -> None:

@@ -81,7 +81,8 @@ def _one_item_of(node: Comprehension) -> ast.expr:
     """As in `[..., f(x), ...]`, for the item that is being worked out."""
     others = ast.Constant(...)
     if isinstance(node, ast.DictComp):
-        return ast.Dict([node.key, others], [node.value, others])
+        key, value = (node.key, node.value) if node.value else (None, node.key)  # as in `**items`
+        return ast.Dict([key, others], [value, others])
     items = [others, node.elt, others]
     return ast.Set(items) if isinstance(node, ast.SetComp) else ast.List(items, ast.Load())
 
