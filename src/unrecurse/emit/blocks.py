@@ -1,4 +1,4 @@
-"""IR to Python statements. The work is in the exits, as Python has no labelled `break`.
+"""Turns IR into Python statements. Exits take most care, as Python has no labelled `break`.
 
 In order of preference an exit is: nothing, where falling through leads there; a `break` or
 `continue`; a `break` out of a loop that runs once; a `break` and a flag that says where to go on.

@@ -1,6 +1,6 @@
 """Data flow over the tree: what is bound, what is held, and what is live at each statement.
 
-Anything inside a `try` or `with` may raise at any point, so each has an edge from all its body.
+Any statement inside a `try` or `with` may raise, so control may reach a handler from any of them.
 A node that stands in several places gets one answer that is safe for all of them.
 """
 
@@ -38,7 +38,7 @@ def held_before(procedure: Procedure) -> dict[ir.Stmt, Variables]:
 
 
 class _Forward:
-    """One sweep is enough, as a loop's head starts from the worst that its body can do."""
+    """One sweep is enough: at a loop's head we assume whatever its body may bind or delete."""
 
     def __init__(self, effect: Callable[[ir.Stmt], tuple[Variables, Variables]], certain: bool):
         self.effect = effect
@@ -123,7 +123,7 @@ class _Forward:
     def unbind(
         self, stmt: ir.Stmt, end: Variables | None, leave: Callable[[Variables], Variables]
     ) -> Variables | None:
-        """Apply what happens on every way out of `stmt`, to its exits too."""
+        """Apply `leave` to the state at the end of `stmt`, and at each exit out of it."""
         for label in stmt.exits:
             if (arrival := self.arrivals.get(label)) is not None:
                 self.arrivals[label] = self.join(arrival, leave(arrival))

@@ -53,7 +53,7 @@ class Stmt:
         self.summarise()
 
     def summarise(self) -> None:
-        """Correct the summary for this kind of node."""
+        """Adjust `calls`, `returns`, `exits` and `falls` for this kind of node."""
 
     def blocks(self) -> list[Block]:
         return [getattr(self, name) for name in self.BLOCKS]
@@ -63,6 +63,7 @@ class Stmt:
         return [getattr(self, name) for name in self.SYNTAX]
 
     def but(self, **fields: Any) -> Self:
+        """Like `dataclasses.replace`, but keeps the cached facts that still hold."""
         clone = object.__new__(type(self))
         state = clone.__dict__ = self.__dict__ | fields
         state.pop("touched", None)
@@ -73,7 +74,7 @@ class Stmt:
         return clone
 
     def unless_same(self, fields: dict[str, Any]) -> Self:
-        """As `but`, except that a node which would not change stays, with all that it knows."""
+        """Like `but`, but gives this very node, with its cached facts, if no field would change."""
         state = self.__dict__
         for name, value in fields.items():
             if value != state[name]:
@@ -86,7 +87,7 @@ class Stmt:
         return self.unless_same({name: change(getattr(self, name)) for name in self.BLOCKS})
 
     def with_all_blocks(self, change: Callable[[Block], Block]) -> Self:
-        """As `with_blocks`, but `change` also meets the Handler nodes, and so what they catch."""
+        """Like `with_blocks`, but `change` also gets the list of a Try's Handler nodes."""
         return Stmt.with_blocks(self, change)
 
     def with_syntax(self, change: Callable[[Any], Any]) -> Self:
@@ -179,7 +180,7 @@ class Do(Stmt):
 
 @dataclass(eq=False)
 class Let(Stmt):
-    """Assign to one variable. A `lookup` only serves a guard, and goes when its guard goes."""
+    """Assign to one variable. A `lookup` finds a callee for a guard, and is dropped with it."""
 
     SYNTAX = ("target", "value")
 
@@ -194,7 +195,7 @@ def let(name: str, value: ast.expr, at: ast.AST | None = None, lookup: bool = Fa
 
 
 def _renamed(names: tuple[str, ...], values: Mapping[str, ast.expr | str]) -> tuple[str, ...]:
-    """A variable that an expression has replaced has nothing to release."""
+    """The new names to release. A variable that an expression has replaced is left out."""
     renamed = (values.get(name, name) for name in names)
     return tuple(name for name in renamed if isinstance(name, str))
 
@@ -219,8 +220,8 @@ class Call(Stmt):
     """Call a procedure of the cycle, with one argument for each of its parameters.
 
     A `tail` call has no target: its result is the caller's. `saves` is what the caller needs
-    afterwards, and `releases` what dies once the arguments are passed. One that
-    is `in_generator` stands in a generator expression: see `stop_iteration`.
+    afterwards, and `releases` what dies once the arguments are passed. `in_generator` means that
+    the call stood in a generator expression: see `passes.machine.stop_iteration`.
     """
 
     target: ast.Name | None
@@ -267,7 +268,7 @@ class Return(Stmt):
 
 @dataclass(eq=False)
 class If(Stmt):
-    """A branch. A guard says what it `assumes`: while that holds, `then` is always taken."""
+    """A branch. In a guard, `assumes` is a test that, while true, means `then` is taken."""
 
     BLOCKS = ("then", "orelse")
     SYNTAX = ("test",)
@@ -395,7 +396,7 @@ class With(Stmt):
 
 @dataclass(eq=False)
 class Tick(Stmt):
-    """Where a machine goes one level deeper. The runaway check is put here or on a loop around."""
+    """Marks where a machine goes one level deeper, for the pass that limits the depth."""
 
     at: ast.AST | None = None
     pushes: Literal["nothing", "one"] = "one"

@@ -16,7 +16,7 @@ class Names:
         self.taken = set(taken)
         self.temporaries: set[str] = set()  # stand for values that the user gave no name
         self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
-        self.held: set[str] = set()  # temporaries that must keep their values until released
+        self.held: set[str] = set()  # temporaries that stand for variables, and are never moved
         self.targets: set[str] = set()  # variables of comprehensions that have become loops
         self.inlined: set[str] = set()  # those of them that CPython keeps in no frame of their own
         self._counts: dict[str, int] = {}

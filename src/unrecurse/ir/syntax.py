@@ -54,7 +54,7 @@ def changed(node: Node, **fields: object) -> Node:
 
 
 def become(node: ast.AST, other: ast.AST) -> None:
-    """Turn a node of a private copy into another, where it stands."""
+    """Turn `node` into `other` in place. Only for syntax that the caller has copied."""
     position = {field: value for field, value in vars(node).items() if field in POSITION}
     node.__class__, node.__dict__ = type(other), position | vars(other)
 

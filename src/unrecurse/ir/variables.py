@@ -78,7 +78,7 @@ def mentions(roots: Iterable[ast.AST]) -> Iterator[tuple[ast.Name, ast.AST | Non
 
 
 def usage(*roots: ast.AST) -> Usage:
-    """Most syntax has no scope and no choice in it, and one sweep then tells all."""
+    """Most syntax holds no inner scope and no conditional assignment, and takes a quick path."""
     reads, writes = set(), set()
     pending: list[Any] = [*roots]
     for node in pending:

@@ -41,7 +41,7 @@ def _may_fail_to_close(node: ast.AST, calls: set[ast.AST]) -> bool:
 
 
 def _may_swallow_close(member: Scope, node: ast.AST, may_fail: bool) -> bool:
-    """If closing `may_fail`, any handler that recovers may be swallowing it."""
+    """`may_fail` says that closing may raise an ordinary error, which any handler may catch."""
     if isinstance(node, ast.AsyncWith):
         return True
     if isinstance(node, ast.With):

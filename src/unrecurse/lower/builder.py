@@ -16,8 +16,9 @@ from unrecurse.lower.plan import Plan
 class Builder(abc.ABC):
     """Lowers one function, whose syntax is a private copy that it may change.
 
-    `spine` holds the nodes that must be taken apart. Where `inline` is set, recursive calls stay
-    in their expressions, for the generator driver, and only comprehensions are taken apart.
+    `spine` holds the recursive calls and the nodes around them, which must be taken apart.
+    Where `inline` is set, recursive calls stay in their expressions, for the driver, and only
+    comprehensions are taken apart.
     """
 
     def __init__(self, plan: Plan, scope: Scope, names: Names, inline: bool):
@@ -41,7 +42,7 @@ class Builder(abc.ABC):
 
     @abc.abstractmethod
     def value(self, node: ast.expr) -> ast.expr:
-        """Write what must come first, and give the rest of the expression, to be used at once."""
+        """Emit the statements that the expression needs, and give what remains to evaluate."""
 
     @abc.abstractmethod
     def operands(self, node: ast.AST, callee: ast.expr | None = None) -> None:
@@ -81,7 +82,7 @@ class Builder(abc.ABC):
         return placed(load(name), value)
 
     def settled(self, value: ast.expr, hint: str = "value") -> ast.expr:
-        """Evaluate now, and give something that is the same whenever it is read."""
+        """Evaluate now, and give a constant or a temporary that may be read at any time."""
         name = value.id if isinstance(value, ast.Name) else ""
         if isinstance(value, ast.Constant) or name in self.names.temporaries:
             return value

@@ -114,7 +114,7 @@ class _Site:
         arms: list[tuple[ast.expr, Target, ast.expr]],
         assumes: ast.expr | None,
     ) -> None:
-        """Each arm is a test, whom it finds, and the function that was found."""
+        """Each arm has a test, the member that it recognises, and that member's function."""
         builder, blocks = self.builder, []
         for _, target, function in arms:
             with builder.nested() as arm:

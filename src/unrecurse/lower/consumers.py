@@ -209,7 +209,7 @@ def _set(use: _Use) -> ast.expr:
 
 
 def _frozenset(use: _Use) -> ast.expr:
-    """A copy of a set has a table of another size, and so another order."""
+    """Built from a list, since a frozenset made from a set iterates in another order."""
     seen, items = use.variable("seen", expression("set()")), use.variable("items", expression("[]"))
 
     def step(item: ast.expr) -> None:

@@ -17,14 +17,14 @@ def own_arguments(plan: Plan, member: Scope) -> list[ast.expr]:
 
 
 def finishing(member: Scope, started: ast.expr) -> ast.expr:
-    """The result of a call of something that is of the member's own kind."""
+    """`await` or `yield from` around a call, if the member is a coroutine or a generator."""
     if member.is_async:
         return ast.Await(started)
     return ast.YieldFrom(started) if member.is_generator else started
 
 
 def of_its_kind(member: Scope, body: list[ast.stmt]) -> list[ast.stmt]:
-    """A generator whose only yields were its calls is still one. The body never falls through."""
+    """Adds an unreachable `yield` to a generator whose only yields were its recursive calls."""
     yields = (isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(body))
     return [*body, ast.Expr(ast.Yield())] if member.is_generator and not any(yields) else body
 

@@ -39,7 +39,10 @@ def as_written(builder: Builder, node: Node) -> Node:
 
 
 def cannot_tell_copies(builder: Builder, receiver: ast.expr, lazy: ast.expr) -> bool:
-    """Somebody's own `join` or `extend` may keep the generator, and see its variables change."""
+    """Whether the generator may be given copies of its variables.
+
+    A user's own `join` or `extend` may keep it, and would then miss later assignments.
+    """
     bindings = builder.scope.bindings
     inside = header_and_interior(lazy)[1] if isinstance(lazy, ast.GeneratorExp) else [lazy]
     read = filter(builder.is_local, usage(*inside).reads & usage(lazy).reads)
@@ -56,7 +59,7 @@ def cannot_tell_copies(builder: Builder, receiver: ast.expr, lazy: ast.expr) -> 
 
 
 def by_value(builder: Builder, node: ast.expr) -> ast.expr:
-    """The expression in a lambda of its own, so that no variable becomes a cell for its sake."""
+    """Wraps the expression in a lambda, so that it turns none of our variables into a cell."""
     if builder.inline or acts_on_the_function(node):
         return node
     needed = sorted(filter(builder.is_local, usage(node).reads))

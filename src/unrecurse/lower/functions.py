@@ -95,7 +95,7 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
 
 
 def _require_bound(procedure: Procedure, renamed: set[str]) -> None:
-    """The interpreter's complaint about an unbound variable would give its new name."""
+    """Refuse a renamed variable that may be unbound: the error would show its new name."""
     for stmt, bound in bound_before(procedure).items() if renamed else ():
         if (stmt.usage.reads & renamed) - bound:
             reason = "a variable that may be unbound also names one outside the cycle"
@@ -156,7 +156,7 @@ def _outside_names(plan: Plan, member: Scope) -> set[str]:
 
 
 def _require_no_hidden_names(outside: dict[Scope, set[str]]) -> None:
-    """One member's code may come to stand inside another, among that one's type parameters."""
+    """Refuse a name that another member's type parameter would hide once they are merged."""
     generic = {s for member in outside for s in outwards(member) if s.kind == "type_parameters"}
     for scope, (member, names) in itertools.product(generic, outside.items()):
         if scope not in outwards(member) and (hidden := names & scope.bindings.keys()):

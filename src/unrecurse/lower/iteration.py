@@ -58,7 +58,7 @@ def _makes_generator(builder: Builder, node: ast.AST) -> bool:
 
 
 def open_source(builder: Builder, node: ast.expr, waits: bool = False) -> Source:
-    """Create a lazy iterable. Where it `waits`, other code runs before its first item is taken."""
+    """Emit what creates a lazy iterable. `waits` says that code runs before its first item."""
     if isinstance(node, ast.GeneratorExp):
         if isinstance(spread := node.elt, ast.Starred):  # one more loop
             each = builder.names.fresh("item")
@@ -87,7 +87,7 @@ def write_loop(
     body: Callable[[str], None],
     at: ast.AST,
 ) -> None:
-    """`body` is given the label that goes on with the next item."""
+    """`body` emits the loop's body, and is given the label that acts as `continue`."""
 
     def each() -> None:
         with builder.catch("next") as label:

@@ -1,4 +1,4 @@
-"""What a class pattern's class is like, where its definition says so plainly."""
+"""Finds a class's `__match_args__` from its definition, where that is certain."""
 
 import ast
 

@@ -7,7 +7,7 @@
                                       B)
 
 Names are bound only once a whole pattern has matched, and each arm loads its fields again, as in
-CPython. What only the interpreter knows, it is asked with a one-arm `match` that captures fields.
+CPython. Mappings and unknown classes are left to a one-arm `match` that captures their fields.
 """
 
 import ast

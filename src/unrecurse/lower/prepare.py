@@ -119,7 +119,7 @@ def _keep_names_of_lambdas(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
 
 
 def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.stmt]) -> None:
-    """Code from outside any class would be mangled inside the methods of its cycle."""
+    """Refuse a `__name` in a plain function: inside a method's machine it would be mangled."""
     methods = [other for other in plan.members if other.private_prefix]
     if methods and member not in methods:
         for node in descendants(ast.Module(body, [])):
@@ -129,7 +129,7 @@ def _require_no_stray_private_names(plan: Plan, member: Scope, body: list[ast.st
 
 
 def _require_no_late_reads(member: Scope, body: list[ast.stmt]) -> None:
-    """Annotations and `type` statements are closures too, and no pass can give them a copy."""
+    """Refuse annotations that may read a variable later, when another activation has it."""
     for node in own_nodes(body):
         if type(node).__name__ == "TypeAlias":
             raise Unsupported(node, "it has a `type` statement, whose name cannot change")
@@ -140,7 +140,7 @@ def _require_no_late_reads(member: Scope, body: list[ast.stmt]) -> None:
 
 
 def _make_entries(plan: Plan, member: Scope, copies: dict[ast.AST, ast.AST]) -> None:
-    """The members that this one defines only enter the machine, which has their bodies."""
+    """Replace the body of each member nested in this one by a call of the machine."""
     for inner in filter(plan.has, inwards(member)[1:]):
         hosts = list(filter(plan.has, surroundings(inner)))
         if hosts[:1] == [member] and inner.node in copies:

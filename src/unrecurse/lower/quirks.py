@@ -1,4 +1,4 @@
-"""What CPython's own compiler treats differently once lowering has moved it."""
+"""Works around syntax that CPython compiles differently once lowering has moved it."""
 
 import ast
 import sys

@@ -1,4 +1,4 @@
-"""Respells, in a private copy, the strings that CPython does more with than it seems to."""
+"""Rewrites `%` formats and t-strings, whose evaluation order or text CPython fixes specially."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Reasoning about exact ints, and the differences of two, give or take a constant."""
+"""The ranges of int variables, and of the differences between two of them."""
 
 import ast
 import math
@@ -52,7 +52,7 @@ def with_offset(name: str, offset: int) -> ast.expr:
 
 
 def quantities(names: Iterable[str]) -> list[str]:
-    """What there is to know about: each variable, and the difference of each two."""
+    """The names under which ranges are kept: `a`, `b` and `a-b`."""
     names = sorted(names)
     return [*names, *(f"{first}-{second}" for first, second in combinations(names, 2))]
 

@@ -1,4 +1,4 @@
-"""Spells out `finally` and `with` around a call, which only the interpreter's frames could hold.
+"""Expands each `finally` and `with` around a call, since a machine's frame cannot hold one.
 
     try: A                    try: A
     finally: B          =>    except BaseException: B; raise

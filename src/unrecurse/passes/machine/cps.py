@@ -26,7 +26,7 @@ class Continuation(NamedTuple):
 
 
 class Continued(NamedTuple):
-    """No block falls through. A call that is no tail call is followed by an exit to its sequel."""
+    """No block falls through. Each stacked call is followed by an exit to its continuation."""
 
     program: Program
     blocks: dict[str, ir.Block]

@@ -126,7 +126,7 @@ class _Builder:
         return code
 
     def _reusing(self, call: ir.Call, frame: Frame) -> ir.Call:
-        """An argument that a variable holds already, as a cache's key does, is read from there."""
+        """Read an argument from a variable that already has its value, such as a cache's key."""
         held = {param: name for name, (param, offset) in frame.recovers.items() if not offset}
         pairs = zip(self.program.procedures[call.callee].params, call.args, strict=True)
         return call.but(args=[load(held[p]) if p in held else value for p, value in pairs])
@@ -143,7 +143,7 @@ class _Builder:
         params = callee.params
 
         def is_step(pair: tuple[str, ast.expr]) -> bool:
-            """Nobody can tell when `n = n - 1` is worked out, so it may wait for the others."""
+            """`n = n - 1` on an int has no effect, so it may follow the other arguments."""
             is_int = self.values.of_variable(callee, pair[0]) == Kind.INT
             return is_int and offset_of(pair[1])[0] == pair[0]
 

@@ -2,8 +2,8 @@
 
 Values lie flat in one list, which is twice as fast as a tuple for each frame when deep, because the
 garbage collector has nothing new to trace. Wide frames are tuples, and so are all frames where
-exceptions are handled: an interrupt must never find half a frame. Of two kinds of frame one goes
-bare, and the other is topped by an object that only this run knows.
+exceptions are handled: an interrupt must never find half a frame. Where there are just two kinds of
+frame, one has no tag and is called bare, and the other ends with a `mark` object.
 """
 
 import ast
@@ -67,7 +67,7 @@ class Layout:
         return frame._replace(saves=saves, lasting=len(set(saves).difference(dying.temporaries)))
 
     def _leave_one_bare(self) -> None:
-        """Its top is popped before its kind is known, so that must overwrite nothing of use."""
+        """Its last item is popped before its kind is known, so must go to a spare variable."""
         frames = sorted(self.frames.values(), key=_place_of_call)
         intact = {source.param for frame in frames for source in frame.recovers.values()}
         for bare, marked in (frames, frames[::-1]):

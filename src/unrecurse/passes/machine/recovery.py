@@ -62,7 +62,7 @@ class _Arguments:
         }
 
     def known_from(self, param: str, argument: ast.expr) -> dict[str, Source]:
-        """The variables whose values this argument gives away."""
+        """The caller's variables that can be worked out again from this argument."""
         known = {}
         if isinstance(argument, ast.Name):
             known[argument.id] = Source(param, 0)

@@ -176,7 +176,7 @@ class _Graph:
         return self._merge(last)
 
     def _untangle(self) -> bool:
-        """Copy one modest block, where a loop has two ways in."""
+        """Copy one small block, to undo a loop that has two entries."""
         if len(self.blocks) > 4:
             return False
         by_size = sorted(self.blocks, key=lambda label: _size(self.blocks[label]))

@@ -6,7 +6,7 @@
             if not unwind(error, stack, ...): raise
             state = <return>            # whose frame finds `error` and raises it inside its `try`
 
-Between two blocks the machine is inside nobody's `try`. An interrupt that arrives there is put by,
+Between two blocks the machine is inside nobody's `try`. An interrupt that arrives there is saved,
 and raised at the start of the next block, so that no `finally` is skipped.
 """
 
@@ -83,8 +83,10 @@ class Unwinding:
         loop = ir.Loop([ir.Try(choice, [ir.Handler(caught, None, unwind)])])
         if not self.protected:
             return [loop]
-        put_by: ir.Block = [
+        box_error: ir.Block = [
             ir.If(expression("STATE is None", STATE=state), [escape]),
-            ir.Do(statement("_ur_put_by(BOX, None)", BOX=self.interrupt)),
+            ir.Do(statement("_ur_box_error(BOX, None)", BOX=self.interrupt)),
         ]
-        return [ir.Loop([ir.Try([loop], [ir.Handler(expression("BaseException"), None, put_by)])])]
+        return [
+            ir.Loop([ir.Try([loop], [ir.Handler(expression("BaseException"), None, box_error)])])
+        ]

@@ -126,7 +126,7 @@ class _Accumulator:
         return terms
 
     def _is_early(self, procedure: Procedure, term: ast.expr, result: str) -> bool:
-        """Whether the term may be evaluated before the call, with nobody the wiser."""
+        """Whether the term has no effect and cannot fail, so that it may precede the call."""
         return self.values.of(procedure, term) == Kind.INT and all(
             isinstance(node, ast.Constant)
             or (isinstance(node, ast.Name) and node.id != result)

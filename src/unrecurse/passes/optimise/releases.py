@@ -1,4 +1,4 @@
-"""Drops the releases that nobody could notice, once code is in its final order.
+"""Drops the releases that have no visible effect, once code is in its final order.
 
 (release a) (release a b) (let b 0)    =>    (release a) (let b 0)
 (if [a is None] (release a))           =>    (if [a is None])
@@ -14,7 +14,7 @@ from unrecurse.runtime.segments import any_depth
 
 @any_depth
 def tidy_releases(block: ir.Block, lifeless: frozenset[str] = frozenset()) -> ir.Block:
-    """The `lifeless` variables start with values whose end nobody could notice."""
+    """`lifeless` are the variables that start with a value that has no finaliser."""
     result: ir.Block = []
     for stmt in block:
         last = result[-1] if result else None

@@ -120,7 +120,7 @@ class _Forwarding:
         return second.substituted({name: first.value})
 
     def _operand(self, node: ast.stmt) -> ast.expr | None:
-        """The part of a statement before which nothing happens that anyone could see."""
+        """The operand that this statement evaluates first, if nothing visible precedes it."""
         match node:
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append") as method, [item])) if (
                 not hasattr(method, "lineno")
@@ -169,5 +169,5 @@ def _may_make_a_format(value: ast.expr, user: ir.Stmt) -> bool:
 
 
 def _is_tested_by_jumps(value: ast.expr) -> bool:
-    """As a condition, these would test a truth once that a variable has tested twice."""
+    """Moved into a condition, these would call `__bool__` fewer times than they do now."""
     return isinstance(value, ast.BoolOp | ast.Compare | ast.IfExp)

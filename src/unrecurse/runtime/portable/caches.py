@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-# Pickling would copy an instance, and a walk over all classes would meet a class.
+# Markers. They are functions so that pickling keeps their identity, and they add no class.
 def MISSING() -> None:
     pass
 

@@ -1,4 +1,4 @@
-"""Carrying an exception between the driver's generators without leaving a mark on it."""
+"""Passes an exception between the driver's generators, keeping its traceback and context."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 HIDDEN_CODE: set[int] = set()
 # Code without these bytes has no `try` or `with`. Where the opcode is unknown, all code has them.
 HANDLER = bytes([opcode.opmap["PUSH_EXC_INFO"], 0]) if "PUSH_EXC_INFO" in opcode.opmap else b""
-# Not an assignment, which a frozen dataclass would refuse.
+# An exception that is a frozen dataclass would refuse an assignment to `__traceback__`.
 SET_TRACEBACK = BaseException.with_traceback
 FINISHED = (None for _ in ())
 FINISHED.close()

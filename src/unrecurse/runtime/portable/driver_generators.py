@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterator
     from typing import Any
 
-# What runs a chain has these loops for its own, since `yield from` would change what `close` does.
+# An entry resumes its chain in this loop, since `yield from` would change what `close` does.
 RESUMING = """
   while _ur_chain.proceed():
    try: _ur_chain.sent(SUSPEND)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Ask:
-    """Tells a request from an item. Awaiting it also works when no driver is listening."""
+    """Wraps a call for the driver, to tell it from an item. It also works with no driver."""
 
     __slots__ = ("request",)
 

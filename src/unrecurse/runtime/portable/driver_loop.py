@@ -85,7 +85,7 @@ def is_steps(value: Any) -> bool:
 
 
 def is_spontaneous(error: BaseException) -> bool:
-    """Whether a generator's end made this error, and not its body.
+    """Whether the interpreter raised this error as a generator ended, and not the body.
 
     From 3.12, a lambda's generator lets through a StopIteration that its body raises.
     """
@@ -110,7 +110,7 @@ def run_steps(steps: Any, limit: int | None) -> Any:
                 break
             except BaseException as error:
                 # Ctrl-C or MemoryError between two steps belongs to the innermost call.
-                if faults:  # It could not be told of the last, and must not be tried for ever.
+                if faults:  # Throwing the last one failed too, so give that call up.
                     del faults[:], pending[-1:]
                 if not pending:
                     raise

@@ -17,12 +17,12 @@ repeat = itertools.repeat
 
 
 def UNBOUND() -> None:
-    """Pickling would copy an instance, and a walk over all classes would meet a class."""
+    """A marker. It is a function so that pickling keeps its identity, and it adds no class."""
 
 
 # No finaliser or weak reference can tell when a value of these types dies.
 PLAIN: frozenset[type] = frozenset((int, float, complex, bool, str, bytes, type(None)))
-# Asking one of their iterators for its iterator does nothing.
+# Types whose iterators may be given to `iter` again with no effect.
 ITERABLES = frozenset(
     map(type, ([], (), range(0), {}, {0}, {}.items(), {}.values(), enumerate(())))
 )
@@ -40,7 +40,7 @@ def unbound_free(name: str) -> Any:
 
 
 def signed_as(function: Any, echo: Any) -> Any:
-    """Give `echo` the defaults of `function`, and its name in complaints about arguments."""
+    """Give `echo` the defaults of `function`, and its name for errors about arguments."""
     echo.__defaults__ = function.__defaults__
     echo.__kwdefaults__ = function.__kwdefaults__
     echo.__qualname__ = function.__qualname__

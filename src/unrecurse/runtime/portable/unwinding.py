@@ -60,16 +60,16 @@ def unwind(box: list[Any], stack: list[Any], tags: Any, lasting: Any, own: Any, 
     if not top:
         return False
     if top == len(stack):  # as on each of a runaway's levels, where every call has a handler
-        put_by(box, [own])
+        box_error(box, [own])
     else:
-        put_by(box, [*(frame[: lasting[frame[-1]]] for frame in stack[top:]), own])
+        box_error(box, [*(frame[: lasting[frame[-1]]] for frame in stack[top:]), own])
         del stack[top:]
     if kind and isinstance(box[1], StopIteration):
         box[1] = stop_as_error(kind)
     return True
 
 
-def put_by(box: list[Any], dropped: Any) -> None:
+def box_error(box: list[Any], dropped: Any) -> None:
     box[:] = dropped, sys.exc_info()[1]
 
 
