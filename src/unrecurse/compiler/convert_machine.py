@@ -21,7 +21,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import changed
 from unrecurse.lower.entries import become_entry
 from unrecurse.lower.plan import Plan
-from unrecurse.passes.machine.tail_calls import stacked_calls
+from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
 
 _COSTLY_GUARDS = ("_ur_MethodType", "_ur_signed_as", "_ur_implementation")
 
@@ -37,13 +37,13 @@ def as_machine(variants: Variants, target: Target) -> Conversion:
 
 
 def _starts_as_written(assembly: Assembly) -> bool:
-    """Real frames are exact, and cheaper than guards. A loop that pushes nothing is cheaper yet."""
+    """Real frames are exact, and cheaper than guards. Only tail calls are cheaper as a loop."""
     plan, usual = assembly.plan, assembly.usual
     if not assembly.target.starts_with_plain_calls or assembly.raw.suspends:
         return False
     if assembly.has_closures or any(m.kind == "lambda" or plan.is_cached(m) for m in plan.members):
         return False
-    if len(plan.members) > 1 or stacked_calls(assembly.general.pipeline.simple) or usual.owned:
+    if len(plan.members) > 1 or stacked_calls(mark_tail_calls(usual.flat)) or usual.owned:
         return True
     statements = usual.folded.statements()
     return any(not stmt.usage.reads.isdisjoint(_COSTLY_GUARDS) for stmt in statements)

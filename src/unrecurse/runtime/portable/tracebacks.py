@@ -6,21 +6,27 @@ innermost call first.
 
 from __future__ import annotations
 
+import types
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
+    from typing import Any
 
 CALLS_SHOWN = 60  # the innermost of those that had no frame on the interpreter's stack
 RESUMABLE = 0x20 | 0x80  # the flags of a generator's code and a coroutine's
 
 
-def outlive(frame: FrameType, values: object) -> None:
+def outlive(frame: types.FrameType, values: object) -> None:
     """Have `values` die just after the variables of a frame that a traceback holds.
 
-    A frame frees its extra names last, on every version, whichever way it frees its own.
+    The frame's trace function is the one field that every version frees after them.
     """
-    names = frame.f_locals
-    names["_ur_callers"] = values, names.get("_ur_callers")
+    frame.f_trace = types.MethodType(pass_event, (values, frame.f_trace))
+
+
+def pass_event(held: tuple[object, Any], *event: object) -> Any:
+    """A trace function that holds some values, and otherwise acts as the one it replaced."""
+    return held[1] and held[1](*event)
 
 
 def is_exhausted(error: BaseException) -> bool:
