@@ -221,3 +221,21 @@ def test_a_converted_visitor_can_be_edited_and_converted_again(style):
     for _ in range(DEEP):
         tree = ("neg", ("add", ("number", 0), tree))
     assert module.Calculator().visit(tree) == 1
+
+
+def test_a_visitor_whose_handlers_do_not_recurse_yet_can_gain_one_that_does():
+    text = """
+        class Walker:
+            def visit(self, node):
+                if node[0] == "group":
+                    return self.visit(node[1])
+                return getattr(self, "visit_" + node[0])(node)
+
+            def visit_number(self, node):
+                return node[1]
+    """
+    added = "\n    def visit_neg(self, node):\n        return -self.visit(node[1])\n"
+    walker, tree = load(load(text, "loop").text + added, "loop").Walker(), ("number", 1)
+    for _ in range(DEEP):
+        tree = ("neg", tree)
+    assert walker.visit(tree) == 1

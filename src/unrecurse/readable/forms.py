@@ -56,9 +56,21 @@ def _trusted(work: Work) -> set[ast.AST]:
 def in_one_loop(work: Work, max_depth: int | None) -> ast.AST | None:
     if minds_lifetimes(work.module, work.member) or cache_decorator(work.module, work.member):
         return None
+    if _dispatches(work.member):  # A handler that is added later must be able to join it.
+        return None
     with contextlib.suppress(Unsupported):
         return as_one_loop(work, _trusted(work), max_depth)
     return None
+
+
+def _dispatches(member: Scope) -> bool:
+    """Whether it finds its object's methods by name, as a visitor does."""
+    for node in member.nodes if member.defining_class else ():
+        match node:
+            case ast.Call(ast.Name("getattr"), [ast.Name("self"), name, *_]):
+                if not isinstance(name, ast.Constant):
+                    return True
+    return False
 
 
 def with_own_steps(work: Work) -> tuple[ast.AST, ast.stmt] | None:
