@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import parameters
-from unrecurse.compiler.machines import own_machine, shared_machine
+from unrecurse.compiler.machines import own_machine, owned_params, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.shallow import ShallowPath, may_inline
 from unrecurse.compiler.target import Target
@@ -218,11 +218,8 @@ class _Variant:
         return enter_shared(self.plan, member, name, values)
 
     def _given_away(self, member: Scope, values: list[ast.expr]) -> list[ast.expr]:
-        """The same values, clearing the caller's variables where the member may drop one early."""
-        procedure = self._procedure(member)
-        if self.pipeline.assumed.is_arithmetic or ir.touched(procedure.body).isdisjoint(
-            procedure.params
-        ):
+        """The same values, clearing the caller's variables so that they keep nothing alive."""
+        if not owned_params(self.pipeline, self._procedure(member)):
             return values
         names = (value.id for value in values if isinstance(value, ast.Name))
         cleared = [ast.NamedExpr(store(name), ast.Constant(None)) for name in names]

@@ -22,6 +22,12 @@ def given_params(pipeline: Pipeline, procedure: Procedure) -> list[str]:
     return pipeline.source.procedures[procedure.name].params
 
 
+def owned_params(pipeline: Pipeline, procedure: Procedure) -> list[str]:
+    """Those whose values an activation may be the last to hold."""
+    params = given_params(pipeline, procedure)
+    return [name for name in params if pipeline.values.of_variable(procedure, name) is Kind.OWNED]
+
+
 def own_machine(pipeline: Pipeline, procedure: Procedure) -> ir.Block:
     """For a function whose parameters are those of the procedure."""
     machine, params = pipeline.machine, given_params(pipeline, procedure)
@@ -59,9 +65,10 @@ def entered(
     for procedure in pipeline.source.procedures.values():
         params = pack(map(store, given_params(pipeline, procedure)), STORE)
         unpack = ir.Do(statement("PARAMS = ARGUMENTS", PARAMS=params, ARGUMENTS=arguments))
-        # The tuple must not keep an argument alive once the procedure has dropped it.
-        rebinds = not ir.touched(procedure.body).isdisjoint(procedure.params)
-        drop: ir.Block = [ir.Release((arguments,))] if rebinds else []
+        # The machine says when the arguments that it owns die. The tuple keeps only the others.
+        owned, given = owned_params(pipeline, procedure), given_params(pipeline, procedure)
+        others = pack(load(name) for name in given if name not in owned)
+        drop: ir.Block = [ir.let(arguments, others)] if owned else []
         arms.append([*[unpack] * bool(params.elts), *drop, *start(procedure)])
     return switch(load(entry), arms)
 

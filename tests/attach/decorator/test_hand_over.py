@@ -133,6 +133,29 @@ class Thing:
     assert (total, ways) == (0, {way.replace("several members", "machine")})
 
 
+@pytest.mark.parametrize("way", ["decorator", "fast"])
+@pytest.mark.parametrize("callee", ["f", "g"])
+def test_an_argument_dies_in_its_turn(callee, way, tmp_path):
+    text = f"""
+        log = []
+        class Thing:
+            def __init__(self, name): self.name = name
+            def __del__(self): log.append(self.name)
+
+        @unrecurse
+        def f(n, given):
+            own = Thing("own")
+            return n and {callee}(n - 1, Thing("given")) + 1
+
+        def g(n, given):
+            own = Thing("partner's")
+            return f(n, Thing("given"))
+        """
+    plain, ours = load(text, "native", tmp_path), load(text, way, tmp_path)
+    assert ours.f(400, None) == plain.f(400, None)
+    assert ours.log == plain.log
+
+
 def test_a_function_and_its_globals_can_be_freed(tmp_path):
     path = tmp_path / "script.py"
     path.write_text("@unrecurse\ndef f(n): return n and f(n - 1) + 1\nclass Held: pass")
