@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from unrecurse.analysis.assignments import decorator_names, dispatch_decorator, last_word, variable
@@ -88,10 +88,13 @@ def find_cycles(sites: Iterable[Site]) -> list[Cycle]:
 
 
 class CallGraph:
-    """The sites of a module. `open_world` adds its calls into other files."""
+    """The sites of a module, or of its `only` functions. `open_world` adds calls to other files."""
 
-    def __init__(self, module: Module, open_world: bool = False):
+    def __init__(
+        self, module: Module, open_world: bool = False, only: Container[Scope] | None = None
+    ):
         self.module = module
+        self.only = only
         self.flow = flow_of(module, open_world)
         self.sites: list[Site] = []
         self.open_calls: list[OpenCall] = []
@@ -128,6 +131,8 @@ class CallGraph:
     def _caller(self, scope: Scope) -> Scope | None:
         while scope.parent and scope.kind not in ("function", "lambda"):
             scope = scope.parent
+        if self.only is not None:
+            return scope if scope in self.only else None
         # Top-level code is on no cycle. Its calls only show what a handler there surrounds.
         has_handlers = self.flow.open_world and "RecursionError" in self.module.identifiers
         return scope if scope.parent or has_handlers else None

@@ -1,11 +1,12 @@
 """One file as `check` analyses it: with converted cycles as they were written."""
 
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
 from unrecurse.analysis.off_limits import Left
 from unrecurse.analysis.project.summarise import Summariser
-from unrecurse.analysis.scopes import Module
+from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.driver.as_written import as_written
 from unrecurse.rewrite.file import is_generated
@@ -13,12 +14,14 @@ from unrecurse.rewrite.selection import off_limits
 
 
 class Opened:
-    def __init__(self, path: Path, text: str):
+    def __init__(self, path: Path, text: str, wanted: Collection[int] | None = None):
+        """`wanted` has the indexes of the functions whose calls are needed, if not all are."""
         self.document = Document(text)
         self.markers = self.document.markers
         self.driven = as_written(self.document.tree, self.markers)  # the calls that a driver has
         self.module = Module(self.document.tree)
-        self.summariser = Summariser(path, self.module, skip=self.markers.is_ignored)
+        only = None if wanted is None else _with_closures(self.module, wanted)
+        self.summariser = Summariser(path, self.module, self.markers.is_ignored, only)
 
     @cached_property
     def off_limits(self) -> Left:
@@ -27,3 +30,9 @@ class Opened:
     @cached_property
     def is_generated(self) -> bool:
         return is_generated(self.document)
+
+
+def _with_closures(module: Module, indexes: Collection[int]) -> set[Scope]:
+    """A decorator's closure may join the cycle of one of these functions."""
+    functions = enumerate(module.functions)
+    return {each for index, each in functions if index in indexes or "<locals>" in each.qualname}

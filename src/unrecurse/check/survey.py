@@ -1,6 +1,7 @@
 """Reads one file for `check`. This is the part that runs on every core."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -82,7 +83,18 @@ class Revisit(NamedTuple):
 
 @no_collections()
 def revisit(job: Revisit) -> list[Review]:
-    files = {path: Opened(path, text) for path, text in job.texts.items()}
+    leaving: defaultdict[Path, list[Link]] = defaultdict(list)
+    for each in (each for cycle in job.cycles for each in cycle):
+        leaving[each.caller[0]].append(each)
+    files = {}
+    for path, text in job.texts.items():
+        links = leaving[path]
+        files[path] = Opened(path, text, {each.caller[1] for each in links})
+        # The evidence for a call can lie in a function outside the cycle.
+        if any(
+            edge.call and edge.call not in files[path].summariser.nodes_of for *_, edge in links
+        ):
+            files[path] = Opened(path, text)
     reviews = [review(links, files) for links in job.cycles]
     discard(files.values())
     return reviews

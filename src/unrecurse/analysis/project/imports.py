@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from unrecurse.analysis.project.summary import Binding, Callee, Summary, Value
 
 # A module or a package, as the parts of its absolute path without `.py` or `__init__.py`.
 Location = tuple[str, ...]
+Start = tuple[Location, tuple[str, ...]]  # where an import starts, and the names to follow
 
 # Modules searched for one dotted name. Circular imports could otherwise lengthen it for ever.
 _STEPS = 2_000
@@ -57,8 +58,8 @@ class Project:
                 top = top[:-1]
             self._top[file] = top
             self._tops_named[top[-1]].add(top)
-        self._imports: dict[tuple[Summary, str], list[tuple[Location, tuple[str, ...]]]] = {}
-        self._resolved: dict[tuple[Summary, str], list[Resolved]] = {}
+        self._imports: dict[tuple[Summary, str], list[Start]] = {}
+        self._resolved: dict[tuple[Start, ...], list[Resolved]] = {}
 
         self.classes = [ClassRef(f, index) for f in files for index in range(len(f.classes))]
         self.order: dict[ClassRef, list[ClassRef]] = {}
@@ -91,16 +92,18 @@ class Project:
 
     def resolve(self, file: Summary, dotted: str) -> list[Resolved]:
         """The functions and classes that a name imported by `file` may stand for."""
-        if (file, dotted) not in self._resolved:
-            self._resolved[file, dotted] = self.expand(file, Binding((dotted,), True))
-        return self._resolved[file, dotted]
+        # Many files import the same name, and a search through star imports is long.
+        key = tuple(self._start(file, dotted))
+        if key not in self._resolved:
+            self._resolved[key] = self.expand(file, Binding((dotted,), True))
+        return self._resolved[key]
 
     def expand(self, file: Summary, binding: Binding) -> list[Resolved]:
         found: list[Resolved] = []
         # Each is a value in a file, the attributes still to take from it, and its certainty.
         pending: list[tuple[Summary, Value, tuple[str, ...], bool]] = []
         pending += ((file, value, (), binding.certain) for value in binding.values)
-        seen: set[tuple[Location, tuple[str, ...]]] = set()
+        seen: set[Start] = set()
         while pending and len(seen) < _STEPS:
             file, value, names, certain = pending.pop()
             holders: list[tuple[Summary, Binding, tuple[str, ...]]] = []
@@ -126,19 +129,19 @@ class Project:
         order = self.order.get(cls, [cls])[skips_own:]
         return next((ancestor for ancestor in order if name in ancestor.attributes()), None)
 
-    def _start(self, file: Summary, dotted: str) -> Iterable[tuple[Location, tuple[str, ...]]]:
-        """Where an import starts, and the names to follow. `*.name` comes from a star import."""
+    def _start(self, file: Summary, dotted: str) -> list[Start]:
+        """`*.name` is a name that may come from any of the file's star imports."""
         if not dotted.startswith("*."):
             return self._import(file, dotted)
         starts = (start for star in file.star_imports for start in self._import(file, star))
         return [(location, (*path, dotted[2:])) for location, path in starts]
 
-    def _import(self, file: Summary, dotted: str) -> list[tuple[Location, tuple[str, ...]]]:
+    def _import(self, file: Summary, dotted: str) -> list[Start]:
         if (file, dotted) not in self._imports:
             self._imports[file, dotted] = self._find_import(file, dotted)
         return self._imports[file, dotted]
 
-    def _find_import(self, file: Summary, dotted: str) -> list[tuple[Location, tuple[str, ...]]]:
+    def _find_import(self, file: Summary, dotted: str) -> list[Start]:
         names = tuple(filter(None, dotted.split(".")))
         if dots := len(dotted) - len(dotted.lstrip(".")):
             location = self._location[file]

@@ -1,7 +1,7 @@
 """Reduces one file to its summary."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -36,10 +36,16 @@ _HANDED_BACK = [f"__{operation}__" for operation in HANDED_BACK]
 class Summariser:
     """Makes the `summary` of a file, and remembers the syntax that it stands for."""
 
-    def __init__(self, path: Path, module: Module, skip: Callable[[ast.AST], bool] | None = None):
+    def __init__(
+        self,
+        path: Path,
+        module: Module,
+        skip: Callable[[ast.AST], bool] | None = None,
+        only: Container[Scope] | None = None,
+    ):
         self.path = path
         self.module = module
-        self.graph = CallGraph(module, open_world=True)
+        self.graph = CallGraph(module, open_world=True, only=only)
         self.flow = self.graph.flow
         self.callers = [*module.functions, module.root]
         self.function_index = {function: index for index, function in enumerate(self.callers)}
