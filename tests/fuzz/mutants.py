@@ -34,7 +34,7 @@ MUTANTS = {
     "defunctionalize": ("and pairs[0][0] not in", "and '' not in"),
     "frame_layout": ("for name in reversed(frame.saves)", "for name in frame.saves"),
     "identities": ("number(bound - offset)", "number(bound + offset)"),
-    "lifetimes": ("for name in reversed(owned.get(stmt, ()))", "for name in ()"),
+    "lifetimes": ("map(moved, reversed(owned.get(stmt, ())))", "()"),
     "liveness": ("(needed | owned & held.get(call, frozenset())) & own", "needed & own"),
     "tail_calls": ("also_statements and always_gives_none(program)", "also_statements"),
     "unbound": ("for name in fresh if name in self.marked]", "for name in ()]"),
