@@ -33,7 +33,10 @@ class Bench:
             size=workload.sizes[size],
             rounds=rounds,
         )
-        return dict.fromkeys(modules, answer) if isinstance(answer, str) else answer
+        if isinstance(answer, str):
+            return dict.fromkeys(modules, answer)
+        failed = [way for way in ways.COMPILERS if isinstance(answer.get(way), str)]
+        return answer | dict.fromkeys(failed)  # they do not run every valid program
 
     def footprint(self, workload: Workload, size: int | None, way: str) -> dict[str, Outcome]:
         """The `seconds` and `bytes` of one run."""

@@ -27,7 +27,7 @@ from unrecurse.jit.runtime.values import (
 
 # The version plus one, so that an empty entry matches no class. Negated if CPython must be asked.
 _key = Field(0)
-_place = Field(8)  # the offset of an attribute, or the method itself
+_place = Field(8)  # the offset of an attribute or of the dict that has it; or a method
 _shared_keys = Field(16)  # the class's, or 0 where its instances have slots or no attributes
 _detail = Field(24)  # how many shared keys were seen to lack a method's name; or a computed name
 _ENTRY_SIZE, _WAYS = 32, 8
@@ -109,6 +109,7 @@ def learn_attribute(kind: int, name: int, entry: int, is_store: int) -> None:
         return
     key = at.tp_version[kind] + 1
     _key[entry] = -key
+    _place[entry] = 0
     if at.tp_setattro[kind] != c.GENERIC_SET if is_store else at.tp_getattro[kind] != c.GENERIC_GET:
         return
     keys = _shared_keys_of(kind)
@@ -128,6 +129,8 @@ def learn_attribute(kind: int, name: int, entry: int, is_store: int) -> None:
             _key[entry] = key
         elif is_store or not found:
             _key[entry] = 0  # an instance may be about to get this attribute
+    elif not found and at.tp_dictoffset[kind] > 0:
+        _place[entry] = at.tp_dictoffset[kind]
 
 
 @inline
@@ -162,6 +165,10 @@ def get_attribute_slowly(owner: int, name: int, cache: int) -> int:
         value = _from_module(owner, name)
         if value:
             return retain_object(value)
+    if is_object(owner):
+        value = _from_dict(owner, name, _entry_for(owner, cache))
+        if value:
+            return retain_object(value)
     if name == _NAME and has_type(owner, c.TYPE) and at.tp_flags[owner] & at.HEAP_TYPE:
         return retain_object(at.type_name[owner])
     boxed = box(owner)
@@ -172,6 +179,19 @@ def get_attribute_slowly(owner: int, name: int, cache: int) -> int:
     result = c.get_attribute(boxed, name)
     release_object(boxed)
     return result
+
+
+@inline
+def _from_dict(owner: int, name: int, entry: int) -> int:
+    """For an instance with a real dict: one of a class written in C, or one that was unpickled."""
+    if _key[entry] == -_key_for(owner) and _place[entry]:
+        table = at.word[owner + _place[entry]]
+    elif _key[entry] == _key_for(owner) and _shared_keys[entry] and not _values_of(owner):
+        table = at.instance_dict[owner]
+    else:
+        return 0
+    place = find_in_dict(table, name) if table and has_type(table, c.DICT) else 0
+    return at.word[place] if is_found(place) else 0
 
 
 @inline
