@@ -35,6 +35,9 @@ def rewrite(source: str, way: str) -> str:
         names = {node.name for node in ast.walk(ast.parse(source)) if _is_marked(node)}
         header = "from trampoline import trampoline"
         return _replace_marked(source, header, lambda node: _trampolined(node, names))
+    if way == "mypyc":  # its extension cannot be imported if a dataclass has a field of `object`
+        source = source.replace(": object\n", ": Any\n")
+        return _replace_marked(source, "from typing import Any", lambda node: [node])
     if way == "tacopy":
         return _replace_marked(source, "from tacopy import tacopy", _with_tacopy)
     return _replace_marked(source, "", lambda node: [node])

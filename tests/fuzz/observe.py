@@ -120,8 +120,13 @@ def observe(module, probe, is_traced):
 
 
 def _is_own(value):
-    """A class or function of the program's, whose count no other module changes."""
-    return isinstance(value, type | types.FunctionType) and value.__module__ == "program"
+    """A class or function of the program's, whose count no other module changes.
+
+    The wrapper that `singledispatch` gets refers to itself, and `wraps` copies that.
+    """
+    if not isinstance(value, type | types.FunctionType):
+        return False
+    return value.__module__ == "program" and "dispatch" not in vars(value)
 
 
 def _counts(values):
