@@ -94,6 +94,87 @@ def test_stop_iteration_passes_through_functions():
     assert load(text).attempt("(" * DEEP) == "too short"
 
 
+MIXED = """
+    def runs(take, n):
+        yield skip(take, n, False)
+
+    def skip(take, n, goes_on):
+        take()
+        return skip(take, n - 1, goes_on) if n else goes_on and list(runs(take, 3))
+"""
+
+
+@pytest.mark.parametrize("style", ["loop", "fast"])
+def test_only_a_generator_turns_stop_iteration_into_runtime_error(style):
+    module = load(MIXED, style)
+    with pytest.raises(StopIteration):
+        module.skip(iter(range(DEEP)).__next__, DEEP + 5, True)
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        module.skip(iter(range(DEEP + 2)).__next__, DEEP, True)
+
+
+def test_stop_iteration_can_be_caught_in_a_cycle_with_a_generator():
+    text = """
+        def runs(take):
+            try:
+                yield first(take)
+            except StopIteration:
+                yield "end"
+
+        def first(take):
+            take()
+            return list(runs(take))
+    """
+    names = {}
+    exec(convert_text(dedent(text), "loop").text, names)
+    assert names["first"](iter("ab").__next__) == [["end"]]
+
+
+def test_functions_that_differ_by_an_underscore_keep_their_own_steps():
+    text = """
+        def count(n):
+            return count(n - 1) + 1 if n else 0
+
+        def _count(n):
+            return _count(n - 1) + 2 if n else 0
+    """
+    module = load(text)
+    assert (module.count(DEEP), module._count(DEEP)) == (DEEP, 2 * DEEP)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return functools.lru_cache(None)(f)",
+        "f = Memo(f); return f",
+        "return functools.partial(through, f)",
+        "return lambda n: through(f, n)",
+    ],
+)
+def test_a_wrapper_that_hides_the_steps_is_reported(body):
+    text = f"""
+        import functools
+
+        def memo(f):
+            {body}
+
+        @memo
+        def count(n):
+            return count(n - 1) + 1 if n else 0
+    """
+    outcome = convert_text(dedent(text), "loop")
+    assert outcome.text == dedent(text) and "`@memo`" in outcome.remarks[0].message
+
+
+def test_a_wrong_annotation_does_not_reorder_effects():
+    text = """
+        def total(tree, log) -> int:
+            log.append(len(tree))
+            return sum((total(child, log) for child in tree), []) if tree else log
+    """
+    assert load(text).total([[], []], []) == [2, 0, 2, 0, 0]
+
+
 def test_a_traceback_shows_each_level_once():
     module = load("def down(n):\n    return down(n - 1) + 1 if n else 1 / n\n")
     with pytest.raises(ZeroDivisionError) as caught:

@@ -66,6 +66,7 @@ def test_a_later_run_extends_the_shared_driver(tmp_path):
     files = {"shapes/__init__.py": "", "shapes/trees.py": TREES, "shapes/forests.py": FORESTS}
     convert(tmp_path, files)
     files = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*.py")}
+    files["shapes/uses.py"] = "from .depths import depths\n"
     files["shapes/depths.py"] = """
         def depths(n):
             yield from [0] * (n == 0)
@@ -84,6 +85,49 @@ def test_a_script_in_a_package_keeps_its_own_driver(tmp_path):
     assert (
         output(tmp_path, "import runpy; runpy.run_path('p/tool.py', run_name='__main__')") == "5000"
     )
+
+
+def test_scripts_beside_an_init_file_still_run(tmp_path):
+    script = COUNT + "print(count(5000))\n"
+    convert(tmp_path, {"p/__init__.py": "", "p/a.py": script, "p/b.py": script}, "generator")
+    assert output(tmp_path, "import runpy; runpy.run_path('p/a.py')") == "5000"
+
+
+DOWN = "def down(n):\n    yield n\n    if n:\n        yield from {}on(n - 1)\n"
+ON = "def on(n):\n    yield from {}down(n)\n"
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+@pytest.mark.parametrize("style", ["loop", "fast"])
+def test_generators_that_cannot_share_a_driver_are_reported(style, is_named, tmp_path):
+    files = {"a.py": "import b\n" + DOWN.format("b."), "b.py": "import a\n" + ON.format("a.")}
+    converted = convert(tmp_path, files, style, chosen=(lambda *_: True) if is_named else None)
+    assert not converted.texts and "cannot share a driver" in messages(converted)[0]
+
+
+def test_one_file_does_not_get_half_of_a_second_driver(tmp_path):
+    text = "from . import b\n" + DOWN.format("") + ON.format("")
+    convert(tmp_path, {"p/__init__.py": "", "p/a.py": text, "p/b.py": text})
+    added = """
+def ranks(n):
+    yield 0
+    for rank in ranks(n - 1) if n else ():
+        yield rank + 1
+"""
+    text = (tmp_path / "p/a.py").read_text()
+    assert not messages(convert(tmp_path, {"p/a.py": text}))
+    alone = convert(tmp_path, {"p/a.py": text + added})
+    assert not alone.texts and "its package's driver" in messages(alone)[0]
+    assert not messages(convert(tmp_path, {p: p.read_text() for p in tmp_path.rglob("*.py")}))
+    assert output(tmp_path, "from p.a import ranks; print(max(ranks(1200)))") == "1200"
+
+
+@pytest.mark.parametrize("first", ["", "from typing import cast\n"])
+def test_a_star_import_does_not_replace_the_names_of_the_driver(first, tmp_path):
+    typed = "def count(n: int) -> int:\n    return count(n - 1) + 1 if n else 0\n"
+    files = {"a.py": f"{first}from sql import *\n{typed}", "sql.py": "cast = None\n"}
+    convert(tmp_path, files, "generator")
+    assert output(tmp_path, "import a; print(a.count(5000))") == "5000"
 
 
 def test_new_imports_do_not_reach_a_file_that_imports_everything(tmp_path):

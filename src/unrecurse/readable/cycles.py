@@ -129,4 +129,6 @@ def _take(
         refuse("a generator that cleans up is consumed item by item" * (is_looped and is_careful))
     if has_generators and any(map(around.is_in_handler, (site.node, *iterated))):
         refuse("it runs while an exception is being handled, in a cycle with a generator")
+    if has_generators and makes_value(site) and around.may_catch_stop(site.node):
+        refuse("a StopIteration from it could not be caught, in a cycle with a generator")
     return how if makes_value(site) else None, iterated

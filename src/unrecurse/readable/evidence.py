@@ -12,6 +12,9 @@ from unrecurse.runtime.portable import PREFIX
 
 _FINALISERS = frozenset(("__del__", "weakref", "NamedTemporaryFile", "TemporaryDirectory"))
 _PARTS = frozenset(("__code__", "__defaults__", "__kwdefaults__"))
+_MUTATORS = frozenset(
+    ("append", "extend", "add", "update", "setdefault", "pop", "popleft", "write")
+)
 SUSPENSIONS = (ast.Yield, ast.YieldFrom, ast.Await)
 
 
@@ -54,6 +57,19 @@ def minds_lifetimes(module: Module, member: Scope) -> bool:
     calls = (node for node in member.nodes if isinstance(node, ast.Call) and node not in managed)
     opens = any(last_word(call.func) == "open" for call in calls)
     return opens or not _FINALISERS.isdisjoint(words_in(module))
+
+
+def has_effects(member: Scope) -> bool:
+    """Whether it changes more than its own variables, or makes a call for the call's own sake."""
+    for node in (node for scope in inwards(member) for node in scope.nodes):
+        match node:
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Expr(ast.Call()):
+                return True
+            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Global() | ast.Nonlocal():
+                return True
+            case ast.Call(ast.Attribute(_, method)) if method in _MUTATORS:
+                return True
+    return False
 
 
 def may_raise_stop(module: Module, members: Iterable[Scope]) -> bool:

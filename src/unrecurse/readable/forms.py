@@ -80,6 +80,8 @@ def with_own_steps(work: Work) -> tuple[ast.AST, ast.stmt] | None:
     is_cached = cache_decorator(module, member) is not None
     if isinstance(node, ast.Lambda) or name in module.identifiers or not _can_stand_apart(work):
         return None
+    if any(steps_name(f.name) == name and len(f.name) > len(member.name) for f in module.functions):
+        return None  # Of `walk` and `_walk`, only the second may have a `_walk_steps`.
     protocol = Protocol(member.is_generator, name, is_cached)
     steps = with_yields(work, protocol)
     assert isinstance(steps, ast.FunctionDef)

@@ -26,6 +26,7 @@ BY_HAND = "rewrite the function by hand with a list for a stack"
 
 _KEEP_THEIR_CLASS = frozenset(("dataclass", "final", "total_ordering"))
 _HARMLESS = frozenset(("property", "getter", "setter", "deleter", "abstractproperty", "overload"))
+_PASS_THEIR_FUNCTION_ON = _HARMLESS | {"wraps", "update_wrapper", "classmethod", "staticmethod"}
 
 
 def why_not(
@@ -76,9 +77,45 @@ def _is_see_through(module: Module, member: Scope, decorator: ast.expr, cycle: C
     name = last_word(getattr(decorator, "func", decorator))
     if name in _HARMLESS or is_driver_decorator(decorator):
         return True
-    scopes = [s for maker in module.functions if maker.name == name for s in inwards(maker)]
+    makers = [maker for maker in module.functions if maker.name == name]
+    scopes = [scope for maker in makers for scope in inwards(maker)]
     wrapping = [s for s in scopes[1:] if s.kind in ("function", "lambda") and _calls_a_parameter(s)]
-    return bool(scopes) and all(scope in cycle.members for scope in wrapping)
+    hides_nothing = all(_hides_nothing(maker, cycle) for maker in makers)
+    return bool(makers) and hides_nothing and all(scope in cycle.members for scope in wrapping)
+
+
+def _hides_nothing(maker: Scope, cycle: Cycle) -> bool:
+    """Whether a decorator returns only what it was given, a member, or another such decorator."""
+
+    def is_open(value: ast.AST | None) -> bool:
+        match value:
+            case None | ast.Constant():
+                return True
+            case ast.IfExp(_, first, second):
+                return is_open(first) and is_open(second)
+            case ast.Name(name, ast.Load()):
+                owner = maker.resolve(name)
+                bindings = owner.bindings.get(name, ()) if owner else ()
+                return bool(bindings) and all(map(is_open, bindings))
+            case ast.Call(function, [_, inner]) if last_word(function) == "cast":
+                return is_open(inner)
+            case ast.Call(function, [inner, *_]):
+                word = last_word(getattr(function, "func", function))
+                if word == "partial":  # a decorator that waits for its function
+                    return last_word(inner) == maker.name
+                is_own = any(last_word(function) == scope.name for scope in maker.children)
+                passes_on = word in _PASS_THEIR_FUNCTION_ON or (is_own and is_open(function))
+                return passes_on and is_open(inner)
+        own = next((scope for scope in maker.children if scope.node is value), None)
+        if own is None:
+            return isinstance(value, ast.arg) or value is maker.node
+        words = set(decorator_names(own))
+        is_bare = words <= {"wraps"} or (is_driven(own.node) and len(words - {"wraps"}) == 1)
+        return is_bare and (own in cycle.members or _hides_nothing(own, cycle))
+
+    if isinstance(maker.node, ast.Lambda):
+        return is_open(maker.node.body)
+    return all(is_open(node.value) for node in maker.nodes if isinstance(node, ast.Return))
 
 
 def _calls_a_parameter(closure: Scope) -> bool:

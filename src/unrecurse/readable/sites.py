@@ -213,6 +213,19 @@ class Surroundings(Placement):
             for child, parent in ancestry(node, self.parents)
         )
 
+    def may_catch_stop(self, node: ast.AST) -> bool:
+        """Whether a clause around it could tell a StopIteration from a RuntimeError."""
+        words: set[str] = set()
+        for _, guard in ancestry(node, self.parents):
+            for item in guard.items if isinstance(guard, ast.With) else ():
+                words.update(map(last_word, descendants(item)))
+            for handler in getattr(guard, "handlers", ()):
+                caught = set(map(last_word, descendants(handler.type))) if handler.type else set()
+                if handler.name and not caught.isdisjoint(("Exception", "BaseException")):
+                    return True
+                words |= caught
+        return not words.isdisjoint(("StopIteration", "RuntimeError"))
+
     def why_no_yield(self, node: ast.AST, is_iterated: bool = False) -> str | None:
         """Why no `yield` can run here, even after comprehensions have become loops."""
         parent = self.parents[node]

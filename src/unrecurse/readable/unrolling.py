@@ -37,6 +37,7 @@ from unrecurse.ir.variables import mentions, usage
 from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
 from unrecurse.lower.statements import Loop
 from unrecurse.readable.annotations import NUMBERS, PLAIN, declared_result, is_one_of
+from unrecurse.readable.evidence import has_effects
 from unrecurse.readable.lowering import Lowering, iterator_of
 from unrecurse.runtime.segments import any_depth
 
@@ -217,8 +218,11 @@ class Unroller(Lowering):
         """Whether the items are plain values, which nobody can see being added or compared."""
         if name not in ("sum", "min", "max") or any(k.arg == "key" for k in call.keywords):
             return False
-        if result := declared_result(self.scope):
-            return is_one_of(result, NUMBERS if name == "sum" else PLAIN)
+        result = declared_result(self.scope)
+        if result and not is_one_of(result, NUMBERS if name == "sum" else PLAIN):
+            return False
+        if result and not has_effects(self.scope):  # An annotation may be wrong.
+            return True
         returns = (n.value for n in self.scope.nodes if isinstance(n, ast.Return))
         return all(value and self._counts(value) for value in returns)
 

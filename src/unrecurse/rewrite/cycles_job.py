@@ -22,7 +22,7 @@ from unrecurse.readable.sites import Work
 from unrecurse.rewrite.document import Place
 from unrecurse.rewrite.driver.as_written import driver_names
 from unrecurse.rewrite.driver.block import existing_limit
-from unrecurse.rewrite.driver.sharing import Changes, apply
+from unrecurse.rewrite.driver.sharing import Changes, apply, imports_driver
 from unrecurse.rewrite.driver.spelling import Spelling
 from unrecurse.rewrite.exact.job import ExactJob
 from unrecurse.rewrite.file import CycleReport, File
@@ -36,8 +36,10 @@ from unrecurse.rewrite.planning import (
 from unrecurse.rewrite.remarks import NOT_CONVERTED, PARTLY_CONVERTED, refused_in
 from unrecurse.rewrite.splice import splice
 
+_GIVE_THE_PACKAGE = "convert the whole package"
 
-def convert_cycles(files: list[File], shared: dict[File, File | None]) -> None:
+
+def convert_cycles(files: list[File], shared: dict[File, File]) -> None:
     """`shared` gives the module from which a file may import its driver."""
     tried: set[tuple[File, Place]] = set()
     while (plan := _Plan(look_at(files), shared, tried)).exact:
@@ -64,9 +66,7 @@ class _Form:
 
 
 class _Plan:
-    def __init__(
-        self, scene: Scene, shared: dict[File, File | None], tried: set[tuple[File, Place]]
-    ):
+    def __init__(self, scene: Scene, shared: dict[File, File], tried: set[tuple[File, Place]]):
         self.scene = scene
         self.shared = shared
         self.forms: dict[Scope, _Form] = {}
@@ -96,7 +96,9 @@ class _Plan:
                 taken.update(self._convert(part, [found.work[member] for member in part.members]))
             except Unsupported as why:
                 is_alone = len(scene.files) == 1 or scene.is_asked_for(part)
-                if is_alone and not any(is_driven(member.node) for member in part.members):
+                is_in_one_file = len({member.root for member in members}) == 1
+                is_new = not any(is_driven(member.node) for member in part.members)
+                if is_alone and is_in_one_file and is_new and why.remedy != _GIVE_THE_PACKAGE:
                     return self._hand_over(members, scene.file_of(members[0]).defaults.style)
                 obstacles.append((part.members[0], why))
         for member, refusal in obstacles:
@@ -130,6 +132,7 @@ class _Plan:
             return part.members
         if first.member.is_async:
             raise Unsupported(first.member.node, "the short driver runs no coroutines", BY_HAND)
+        self._require_one_driver(works)
         self._require_limit(first.member, target.max_depth)
         is_inside = any(outer in self.members for outer in [*outwards(first.member)][1:])
         if target.starts_with_plain_calls and self._may_embed(part):
@@ -168,10 +171,23 @@ class _Plan:
             form = _Form(work, _has_generators(works), credit=None if is_lambda else credit)
             self.forms[work.member] = form
 
+    def _require_one_driver(self, works: list[Work]) -> None:
+        """A driver can take over only the generators that it has made itself."""
+        is_done = not any(work.calls or work.iterated for work in works)
+        if is_done or not _has_generators(works):
+            return
+        files, node = {self.scene.file_of(work.member) for work in works}, works[0].member.node
+        if any(imports_driver(file) and file not in self.shared for file in files):
+            reason = "it needs its package's driver, which is not among these files"
+            raise Unsupported(node, reason, _GIVE_THE_PACKAGE)
+        if len({self.shared.get(file, file) for file in files}) > 1:
+            reason = "its cycle has generators, and crosses files that cannot share a driver"
+            raise Unsupported(node, reason, "move the cycle into one file")
+
     def _require_limit(self, member: Scope, max_depth: int | None) -> None:
         """All that one driver runs has one limit."""
         file = self.scene.file_of(member)
-        home = file if file.document.markers.driver_lines else self.shared.get(file) or file
+        home = self.shared.get(file, file)
         if home.document.markers.driver_lines:
             self.limits[home] = existing_limit(home.document)
             max_depth = max_depth or self.limits[home]

@@ -14,7 +14,7 @@ from unrecurse.rewrite.collector import no_collections
 from unrecurse.rewrite.cycles_job import convert_cycles
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.driver.as_written import DRIVER_MODULE
-from unrecurse.rewrite.driver.sharing import EMPTY_DRIVER_MODULE, driver_module_of
+from unrecurse.rewrite.driver.sharing import EMPTY_DRIVER_MODULE, driver_module_of, importers
 from unrecurse.rewrite.file import CycleReport, File, count_lines
 from unrecurse.rewrite.remarks import Remark
 from unrecurse.rewrite.source import SourceError
@@ -44,13 +44,13 @@ def convert_files(
         except SourceError as error:
             result.errors[path] = error
     users = [file for path, file in files.items() if path.stem != DRIVER_MODULE]
-    shared: dict[File, File | None] = {}
+    homes: dict[File, File] = {}
     for file in users:
         if (home := driver_module_of(file.path, texts)) and home not in result.errors:
             if home not in files:
                 files[home] = File(home, EMPTY_DRIVER_MODULE, style, max_depth)
-            shared[file] = files[home]
-    convert_cycles(users, shared)
+            homes[file] = files[home]
+    convert_cycles(users, importers(homes))
     for path, file in files.items():
         try:
             if (text := file.finish()) != file.original.text:

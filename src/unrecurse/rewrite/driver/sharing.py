@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,12 +41,12 @@ def driver_module_of(path: Path, paths: Collection[Path]) -> Path | None:
 
 def apply(
     changes: Mapping[File, Changes],
-    shared: Mapping[File, File | None],
+    shared: Mapping[File, File],
     limits: Mapping[File, int | None],
 ) -> None:
     """A module is worth adding once two files need it."""
     needy = [file for file, change in changes.items() if change.spelling.helpers]
-    homes = {file: home for file in needy if (home := shared.get(file)) and _can_import(file, home)}
+    homes = {file: home for file in needy if (home := shared.get(file))}
     users = Counter(homes.values())
     homes = {f: h for f, h in homes.items() if users[h] > 1 or h.document.markers.driver_lines}
     for home in dict.fromkeys(homes.values()):
@@ -68,13 +68,39 @@ def apply(
         )
 
 
-def _can_import(file: File, home: File) -> bool:
-    """A file that may be run as a script cannot count on its package."""
-    document = file.document
-    is_script = "__main__" in document.text or file.path.name == "__main__.py"
-    is_relative = any(getattr(node, "level", 0) for node in leading_imports(document))
-    can_reach = not is_script or is_relative or _imports_by_name(file, home)
-    return can_reach and not document.markers.driver_lines
+def importers(homes: Mapping[File, File]) -> dict[File, File]:
+    """Those files of packages that can import their driver. A script cannot count on its package.
+
+    Editors put an `__init__.py` beside scripts too, so a file must show that it is a module: it
+    imports from its package, or the package imports it.
+    """
+    imported = {word for file, home in homes.items() for word in _words_imported(file, home)}
+
+    def can_import(file: File, home: File) -> bool:
+        document = file.document
+        if imports_driver(file) or document.markers.driver_lines:
+            return imports_driver(file)
+        is_script = "__main__" in document.text or file.path.name == "__main__.py"
+        is_relative = any(getattr(node, "level", 0) for node in leading_imports(document))
+        is_module = file.path.stem in imported or file.path.stem == "__init__"
+        is_module = is_module or any(_words_imported(file, home))
+        return is_relative or _imports_by_name(file, home) or (is_module and not is_script)
+
+    return {file: home for file, home in homes.items() if can_import(file, home)}
+
+
+def imports_driver(file: File) -> bool:
+    origins = file.document.module.imports.values()
+    return any(DRIVER_MODULE in origin.split(".") for origin in origins)
+
+
+def _words_imported(file: File, home: File) -> Iterator[str]:
+    """The parts of the dotted names that it imports from its own package."""
+    module, package = file.document.module, home.path.absolute().parent.name
+    dotted = (alias.name for alias in module.imports if isinstance(alias, ast.alias))
+    for origin in (*module.imports.values(), *module.star_imports, *dotted):
+        if (words := origin.split("."))[0] in ("", package):
+            yield from words
 
 
 def _imports_by_name(file: File, home: File) -> bool:

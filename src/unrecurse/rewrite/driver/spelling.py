@@ -62,7 +62,9 @@ class Spelling:
         self.helpers: dict[str, str] = {}  # that are missing, with their names here
         self.imports: dict[str, str] = {}  # by origin, likewise
         aliases = (alias for node in leading_imports(document) for alias in node.names)
-        self.hides_imports = is_exported or any(a.asname == f"_{a.name}" for a in aliases)
+        # A star import, in either direction, could replace a public name.
+        has_stars = is_exported or self.module.has_star_import
+        self.hides_imports = has_stars or any(a.asname == f"_{a.name}" for a in aliases)
         self.postpones_annotations = "__future__.annotations" in self.module.imports.values()
 
     def helper(self, name: str) -> str:
@@ -75,7 +77,8 @@ class Spelling:
         alike = (origin, origin.replace("collections.abc.", "typing."))
         for alias in (alias for node in leading_imports(self.document) for alias in node.names):
             own = alias.asname or alias.name
-            if self.module.imports.get(alias) in alike and self._is_bound_once(own):
+            is_safe = own[0] == "_" or "." not in origin or not self.module.has_star_import
+            if is_safe and self.module.imports.get(alias) in alike and self._is_bound_once(own):
                 return own
         is_free = name not in self.module.identifiers and not self.hides_imports
         return self.imports.setdefault(origin, name if is_free else self._unused(f"_{name}"))

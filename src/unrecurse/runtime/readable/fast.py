@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -39,10 +38,3 @@ def _call_nested(function: Any) -> Any:
     if steps := _steps_of(function, "_nested_steps"):
         return lambda *args, **kwargs: _Nested([steps(*args, **kwargs)]).__iter__()
     return lambda *args, **kwargs: _finished(_call_generator(function)(*args, **kwargs))
-
-
-def _run_nested(steps: Generator[Any, Any, Any]) -> Any:
-    try:
-        next(_drive([steps]))
-    except StopIteration as done:
-        return done.value

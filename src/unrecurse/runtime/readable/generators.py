@@ -30,7 +30,7 @@ class _Nested:
         return bool(self.stack)
 
 
-def _drive(stack: list[Any]) -> Generator[Any, Any, Any]:
+def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
     """Run a generator, with a list for the stack of those it waits for."""
     limit = max(250_000, sys.getrecursionlimit())
     loops: list[_Nested] = []
@@ -46,6 +46,9 @@ def _drive(stack: list[Any]) -> Generator[Any, Any, Any]:
             value = done.value
         except BaseException as error:
             top.pop()
+            is_fresh = error.__traceback__ and not error.__traceback__.tb_next
+            if is_fresh and top is stack and stops is not None:
+                stops[:] = [error]
             if not stack:
                 raise
             errors.append(error)
@@ -94,14 +97,24 @@ def _loop(items: Iterable[Any]) -> _Nested:
     return _Nested(_stack_of(items) or [(item for item in items)])
 
 
+def _run_nested(steps: Generator[Any, Any, Any]) -> Any:
+    """Run a function. Its StopIteration comes as a RuntimeError, in `stops`."""
+    stops: list[Any] = []
+    try:
+        next(_drive([steps], stops))
+    except StopIteration as done:
+        return done.value
+    except RuntimeError as error:
+        if error not in stops or not error.__cause__:
+            raise
+    raise stops.pop().__cause__
+
+
 def _recursive_nested(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]:
     """Make a function of a body that shares its cycle with a generator."""
 
     def run(*args: Any, _nested_steps: Any = steps, **kwargs: Any) -> Any:
-        try:
-            next(_drive([_nested_steps(*args, **kwargs)]))
-        except StopIteration as done:
-            return done.value
+        return _run_nested(_nested_steps(*args, **kwargs))
 
     return wraps(steps)(run)
 
