@@ -50,7 +50,7 @@ def test_fast_source_runs_on_pypy():
 
 
 def test_without_the_opcode_all_code_may_have_a_handler(monkeypatch):
-    monkeypatch.delitem(opcode.opmap, "PUSH_EXC_INFO")
+    monkeypatch.setattr(opcode, "opmap", {})
     module = importlib.util.module_from_spec(driver_errors.__spec__)
     driver_errors.__spec__.loader.exec_module(module)
     assert module.HANDLER in (lambda: None).__code__.co_code
