@@ -47,6 +47,7 @@ def test_a_finding_has_its_place_and_path(report):
         ("class T:\n def __len__(s): return 1 + len(s.rest)", "possible", "convert"),
         ("class T:\n def __getitem__(s, n): return s.rest[n]", "possible", "decorate"),
         ("async def f(n): await f(n - 1)", "certain", "convert"),
+        ("from m import log\n@log\nasync def f(n): await f(n - 1)", "certain", "decorate"),
         (f"# Generated. Do not edit.\n{SELF_CALL}", "certain", "decorate"),
         (f"from m import memo\n@memo\n{SELF_CALL}", "certain", "decorate"),
         ("import warnings\ndef f(): warnings.warn('', stacklevel=2); f()", "certain", "decorate"),

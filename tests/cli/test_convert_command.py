@@ -127,6 +127,22 @@ def test_check_fails_until_the_files_are_written(run, mode):
     assert run(".", "--check", *mode)[:2] == (0, b"")
 
 
+def test_no_file_is_written_if_the_shared_driver_cannot_be(run, write):
+    files = {
+        "pkg/__init__.py": "",
+        "pkg/a.py": "from . import b\n\n\ndef f(n):\n    return b.g(n - 1) + 1 if n else 0\n",
+        "pkg/b.py": "from . import a\n\n\ndef g(n):\n    return a.f(n - 1) + 1 if n else 0\n",
+    }
+    write(files)
+    Path("pkg/_unrecurse.py").symlink_to("gone/away")
+    status, _, errors = run("pkg", "--write")
+    assert status == 2
+    assert (
+        "_unrecurse.py: error: cannot be written" in errors and " 0 functions converted" in errors
+    )
+    assert all(Path(name).read_text() == text for name, text in files.items())
+
+
 def test_version(capsysbinary):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])

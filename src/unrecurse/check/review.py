@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, find_cycles
+from unrecurse.analysis.decorators import wrappers
 from unrecurse.analysis.project.sites import Link, sites_of
 from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
@@ -65,6 +66,8 @@ def _obstacle(cycle: Cycle, files: Mapping[Scope, Opened]) -> tuple[Scope, Unsup
         return None
     first, *others = files.values()
     is_new = not any(is_driven(member.node) for member in cycle.members)
-    if not others and is_new and exact_compiler_takes(first.module, found, is_asked_for=False):
+    # The exact compiler leaves the calls that pass through a decorator as they are.
+    is_bare = not others and not any(wrappers(first.module, member) for member in cycle.members)
+    if is_bare and is_new and exact_compiler_takes(first.module, found, is_asked_for=False):
         return None
     return found.obstacles[0]

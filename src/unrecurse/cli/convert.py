@@ -19,6 +19,7 @@ from unrecurse.cli.converting.choice import (
 from unrecurse.cli.converting.diffs import coloured, diff
 from unrecurse.cli.files import SelectionError, nothing_in, python_files, walk
 from unrecurse.compiler.target import Style
+from unrecurse.rewrite.driver.as_written import DRIVER_MODULE
 from unrecurse.rewrite.saving import create_file, replace_file
 from unrecurse.rewrite.source import SourceError, read_stream
 from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
@@ -111,8 +112,10 @@ def execute(args: argparse.Namespace) -> int:
         _print_file(batch)
 
     report.tell(batch)
-    if args.write or args.out or args.check or len(batch.sources) + len(batch.errors) > 1:
-        is_written = args.out or (args.write and not args.check)
+    if args.out and args.check:
+        output.say(f"{args.out} is {'not ' * is_stale}up to date")
+    elif args.write or args.out or args.check or len(batch.sources) + len(batch.errors) > 1:
+        is_written = (args.out or args.write) and not args.check
         output.say(report.tally(batch, "changed" if is_written else "would change"))
     if batch.errors:
         return output.EXIT_ERROR
@@ -177,8 +180,9 @@ def _print(data: bytes) -> None:
 
 
 def _write(batch: Batch) -> None:
-    """New files come first, since the others import them."""
-    for path in sorted(batch.changes, key=batch.sources.__contains__):
+    """A shared driver comes first. The others import it, so none is written without it."""
+    paths = sorted(batch.changes, key=lambda path: path.stem != DRIVER_MODULE)
+    for index, path in enumerate(paths):
         try:
             if path in batch.sources:
                 replace_file(path, batch.sources[path].data, batch.changes[path])
@@ -186,7 +190,8 @@ def _write(batch: Batch) -> None:
                 create_file(path, batch.changes[path])
         except SourceError as error:
             batch.errors[path] = error
-            if path not in batch.sources:
+            if path.stem == DRIVER_MODULE:
+                batch.changes, batch.cycles = {p: batch.changes[p] for p in paths[:index]}, []
                 return
 
 
