@@ -209,10 +209,11 @@ print(*runaways() | in_thread(runaways) | greenlet.greenlet(runaways).switch())
         "install(max_depth=20_000)",
         FIXED_STACK + "install(max_depth=20_000)",
         TIGHT + "install()",
+        "install()\n" + TIGHT,
         TIGHT + "install(max_depth=10**12)",
         TIGHT + "threading.stack_size(6 << 20); install()",
     ],
-    ids=["grown", "hard limit", "tight", "tight and deep", "small threads"],
+    ids=["grown", "hard limit", "tight", "tight later", "tight and deep", "small threads"],
 )
 def test_never_a_segfault(words, setup):
     assert words(setup + NEVER_A_SEGFAULT) == ["overflow"]
@@ -271,6 +272,79 @@ def test_threads_start_under_a_limit_on_the_address_space(words):
         """,
         MALLOC_ARENA_MAX="2",
     ) == ["10000", "20000"]
+
+
+LIMITS_ITSELF = """
+import multiprocessing, resource, subprocess, time
+install()
+LIMIT = resource.RLIMIT_AS, (1 << 30, resource.RLIM_INFINITY)
+
+def fits(size):
+    try:
+        return len(bytes(size)) == size
+    except MemoryError:
+        return False
+
+def report():
+    return fits(200 << 20), fits(2 << 30), walk(2000)
+
+def in_worker():
+    with multiprocessing.get_context("fork").Pool(1, resource.setrlimit, LIMIT) as pool:
+        print(*pool.apply(report))
+"""
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "resource.setrlimit(*LIMIT); print(*report())",
+        "resource.prlimit(0, *LIMIT); print(*in_thread(report))",
+        "print(*in_thread(lambda: resource.setrlimit(*LIMIT) or report()))",
+        "in_thread(walk, 1); time.sleep(0.1); resource.setrlimit(*LIMIT); print(*report())",
+        "in_worker()",
+        "in_thread(in_worker)",
+    ],
+    ids=["setrlimit", "prlimit", "in a thread", "after one", "worker", "thread's worker"],
+)
+def test_a_program_may_limit_its_own_memory(words, program):
+    quiet = "ignore:This process"  # it forks while it has threads
+    assert words(LIMITS_ITSELF + program, PYTHONWARNINGS=quiet) == ["True", "False", "2000"]
+
+
+def test_the_depth_comes_back_when_the_program_lifts_its_limit(words):
+    assert words(f"""{LIMITS_ITSELF}
+usual = resource.getrlimit(resource.RLIMIT_AS)
+resource.setrlimit(*LIMIT)
+print(attempt(by_key, 100_000))
+resource.setrlimit(resource.RLIMIT_AS, usual)
+print(attempt(by_key, 100_000))
+""") == ["overflow", "ok"]
+
+
+def test_another_program_gets_exactly_the_limit_that_is_set_for_it(words):
+    assert (
+        words(f"""{LIMITS_ITSELF}
+def start():
+    limit = lambda: resource.setrlimit(*LIMIT)
+    return int(subprocess.check_output("ulimit -v", shell=True, preexec_fn=limit))
+print(start(), in_thread(start))
+""")
+        == [str(1 << 20)] * 2
+    )
+
+
+def test_wrapped_functions_pass_for_the_real_ones(words):
+    assert words("""
+        import _thread, pickle, resource
+        install()
+        for function in sys.setrecursionlimit, resource.setrlimit:
+            print(pickle.loads(pickle.dumps(function)) is function)
+        print(threading.excepthook is threading.__excepthook__)
+        try:
+            _thread.start_new_thread(None, ())
+        except TypeError:
+            print("refused")
+        """) == ["True", "True", "True", "refused"]
 
 
 def test_beside_asyncio_and_greenlet(words):

@@ -38,8 +38,9 @@ def _enlarge_stack() -> None:
         advice = "name the packages that recurse instead"
         warnings.warn(f"unrecurse cannot enlarge the stack ({error}); {advice}", stacklevel=3)
         return
-    from unrecurse.attach.install import reporters, workers
+    from unrecurse.attach.install import own_limits, reporters, workers
 
     process.enlarge(budget.process_max_depth)
     workers.include()
     reporters.include()
+    own_limits.include()

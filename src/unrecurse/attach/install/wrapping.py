@@ -15,24 +15,28 @@ if TYPE_CHECKING:
 
     Function = Callable[..., Any]
 
-_by_module: dict[str, tuple[str, Callable[[Function], Function]]] = {}
+_by_module: dict[str, dict[str, Callable[[Function], Function]]] = {}
 
 
 def wrap_when_imported(module: str, name: str, wrap: Callable[[Function], Function]) -> None:
     """`name` may be dotted. A release of the library that lacks it is left as it is."""
-    if module not in _by_module:
-        _by_module[module] = name, wrap
+    wraps = _by_module.setdefault(module, {})
+    if name not in wraps:
+        wraps[name] = wrap
         finder.add_rule(_by_module.__contains__, _wrap_after_loading)
         if loaded := sys.modules.get(module):
-            _wrap(loaded)
+            _wrap(loaded, name, wrap)
 
 
 def _wrap_after_loading(spec: ModuleSpec) -> None:
-    after_loading(spec, _wrap)
+    def wrap_all(module: ModuleType) -> None:
+        for name, wrap in _by_module[spec.name].items():
+            _wrap(module, name, wrap)
+
+    after_loading(spec, wrap_all)
 
 
-def _wrap(module: ModuleType) -> None:
-    name, wrap = _by_module[module.__name__]
+def _wrap(module: ModuleType, name: str, wrap: Callable[[Function], Function]) -> None:
     owner_name, _, attribute = name.rpartition(".")
     owner = getattr(module, owner_name, None) if owner_name else module
     if owner is not None and attribute in vars(owner):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+from _thread import get_native_id
 from ctypes import byref, c_size_t, c_void_p
 
 from unrecurse.runtime import memory
@@ -61,6 +62,19 @@ def grown(size: int) -> range:
     finally:
         _libc.setrlimit(_RLIMIT_STACK, usual)
     return _first_stack()[1]
+
+
+def shrunk() -> range | None:
+    """Give back what the first stack has grown, unless another thread runs on it.
+
+    Returns what is left of it, if the running thread is on it. That thread must not be deep.
+    """
+    mapped = _first_stack()[1]
+    if len(mapped) <= USUAL_SIZE or get_native_id() != os.getpid():
+        return None
+    _libc.munmap(c_void_p(mapped.start), c_size_t(len(mapped) - USUAL_SIZE))
+    # In a child that another thread has forked, nobody is on it.
+    return mapped[-USUAL_SIZE:] if bounds().stop - 1 in mapped else None
 
 
 def _first_stack() -> tuple[int, range]:

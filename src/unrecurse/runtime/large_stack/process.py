@@ -31,10 +31,10 @@ def enlarge(max_depth: int | None) -> None:
     global _sizes, _watcher
     _sizes = Sizes(max_depth)
     if _watcher is None:
-        _watcher = Watcher(has_room=not _sizes.is_tight)
-        _wrap_in_thread_module("start_new_thread", "_start_new_thread", _lifting)
-        _wrap_in_thread_module("start_joinable_thread", "_start_joinable_thread", _lifting)
-        _wrap_in_thread_module("_excepthook", "excepthook", overflows.thread_hook)
+        _watcher = Watcher()
+        _wrap_in_thread_module(_lifting, "start_new_thread", "_start_new_thread")
+        _wrap_in_thread_module(_lifting, "start_joinable_thread", "_start_joinable_thread")
+        _wrap_in_thread_module(overflows.thread_hook, "_excepthook", "excepthook", "__excepthook__")
         hook = overflows.main_hook(sys.excepthook)
         if sys.excepthook is sys.__excepthook__:  # libraries compare them to find a custom hook
             sys.__excepthook__ = hook
@@ -42,15 +42,32 @@ def enlarge(max_depth: int | None) -> None:
         sys.setrecursionlimit = _within_an_int(sys.setrecursionlimit)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=_starting._at_fork_reinit)
+    _watcher.has_room = not _sizes.is_tight
     if sys.getrecursionlimit() > LARGEST_INT - _sizes.levels:
         sys.setrecursionlimit(sys.getrecursionlimit())
     _lift(_watcher, c_stack.grown(_sizes.first_stack), is_new=False)
     large_stack.is_everywhere = this_thread.is_large and _sizes.all_threads_are_large
 
 
+def give_back() -> int:
+    """Undo `enlarge` for the calling thread, where its stack can shrink and is not in deep use.
+
+    Returns how many bytes of addresses the stacks of running threads still reserve.
+    """
+    assert _watcher
+    _watcher.restart()
+    run = _watcher.run_of_this_thread()
+    if run.state.depth <= sys.getrecursionlimit() and (stack := c_stack.shrunk()):
+        run.state.use_stack(stack)
+        _lift(_watcher, stack, is_new=False)
+    return sum(run.reserved for run in _watcher.runs.copy())
+
+
 def _lift(watcher: Watcher, stack: range, is_new: bool) -> None:
     """Lift the running thread's guards as far as `stack` is safe, and no further."""
-    state = watcher.state_of_this_thread()
+    run = watcher.run_of_this_thread()
+    state = run.state
+    run.reserved = max(len(stack) - c_stack.USUAL_SIZE, 0)
     levels, calls = _sizes.levels, len(stack) // BYTES_PER_CALL
     is_large = _sizes.is_large(len(stack))
     if COMPARES_ADDRESSES:
@@ -78,11 +95,13 @@ def _way_out(is_new_thread: bool) -> str:
     return f"do the deep work in a new thread{also}"
 
 
-def _wrap_in_thread_module(name: str, alias: str, wrap: Callable[[Any], Any]) -> None:
-    """`threading` has its own name for it. What gevent or the program has put there is left."""
-    for module, attribute in (_thread, name), (sys.modules.get("threading"), alias):
+def _wrap_in_thread_module(wrap: Callable[[Any], Any], name: str, *aliases: str) -> None:
+    """`threading` has its own names for it. What gevent or the program has put there is left."""
+    threading = sys.modules.get("threading")
+    wrappers: dict[object, object] = {}
+    for module, attribute in (_thread, name), *((threading, alias) for alias in aliases):
         if type(original := getattr(module, attribute, None)) is BuiltinFunctionType:
-            setattr(module, attribute, wrap(original))
+            setattr(module, attribute, wrappers.setdefault(original, wrap(original)))
 
 
 def _lifting(start: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,6 +113,8 @@ def _lifting(start: Callable[..., Any]) -> Callable[..., Any]:
             _lift(watcher, c_stack.bounds(), is_new=True)
             return function(*args, **kwargs)
 
+        if not callable(function):
+            return start(function, *args, **kwargs)  # which refuses it
         with _starting:
             usual = real_thread.stack_size()  # which also resets it
             try:
@@ -119,4 +140,6 @@ def _within_an_int(set_limit: Callable[[int], None]) -> Callable[[int], None]:
         highest = LARGEST_INT - _sizes.levels
         set_limit(highest if type(limit) is int and highest < limit <= LARGEST_INT else limit)
 
+    # Pools pickle it by name, as their `initializer`.
+    setrecursionlimit.__module__, setrecursionlimit.__qualname__ = "sys", "setrecursionlimit"
     return setrecursionlimit

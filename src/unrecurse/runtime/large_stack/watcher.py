@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # A runaway can fill 2 MB in a millisecond.
 PAUSE = 0.01
 PAUSE_WITH_ROOM = 0.05
+LONGEST_START = 2.0
 
 
 def _unpatched_thread_module() -> Any:
@@ -37,12 +38,13 @@ def _unpatched_thread_module() -> Any:
 real_thread = _unpatched_thread_module()
 
 
-class _Run:
+class Run:
     """What the watcher knows of one thread."""
 
     def __init__(self, state: ThreadState) -> None:
         self.state = state
         self.budget: Budget | None = None
+        self.reserved = 0  # bytes of addresses that its stack takes beyond the usual
 
     def look(self) -> bool:
         """Tell whether the thread is deep."""
@@ -73,7 +75,7 @@ def _standing_for(error: RecursionError) -> type[RecursionError]:
 class _Farewell:
     """Dies with its thread's locals, just before the interpreter frees that thread's state."""
 
-    def __init__(self, watcher: Watcher, run: _Run) -> None:
+    def __init__(self, watcher: Watcher, run: Run) -> None:
         self.watcher, self.run = watcher, run
 
     def __del__(self) -> None:
@@ -82,11 +84,11 @@ class _Farewell:
 
 
 class Watcher:
-    def __init__(self, has_room: bool) -> None:
-        self.runs: set[_Run] = set()
+    def __init__(self) -> None:
+        self.has_room = True
+        self.runs: set[Run] = set()
         self.lock = real_thread.RLock()  # held while the runs' thread states are read
         self._forking = real_thread.RLock()
-        self._pause = PAUSE_WITH_ROOM if has_room else PAUSE
         self._own = real_thread._local()
         self._threads: list[_Thread] = []
         self._start()
@@ -99,13 +101,19 @@ class Watcher:
                 after_in_child=self._after_fork_in_child,
             )
 
-    def state_of_this_thread(self) -> ThreadState:
+    def run_of_this_thread(self) -> Run:
         """The thread is watched from the first call until it ends."""
         if not hasattr(self._own, "farewell"):
-            self._own.farewell = _Farewell(self, _Run(ThreadState()))
+            self._own.farewell = _Farewell(self, Run(ThreadState()))
             self.runs.add(self._own.farewell.run)
-        state: ThreadState = self._own.farewell.run.state
-        return state
+        run: Run = self._own.farewell.run
+        return run
+
+    def restart(self) -> None:
+        """The C library keeps the stacks of dead threads mapped until another thread ends."""
+        with self._forking:
+            self._stop()
+            self._start()
 
     def _look(self) -> float:
         """Gives the time until the next look."""
@@ -115,7 +123,9 @@ class Watcher:
         try:
             with self.lock:
                 is_deep = [run.look() for run in list(self.runs)]
-            return PAUSE if any(is_deep) else self._pause
+            return PAUSE_WITH_ROOM if self.has_room and not any(is_deep) else PAUSE
+        except MemoryError:
+            return PAUSE  # the program has reached its own limit, and may recover
         finally:
             if was_enabled:
                 gc.enable()
@@ -124,7 +134,7 @@ class Watcher:
         if not self._threads:
             try:  # noqa: SIM105 - `contextlib` is slow to import
                 self._threads.append(_Thread(self._look))
-            except RuntimeError:
+            except (RuntimeError, MemoryError):
                 pass  # with no thread to spare, only levels are counted
 
     def _stop(self) -> None:
@@ -175,6 +185,7 @@ class _Thread:
 
     def stop(self) -> None:
         self._go_on.release()
-        self._alive.acquire()
+        # One that has not begun may have died for lack of memory, and would never answer.
+        self._alive.acquire(timeout=-1 if self._native_id else LONGEST_START)
         while read_text(f"{PROC}/self/task/{self._native_id}/comm"):
             self._alive.acquire(timeout=0.0001)  # the kernel counts the thread a moment longer
