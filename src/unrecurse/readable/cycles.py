@@ -14,6 +14,7 @@ from unrecurse.readable.evidence import (
 )
 from unrecurse.readable.members import BY_HAND, cleanups, only_yields, why_not
 from unrecurse.readable.sites import How, Surroundings, Work, how_of, makes_generator, makes_value
+from unrecurse.readable.unassigned import may_read_too_early
 
 Modules = Mapping[Scope, Module]  # by their root scopes
 
@@ -115,6 +116,9 @@ def _take(
         name = site.targets[0].function.name
         remedy = f"move the body of `{name}` to an ordinary method, and call that one here"
         raise Unsupported(site.node, f"the interpreter or a library calls `{name}` here", remedy)
+    refuse(
+        "its comprehension may read an unassigned variable" * may_read_too_early(around, site.node)
+    )
     iterated = list(around.iterables(site.node)) if gives_generator else []
     if how is How.MAP:
         refuse(around.why_no_map(site))

@@ -85,6 +85,8 @@ class SelfCalls(Unroller):
         if member.is_generator or member.is_async:
             self._find_resumers([site for site, _ in calls])
         self.mark(self.calls)
+        if any(isinstance(node, ast.Raise) for node in self.spine):
+            raise Unsupported(member.node, "an exception in a variable would hold its own frame")
         body = self.suite(self.node.body[len(docstring_in(self.node.body)) :])
         if ir.falls(body):
             body.append(ir.Return(ast.Constant(None)))
