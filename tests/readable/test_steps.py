@@ -175,6 +175,16 @@ def test_a_wrong_annotation_does_not_reorder_effects():
     assert load(text).total([[], []], []) == [2, 0, 2, 0, 0]
 
 
+def test_a_wrong_annotation_does_not_turn_a_comparison_round():
+    text = """
+        def length(link, room: int) -> int:
+            if room <= 0:
+                return 0
+            return 1 + length(link[0], room - 1) if link else 0
+    """
+    assert load(text, "loop").length(nest(DEEP), float("nan")) == DEEP
+
+
 def test_a_traceback_shows_each_level_once():
     module = load("def down(n):\n    return down(n - 1) + 1 if n else 1 / n\n")
     with pytest.raises(ZeroDivisionError) as caught:

@@ -16,7 +16,6 @@ from unrecurse.ir.program import Procedure
 from unrecurse.readable.annotations import PLAIN, declared_result, is_one_of
 from unrecurse.readable.loop.self_calls import SelfCalls, late_readers
 
-_INT = frozenset(("int",))
 _GIVE_PLAIN_VALUES = frozenset(("len", "int", "float", "str", "bool", "ord", "chr", "repr"))
 
 
@@ -27,7 +26,6 @@ class Frames:
         self.calls = [stmt for stmt in ir.walk(procedure.body) if isinstance(stmt, ir.Call)]
         arguments = parameters(definition(procedure.scope).args)
         self.annotated = {each.arg: each.annotation for each in arguments} | lowered.annotated
-        self.integers = {name for name, kind in self.annotated.items() if is_one_of(kind, _INT)}
         self.fixed = self._fixed_parameters()
         self.live = Liveness(procedure.body)
         bound, held = bound_before(procedure), held_before(procedure)

@@ -56,7 +56,7 @@ def as_one_loop(work: Work, trusted: set[ast.AST], max_depth: int | None) -> ast
     if pieces.needs_stack:
         setup.append(statement("STACK = []", STACK=pieces.stack))
     setup += (statement("X = None", X=name) for name in sorted(frames.doubtful))
-    loop = polished(loop, lowered.names.temporaries, frames.integers)
+    loop = polished(loop, lowered.names.temporaries)
     if member.defining_class and "self" in set(lowered.params) - frames.fixed:
         setup.append(_other_self(member, loop, lowered.names))
     code = with_types([*setup, *loop], len(setup), pieces, has_states)

@@ -12,15 +12,14 @@ _PAIRS = ((ast.Eq, ast.NotEq), (ast.Lt, ast.GtE), (ast.Gt, ast.LtE))
 _OPPOSITES: dict[type, type[ast.cmpop]] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
 
 
-def polished(code: list[ast.stmt], temporaries: set[str], integers: set[str]) -> list[ast.stmt]:
-    """`integers` are the variables that are declared as `int`."""
+def polished(code: list[ast.stmt], temporaries: set[str]) -> list[ast.stmt]:
     code = _with_loop_tests(_without_idle_temporaries(code, temporaries))
     if isinstance(code[-1], ast.Return) and code[-1].value is None:
         code.pop()
     for node in list(own_nodes(code)):
         match node:
             case ast.While(ast.UnaryOp(ast.Not(), ast.Compare(a, [operator], [b]) as test)):
-                if type(operator) in _OPPOSITES and all(_is_integer(x, integers) for x in (a, b)):
+                if type(operator) in _OPPOSITES and _is_integer(a) and _is_integer(b):
                     node.test = changed(test, ops=[_OPPOSITES[type(operator)]()])
                 elif isinstance(operator, ast.Eq | ast.NotEq):  # `!=` would call another method
                     stop = ast.If(test, [*node.orelse, ast.Break()], [])
@@ -28,11 +27,12 @@ def polished(code: list[ast.stmt], temporaries: set[str], integers: set[str]) ->
     return code
 
 
-def _is_integer(node: ast.expr, integers: set[str]) -> bool:
+def _is_integer(node: ast.expr) -> bool:
+    """An annotation is no proof: a NaN or a subclass need not answer `>` as `not <=`."""
     match node:
         case ast.Constant(int()) | ast.Call(ast.Name("len")):
             return True
-    return isinstance(node, ast.Name) and node.id in integers
+    return False
 
 
 def _without_idle_temporaries(code: list[ast.stmt], temporaries: set[str]) -> list[ast.stmt]:
