@@ -185,6 +185,41 @@ def test_a_wrong_annotation_does_not_turn_a_comparison_round():
     assert load(text, "loop").length(nest(DEEP), float("nan")) == DEEP
 
 
+@pytest.mark.parametrize(
+    ("keeps", "reads"), [("extend(n for _ in [0])", next), ("sort(key=lambda: n)", lambda f: f())]
+)
+def test_a_method_of_the_file_may_keep_a_closure_for_later(keeps, reads):
+    text = f"""
+        class Later(list):
+            def extend(self, items):
+                self.append(items)
+
+            def sort(self, key):
+                self.append(key)
+
+        def fill(later, n):
+            if n:
+                later.{keeps}
+                fill(later, n - 1)
+    """
+    module = load(text, "loop")
+    module.fill(later := module.Later(), 3)
+    assert [*map(reads, later)] == [3, 2, 1]
+
+
+def test_a_parameter_may_be_named_like_the_drivers_own():
+    text = """
+        def even(n, _steps=0):
+            return odd(n - 1, _steps=_steps + 1) if n else _steps
+
+        def odd(n, _steps):
+            return even(n - 1, _steps=_steps + 1)
+    """
+    names = {}
+    exec(convert_text(dedent(text), "loop").text, names)
+    assert names["even"](DEEP, _steps=1) == DEEP + 1
+
+
 def test_a_traceback_shows_each_level_once():
     module = load("def down(n):\n    return down(n - 1) + 1 if n else 1 / n\n")
     with pytest.raises(ZeroDivisionError) as caught:

@@ -169,6 +169,26 @@ def test_some_cycles_are_left_unless_they_are_named(text, reason, tmp_path):
     assert convert(tmp_path, {"a.py": text}, chosen=lambda path, scope: True).texts
 
 
+def test_what_fast_leaves_is_reported_below_what_it_converts(tmp_path):
+    text = """
+        from functools import singledispatch
+
+        @singledispatch
+        def size(item):
+            return 1
+
+        @size.register(list)
+        def size_of_list(items):
+            return sum(size(item) for item in items)
+
+        @size.register(tuple)
+        def size_of_tuple(items):
+            return sum(map(size, items))
+    """
+    converted = convert(tmp_path, {"a.py": text}, "fast")
+    assert converted.texts and "size_of_tuple" in messages(converted)[0]
+
+
 def test_a_folder_gets_no_long_form_unasked(tmp_path):
     waits = (
         "async def a(n):\n    return n and await b(n)\nasync def b(n):\n    return await a(n - 1)\n"

@@ -8,6 +8,7 @@ from unrecurse.analysis.assignments import decorator_names
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Scope, definition, outwards, position
+from unrecurse.analysis.syntax import parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.credit import Credit
 from unrecurse.compiler.respelling import anchor
@@ -36,6 +37,7 @@ from unrecurse.rewrite.planning import (
 from unrecurse.rewrite.remarks import NOT_CONVERTED, PARTLY_CONVERTED, refused_in
 from unrecurse.rewrite.splice import splice
 
+_HIDDEN_PARAMETERS = frozenset(("_steps", "_nested_steps"))  # of what `@_recursive` returns
 _GIVE_THE_PACKAGE = "convert the whole package"
 
 
@@ -198,6 +200,10 @@ class _Plan:
 
     def _decorate(self, works: list[Work]) -> bool:
         """Tells whether there is anything to add."""
+        for member in (work.member for work in works):
+            if taken := {p.arg for p in parameters(definition(member).args)} & _HIDDEN_PARAMETERS:
+                reason = f"the driver needs the name of its parameter `{min(taken)}`"
+                raise Unsupported(member.node, reason, "rename the parameter")
         driven = [work.member for work in works if is_driven(work.member.node)]
         kinds = {_decorator_of(member) for member in driven}
         has_generators = bool(kinds - {"recursive"}) or _has_generators(works)

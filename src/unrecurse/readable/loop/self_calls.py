@@ -10,7 +10,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from unrecurse.analysis.assignments import decorator_names, last_word
+from unrecurse.analysis.assignments import decorator_names
 from unrecurse.analysis.calls import Site
 from unrecurse.analysis.scopes import Module, Scope, definition, inwards
 from unrecurse.analysis.signatures import defaults_of
@@ -238,15 +238,21 @@ def _require_shareable(member: Scope) -> None:
 def late_readers(module: Module, member: Scope) -> Iterator[Scope]:
     """The lambdas and generator expressions that may read a variable after it has been reused."""
     parents = parents_in(member.node)
+    own = {function.name for function in module.functions if function.defining_class}
     for scope in inwards(member)[1:]:
         parent = parents[scope.node]
         if scope.kind == "lambda":
             match parent, parents.get(parent):
-                case ast.keyword("key"), ast.Call(function) if last_word(function) in _TAKE_KEYS:
+                case ast.keyword("key"), ast.Call(ast.Name("sorted" | "min" | "max")):
+                    continue
+                case ast.keyword("key"), ast.Call(ast.Attribute(_, "sort")) if "sort" not in own:
                     continue
             yield scope
-        elif scope.is_generator and not consumer_of(module, member, parent):
-            yield scope
-
-
-_TAKE_KEYS = ("sort", "sorted", "min", "max")
+        elif scope.is_generator:
+            match parent:
+                case ast.Call(ast.Attribute(receiver, method)) if method in own:
+                    is_kept = not isinstance(receiver, ast.Constant)
+                case _:
+                    is_kept = False
+            if is_kept or not consumer_of(module, member, parent):
+                yield scope

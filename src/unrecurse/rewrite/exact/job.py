@@ -75,6 +75,8 @@ class ExactJob:
     def run(self) -> None:
         first = self.document
         cycles, refusals = self._open_cycles()
+        # Now, since these functions have their places only in the text as it is before any round.
+        refusals = [r for r in refusals if self._is_chosen(functions_around(first, r.node)[:1])]
         seen: dict[Place, str] = {}
         while pending := [cycle for cycle in cycles if self._is_pending(cycle)]:
             seen |= self._names(pending)
@@ -88,9 +90,8 @@ class ExactJob:
         for refusal in refusals:
             owners = functions_around(first, refusal.node)[:1]
             is_converted = any(first.origin(owner.node) in self.converted for owner in owners)
-            if self._is_chosen(owners):
-                verdict = PARTLY_CONVERTED if is_converted else NOT_CONVERTED
-                self.remarks.append(refused(first, refusal, owners, verdict))
+            verdict = PARTLY_CONVERTED if is_converted else NOT_CONVERTED
+            self.remarks.append(refused(first, refusal, owners, verdict))
 
     def _open_cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
         module = self.document.module
