@@ -135,6 +135,8 @@ def small_int(value: int) -> int:
         return value
     if has_type(value, c.INT):
         size = at.long_size[value]
+        if size == _ONE_DIGIT:  # an index is then ready sooner than after a multiplication
+            return tagged(at.long_digit[value])
         if MINOR >= 12 and size < 16:
             return tagged((1 - (size & 3)) * at.long_digit[value])
         if MINOR < 12 and below(size + 1, 3):
