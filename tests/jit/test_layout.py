@@ -12,6 +12,7 @@ HEADERS = [
     "stddef.h",
     "structmember.h",
     "pycore_dict.h",
+    "pycore_frame.h",
     "pycore_interp.h",
     "pycore_long.h",
 ]

@@ -138,6 +138,7 @@ method_self = _field("PyMethodObject.im_self", 24)
 
 error_traceback = _field("PyBaseExceptionObject.traceback", 40)
 traceback_next = _field("PyTracebackObject.tb_next", 16)
+frame_back = _field("PyFrameObject.f_back", 16)
 traceback_frame = _field("PyTracebackObject.tb_frame", 24)
 
 thread_interpreter = _field("PyThreadState.interp", 16)

@@ -16,6 +16,7 @@ from unrecurse.jit.layout import Field
 ) = RECORD = [Field(8 * index) for index in range(8)]
 
 MOST_IN_LISTS = 16  # the first arguments, which a forwarder can give away
+PLACE_FLAGS = 0x2  # of the code in our tracebacks. No real code has CO_NEWLOCALS alone.
 NEVER = (1 << 62) + 1
 
 # The settings that `jit.library` gives the runtime when it loads it.

@@ -21,7 +21,7 @@ from unrecurse.jit.llvm import translate, writer
 from unrecurse.jit.llvm.dialect import Primitive, Routine, Symbol
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.places import Position, function_code, placed
-from unrecurse.jit.records import CODE, DATA
+from unrecurse.jit.records import CODE, DATA, PLACE_FLAGS
 from unrecurse.jit.runtime import cpython, errors, stubs, values
 
 
@@ -295,7 +295,7 @@ class Emitter(abc.ABC):
         return placed(function_code(source), self.frame_code, position_of(node))
 
     def place_code(self, node: ast.AST) -> CodeType:
-        """For a traceback. With no flags, its frame shows the variables in a dict."""
+        """For a traceback. With these flags, its frame shows the variables in a dict."""
         return placed(_BLANK, self.frame_code, position_of(node))
 
     def place_word(self, node: ast.AST) -> int:
@@ -376,7 +376,7 @@ class Emitter(abc.ABC):
         return self._unwindings.setdefault(stack, self.out.label("unwind"))
 
 
-_BLANK = function_code("def blank(): pass").replace(co_flags=0)
+_BLANK = function_code("def blank(): pass").replace(co_flags=PLACE_FLAGS)
 
 
 def position_of(node: ast.AST) -> Position:

@@ -2,6 +2,7 @@
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import buffer, inline, rare, shared
+from unrecurse.jit.records import PLACE_FLAGS
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
 from unrecurse.jit.runtime.values import (
@@ -17,6 +18,9 @@ from unrecurse.jit.runtime.values import (
 
 # An error that may end a runaway only shows the innermost and the outermost of its levels.
 _INNERMOST, _OUTERMOST = 60, 60
+# Before 3.13 CPython puts off deallocations that nest 50 deep. A plain dict would count as one more
+# level than a real frame has, and so change the order of finalisers. A defaultdict does not count.
+_VARIABLES = c.DICT if at.MINOR >= 13 else c.python("_collections:defaultdict")
 _LOCALS = c.text("f_locals")
 _NOT_CATCHABLE, _STOP_AS_ERROR = c.callback("not_catchable"), c.callback("stop_as_error")
 
@@ -65,12 +69,15 @@ def add_entry(run: int, function: int, place: int) -> None:
     is_inner = frames.depth(run) > _OUTERMOST
     frame = 0
     if not (is_inner and _may_end_a_runaway(at.word[parts]) and _is_full(run, traceback)):
-        variables = c.new_dict()
+        variables = c.call_with_none(_VARIABLES)
         if variables:
             frame = c.new_frame(frames.thread[run], place, at.func_globals[function], variables)
             release_object(variables)
     _restore(parts)
     if frame:
+        # As real frames do, the inner one holds the outer, and so dies first.
+        if traceback and _is_ours(traceback) and not at.frame_back[at.traceback_frame[traceback]]:
+            at.frame_back[at.traceback_frame[traceback]] = retain_object(frame)
         c.add_traceback(frame)
         release_object(frame)
 
@@ -80,6 +87,11 @@ def _code_at(traceback: int) -> int:
     code = c.code_of_frame(at.traceback_frame[traceback])
     release_object(code)
     return code
+
+
+@inline
+def _is_ours(traceback: int) -> int:
+    return at.code_flags[_code_at(traceback)] == PLACE_FLAGS
 
 
 @rare
@@ -108,10 +120,9 @@ def abandon(run: int, names: int, values: int) -> None:
     parts = buffer(3)
     traceback = _fetch(parts)
     variables = 0
-    if traceback and traceback != frames.full_traceback[run]:  # noqa: SIM102
-        if not at.code_flags[_code_at(traceback)]:
-            variables = c.get_attribute(at.traceback_frame[traceback], _LOCALS)
-    is_ours = variables and has_type(variables, c.DICT) and not at.dict_used[variables]
+    if traceback and traceback != frames.full_traceback[run] and _is_ours(traceback):
+        variables = c.get_attribute(at.traceback_frame[traceback], _LOCALS)
+    is_ours = variables and has_type(variables, _VARIABLES) and not at.dict_used[variables]
     for index in range(at.ob_size[names] >> 1):
         slot = c.int_value(at.tuple_item[names + 16 * index + 8])
         address = values + 8 * ((slot if slot > 0 else -slot) - 1)
