@@ -284,3 +284,21 @@ def test_explain_prints_the_code_or_the_reason(tmp_path):
     assert "leaves it to bytecode: machine code has no generators" in brief.stdout
     assert code.stdout.startswith("; count\ndefine ")
     assert "`items` gets no machine code" in code.stderr
+
+
+def test_errors_that_replace_a_runaways_do_not_pile_up(load):
+    case = load("""
+        @unrecurse(jit=True, max_depth=20_000)
+        def parse(n):
+            try:
+                return parse(n + 1)
+            except Exception as error:
+                raise ValueError(n) from error
+        """)
+    assert case.ways == {("parse", "machine code")}
+    with pytest.raises(ValueError, match="0") as caught:
+        case.parse(0)
+    chain = [caught.value]
+    while chain[-1].__context__:
+        chain.append(chain[-1].__context__)
+    assert len(chain) < 1000 and type(chain[-1]) is RecursionError

@@ -71,3 +71,46 @@ def test_generators_and_coroutines_are_stopped():
     for start in (protected_items, protected_wait):
         with pytest.raises(RecursionError, match="max_depth=2000"):
             start().send(None)
+
+
+REPLACED_AT_EACH_LEVEL = """
+    import time
+    from unrecurse import install, unrecurse
+
+    {prelude}
+    def parse(n):
+        try:
+            return {call}
+        except KeyError:
+            return {fallback}
+        except Exception as error:
+            n % 500 or time.sleep(0.02 * {is_watched})
+            raise ValueError(n) from error
+
+    try:
+        parse(0)
+    except ValueError as error:
+        chain = [error]
+        while chain[-1].__context__:
+            assert chain[-1].__cause__ is chain[-1].__context__
+            chain.append(chain[-1].__context__)
+        print(len(chain) < 10_000, chain[50].args, type(chain[-1]).__name__)
+    """
+DECORATOR = "@unrecurse(max_depth=20_000)"
+
+
+@pytest.mark.parametrize(
+    ("prelude", "call", "fallback"),
+    [
+        (DECORATOR, "parse(n + 1)", "0"),
+        (DECORATOR, "parse(n + 1)", "parse(0)"),
+        (DECORATOR, "max([n + 1], key=parse)", "0"),
+        ("install(max_depth=20_000)", "globals()['parse'](n + 1)", "0"),
+    ],
+    ids=["machine", "driver", "segments", "large stack"],
+)
+def test_errors_that_replace_a_runaways_do_not_pile_up(project, prelude, call, fallback):
+    program = REPLACED_AT_EACH_LEVEL.format(
+        prelude=prelude, call=call, fallback=fallback, is_watched=prelude != DECORATOR
+    )
+    assert project.output(program) == "True (50,) RecursionError"

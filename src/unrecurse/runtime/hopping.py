@@ -7,6 +7,7 @@ import sys
 from unrecurse.runtime import memory
 from unrecurse.runtime.gauge import Stack, current_stack
 from unrecurse.runtime.large_stack import this_thread
+from unrecurse.runtime.portable.tracebacks import cut_chain
 from unrecurse.runtime.runaway import shorten
 from unrecurse.runtime.segment_limit import check_depth
 
@@ -47,9 +48,12 @@ def call_with_room(
             return function(*args, **kwargs)
         check_depth(stack.top, _checked_frame(), max_depth)
         return switching.call_on_new_segment(stack, max_depth, function, args, kwargs)
-    except RecursionError as error:
+    except Exception as error:
         shorten(error)
-        if refusal and len(error.args) == 1 and _WHY_NOT not in str(error):
+        if not stays:
+            cut_chain(error)
+        is_overflow = isinstance(error, RecursionError) and len(error.args) == 1
+        if refusal and is_overflow and _WHY_NOT not in str(error):
             error.args = (f"{error}{_WHY_NOT}{refusal}",)
         raise
     finally:

@@ -15,6 +15,7 @@ from unrecurse.jit.runtime.values import (
     release_object,
     retain_object,
 )
+from unrecurse.runtime.portable.tracebacks import CUT_EVERY
 
 # An error that may end a runaway only shows the innermost and the outermost of its levels.
 _INNERMOST, _OUTERMOST = 60, 60
@@ -23,6 +24,7 @@ _INNERMOST, _OUTERMOST = 60, 60
 _VARIABLES = c.DICT if at.MINOR >= 13 else c.python("_collections:defaultdict")
 _LOCALS = c.text("f_locals")
 _NOT_CATCHABLE, _STOP_AS_ERROR = c.callback("not_catchable"), c.callback("stop_as_error")
+_CUT_CHAIN = c.python("unrecurse.runtime.portable.tracebacks:cut_chain")
 
 
 @inline
@@ -197,11 +199,24 @@ def handled(run: int) -> int:
     return at.handled_error[_handling(run)]
 
 
+@rare
+def _cut_chain(error: int) -> int:
+    """Gives the error, or in its place one that has arrived meanwhile, such as Ctrl-C."""
+    result = c.call_with_one(_CUT_CHAIN, error)
+    if result:
+        release_object(result)
+        return error
+    release_object(error)
+    return take_error()
+
+
 @shared
 def begin_handling(run: int) -> int:
     """Gives what was being handled before, for `end_handling`."""
     frames.full_traceback[run] = 0
     error = take_error()
+    if frames.depth(run) % CUT_EVERY == CUT_EVERY - 1:
+        error = _cut_chain(error)
     outer = handled(run)
     at.handled_error[_handling(run)] = error
     return outer if outer else NOTHING

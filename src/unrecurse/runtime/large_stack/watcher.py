@@ -16,6 +16,7 @@ from importlib.machinery import BuiltinImporter, ModuleSpec
 from unrecurse.runtime.budget import Budget
 from unrecurse.runtime.large_stack.thread_state import ThreadState
 from unrecurse.runtime.memory import PROC, read_text
+from unrecurse.runtime.portable.tracebacks import cut_chain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ class Run:
         if depth <= sys.getrecursionlimit():
             self.budget = None
             return False
+        if self.budget and depth < self.budget.deepest:
+            cut_chain(self.state.handled)
         if self.budget is None or depth < self.budget.deepest // 2:
             self.budget = Budget(on_large_stack=True)
         try:

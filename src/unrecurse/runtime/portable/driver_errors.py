@@ -6,7 +6,13 @@ import opcode
 import sys
 import types
 
-from unrecurse.runtime.portable.tracebacks import CALLS_SHOWN, is_exhausted, trim
+from unrecurse.runtime.portable.tracebacks import (
+    CALLS_SHOWN,
+    CUT_EVERY,
+    cut_chain,
+    is_exhausted,
+    trim,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,6 +48,8 @@ def passed_call(error: BaseException, depth: int) -> bool:
 
     Tell whether the callers that have no handler may be dropped without being resumed.
     """
+    if not depth % CUT_EVERY:
+        cut_chain(error)
     if depth % CALLS_SHOWN and is_exhausted(error) and "_ur_is_long" in vars(error):
         return False  # the next trim removes these entries anyway
     entry = first_shown(error.__traceback__)

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 CALLS_SHOWN = 60  # the innermost of those that had no frame on the interpreter's stack
 RESUMABLE = 0x20 | 0x80  # the flags of a generator's code and a coroutine's
+LINKS_KEPT = 60
+LONGEST_CHAIN = 100_000  # a program can link its errors in a ring
+CUT_EVERY = 251  # levels; a prime, as only every second or third may have a handler
 
 
 def outlive(frame: types.FrameType, values: object) -> None:
@@ -54,3 +57,22 @@ def trim(error: BaseException, shown: int = CALLS_SHOWN) -> bool:
     was_longer = first is not error.__traceback__
     BaseException.with_traceback(error, first)
     return was_longer
+
+
+def cut_chain(error: BaseException | None) -> None:
+    """Where each level has replaced a runaway's error by its own, drop all but the latest.
+
+    Each `raise` walks the whole chain of contexts, so the unwinding would otherwise take hours.
+    """
+    last = error
+    for length in range(LONGEST_CHAIN):
+        if error is None or last is None:
+            return
+        if length <= LINKS_KEPT:
+            last = error
+        elif type(error) is RecursionError and type(error.__context__) is not RecursionError:
+            if last.__cause__ is last.__context__:
+                BaseException.__setattr__(last, "__cause__", error)  # it may be frozen
+            BaseException.__setattr__(last, "__context__", error)
+            return
+        error = error.__context__

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from unrecurse.runtime.portable.tracebacks import outlive
+from unrecurse.runtime.portable.tracebacks import CUT_EVERY, cut_chain, outlive
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ def unwind(box: list[Any], stack: list[Any], tags: Any, lasting: Any, own: Any, 
     else:
         box_error(box, [*(frame[: lasting[frame[-1]]] for frame in stack[top:]), own])
         del stack[top:]
+    if not top % CUT_EVERY:
+        cut_chain(box[1])
     if kind and isinstance(box[1], StopIteration):
         box[1] = stop_as_error(kind)
     return True
