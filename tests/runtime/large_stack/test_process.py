@@ -123,6 +123,19 @@ def test_signals_forks_and_other_programs_see_no_change(words):
         """) == ["True", "SIGUSR1", "0"]
 
 
+def test_a_child_that_a_thread_forks_exits_when_that_thread_ends(words):
+    program = """
+        import signal
+        install()
+        def fork():
+            if child := os.fork():
+                return os.waitpid(child, 0)[1]
+            signal.alarm(20)
+        print(in_thread(fork))
+        """
+    assert words(program, PYTHONWARNINGS="ignore:This process") == ["0"]
+
+
 def test_no_finaliser_runs_in_the_watchers_thread(words):
     assert words("""
         import gc, time

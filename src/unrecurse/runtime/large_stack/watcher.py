@@ -82,8 +82,7 @@ class _Farewell:
         self.watcher, self.run = watcher, run
 
     def __del__(self) -> None:
-        with self.watcher.lock:
-            self.watcher.runs.discard(self.run)
+        self.watcher.forget(self.run)
 
 
 class Watcher:
@@ -91,11 +90,11 @@ class Watcher:
         self.has_room = True
         self.runs: set[Run] = set()
         self.lock = real_thread.RLock()  # held while the runs' thread states are read
-        self._forking = real_thread.RLock()
+        self._changing = real_thread.RLock()  # held while our thread starts or stops
         self._own = real_thread._local()
         self._threads: list[_Thread] = []
-        self._start()
-        atexit.register(self._stop)
+        self._is_over = False
+        atexit.register(self._end)
         if hasattr(os, "register_at_fork"):
             # Python warns of a fork in a process that has threads.
             os.register_at_fork(
@@ -108,13 +107,24 @@ class Watcher:
         """The thread is watched from the first call until it ends."""
         if not hasattr(self._own, "farewell"):
             self._own.farewell = _Farewell(self, Run(ThreadState()))
-            self.runs.add(self._own.farewell.run)
+            with self._changing:
+                self.runs.add(self._own.farewell.run)
+                self._start()
         run: Run = self._own.farewell.run
         return run
 
+    def forget(self, run: Run) -> None:
+        """A child that a thread has forked exits with its last thread, so ours must not stay."""
+        if not self._is_over:
+            with self._changing:
+                with self.lock:
+                    self.runs.discard(run)
+                if not self.runs:
+                    self._stop()
+
     def restart(self) -> None:
         """The C library keeps the stacks of dead threads mapped until another thread ends."""
-        with self._forking:
+        with self._changing:
             self._stop()
             self._start()
 
@@ -134,7 +144,7 @@ class Watcher:
                 gc.enable()
 
     def _start(self) -> None:
-        if not self._threads:
+        if self.runs and not self._threads and not self._is_over:
             try:  # noqa: SIM105 - `contextlib` is slow to import
                 self._threads.append(_Thread(self._look))
             except (RuntimeError, MemoryError):
@@ -144,15 +154,20 @@ class Watcher:
         while self._threads:
             self._threads.pop().stop()
 
+    def _end(self) -> None:
+        with self._changing:
+            self._stop()
+            self._is_over = True
+
     def _before_fork(self) -> None:
-        self._forking.acquire()
+        self._changing.acquire()
         self._stop()
         self.lock.acquire()  # or a thread that the child lacks could be holding it
 
     def _after_fork(self) -> None:
         self.lock.release()
         self._start()
-        self._forking.release()
+        self._changing.release()
 
     def _after_fork_in_child(self) -> None:
         own = getattr(self._own, "farewell", None)
