@@ -11,6 +11,7 @@ from unittest import mock
 
 import pytest
 
+from unrecurse.rewrite.convert import convert_source
 from unrecurse.rewrite.job import convert_text
 
 DEEP = 5000
@@ -205,6 +206,40 @@ def test_a_method_of_the_file_may_keep_a_closure_for_later(keeps, reads):
     module = load(text, "loop")
     module.fill(later := module.Later(), 3)
     assert [*map(reads, later)] == [3, 2, 1]
+
+
+class Later(list):
+    def extend(self, items):
+        self.append(items)
+
+    def sort(self, key):
+        self.append(key)
+
+
+@pytest.mark.parametrize(
+    ("keeps", "reads"), [("extend(n for _ in [0])", next), ("sort(key=lambda: n)", lambda f: f())]
+)
+def test_so_may_a_method_of_another_file(keeps, reads):
+    text = f"""
+        def fill(later, n):
+            if n:
+                later.{keeps}
+                fill(later, n - 1)
+    """
+    load(text, "loop").fill(later := Later(), 3)
+    assert [*map(reads, later)] == [3, 2, 1]
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+def test_another_files_extend_gets_a_generator_that_recurses_unstarted(style):
+    text = """
+        def fill(later, n):
+            later.extend(fill(later, n - 1) for _ in range(n))
+            return n
+    """
+    exec(convert_source(dedent(text), style), names := {})
+    names["fill"](later := Later(), 2)
+    assert len(later) == 1 and list(later[0]) == [1, 1]
 
 
 def test_a_parameter_may_be_named_like_the_drivers_own():

@@ -72,6 +72,34 @@ def has_effects(member: Scope) -> bool:
     return False
 
 
+def is_own_list(member: Scope, receiver: ast.expr) -> bool:
+    """Whether this is a variable that the function only ever gives a new list."""
+    targets = member.bindings.get(getattr(receiver, "id", ""), ())
+    lists: set[ast.AST] = set()
+    for node in member.nodes:
+        match node:
+            case ast.Assign([target], value) | ast.AnnAssign(target, _, value) if _makes_list(
+                value
+            ):
+                lists.add(target)
+    return bool(targets) and lists.issuperset(targets)
+
+
+def _makes_list(value: ast.expr | None) -> bool:
+    match value:
+        case ast.List() | ast.ListComp() | ast.Call(ast.Name("list" | "sorted")):
+            return True
+    return False
+
+
+def is_list(member: Scope, receiver: ast.expr) -> bool:
+    """Whether its `extend` and `sort` are a list's. Any other may keep its argument for later."""
+    match member.bindings.get(getattr(receiver, "id", "")):
+        case [ast.arg(annotation=ast.expr() as annotation)]:
+            return last_word(getattr(annotation, "value", annotation)) in ("list", "List")
+    return is_own_list(member, receiver)
+
+
 def may_raise_stop(module: Module, members: Iterable[Scope]) -> bool:
     """Whether these functions, or one of the file's that they name, may raise StopIteration."""
     scopes = [scope for member in members for scope in inwards(member)]

@@ -19,7 +19,7 @@ from unrecurse.analysis.syntax import (
     unpacks_items,
 )
 from unrecurse.legality.placement import Placement, ancestry, consumer_of
-from unrecurse.readable.evidence import may_raise_stop
+from unrecurse.readable.evidence import is_list, may_raise_stop
 
 # The builtins that `unrolling` writes as loops.
 _CONSUMERS = frozenset(
@@ -114,11 +114,13 @@ class Surroundings(Placement):
         found = consumer_of(self.module, self.function, parent)
         name = found[0].partition(".")[2] if found and found[1] is lazy else None
         receiver = getattr(getattr(parent, "func", None), "value", None)
+        if name == "extend":
+            return name if receiver and is_list(self.function, receiver) else None
         is_own = receiver and not isinstance(receiver, ast.Constant) and self._defines_method(name)
         return name if name in _CONSUMERS and not is_own else None
 
     def _defines_method(self, name: str | None) -> bool:
-        """Somebody's own `join` or `extend` may keep its generator for later."""
+        """Somebody's own `join` may keep its generator for later."""
         return any(f.name == name and f.defining_class for f in self.module.functions)
 
     def _is_consumed(self, lazy: ast.AST) -> bool:

@@ -37,7 +37,7 @@ from unrecurse.ir.variables import mentions, usage
 from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
 from unrecurse.lower.statements import Loop
 from unrecurse.readable.annotations import NUMBERS, PLAIN, declared_result, is_one_of
-from unrecurse.readable.evidence import has_effects
+from unrecurse.readable.evidence import has_effects, is_own_list
 from unrecurse.readable.lowering import Lowering, iterator_of
 from unrecurse.runtime.segments import any_depth
 
@@ -210,7 +210,7 @@ class Unroller(Lowering):
             return self._pairs(lazy)
         assert isinstance(call.func, ast.Attribute)
         receiver = call.func.value
-        template = "XS.append(X)" if self._is_own_list(receiver) else "XS.extend([X])"
+        template = "XS.append(X)" if is_own_list(self.scope, receiver) else "XS.extend([X])"
         self._each(lazy, lambda item: self._add(template, receiver, item))
         return ast.Constant(None)
 
@@ -240,15 +240,6 @@ class Unroller(Lowering):
             case ast.Call(function):
                 return last_word(function) in ("len", "int", "float", self.scope.name)
         return False
-
-    def _is_own_list(self, receiver: ast.expr) -> bool:
-        targets = self.scope.bindings.get(getattr(receiver, "id", ""), ())
-        lists: set[ast.AST] = set()
-        for node in self.scope.nodes:
-            match node:
-                case ast.Assign([target], ast.List()) | ast.AnnAssign(target, _, ast.List()):
-                    lists.add(target)
-        return bool(targets) and lists.issuperset(targets)
 
     def _pairs(self, lazy: ast.GeneratorExp) -> ast.expr:
         items = self._variable("items", "{}", "dict[_ur_Any, _ur_Any]", lazy)

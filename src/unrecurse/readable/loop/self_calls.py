@@ -24,7 +24,7 @@ from unrecurse.legality.placement import consumer_of, parents_in
 from unrecurse.lower.quirks import in_its_order
 from unrecurse.lower.statements import Loop
 from unrecurse.passes.optimise.simplify import tidy_exits
-from unrecurse.readable.evidence import cleanups_at_yields, words_in
+from unrecurse.readable.evidence import cleanups_at_yields, is_list, words_in
 from unrecurse.readable.sites import How, Work
 from unrecurse.readable.tags import result_hint, tag_at, tags_of
 from unrecurse.readable.unrolling import Unroller
@@ -245,11 +245,15 @@ def late_readers(module: Module, member: Scope) -> Iterator[Scope]:
             match parent, parents.get(parent):
                 case ast.keyword("key"), ast.Call(ast.Name("sorted" | "min" | "max")):
                     continue
-                case ast.keyword("key"), ast.Call(ast.Attribute(_, "sort")) if "sort" not in own:
+                case ast.keyword("key"), ast.Call(ast.Attribute(items, "sort")) if is_list(
+                    member, items
+                ):
                     continue
             yield scope
         elif scope.is_generator:
             match parent:
+                case ast.Call(ast.Attribute(receiver, "extend")):
+                    is_kept = not is_list(member, receiver)
                 case ast.Call(ast.Attribute(receiver, method)) if method in own:
                     is_kept = not isinstance(receiver, ast.Constant)
                 case _:

@@ -33,10 +33,10 @@ class NamedCalls(Unroller):
         sites = [site for site in plan.sites if site.caller in inwards(member)]
         hows = [(site, How.MAP if site.kind == "map" else How.CALL) for site in sites]
         around = Surroundings(plan.module, member)
-        relays = [*filter(None, (around.reyield_of(site.node) for site in sites))]
-        if relays:
+        reyields = [*filter(None, (around.reyield_of(site.node) for site in sites))]
+        if reyields:
             assumed.append("A loop that only yields each item again is read as `yield from`.")
-        super().__init__(Work(plan.module, member, hows, reyields=relays))
+        super().__init__(Work(plan.module, member, hows, reyields=reyields))
         names.taken |= self.names.taken
         self.names = names
         self._members = {each.name: each for each in plan.members}
