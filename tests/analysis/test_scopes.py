@@ -110,7 +110,7 @@ def test_a_yield_belongs_to_the_scope_that_evaluates_it():
     assert [scopes[name].is_async for name in "fgh"] == [False, False, True]
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="type parameters")
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="type parameters need 3.12")
 def test_type_parameters_have_a_scope_of_their_own():
     module, scopes = analyse("""
         def f[T](x: T): return T

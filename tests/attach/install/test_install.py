@@ -71,7 +71,7 @@ print(attempt(part.walk))"""
     assert library.output(INSTALL + ATTEMPT + program) == "installed\nloaded\n5000"
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="such finders are no longer asked")
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="3.12 no longer asks such finders")
 def test_a_finder_of_the_old_kind_keeps_its_modules(library):
     program = """import sys
 class Old:

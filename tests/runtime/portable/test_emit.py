@@ -70,7 +70,7 @@ def test_loops_nested_to_pythons_limit():
     assert same_as_native(text) == 1
 
 
-@pytest.mark.skipif(sys.version_info < (3, 14), reason="template strings")
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="template strings need 3.14")
 def test_template_string_keeps_its_text():
     f = load_driven("def f(n): return n and t'a{f(n - 1) and 1!r:>{n}}'")["f"]
     field = f(5000).interpolations[0]
