@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 
+from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.package import convert_files
 
 DEEP = 5000
@@ -129,3 +130,21 @@ def test_threads_share_the_credit(package):
     for thread in threads:
         thread.join()
     assert sizes == [DEEP + 1] * 8
+
+
+def test_a_member_that_counts_frames_leaves_the_rest_of_its_cycle_converted():
+    text = dedent("""
+        import warnings
+
+        def visit(tree):
+            return 0 if not tree else old_leaf(tree) if tree == "old" else 1 + visit(tree[0])
+
+        def old_leaf(tree):
+            warnings.warn("old", DeprecationWarning, 2)
+            return visit(()) if tree else None
+    """)
+    exec(convert_text(text, "fast", ["visit"]).text, names := {})
+    tree = ()
+    for _ in range(DEEP):
+        tree = (tree,)
+    assert names["visit"](tree) == DEEP

@@ -14,6 +14,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import compilable_cycles, without
 from unrecurse.compiler.target import Style
 from unrecurse.legality.placement import Placement
+from unrecurse.legality.warnings import counts_frames
 from unrecurse.readable.cycles import Survey, survey
 from unrecurse.readable.evidence import words_in
 from unrecurse.readable.members import BY_HAND, is_driven
@@ -149,7 +150,7 @@ def exact_style(scene: Scene, found: Survey) -> Style | None:
 def exact_compiler_takes(module: Module, found: Survey, is_asked_for: bool) -> bool:
     """Whether it is the way round a survey's obstacles. The cycle must be in this one file."""
     members = found.cycle.members
-    if not is_asked_for and len(members) > _SMALL_CYCLE:
+    if (not is_asked_for and len(members) > _SMALL_CYCLE) or any(map(counts_frames, members)):
         return False
     takes_all = not any(Placement(module, s.caller).obstacle(s) for s in found.cycle.sites)
     is_worded = any(refusal.remedy != BY_HAND for _, refusal in found.obstacles)
@@ -165,17 +166,22 @@ def _exact_compiler_reaches(module: Module, found: Survey, is_asked_for: bool) -
     """Whether it takes the whole cycle, or at least all that the short driver would."""
 
     def takes(cycle: Cycle) -> bool:
-        is_wrapped = any(wrappers(module, member) for member in cycle.members)
+        if any(wrappers(module, member) for member in cycle.members):
+            return False
         calls = _calls_in(cycle)
-        return not is_wrapped and any(calls <= own for own in _compilable_calls(module))
+        # It leaves its whole cycle as written for one member that counts frames.
+        return any(
+            calls <= own and not any(map(counts_frames, members))
+            for members, own in _compilable_calls(module)
+        )
 
     may_be_partial = found.parts and (is_asked_for or not found.is_half)
     return takes(found.cycle) or bool(may_be_partial and all(map(takes, found.parts)))
 
 
 @functools.lru_cache(maxsize=1)
-def _compilable_calls(module: Module) -> list[set[tuple[ast.AST, Scope]]]:
-    return [*map(_calls_in, compilable_cycles(module)[0])]
+def _compilable_calls(module: Module) -> list[tuple[list[Scope], set[tuple[ast.AST, Scope]]]]:
+    return [(cycle.members, _calls_in(cycle)) for cycle in compilable_cycles(module)[0]]
 
 
 def _calls_in(cycle: Cycle) -> set[tuple[ast.AST, Scope]]:
