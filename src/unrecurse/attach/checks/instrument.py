@@ -8,6 +8,7 @@ import ast
 from collections.abc import Callable, Container
 from types import CodeType
 
+from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.off_limits import reserved_name
 from unrecurse.analysis.scopes import Module, Scope, definition, inwards
 from unrecurse.analysis.syntax import parameters
@@ -119,7 +120,9 @@ class Instrumenter:
 def _compile_cycles(module: Module) -> None:
     cycles = ScriptCycles(module, set(), scopes_to_leave(module))
     for function, position in cycles.to_decorate.items():
-        _decorate(function, position, placeholder(f"{_DECORATOR}:compile_or_leave"))
+        # A local cache is decorated anew at each call around it, which costs more than it saves.
+        if not (cache_decorator(module, function) and "<locals>" in function.qualname):
+            _decorate(function, position, placeholder(f"{_DECORATOR}:compile_or_leave"))
 
 
 def _decorate(scope: Scope, position: int, decorator: str) -> None:
