@@ -400,3 +400,29 @@ def test_a_visitor_whose_handlers_do_not_recurse_yet_can_gain_one_that_does():
     for _ in range(DEEP):
         tree = ("neg", tree)
     assert walker.visit(tree) == 1
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "Node.walk = noted(Node.walk)",
+        "setattr(Node, 'walk', noted(Node.walk))",
+        "from unittest import mock; mock.patch.object(Node, 'walk', noted(Node.walk)).start()",
+    ],
+)
+def test_a_method_that_the_file_wraps_is_called_through_its_wrapper(wrapping, style):
+    text = f"""
+        calls = []
+
+        def noted(method):
+            return lambda self, n: calls.append(n) or method(self, n)
+
+        class Node:
+            def walk(self, n):
+                return self.walk(n - 1) + 1 if n else 0
+
+        {wrapping}
+    """
+    exec(convert_source(dedent(text), style), names := {})
+    assert (names["Node"]().walk(3), names["calls"]) == (3, [3, 2, 1, 0])

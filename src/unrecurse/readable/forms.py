@@ -42,7 +42,7 @@ def _trusted(work: Work) -> set[ast.AST]:
     """The calls by which a function is sure to reach itself: only its own name is trusted."""
     module, member = work.module, work.member
     plan = Plan(module, Cycle([member], []), not is_patched(module, [member]))
-    owner = named_class(member) if decorator_names(member) == ["staticmethod"] else None
+    owner = named_class(module, member) if decorator_names(member) == ["staticmethod"] else None
     found: set[ast.AST] = set()
     for site in sites_in(work):
         if isinstance(site.node, ast.Call):

@@ -20,6 +20,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import changed, copy, expression, load, placed, store
 from unrecurse.ir.variables import acts_on_the_function
+from unrecurse.legality.patching import replaced_attributes
 from unrecurse.legality.placement import consumer_of, parents_in
 from unrecurse.lower.quirks import in_its_order
 from unrecurse.lower.statements import Loop
@@ -183,7 +184,7 @@ class SelfCalls(Unroller):
     def _own(self) -> ast.expr:
         """The method, by the name of its class."""
         wanted = ["property"] * (How.PROPERTY in self.calls.values())
-        owner = named_class(self.scope)
+        owner = named_class(self.module, self.scope)
         is_hooked = wanted and not _HOOKS.isdisjoint(words_in(self.module))
         if not owner or is_hooked or decorator_names(self.scope) != wanted:
             raise Unsupported(self.node, "the loop could not tell that a callee is the function")
@@ -208,12 +209,14 @@ def iterator_hint(loop: ir.For) -> str:
     return _PLURALS.get(item) or (f"{item}s" if item[1:] else "rest")
 
 
-def named_class(method: Scope) -> Scope | None:
+def named_class(module: Module, method: Scope) -> Scope | None:
     """The class of a method, if its name is sure to lead to this very method."""
     owner = method.defining_class
     home = method.root  # A class inside a function is made anew by each call.
     if not owner or method.resolve(owner.name) is not home:
         return None
+    if method.name in replaced_attributes(module):
+        return None  # as after `Node.walk = traced(Node.walk)`
     is_plain = set(decorator_names(owner)) <= {"dataclass", "final"}
     is_once = owner.bindings.get(method.mangle(method.name)) == [method.node]
     return owner if is_plain and is_once and home.bindings[owner.name] == [owner.node] else None
