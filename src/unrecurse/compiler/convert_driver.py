@@ -2,7 +2,6 @@
 
 import ast
 
-from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope, statements_of, surroundings
 from unrecurse.analysis.syntax import Function, docstring, parameters
 from unrecurse.analysis.unsupported import Unsupported
@@ -23,10 +22,7 @@ _STEPS = "_ur_steps"  # as `runtime.portable.driver_calls` looks for them
 def as_generators(plan: Plan, target: Target) -> Conversion:
     conversion = Conversion()
     done: dict[Scope, ast.AST] = {}
-    credit = None
-    if target.starts_with_plain_calls:
-        name = plan.generated(plan.members[0], "credit")
-        credit = Credit(Cycle(plan.members, plan.sites), target, name)
+    credit = Credit.of_plan(plan, target) if target.starts_with_plain_calls else None
 
     def insert_nested(copies: dict[ast.AST, ast.AST]) -> None:
         for inner in [m for m in done if m.node in copies]:

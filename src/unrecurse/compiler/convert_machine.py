@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Protocol
 
-from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import docstring
 from unrecurse.compiler.assembly import Assembly, Function
@@ -30,9 +29,7 @@ def as_machine(variants: Variants, target: Target) -> Conversion:
     plan, assembly = variants.plan, Assembly(variants, target)
     if not _starts_as_written(assembly):
         return conversion_of(plan, assembly)
-    credit = Credit(
-        Cycle(plan.members, plan.sites), target, plan.generated(plan.members[0], "credit")
-    )
+    credit = Credit.of_plan(plan, target)
     return conversion_of(plan, _AsWrittenFirst(assembly, credit), credit.definition())
 
 

@@ -22,6 +22,7 @@ from unrecurse.analysis.syntax import docstring
 from unrecurse.compiler.assembly import LEVELS_UNSEEN
 from unrecurse.compiler.target import Target
 from unrecurse.ir.syntax import LOAD, bare_signature, changed, define, expression, load, statement
+from unrecurse.lower.plan import Plan
 
 Graph = dict[Scope, list[Scope]]
 
@@ -45,6 +46,12 @@ class Credit:
         # Each file has a list of its own.
         shares = (1 + _longest_path(free)) * len({member.root for member in self.payers})
         self._count = target.shallow or min(max(_MOST_FRAMES // shares, 1), LEVELS_UNSEEN)
+
+    @classmethod
+    def of_plan(cls, plan: Plan, target: Target) -> "Credit":
+        """For the exact compiler, whose names have its prefix."""
+        name = plan.generated(plan.members[0], "credit")
+        return cls(Cycle(plan.members, plan.sites), target, name)
 
     def definition(self) -> list[ast.stmt]:
         """Each credit is the list itself, so taking one also tells where to give it back."""

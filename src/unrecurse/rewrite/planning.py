@@ -1,4 +1,4 @@
-"""Decides what the `loop` and `generator` styles do with each cycle of a set of files."""
+"""Decides which cycles of a set of files are left, and which go to the exact compiler."""
 
 import ast
 import contextlib

@@ -85,12 +85,6 @@ def _one_line_errors() -> Iterator[None]:
         raise SourceError(f"not Python source: {error}") from None
 
 
-def column_of(line: str, node: ast.AST) -> int:
-    """The column where `node` starts on `line`, in characters from 1. The tree counts bytes."""
-    offset: int = getattr(node, "col_offset", 0)
-    return len(line.encode()[:offset].decode(errors="ignore")) + 1
-
-
 def split_lines(text: str) -> list[str]:
     """Lines with their endings, as the parser counts them: a form feed does not end one."""
     return io.StringIO(text, newline="").readlines()
