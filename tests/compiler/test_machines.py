@@ -14,13 +14,13 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import load
 from unrecurse.ir.verifier import Malformed, verify
 from unrecurse.lower.functions import lower_cycle
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 
 
 def plan_of(text):
     module = Module(ast.parse(textwrap.dedent(text)))
     (cycle,), _ = compilable_cycles(module)
-    return Plan(module, cycle, trusting=True)
+    return Plan(module, cycle, Trust.BUILTINS)
 
 
 def variants(text):

@@ -29,9 +29,7 @@ def convert_cycle(module: Module, cycle: Cycle, target: Target) -> Conversion:
         plan = strategy.plan
     if conversion and conversion.preambles and not target.tail and _shows_its_variables(plan):
         conversion = None
-    conversion = conversion or as_generators(
-        Plan(module, cycle, plan.trusting, is_exact=plan.is_exact), target
-    )
+    conversion = conversion or as_generators(Plan(module, cycle, plan.trust), target)
     conversion.left += [
         Unsupported(node, "its calls pass through this decorator, unless that gives it back")
         for member in cycle.members

@@ -29,7 +29,7 @@ from unrecurse.compiler.variants import Variants
 from unrecurse.emit.generator import steps
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import bare_signature, define, load, pack, placed
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.runtime import depth_check
 from unrecurse.runtime.portable import PREFIX
 
@@ -54,7 +54,7 @@ def cycle_of(module: Module, cycles: list[Cycle], member: Scope) -> Cycle | None
     """The member's cycle, without the functions that no guard could recognise or step into."""
     cycle = next((cycle for cycle in cycles if member in cycle.members), None)
     while cycle:
-        plan = Plan(module, cycle, trusting=False, is_exact=True)
+        plan = Plan(module, cycle, Trust.NOTHING)
         strangers = {
             other
             for other in cycle.members

@@ -72,7 +72,7 @@ def _searches(module: Module, member: Scope) -> list[Site]:
 
 
 def _lowered(plan: Plan, member: Scope, sites: list[Site]) -> list[ast.stmt]:
-    narrowed = Plan(plan.module, Cycle(plan.members, sites), plan.trusting, is_exact=plan.is_exact)
+    narrowed = Plan(plan.module, Cycle(plan.members, sites), plan.trust)
     node = flattened(narrowed, member, lowers=True)[0]
     assert not isinstance(node, ast.Lambda)
     return node.body[len(docstring(node)) :]

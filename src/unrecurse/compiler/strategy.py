@@ -12,11 +12,10 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants, variants_of
 from unrecurse.legality.closures import is_by_value, is_let_go
-from unrecurse.legality.patching import is_patched
 from unrecurse.legality.placement import Placement
 from unrecurse.legality.size import require_modest_size
 from unrecurse.legality.warnings import counts_frames
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,9 @@ def choose_strategy(
     """
     if why := _stays_as_written(cycle, target):
         return AsWritten(why)
-    trusting = not target.has_runtime and not is_patched(module, cycle.members)
+    trust = _most_trust(target).within(module, cycle.members)
     if target.style != "generator" or target.tail or _has_looping_lambda(module, cycle):
-        plan = Plan(module, cycle, trusting, is_exact=target.is_exact)
+        plan = Plan(module, cycle, trust)
         try:
             if not target.tail:
                 require_modest_size(cycle)
@@ -69,7 +68,13 @@ def choose_strategy(
             if target.tail:
                 raise
             why = refusal
-    return InDriver(Plan(module, cycle, trusting, is_exact=target.is_exact), why)
+    return InDriver(Plan(module, cycle, trust), why)
+
+
+def _most_trust(target: Target) -> Trust:
+    if target.has_runtime:
+        return Trust.NOTHING
+    return Trust.OWN_NAME if target.is_exact else Trust.BUILTINS
 
 
 def _stays_as_written(cycle: Cycle, target: Target) -> Unsupported | None:

@@ -1,6 +1,7 @@
 """Where a cycle's code will live, and how that code refers to the cycle's members."""
 
 import ast
+import enum
 import functools
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
@@ -19,7 +20,7 @@ from unrecurse.analysis.scopes import (
 from unrecurse.analysis.syntax import descendants, parameters, path_of
 from unrecurse.ir.syntax import load
 from unrecurse.legality.closures import is_by_value
-from unrecurse.legality.patching import patched_names
+from unrecurse.legality.patching import is_patched, patched_names
 from unrecurse.runtime.portable import PREFIX
 
 # No role and no helper has this in its name, so `fib_fast` cannot meet the fast variant of `fib`.
@@ -29,6 +30,19 @@ _BEFORE_ROLE = "__"
 # cached, cache, table, counts: its cache wrapper, that one's Cache, and two of the Cache's fields.
 # variable: a variable of its class or of its type parameters.
 Role = Literal["function", "closures", "cached", "cache", "table", "counts", "variable"]
+
+
+class Trust(enum.IntEnum):
+    """What generated code may assume without a guard. Each level includes those before it."""
+
+    NOTHING = 0  # for the decorator, and for a file that patches its own globals
+    OWN_NAME = 1  # for `fast` source, where the whole file is known
+    BUILTINS = 2  # for the styles that people read; also literal defaults and `__match_args__`
+    PARTNERS = 3  # only for code that is shown, and never shipped
+
+    def within(self, module: Module, members: list[Scope]) -> "Trust":
+        """This much, unless the file may change a global that the members use."""
+        return Trust.NOTHING if self and is_patched(module, members) else self
 
 
 class Symbol(NamedTuple):
@@ -66,35 +80,26 @@ def _stems_in(module: Module) -> dict[Scope, str]:
 class Plan:
     """Generated code stands in `home`. A member defined deeper than that is a *closure*: many
     functions share its code, so a call recognises the code and passes the function along.
-
-    A `trusting` plan is for `convert`, which sees the whole file, and trusts a function's own name.
-    Unless it `is_exact`, it also trusts builtins, literal defaults and `__match_args__`.
     """
 
-    def __init__(
-        self,
-        module: Module,
-        cycle: Cycle,
-        trusting: bool,
-        *,
-        is_exact: bool = False,
-        trusts_partners: bool = False,
-    ):
+    def __init__(self, module: Module, cycle: Cycle, trust: Trust):
         self.module = module
         self.members = cycle.members
         self.sites = cycle.sites
         self.sites_in: defaultdict[Scope, list[Site]] = defaultdict(list)
         for site in cycle.sites:
             self.sites_in[site.caller].append(site)
-        self.trusting = trusting
-        self.is_exact = is_exact or not trusting
-        self.trusts_partners = trusts_partners  # only for code that is shown, and never shipped
+        self.trust = trust
         self.symbols: dict[str, Symbol] = {}
         chains = [surroundings(member) for member in self.members]
         self.home = next(scope for scope in chains[0] if all(scope in chain for chain in chains))
         while self.home.parent and self._links_activations():
             self.home = enclosing(self.home)
         self._stems = {member: _stems_in(module)[member] for member in self.members}
+
+    @property
+    def is_exact(self) -> bool:
+        return self.trust < Trust.BUILTINS
 
     def _links_activations(self) -> bool:
         """Whether a member may be handed one that another activation of the home has made."""
@@ -104,7 +109,7 @@ class Plan:
         ):
             return True
         # The decorator has segments for the rest, which cost less than a closure's guard.
-        return self.trusting and any(map(self._joins_products, self.sites))
+        return self.trust >= Trust.OWN_NAME and any(map(self._joins_products, self.sites))
 
     def _joins_products(self, site: Site) -> bool:
         """Whether the home returns the caller or its class, and the callee may be another such."""
@@ -188,14 +193,14 @@ class Plan:
         Any other callee may be patched from outside, and must then be called.
         """
         callee = site.node.func if isinstance(site.node, ast.Call) else None
-        if not self.trusting or site.kind != "call" or not isinstance(callee, ast.Name):
+        if self.trust is Trust.NOTHING or site.kind != "call" or not isinstance(callee, ast.Name):
             return False
         member = site.targets[0].function
         owner = site.caller.resolve(callee.id)
         others = [origin for _, origin in decorators(self.module, member) if origin != DECORATOR]
         return (
             site.certain
-            and (member is site.caller or self.trusts_partners)
+            and (member is site.caller or self.trust is Trust.PARTNERS)
             and owner is not None
             and owner.bindings.get(site.caller.mangle(callee.id)) == [member.node]
             and owner is enclosing(member)  # a `global` function may be defined again

@@ -34,7 +34,7 @@ from unrecurse.ir.syntax import become, changed, copy, expression, load, placed,
 from unrecurse.ir.variables import mentions, usage
 from unrecurse.legality.placement import calls_bare_super
 from unrecurse.lower.entries import become_entry
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 
 
 class Prepared(NamedTuple):
@@ -56,7 +56,7 @@ def prepare(plan: Plan, member: Scope, names: Names, clashes: set[str]) -> Prepa
     body, copies, _, _ = duplicate(member)
     _keep_qualified_names(plan, copies)
     _make_entries(plan, member, copies)
-    if plan.trusting and plan.is_exact:  # the decorator renames their code instead
+    if plan.trust is Trust.OWN_NAME:  # the decorator renames their code instead
         _keep_names_of_lambdas(plan, copies)
     _mangle(body, member)
     _require_no_stray_private_names(plan, member, body)

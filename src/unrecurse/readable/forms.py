@@ -18,8 +18,7 @@ from unrecurse.analysis.syntax import docstring, path_of
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.syntax import call, changed, copy, expression, helper, load
 from unrecurse.legality.introspection import reads_own_frame
-from unrecurse.legality.patching import is_patched
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.readable.annotations import (
     declared_result,
     generator_annotation,
@@ -41,7 +40,7 @@ def sites_in(work: Work) -> list[Site]:
 def _trusted(work: Work) -> set[ast.AST]:
     """The calls by which a function is sure to reach itself: only its own name is trusted."""
     module, member = work.module, work.member
-    plan = Plan(module, Cycle([member], []), not is_patched(module, [member]))
+    plan = Plan(module, Cycle([member], []), Trust.BUILTINS.within(module, [member]))
     owner = named_class(module, member) if decorator_names(member) == ["staticmethod"] else None
     found: set[ast.AST] = set()
     for site in sites_in(work):

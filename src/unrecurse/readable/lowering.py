@@ -25,7 +25,7 @@ from unrecurse.ir.syntax import (
     placed,
 )
 from unrecurse.legality.placement import ancestry, parents_in
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.lower.quirks import (
     FIRST_CLAUSE_IS_HEADER,
     in_its_order,
@@ -53,7 +53,8 @@ class Lowering(Statements):
         module, member = work.module, work.member
         scopes = inwards(member)
         taken = (name for scope in scopes for name in (*scope.used, *scope.bindings))
-        super().__init__(Plan(module, Cycle([member], []), True), member, Names(taken), True)
+        plan = Plan(module, Cycle([member], []), Trust.BUILTINS)
+        super().__init__(plan, member, Names(taken), True)
         self.module = module
         self.is_typed = is_typed(member)
         self.copies: dict[ast.AST, ast.AST] = {}

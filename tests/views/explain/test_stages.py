@@ -15,7 +15,7 @@ from unrecurse.compiler.pipeline import tidied
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir.syntax import define, signature
 from unrecurse.lower.functions import lower_cycle
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.views.explain.derivation import FOR_READING, Subject
 from unrecurse.views.explain.shared_tests import share_tests
 from unrecurse.views.explain.stages import show_stage
@@ -144,7 +144,8 @@ def test_shared_tests_choose_the_same_arm(seed):
     source = f"def f(x):\n    match x:\n{''.join(arms)}"
     module = Subject(source).document.module
     program = tidied(
-        share_tests(lower_cycle(Plan(module, Cycle(module.functions, []), True))), FOR_READING
+        share_tests(lower_cycle(Plan(module, Cycle(module.functions, []), Trust.BUILTINS))),
+        FOR_READING,
     )
     function = define("f", signature(["x"]), emit_block(program.first.body, program.names))
     shared = {"_ur_builtins": builtins, "_ur_SEQUENCE": 1 << 5}

@@ -19,7 +19,7 @@ from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
 from unrecurse.compiler.front import needs_no_check
 from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
 from unrecurse.compiler.target import Target
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.runtime.stack_depth import room_left
 
 _AMPLE_ROOM = 500  # frames
@@ -117,7 +117,7 @@ class Job:
             return []
         if isinstance(strategy, AsWritten):
             return []
-        plan = Plan(module, cycle, trusting=False, is_exact=True)
+        plan = Plan(module, cycle, Trust.NOTHING)
         attempts = []
         if isinstance(strategy, InMachine):
             variants = strategy.variants

@@ -22,7 +22,7 @@ from unrecurse.jit.records import DATA
 from unrecurse.jit.runtime import errors, frames, values
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.lower import statements as lowering
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 
 _MOST_SYNTAX = 4000  # nodes, or about 500 lines, which LLVM takes some ten seconds to compile
 _FRAME_SIZE = "%frame_size"
@@ -39,7 +39,7 @@ def generate(module: Module, function: Scope, code: CodeType) -> Generated:
     """Raises Unsupported."""
     _require_plain_function(module, function)
     # No call is marked as recursive, since machine code recognises its callees as it runs.
-    plan = Plan(module, Cycle([function], []), trusting=False)
+    plan = Plan(module, Cycle([function], []), Trust.NOTHING)
     body = _Lowering(plan, function, Names(()), inline=False).suite(statements_of(function))
     emitter = _Function(module, function, code)
     emitter.write([*body, ir.Return(ast.Constant(None))])

@@ -12,8 +12,7 @@ from unrecurse.compiler.strategy import InMachine, Strategy, choose_strategy
 from unrecurse.compiler.target import Optimise, Target
 from unrecurse.compiler.variants import Variants, conditions, variants_of
 from unrecurse.ir.syntax import BUILTINS
-from unrecurse.legality.patching import is_patched
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.rewrite.decorators import find_uses
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import closed_scopes, is_named, names_of, open_cycles
@@ -51,8 +50,8 @@ class Derivation:
         if not isinstance(self.strategy, InMachine):
             assert self.strategy.why
             return self.strategy.why
-        trusting = not is_patched(self.module, self.cycle.members)
-        plan = Plan(self.module, self.cycle, trusting, trusts_partners=True)
+        trust = Trust.PARTNERS.within(self.module, self.cycle.members)
+        plan = Plan(self.module, self.cycle, trust)
         try:
             return variants_of(plan, self.target)
         except Unsupported as refusal:

@@ -19,8 +19,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import bound_before
 from unrecurse.ir.program import Names, Procedure, Program, substitute_in
-from unrecurse.legality.patching import is_patched
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.passes.machine.tail_calls import mark_tail_calls
 from unrecurse.passes.optimise.simplify import simplify
 from unrecurse.readable.evidence import minds_lifetimes
@@ -49,9 +48,7 @@ def lower_plainly(module: Module, cycle: Cycle) -> Plain:
     _require_apart(members)
     by_hand = passed_by_hand(members) if _makes_closures(members, cycle) else None
     sites = [s for s in cycle.sites if not (by_hand and calls_by_name(s.node, by_hand.name))]
-    plan = Plan(
-        module, Cycle(members, sites), not is_patched(module, members), trusts_partners=True
-    )
+    plan = Plan(module, Cycle(members, sites), Trust.PARTNERS.within(module, members))
     methods = [_method_of(module, site).name for site in sites if not _is_by_name(plan, site)]
     assumed = [f"`x.{name}(...)` is taken to mean `{name}(x, ...)`." for name in methods]
     if any(minds_lifetimes(module, member) for member in members):

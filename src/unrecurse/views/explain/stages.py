@@ -18,7 +18,7 @@ from unrecurse.ir.printer import show_program
 from unrecurse.ir.program import Program, rewrite
 from unrecurse.ir.syntax import BUILTINS, copy, load
 from unrecurse.lower.functions import lower_cycle
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.job import convert_text
 from unrecurse.rewrite.remarks import Remark, refused
@@ -105,7 +105,7 @@ def _as_expressions(subject: Subject, stage: Stage) -> Listing:
         is_wanted = is_asked or (has_match and is_named(function, subject.functions))
         if is_wanted and function not in shown:
             try:
-                raw = lower_cycle(Plan(document.module, Cycle([function], []), True))
+                raw = lower_cycle(Plan(document.module, Cycle([function], []), Trust.BUILTINS))
                 parts.append(
                     _printed(raw if stage == "raw" else tidied(share_tests(raw), FOR_READING))
                 )

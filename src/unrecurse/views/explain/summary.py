@@ -17,7 +17,7 @@ from unrecurse.compiler.variants import Variants
 from unrecurse.ir.program import Program
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.legality.placement import Placement
-from unrecurse.lower.plan import Plan
+from unrecurse.lower.plan import Plan, Trust
 from unrecurse.passes.machine.tail_calls import mark_tail_calls, stacked_calls
 from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.selection import off_limits
@@ -115,7 +115,7 @@ def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
 def _on_the_decorator(derived: Derivation) -> Iterator[str]:
     """Where it takes another way than `convert --style fast`."""
     module, cycle = derived.module, derived.cycle
-    plan = Plan(module, cycle, trusting=False)
+    plan = Plan(module, cycle, Trust.NOTHING)
     if any(plan.is_cached(m) and not plan.has_plain_cache(m) for m in cycle.members):
         yield "@unrecurse leaves it as written, since its cache is bounded or typed"
     elif any(enclosing(member).kind != "module" for member in cycle.members):
