@@ -232,12 +232,36 @@ def test_never_a_segfault(words, setup):
     assert words(setup + NEVER_A_SEGFAULT) == ["overflow"]
 
 
-def test_under_a_hard_limit_on_the_stack(project):
-    program = "install()\nprint(attempt(walk, 100_000), in_thread(by_key, 20_000))\nby_key(20_000)"
-    project.write("program.py", PRELUDE + FIXED_STACK + program)
-    done = project.python("program.py")
-    assert done.stdout.split() == [WITHOUT_STACK, "20000"]
-    assert "new thread" in done.stderr and "ulimit -Hs" in done.stderr
+@pytest.mark.parametrize("kib", [256, 1024, 8192])
+def test_a_hard_limit_on_the_stack_takes_no_depth_away(words, kib):
+    assert words(f"""
+        import resource
+        limits = ({kib << 10},) * 2
+        if resource.getrlimit(resource.RLIMIT_STACK) != limits:
+            resource.setrlimit(resource.RLIMIT_STACK, limits)
+            os.execv(sys.executable, sys.orig_argv)
+        install(max_depth=10_000)
+        install(max_depth=50_000)
+        print(walk(50_000), by_key(20_000), attempt(by_key, -1), in_thread(by_key, 20_000))
+        print(resource.getrlimit(resource.RLIMIT_STACK) == limits)
+        """) == ["50000", "20000", "overflow", "20000", "True"]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="3.11 cannot count calls in C apart")
+def test_a_small_stack_that_cannot_grow_does_not_crash(words):
+    assert words("""
+        def late():
+            install()
+            return attempt(walk, 100_000), attempt(by_key, -1)
+        threading.stack_size(1 << 20)
+        print(*in_thread(late))
+        """) == ["ok", "overflow"]
+
+
+def test_the_error_says_what_would_help_a_thread_that_was_running(project):
+    program = "threading.Thread(target=lambda: install() or by_key(20_000)).start()"
+    project.write("program.py", PRELUDE + program)
+    assert "do the deep work in a new thread" in project.python("program.py").stderr
 
 
 def test_when_the_kernel_refuses_to_grow_the_stack(words):
@@ -287,6 +311,21 @@ def test_threads_start_under_a_limit_on_the_address_space(words):
     ) == ["10000", "20000"]
 
 
+def test_a_thread_starts_when_only_a_usual_stack_still_fits(words):
+    assert words(f"""
+        import mmap, resource
+        resource.setrlimit(resource.RLIMIT_AS, ({4096 * MIB},) * 2)
+        install()
+        held = []
+        try:
+            while True:
+                held.append(mmap.mmap(-1, {10 * MIB}))
+        except OSError:
+            del held[:4]
+        print(in_thread(walk, 500), in_thread(attempt, by_key, -1))
+        """) == ["500", "overflow"]
+
+
 LIMITS_ITSELF = """
 import multiprocessing, resource, subprocess, time
 install()
@@ -324,8 +363,9 @@ def test_a_program_may_limit_its_own_memory(words, program):
     assert words(LIMITS_ITSELF + program, PYTHONWARNINGS=quiet) == ["True", "False", "2000"]
 
 
-def test_the_depth_comes_back_when_the_program_lifts_its_limit(words):
-    assert words(f"""{LIMITS_ITSELF}
+@pytest.mark.parametrize("setup", ["", FIXED_STACK], ids=["grown", "hard limit"])
+def test_the_depth_comes_back_when_the_program_lifts_its_limit(words, setup):
+    assert words(f"""{setup}{LIMITS_ITSELF}
 usual = resource.getrlimit(resource.RLIMIT_AS)
 resource.setrlimit(*LIMIT)
 print(attempt(by_key, 100_000))
@@ -350,14 +390,14 @@ def test_wrapped_functions_pass_for_the_real_ones(words):
     assert words("""
         import _thread, pickle, resource
         install()
-        for function in sys.setrecursionlimit, resource.setrlimit:
+        for function in sys.setrecursionlimit, resource.setrlimit, threading.stack_size:
             print(pickle.loads(pickle.dumps(function)) is function)
         print(threading.excepthook is threading.__excepthook__)
         try:
             _thread.start_new_thread(None, ())
         except TypeError:
             print("refused")
-        """) == ["True", "True", "True", "refused"]
+        """) == ["True", "True", "True", "True", "refused"]
 
 
 def test_beside_asyncio_and_greenlet(words):

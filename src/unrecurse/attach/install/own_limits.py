@@ -31,7 +31,7 @@ def _in_setrlimit(set_limit: Function) -> Function:
     def setrlimit(kind: int, limits: Any, /) -> Any:
         return _making_room(lambda limits: set_limit(kind, limits), kind, limits)
 
-    return _named_as(set_limit, setrlimit)
+    return process.named_as(set_limit, setrlimit)
 
 
 def _in_prlimit(exchange: Function) -> Function:
@@ -40,13 +40,7 @@ def _in_prlimit(exchange: Function) -> Function:
             return exchange(pid, kind, limits)
         return _making_room(lambda limits: exchange(pid, kind, limits), kind, limits)
 
-    return _named_as(exchange, prlimit)
-
-
-def _named_as(original: Function, wrapper: Function) -> Function:
-    """Pools pickle it by name, as their `initializer`."""
-    wrapper.__module__, wrapper.__qualname__ = original.__module__, original.__qualname__
-    return wrapper
+    return process.named_as(exchange, prlimit)
 
 
 def _making_room(apply: Function, kind: int, limits: Any) -> Any:

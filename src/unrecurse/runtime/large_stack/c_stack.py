@@ -11,13 +11,17 @@ from ctypes import byref, c_size_t, c_void_p
 from unrecurse.runtime import memory
 
 _RLIMIT_STACK = 3  # `resource` is not imported, as programs often have a module of that name
+_READ_WRITE = 0x3
+_NEW_MEMORY = 0x2 | 0x20  # MAP_PRIVATE, MAP_ANONYMOUS
+_STACK_AT_ADDRESS = _NEW_MEMORY | 0x100 | 0x100000  # MAP_GROWSDOWN, MAP_FIXED_NOREPLACE
+_MAP_FAILED = c_void_p(-1).value
 _MIB = 1 << 20
 USUAL_SIZE = 8 * _MIB
 _GUARD_GAP = 4 * _MIB  # the kernel keeps a stack 256 pages away from the mapping below it
 
 if sys.platform != "win32":
     _libc = ctypes.PyDLL(None)
-    _libc.pthread_self.restype = c_void_p
+    _libc.pthread_self.restype = _libc.mmap.restype = c_void_p
 
 
 def bounds() -> range:
@@ -50,18 +54,27 @@ def grown(size: int) -> range:
     floor, mapped = _first_stack()
     if stack.stop - 1 not in mapped:
         return stack
+    size = min(max(size, USUAL_SIZE), mapped.stop - floor - _GUARD_GAP)
+    while size > len(mapped) + _MIB and not _grow(mapped, size // _MIB * _MIB):
+        size //= 2
+    return _first_stack()[1]
+
+
+def _grow(mapped: range, size: int) -> bool:
+    """The kernel grows a stack up to its hard limit. The rest is mapped right below that."""
     usual = (ctypes.c_uint64 * 2)()
     _libc.getrlimit(_RLIMIT_STACK, usual)
     hard = usual[1]
-    size = min(max(size, USUAL_SIZE), hard, mapped.stop - floor - _GUARD_GAP)
-    # Left raised, the limit would become the size of every thread in child programs.
-    _libc.setrlimit(_RLIMIT_STACK, (ctypes.c_uint64 * 2)(hard, hard))
-    try:
-        while size > len(mapped) + _MIB and not _reach(mapped.stop - size):
-            size //= 2
-    finally:
-        _libc.setrlimit(_RLIMIT_STACK, usual)
-    return _first_stack()[1]
+    if min(size, hard) > len(mapped):
+        _libc.setrlimit(_RLIMIT_STACK, (ctypes.c_uint64 * 2)(hard, hard))
+        try:
+            has_grown = _reach(mapped.stop - min(size, hard))
+        finally:
+            # Left raised, the limit would become the size of every thread in child programs.
+            _libc.setrlimit(_RLIMIT_STACK, usual)
+        if size <= hard:
+            return has_grown
+    return _map(range(mapped.stop - size, _first_stack()[1].start))
 
 
 def shrunk() -> range | None:
@@ -79,13 +92,33 @@ def shrunk() -> range | None:
 
 def _first_stack() -> tuple[int, range]:
     """Where the mapping below the process's first stack ends, and what that stack has mapped."""
-    floor = 0
-    for line in memory.read_text(f"{memory.PROC}/self/maps").splitlines():
-        start, stop = (int(address, 16) for address in line.partition(" ")[0].split("-"))
+    floor, stack = 0, range(0)
+    for line in reversed(memory.read_text(f"{memory.PROC}/self/maps").splitlines()):
+        addresses, permissions, *_ = line.split()
+        start, stop = (int(address, 16) for address in addresses.split("-"))
         if line.endswith(" [stack]"):
-            return floor, range(start, stop)
-        floor = stop
-    return floor, range(0)
+            stack = range(start, stop)
+        elif stack and stop == stack.start and permissions == "rw-p":  # added by `_map`
+            stack = range(start, stack.stop)
+        elif stack:
+            floor = stop
+            break
+    return floor, stack
+
+
+def would_fit(size: int) -> bool:
+    """Whether Linux would now give a new thread a stack of this size."""
+    length = c_size_t(size + _MIB)
+    found = _libc.mmap(None, length, _READ_WRITE, _NEW_MEMORY, -1, c_size_t(0))
+    return bool(found != _MAP_FAILED and _libc.munmap(c_void_p(found), length) == 0)
+
+
+def _map(addresses: range) -> bool:
+    start, length = c_void_p(addresses.start), c_size_t(len(addresses))
+    found = _libc.mmap(start, length, _READ_WRITE, _STACK_AT_ADDRESS, -1, c_size_t(0))
+    if found not in (addresses.start, _MAP_FAILED):  # an old kernel has put it elsewhere
+        _libc.munmap(c_void_p(found), length)
+    return bool(found == addresses.start)
 
 
 def _reach(address: int) -> bool:

@@ -11,7 +11,7 @@ from unrecurse.runtime import large_stack
 from unrecurse.runtime.large_stack import c_stack, overflows, this_thread
 from unrecurse.runtime.large_stack.sizes import BYTES_PER_CALL, Sizes
 from unrecurse.runtime.large_stack.thread_state import COMPARES_ADDRESSES, HAS_ONE_COUNTER
-from unrecurse.runtime.large_stack.watcher import Watcher, real_thread
+from unrecurse.runtime.large_stack.watcher import Run, Watcher, real_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def enlarge(max_depth: int | None) -> None:
         _watcher = Watcher()
         _wrap_in_thread_module(_lifting, "start_new_thread", "_start_new_thread")
         _wrap_in_thread_module(_lifting, "start_joinable_thread", "_start_joinable_thread")
+        _wrap_in_thread_module(_between_starts, "stack_size", "stack_size")
         _wrap_in_thread_module(overflows.thread_hook, "_excepthook", "excepthook", "__excepthook__")
         hook = overflows.main_hook(sys.excepthook)
         if sys.excepthook is sys.__excepthook__:  # libraries compare them to find a custom hook
@@ -45,7 +46,7 @@ def enlarge(max_depth: int | None) -> None:
     _watcher.has_room = not _sizes.is_tight
     if sys.getrecursionlimit() > LARGEST_INT - _sizes.levels:
         sys.setrecursionlimit(sys.getrecursionlimit())
-    _lift(_watcher, c_stack.grown(_sizes.first_stack), is_new=False)
+    _move_onto(c_stack.grown(_sizes.first_stack), _watcher.run_of_this_thread())
     large_stack.is_everywhere = this_thread.is_large and _sizes.all_threads_are_large
 
 
@@ -59,40 +60,46 @@ def give_back() -> int:
     run = _watcher.run_of_this_thread()
     if run.state.depth <= sys.getrecursionlimit() and (stack := c_stack.shrunk()):
         run.state.use_stack(stack)
-        _lift(_watcher, stack, is_new=False)
-    return sum(run.reserved for run in _watcher.runs.copy())
+        _move_onto(stack, run)
+    return sum(max(run.stack_size - c_stack.USUAL_SIZE, 0) for run in _watcher.runs.copy())
 
 
-def _lift(watcher: Watcher, stack: range, is_new: bool) -> None:
-    """Lift the running thread's guards as far as `stack` is safe, and no further."""
-    run = watcher.run_of_this_thread()
-    state = run.state
-    run.reserved = max(len(stack) - c_stack.USUAL_SIZE, 0)
-    levels, calls = _sizes.levels, len(stack) // BYTES_PER_CALL
-    is_large = _sizes.is_large(len(stack))
-    if COMPARES_ADDRESSES:
-        is_large &= is_new or (len(stack) > c_stack.USUAL_SIZE and state.use_stack(stack))
-    elif HAS_ONE_COUNTER:
-        levels = min(levels, calls)
-    elif calls > USUAL_LIMIT:
-        # On a small stack this lowers the counter: it was safe only while Python's was low too.
-        state.allow_c_calls(min(calls, _sizes.c_calls))
+def _move_onto(stack: range, run: Run) -> None:
+    """Let a thread that is already running use all of `stack`."""
+    is_usable = not COMPARES_ADDRESSES or (
+        len(stack) > c_stack.USUAL_SIZE and run.state.use_stack(stack)
+    )
+    _lift_counters(run, len(stack))
+    this_thread.is_large = is_usable and _sizes.is_large(len(stack))
+    this_thread.way_out = _way_out("do the deep work in a new thread")
+
+
+def _begin_thread(run: Run, stack_size: int) -> None:
+    _lift_counters(run, stack_size)
+    if _sizes.is_large(stack_size):
+        this_thread.is_large = True
     else:
-        levels = 0
-    state.lift_python_calls(max(levels - USUAL_LIMIT, 0))
-    this_thread.is_large = is_large
-    this_thread.way_out = None if is_large else _way_out(is_new)
+        this_thread.way_out = _way_out("run fewer threads at once")
 
 
-def _way_out(is_new_thread: bool) -> str:
-    if not _sizes.all_threads_are_large:
-        if sys.platform == "win32":
-            return "name the package that recurses, as in --package NAME or install(NAME)"
-        return "raise the limit on the process's address space (ulimit -v)"
-    if is_new_thread:
-        return "run fewer threads at once"
-    also = ", or raise the hard limit on the stack (ulimit -Hs)" if sys.platform == "linux" else ""
-    return f"do the deep work in a new thread{also}"
+def _lift_counters(run: Run, stack_size: int) -> None:
+    """Allow the running thread as many calls as its stack can hold, and no more."""
+    run.stack_size = stack_size
+    levels, calls = _sizes.levels, stack_size // BYTES_PER_CALL
+    if HAS_ONE_COUNTER:
+        levels = min(levels, calls)
+    elif not COMPARES_ADDRESSES:
+        # On a small stack this lowers the counter, where Python's own allowance could crash.
+        run.state.allow_c_calls(min(calls, _sizes.c_calls))
+    run.state.lift_python_calls(max(levels - USUAL_LIMIT, 0))
+
+
+def _way_out(if_threads_are_large: str) -> str:
+    if _sizes.all_threads_are_large:
+        return if_threads_are_large
+    if sys.platform == "win32":
+        return "name the package that recurses, as in --package NAME or install(NAME)"
+    return "raise the limit on the process's address space (ulimit -v)"
 
 
 def _wrap_in_thread_module(wrap: Callable[[Any], Any], name: str, *aliases: str) -> None:
@@ -110,7 +117,7 @@ def _lifting(start: Callable[..., Any]) -> Callable[..., Any]:
 
     def start_on_a_large_stack(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         def lift_and_run(*args: Any, **kwargs: Any) -> Any:
-            _lift(watcher, c_stack.bounds(), is_new=True)
+            _begin_thread(watcher.run_of_this_thread(), size or len(c_stack.bounds()))
             return function(*args, **kwargs)
 
         if not callable(function):
@@ -119,18 +126,25 @@ def _lifting(start: Callable[..., Any]) -> Callable[..., Any]:
             usual = real_thread.stack_size()  # which also resets it
             try:
                 size = _sizes.thread_stack(others=max(len(watcher.runs) - 1, 0))
-                if size > (usual or c_stack.USUAL_SIZE):
-                    try:
-                        real_thread.stack_size(size)
-                        return start(lift_and_run, *args, **kwargs)
-                    except RuntimeError:
-                        pass  # a usual stack may still fit
-                real_thread.stack_size(usual)
+                # From 3.13 a thread that has failed to start cannot be tried with a smaller stack.
+                if size <= (usual or c_stack.USUAL_SIZE) or not _sizes.has_room_for(size):
+                    size = usual  # 0 stands for the system's default
+                real_thread.stack_size(size)
                 return start(lift_and_run, *args, **kwargs)
             finally:
                 real_thread.stack_size(usual)
 
     return start_on_a_large_stack
+
+
+def _between_starts(set_size: Callable[..., int]) -> Callable[..., int]:
+    """Or the program could change the size of a thread that another thread is just starting."""
+
+    def stack_size(*size: int) -> int:
+        with _starting:
+            return set_size(*size)
+
+    return named_as(set_size, stack_size)
 
 
 def _within_an_int(set_limit: Callable[[int], None]) -> Callable[[int], None]:
@@ -140,6 +154,11 @@ def _within_an_int(set_limit: Callable[[int], None]) -> Callable[[int], None]:
         highest = LARGEST_INT - _sizes.levels
         set_limit(highest if type(limit) is int and highest < limit <= LARGEST_INT else limit)
 
-    # Pools pickle it by name, as their `initializer`.
-    setrecursionlimit.__module__, setrecursionlimit.__qualname__ = "sys", "setrecursionlimit"
-    return setrecursionlimit
+    return named_as(set_limit, setrecursionlimit)
+
+
+def named_as(original: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
+    """A pool pickles its `initializer` by name, and that may be one of these wrappers."""
+    wrapper.__module__ = original.__module__
+    wrapper.__qualname__ = getattr(original, "__qualname__", wrapper.__name__)
+    return wrapper

@@ -32,6 +32,9 @@ class Sizes:
 
     def __init__(self, max_depth: int | None) -> None:
         addresses = _address_space_left()
+        self._is_limited = addresses < memory.UNLIMITED
+        if sys.platform == "linux":  # its stacks lie at the top, which may be as low as 512 GB
+            addresses = min(addresses, c_stack.bounds().stop or addresses)
         container = memory.container_limit()
         room = min(addresses, container)
         self.is_tight = room < TIGHT_ROOM
@@ -58,6 +61,10 @@ class Sizes:
         share = max(self._addresses // 4096, self._addresses // (32 * (others + 1) ** 2))
         return min(self._most, share) // MIB * MIB
 
+    def has_room_for(self, stack_size: int) -> bool:
+        """Under a limit, the program may have used up the addresses that were left at first."""
+        return not self._is_limited or c_stack.would_fit(stack_size)
+
     @property
     def all_threads_are_large(self) -> bool:
         return self.is_large(self.thread_stack(others=500))
@@ -76,8 +83,6 @@ def _address_space_left() -> int:
         lines = map(str.split, memory.read_text(f"{memory.PROC}/meminfo").splitlines())
         kib = {words[0]: int(words[1]) for words in lines}
         left = min(left, (kib["CommitLimit:"] - kib["Committed_AS:"]) << 10)
-    if sys.platform == "linux":  # its stacks lie at the top, which some processors put at 512 GB
-        left = min(left, c_stack.bounds().stop or left)
     return max(left, 0)
 
 

@@ -45,7 +45,7 @@ class Run:
     def __init__(self, state: ThreadState) -> None:
         self.state = state
         self.budget: Budget | None = None
-        self.reserved = 0  # bytes of addresses that its stack takes beyond the usual
+        self.stack_size = 0
 
     def look(self) -> bool:
         """Tell whether the thread is deep."""
