@@ -22,7 +22,7 @@ def load(text, way, folder, **options):
         text = IMPORT + text
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if way == "native":
+        if way == "plain":
             text = text.replace(IMPORT, "unrecurse = lambda target: target\n")
             text = re.sub(r"@unrecurse\(.*\)", "@unrecurse", text)
         elif way != "decorator":

@@ -351,7 +351,7 @@ PATCHED = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_same_as_native(name, way, shallow, tmp_path, monkeypatch):
     monkeypatch.setenv("UNRECURSE_SHALLOW", shallow)
-    expected = load(PROGRAMS[name], "native", tmp_path).run()
+    expected = load(PROGRAMS[name], "plain", tmp_path).run()
     assert repr(load(PROGRAMS[name], way, tmp_path).run()) == repr(expected)
 
 
@@ -359,7 +359,7 @@ def test_same_as_native(name, way, shallow, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", PATCHED)
 def test_the_decorator_sees_what_the_file_does_not_show(name, shallow, tmp_path, monkeypatch):
     monkeypatch.setenv("UNRECURSE_SHALLOW", shallow)
-    expected = load(PATCHED[name], "native", tmp_path).run()
+    expected = load(PATCHED[name], "plain", tmp_path).run()
     assert load(PATCHED[name], "decorator", tmp_path).run() == expected
 
 

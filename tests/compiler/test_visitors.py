@@ -183,4 +183,4 @@ PROGRAMS = {
 def test_same_as_native(name, way, shallow, tmp_path, monkeypatch):
     monkeypatch.setenv("UNRECURSE_SHALLOW", shallow)
     text = NODES + textwrap.dedent(PROGRAMS[name])
-    assert load(text, way, tmp_path).run() == load(text, "native", tmp_path).run()
+    assert load(text, way, tmp_path).run() == load(text, "plain", tmp_path).run()

@@ -36,7 +36,7 @@ def expected(case, folder):
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(20_000)
     try:
-        return outcomes(load(case.text, "native", folder), case)
+        return outcomes(load(case.text, "plain", folder), case)
     finally:
         sys.setrecursionlimit(limit)
 

@@ -29,13 +29,13 @@ CASES = [
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_conformance(path, tmp_path, monkeypatch):
-    native = load(path.read_text(), "native", tmp_path)
+    plain = load(path.read_text(), "plain", tmp_path)
     monkeypatch.setattr(options, "jit", True)
     with recorded() as ways:
         ours = load(path.read_text(), "decorator", tmp_path)
-        for name in [name for name in vars(native) if name.startswith(("case_", "shallow_"))]:
+        for name in [name for name in vars(plain) if name.startswith(("case_", "shallow_"))]:
             for depth in (0, 1, 7, 120):
-                assert repr(getattr(ours, name)(depth)) == repr(getattr(native, name)(depth)), name
+                assert repr(getattr(ours, name)(depth)) == repr(getattr(plain, name)(depth)), name
             if name.startswith("case_"):
                 assert "RecursionError" not in repr(getattr(ours, name)(3000)), name
     assert "_py3" in path.stem or "machine code" in dict(ways).values()

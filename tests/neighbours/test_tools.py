@@ -64,7 +64,6 @@ def test_deep_failure():
 
 @pytest.mark.parametrize("branch", [[], ["--branch"]])
 def test_coverage_counts_the_lines_that_plain_python_would(branch, project):
-    pytest.importorskip("coverage")
 
     def missing(depths, **environment):
         program = f"import everything\nfor m in everything.modules: [*map(m.run, {depths})]\n"
@@ -149,7 +148,6 @@ def test_doctest_finds_examples_and_compiles_what_they_define(project):
 
 
 def test_ipython_cells_are_compiled(project):
-    pytest.importorskip("IPython")
     cells = [text_of(shape) + f"print(run({TOO_DEEP_FOR_SEGMENTS}))" for shape in COMPILED]
     cells.append(EARLIER_IMPORTS)
     cells.append("import asyncio\n" + COUNT + "await asyncio.sleep(0)\nprint(count(600_000))")
@@ -212,7 +210,6 @@ def test_reload_gives_the_new_code(project):
 
 @pytest.mark.parametrize("checker", ["mypy", "pyright"])
 def test_type_checkers_see_the_signature(checker, project):
-    pytest.importorskip(checker)
     text = """
         from unrecurse import unrecurse
 

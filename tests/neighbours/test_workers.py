@@ -56,7 +56,6 @@ def test_a_process_pool_with_spawn(project):
 
 @pytest.mark.parametrize("first_call", ["", "run(3000)"])
 def test_cloudpickle_by_value(first_call, project):
-    pytest.importorskip("cloudpickle")
     sending = f"""
         import cloudpickle, pathlib
 
@@ -80,7 +79,6 @@ def test_cloudpickle_by_value(first_call, project):
 
 
 def test_a_local_dask_cluster(project):
-    pytest.importorskip("distributed")
     program = """
         if __name__ == "__main__":
             from distributed import Client, LocalCluster

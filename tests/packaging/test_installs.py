@@ -35,7 +35,6 @@ def output(*command, cwd, status=0):
 
 @pytest.fixture(scope="module")
 def distributions(tmp_path_factory):
-    pytest.importorskip("build")
     folder = tmp_path_factory.mktemp("dist")
     output(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
     return folder

@@ -12,6 +12,7 @@ import weakref
 
 import greenlet
 import pytest
+from sqlalchemy.util import concurrency
 
 from unrecurse.runtime import segments
 from unrecurse.runtime.gauge import FRAMES_PER_CREDIT, current_stack
@@ -358,7 +359,6 @@ def test_without_greenlet_the_error_says_so(project):
 
 @pytest.mark.parametrize("patch_first", [True, False])
 def test_gevent_patching_forbids_switching(project, patch_first):
-    pytest.importorskip("gevent")
     patch = "    import gevent.monkey, greenlet; gevent.monkey.patch_all()\n"
     program = """
     greenlet.settrace(lambda *_: print("switched"))
@@ -370,8 +370,6 @@ def test_gevent_patching_forbids_switching(project, patch_first):
 
 
 def test_sqlalchemy_can_await_from_deep_in_its_greenlet():
-    concurrency = pytest.importorskip("sqlalchemy.util.concurrency")
-
     def query():
         return at_depth(350, lambda: concurrency.await_only(asyncio.sleep(0, "row")))
 

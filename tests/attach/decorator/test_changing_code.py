@@ -32,7 +32,7 @@ def test_a_partners_code_is_replaced(decorator, way, depth, tmp_path):
     with recorded() as ways:
         assert module.even(DEEP) == DEEP
     assert way in {taken for _, taken in ways}
-    module.odd.__code__ = load(pair(CYCLES[way], 3), "native", tmp_path).odd.__code__
+    module.odd.__code__ = load(pair(CYCLES[way], 3), "plain", tmp_path).odd.__code__
     assert module.even(depth) == 2 * depth
 
 
@@ -47,7 +47,7 @@ def test_a_partners_code_is_replaced(decorator, way, depth, tmp_path):
 )
 def test_any_code_may_take_the_place_of_a_decorated_functions(body, tmp_path):
     f = load(f"@unrecurse\ndef f(n):\n    {body}\n", "decorator", tmp_path).f
-    other = load(f"def f(n):\n    {body.replace('n - 1', 'n - 2')}\n", "native", tmp_path).f
+    other = load(f"def f(n):\n    {body.replace('n - 1', 'n - 2')}\n", "plain", tmp_path).f
     f.__code__ = other.__code__
     assert list(f(4)) == [4, 2, 0] if "yield" in body else f(4) == 2
 
@@ -88,7 +88,7 @@ def test_a_default_that_is_removed_is_missed(suspends, removal, tmp_path):
         {removal}
         """
     messages = set()
-    for way, depth in ("native", 4), ("decorator", 4), ("decorator", DEEP):
+    for way, depth in ("plain", 4), ("decorator", 4), ("decorator", DEEP):
         with pytest.raises(TypeError, match="missing 1 required") as caught:
             list(load(text, way, tmp_path).f(depth, 1, b=2))
         messages.add(str(caught.value))

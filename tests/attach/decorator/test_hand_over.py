@@ -76,7 +76,7 @@ class Log(list):
 def test_no_base_case_is_tried_twice(kind, shape, tmp_path):
     text = f"@unrecurse\ndef f(n, log):\n    {BASE_CASES[shape]}\n"
     logs = Log(), Log()
-    expected = load(text, "native", tmp_path).f(kind(700), logs[0])
+    expected = load(text, "plain", tmp_path).f(kind(700), logs[0])
     f = load(text, "decorator", tmp_path).f
     assert ways_of(lambda: f(kind(700), logs[1])) == (expected, {"machine"})
     assert logs[0] == logs[1]
@@ -151,7 +151,7 @@ def test_an_argument_dies_in_its_turn(callee, way, tmp_path):
             own = Thing("partner's")
             return f(n, Thing("given"))
         """
-    plain, ours = load(text, "native", tmp_path), load(text, way, tmp_path)
+    plain, ours = load(text, "plain", tmp_path), load(text, way, tmp_path)
     assert ours.f(400, None) == plain.f(400, None)
     assert ours.log == plain.log
 
@@ -272,7 +272,7 @@ def test_the_real_cache_stays_and_counts_as_it_would(call, cache, tmp_path):
         def f(n, tag=None):
             return f.cache_info() if n == 0 else {call} and {call}
         """
-    plain, ours = (load(text, way, tmp_path).f for way in ("native", "decorator"))
+    plain, ours = (load(text, way, tmp_path).f for way in ("plain", "decorator"))
     assert type(ours) is type(plain)
     assert vars(ours).keys() == vars(plain).keys()
     assert ways_of(lambda: ours(440)) == (plain(440), {CACHES[cache]})

@@ -61,14 +61,14 @@ def load_driven(text, limit=None):
     return scope
 
 
-def load_native(text):
+def load_plain(text):
     scope = {"__name__": "program"}
     exec(compile(textwrap.dedent(text), "program.py", "exec"), scope)
     return scope
 
 
-def same_as_native(text, *args):
+def same_as_plain(text, *args):
     """Check that `main(*args)` gives the same either way, and give that."""
-    expected = load_native(text)["main"](*args)
+    expected = load_plain(text)["main"](*args)
     assert load_driven(text)["main"](*args) == expected
     return expected

@@ -2,7 +2,7 @@ import ast
 import sys
 
 import pytest
-from runtime.portable.driving import helpers, load_driven, same_as_native
+from runtime.portable.driving import helpers, load_driven, same_as_plain
 
 from unrecurse.emit.generator import Callees, drive, steps
 
@@ -37,7 +37,7 @@ def test_the_body_reads_as_written_and_the_input_is_untouched():
         ("@types.coroutine\ndef f(n):\n yield from f(n)", "generator"),
     ],
 )
-def test_sites_that_stay_native(text, kind):
+def test_sites_that_stay_as_written(text, kind):
     function, sites = parse(text, kind)
     driven = drive(function, sites, ast.Constant(9))
     assert driven.left == list(sites)
@@ -67,7 +67,7 @@ def test_deep_source():
 def test_loops_nested_to_pythons_limit():
     loops = "".join(f"{' ' * level}for _ in gen():\n" for level in range(1, 19))
     text = f"def gen(): yield abs(1)\ndef f():\n{loops}{' ' * 19}return 1\ndef main(): return f()"
-    assert same_as_native(text) == 1
+    assert same_as_plain(text) == 1
 
 
 @pytest.mark.skipif(sys.version_info < (3, 14), reason="template strings need 3.14")

@@ -8,7 +8,7 @@ import traceback
 import types
 
 import pytest
-from runtime.portable.driving import load_driven, same_as_native
+from runtime.portable.driving import load_driven, same_as_plain
 
 from unrecurse.runtime.portable import driver_loop
 
@@ -62,7 +62,7 @@ def test_entry_looks_like_the_function(monkeypatch):
 
 
 def test_assigned_defaults_reach_inner_calls():
-    assert same_as_native(
+    assert same_as_plain(
         """
         def f(n, a=1, *, k=1): return f(n - 1) if n else (a, k)
         def main():
@@ -73,7 +73,7 @@ def test_assigned_defaults_reach_inner_calls():
 
 
 def test_a_proxy_or_wrapper_is_really_called():
-    assert same_as_native(
+    assert same_as_plain(
         """
         import functools
         from unittest import mock
@@ -88,7 +88,7 @@ def test_a_proxy_or_wrapper_is_really_called():
 
 @pytest.mark.parametrize("last", ["stop", "lambda: stop()", "functools.cache(lambda: stop())"])
 def test_stop_iteration_is_an_ordinary_exception(last):
-    assert same_as_native(
+    assert same_as_plain(
         f"""
         import functools
         def stop(): return next(iter(()))
@@ -103,7 +103,7 @@ def test_stop_iteration_is_an_ordinary_exception(last):
 
 def test_a_generators_runtime_error_stays_one():
     assert (
-        same_as_native(
+        same_as_plain(
             """
         def gen(): yield next(iter(()))
         def f(n):
@@ -119,7 +119,7 @@ def test_a_generators_runtime_error_stays_one():
 
 
 def test_context_is_inherited_and_then_left_alone():
-    assert same_as_native(
+    assert same_as_plain(
         """
         import dataclasses, sys
         @dataclasses.dataclass(frozen=True)
@@ -139,7 +139,7 @@ def test_context_is_inherited_and_then_left_alone():
 def test_results_errors_and_arguments_do_not_linger():
     gc.disable()
     try:
-        log = same_as_native(
+        log = same_as_plain(
             """
             log = []
             class Noted(Exception):
@@ -262,5 +262,5 @@ def test_a_dispatcher_may_lead_to_a_cache():
         def g(n): return 1 + f(n - 1 or None)
         def main(n): return f(n), f(n + 1), tuple(g.cache_info())
         """
-    same_as_native(text, 5)
+    same_as_plain(text, 5)
     assert load_driven(text)["f"](DEEP) == DEEP

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from endings import each_ending, end
-from runtime.portable.driving import load_driven, same_as_native
+from runtime.portable.driving import load_driven, same_as_plain
 
 DEEP = 20_000
 LINKS = [
@@ -81,8 +81,8 @@ def test_an_item_resumes_only_the_level_that_makes_it(link):
     assert len(resumptions) < 20 * 500
 
 
-def test_relayed_items_live_as_long_as_the_loop_variable():
-    log = same_as_native(
+def test_items_yielded_again_live_as_long_as_the_loop_variable():
+    log = same_as_plain(
         """
         log = []
         class Item:
@@ -108,7 +108,7 @@ def test_relayed_items_live_as_long_as_the_loop_variable():
 @pytest.mark.parametrize("link", LINKS[:3])
 @pytest.mark.parametrize("error", ["StopIteration", "GeneratorExit", "KeyError"])
 def test_throw(link, error):
-    assert same_as_native(
+    assert same_as_plain(
         f"""
         log = []
         def gen(n):
@@ -138,7 +138,7 @@ def test_entry_is_a_generator_function_with_the_same_parameters():
 
 
 def test_ignoring_generator_exit_leaves_the_generator_usable():
-    assert same_as_native(
+    assert same_as_plain(
         """
         def gen(n):
             try: yield from gen(n - 1) if n else [0]
