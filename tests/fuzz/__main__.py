@@ -9,15 +9,17 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from fuzz.compare import all_ways, expectation, verdicts, warm_up, warm_up_jit
+from fuzz.compare import all_ways, expectations, verdicts, warm_up
 from fuzz.logged import logged_program
 from fuzz.observe import Way
 from fuzz.program import Program
-from fuzz.quiet import quiet_program
+from fuzz.quiet import awkward_program, quiet_program
 from fuzz.shrink import shrink
 
-FAMILIES = {"logged": logged_program, "quiet": quiet_program}
-BATCH = 50
+FAMILIES = {"logged": logged_program, "quiet": quiet_program, "awkward": awkward_program}
+# The families take the seeds by turns.
+FOR_BYTECODE, FOR_JIT = ("quiet", "logged"), ("quiet", "logged", "awkward", "quiet", "awkward")
+FIRST_BATCH, LARGEST_BATCH = 25, 200
 
 
 def options():
@@ -28,47 +30,65 @@ def options():
     parser.add_argument("--minutes", type=float, default=float("inf"))
     parser.add_argument("--family", choices=FAMILIES)
     parser.add_argument("--how", action="append", help="decorator, jit or a style; may be repeated")
+    parser.add_argument("--optimise-every", type=int, default=1, help="Nth program, under jit")
     parser.add_argument("--shrink", type=float, default=30, help="seconds for each fault")
     parser.add_argument("--each", type=int, default=3, help="faults to print of a way and kind")
     parser.add_argument("--first", action="store_true", help="stop at the first fault")
     return parser.parse_args()
 
 
+def drawn(seed, family, is_for_jit):
+    """Machine code leaves generators to bytecode, so few of its programs have any."""
+    rng, names = random.Random(seed), FOR_JIT if is_for_jit else FOR_BYTECODE
+    draw = FAMILIES[family or names[seed % len(names)]]
+    program = draw(rng)
+    while is_for_jit and {"yield", "async"} & program.words and rng.random() < 0.95:
+        program = draw(rng)
+    return program
+
+
 def programs(args):
     for seed, path in enumerate(args.case):
         yield seed, Program.parse(path.read_text(encoding="utf-8"))
     for seed in range(args.seed, args.seed + (0 if args.case else args.programs)):
-        family = args.family or ("quiet" if seed % 2 == 0 else "logged")
-        yield seed, FAMILIES[family](random.Random(seed))
+        yield seed, drawn(seed, args.family, args.how == ["jit"])
 
 
-def trials(args):
-    """Each program that CPython can run, with its seed."""
-    for seed, written in programs(args):
-        program, expected = expectation(written)
-        ways = [way for way in all_ways(seed) if not args.how or way.how in args.how]
-        ways += [Way("jit")] * ("jit" in (args.how or ()))
-        if expected:
-            yield seed, (program, ways, expected)
+def ways_for(seed, args):
+    if not args.how:
+        return all_ways(seed)
+    jit = Way("jit", is_optimised=seed % args.optimise_every == 0)
+    return [way for way in (*all_ways(seed), jit) if way.how in args.how]
 
 
 def outcomes(args):
+    """The seed and verdict of each program that CPython can run."""
     deadline = time.monotonic() + args.minutes * 60
-    pending = trials(args)
-    while time.monotonic() < deadline and (batch := dict(itertools.islice(pending, BATCH))):
-        yield from zip(batch, verdicts(list(batch.values())), strict=True)
+    pending, size = programs(args), FIRST_BATCH
+    while time.monotonic() < deadline and (batch := dict(itertools.islice(pending, size))):
+        runnable = zip(batch, expectations([*batch.values()]), strict=True)
+        trials = {
+            seed: (program, ways_for(seed, args), expected)
+            for seed, (program, expected) in runnable
+            if expected
+        }
+        yield from zip(trials, verdicts([*trials.values()]), strict=True)
+        size = min(2 * size, LARGEST_BATCH)
 
 
 def main():
     args = options()
-    warnings.simplefilter("ignore", SyntaxWarning)
+    warnings.simplefilter("ignore")
     warm_up()
-    if "jit" in (args.how or ()):
-        warm_up_jit()
-    faults, seeds = Counter(), []
-    for seed, fault in outcomes(args):
+    if has_jit := "jit" in (args.how or ()):
+        from fuzz import jit  # it needs llvmlite
+
+        jit.warm_up()
+    faults, seeds, in_machine_code = Counter(), [], 0
+    for seed, verdict in outcomes(args):
         seeds.append(seed)
-        if fault:
+        in_machine_code += verdict.is_machine_code
+        if fault := verdict.fault:
             faults[fault.way.how, fault.kind] += 1
             if faults[fault.way.how, fault.kind] <= args.each:
                 print(f"# seed {seed}\n{shrink(fault, args.shrink)}", flush=True)
@@ -77,7 +97,8 @@ def main():
     for (how, kind), number in faults.most_common():
         print(f"{number:6} {how}: {kind}")
     span = f", seeds {seeds[0]} to {seeds[-1]}" if seeds else ""
-    print(f"{faults.total()} faults in {len(seeds)} programs{span}")
+    share = f"; {in_machine_code} ran wholly as machine code" * has_jit
+    print(f"{faults.total()} faults in {len(seeds)} programs{span}{share}")
     return bool(faults)
 
 

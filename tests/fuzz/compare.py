@@ -2,12 +2,11 @@
 
 import importlib
 import pkgutil
-import re
 import sys
 from dataclasses import dataclass, replace
 
 from fuzz.child import allow_time, in_child
-from fuzz.observe import NATIVE, TRACED, Way, observations
+from fuzz.observe import NATIVE, TRACED, Way, blocks_in_use, code_of, observations
 from fuzz.program import Program
 from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES
 
@@ -16,7 +15,7 @@ import unrecurse
 # Native levels before the hand-over. None leaves the default, under which inlining shows.
 BUDGETS = (1, 2, None, 3, 4)
 DECORATOR_BUDGETS = (0, 1, None, 2, 0, 3, None, 4, 0)
-GENERATOR_LOOP = re.compile(r"(?s)(?=.*\byield\b).*\bfor\b")
+MOST_REPEATS = 8
 
 
 @dataclass(frozen=True)
@@ -31,18 +30,16 @@ class Fault:
         return f"# {self.way}: {self.kind}\n{detail}{self.program}"
 
 
+@dataclass(frozen=True)
+class Verdict:
+    fault: Fault | None
+    is_machine_code: bool = False  # whether all its decorated functions ran as machine code
+
+
 def all_ways(turn):
     """The decorator and each style, with the hand-overs in turn."""
     decorator, fast = (budgets[turn % len(budgets)] for budgets in (DECORATOR_BUDGETS, BUDGETS))
     return [Way("decorator", decorator), Way("loop"), Way("generator"), Way("fast", fast)]
-
-
-def warm_up_jit():
-    """Compile the runtime once, and have helpers compiled on their second call."""
-    from unrecurse.attach.decorator import machine_code
-
-    machine_code.CALLS_BEFORE_COMPILING = 0
-    assert machine_code.enter
 
 
 def warm_up():
@@ -54,86 +51,116 @@ def warm_up():
         unrecurse.convert_source(f"def f(n):\n    {body}\n", style="generator")
 
 
+def expectations(programs):
+    """Each program without the probes that CPython cannot finish, and what CPython does on it."""
+
+    def in_turn(folder):
+        for program in programs:
+            allow_time()
+            yield _expectation(program, folder)
+
+    while programs:
+        found, ended = in_child(in_turn)
+        if ended:
+            found.append((programs[len(found)], []))
+        yield from found
+        programs = programs[len(found) :]
+
+
 def expectation(program):
-    """The program without the probes that CPython cannot finish, and what CPython does on it."""
-    while probes := program.probes:
-        seen, ended = in_child(lambda folder, p=program: _traced_then_native(p, folder))
-        if len(seen) >= len(probes):
-            assert not ended, ended
-            return program, seen[len(probes) :]
-        if ended.startswith("Traceback"):
-            break
-        program = replace(program, probes=probes[: len(seen)] + probes[len(seen) + 1 :])
-    return program, []
+    return next(expectations([program]))
 
 
-def _traced_then_native(program, folder):
+def _expectation(program, folder):
     """A trace function sees each exception, but makes some objects live longer."""
-    for seen in observations(program, TRACED, folder):
-        if not seen.is_fair:
-            return
-        yield seen
-    yield from observations(program, NATIVE, folder)
+    code = code_of(program, NATIVE, folder)
+    while True:
+        traced = zip(program.probes, observations(program, TRACED, code), strict=True)
+        fair = tuple(probe for probe, seen in traced if seen.is_fair)
+        if fair == program.probes:
+            return program, [*observations(program, NATIVE, code)]
+        program = replace(program, probes=fair)
 
 
 def first_fault(program, ways):
     program, expected = expectation(program)
-    if not expected:
-        return None
-    seen, ended = in_child(lambda folder: _in_each_way(program, ways, folder))
-    return _fault_among(seen, program, ways, expected, ended)
+    for way in ways if expected else ():
+        found, ended = in_child(lambda folder, w=way: [_verdict(program, [w], expected, folder)])
+        if ended:
+            return Fault(program, way, "crash: " + ended.splitlines()[-1].split(":")[0], ended)
+        if found[0].fault:
+            return found[0].fault
+    return None
 
 
 def verdicts(trials):
-    """The fault or None for each (program, ways, expected), many of them to a child.
+    """A Verdict for each (program, ways, expected), many of them to a child.
 
     A fresh child is slow, until it has copied its pages and filled the compiler's caches.
     """
 
     def until_a_fault(folder):
-        for program, ways, expected in trials:
+        for trial in trials:
             allow_time()
-            fault = _fault_among([*_in_each_way(program, ways, folder)], program, ways, expected)
-            yield fault
-            if fault:
+            yield (verdict := _verdict(*trial, folder))
+            if verdict.fault:
                 return
 
     while trials:
         found, ended = in_child(until_a_fault)
         if ended:
             program, ways, _ = trials[len(found)]
-            found.append(Fault(program, ways[0], "crash", ended))
-        if fault := found[-1]:
+            found.append(Verdict(Fault(program, ways[0], "crash", ended)))
+        if fault := found[-1].fault:
             alone = first_fault(*trials[len(found) - 1][:2])
-            found[-1] = alone or replace(fault, kind=fault.kind + ", but only after other programs")
+            fault = alone or replace(fault, kind=fault.kind + ", but only after other programs")
+            found[-1] = Verdict(fault)
         yield from found
         trials = trials[len(found) :]
 
 
-def _in_each_way(program, ways, folder):
+def _verdict(program, ways, expected, folder):
+    is_machine_code = False
     for way in ways:
-        yield from observations(program, way, folder)
+        code = code_of(program, way, folder)
+        seen = [*observations(program, way, code)]
+        fault = _fault_among(seen, program, way, expected)
+        if not fault and seen[-1].is_all_machine_code:
+            is_machine_code, fault = True, _fault_when_repeated(program, way, code, expected)
+        if fault:
+            return Verdict(fault)
+    return Verdict(None, is_machine_code)
 
 
-def _fault_among(seen, program, ways, expected, ended=""):
+def _fault_when_repeated(program, way, code, expected):
+    """Run the same machine code in new modules, with warm caches, until a run leaks nothing."""
+    for _ in range(MOST_REPEATS):
+        before = blocks_in_use()
+        seen = observations(program, way, code, is_repeat=True)
+        if fault := _fault_among(seen, program, way, expected):
+            return replace(fault, kind=fault.kind + ", in a later run")
+        del seen
+        if (growth := blocks_in_use() - before - 1) <= 0:  # one is the int in `before`
+            return None
+    return Fault(program, way, "leak of memory", f"each run leaves blocks; the last left {growth}")
+
+
+def _fault_among(seen, program, way, expected):
     # 3.13 alone frees a closed generator's variables before the generator that its loop reads.
-    has_odd_order = sys.version_info[:2] == (3, 13) and GENERATOR_LOOP.search(program.body)
-    for way in ways:
-        is_exact = way.is_exact and not has_odd_order
-        for probe, wanted in zip(program.probes, expected, strict=True):
-            if not seen:
-                return Fault(program, way, "crash: " + ended.splitlines()[-1].split(":")[0], ended)
-            got = seen.pop(0)
-            if found := difference(wanted, got, is_exact):
-                return Fault(program, way, found[0], f"{probe}: {found[1]}")
-            if way.how == "jit" and got.is_all_machine_code and got.references != wanted.references:
-                detail = f"{probe}: expected {wanted.references}, got {got.references}"
-                return Fault(program, way, "reference counts", detail)
+    has_odd_order = sys.version_info[:2] == (3, 13) and {"yield", "for"} <= program.words
+    for probe, wanted, got in zip(program.probes, expected, seen, strict=True):
+        if found := difference(wanted, got, way.is_exact and not has_odd_order):
+            return Fault(program, way, found[0], f"{probe}: {found[1]}")
+        if got.is_all_machine_code and got.references != wanted.references:
+            detail = f"{probe}: expected {wanted.references}, got {got.references}"
+            return Fault(program, way, "reference counts", detail)
     return None
 
 
 def difference(wanted, got, is_exact=True):
     """The kind of difference between two observations of a probe and its details, or None."""
+    if (wanted.events, wanted.collected) == (got.events, got.collected):
+        return None
     if found := _first_mismatch(_effects(wanted.events), _effects(got.events)):
         return "effects", found
     if sorted(_effects(wanted.collected)) != sorted(_effects(got.collected)):

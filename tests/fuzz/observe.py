@@ -1,6 +1,5 @@
 """Run a program one way, in this process, and record what it does."""
 
-import functools
 import gc
 import itertools
 import os
@@ -13,10 +12,10 @@ from dataclasses import dataclass, field
 from fuzz import support
 from fuzz.program import IMPORT
 
-from unrecurse.attach.decorator.ways import recorded
 from unrecurse.runtime import options
 
-NATIVE_SECONDS = 0.05
+# What a probe may take in CPython. The time only stops a loop that makes no calls.
+MOST_CALLS, MOST_SECONDS = 10_000, 0.05
 # CPython leaves a generator that ignores GeneratorExit half run; a driver closes it once more.
 UNFAIR = ("RecursionError", "ignored GeneratorExit")
 STYLES = ("loop", "fast", "generator")
@@ -30,6 +29,7 @@ SERIALS = itertools.count()
 class Way:
     how: str  # "native", "traced", "decorator", "jit", or a style of `convert`
     shallow: int | None = None  # native levels before the machine takes over
+    is_optimised: bool = True  # whether LLVM optimises machine code, as it does for users
 
     @property
     def is_exact(self):
@@ -37,6 +37,8 @@ class Way:
         return self.how not in ("loop", "generator")
 
     def __str__(self):
+        if not self.is_optimised:
+            return f"{self.how}, unoptimised"
         return self.how if self.shallow is None else f"{self.how} UNRECURSE_SHALLOW={self.shallow}"
 
 
@@ -52,7 +54,11 @@ class Observation:
     is_all_machine_code: bool = False  # bytecode machines keep references of their own
 
 
-def load(program, way, folder):
+class TooLong(BaseException):
+    """Ends a probe that CPython takes too long over."""
+
+
+def code_of(program, way, folder):
     source = program.source
     os.environ.pop("UNRECURSE_SHALLOW", None)
     if way.shallow is not None:
@@ -60,7 +66,8 @@ def load(program, way, folder):
     options.jit = way.how == "jit"
     if way in (NATIVE, TRACED):
         source = source.replace(IMPORT, "def unrecurse(target): return target")
-    elif way.how in STYLES:
+        return compile(source, "<program>", "exec")
+    if way.how in STYLES:
         from unrecurse import convert_source
 
         source = convert_source(source, style=way.how)
@@ -68,55 +75,64 @@ def load(program, way, folder):
     path = os.path.join(folder, f"program_{os.getpid()}_{next(SERIALS)}.py")
     with open(path, "w", encoding="utf-8") as file:
         file.write(source)
-    module = sys.modules["program"] = types.ModuleType("program")
-    module.__file__ = path
-    exec(compile(source, path, "exec"), vars(module))
-    return module
-
-
-@functools.lru_cache(maxsize=32)
-def _compiled(probe):
-    return compile(probe, "<probe>", "eval")
+    return compile(source, path, "exec")
 
 
 def observe(module, probe, is_traced):
-    """Evaluate a probe. A traced run that takes too long ends the process."""
-    raised = []
+    raised, calls = [], itertools.count()
 
-    def trace(frame, event, argument):
+    def trace(frame, _event, _argument):
+        if next(calls) > MOST_CALLS:
+            raise TooLong
         frame.f_trace_lines = False
+        return note_errors
+
+    def note_errors(_frame, event, argument):
         # The end of an iterator is no exception to the program.
         if event == "exception" and (argument[0] is not StopIteration or argument[2] is not None):
             raised.append(f"{argument[0].__name__} {argument[1]}")
-        return trace
 
     def record(report):
         raised.append(str(report.exc_value))
         support.EVENTS.append(("unraisable", report.exc_type.__name__))
 
-    code = _compiled(probe)
+    code = support.compiled(probe, "eval")
     watched = {name: value for name, value in vars(module).items() if _is_own(value)}
     before = _counts(watched)
     support.EVENTS.clear()
     sys.unraisablehook = record
     if is_traced:
-        signal.setitimer(signal.ITIMER_VIRTUAL, NATIVE_SECONDS)
+        signal.signal(signal.SIGVTALRM, _interrupt)
+        signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS, 0.001)
         sys.settrace(trace)
-    try:
-        outcome = support.describe(eval(code, vars(module)))
-    except BaseException as error:
-        outcome = "raised " + support.describe(error)
-    # Python removes a trace function that runs out of stack.
-    overflowed = is_traced and sys.gettrace() is None
+    outcome = _outcome(code, module)
+    # Python removes a trace function that raises, or that runs out of stack.
+    was_stopped = is_traced and sys.gettrace() is None
     sys.settrace(None)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     events = [*support.EVENTS, ("outcome", outcome)]
     support.EVENTS.clear()
     gc.collect()
-    is_fair = not overflowed and not any(text in error for error in raised for text in UNFAIR)
+    is_fair = not was_stopped and not any(text in error for error in raised for text in UNFAIR)
     collected, after = list(support.EVENTS), _counts(watched)
     changes = {name: after[name] - count for name, count in before.items() if after[name] != count}
     return Observation(events, collected, is_fair, changes)
+
+
+def _outcome(code, module):
+    try:
+        try:
+            return support.describe(eval(code, vars(module)))
+        except BaseException as error:
+            return "raised " + support.describe(error)
+    except TooLong:
+        return None
+
+
+def _interrupt(_signal, frame):
+    sys.settrace(None)
+    if frame.f_code not in (observe.__code__, _outcome.__code__, _interrupt.__code__):
+        raise TooLong
 
 
 def _is_own(value):
@@ -133,21 +149,42 @@ def _counts(values):
     return {name: sys.getrefcount(value) for name, value in values.items()}
 
 
-def observations(program, way, folder):
-    """Observe each probe in turn, in a fresh copy of the module."""
-    is_wrapped = way.how in STYLES and ("traced" in program.body or "spy_on" in str(program))
+def observations(program, way, code, is_repeat=False):
+    """Observe each probe in turn, in a fresh module that has run this code."""
+    is_wrapped = way.how in STYLES and {"traced", "spy_on"} & program.words
     sys.setrecursionlimit(
         sum(1 for _ in traceback.walk_stack(sys._getframe())) + FRAMES * (3 if is_wrapped else 1)
     )
+    _forget_program()
+    module = sys.modules["program"] = types.ModuleType("program")
+    module.__file__ = code.co_filename
+    taken = []
+    if way.how == "jit":
+        from fuzz import jit
+
+        taken = jit.watch(way.is_optimised)
+    exec(code, vars(module))
+    if is_repeat:
+        gc.collect()
+    else:
+        gc.freeze()  # or each collection would go through all that the compiler has left behind
+    for probe in program.probes:
+        seen = observe(module, probe, way == TRACED)
+        seen.is_all_machine_code = set(taken) == {True}
+        yield seen
+
+
+def _forget_program():
+    support.LIVE.clear()
     sys.modules.pop("program", None)
     gc.collect()
-    support.LIVE.clear()
     support.LIVE_ORDER.clear()
-    with recorded() as taken:
-        module = load(program, way, folder)
-        # Or each collection would go through all that the compiler has left behind.
-        gc.freeze()
-        for probe in program.probes:
-            seen = observe(module, probe, way == TRACED)
-            seen.is_all_machine_code = {how for _, how in taken} == {"machine code"}
-            yield seen
+    support.EVENTS.clear()
+
+
+def blocks_in_use():
+    """The allocator's count, once all that the last program made should be gone."""
+    _forget_program()
+    gc.collect()
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+    return sys.getallocatedblocks()

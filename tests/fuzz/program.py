@@ -1,7 +1,8 @@
 """A program under test, and its form as one text."""
 
-import ast
 import functools
+import inspect
+import re
 from dataclasses import dataclass
 
 from fuzz import support
@@ -9,6 +10,7 @@ from fuzz import support
 PROBE = "# probe: "
 IMPORT = "from unrecurse import unrecurse"
 LIBRARIES = ("dataclasses", "functools")
+HELPERS = {name for name, value in vars(support).items() if not inspect.ismodule(value)}
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,15 @@ class Program:
         return "\n".join([self.body.rstrip(), *(PROBE + probe for probe in self.probes), ""])
 
     @functools.cached_property
+    def words(self):
+        return set(re.findall(r"\w+", str(self)))
+
+    @functools.cached_property
     def source(self):
         """The text of a module."""
-        tree = ast.parse("\n".join([self.body, *self.probes]))
-        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        used = self.words
         lines = [f"import {library}" for library in LIBRARIES if library in used]
-        if names := sorted(used & vars(support).keys() - set(LIBRARIES)):
+        if names := sorted(used & HELPERS):
             lines.append(f"from fuzz.support import {', '.join(names)}")
         return "\n".join([*lines, IMPORT, "", self.body, ""])
 

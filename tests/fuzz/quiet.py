@@ -15,23 +15,38 @@ from fuzz.shapes import (
     closures,
     common,
     integers,
+    meddling,
     methods,
+    operations,
     outputs,
     sequences,
     syntax,
     trees,
 )
 
-TOPICS = (caches, closures, integers, methods, outputs, sequences, syntax, trees)
-SHAPES = [(shape, common.RULES | topic.RULES) for topic in TOPICS for shape in topic.SHAPES]
-PROBES = 10
+
+def _shapes_of(*topics):
+    return [(shape, common.RULES | topic.RULES) for topic in topics for shape in topic.SHAPES]
+
+
+QUIET = _shapes_of(caches, closures, integers, methods, outputs, sequences, syntax, trees)
+AWKWARD = _shapes_of(meddling, operations)
+PROBES, AWKWARD_PROBES = 10, 5
 
 HOLE = re.compile(r"<(\w+)>")
 DEFINITION = re.compile(r"^(?:class|def) (\w+)", re.MULTILINE)
 
 
+def awkward_program(rng):
+    """One that aims at the fast paths and caches of machine code."""
+    text, rules = rng.choice(AWKWARD)
+    shape, expand = Program.parse(text), _expander(rules, rng)
+    probes = [expand(rng.choice(shape.probes)) for _ in range(AWKWARD_PROBES)]
+    return Program(expand(common.PRELUDE + shape.body), tuple(probes))
+
+
 def quiet_program(rng):
-    text, rules = rng.choice(SHAPES)
+    text, rules = rng.choice(QUIET)
     shape, expand = Program.parse(text), _expander(rules, rng)
     body = expand(shape.body)
     probes = [expand(rng.choice(shape.probes)) for _ in range(PROBES)]

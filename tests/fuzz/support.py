@@ -1,6 +1,7 @@
 """What random programs import. Each effect goes to `EVENTS`, with the exception being handled."""
 
 import functools
+import itertools
 import sys
 from dataclasses import dataclass
 
@@ -103,6 +104,44 @@ class Link(Token):
         if index > 1:
             raise IndexError(index)
         return self.view
+
+
+class Ghost(Token):
+    """Its finaliser runs a statement in the program."""
+
+    def __init__(self, statement):
+        Token.__init__(self, "ghost")
+        self.statement = statement
+
+    def __del__(self):
+        if self.name in LIVE:
+            Token.__del__(self)
+            run(self.statement)
+
+
+def run(statement):
+    """Run a statement in the program's module, where the compiler cannot see it."""
+    try:
+        exec(compiled(statement, "exec"), vars(sys.modules["program"]))
+    except Exception as error:
+        EVENTS.append(("failed", type(error).__name__))
+
+
+@functools.cache
+def compiled(text, mode):
+    return compile(text, "<probe>", mode)
+
+
+def on_pairs(function, depth, make_values):
+    """What `function(depth, a, b)` does for each pair of values, which are made anew each time."""
+    outcomes = []
+    for first, second in itertools.product(range(len(make_values())), repeat=2):
+        a, b = make_values()[first], make_values()[second]
+        try:
+            outcomes.append(describe(function(depth, a, b)))
+        except Exception as error:
+            outcomes.append(describe(error))
+    return outcomes
 
 
 def mark():

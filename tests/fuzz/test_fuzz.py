@@ -85,6 +85,6 @@ def test_only_what_a_traceback_holds_may_go_sooner():
 
 
 @pytest.mark.parametrize("name", MUTANTS)
-def test_each_mutant_still_fits_its_pass(name):
-    (text,) = (path.read_text("utf-8") for path in PACKAGE.glob(f"passes/*/{name}.py"))
+def test_each_mutant_still_fits_its_source(name):
+    text = (PACKAGE / MUTANTS[name].file).read_text("utf-8")
     assert ast.dump(ast.parse(mutated(name, text))) != ast.dump(ast.parse(text))

@@ -6,15 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from fuzz.compare import expectation, verdicts, warm_up, warm_up_jit
+from fuzz import jit
+from fuzz.compare import expectations, verdicts, warm_up
 from fuzz.logged import logged_program
 from fuzz.observe import Way
 from fuzz.program import Program
-from fuzz.quiet import quiet_program
-from jit.mutants import MUTANTS, PACKAGE, mutated
+from fuzz.quiet import awkward_program, quiet_program
 from ways import load
 
-from unrecurse.attach.decorator import machine_code
 from unrecurse.attach.decorator.ways import recorded
 from unrecurse.runtime import options
 
@@ -42,18 +41,13 @@ def test_conformance(path, tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
-def test_random_programs_and_former_faults(monkeypatch):
-    monkeypatch.setattr(machine_code, "CALLS_BEFORE_COMPILING", 0)
+def test_random_programs_and_former_faults():
     warm_up()
-    warm_up_jit()
-    families = logged_program, quiet_program
-    programs = [family(random.Random(seed)) for family in families for seed in range(15)]
+    jit.warm_up()
+    families = logged_program, quiet_program, awkward_program
+    programs = [family(random.Random(seed)) for family in families for seed in range(12)]
     programs += (Program.parse(path.read_text("utf-8")) for path in TESTS.glob("fuzz/cases/jit_*"))
-    trials = [(p, [Way("jit")], expected) for p, expected in map(expectation, programs) if expected]
-    assert [str(fault) for fault in verdicts(trials) if fault] == []
-
-
-@pytest.mark.parametrize("name", MUTANTS)
-def test_each_mutant_still_fits_its_source(name):
-    text = (PACKAGE / "jit" / MUTANTS[name][0]).read_text("utf-8")
-    assert mutated(name, text) != text
+    trials = [(p, [Way("jit")], expected) for p, expected in expectations(programs) if expected]
+    found = [*verdicts(trials)]
+    assert [str(verdict.fault) for verdict in found if verdict.fault] == []
+    assert sum(verdict.is_machine_code for verdict in found) > len(found) / 2
