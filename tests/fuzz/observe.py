@@ -131,7 +131,7 @@ def _outcome(code, module):
 
 def _interrupt(_signal, frame):
     sys.settrace(None)
-    if frame.f_code not in (observe.__code__, _outcome.__code__, _interrupt.__code__):
+    if frame.f_globals is not globals():
         raise TooLong
 
 

@@ -25,6 +25,7 @@ from unrecurse.ir.program import Program
 from unrecurse.ir.verifier import verify
 from unrecurse.lower.plan import Plan
 from unrecurse.passes.facts.countdown import Countdown
+from unrecurse.passes.facts.effects import may_handle_a_call
 from unrecurse.passes.facts.values import Assumed, Values
 from unrecurse.passes.machine.cleanups import expand_cleanups, return_after_cleanups
 from unrecurse.passes.machine.closures import close_over_values
@@ -228,6 +229,8 @@ class Pipeline:
         """For each procedure, the base cases that its callers test. Empty if they stay in place."""
         if not self._for_speed or any(map(self.only_enters, self.plan.members)):
             return {}
+        if may_handle_a_call(self.folded):
+            return {}  # the traceback of a copied base case would not hold its arguments
         program, starts_plain = self.folded, self.target.starts_with_plain_calls
         # The shallow path has no accumulators, so it makes more calls than the machine.
         calls = mark_tail_calls(program, False) if starts_plain else self.simple

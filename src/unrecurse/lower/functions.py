@@ -2,7 +2,6 @@
 
 import ast
 import itertools
-import sys
 
 from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.scopes import Scope, definition, inwards, outwards
@@ -18,6 +17,7 @@ from unrecurse.lower.enclosed import enclose_doubtful_reads
 from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import Prepared, prepare
 from unrecurse.lower.quirks import rename_targets_like_free_variables
+from unrecurse.lower.slots import in_order_of_death, in_slot_order
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.strings import convert_fields_in_turn, spell_out_templates
 
@@ -73,7 +73,8 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
     _mark_sites(builder, prepared, sites)
     params = [member.mangle(parameter.arg) for parameter in parameters(definition(member).args)]
     params = [renames.get(name, name) for name in params]
-    builder.variables = list(dict.fromkeys([*_in_slot_order(member, renames), *renames.values()]))
+    slots = (renames.get(name, name) for name in in_slot_order(member))
+    builder.variables = list(dict.fromkeys([*slots, *renames.values()]))
     builder.variables += environment
     shared = frozenset(
         renames.get(name, name)
@@ -85,7 +86,7 @@ def _lower(builder: Statements, prepared: Prepared, sites: list[Site]) -> Proced
     block = builder.suite(body)
     if ir.falls(block):
         block.append(ir.Return(ast.Constant(None)))
-    variables = builder.variables[::-1] if sys.version_info >= (3, 14) else builder.variables
+    variables = in_order_of_death(builder.variables)
     name = builder.plan.name(member)
     procedure = Procedure(
         name, member, [*params, *environment], variables, block, shared | walruses
@@ -123,15 +124,6 @@ def _mark_sites(builder: Statements, prepared: Prepared, sites: list[Site]) -> N
             builder.spine.update(
                 [node, *itertools.takewhile(lambda n: n not in builder.spine, above)]
             )
-
-
-def _in_slot_order(member: Scope, renames: dict[str, str]) -> list[str]:
-    """A frame's variables lie in this order, and are freed in it until 3.14 reverses it."""
-    arguments = definition(member).args
-    first = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
-    first += filter(None, (arguments.vararg, arguments.kwarg))
-    names = [*(member.mangle(parameter.arg) for parameter in first), *member.bindings]
-    return [renames.get(name, name) for name in names]
 
 
 def _names_in(members: list[Scope]) -> Names:

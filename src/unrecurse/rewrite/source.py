@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from unrecurse.attach.quiet import without_warnings
+from unrecurse.analysis.quiet import without_warnings
 
 MAX_SOURCE_BYTES = 16 * 2**20
 

@@ -27,7 +27,7 @@ RULES = {
         *["run(changes[n % 4])"] * 3,
         "Ghost(changes[n % 4])",
         "ghost = Ghost(changes[n % 4])",
-        "node.ghost = Ghost(changes[n % 4])",
+        "node.ghost = ghost = Ghost(changes[n % 4])",
     ],
     "changes": ['("<change>", "<change>", "<change>", "<change>")'],
     "deed": [
@@ -38,12 +38,17 @@ RULES = {
     ],
     "depth": ["1", "2", "3"],
     "ghost": ["(deed and Ghost(deed))"],
+    # A variable holds what is stored, as CPython lets go of it sooner once the store is warm.
     "haunt": [
         *("t = <ghost>", "t = <ghost>\nt = n + 5000", "<ghost>", "ITEMS[:1] = [<ghost>]"),
-        *("ITEMS.append(<ghost>)\nITEMS[-1] = n * 5000", "TABLE[0] = <ghost>", "TABLE.pop(0, 0)"),
-        *("BOX.left = <ghost>", "BOX.left = n * 0.5", "TABLE[0] = n + 5000", "del ITEMS[:1]"),
+        *(
+            "ITEMS.append(<ghost>)\nITEMS[-1] = n * 5000",
+            "TABLE[0] = t = <ghost>",
+            "TABLE.pop(0, 0)",
+        ),
+        *("BOX.left = t = <ghost>", "BOX.left = n * 0.5", "TABLE[0] = n + 5000", "del ITEMS[:1]"),
         "for t in [<ghost>, <ghost>]:\n    ITEMS[:1] = [n]",
-        "for i, t in enumerate(ITEMS):\n    ITEMS[i] = <ghost> if i < 1 else i\n"
+        "for i, t in enumerate(ITEMS):\n    ITEMS[i] = t = <ghost> if i < 1 else i\n"
         "    if i > 2:\n        break",
         "try:\n    [<ghost>, 1 // (n % 2)]\nexcept ZeroDivisionError:\n    ITEMS.append(n)",
     ],

@@ -10,12 +10,12 @@ from types import CodeType
 
 from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.off_limits import reserved_name
+from unrecurse.analysis.quiet import without_warnings
 from unrecurse.analysis.scopes import Module, Scope, definition, inwards
 from unrecurse.analysis.syntax import parameters
 from unrecurse.attach.checks.check_sites import functions_to_check, scopes_to_leave
 from unrecurse.attach.checks.script import ScriptCycles
 from unrecurse.attach.places import Codes, Place, place_of
-from unrecurse.attach.quiet import without_warnings
 from unrecurse.compiler.front import insert_check, parsed_at
 from unrecurse.runtime import depth_check
 from unrecurse.runtime.depth_check import placeholder

@@ -5,12 +5,12 @@ from types import FunctionType
 from typing import Any
 
 from unrecurse.analysis.decorators import wrappers
+from unrecurse.analysis.quiet import without_warnings
 from unrecurse.analysis.scopes import Scope, position
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach import code_cache
 from unrecurse.attach.decorator.source_file import SourceFile, locate
 from unrecurse.attach.places import place_of
-from unrecurse.attach.quiet import without_warnings
 from unrecurse.jit.build import code_for, object_of, rebound_parameters, require_whole_cycle
 from unrecurse.jit.codegen.function import Generated
 

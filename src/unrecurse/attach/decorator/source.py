@@ -69,8 +69,8 @@ def _from_source(
         fingerprint, line, number = entry[1]
         if loaded := _cycle(fingerprint, line, code):
             return loaded, number
+    from unrecurse.analysis.quiet import without_warnings
     from unrecurse.attach.decorator.build import job_for
-    from unrecurse.attach.quiet import without_warnings
 
     place = found = None
     with without_warnings():  # the user has seen them, when the file was imported

@@ -9,8 +9,8 @@ def compiled(source: bytes, filename: str) -> CodeType:
     plain = compile(source, filename, "exec", dont_inherit=True)
     if options.is_off() or (large_stack.is_everywhere and not _names_go_round(plain)):
         return plain
+    from unrecurse.analysis.quiet import without_warnings
     from unrecurse.attach.checks.checked_code import script_code
-    from unrecurse.attach.quiet import without_warnings
 
     with without_warnings():  # Python has just given them
         return script_code(source, filename, checks=not large_stack.is_everywhere)

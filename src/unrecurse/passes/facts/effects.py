@@ -45,6 +45,11 @@ def _is_arithmetic(node: ast.AST) -> bool:
     return is_generated or isinstance(node, _ARITHMETIC)
 
 
+def may_handle_a_call(program: Program) -> bool:
+    """Whether a recursive call stands inside one of the user's `try` or `with` statements."""
+    return any(s.calls and s.at and isinstance(s, ir.Try | ir.With) for s in program.statements())
+
+
 def builtin_called(program: Program, call: ast.Call) -> str | None:
     if isinstance(call.func, ast.Name):
         name = program.names.copies.get(call.func.id, call.func.id)

@@ -16,7 +16,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
 from unrecurse.ir.syntax import builtin_named
 from unrecurse.passes.facts.arithmetic import constant_of, offset_of
-from unrecurse.passes.facts.effects import builtin_called, invariants
+from unrecurse.passes.facts.effects import builtin_called, invariants, may_handle_a_call
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
 
@@ -58,9 +58,7 @@ class Values:
                 self.variables[name, variable] = Kind.OWNED
         constant = invariants(program)
         # A handler may drop what its caller lent, while the traceback of the callee still needs it.
-        self._lends = not any(
-            s.calls and s.at and isinstance(s, ir.Try | ir.With) for _, s in statements
-        )
+        self._lends = not may_handle_a_call(program)
         self._changing = {n: set(p.variables) - constant for n, p in program.procedures.items()}
         settled = False
         while not settled:

@@ -222,10 +222,11 @@ class _Releases:
             dead = [
                 name for name in self.newest_first if name in interrupted and name not in needed
             ]
-            first = [name for name in dead if name in self.temporaries]
+            spent = [name for name in dead if name in self.temporaries]
             targets = [n for n in dead if stmt.at and n in names.targets and n in self.mortal]
+            first = [name for name in spent if name not in names.held]
             first += (name for name in targets if name in names.inlined)
-            last = [name for name in targets if name not in names.inlined and ir.falls(body)]
+            last = [n for n in (*spent, *targets) if n not in first and ir.falls(body)]
             return [*_released(first), *self.block(body, frozenset(), after), *_released(last)]
 
         return stmt.but(

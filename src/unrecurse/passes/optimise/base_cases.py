@@ -8,10 +8,10 @@ Whoever enters the cycle from outside must then test them too.
 """
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from unrecurse.analysis.syntax import COMPREHENSIONS, path_of
+from unrecurse.analysis.syntax import COMPREHENSIONS, children, path_of
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import load, negation, placed
@@ -111,13 +111,17 @@ def _tested(
     owned = [
         name for name in passed if name in made and values.of_variable(caller, name) > Kind.ROOTED
     ]
+    own = values.locals_of(caller)
     rest: ir.Block = [call.but(args=list(given.values()))]
-    for test, ending in reversed(cases):
+    for written, ending in reversed(cases):
         steps = _in_place_of(values, caller, call, substitute_in(ending, given), owned)
-        if _may_fail(steps, values.locals_of(caller)):
+        test = substitute(written, given)
+        may_fail = _may_fail([r for s in steps if not isinstance(s, Hold) for r in s.syntax()], own)
+        if may_fail or not _is_identity(test) or _may_fail(children(test), own):
             values.program.names.held.update(owned)
-            steps = marker(call, callee, steps) if marker else steps
-        rest = [ir.If(substitute(test, given), steps, rest, call.at)]
+        if may_fail and marker:
+            steps = marker(call, callee, steps)
+        rest = [ir.If(test, steps, rest, call.at)]
     return [*code, *rest]
 
 
@@ -149,6 +153,5 @@ def _in_place_of(
     return [*steps, ir.Do(placed(ast.Expr(last.value), last.at))]
 
 
-def _may_fail(steps: ir.Block, own: frozenset[str]) -> bool:
-    roots = (root for step in steps if not isinstance(step, Hold) for root in step.syntax())
+def _may_fail(roots: Iterable[ast.AST], own: frozenset[str]) -> bool:
     return not all(isinstance(root, ast.Constant) or path_of(root) in own for root in roots)

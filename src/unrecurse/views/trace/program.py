@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from types import CodeType
 
 from unrecurse.analysis.calls import call_sites, find_cycles
+from unrecurse.analysis.quiet import without_warnings
 from unrecurse.analysis.scopes import Module, Scope, definition, inwards
 from unrecurse.analysis.syntax import COMPREHENSIONS, children, descendants, own_nodes, parameters
-from unrecurse.attach.quiet import without_warnings
 from unrecurse.ir.syntax import become, call, changed, copy, load, placed
 from unrecurse.rewrite.decorators import find_uses
 from unrecurse.rewrite.document import Document

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from unrecurse.attach.quiet import without_warnings
+from unrecurse.analysis.quiet import without_warnings
 from unrecurse.rewrite.source import SourceError, check_compiles, parse
 from unrecurse.runtime.large_stack import c_stack
 from unrecurse.views.explain.derivation import Subject
