@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.printer import show_form
 from unrecurse.ir.program import Program, rewrite
 from unrecurse.passes.facts import arithmetic, countdown, effects, integers, mortality, values
@@ -63,7 +64,7 @@ class Given:
 
     def loops(self, machine):
         start = [ir.Exit(machine.entries[self.first.name])]
-        return simplify.tidy_exits(structure.structure(machine, start))
+        return tidy_exits(structure.structure(machine, start))
 
 
 def step(function):

@@ -28,7 +28,6 @@ from unrecurse.ir.syntax import (
 )
 from unrecurse.lower.entries import enter_shared, finishing, of_its_kind, own_arguments
 from unrecurse.passes.machine.tail_calls import stacked_calls
-from unrecurse.passes.optimise.inline import size_of
 
 _LEVELS_BEFORE_A_LOOK = 22  # the decorator then asks how much room the stack has
 LEVELS_UNSEEN = 128  # in converted source, which cannot look at the stack
@@ -173,7 +172,7 @@ class _Variant:
 
     def _has_room_for_copies(self) -> bool:
         procedures = self.pipeline.source.procedures.values()
-        return (len(procedures) - 1) * sum(size_of(p.body) for p in procedures) <= _MOST_COPIED
+        return (len(procedures) - 1) * sum(ir.size(p.body) for p in procedures) <= _MOST_COPIED
 
     def _wants_shallow_path(self) -> bool:
         program = self.pipeline.simple

@@ -9,6 +9,7 @@ from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import Function, docstring
 from unrecurse.emit.blocks import emit_block
 from unrecurse.emit.generator import Callees, Kinds
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import changed, copy, statement
 from unrecurse.legality.placement import Placement, flavour
@@ -18,7 +19,6 @@ from unrecurse.lower.prepare import duplicate
 from unrecurse.passes.facts.values import Values
 from unrecurse.passes.machine.last_reads import move_last_reads, split_stores
 from unrecurse.passes.machine.lifetimes import release_temporaries
-from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.runtime.portable.driver_generators import AWAITING, YIELDING
 
 Adjust = Callable[[dict[ast.AST, ast.AST]], None]

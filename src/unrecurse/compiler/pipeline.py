@@ -21,6 +21,7 @@ from unrecurse.analysis.syntax import parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.target import Optimise, Target
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Program
 from unrecurse.ir.verifier import verify
 from unrecurse.lower.plan import Plan
@@ -52,7 +53,7 @@ from unrecurse.passes.optimise.late_methods import look_up_methods_late
 from unrecurse.passes.optimise.marks import marked
 from unrecurse.passes.optimise.moves import without_moves
 from unrecurse.passes.optimise.releases import tidy_releases
-from unrecurse.passes.optimise.simplify import simplify, tidy_exits
+from unrecurse.passes.optimise.simplify import simplify
 
 Pass = Callable[[Program], Program]
 

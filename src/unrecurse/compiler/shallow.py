@@ -14,9 +14,10 @@ from functools import cached_property
 from unrecurse.compiler.pipeline import Pipeline
 from unrecurse.compiler.target import Optimise
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import call, expression, load, placed
-from unrecurse.passes.facts.arithmetic import Interval, narrow, quantities
+from unrecurse.passes.facts.arithmetic import Interval, narrow
 from unrecurse.passes.facts.mortality import mortality_of
 from unrecurse.passes.machine.cleanups import return_after_cleanups
 from unrecurse.passes.machine.last_reads import move_last_reads, split_stores
@@ -27,7 +28,6 @@ from unrecurse.passes.optimise.folding import fold_block
 from unrecurse.passes.optimise.marks import marked
 from unrecurse.passes.optimise.moves import without_moves
 from unrecurse.passes.optimise.releases import tidy_releases
-from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.passes.optimise.temporaries import forward_temporaries
 
 
@@ -83,7 +83,7 @@ class ShallowPath:
     def _past_heads(self, procedure: Procedure) -> dict[str, Interval]:
         """What follows for int parameters from the base cases that have not applied."""
         ints = self.values.int_params(procedure)
-        known = {name: Interval() for name in quantities(ints)}
+        known = {name: Interval() for name in ints}
         for case in self.heads.get(procedure.name, ()):
             assert isinstance(case, ir.If)
             known = {n: narrow(span, n, case.test, False) for n, span in known.items()}

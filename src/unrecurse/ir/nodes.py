@@ -131,6 +131,11 @@ def depth(block: Block) -> int:
     return max([stmt.depth for stmt in block], default=0)
 
 
+def size(block: Block) -> int:
+    """A rough measure for deciding what to copy. A statement counts about three."""
+    return sum(1 + len(stmt.usage.reads) for stmt in walk(block) if not isinstance(stmt, Release))
+
+
 def has_call(block: Block) -> bool:
     return any(stmt.calls for stmt in block)
 

@@ -5,33 +5,22 @@ g(x) + f(n - 1)    =>    value = g(x); value2 = call f(n - 1); value + value2
 
 import ast
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from unrecurse.analysis.syntax import Comprehension
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import (
-    LOAD,
-    changed,
-    copy,
-    expression,
-    load,
-    pack,
-    placed,
-)
+from unrecurse.ir.syntax import LOAD, changed, copy, expression, load, placed
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.calls import lower_call
 from unrecurse.lower.consumers import collect, collected, lower_consumer
 from unrecurse.lower.iteration import is_lazy, lower_comprehension, open_source, takes_apart
+from unrecurse.lower.operands import Operand, keywords_of, operands_of
 from unrecurse.runtime.segments import any_depth
 
 # These versions test the truth of `a` twice in `(a and b) or c`.
 _RETESTS = (3, 12) <= sys.version_info < (3, 14)
 # From here on `f"{x!r:{spec}}"` converts `x` before it evaluates `spec`.
 _CONVERTS_EARLY = sys.version_info >= (3, 13)
-
-# Where an operand is kept, and how it is used at once: by `*`, by `**`, or not at all.
-Slot = tuple[Any, Any, str]
 
 
 class Expressions(Builder):
@@ -117,14 +106,14 @@ class Expressions(Builder):
                 # CPython unpacks a lone star only when it makes the call.
                 node.func = self.evaluated(node.func, "callee")
                 source = open_source(self, lazy, waits=True)
-                self._settle(_keyword_slots(node))
+                self._settle(keywords_of(node))
                 star.value = collect(self, source, lazy)
                 return
-        slots = list(_slots(node))
-        while slots and slots[-1][0][slots[-1][1]] not in self.spine:
+        slots = list(operands_of(node))
+        while slots and slots[-1].node not in self.spine:
             slots.pop()
-        for index, (holder, key, use) in enumerate(slots, 1):
-            operand = holder[key]
+        for index, slot in enumerate(slots, 1):
+            operand = slot.node
             if isinstance(operand, ast.FormattedValue):
                 if _CONVERTS_EARLY and operand.conversion > 0 and operand.format_spec in self.spine:
                     field = changed(operand, value=self.value(operand.value), format_spec=None)
@@ -133,19 +122,18 @@ class Expressions(Builder):
                 self.operands(operand)
                 if index < len(slots):
                     text = self.named(placed(ast.JoinedStr([operand]), operand), "text")
-                    holder[key] = placed(ast.FormattedValue(text, -1, None), operand)
+                    slot.replace(placed(ast.FormattedValue(text, -1, None), operand))
                 continue
             operand = self.value(operand)
-            holder[key] = self.settled(_used(operand, use)) if index < len(slots) else operand
+            slot.replace(self.settled(slot.unpacked(operand)) if index < len(slots) else operand)
 
     def settle_operands(self, target: ast.expr) -> None:
         """Evaluate a target's operands now, so that it can be both read and stored."""
-        self._settle(_slots(target))
+        self._settle(operands_of(target))
 
-    def _settle(self, slots: Iterator[Slot]) -> None:
-        for holder, key, use in slots:
-            operand = self.value(holder[key])
-            holder[key] = self.settled(_used(operand, use))
+    def _settle(self, slots: Iterable[Operand]) -> None:
+        for slot in slots:
+            slot.replace(self.settled(slot.unpacked(self.value(slot.node))))
 
     @any_depth
     def unless(self, test: ast.expr, label: str, wanted: bool = True) -> None:
@@ -261,68 +249,9 @@ class Expressions(Builder):
         return changed(node, keys=[None, *node.keys[count:]], values=[start, *node.values[count:]])
 
 
-def _used(operand: ast.expr, use: str) -> ast.expr:
-    if use == "*":
-        return placed(pack([ast.Starred(operand, LOAD)]), operand)
-    return placed(ast.Dict([None], [operand]), operand) if use == "**" else operand
-
-
 def _branches(test: ast.expr) -> bool:
     """Whether CPython compiles this condition to jumps, without making its value."""
     while isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         test = test.operand
     chained = isinstance(test, ast.Compare) and len(test.ops) > 1
     return chained or isinstance(test, ast.BoolOp | ast.IfExp)
-
-
-def _slots(node: ast.AST) -> Iterator[Slot]:
-    """The operands that are evaluated whenever the node is, in order."""
-    fields = vars(node)
-    match node:
-        case ast.Call(args=[ast.Starred() as lone]):
-            # CPython unpacks a lone star only when it makes the call.
-            yield from ((fields, "func", ""), (vars(lone), "value", ""))
-            yield from _keyword_slots(node)
-        case ast.Call():
-            yield fields, "func", ""
-            for index in range(len(node.args)):
-                yield from _item_slots(node.args, index)
-            yield from _keyword_slots(node)
-        case ast.Dict():
-            for index, key in enumerate(node.keys):
-                if key:
-                    yield node.keys, index, ""
-                yield node.values, index, "" if key else "**"
-        case ast.Lambda() | ast.FunctionDef() | ast.AsyncFunctionDef():
-            lists = (fields.get("decorator_list", []), node.args.defaults, node.args.kw_defaults)
-            yield from ((xs, i, "") for xs in lists for i, item in enumerate(xs) if item)
-        case ast.NamedExpr() | ast.AnnAssign() | ast.Assign():
-            yield fields, "value", ""
-        case _ if isinstance(node, Comprehension):
-            yield vars(node.generators[0]), "iter", ""
-        case _:
-            for field in node._fields:
-                if isinstance(items := fields.get(field), list):
-                    for index in range(len(items)):
-                        yield from _item_slots(items, index)
-                else:
-                    yield from _item_slots(fields, field)
-
-
-def _item_slots(holder: Any, key: Any) -> Iterator[Slot]:
-    item = holder[key] if isinstance(holder, list) else holder.get(key)
-    if isinstance(item, ast.Starred):
-        yield vars(item), "value", "*"
-    elif (
-        isinstance(item, ast.Slice)
-        or (isinstance(item, ast.Tuple) and any(isinstance(part, ast.Slice) for part in item.elts))
-        or (isinstance(item, ast.JoinedStr) and key == "format_spec")
-    ):
-        yield from _slots(item)
-    elif isinstance(item, ast.expr):
-        yield holder, key, ""
-
-
-def _keyword_slots(node: ast.Call) -> Iterator[Slot]:
-    for keyword in node.keywords:
-        yield vars(keyword), "value", "" if keyword.arg else "**"

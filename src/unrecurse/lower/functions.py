@@ -14,10 +14,10 @@ from unrecurse.ir.syntax import become, changed, expression
 from unrecurse.legality.placement import Placement, ancestry, parents_in
 from unrecurse.legality.suspension import require_simple_suspension
 from unrecurse.lower.enclosed import enclose_doubtful_reads
+from unrecurse.lower.frame_order import in_order_of_death, in_slot_order
 from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import Prepared, prepare
 from unrecurse.lower.quirks import rename_targets_like_free_variables
-from unrecurse.lower.slots import in_order_of_death, in_slot_order
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.strings import convert_fields_in_turn, spell_out_templates
 

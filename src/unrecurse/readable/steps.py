@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from unrecurse.analysis.syntax import Function, own_nodes
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import rewrite
 from unrecurse.ir.syntax import (
     become,
@@ -27,7 +28,6 @@ from unrecurse.ir.syntax import (
 )
 from unrecurse.legality.placement import ancestry, parents_in
 from unrecurse.lower.statements import NO_LOOP
-from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.readable.sites import How, Work
 from unrecurse.readable.unrolling import Unroller, declare
 from unrecurse.runtime.segments import any_depth

@@ -1,9 +1,8 @@
-"""The ranges of int variables, and of the differences between two of them."""
+"""The range of an int variable, as the tests before a point have narrowed it."""
 
 import ast
 import math
-from collections.abc import Container, Iterable
-from itertools import combinations
+from collections.abc import Container
 from typing import NamedTuple
 
 from unrecurse.ir.syntax import load
@@ -51,12 +50,6 @@ def with_offset(name: str, offset: int) -> ast.expr:
     return ast.BinOp(load(name), ast.Add() if offset > 0 else ast.Sub(), number(abs(offset)))
 
 
-def quantities(names: Iterable[str]) -> list[str]:
-    """The names under which ranges are kept: `a`, `b` and `a-b`."""
-    names = sorted(names)
-    return [*names, *(f"{first}-{second}" for first, second in combinations(names, 2))]
-
-
 def is_idle(test: ast.expr, ints: Container[str]) -> bool:
     """Whether the test only compares these ints and constants, so that it may be left out."""
     match test:
@@ -74,7 +67,7 @@ def is_idle(test: ast.expr, ints: Container[str]) -> bool:
 
 
 def narrow(known: Interval, name: str, test: ast.expr, truth: bool) -> Interval:
-    """What is known of one of the `quantities` once the test has come out this way.
+    """What is known of an int variable once the test has come out this way.
 
     An empty interval settles the outcome, but the test may still have effects.
     """
@@ -86,13 +79,9 @@ def narrow(known: Interval, name: str, test: ast.expr, truth: bool) -> Interval:
                 known = narrow(known, name, part, truth)
         case ast.Compare(left, [operator], [right]) if type(operator) in _OPPOSITES:
             kind = type(operator) if truth else _OPPOSITES[type(operator)]
-            (first, offset), (second, other) = offset_of(left), offset_of(right)
-            if first == name and (bound := constant_of(right)) is not None:
+            tested, offset = offset_of(left)
+            if tested == name and (bound := constant_of(right)) is not None:
                 return _compared(known, kind, bound - offset)
-            if first and second and name == f"{first}-{second}":
-                return _compared(known, kind, other - offset)
-            if first and second and name == f"{second}-{first}":
-                return _compared(known, _MIRRORED.get(kind, kind), offset - other)
         case _ if offset_of(test)[0] == name:
             return _compared(known, ast.NotEq if truth else ast.Eq, -offset_of(test)[1])
     return known
@@ -105,12 +94,6 @@ _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.LtE: ast.Gt,
     ast.Eq: ast.NotEq,
     ast.NotEq: ast.Eq,
-}
-_MIRRORED: dict[type[ast.cmpop], type[ast.cmpop]] = {
-    ast.Lt: ast.Gt,
-    ast.Gt: ast.Lt,
-    ast.LtE: ast.GtE,
-    ast.GtE: ast.LtE,
 }
 
 

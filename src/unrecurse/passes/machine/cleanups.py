@@ -11,9 +11,9 @@ import ast
 from functools import partial
 
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import redirect
 from unrecurse.ir.program import Names, Program, rewrite
 from unrecurse.ir.syntax import expression, load, placed, statement
-from unrecurse.passes.optimise.simplify import redirect
 from unrecurse.runtime.segments import any_depth
 
 

@@ -15,12 +15,11 @@ from typing import NamedTuple
 
 from unrecurse.analysis.cycles import cyclic_components
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Names, Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, placed, statement, store
 from unrecurse.passes.facts.countdown import Countdown, lowers
 from unrecurse.passes.machine.defunctionalize import Machine
-from unrecurse.passes.optimise.inline import size_of
-from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.runtime.portable.limits import FIRST_LOOK, first_look
 
 _COPIES = 4  # of a short loop's body, so that fewer turns are counted
@@ -166,7 +165,7 @@ def _count_the_one_loop(
         return None
     loop, names = loops[0], machine.program.names
     copies = 1
-    if unrolls and machine.layout.frames and size_of(loop.body) < _LONGEST_UNROLLED:
+    if unrolls and machine.layout.frames and ir.size(loop.body) < _LONGEST_UNROLLED:
         copies = _COPIES
     turn = "_turn" if "_" in names.taken else "_"
     target = store(names.fresh(turn) if turn in names.taken else turn)

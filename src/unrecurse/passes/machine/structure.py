@@ -9,11 +9,11 @@ import ast
 from collections import defaultdict
 
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import redirect, redirect_all
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import load
 from unrecurse.passes.machine.defunctionalize import Machine, switch
 from unrecurse.passes.machine.unwinding import Unwinding
-from unrecurse.passes.optimise.simplify import redirect, redirect_all
 from unrecurse.runtime.segments import any_depth
 
 _SMALL = 5  # statements in a block that is copied rather than jumped to

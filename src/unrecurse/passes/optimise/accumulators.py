@@ -13,12 +13,10 @@ from functools import partial, reduce
 from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import load, placed, store
-from unrecurse.ir.variables import substitute, usage
+from unrecurse.ir.syntax import load, placed
 from unrecurse.passes.facts.arithmetic import constant_of
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.tail_calls import replace_endings
-from unrecurse.runtime.segments import any_depth
 
 _MOST_TERMS = 8  # so that the expression stays shallow
 _CANNOT_FAIL = (ast.Add, ast.Sub, ast.Mult, ast.USub)
@@ -53,7 +51,6 @@ class _Accumulator:
     def procedure(self, procedure: Procedure) -> Procedure:
         extended = rewrite(procedure.body, self._pass_along)
         body = rewrite(replace_endings(extended, partial(self._ending, procedure)), self._finish)
-        body = self._threaded(procedure, body)
         return procedure._replace(params=[*procedure.params, self.name], body=body)
 
     def _pass_along(self, stmt: ir.Stmt) -> ir.Block | None:
@@ -85,35 +82,6 @@ class _Accumulator:
         what = "product" if self.identity else "sum"
         self.remarks.append(ir.Remark(call.at, "accumulated", f"a {what} of ints may be regrouped"))
         return call.but(target=None, tail=True, args=[*call.args[:-1], self._combined(others)])
-
-    @any_depth
-    def _threaded(self, procedure: Procedure, block: ir.Block) -> ir.Block:
-        """In `f(a) + f(b)` the first call can take the accumulator too, and no frame save it."""
-        block = [s.with_blocks(partial(self._threaded, procedure)) if s.calls else s for s in block]
-        match block:
-            case [*start, ir.Call(ast.Name(result)) as first, ir.Call(tail=True) as last]:
-                terms = self._terms(last.args[-1])
-            case [
-                *start,
-                ir.Call(ast.Name(result)) as first,
-                ir.Let(part, value),
-                ir.Call(tail=True) as last,
-            ] if (
-                part.id in self.program.names.temporaries
-                and part.id not in usage(*last.args[:-1]).reads
-            ):
-                terms = self._terms(substitute(last.args[-1], {part.id: value}))
-            case _:
-                return block
-        others = [term for term in terms[1:] if getattr(term, "id", None) != result]
-        if len(others) != len(terms) - 2 or result in usage(*last.args[:-1]).reads:
-            return block
-        if result not in self.program.names.temporaries or not all(
-            self._is_early(procedure, term, result) for term in others
-        ):
-            return block
-        first = first.but(target=store(self.name), args=[*first.args[:-1], self._combined(others)])
-        return [*start, first, last.but(args=[*last.args[:-1], load(self.name)])]
 
     def _terms(self, value: ast.expr) -> list[ast.expr]:
         terms, pending = [], [value]

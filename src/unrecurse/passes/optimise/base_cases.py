@@ -19,7 +19,7 @@ from unrecurse.ir.variables import substitute
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.machine.lifetimes import Hold, delivered_after
 from unrecurse.passes.machine.tail_calls import stacked_calls
-from unrecurse.passes.optimise.inline import Marker, parameter_values, size_of
+from unrecurse.passes.optimise.inline import Marker, parameter_values
 
 _MOST_CASES = 3
 _ROOM = 24
@@ -53,7 +53,7 @@ def base_cases(program: Program, procedure: Procedure) -> list[Case]:
 
     found: list[Case] = []
     for case in _split(procedure.body, _MOST_CASES)[0]:
-        room = _ROOM - sum(size_of([ir.If(c.test, c.code)]) for c in [*found, case])
+        room = _ROOM - sum(ir.size([ir.If(c.test, c.code)]) for c in [*found, case])
         if room < 0 or not is_movable(case):
             break
         found.append(case)

@@ -5,9 +5,9 @@ from unrecurse.ir.program import Procedure, Program
 from unrecurse.passes.facts.arithmetic import Interval
 from unrecurse.passes.facts.values import Values
 from unrecurse.passes.optimise.folding import fold_block
-from unrecurse.passes.optimise.inline import Inliner, Marker, at_calls, calls_in, size_of
+from unrecurse.passes.optimise.inline import Inliner, Marker, at_calls, calls_in
 
-# Sizes, in which a statement takes about three.
+# These two are in the units of `ir.size`.
 _SLIGHT = 40
 _ROOM = 700  # in each function
 _MOST_LEVELS = 2
@@ -26,7 +26,7 @@ class Expansion:
     def expanded(self, host: Procedure, known: dict[str, Interval], is_cheap: bool) -> ir.Block:
         """The host's body with calls inlined, and folded."""
         # Past one level only the smallest bodies gain: the rest just make larger frames.
-        levels = _MOST_LEVELS if is_cheap or size_of(host.body) <= _SLIGHT else 1
+        levels = _MOST_LEVELS if is_cheap or ir.size(host.body) <= _SLIGHT else 1
         body = fold_block(host, self.values, host.body, known)
         for _ in range(levels):
             if not (larger := self._with(host, body, known, self.bodies)):
@@ -44,7 +44,7 @@ class Expansion:
         """The body with these callees at its calls, if there are any and they fit."""
         inliner = Inliner(self.program, self.values, host, self.marker)
         wanted = {call: callees[call.callee] for call in calls_in(body) if call.callee in callees}
-        if not wanted or size_of(body) + sum(map(size_of, wanted.values())) > _ROOM:
+        if not wanted or ir.size(body) + sum(map(ir.size, wanted.values())) > _ROOM:
             return None
         larger = at_calls(body, lambda c: inliner.copied(c, wanted[c]) if c in wanted else None)
         if ir.nesting(larger, _NESTING) > _DEEPEST:

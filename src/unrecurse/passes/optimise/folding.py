@@ -2,7 +2,6 @@
 
 x if type(x) is int else slow(x)  =>    x
 if n < 2: A else: if n < 1: B     =>    if n < 2: A
-if k == n: A else: if k == n or p =>    if k == n: A else: if p
 m = n - 1; ...; f(m)              =>    f(n - 1)          so that no frame need save `m`
 """
 
@@ -13,24 +12,20 @@ from typing import NamedTuple
 from unrecurse.analysis.syntax import CHILD_FIELDS, COMPREHENSIONS, SCOPES
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite
-from unrecurse.ir.syntax import builtin_named, changed, placed
+from unrecurse.ir.syntax import changed, placed
 from unrecurse.passes.facts.arithmetic import (
     Interval,
     is_idle,
     narrow,
     number,
-    quantities,
 )
 from unrecurse.passes.facts.values import Kind, Values
 from unrecurse.passes.optimise.identities import simplified
-from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.segments import any_depth
-
-_MOST_INTS = 8  # as the work grows with their pairs
 
 
 class _Known(NamedTuple):
-    ranges: dict[str, Interval]  # of the `quantities` of int parameters that are never assigned
+    ranges: dict[str, Interval]  # of the int parameters that are never assigned
     copies: dict[str, ast.expr]  # temporaries that are a constant, or such a parameter plus one
 
     def without(self, block: ir.Block) -> "_Known":
@@ -49,7 +44,7 @@ def fold_block(
 ) -> ir.Block:
     assigned = ir.touched(body)
     ints = [name for name in values.int_params(procedure) if name not in assigned]
-    ranges = {name: start.get(name, Interval()) for name in quantities(ints[:_MOST_INTS])}
+    ranges = {name: start.get(name, Interval()) for name in ints}
     folder = _Folder(procedure, values)
     body, _ = folder.block(body, _Known(ranges, {}))
     unread = folder.copied.difference(*(stmt.usage.reads for stmt in ir.walk(body)))
@@ -76,8 +71,6 @@ class _Folder:
                 stmt = stmt.with_syntax(partial(self.syntax, known=known))
             if isinstance(stmt, ir.If):
                 code, known = self._branch(stmt, known)
-            elif isinstance(stmt, ir.Try) and self._only_hashes_ints(stmt):
-                code, known = self.block(stmt.body, known)
             elif isinstance(stmt, ir.Catch):
                 body, after = self.block(stmt.body, known)
                 code, known = self._caught(stmt.label, body, known, after)
@@ -102,7 +95,6 @@ class _Folder:
 
     def _branch(self, stmt: ir.If, known: _Known) -> tuple[ir.Block, _Known]:
         known = known.without([ir.If(stmt.test, [])]) if stmt.usage.touches else known
-        stmt = stmt.unless_same({"test": self._pruned(stmt.test, known)})
         yes, no = (self._narrowed(known, stmt.test, truth) for truth in (True, False))
         is_settled = yes is None or no is None
         if is_settled and (isinstance(stmt.test, ast.Constant) or is_idle(stmt.test, known.ranges)):
@@ -114,22 +106,6 @@ class _Folder:
         else:
             known = known.without(then + orelse)
         return [stmt.unless_same({"then": then, "orelse": orelse})], known
-
-    def _pruned(self, test: ast.expr, known: _Known) -> ast.expr:
-        """Without the parts of an `and` or `or` that cannot decide it."""
-        if not isinstance(test, ast.BoolOp) or not known.ranges:
-            return test
-        decisive = isinstance(test.op, ast.Or)
-        parts = [
-            part
-            for part in test.values
-            if not is_idle(part, known.ranges) or self._narrowed(known, part, decisive)
-        ]
-        if len(parts) == len(test.values):
-            return test
-        if len(parts) > 1:
-            return changed(test, values=parts)
-        return parts[0] if parts else ast.Constant(not decisive)
 
     def _is_copy(self, stmt: ir.Let, known: _Known) -> bool:
         is_cheap = (
@@ -145,13 +121,6 @@ class _Folder:
         self.copied.add(stmt.target.id)
         self.copying.add(stmt)
         return True
-
-    def _only_hashes_ints(self, stmt: ir.Try) -> bool:
-        """Whether this is the `try` around a cache's look-up, and the key cannot be refused."""
-        if [builtin_named(node) for h in stmt.handlers for node in h.syntax()] != ["TypeError"]:
-            return False
-        reads = stmt.body[0].usage.reads
-        return all(self._is_int(name) for name in reads if not name.startswith(PREFIX))
 
     def _is_int(self, name: str | None) -> bool:
         return self.values.variables.get((self.procedure.name, name or "")) == Kind.INT

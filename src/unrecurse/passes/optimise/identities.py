@@ -1,16 +1,14 @@
 """Simplifies one node of an expression, whose operands have been simplified.
 
-7 % 4, 1 if 2 < 3 else x    =>    3, 1
-n - 1 - 2 < 2               =>    n < 5
-k - 2 == n - 3              =>    k == n - 1
-n in (0, 1)                 =>    n == 0 or n == 1
+7 % 4             =>    3
+n - 1 - 2 < 2     =>    n < 5
+k - 2 == n - 3    =>    k == n - 1
 """
 
 import ast
 import operator
 from collections.abc import Callable
 
-from unrecurse.analysis.syntax import descendants
 from unrecurse.ir.syntax import changed, placed
 from unrecurse.passes.facts.arithmetic import constant_of, number, offset_of, with_offset
 
@@ -27,9 +25,7 @@ _OPERATIONS: dict[type, Callable[[int, int], int]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
-_OPERATORS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.IfExp)
 _LARGEST_CONSTANT = 2**60
-_MOST_ALTERNATIVES = 3
 
 IsInt = Callable[[str | None], bool]  # whether a variable holds an exact int
 
@@ -46,25 +42,7 @@ def simplified(node: ast.AST, is_int: IsInt) -> ast.AST | None:
                 name, offset = offset_of(node)
                 if name and isinstance(left, ast.BinOp):
                     return placed(with_offset(name, offset), node)
-        case ast.IfExp(ast.Constant(bool(truth)), yes, no) if _is_arithmetic(node, is_int):
-            return yes if truth else no
-        case ast.BoolOp(op, [ast.Constant(bool(truth)) as known, *rest]) if _is_arithmetic(
-            node, is_int
-        ):
-            if truth == isinstance(op, ast.Or):
-                return known
-            return changed(node, values=rest) if len(rest) > 1 else rest[0]
     return None
-
-
-def _is_arithmetic(node: ast.AST, is_int: IsInt) -> bool:
-    """CPython compiles other values, such as a set or a format, by where they stand."""
-    return all(
-        isinstance(part, _OPERATORS)
-        or (isinstance(part, ast.Name) and is_int(part.id))
-        or (isinstance(part, ast.Constant) and isinstance(part.value, int))
-        for part in descendants(node)
-    )
 
 
 def _computed(node: ast.AST, kind: type, first: int, second: int) -> ast.expr | None:
@@ -77,8 +55,6 @@ def _computed(node: ast.AST, kind: type, first: int, second: int) -> ast.expr | 
 def _compared(node: ast.Compare, is_int: IsInt) -> ast.expr | None:
     (name, offset), kind, right = offset_of(node.left), type(node.ops[0]), node.comparators[0]
     assert name
-    if kind in (ast.In, ast.NotIn):
-        return _spelled_out(node, is_int)
     if kind not in _OPERATIONS or not isinstance(node.left, ast.BinOp):
         return None
     other, step = offset_of(right)
@@ -89,15 +65,3 @@ def _compared(node: ast.Compare, is_int: IsInt) -> ast.expr | None:
     else:
         return None
     return changed(node, left=with_offset(name, 0), comparators=[right])
-
-
-def _spelled_out(node: ast.Compare, is_int: IsInt) -> ast.expr | None:
-    items = getattr(node.comparators[0], "elts", ())
-    if not 2 <= len(items) <= _MOST_ALTERNATIVES or None in map(constant_of, items):
-        return None
-    is_in = isinstance(node.ops[0], ast.In)
-    tests = [
-        changed(node, ops=[ast.Eq() if is_in else ast.NotEq()], comparators=[i]) for i in items
-    ]
-    parts = [_compared(test, is_int) or test for test in tests]
-    return placed(ast.BoolOp(ast.Or() if is_in else ast.And(), parts), node)

@@ -17,10 +17,6 @@ from unrecurse.passes.facts.values import Values
 Marker = Callable[[ir.Call, Procedure, ir.Block], ir.Block]
 
 
-def size_of(block: ir.Block) -> int:
-    return sum(1 + len(s.usage.reads) for s in ir.walk(block) if not isinstance(s, ir.Release))
-
-
 def calls_in(block: ir.Block) -> list[ir.Call]:
     return [stmt for stmt in ir.walk(block) if isinstance(stmt, ir.Call)]
 

@@ -41,7 +41,6 @@ class _Forwarding:
     def __init__(self, program: Program, procedure: Procedure, body: ir.Block, conditionals: bool):
         statements = list(ir.walk(body))
         self.temporaries = program.names.temporaries - program.names.held
-        self.own = program.locals_of(procedure) - procedure.shared
         self.steady = self.temporaries | (
             set(procedure.params) - procedure.shared - ir.touched(body)
         )
@@ -83,8 +82,6 @@ class _Forwarding:
         return stmt
 
     def _merged(self, first: ir.Stmt, second: ir.Stmt) -> ir.Stmt | None:
-        if isinstance(first, ir.Do) and isinstance(second, ir.Let):
-            return self._unpacked_in_place(first, second)
         if not isinstance(first, ir.Let | ir.Call) or not first.target:
             return None
         name = first.target.id
@@ -106,43 +103,12 @@ class _Forwarding:
             root = second.test
         elif isinstance(second, ir.Call) and second.args and not acts_on_the_function(first.value):
             root = second.args[0]
-        elif (
-            isinstance(second, ir.Do)
-            and self.conditionals
-            and (value := self._operand(second.node))
-        ):
-            root = value
         else:
             return None
         uses = sum(node.id == name for node, _ in mentions(second.syntax()))
         if uses > 1 or not self._is_read_first(name, root) or getattr(second, "assumes", None):
             return None
         return second.substituted({name: first.value})
-
-    def _operand(self, node: ast.stmt) -> ast.expr | None:
-        """The operand that this statement evaluates first, if nothing visible precedes it."""
-        match node:
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append") as method, [item])) if (
-                not hasattr(method, "lineno")
-            ):
-                return item
-            case ast.Assign(_, value) | ast.Expr(value):
-                return value
-            case ast.AugAssign(ast.Name(name), _, value) if name in self.own:
-                return value
-        return None
-
-    def _unpacked_in_place(self, first: ir.Do, second: ir.Let) -> ir.Stmt | None:
-        """A pattern's field may go straight into its name, once nothing is left to test."""
-        match first.node, second.value:
-            case ast.Assign([ast.Tuple()]), ast.Name(name) if isinstance(second.at, ast.pattern):
-                if (
-                    name in self.temporaries
-                    and name in first.usage.writes
-                    and self.reads[name] == 1
-                ):
-                    return first.substituted({name: second.target.id})
-        return None
 
     def _is_read_first(self, name: str, root: ast.expr) -> bool:
         """Whether only steady variables and constants are evaluated before this one."""

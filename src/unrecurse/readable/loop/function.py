@@ -8,9 +8,9 @@ from unrecurse.analysis.syntax import docstring, own_nodes
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import changed, copy, expression, statement
-from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.readable.loop import layout
 from unrecurse.readable.loop.declarations import rename, with_types
 from unrecurse.readable.loop.frames import Frames

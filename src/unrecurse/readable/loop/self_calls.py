@@ -17,6 +17,7 @@ from unrecurse.analysis.signatures import defaults_of
 from unrecurse.analysis.syntax import docstring_in, own_nodes, parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import changed, copy, expression, load, placed, store
 from unrecurse.ir.variables import acts_on_the_function
@@ -24,7 +25,6 @@ from unrecurse.legality.patching import replaced_attributes
 from unrecurse.legality.placement import consumer_of, parents_in
 from unrecurse.lower.quirks import in_its_order
 from unrecurse.lower.statements import Loop
-from unrecurse.passes.optimise.simplify import tidy_exits
 from unrecurse.readable.evidence import cleanups_at_yields, is_list, words_in
 from unrecurse.readable.sites import How, Work
 from unrecurse.readable.tags import result_hint, tag_at, tags_of

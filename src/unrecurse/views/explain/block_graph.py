@@ -5,11 +5,11 @@ from collections import Counter
 from functools import partial
 
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import redirect
 from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import load, pack, statement
 from unrecurse.passes.machine.cps import within
-from unrecurse.passes.optimise.simplify import redirect
 from unrecurse.runtime.segments import any_depth
 from unrecurse.views.explain.by_hand import escaped
 from unrecurse.views.explain.cut import Cut

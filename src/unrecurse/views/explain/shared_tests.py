@@ -13,10 +13,10 @@ import ast
 from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import redirect
 from unrecurse.ir.printer import show_form
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import changed, load
-from unrecurse.passes.optimise.simplify import redirect
 from unrecurse.runtime.segments import any_depth
 from unrecurse.views.spans import Span, span_of
 
