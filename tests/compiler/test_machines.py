@@ -42,7 +42,7 @@ def test_integer_factorial_needs_no_stack():
 def test_integer_fibonacci_keeps_one_call():
     general, special = variants("def f(n): return n if n < 2 else f(n - 1) + f(n - 2)")
     assert len(frames(general)[2]) == 2
-    assert frames(special) == ("flat", False, [("n",)])
+    assert frames(special) == ("flat", False, [("n", "total")])
 
 
 def test_a_product_that_may_not_end_is_not_accumulated():

@@ -82,6 +82,8 @@ class _Forwarding:
         return stmt
 
     def _merged(self, first: ir.Stmt, second: ir.Stmt) -> ir.Stmt | None:
+        if isinstance(first, ir.Do) and isinstance(second, ir.Let):
+            return self._unpacked_in_place(first, second)
         if not isinstance(first, ir.Let | ir.Call) or not first.target:
             return None
         name = first.target.id
@@ -109,6 +111,18 @@ class _Forwarding:
         if uses > 1 or not self._is_read_first(name, root) or getattr(second, "assumes", None):
             return None
         return second.substituted({name: first.value})
+
+    def _unpacked_in_place(self, first: ir.Do, second: ir.Let) -> ir.Stmt | None:
+        """A pattern's field may go straight into its name, once nothing is left to test."""
+        match first.node, second.value:
+            case ast.Assign([ast.Tuple()]), ast.Name(name) if isinstance(second.at, ast.pattern):
+                if (
+                    name in self.temporaries
+                    and name in first.usage.writes
+                    and self.reads[name] == 1
+                ):
+                    return first.substituted({name: second.target.id})
+        return None
 
     def _is_read_first(self, name: str, root: ast.expr) -> bool:
         """Whether only steady variables and constants are evaluated before this one."""
