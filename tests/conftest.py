@@ -2,6 +2,7 @@ import gc
 import os
 import re
 import signal
+import sys
 
 import pytest
 
@@ -53,3 +54,18 @@ def ctrl_c_raises():
     yield
     gc.enable()
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture
+def small_c_stack(monkeypatch):
+    """Deep calls go to a machine, a driver or a greenlet, as they do outside Linux."""
+    monkeypatch.setattr("unrecurse.runtime.same_stack.has_room", lambda stack: False)
+
+
+@pytest.fixture(params=["same stack", "small C stack"])
+def either_stack(request):
+    if request.param == "small C stack":
+        request.getfixturevalue("small_c_stack")
+    elif sys.platform != "linux":
+        pytest.skip("Windows and macOS cannot tell how full the C stack is")
+    return request.param

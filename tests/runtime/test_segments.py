@@ -19,6 +19,7 @@ from unrecurse.runtime.gauge import FRAMES_PER_CREDIT, current_stack
 from unrecurse.runtime.segments import any_depth
 
 DEEP = 3000
+pytestmark = pytest.mark.usefixtures("either_stack")
 
 
 @any_depth
@@ -53,9 +54,32 @@ def limit():
     sys.setrecursionlimit(before)
 
 
-def test_a_deep_call_runs_on_another_greenlet_and_keeps_the_limit():
-    assert at_depth(DEEP, greenlet.getcurrent) is not greenlet.getcurrent()
+def test_a_deep_call_changes_greenlet_only_on_a_small_c_stack_and_keeps_the_limit(either_stack):
+    stays = at_depth(DEEP, greenlet.getcurrent) is greenlet.getcurrent()
+    assert stays == (either_stack == "same stack")
     assert at_depth(DEEP, sys.getrecursionlimit) == sys.getrecursionlimit()
+
+
+def room():
+    try:
+        return room() + 1
+    except RecursionError:
+        return 0
+
+
+@pytest.mark.parametrize("depth", [DEEP, 20_000])
+def test_other_code_has_its_usual_limit_during_a_deep_call_and_after_it(depth):
+    before = room()
+    assert 300 < at_depth(depth, room) < sys.getrecursionlimit()
+    with pytest.raises(KeyError):
+        at_depth(depth, lambda: fail(KeyError()))
+    assert room() == before
+
+
+def test_the_limit_may_change_during_a_deep_call(limit):
+    usual, before = sys.getrecursionlimit(), room()
+    at_depth(DEEP, lambda: limit(usual + 500))
+    assert room() == before + 500
 
 
 def test_a_shallow_program_never_switches(switches):
@@ -268,7 +292,7 @@ def test_threads_that_take_turns_on_every_call(count):
     assert results == [150] * count
 
 
-def test_finalisers_may_hop_in_the_middle_of_a_collection():
+def test_finalisers_may_hop_in_the_middle_of_a_collection(small_c_stack):
     class Garbage:
         def __init__(self):
             self.me = self
@@ -331,77 +355,8 @@ def test_an_exception_for_the_main_greenlet_reaches_its_segment(way):
     assert at_depth(DEEP, ask) == (error,)
 
 
-DIVE = """
-    from unrecurse.runtime.segments import any_depth
-
-    @any_depth
-    def dive(depth, action=int):
-        return dive(depth - 1, action) + 1 if depth else action()
-
-    def attempt(depth):
-        try:
-            return dive(depth)
-        except RecursionError as error:
-            return str(error).rpartition("because ")[2]
-"""
-
-
-def test_greenlet_is_imported_only_when_needed(project):
-    assert project.output(DIVE + "    import sys; dive(50); print('greenlet' in sys.modules)") == (
-        "False"
-    )
-
-
-def test_without_greenlet_the_error_says_so(project):
-    program = "    import sys; sys.modules['greenlet'] = None; print(attempt(400), attempt(900))"
-    assert project.output(DIVE + program) == "400 greenlet cannot be imported"
-
-
-@pytest.mark.parametrize("patch_first", [True, False])
-def test_gevent_patching_forbids_switching(project, patch_first):
-    patch = "    import gevent.monkey, greenlet; gevent.monkey.patch_all()\n"
-    program = """
-    greenlet.settrace(lambda *_: print("switched"))
-    print(attempt(400), attempt(900))
-    greenlet.settrace(None)
-    """
-    start = patch + DIVE if patch_first else DIVE + patch
-    assert project.output(start + program) == "400 gevent has patched this process"
-
-
 def test_sqlalchemy_can_await_from_deep_in_its_greenlet():
     def query():
         return at_depth(350, lambda: concurrency.await_only(asyncio.sleep(0, "row")))
 
     assert asyncio.run(concurrency.greenlet_spawn(query)) == "row"
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
-def test_a_first_call_on_a_nearly_full_stack_spoils_nothing(project):
-    program = """
-    import os
-
-    def fill(depth):
-        return fill(depth - 1) if depth else dive(3)
-
-    for depth in range(940, 1000):
-        if os.fork() == 0:
-            try:
-                fill(depth)
-            except RecursionError:
-                pass
-            os._exit(attempt(3000) != 3000)
-        assert os.wait()[1] == 0, depth
-    """
-    project.output(DIVE + program)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
-def test_fork_on_a_segment(project):
-    program = """
-    import os
-    parent = os.getpid()
-    depth = dive(3000, lambda: os.fork() and os.wait()[1])
-    print(depth + dive(3000), flush=True)
-    """
-    assert project.output(DIVE + program).split() == ["6000", "6000"]

@@ -100,7 +100,10 @@ def start(
             sys.argv[0] = str(main.__file__)
         sys.modules["__main__"] = main
         make_way_for(hidden)
-        (frame_room.execute if large_stack.is_everywhere else exec)(code, vars(main))
+        if large_stack.is_everywhere:
+            frame_room.in_large_chunk(exec, code, vars(main))
+        else:
+            exec(code, vars(main))
     except launch.LaunchError as error:
         return _fail(error, error.status)
     except SystemExit:

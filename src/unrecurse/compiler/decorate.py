@@ -30,6 +30,7 @@ from unrecurse.emit.generator import steps
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import bare_signature, define, load, pack, placed
 from unrecurse.lower.plan import Plan, Trust
+from unrecurse.passes.optimise.base_cases import has_many_leaves
 from unrecurse.runtime import depth_check
 from unrecurse.runtime.portable import PREFIX
 
@@ -46,6 +47,9 @@ class Unit:
     steps: dict[Scope, CodeType] = field(default_factory=dict)  # for the driver
     on_ints: CodeType | None = None  # gives, by name, the functions that a front holds as constants
     starts_compiled: bool = False
+    # Deep levels are faster as written too, wherever they can stay on the same stack.
+    stays_as_written: bool = False
+    rests: dict[Scope, CodeType] = field(default_factory=dict)  # the bodies past their base cases
     # The undecorated members that need a front too, or they could recurse past every check.
     unchecked: list[Scope] = field(default_factory=list)
 
@@ -99,6 +103,7 @@ class Decoration:
 
     def in_driver(self, plan: Plan) -> Unit:
         self.unit.unchecked = self._unchecked(plan)
+        self.unit.stays_as_written = self._may_stay_as_written(plan)
         for member, code in self.codes.items():
             node, sites = flattened(plan, member)
             assert not isinstance(node, ast.Lambda)
@@ -120,6 +125,7 @@ class Decoration:
     def in_machine(self, variants: Variants) -> Unit:
         plan, assembly = variants.plan, Assembly(variants, self.target)
         self.unit.unchecked = self._unchecked(plan)
+        self.unit.stays_as_written = self._may_stay_as_written(plan) and not _machine_pays(variants)
         entries: dict[Scope, Function] = {}
         for member, code in self.codes.items():
             body, passed = self._front_body(variants, member)
@@ -157,7 +163,11 @@ class Decoration:
             [] if self.is_watching else variants.general.heads.get(plan.name(member), [])
         )
         cases = quiet_cases(self.module, member, heads)
-        body, passed = check_after(cases, self._written(plan, member), self._check(member), node)
+        body, passed, rest = check_after(
+            cases, self._written(plan, member), self._check(member), node
+        )
+        if passed and self.unit.stays_as_written:
+            self.unit.rests[member] = self._like_the_member(member, "rest", rest)
         if (
             itself
             and variants.special
@@ -172,6 +182,16 @@ class Decoration:
             self.unit.on_ints = self.maker.of_cycle(assembly.functions.values(), result, set())
             self.maker.constants.update(names)
         return body, passed
+
+    def _may_stay_as_written(self, plan: Plan) -> bool:
+        """Only a machine counts levels exactly, or resumes a deep chain in one step."""
+        target = self.target
+        if target.max_depth or target.shallow is not None or not target.starts_with_plain_calls:
+            return False
+        return not any(
+            member.is_generator or member.is_async or plan.is_closure(member)
+            for member in plan.members
+        )
 
     def _itself(self, variants: Variants, member: Scope) -> list[ast.stmt] | None:
         """Code by which a front finds its own function, if its machine needs nothing else."""
@@ -241,16 +261,20 @@ class Decoration:
         node.body = insert_check(node.body, depth_check.check(f"return ({result} {call})\n"), node)
 
     def _add_front(self, member: Scope, body: list[ast.stmt]) -> None:
-        node, code = definition(member), self.codes[member]
         if set(self.unit.unchecked) - {member}:
-            body = insert_check(body, _CHECK_PARTNERS, node)
+            body = insert_check(body, _CHECK_PARTNERS, definition(member))
+        self.unit.fronts[member] = self._like_the_member(member, "front", body)
+
+    def _like_the_member(self, member: Scope, role: str, body: list[ast.stmt]) -> CodeType:
+        """The maker of a function with this body, and the member's parameters and variables."""
+        node, code = definition(member), self.codes[member]
         # Variables die in the order of their first mention, which new code must not change.
         own = [name for name in code.co_varnames if name in member.bindings]
         body = insert_check(body, f"if 0: {' = '.join([*own, '0'])}", node)
         declarations = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
         rest = [s for s in body if s not in declarations]
-        front = self._function(member, "front", [*docstring(node), *declarations, *rest])
-        self.unit.fronts[member] = self.maker.of_member(front, code, keeps_flags=True)
+        function = self._function(member, role, [*docstring(node), *declarations, *rest])
+        return self.maker.of_member(function, code, keeps_flags=True)
 
     def _function(self, member: Scope, role: str, body: list[ast.stmt]) -> Function:
         node = definition(member)
@@ -258,13 +282,30 @@ class Decoration:
         return Function(placed(made, node), member)
 
 
+def _machine_pays(variants: Variants) -> bool:
+    """Whether a deep level is faster in the machine than in a frame of the interpreter's.
+
+    It is where a level makes one call, or where one function calls itself by name. A guard on a
+    method, a choice among members and a push for each leaf cost more than a frame does.
+    """
+    plan, (member, *partners) = variants.plan, variants.plan.members
+    if variants.usual.assumed.is_arithmetic or not has_many_leaves(variants.general.simple):
+        return True
+    loops = _calling_loops(variants)
+    is_by_name = not partners and not member.defining_class
+    return is_by_name and len(loops) <= (0 if plan.is_cached(member) else 1)
+
+
+def _calling_loops(variants: Variants) -> list[ir.Stmt]:
+    return [s for s in variants.raw.statements() if isinstance(s, ir.For | ir.Loop) and s.calls]
+
+
 def _delegates_outside_loops(variants: Variants) -> bool:
     """Such a generator walks a binary tree or a list, so each item would pass through many levels.
 
     One that loops over its children is more often flat, and then faster as written.
     """
-    loops = (s for s in variants.raw.statements() if isinstance(s, ir.For | ir.Loop) and s.calls)
-    return variants.plan.members[0].is_generator and not any(loops)
+    return variants.plan.members[0].is_generator and not _calling_loops(variants)
 
 
 def _reads_defaults(node: ast.AST) -> bool:

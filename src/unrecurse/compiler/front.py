@@ -16,6 +16,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
+from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, Site, Target
 from unrecurse.analysis.decorators import wrappers
@@ -98,10 +99,16 @@ def insert_check(body: list[ast.stmt], check: str, function: ast.expr | ast.stmt
     return [*body[:start], *parsed_at(check, at), *body[start:]]
 
 
+class Checked(NamedTuple):
+    body: list[ast.stmt]
+    passed: int  # how many base cases lie before the check
+    rest: list[ast.stmt]  # what runs after it
+
+
 def check_after(
     cases: list[ir.If], body: list[ast.stmt], check: str, function: ast.expr | ast.stmt
-) -> tuple[list[ast.stmt], int]:
-    """The body with `check` on the path that these base cases leave, and how many lie before it."""
+) -> Checked:
+    """The body with `check` on the path that these base cases leave."""
     declarations = [*takewhile(lambda s: isinstance(s, ast.Global | ast.Nonlocal), body)]
     first, *rest = body[len(declarations) :] or [ast.Pass()]
     if cases and isinstance(first, ast.Return) and isinstance(choice := first.value, ast.IfExp):
@@ -113,12 +120,13 @@ def check_after(
         goes_on = case == ast.dump(negation(first.test))
         if ends or goes_on:
             arm = "body" if goes_on else "orelse"
-            inner, passed = check_after(cases[1:], getattr(first, arm) or rest, check, function)
-            tail = (
-                [changed(first, **{arm: inner}), *rest] if getattr(first, arm) else [first, *inner]
-            )
-            return [*declarations, *tail], passed + 1
-    return insert_check(body, check, function), 0
+            inner = check_after(cases[1:], getattr(first, arm) or rest, check, function)
+            if getattr(first, arm):
+                whole, after = [changed(first, **{arm: inner.body}), *rest], [*inner.rest, *rest]
+            else:
+                whole, after = [first, *inner.body], inner.rest
+            return Checked([*declarations, *whole], inner.passed + 1, [*declarations, *after])
+    return Checked(insert_check(body, check, function), 0, body)
 
 
 def quiet_cases(module: Module, member: Scope, heads: ir.Block) -> list[ir.If]:

@@ -21,6 +21,7 @@ from types import CodeType, FunctionType
 from unrecurse.runtime import generator_loops
 from unrecurse.runtime.delegation import Bridge, InPlace
 from unrecurse.runtime.gauge import crowded, gauge, plain_levels
+from unrecurse.runtime.hopping import is_go_between
 from unrecurse.runtime.portable import HELPER, PREFIX
 from unrecurse.runtime.runaway import shorten
 from unrecurse.runtime.segments import hop
@@ -183,10 +184,13 @@ def _unboxing(count: int) -> Callable[..., Any]:
 
 
 def drop_entry() -> None:
-    """Take the caller's frame out of the current traceback: the next frame stands for it."""
+    """Take the caller's frame, and the hop, out of the traceback: the next frame stands for it."""
     error = sys.exception()
-    if error is not None and error.__traceback__ and error.__traceback__.tb_next:
-        BaseException.with_traceback(error, error.__traceback__.tb_next)
+    entry = None if error is None else error.__traceback__ and error.__traceback__.tb_next
+    while entry and is_go_between(entry.tb_frame):
+        entry = entry.tb_next
+    if error is not None and entry:
+        BaseException.with_traceback(error, entry)
 
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"

@@ -13,14 +13,15 @@ from __future__ import annotations
 from _thread import _count as other_threads
 from _thread import _local
 from _weakref import ref
-from itertools import cycle, islice, repeat
+from itertools import islice, repeat
 from sys import _getframe, getrecursionlimit, is_finalizing, maxsize
 
 from unrecurse.runtime.stack_depth import C_CALLS_COUNT, MOST_ROOM, is_past, room_left
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
+    from types import FrameType
 
     from greenlet import greenlet
 
@@ -36,12 +37,29 @@ FRAMES_PER_CREDIT = 12  # how many frames may lie between one check and the next
 PATIENCE = 16
 LOOKS_WHILE_GIVING_WAY = 8192
 
-# On a deeper stack counting frames takes up to 4 µs, and reading the interpreter's own
-# counter far less. That needs `ctypes`, whose import is repaid only after about this many looks.
-LOOKS_BEFORE_READING_THE_COUNTER = 300
+# Counting frames takes 0.1 µs on a shallow stack and up to 4 µs on a deeper one. Reading the
+# interpreter's own counter takes far less, but needs `ctypes`. Its import is repaid only once the
+# looks have cost this much, in units of a shallow one.
+COST_OF_THE_COUNTER = 30_000
+COST_OF_A_DEEP_LOOK = 100
 
 NO_CREDIT: Iterator[Credit] = iter(())
+_NEVER = float("inf")
 _NO_COUNTER = (maxsize,)  # reads as that of a large stack, which tells nothing of the depth
+
+
+class _Credits(dict[int, "Iterator[tuple[Credit, ...]]"]):
+    """What each look may draw, by the number of frames that still fit."""
+
+    def __missing__(self, frames: int) -> Iterator[tuple[Credit, ...]]:
+        checks = min(frames, MOST_ROOM) * 6 // 7 // FRAMES_PER_CREDIT
+        # A prime, or threads that take turns could leave all the looks to one of them.
+        while any(checks % divisor == 0 for divisor in range(2, checks)):
+            checks -= 1
+        return self.setdefault(frames, repeat(((),) * (checks - 1)))
+
+
+_credits = _Credits()
 
 
 class Segment:
@@ -49,12 +67,14 @@ class Segment:
 
     credits: Iterator[tuple[Credit, ...]]  # what each look may draw
     shallow_credits: Iterator[tuple[Credit, ...]]  # the same, on a nearly empty stack
-    greenlet: greenlet | None = None
+    greenlet: greenlet | None = None  # the one that it runs in, unless that is the thread's own
     scheduler: Scheduler | None = None
+    collection: object = None  # of garbage, that was under way when its greenlet began
+    opened_by: FrameType | None = None  # the last frame of `outer`
     census: Census | None = None
     max_depth = 0  # the highest that was asked for on the way here
     budget: Budget | None = None  # shared by all segments but the first
-    collection: object = None  # of garbage, that was under way when it began
+    frames_below = 0  # at most
     outgrown = False  # some call has hopped out of it
 
     def __init__(self, outer: Segment | None = None, base: int = 0) -> None:
@@ -75,7 +95,16 @@ class Segment:
         self.plan()
         return next(self.credits)
 
-    def note_brief_hop(self) -> None:
+    def note_hop(self, inner: Segment) -> None:
+        """A call that moved from here to `inner` has returned."""
+        if not inner.outgrown:
+            self._note_brief_hop()
+        elif self.outer and not self.outgrown:
+            # It was made some way past the edge, and each of its callers may yet call a leaf.
+            self._give_way(self.used())
+        self.outgrown = True
+
+    def _note_brief_hop(self) -> None:
         self.brief_hops += 1
         if self.brief_hops < self.patience:
             return
@@ -83,10 +112,15 @@ class Segment:
         self.brief_hops = 0
         self.patience *= 2
         whole = self.limit - self.base
-        used = whole - room_left(whole)
+        used = self.used()
         if self.edge <= used < whole * 7 // 8:
             self.room = min(whole, used + MOST_ROOM)
             self._give_way(used + min(whole, MOST_ROOM) // 32)
+
+    def used(self) -> int:
+        """How many calls the interpreter has counted in it, if it is the running segment."""
+        whole, left = self.limit - self.base, current_stack().calls_left[0]
+        return whole - (left if left <= self.limit else room_left(whole))
 
     def make_room(self) -> bool:
         """Move the edge up, so that a machine and what it calls can run here. False if full."""
@@ -104,16 +138,10 @@ class Segment:
         self.shallow_credits = iter(())
 
     def _set_edge(self, edge: int) -> None:
-        self.edge = max(edge, 8)
-        self.shallow = min(self.room, MOST_ROOM) // 10
-        self.shallow_credits = self._credits(self.shallow)
-        self.credits = self._credits(self.edge)
-
-    def _credits(self, depth: int) -> Iterator[tuple[Credit, ...]]:
-        frames = min(self.room - depth, MOST_ROOM) * 6 // 7
-        credit = ((),) * (frames // FRAMES_PER_CREDIT - 1)
-        # Uneven, or threads that take turns could leave all the looks to one of them.
-        return cycle((credit, credit[1:]))
+        self.edge = edge if edge > 8 else 8
+        self.shallow = (self.room if self.room < MOST_ROOM else MOST_ROOM) // 10
+        self.shallow_credits = _credits[self.room - self.shallow]
+        self.credits = _credits[self.room - self.edge]
 
     def _is_past(self, edge: int) -> bool:
         left = current_stack().calls_left[0]
@@ -145,12 +173,13 @@ class Gauge:
 class Stack:
     """A thread's segments, and its own credit for the times when threads compete."""
 
-    __slots__ = ("__weakref__", "alive", "calls", "calls_left", "slow_looks", "top")
+    __slots__ = ("__weakref__", "alive", "calls", "calls_left", "has_c_room", "look_budget", "top")
 
     def __init__(self) -> None:
         self.calls = NO_CREDIT
         self.calls_left: Sequence[int] = _NO_COUNTER
-        self.slow_looks = 0
+        self.has_c_room: Callable[[], bool] | None = None  # see `same_stack`
+        self.look_budget: float = COST_OF_THE_COUNTER
         self.top = Segment()
         self.alive = ref(self, _rivals.discard)
         hash(self.alive)  # `discard` needs the hash, which a dead reference can only remember
@@ -160,21 +189,29 @@ class Stack:
         try:
             _getframe(self.top.shallow)
         except ValueError:
-            return True
-        self.slow_looks += 1
-        if self.slow_looks == LOOKS_BEFORE_READING_THE_COUNTER and not is_finalizing():
-            self._find_counter()
-        return False
+            is_shallow = True
+        else:
+            is_shallow = False
+        self.look_budget -= 1 if is_shallow else COST_OF_A_DEEP_LOOK
+        if self.look_budget < 0:
+            self.find_counter()
+        return is_shallow
 
-    def _find_counter(self) -> None:
+    def find_counter(self) -> None:
+        """Only one try is made. The import runs other people's code, which may hold checks."""
+        if self.look_budget == _NEVER or is_finalizing():
+            return
+        self.look_budget = _NEVER
         try:
+            from unrecurse.runtime.large_stack.c_room import CRoom
             from unrecurse.runtime.large_stack.thread_state import ThreadState
 
-            self.calls_left = ThreadState().calls_left
+            state = ThreadState()
+            self.calls_left, self.has_c_room = state.calls_left, CRoom(state).is_ample
         except (ImportError, AttributeError):
             pass  # this is not CPython, or it has no `ctypes`
         except RecursionError:
-            self.slow_looks = 0
+            self.look_budget = COST_OF_THE_COUNTER
 
     def grant(self, calls: int) -> None:
         """Let this many checks pass before the next look."""
@@ -222,12 +259,13 @@ def crowded() -> bool:
     if segment.limit != getrecursionlimit():
         segment.plan()
     depth = segment.limit - stack.calls_left[0]
+    credit: tuple[Credit, ...] | None
     if depth - segment.base <= segment.shallow if depth >= 0 else stack.is_shallow():
         credit = next(segment.shallow_credits, None) or segment.replan()
-    elif (found := segment.credit_if_not_crowded()) is None:
+    elif 0 <= depth <= segment.base + segment.edge and not segment.has_made_room:
+        credit = next(segment.credits, None) or segment.replan()
+    elif (credit := segment.credit_if_not_crowded()) is None:
         return True
-    else:
-        credit = found
     if gauge.owner is stack.alive:
         gauge.calls = iter(credit)
     else:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
+from types import FunctionType
 
-from unrecurse.runtime import memory
+from unrecurse.runtime import memory, same_stack
+from unrecurse.runtime.budget import Budget
 from unrecurse.runtime.gauge import Stack, current_stack
 from unrecurse.runtime.large_stack import this_thread
 from unrecurse.runtime.portable.tracebacks import cut_chain
@@ -20,7 +22,18 @@ if TYPE_CHECKING:
 _WHY_NOT = "; unrecurse could not continue on a new stack segment, because "
 # Where no switch is allowed each look costs a frame, and only serves to explain the error.
 _CREDIT_WITHOUT_SEGMENTS = 100
-_GO_BETWEENS = {f"unrecurse.runtime.{name}" for name in ("delegation", "depth_check", "segments")}
+_GO_BETWEENS = {
+    f"unrecurse.runtime.{name}"
+    for name in (
+        "delegation",
+        "depth_check",
+        "hopping",
+        "large_stack.frame_room",
+        "same_stack",
+        "segments",
+        "switching",
+    )
+}
 
 
 def call_with_room(
@@ -33,21 +46,37 @@ def call_with_room(
     stack = current_stack()
     stack.grant(_CREDIT_WITHOUT_SEGMENTS)
     refusal: str | None = None
-    stays = max_depth is None and this_thread.is_large and not stack.top.outer
+    way: Any = same_stack
+    stays = max_depth is None and this_thread.is_large and stack.top.greenlet is None
     if stays:
         pass  # only a segment could count levels, and nobody has asked for that
     elif sys.is_finalizing():  # greenlet may be gone, and nothing can be imported
         refusal = "the interpreter is shutting down"
     elif stack in _importing:
         refusal = "it was importing the code that switches"
-    else:
-        switching = _switching or import_ahead()
-        refusal = switching.refusal(stack.top)
+    # The step of a generator is no function, and needs a whole segment for the chain below it.
+    elif type(function) is not FunctionType or not may_stay_on(stack):
+        way = _switching or import_ahead()
+        refusal = way.refusal(stack.top)
     try:
         if stays or refusal:
             return function(*args, **kwargs)
-        check_depth(stack.top, _checked_frame(), max_depth)
-        return switching.call_on_new_segment(stack, max_depth, function, args, kwargs)
+        outer, frame = stack.top, _checked_frame()
+        check_depth(outer, frame, max_depth)
+        frames = outer.frames_below + (outer.used() if way is same_stack else outer.limit)
+        segment = way.next_segment(stack)
+        segment.opened_by, segment.frames_below = frame, frames
+        segment.max_depth = max(outer.max_depth, max_depth or 0)
+        segment.budget = outer.budget or Budget()
+        try:
+            stack.top = segment
+            stack.grant(0)
+            result = way.call(stack, segment, function, args, kwargs)
+        finally:
+            stack.top = outer
+            stack.grant(0)
+        outer.note_hop(segment)
+        return result
     except Exception as error:
         shorten(error)
         if not stays:
@@ -58,6 +87,15 @@ def call_with_room(
         raise
     finally:
         del args, kwargs  # A traceback holds this frame, and these may hold its exception.
+
+
+def may_stay_on(stack: Stack) -> bool:
+    """Whether the next segment needs no greenlet. All greenlets of a thread share its `Stack`."""
+    if not same_stack.has_room(stack):
+        return False
+    if sys.modules.get("greenlet") is None:
+        return True
+    return stack not in _importing and not (_switching or import_ahead()).refusal(stack.top)
 
 
 _switching: Any = None
@@ -79,9 +117,15 @@ def import_ahead() -> Any:
     return switching
 
 
+def is_go_between(frame: FrameType) -> bool:
+    """Whether the frame only carries a call from one segment to the next."""
+    name = frame.f_globals.get("__name__")
+    return type(name) is str and name in _GO_BETWEENS
+
+
 def _checked_frame() -> FrameType:
     """The frame whose depth check led here."""
     frame = sys._getframe(2)
-    while frame.f_back and frame.f_globals.get("__name__") in _GO_BETWEENS:
+    while frame.f_back and is_go_between(frame):
         frame = frame.f_back
     return frame

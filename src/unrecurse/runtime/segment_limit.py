@@ -23,9 +23,9 @@ def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> No
         frames = (segment.number + 1) * (segment.room // 3)
         segment.budget.check(frames, max_depth or segment.max_depth or None, sys.exception())
     limit = limit_for(segment, max_depth)
-    if (segment.number + 1) * segment.limit <= limit:
+    if segment.frames_below + segment.limit <= limit:
         return
-    census = _count(frame, _census_below(segment))
+    census = _count(frame, segment, _census_below(segment))
     if max_depth is None:
         exceeded = max(census.values()) > limit or sum(census.values()) > limit * FRAMES_PER_LEVEL
     else:
@@ -48,14 +48,15 @@ def _census_below(segment: Segment) -> Census:
         segment = segment.outer
     census = segment.census or {}
     for segment in reversed(uncounted):
-        assert segment.greenlet is not None and segment.greenlet.parent is not None
-        census = segment.census = _count(segment.greenlet.parent.gr_frame, census)
+        assert segment.outer
+        census = segment.census = _count(segment.opened_by, segment.outer, census)
     return census
 
 
-def _count(frame: FrameType | None, below: Census) -> Census:
+def _count(frame: FrameType | None, segment: Segment, below: Census) -> Census:
+    """Add the frames of `segment`, from its last one outwards."""
     census = below.copy()
-    while frame is not None:
+    while frame is not None and frame is not segment.opened_by:
         code = id(frame.f_code)
         census[code] = census.get(code, 0) + 1
         frame = frame.f_back

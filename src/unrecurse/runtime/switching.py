@@ -5,11 +5,9 @@ from __future__ import annotations
 import sys
 from contextvars import copy_context
 
-from unrecurse.runtime.budget import Budget
 from unrecurse.runtime.collector import current_collection
 from unrecurse.runtime.errors import raise_unchanged
 from unrecurse.runtime.gauge import Segment, Stack
-from unrecurse.runtime.stack_depth import room_left
 
 try:
     from greenlet import GreenletExit, getcurrent, greenlet
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-FRAMES_TO_SWITCH = 5
+FRAMES_TO_SWITCH = 6
 
 
 def refusal(segment: Segment) -> str | None:
@@ -40,19 +38,32 @@ def refusal(segment: Segment) -> str | None:
     if eventlet is not None and eventlet.already_patched:
         return "eventlet has patched this process"
     current = getcurrent()
-    if current is not segment.greenlet and (segment.outer or current.parent is not None):
+    is_ours = current.parent is None if segment.greenlet is None else current is segment.greenlet
+    if not is_ours:
         return "it is running in another library's greenlet"
     return None
 
 
-def call_on_new_segment(
+def next_segment(stack: Stack) -> Segment:
+    outer = stack.top
+    # The collector keeps list heads on the C stack, so its segment must stay where it is.
+    collection = current_collection()
+    shared = outer.scheduler if collection is None or collection is outer.collection else None
+    scheduler = shared or Scheduler(outer.base + outer.used() + FRAMES_TO_SWITCH)
+    segment = Segment(outer, scheduler.base)
+    segment.collection, segment.scheduler = collection, scheduler
+    return segment
+
+
+def call(
     stack: Stack,
-    max_depth: int | None,
+    segment: Segment,
     function: Callable[..., Any],
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
 ) -> Any:
-    outer = stack.top
+    outer, scheduler = segment.outer, segment.scheduler
+    assert outer and scheduler
     handled = sys.exception()
     exits: list[BaseException] = []
 
@@ -73,40 +84,19 @@ def call_on_new_segment(
     fresh = greenlet(run)
     copy_context()  # gives a thread that has no context yet one to share
     fresh.gr_context = getcurrent().gr_context
-    # The collector keeps list heads on the C stack, so its segment must stay where it is.
-    collection = current_collection()
-    shared = outer.scheduler if collection is None or collection is outer.collection else None
-    scheduler = shared or Scheduler(_depth_in(outer) + FRAMES_TO_SWITCH)
-    segment = Segment(outer, scheduler.base)
     segment.greenlet = fresh
-    segment.collection = collection
-    segment.scheduler = scheduler
-    segment.max_depth = max(outer.max_depth, max_depth or 0)
-    segment.budget = outer.budget or Budget()
-    outer.outgrown = True
     try:
-        stack.top = segment
-        stack.grant(0)
         result = _run_to_the_end(fresh, scheduler)
     finally:
-        stack.top = outer
-        stack.grant(0)
         # A traceback holds this frame, and these may hold its exception.
         handled, args, kwargs = None, (), {}
         if not fresh:
             fresh.gr_context = None
-        if shared is None:
+        if scheduler is not outer.scheduler:
             scheduler.stop()
     if exits:
         raise_unchanged(exits)
-    if not segment.outgrown:
-        outer.note_brief_hop()
     return result
-
-
-def _depth_in(segment: Segment) -> int:
-    """The depth that the interpreter has counted, in the running segment."""
-    return segment.limit - room_left(segment.limit - segment.base)
 
 
 def _run_to_the_end(fresh: greenlet, scheduler: Scheduler) -> Any:

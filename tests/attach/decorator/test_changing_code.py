@@ -27,7 +27,7 @@ def pair(body, step, decorator="@unrecurse"):
 @each_depth
 @pytest.mark.parametrize("way", CYCLES)
 @pytest.mark.parametrize("decorator", ["@unrecurse", ""])
-def test_a_partners_code_is_replaced(decorator, way, depth, tmp_path):
+def test_a_partners_code_is_replaced(decorator, way, depth, tmp_path, small_c_stack):
     module = load(pair(CYCLES[way], 1, decorator), "decorator", tmp_path)
     with recorded() as ways:
         assert module.even(DEEP) == DEEP

@@ -3,6 +3,7 @@
 import gc
 import logging
 import sys
+import traceback
 import weakref
 from functools import partial
 
@@ -82,6 +83,45 @@ def test_no_base_case_is_tried_twice(kind, shape, tmp_path):
     assert logs[0] == logs[1]
 
 
+@pytest.mark.parametrize("shape", BASE_CASES)
+def test_no_base_case_of_a_method_with_leaves_is_tried_twice(shape, tmp_path, either_stack):
+    body = BASE_CASES[shape].replace("f(n - 1, log)", "self.f(n - 1, log) + self.f(0, log)")
+    text = "class C:\n  @unrecurse\n  def f(self, n, log):\n    " + body
+    logs = Log(), Log()
+    expected = load(text, "plain", tmp_path).C().f(700, logs[0])
+    f = load(text, "decorator", tmp_path).C().f
+    way = either_stack.replace("small C stack", "machine")
+    assert ways_of(lambda: f(700, logs[1])) == (expected, {way})
+    assert logs[0] == logs[1]
+
+
+COMB = """
+    class Comb:
+        @unrecurse
+        def size(self, n, *, at_the_end=int):
+            if n is None: return 1
+            if n == 0: return at_the_end()
+            return self.size(None) + self.size(n - 1, at_the_end=at_the_end)
+    """
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="not on Windows or macOS")
+
+
+@on_linux
+def test_a_traceback_on_the_same_stack_is_that_of_plain_python(tmp_path):
+    comb = load(COMB, "decorator", tmp_path).Comb()
+    with pytest.raises(ZeroDivisionError) as caught:
+        comb.size(DEEP, at_the_end=partial(divmod, 1, 0))
+    entries = traceback.walk_tb(caught.tb.tb_next)
+    shown = [(frame.f_code.co_name, line) for frame, line in entries]
+    assert shown == [("size", 8)] * DEEP + [("size", 7)]
+
+
+@on_linux
+def test_a_machine_takes_over_from_the_same_stack_and_passes_the_limit_of_segments(tmp_path):
+    comb = load(COMB, "decorator", tmp_path).Comb()
+    assert ways_of(partial(comb.size, 600_000)) == (600_000, {"same stack", "machine"})
+
+
 def test_a_base_case_that_recurses_through_a_property_is_checked(tmp_path):
     text = """
         class Node:
@@ -121,7 +161,7 @@ def g(n, thing):
 
 
 @pytest.mark.parametrize("way", DROPPING)
-def test_an_argument_that_is_dropped_dies_at_once(way, tmp_path):
+def test_an_argument_that_is_dropped_dies_at_once(way, tmp_path, either_stack):
     counted = """
 class Thing:
     count = 0
@@ -130,6 +170,8 @@ class Thing:
 """
     module = load(f"{counted}@unrecurse\n{DROPPING[way]}\n", "decorator", tmp_path)
     total, ways = ways_of(lambda: module.f(DEEP, module.Thing()))
+    if either_stack == "same stack" and way in ("several members", "driver"):
+        way = either_stack
     assert (total, ways) == (0, {way.replace("several members", "machine")})
 
 
@@ -200,10 +242,11 @@ def make():
 
 
 @pytest.mark.parametrize("decorator", ["@unrecurse", "@unrecurse(max_depth=5000)"])
-def test_an_undecorated_partner_may_recurse_by_itself(decorator, tmp_path):
+def test_an_undecorated_partner_may_recurse_by_itself(decorator, tmp_path, either_stack):
+    way = "same stack" if (either_stack, decorator) == ("same stack", "@unrecurse") else "machine"
     make = load(PARTNERS.format(decorator=decorator), "decorator", tmp_path).make
     for expression in make(), make():
-        assert ways_of(partial(expression, "(" + "-" * DEEP + "7", 0)) == (7, {"machine"})
+        assert ways_of(partial(expression, "(" + "-" * DEEP + "7", 0)) == (7, {way})
 
 
 def test_each_class_that_a_function_makes_has_its_machine(tmp_path):

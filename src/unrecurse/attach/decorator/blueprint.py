@@ -28,6 +28,7 @@ class Member:
         written: CodeType | None,
         path: Path,
         front: CodeType | None,
+        rest: CodeType | None,
         steps: CodeType | None,
         defaults: tuple[int, tuple[str, ...]],
         is_cached: bool,
@@ -37,6 +38,7 @@ class Member:
         self.written = written  # None for a closure that only the machine itself makes
         self.path = path
         self.front = front  # None if its code needs no change
+        self.rest = rest  # the front's body past its base cases, if it has tried any by its check
         self.steps = steps  # for the driver
         self.defaults = defaults  # how many by position, and which by keyword
         self.is_cached = is_cached
@@ -55,6 +57,7 @@ class Blueprint:
         max_depth: int | None,
         starts_plain: bool,
         starts_compiled: bool,
+        stays_as_written: bool,
         needs_wrapper: bool,
     ):
         self.members = members
@@ -65,6 +68,7 @@ class Blueprint:
         self.max_depth = max_depth
         self.starts_plain = starts_plain  # its limit is too high to matter to other callers
         self.starts_compiled = starts_compiled
+        self.stays_as_written = stays_as_written
         self.needs_wrapper = needs_wrapper  # as a generator does, whose every step is checked
 
     def to_bytes(self) -> bytes:

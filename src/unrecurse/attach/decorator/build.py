@@ -75,6 +75,7 @@ class Job:
             max_depth=self.target.max_depth,
             starts_plain=self.target.starts_with_plain_calls,
             starts_compiled=unit.starts_compiled,
+            stays_as_written=unit.stays_as_written,
             needs_wrapper=not self._needs_no_check and (not unit.fronts or self._needs_wrapper()),
         )
 
@@ -158,6 +159,7 @@ class Job:
             written=None if is_made_by_the_machine else self.file.code_of(member),
             path=_path(member),
             front=self._with_checked_closures(member, unit.fronts.get(member)),
+            rest=self._with_checked_closures(member, unit.rests.get(member)),
             steps=self._with_checked_closures(member, unit.steps.get(member)),
             defaults=(len(given.defaults), tuple(member.mangle(p.arg) for p, d in keywords if d)),
             is_cached=cache_decorator(module, member) is not None,

@@ -20,6 +20,7 @@ from unrecurse.attach.decorator.members import cells_of, find_members, look_up
 from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
 from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
+from unrecurse.runtime.hopping import may_stay_on
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +30,13 @@ if TYPE_CHECKING:
     from unrecurse.attach.decorator.members import Cells
 
 _ATTEMPTS = 16  # the calls during which a partner that is missing is looked for again
+# Past this many frames a machine takes over anyway: it needs less memory, and has a higher limit.
+_MOST_FRAMES_AS_WRITTEN = 250_000
 _fronts = CodeTable()
 
 
 class Door(Origin):
-    __slots__ = ("_attempts_left", "_closures", "_kept", "_steps", "own", "waiting")
+    __slots__ = ("_attempts_left", "_closures", "_kept", "_rest", "_steps", "own", "waiting")
 
     def __init__(self, loaded: Loaded, number: int):
         super().__init__(loaded, number)
@@ -43,6 +46,7 @@ class Door(Origin):
         self._attempts_left = 0
         self._closures: dict[str, object] = {}
         self._kept: Callable[[], Kept | None] = type(None)
+        self._rest = member.rest and loaded.link(member.rest)
         self._steps = member.steps and loaded.link(member.steps)
 
     def welcome(self, function: FunctionType, visible: Any) -> None:
@@ -56,7 +60,10 @@ class Door(Origin):
         if self._steps:
             from unrecurse.runtime.portable.driver_calls import adopt
 
-            adopt(function, self._driven(self._stepper(function.__globals__, cells_of(function))))
+            adopt(
+                function,
+                self._driven(_made_by(self._steps, function.__globals__, cells_of(function))),
+            )
 
     def enter(self, *holders: FunctionType, receiver: object = None) -> Callable[..., Any]:
         """The function that finishes the caller's call. `holders` have the caller's cells.
@@ -64,6 +71,10 @@ class Door(Origin):
         A method of a class that no name leads to also gives its `receiver`.
         """
         frame, blueprint = sys._getframe(1), self.loaded.blueprint
+        if blueprint.stays_as_written and _may_go_on_as_written():
+            ways.note(frame.f_code.co_qualname, "same stack")
+            rest = self._rest and _taking_all_by_position(self._rest, frame.f_globals, holders)
+            return moved(rest or caller(*holders, depth=2), None)
         is_marked = frame.f_code.co_flags & CO_ITERABLE_COROUTINE  # compiled code would not be
         entry: FunctionType | None = None
         if self.loaded.machine and not is_marked:
@@ -74,7 +85,7 @@ class Door(Origin):
                 entry = self._machine(frame.f_globals, cells_of(*holders), receiver)
             ways.note(frame.f_code.co_qualname, "machine")
         elif self._steps and not is_marked:
-            entry = self._driven(self._flat_stepper(frame.f_globals, holders))
+            entry = self._driven(_taking_all_by_position(self._steps, frame.f_globals, holders))
             ways.note(frame.f_code.co_qualname, "driver")
         if entry and (() in gauge.calls or not crowded() or current_stack().top.make_room()):
             return entry if self.loaded.machine or not CLOSE_GIVES_VALUE else _closable(entry)
@@ -85,7 +96,9 @@ class Door(Origin):
         """What starts the driver's chain for a generator or coroutine that runs it itself."""
         frame = sys._getframe(1)
         ways.note(frame.f_code.co_qualname, "driver")
-        return vars(self._driven(self._flat_stepper(frame.f_globals, holders)))["chain"]
+        assert self._steps
+        stepper = _taking_all_by_position(self._steps, frame.f_globals, holders)
+        return vars(self._driven(stepper))["chain"]
 
     def find_own(self) -> object:
         """For a front that has been copied to another process, or has outlived its function."""
@@ -148,19 +161,6 @@ class Door(Origin):
                 return cells
         return {}
 
-    def _stepper(self, namespace: dict[str, Any], cells: Cells) -> FunctionType:
-        assert self._steps
-        closure = tuple(cells[name] for name in self._steps.co_freevars)
-        stepper: FunctionType = FunctionType(self._steps, namespace, None, None, closure)()
-        return stepper
-
-    def _flat_stepper(
-        self, namespace: dict[str, Any], holders: tuple[FunctionType, ...]
-    ) -> FunctionType:
-        stepper = self._stepper(namespace, cells_of(*holders))
-        stepper.__code__ = by_position(stepper.__code__)
-        return stepper
-
     def _driven(self, stepper: FunctionType) -> FunctionType:
         from unrecurse.runtime.portable.driver_generators import driven
 
@@ -206,6 +206,25 @@ def front_for(code: CodeType, loaded: Loaded, number: int) -> Front:
     if front is None:
         _fronts.put(code, front := Front(loaded, number), loaded)
     return front
+
+
+def _may_go_on_as_written() -> bool:
+    stack = current_stack()
+    return stack.top.frames_below < _MOST_FRAMES_AS_WRITTEN and may_stay_on(stack)
+
+
+def _made_by(maker: CodeType, namespace: dict[str, Any], cells: Cells) -> FunctionType:
+    closure = tuple([cells[name] for name in maker.co_freevars])
+    function: FunctionType = FunctionType(maker, namespace, None, None, closure)()
+    return function
+
+
+def _taking_all_by_position(
+    maker: CodeType, namespace: dict[str, Any], holders: tuple[FunctionType, ...]
+) -> FunctionType:
+    function = _made_by(maker, namespace, cells_of(*holders))
+    function.__code__ = by_position(function.__code__)
+    return function
 
 
 def _closable(entry: FunctionType) -> Callable[..., Any]:

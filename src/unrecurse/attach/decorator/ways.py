@@ -5,7 +5,8 @@
     assert ways == {("walk", "machine")}
 
 A function that stayed shallow ran as written, and leaves no record. One that starts in its machine,
-or has only a wrapper, is recorded when it is decorated.
+or has only a wrapper, is recorded when it is decorated. "same stack" is for one that has a
+machine or a driver, but went on as written because that is faster.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    Way = Literal["machine", "driver", "segments", "machine code"]
+    Way = Literal["machine", "driver", "same stack", "segments", "machine code"]
 
 _records: list[set[tuple[str, Way]]] = []
 

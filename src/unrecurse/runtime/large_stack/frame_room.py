@@ -7,16 +7,49 @@ maps the next power of two, and the frames that follow use the rest.
 
 from __future__ import annotations
 
+import ctypes
+import sys
+from ctypes import c_size_t, c_void_p
+
+from unrecurse.runtime import memory
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType
+    from collections.abc import Callable
     from typing import Any
 
-_WORDS = 2 << 20  # leaves about 16 MB, for 150,000 frames; pages cost nothing until they are used
+_PAGE = 64 << 10  # a multiple of every system's
+# Of a chunk of 32 MiB this leaves 14, which start just below a huge page. That is room for
+# 130,000 frames, and costs nothing until it is used.
+_FRAME_BYTES = (18 << 20) - _PAGE
+_ROOM_BYTES = 14 << 20
+_MADV_HUGEPAGE = 14
+_WORD = ctypes.sizeof(c_void_p)
 
 
-def execute(code: CodeType, names: dict[str, Any]) -> None:
-    exec(code, names)
+def in_large_chunk(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if memory.IS_LINUX:
+        _ask_for_huge_pages()
+    try:
+        return function(*args, **kwargs)
+    finally:
+        del args, kwargs  # A traceback holds this frame, and these may hold its exception.
 
 
-execute.__code__ = execute.__code__.replace(co_stacksize=_WORDS)
+in_large_chunk.__code__ = in_large_chunk.__code__.replace(co_stacksize=_FRAME_BYTES // _WORD)
+
+
+def _ask_for_huge_pages() -> None:
+    """For the frames after this one. Page faults are a third of the time that a new level takes.
+
+    It is only advice, so a wrong address does no harm.
+    """
+    frame = sys._getframe()
+    # A frame object starts with `f_back`, and then the address of the interpreter's own frame.
+    start = c_size_t.from_address(id(frame) + object.__basicsize__ + _WORD).value
+    del frame  # or it would hold itself
+    _libc.madvise(c_size_t(start - start % _PAGE), c_size_t(_ROOM_BYTES), _MADV_HUGEPAGE)
+
+
+if memory.IS_LINUX:
+    _libc = ctypes.PyDLL(None)

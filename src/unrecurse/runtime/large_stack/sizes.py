@@ -19,7 +19,8 @@ MOST_LEVELS = 1 << 30  # the counters are C ints
 # and as two on 3.12 and 3.13. Most levels through C take under 1 KB, and count as up to five.
 BYTES_PER_LEVEL = 6 << 10
 BYTES_PER_CALL = BYTES_PER_LEVEL if HAS_ONE_COUNTER else BYTES_PER_LEVEL // 2
-CALLS_PER_LEVEL = 1 if HAS_ONE_COUNTER else 5
+COUNTED_PER_LEVEL = 5
+CALLS_PER_LEVEL = 1 if HAS_ONE_COUNTER else COUNTED_PER_LEVEL
 # Where nothing counts the calls, a runaway inside C fills the whole stack.
 UNCOUNTED_STACK = 1152 * MIB
 # A level and its traceback entry take 300 bytes or more. They get under half of a tight limit.

@@ -52,6 +52,11 @@ class ThreadState:
         return memoryview(self._counters).cast("B").cast("i")[:1]
 
     @property
+    def c_calls_left(self) -> int:
+        """Only 3.12 and 3.13 count them apart."""
+        return sys.maxsize if HAS_ONE_COUNTER or COMPARES_ADDRESSES else int(self._counters[2])
+
+    @property
     def handled(self) -> BaseException | None:
         """From any thread: what `sys.exception()` would give in this one."""
         found: Any = sys._current_exceptions().get(self._thread.value)
