@@ -114,6 +114,17 @@ def test_reading_no_file_is_an_error(write, capsys, files, cause):
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("marker", ["", "# unrecurse: ignore\n"])
+@pytest.mark.parametrize("broken", ["def (", "x = '", "if x:\n    y\n  z", "x = 1\x1b", "x = 1\0"])
+def test_a_broken_file_is_one_error_and_stops_no_other(write, capsys, marker, broken):
+    write({"broken.py": (marker + broken).encode(), "walk.py": SELF_CALL})
+    assert main(["check", ".", "--format", "sarif"]) == 2
+    out, err = capsys.readouterr()
+    [run] = json.loads(out)["runs"]
+    assert len(run["results"]) == len(run["invocations"][0]["toolExecutionNotifications"]) == 1
+    assert err.startswith("broken.py") and err.count("\n") == 1
+
+
 def test_the_hook_sees_a_cycle_whose_files_come_in_separate_batches(write, capsys):
     hooks = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
     command = hooks.partition("entry: unrecurse ")[2].partition("\n")[0].split()

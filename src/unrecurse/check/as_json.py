@@ -1,5 +1,6 @@
-"""A report as JSON. It also serves as a baseline."""
+"""Writes a report as JSON, and reads one back as a baseline."""
 
+import json
 from pathlib import Path
 
 from unrecurse.check import wording
@@ -9,6 +10,24 @@ from unrecurse.version import __version__
 
 Json = dict[str, object]
 Errors = dict[Path, SourceError]
+
+
+class BaselineError(Exception):
+    """Its text is one line that names the file and the cause."""
+
+
+def known_functions(path: Path) -> set[str]:
+    """The ids of all the functions in a report that `--format json` has printed."""
+    try:
+        findings = json.loads(path.read_bytes())["findings"]
+        return {member["id"] for finding in findings for member in finding["members"]}
+    except OSError as error:
+        cause = f"{path}: {error.strerror}"
+    except json.JSONDecodeError as error:
+        cause = f"{path}:{error.lineno}: not JSON ({error.msg})"
+    except (ValueError, KeyError, TypeError):
+        cause = f"{path}: not a report of `unrecurse check`"
+    raise BaselineError(f"{cause}: make it with `unrecurse check --format json > {path}`")
 
 
 def as_json(report: Report, errors: Errors) -> Json:

@@ -10,7 +10,7 @@ from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.syntax import descendants, path_of
 from unrecurse.legality.placement import parents_in
 
-_NEAREST = 12  # conditions of one call, which keeps a long chain of `elif` linear
+_NEAREST = 12  # how many of a call's conditions are read; all would be slow under many `elif`s
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
@@ -39,7 +39,7 @@ class Conditions:
         return {path for each in nearest for n in descendants(each.test) if (path := path_of(n))}
 
     def changes_what_it_tested(self, call: ast.AST) -> bool:
-        """As `if not self.ready: self.ready = True; self.run()` does."""
+        """True for the call in `if not self.ready: self.ready = True; self.run()`."""
         stored = (
             path_of(target)
             for condition in islice(self._around(call), 1)
@@ -50,7 +50,7 @@ class Conditions:
         return not self.tested_names(call).isdisjoint(stored)
 
     def _around(self, node: ast.AST) -> Iterator[Condition]:
-        """The nearest comes first."""
+        """The conditions under which a node is reached, the nearest first."""
         while parent := self.parents.get(node):
             for field in ("body", "orelse"):
                 held = getattr(parent, field, None)

@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
 
 
 def judge(cycle: Cycle, flows: Mapping[Scope, Flow]) -> Verdict | None:
-    """`flows` has the flow of each file, by its root. None means that the depth is unknown."""
+    """None if the depth is unknown. `flows` has the analysis of each file, by its top scope."""
     return _Judge(cycle, flows).verdict()
 
 
@@ -75,7 +75,7 @@ class _Judge:
         return list(accesses(expr, self._scope(site), self.flows[site.caller.root].assignments))
 
     def _passed(self, site: Site) -> Iterator[Access]:
-        """How what a call passes comes from the caller's parameters."""
+        """For each argument, the steps that lead to it from a parameter: `.left`, `[1:]`, `- 1`."""
         call, assignments = site.node, self.flows[site.caller.root].assignments
         if not isinstance(call, ast.Call):
             return
@@ -109,14 +109,14 @@ class _Judge:
         return any(map(_takes_a_part, self._passed(site)))
 
     def _is_nested(self, site: Site, expr: ast.expr) -> bool:
-        """Whether a part of a parameter is named as a link, or is of a class of this file."""
+        """Whether it is part of a parameter, and named like `child` or of a class in this file."""
         ways = [steps for _, steps in self._accesses(site, expr) if steps]
         found = self.flows[site.caller.root].receivers.describe(expr, self._scope(site))
         is_typed = bool(found.instances or found.items)
         return any(is_typed or any(map(is_link, steps)) for steps in ways)
 
     def _may_be_a_wrapper(self, site: Site, call: ast.Call) -> bool:
-        """As `self._socket.send(data.body)` may, when it is the only such call in a `send`."""
+        """Whether a method may only pass its job on, as `send` does to `self._socket.send`."""
         if site.certain or not isinstance(call.func, ast.Attribute):
             return False
         receiver = call.func.value
@@ -159,7 +159,7 @@ class _Judge:
         return {name: found[0] for name, found in passed if found}
 
     def _turns_it_off(self, site: Site) -> bool:
-        """As `recurse=False` does, if each call of the callee's is under `if recurse`."""
+        """Whether it passes a constant, like `recurse=False`, that rules out every further call."""
         callee = site.targets[0].function
         assert isinstance(site.node, ast.Call)
         is_open = Arguments(site.node.args, site.node.keywords, site.caller).shape().open
@@ -173,7 +173,7 @@ class _Judge:
         return bool(constants) and all(rules_out(s.node, constants) for s in self.sites_in[callee])
 
     def _starts_again(self, site: Site) -> bool:
-        """As in `if isinstance(x, bytes): return f(x.decode())`, or `if a < b: return f(b, a)`."""
+        """Whether it only retries with better arguments, as in `if a < b: return f(b, a)`."""
         conditions, arguments = self.conditions[site.caller], self._arguments(site)
         tested = conditions.tested_names(site.node)
         changed = [

@@ -1,7 +1,7 @@
 """Turns the call graph into findings, each with one path round its cycle, a depth and a remedy.
 
-First come the cycles that `convert` would work on. Then come those that rest on weaker guesses,
-each with the functions that no earlier finding has.
+The cycles that `convert` would work on are found first. Those that rest on weaker guesses follow,
+each without the functions that an earlier finding already has.
 """
 
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -25,19 +25,20 @@ from unrecurse.check.review import Remark, Review
 from unrecurse.check.reviews import RunAll, reviews_of
 from unrecurse.check.survey import State, Survey
 from unrecurse.rewrite.source import split_lines
+from unrecurse.views.text import clipped
 
 _HANDLER_REACH = 2_000  # functions searched for the cycle nearest to a handler
 _LONGEST_QUOTE = 60
 _CONVERTED = (State.CONVERTED, State.DRIVEN)
 
 _ONLY_A_GUESS = "some of its calls are known only by a method's name"
-_TOO_LARGE = "it takes in too much of the package"
+_TOO_LARGE = "the cycle spans too much of the package"
 
 
 def examine(
     files: Sequence[Survey], name_of: Callable[[Path], str], known: Container[str], run_all: RunAll
 ) -> Report:
-    """`name_of` gives a file's part of an id, and `known` has the ids in the baseline."""
+    """A function's id starts with `name_of` its file. `known` has the ids in the baseline."""
     search = _Search(files, name_of, known)
     findings = sorted(search.findings(run_all), key=_rank)
     return Report(findings, list(search.catches()), len(files), sum(file.lines for file in files))
@@ -81,7 +82,7 @@ class _Search:
         return fresh
 
     def _open_edges(self) -> Edges:
-        """The edges of the cycles that nobody has dealt with yet."""
+        """The calls that are neither in a decorated function nor converted."""
         return {
             node: list(self._still_plain(node, out)) if state in _CONVERTED else out
             for node, (state, out) in enumerate(zip(self.states, self.graph.edges, strict=True))
@@ -102,7 +103,10 @@ class _Search:
         return edge.call in caller.driven_calls or index in callee.generators
 
     def _without_ignored(self, edges: Edges) -> Edges:
-        """An ignored function hides the best founded cycle that it is on, and is on no other."""
+        """Hide the most certain cycle through each ignored function, and drop that function.
+
+        Cycles that rest on weaker guesses are still reported, if they exist without it.
+        """
         ignored = {node for node in edges if self.states[node] is State.IGNORED}
         for weakest in Evidence if ignored else ():
             for cycle in list(cycles_in(up_to(weakest, edges))):
@@ -149,9 +153,7 @@ class _Search:
 
     def _sign(self, path: Path, span: Span, reason: str) -> Note:
         place = self._place(path, span)
-        quote = text_at(self._lines(path), place)
-        if len(quote) > _LONGEST_QUOTE:
-            quote = quote[: _LONGEST_QUOTE - 3] + "..."
+        quote = clipped(text_at(self._lines(path), place), _LONGEST_QUOTE)
         return Note(place, f"`{quote}` {reason}")
 
     def _obstacle(self, path: Path, span: Span, reason: str) -> Note:
@@ -166,7 +168,7 @@ class _Search:
         return "decorate" if len(paths) == 1 else "package"
 
     def catches(self) -> Iterator[Catch]:
-        """Call this after `findings`, which learns where the cycles are."""
+        """The handlers of RecursionError around a cycle. `findings` must have run first."""
         graph = self.graph
         for file, first in graph.first_of.items():
             for function, span, calls in self.surveys[file.path].handlers:

@@ -1,6 +1,7 @@
-"""One file as `check` analyses it: with converted cycles as they were written."""
+"""One file, parsed and analysed. Calls that `convert` has rewritten are read as plain calls."""
 
-from collections.abc import Collection
+import gc
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -17,9 +18,10 @@ class Opened:
     def __init__(self, path: Path, text: str, wanted: Collection[int] | None = None):
         """`wanted` has the indexes of the functions whose calls are needed, if not all are."""
         self.document = Document(text)
+        tree = self.document.tree  # first, as only text that parses can be searched for markers
         self.markers = self.document.markers
-        self.driven = as_written(self.document.tree, self.markers)  # the calls that a driver has
-        self.module = Module(self.document.tree)
+        self.driven = as_written(tree, self.markers)  # the calls that go through a driver
+        self.module = Module(tree)
         only = None if wanted is None else _with_closures(self.module, wanted)
         self.summariser = Summariser(path, self.module, self.markers.is_ignored, only)
 
@@ -30,6 +32,16 @@ class Opened:
     @cached_property
     def is_generated(self) -> bool:
         return is_generated(self.document)
+
+
+def discard(files: Iterable[Opened]) -> None:
+    """Break the files' reference cycles. Leaving that to the collector takes a quarter longer."""
+    for file in files:
+        summariser = file.summariser
+        holders = (file.module, summariser.flow, summariser.graph, summariser, file)
+        for holder in (*file.module.scopes, *holders):
+            vars(holder).clear()
+    gc.collect(0)
 
 
 def _with_closures(module: Module, indexes: Collection[int]) -> set[Scope]:

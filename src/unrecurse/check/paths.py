@@ -14,7 +14,7 @@ def centre_of(cycle: Edges, candidates: list[int]) -> int:
 
 
 def way_round(cycle: Edges, start: int) -> list[Edge]:
-    """The shortest of the best founded paths from a function back to itself."""
+    """A path from a function back to itself: the shortest of those whose calls are most certain."""
     paths = (_way_round(cycle, start, weakest) for weakest in Evidence)
     return next(filter(None, paths))
 

@@ -1,4 +1,4 @@
-"""Where things are: in a file, and on the disk."""
+"""Turns the parser's positions into lines and columns, and tells installed files apart."""
 
 import ast
 import os

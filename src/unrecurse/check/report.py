@@ -51,14 +51,14 @@ class Finding:
     path: list[Step]  # from the centre back to it
     certain: bool  # whether some of its functions call one another by name
     depth: Depth
-    sign: Note | None  # the call from which the depth is judged
+    sign: Note | None  # the call that shows how deep it may go
     remedy: Remedy
     obstacle: Note | None  # why `convert` would leave the cycle, or a call in it
     is_known: bool  # from the baseline
 
 
 class Catch(NamedTuple):
-    """A handler of RecursionError around a cycle, which may be `deep` already."""
+    """A handler of RecursionError around a cycle. A `deep` cycle is converted or decorated."""
 
     place: Place
     around: Member

@@ -1,4 +1,4 @@
-"""The questions about a cycle that need its syntax: how deep it goes, and if `convert` takes it."""
+"""Reviews one cycle: how deep it may go, and whether `convert` would take it."""
 
 import ast
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ def review(links: list[Link], opened: Mapping[Path, Opened]) -> Review:
 
 
 def _obstacle(cycle: Cycle, files: Mapping[Scope, Opened]) -> tuple[Scope, Unsupported] | None:
-    """Asks what `convert` asks when it is given the cycle's file or, for several, their folder."""
+    """Why `convert` would leave the cycle, if it were given all of the cycle's files."""
     for member in cycle.members:
         file = files[member.root]
         if any(file.markers.is_generated(s) and not is_driven(s.node) for s in outwards(member)):

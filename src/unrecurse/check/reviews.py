@@ -1,44 +1,62 @@
-"""Gets each cycle its review. Those within one file came with that file's survey."""
+"""Parses the files of each cycle a second time, to review it. Keeping all trees would not fit."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from unrecurse.analysis.cycles import components
 from unrecurse.analysis.project.cycles import Edges
 from unrecurse.analysis.project.linking import Graph
-from unrecurse.analysis.project.sites import links_of
-from unrecurse.check.review import Review
-from unrecurse.check.survey import Revisit, Survey
+from unrecurse.analysis.project.sites import Link, links_of
+from unrecurse.check.opened import Opened, discard
+from unrecurse.check.review import Review, review
+from unrecurse.check.survey import Survey
+from unrecurse.rewrite.collector import no_collections
 
-RunAll = Callable[[Sequence[Revisit]], list[list[Review]]]  # `revisit` on each, perhaps at once
+
+class Revisit(NamedTuple):
+    """A job for one worker: cycles that share files, by their numbers, and those files' texts."""
+
+    cycles: dict[int, list[Link]]
+    texts: dict[Path, str]
+
+
+RunAll = Callable[[Sequence[Revisit]], list[dict[int, Review]]]  # calls `revisit` on each job
 
 
 def reviews_of(
     cycles: list[Edges], graph: Graph, surveys: Mapping[Path, Survey], run_all: RunAll
 ) -> list[Review]:
-    reviews: dict[int, Review] = {}
-    joined: defaultdict[int | Path, list[int | Path]] = defaultdict(list)  # cycles and their files
-    for index, cycle in enumerate(cycles):
-        functions = graph.functions_among(cycle)
-        first, *others = files = dict.fromkeys(graph.functions[node][0] for node in functions)
-        in_file = frozenset(node - graph.first_of[first] for node in functions)
-        if not others and in_file in surveys[first.path].reviews:
-            reviews[index] = surveys[first.path].reviews[in_file]
-            continue
-        for file in files:
-            joined[index].append(file.path)
-            joined[file.path].append(index)
-    # Cycles that share a file are reviewed together, so that no file is read a third time.
-    groups = sorted(components(joined), key=len, reverse=True)
-    indexes = [[each for each in group if isinstance(each, int)] for group in groups]
+    neighbours: defaultdict[int | Path, list[int | Path]] = defaultdict(list)
+    for number, cycle in enumerate(cycles):
+        for path in dict.fromkeys(graph.functions[n][0].path for n in graph.functions_among(cycle)):
+            neighbours[number].append(path)
+            neighbours[path].append(number)
     jobs = [
         Revisit(
-            {path: surveys[path].text for path in group if isinstance(path, Path)},
-            [links_of(cycles[index], graph) for index in its_indexes],
+            {each: links_of(cycles[each], graph) for each in group if isinstance(each, int)},
+            {each: surveys[each].text for each in group if isinstance(each, Path)},
         )
-        for group, its_indexes in zip(groups, indexes, strict=True)
+        for group in sorted(components(neighbours), key=len, reverse=True)
     ]
-    for its_indexes, done in zip(indexes, run_all(jobs), strict=True):
-        reviews.update(zip(its_indexes, done, strict=True))
-    return [reviews[index] for index in range(len(cycles))]
+    reviews = {number: each for done in run_all(jobs) for number, each in done.items()}
+    return [reviews[number] for number in range(len(cycles))]
+
+
+@no_collections()
+def revisit(job: Revisit) -> dict[int, Review]:
+    leaving: defaultdict[Path, list[Link]] = defaultdict(list)
+    for link in (link for cycle in job.cycles.values() for link in cycle):
+        leaving[link.caller[0]].append(link)
+    files = {path: _opened_for(leaving[path], path, text) for path, text in job.texts.items()}
+    reviews = {number: review(links, files) for number, links in job.cycles.items()}
+    discard(files.values())
+    return reviews
+
+
+def _opened_for(links: list[Link], path: Path, text: str) -> Opened:
+    """Analyse only the callers, unless what a call reaches is decided in some other function."""
+    file = Opened(path, text, {link.caller[1] for link in links})
+    calls = {link.edge.call for link in links if link.edge.call}
+    return file if calls <= file.summariser.nodes_of.keys() else Opened(path, text)

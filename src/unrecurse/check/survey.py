@@ -1,26 +1,18 @@
-"""Reads one file for `check`. This is the part that runs on every core."""
+"""Reads one file for `check`, and keeps only plain data, which a worker process can send back."""
 
 import ast
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from unrecurse.analysis.assignments import last_word
-from unrecurse.analysis.calls import find_cycles
 from unrecurse.analysis.decorators import DECORATOR
-from unrecurse.analysis.project.cycles import likely_cycles
-from unrecurse.analysis.project.imports import Project
-from unrecurse.analysis.project.linking import link
-from unrecurse.analysis.project.sites import Link, links_of
-from unrecurse.analysis.project.summary import Call, Callee, Summary
+from unrecurse.analysis.project.summary import Call, Summary
 from unrecurse.analysis.scopes import Scope, outwards
-from unrecurse.check.memory import discard
-from unrecurse.check.opened import Opened
+from unrecurse.check.opened import Opened, discard
 from unrecurse.check.places import TOP_OF_FILE, Span, span_of
-from unrecurse.check.review import Review, review
 from unrecurse.readable.members import is_driven
 from unrecurse.rewrite.collector import no_collections
 from unrecurse.rewrite.source import SourceError, read_source
@@ -31,7 +23,7 @@ class State(Enum):
     PLAIN = auto()
     DECORATED = auto()
     CONVERTED = auto()
-    DRIVEN = auto()  # converted so that a driver makes its calls, to any file
+    DRIVEN = auto()  # converted to a generator whose calls a driver makes, even to other files
     IGNORED = auto()
 
 
@@ -56,48 +48,17 @@ class Survey:
     driven_calls: set[Call]
     generators: set[int]
     handlers: list[Handler]
-    reviews: dict[frozenset[int], Review]  # of the cycles within the file, by their functions
 
 
+@no_collections()
 def survey_file(path: Path) -> Survey | SourceError:
     try:
-        return survey(path, read_source(path).text)
+        opened = Opened(path, read_source(path).text)
     except SourceError as error:
         return error
-
-
-@no_collections()
-def survey(path: Path, text: str) -> Survey:
-    opened = Opened(path, text)
-    done = _Surveyor(opened).survey()
+    survey = _Surveyor(opened).survey()
     discard([opened])
-    return done
-
-
-class Revisit(NamedTuple):
-    """Cycles that only linking has shown, and the text of their files."""
-
-    texts: dict[Path, str]
-    cycles: list[list[Link]]
-
-
-@no_collections()
-def revisit(job: Revisit) -> list[Review]:
-    leaving: defaultdict[Path, list[Link]] = defaultdict(list)
-    for each in (each for cycle in job.cycles for each in cycle):
-        leaving[each.caller[0]].append(each)
-    files = {}
-    for path, text in job.texts.items():
-        links = leaving[path]
-        files[path] = Opened(path, text, {each.caller[1] for each in links})
-        # The evidence for a call can lie in a function outside the cycle.
-        if any(
-            edge.call and edge.call not in files[path].summariser.nodes_of for *_, edge in links
-        ):
-            files[path] = Opened(path, text)
-    reviews = [review(links, files) for links in job.cycles]
-    discard(files.values())
-    return reviews
+    return survey
 
 
 class _Surveyor:
@@ -110,33 +71,20 @@ class _Surveyor:
         self.flow = self.graph.flow
 
     def survey(self) -> Survey:
-        file, states, driven = self.file, self._states(), self.opened.driven
+        file, states, driven = self.file, self._states(), set(self.opened.driven)
         return Survey(
             file.summary,
             self.opened.document.text,
-            _count_lines(self.opened.document.text),
+            len(self.opened.document.lines),
             states=[states[function] for function in file.callers],
             headers=[*(span_of(function.node) for function in self.module.functions), TOP_OF_FILE],
             call_spans={call: span_of(nodes[0]) for call, nodes in file.nodes_of.items()},
             driven_calls={
-                c for c, nodes in file.nodes_of.items() if all(n in driven for n in nodes)
-            }
-            if driven
-            else set(),
+                call for call, nodes in file.nodes_of.items() if driven.issuperset(nodes)
+            },
             generators={index for f, index in file.function_index.items() if f.is_generator},
             handlers=list(self._handlers()) if "RecursionError" in self.module.identifiers else [],
-            reviews=dict(self._reviews()),
         )
-
-    def _reviews(self) -> Iterator[tuple[frozenset[int], Review]]:
-        if not find_cycles(self.graph.sites):
-            return
-        summary = self.file.summary
-        within = [call for call in summary.calls if type(call.callee) is Callee]
-        alone = replace(summary, classes=[], calls=within, handed_over=[], registered=[])
-        graph, files = link(Project([alone])), {summary.path: self.opened}
-        for cycle in likely_cycles(graph, dict(enumerate(graph.edges))):
-            yield frozenset(cycle), review(links_of(cycle, graph), files)
 
     def _states(self) -> dict[Scope, State]:
         wrapped = set(self._wrapped_by_a_call())
@@ -144,7 +92,7 @@ class _Surveyor:
         for scope in self.module.scopes[1:]:
             state = State.DECORATED if scope in wrapped else self._own_state(scope)
             outer = scope.parent or scope
-            # A nested `def` has a cycle of its own, which decorating the outer one leaves alone.
+            # Decorating a function does not cover the recursion of a `def` inside it.
             inherits = scope.kind != "function" or outer.host.kind == "class"
             if state is State.PLAIN and inherits:
                 state = states[outer]
@@ -188,11 +136,6 @@ class _Surveyor:
     def _calls_in(self, body: list[ast.stmt]) -> set[Call]:
         inside = {node for statement in body for node in ast.walk(statement)}
         return {call for call, nodes in self.file.nodes_of.items() if not inside.isdisjoint(nodes)}
-
-
-def _count_lines(text: str) -> int:
-    endings = text.count("\n") + text.count("\r") - text.count("\r\n")
-    return endings + (not text.endswith(("\n", "\r")) and bool(text))
 
 
 def _catchers(node: ast.AST) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:

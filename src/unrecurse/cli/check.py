@@ -10,13 +10,13 @@ from functools import cache
 from pathlib import Path
 
 from unrecurse.check import wording
-from unrecurse.check.as_json import as_json
-from unrecurse.check.baseline import BaselineError, known_functions
+from unrecurse.check.as_json import BaselineError, as_json, known_functions
 from unrecurse.check.findings import examine
 from unrecurse.check.report import Depth, Finding, Place, Report
 from unrecurse.check.review import Review
+from unrecurse.check.reviews import Revisit, revisit
 from unrecurse.check.sarif import as_sarif
-from unrecurse.check.survey import Revisit, Survey, revisit, survey_file
+from unrecurse.check.survey import Survey, survey_file
 from unrecurse.cli import output
 from unrecurse.cli.files import SelectionError, name_in_project, nothing_in, python_files
 from unrecurse.rewrite.collector import no_collections
@@ -51,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="also follow calls through these files, and report only cycles that the others are on",
+        help="also follow calls through these files, but report no cycle that lies only in them",
     )
     parser.add_argument(
         "--force-exclude", action="store_true", help="apply `exclude` to named files too"
@@ -97,7 +97,7 @@ def execute(args: argparse.Namespace) -> int:
     return output.EXIT_FINDINGS if report.findings else output.EXIT_CLEAN
 
 
-def _revisit_all(jobs: Sequence[Revisit]) -> list[list[Review]]:
+def _revisit_all(jobs: Sequence[Revisit]) -> list[dict[int, Review]]:
     size = sum(len(text) for job in jobs for text in job.texts.values())
     return output.map_jobs(revisit, jobs, size, "Ranking", chunk=1)
 
