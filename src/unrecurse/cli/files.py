@@ -102,7 +102,7 @@ def is_excluded(file: Path) -> bool:
 
 
 def _match(rules: list[Rules], path: Path, is_folder: bool) -> bool:
-    """As in git, the nearest file with an opinion decides."""
+    """As in git, the nearest file with a matching pattern decides."""
     verdicts = (rule.verdict(path, is_folder) for rule in reversed(rules))
     return next((verdict for verdict in verdicts if verdict is not None), False)
 

@@ -1,6 +1,6 @@
 """Patterns in the syntax of .gitignore, matched as git matches them.
 
-Git asks about each folder on the way down, and a pattern speaks of that one path alone. Libraries
+Git asks about each folder on the way down, and a pattern matches only that one path. Libraries
 that let a pattern match everything below a folder differ from git once a `!` is involved.
 """
 
@@ -51,7 +51,7 @@ class Rules:
         self._last_first = list(filter(None, map(_pattern, lines)))[::-1]
 
     def verdict(self, path: Path, is_folder: bool) -> bool | None:
-        """True to leave the path out, False to keep it, None if no pattern speaks of it."""
+        """True to leave the path out, False to keep it, None if no pattern matches."""
         relative = os.fsencode(path.as_posix())[self._prefix :]
         name = relative.rpartition(b"/")[2]
         for regex, is_anchored, only_folders, ignores in self._last_first:

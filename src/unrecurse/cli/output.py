@@ -1,4 +1,4 @@
-"""What the subcommands share when they talk: diagnostics, colour, and progress over files."""
+"""What the subcommands share: diagnostics, colour, and running jobs on all cores."""
 
 import gc
 import os
@@ -40,7 +40,7 @@ def say(*parts: str | tuple[str, str], stream: TextIO | None = None) -> None:
 
 
 def _printable(text: str, stream: TextIO) -> str:
-    """File names and source text must not drive the terminal, nor fail to encode."""
+    """Escape what a file name or a line of source may hold: control codes, unencodable text."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
     encoding = stream.encoding or "utf-8"

@@ -5,7 +5,7 @@ a cycle is one of three kinds, and for each kind the text tells which function t
 
 - a call of something unknown: check the caller;
 - a call that an operator or a property makes: check the callee;
-- a call of one of the module's own functions: check each ring of these, and each long chain.
+- a call of one of the module's own functions: check each cycle of these, and each long chain.
 """
 
 import ast
@@ -46,7 +46,7 @@ def functions_to_check(module: Module) -> set[Scope]:
 
 
 def scopes_to_leave(module: Module) -> set[Scope]:
-    """What lies under a decorator that needs the code exactly as it was written."""
+    """The scopes under a decorator, such as Numba's, that needs the code exactly as written."""
     left = set()
     for scope in module.scopes[1:]:
         decorators = getattr(scope.node, "decorator_list", ())
@@ -68,7 +68,7 @@ class _Choice:
         self.nodes: defaultdict[Scope, list[tuple[ast.AST, Scope]]] = defaultdict(list)
         for scope in module.scopes:
             self.nodes[scope.host].extend((node, scope) for node in scope.nodes)
-        # What the classes bind to each name. None stands for anything but a working plain method.
+        # The methods of each name. None stands for an attribute, a stub or a decorated method.
         self.methods: defaultdict[str, list[Scope | None]] = defaultdict(list)
         for cls in module.scopes:
             for name, bindings in cls.bindings.items() if cls.kind == "class" else ():
@@ -180,7 +180,7 @@ class _Choice:
         return [child for each in classes for child in each.children if child.name in CONSTRUCTORS]
 
     def _may_recur_unseen(self, function: Scope, callees: set[Scope]) -> bool:
-        """Whether a cycle with no unknown call in it could enter here."""
+        """Whether an operator or a property may call this function, and it may recurse."""
         name = function.name
         nodes = [node for node, _ in self.nodes[function]]
         if name in (*CONSTRUCTORS, "__call__"):

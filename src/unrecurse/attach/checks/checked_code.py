@@ -1,4 +1,4 @@
-"""Instrumented code, from the cache if it is there. Only a miss imports the instrumenter."""
+"""Code with depth checks, from the cache if it is there. Only a miss imports the instrumenter."""
 
 from __future__ import annotations
 

@@ -148,7 +148,7 @@ def _add_check(scope: Scope, code: CodeType, max_depth: int | None) -> None:
 
 
 def _check_sources(generator: Scope) -> None:
-    """A stage of a pipeline loops over the stage before it, which may be a long way down."""
+    """A generator that loops over a parameter may be the last of a long chain of generators."""
     given = [parameter.arg for parameter in parameters(definition(generator).args)]
     for loop in generator.nodes:
         if isinstance(loop, ast.For) and isinstance(loop.iter, ast.Name) and loop.iter.id in given:

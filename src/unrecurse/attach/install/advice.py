@@ -1,21 +1,19 @@
 """Says which packages to name, when a RecursionError has ended `unrecurse run`."""
 
 from collections import Counter
-from types import FrameType
+from traceback import walk_tb
 
 from unrecurse.attach.install.packages import OUR_OWN, is_covered
 from unrecurse.runtime.large_stack import this_thread
 from unrecurse.runtime.runaway import chain_of, is_runaway
 
-# Fewer frames of one function than this are the way in, not the cycle.
+# A function with fewer frames than this only leads to the recursion, and is no part of it.
 REPEATS = 8
 
 
 def advice(error: BaseException) -> str | None:
     chain = chain_of(error)
     if this_thread.is_large or any(map(is_runaway, chain)):
-        return None
-    if not any(isinstance(link, RecursionError) for link in chain):
         return None
     packages = _unchecked_packages(chain)
     if not packages:
@@ -26,12 +24,7 @@ def advice(error: BaseException) -> str | None:
 
 def _unchecked_packages(chain: list[BaseException]) -> list[str]:
     """A handler may replace the error at any level, so its frames are spread over the chain."""
-    frames: dict[FrameType, None] = {}
-    for link in chain:
-        entry = link.__traceback__
-        while entry is not None:
-            frames[entry.tb_frame] = None
-            entry = entry.tb_next
+    frames = dict.fromkeys(frame for link in chain for frame, _ in walk_tb(link.__traceback__))
     activations = Counter(
         (spec.name, id(frame.f_code))
         for frame in frames

@@ -1,7 +1,6 @@
 """Finds an installed command, such as `flake8`, so that it can run in this process."""
 
 import os
-import shutil
 from importlib.metadata import entry_points
 
 from unrecurse.attach.files import read_bytes
@@ -19,10 +18,6 @@ def source_for(command: str) -> str | None:
         name = entry.attr.partition(".")[0]
         return _CALLS_ENTRY_POINT.format(module=entry.module, name=name, attribute=entry.attr)
     return None
-
-
-def on_path(command: str) -> str | None:
-    return shutil.which(command)
 
 
 def is_python(path: str) -> bool:

@@ -75,9 +75,11 @@ def find_command(word: str) -> tuple[str, str | None]:
     """
     if word == "-" or os.path.dirname(word) or _is_program(word):
         return word, None
+    import shutil
+
     from unrecurse.attach.install import commands
 
-    path = commands.on_path(word)
+    path = shutil.which(word)
     if source := commands.source_for(word):
         return path or word, source
     if path and not commands.is_python(path):
@@ -86,14 +88,15 @@ def find_command(word: str) -> tuple[str, str | None]:
 
 
 def _is_program(name: str) -> bool:
-    """A project's folder often has the name of its command."""
+    """A folder needs a `__main__.py`, as a project's folder often has its command's name."""
     if name in (os.curdir, os.pardir) or not os.path.isdir(name):
         return os.path.exists(name)
     return os.path.exists(os.path.join(name, "__main__.py"))
 
 
 def load_source(source: str, script: str) -> tuple[CodeType, ModuleType]:
-    return compile(source, f"<{os.path.basename(script)}>", "exec"), _new_main(is_file=False)
+    """This module gets no `__file__`, or a spawned worker would try to import it."""
+    return compile(source, f"<{os.path.basename(script)}>", "exec"), _new_main()
 
 
 def load_module(name: str) -> tuple[CodeType, ModuleType]:
@@ -148,15 +151,15 @@ def _load_spec(spec: ModuleSpec) -> tuple[CodeType, ModuleType]:
     )
 
 
-def _new_main(is_file: bool = True, **attributes: object) -> ModuleType:
-    main = ModuleType("__main__")
+def _new_main(**attributes: object) -> ModuleType:
     if sys.version_info < (3, 14):
-        vars(main)["__annotations__"] = {}
-    vars(main).update({"__builtins__": builtins, "__file__": None, "__cached__": None} | attributes)
-    if sys.version_info >= (3, 15) or not is_file:
-        del vars(main)["__cached__"]
-    if not is_file:
-        del vars(main)["__file__"]  # or a spawned worker would try to import it
+        attributes["__annotations__"] = {}
+    if sys.version_info >= (3, 15):
+        attributes.pop("__cached__", None)
+    elif "__file__" in attributes:
+        attributes.setdefault("__cached__", None)
+    main = ModuleType("__main__")
+    vars(main).update(attributes, __builtins__=builtins)
     return main
 
 

@@ -31,7 +31,7 @@ def _in_setrlimit(set_limit: Function) -> Function:
     def setrlimit(kind: int, limits: Any, /) -> Any:
         return _making_room(lambda limits: set_limit(kind, limits), kind, limits)
 
-    return process.named_as(set_limit, setrlimit)
+    return setrlimit
 
 
 def _in_prlimit(exchange: Function) -> Function:
@@ -40,7 +40,7 @@ def _in_prlimit(exchange: Function) -> Function:
             return exchange(pid, kind, limits)
         return _making_room(lambda limits: exchange(pid, kind, limits), kind, limits)
 
-    return process.named_as(exchange, prlimit)
+    return prlimit
 
 
 def _making_room(apply: Function, kind: int, limits: Any) -> Any:
@@ -54,7 +54,7 @@ def _making_room(apply: Function, kind: int, limits: Any) -> Any:
         return apply(limits)
 
     def widened(limit: Any) -> Any:
-        """By the stacks that cannot shrink."""
+        """The limit, plus what the stacks that cannot shrink have reserved."""
         is_finite = type(limit) is int and _as_size(limit) < UNLIMITED
         return max(limit, min(limit + reserved, ceiling)) if is_finite else limit
 

@@ -65,8 +65,8 @@ def _is_waiting(module: object) -> bool:
 
 
 def _get_ahead_of(module: str) -> None:
-    """Import now what we would otherwise first import from inside this standard module."""
-    import_ahead()  # or the first hop could import through the very function that is hopping
+    """Finish our own imports now. Later they could run this standard module, half checked."""
+    import_ahead()  # or moving to a segment could call the very function that is being moved
     if instrumenter_imports(module):
         import_module(module)
         return

@@ -7,7 +7,7 @@ from unrecurse.runtime import large_stack, options
 
 def compiled(source: bytes, filename: str) -> CodeType:
     plain = compile(source, filename, "exec", dont_inherit=True)
-    if options.is_off() or (large_stack.is_everywhere and not _names_go_round(plain)):
+    if options.is_off() or (large_stack.is_everywhere and not _may_recurse(plain)):
         return plain
     from unrecurse.analysis.quiet import without_warnings
     from unrecurse.attach.checks.checked_code import script_code
@@ -16,8 +16,8 @@ def compiled(source: bytes, filename: str) -> CodeType:
         return script_code(source, filename, checks=not large_stack.is_everywhere)
 
 
-def _names_go_round(module: CodeType) -> bool:
-    """Whether some functions name each other in a ring. Most scripts need no closer look.
+def _may_recurse(module: CodeType) -> bool:
+    """A quick test for recursion: whether some functions mention each other's names in a circle.
 
     The analysis takes longer to import than Python takes to start. A cycle that this misses runs
     as written, on the large stack.
@@ -34,7 +34,7 @@ def _names_go_round(module: CodeType) -> bool:
                     names[owner].add(name)
                 pending.append((inner, name))
     names.pop("__init__", None)  # it names itself whenever it calls `super().__init__`
-    # Drop each function that names no other, until only rings and what leads to them are left.
+    # Drop each function that names no other, until only cycles and what leads to them are left.
     while leaves := [name for name, named in names.items() if names.keys().isdisjoint(named)]:
         for leaf in leaves:
             del names[leaf]

@@ -28,7 +28,7 @@ def include() -> None:
 
 
 def _first_line() -> str:
-    """It runs before the worker has been given this process's `sys.path`."""
+    """Code that calls `install()`. It runs before the worker has this process's `sys.path`."""
     home = os.path.dirname(os.path.dirname(unrecurse.__file__))
     return (
         f"import sys; sys.path.append({home!a}); import unrecurse; sys.path.pop(); "

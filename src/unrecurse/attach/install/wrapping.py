@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from unrecurse.attach.install.finder import after_loading, finder
+from unrecurse.runtime.large_stack.process import named_as
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def _wrap_after_loading(spec: ModuleSpec) -> None:
 def _wrap(module: ModuleType, name: str, wrap: Callable[[Function], Function]) -> None:
     owner_name, _, attribute = name.rpartition(".")
     owner = getattr(module, owner_name, None) if owner_name else module
-    if owner is not None and attribute in vars(owner):
-        wrapper = wrap(vars(owner)[attribute])
-        vars(wrapper)["__wrapped__"] = vars(owner)[attribute]
+    if owner is not None and (original := vars(owner).get(attribute)):
+        wrapper = named_as(original, wrap(original))
+        vars(wrapper).update(__wrapped__=original)
         setattr(owner, attribute, wrapper)

@@ -159,6 +159,6 @@ def _within_an_int(set_limit: Callable[[int], None]) -> Callable[[int], None]:
 
 def named_as(original: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
     """A pool pickles its `initializer` by name, and that may be one of these wrappers."""
-    wrapper.__module__ = original.__module__
+    wrapper.__module__ = getattr(original, "__module__", wrapper.__module__)
     wrapper.__qualname__ = getattr(original, "__qualname__", wrapper.__name__)
     return wrapper

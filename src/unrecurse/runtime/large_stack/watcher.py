@@ -60,13 +60,13 @@ class Run:
         try:
             self.budget.check(depth, None, self.state.handled)
         except RecursionError as error:
-            self.budget.deepest = depth  # it is left in peace while it unwinds
+            self.budget.deepest = depth  # so that it is not interrupted again while it unwinds
             self.state.interrupt(_standing_for(error.with_traceback(None)))
         return True
 
 
 def _standing_for(error: RecursionError) -> type[RecursionError]:
-    """Another thread can only be sent a class, which it then calls."""
+    """A class whose call gives `error`. Python can raise only a class in another thread."""
     box = [error]  # the class outlives the error, and must not keep its frames alive
 
     def hand_over(_class: type, *made: RecursionError) -> RecursionError:
@@ -76,7 +76,7 @@ def _standing_for(error: RecursionError) -> type[RecursionError]:
 
 
 class _Farewell:
-    """Dies with its thread's locals, just before the interpreter frees that thread's state."""
+    """Tells the watcher that a thread is ending, just before Python frees that thread's state."""
 
     def __init__(self, watcher: Watcher, run: Run) -> None:
         self.watcher, self.run = watcher, run

@@ -15,7 +15,7 @@ from unrecurse.passes.machine.cps import Continuation
 from unrecurse.views.explain.continuations import Continuations
 from unrecurse.views.explain.cut import Cut
 
-_DEEPEST_NESTING = 8  # past this, a closure jumps to a function that stands outside
+_DEEPEST_NESTING = 8  # a deeper closure only calls a function that is defined at the top
 
 
 class AsClosures(Continuations):
@@ -37,7 +37,7 @@ class AsClosures(Continuations):
         return [self.function(self._done, ["result"], [self.finishing(load("result"))])]
 
     def continuation(self, sequel: Continuation) -> tuple[ir.Block, ast.expr]:
-        tag, target = self.tag(sequel), sequel.call.target
+        tag, target = self.cut.tag(sequel), sequel.call.target
         name = self.fresh(f"after_{tag}")
         code = [self._closure(name, target.id if target else self._ignored, sequel, self.after)]
         if sequel.handlers:

@@ -22,9 +22,9 @@ class AsConstructors(Continuations):
     def __init__(self, cut: Cut, bounces: bool):
         super().__init__(cut, bounces)
         self._apply, self._fail, self._done = map(self.fresh, ("apply", "fail", "Done"))
-        self._constructors = {s.label: self.fresh(frame_name(self.tag(s))) for s in self.sequels}
+        self._constructors = {s.label: self.fresh(frame_name(cut.tag(s))) for s in cut.sequels}
         self._result = result_variable(cut)
-        self._last_fields = [self.k] if cut.by_hand else []  # the outermost caller's own
+        self._last_fields = [self.k] if cut.by_hand else []  # `Done` holds the caller's own `k`
 
     def empty_continuation(self) -> ast.expr:
         return call(load(self._done), map(load, self._last_fields))
@@ -43,12 +43,12 @@ class AsConstructors(Continuations):
         return [push], expression("HANDLERS[-1]", HANDLERS=self.handlers)
 
     def definitions(self) -> ir.Block:
-        fields = {self._constructors[s.label]: self._fields(s) for s in self.sequels}
+        fields = {self._constructors[s.label]: self._fields(s) for s in self.cut.sequels}
         made = records({self._done: self._last_fields, **fields}, self.program.names)
         code: ir.Block = [*map(ir.Do, made)]
         ending = self.finishing(load(self._result))
         applying, failing = [self._case(self._done, self._last_fields, [ending])], []
-        for sequel in self.sequels:
+        for sequel in self.cut.sequels:
             name = self._constructors[sequel.label]
             body = [*taking(sequel, self._result), *self.after(sequel)]
             applying.append(self._case(name, fields[name], body))
@@ -93,7 +93,7 @@ def record_pattern(constructor: str, fields: list[str]) -> ast.pattern:
 
 
 def result_variable(cut: Cut) -> str:
-    """The variable that results already go to, unless a frame may hold it."""
+    """A name for the result of a call: one that the code has already, unless a frame saves it."""
     program, sequels = cut.continued.program, cut.continued.continuations.values()
     variables = {v for p in program.procedures.values() for v in program.locals_of(p)}
     targets = {name for sequel in sequels for name in sequel.call.usage.writes}

@@ -2,7 +2,7 @@
 
     return fact_cps(n - 1, AfterFact(n, k))    =>    stack.append(AfterFact(n)); n = n - 1
 
-It ends the story of a cycle for which `convert` writes no loop of its own.
+This is the last step that `explain` shows where `convert` writes something other than a loop.
 """
 
 import ast
@@ -12,7 +12,6 @@ from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import STORE, call, expression, load, pack, statement, store
 from unrecurse.lower.entries import of_its_kind
-from unrecurse.passes.machine.cps import Continuation
 from unrecurse.runtime.segments import any_depth
 from unrecurse.views.explain.arms import as_branches
 from unrecurse.views.explain.as_constructors import record_pattern, records, result_variable, taking
@@ -20,13 +19,12 @@ from unrecurse.views.explain.block_graph import BlockGraph
 from unrecurse.views.explain.by_hand import escaped
 from unrecurse.views.explain.cut import Cut
 from unrecurse.views.explain.tags import frame_name
-from unrecurse.views.spans import span_of
 
 _RETURN = "return"
 
 
 class AsLoop:
-    """`step` names the block that runs next."""
+    """In the code that this writes, the variable `step` names the block that runs next."""
 
     def __init__(self, cut: Cut):
         self._cut = cut
@@ -36,25 +34,20 @@ class AsLoop:
         self._result = result_variable(cut)
         self._stack, self._step = names.fresh("stack"), names.fresh("step")
         self._again = names.label("again")
-        self._sequels = sorted(
-            continued.continuations.values(), key=lambda s: span_of(s.call.at).end
-        )
-        self._frames = {s.label: names.fresh(frame_name(self._tag(s))) for s in self._sequels}
+        self._sequels = cut.sequels
+        self._frames = {s.label: names.fresh(frame_name(cut.tag(s))) for s in self._sequels}
         self._steps = {label: name for name, label in continued.entries.items()}
         for label, owner in self._blocks.owners.items():
             is_reached = any(label in ir.exits(code) for code in self._blocks.code.values())
             if is_reached and label not in self._frames:
                 self._steps[label] = f"{owner.name} {label}"
 
-    def _tag(self, sequel: Continuation) -> str:
-        return self._cut.tags[span_of(sequel.call.at)]
-
     def frames(self) -> list[ast.stmt]:
         fields = {self._frames[s.label]: s.call.saves for s in self._sequels}
         return records(fields, self._names) if fields else []
 
     def body(self) -> list[ast.stmt]:
-        """For the first procedure."""
+        """The body of the cycle's first function, which holds the code of all of them."""
         steps = {name: self._jumping(self._blocks.code[n], name) for n, name in self._steps.items()}
         if self._sequels:
             steps[_RETURN] = self._returning()
@@ -77,11 +70,8 @@ class AsLoop:
             bodies.append([*taking(sequel, self._result), *block])
         pop = expression("STACK.pop()", STACK=self._stack)
         is_empty = expression("not STACK", STACK=self._stack)
-        finish = ir.If(is_empty, [self._finishing(load(self._result))])
+        finish = ir.If(is_empty, [ir.Return(self._cut.final(load(self._result)))])
         return [finish, *as_branches(ast.Match(pop, cases), pop, bodies)]
-
-    def _finishing(self, result: ast.expr) -> ir.Stmt:
-        return ir.Return(self._cut.by_hand.finish(result) if self._cut.by_hand else result)
 
     @any_depth
     def _jumping(self, block: ir.Block, own: str) -> ir.Block:
@@ -104,7 +94,7 @@ class AsLoop:
         if result := escaped(value):
             return [ir.Return(result)]
         if not self._sequels:
-            return [self._finishing(value)]
+            return [ir.Return(self._cut.final(value))]
         is_there = getattr(value, "id", "") == self._result
         return [*[ir.let(self._result, value)] * (not is_there), *self._go(_RETURN, own)]
 

@@ -1,4 +1,4 @@
-"""The blocks of a cut cycle, readied to be functions: each with the variables that it needs."""
+"""Prepares each block of a cycle to become a function, and finds the variables that it needs."""
 
 import ast
 from collections import Counter
@@ -23,7 +23,7 @@ def declared_in(program: Program) -> set[str]:
 
 
 def _changing_variables(cut: Cut) -> frozenset[str]:
-    """Every other name means the same in all blocks."""
+    """The variables that a block must be passed. Any other name means the same in all blocks."""
     program = cut.continued.program
     found = frozenset().union(*map(program.locals_of, program.procedures.values()))
     found = found.union(*(stmt.usage.touches for stmt in program.statements()))
@@ -31,7 +31,7 @@ def _changing_variables(cut: Cut) -> frozenset[str]:
 
 
 class BlockGraph:
-    """`failures` gives a continuation the block that raises `error` inside its handlers.
+    """For a call inside `try` or `with`, `failures` names a block that raises `error` there.
 
     `calls_at_once` says that a jump or a return will be written as a call, which must not be made
     inside a `try` or a `with`.
@@ -72,7 +72,7 @@ class BlockGraph:
         return owners
 
     def _looping(self, label: str) -> ir.Block:
-        """A round of a `for` that makes no call goes on to the next, and needs no jump."""
+        """Where a `for` jumps back to its own block, let it simply take its next item."""
         match self.code[label]:
             case [ir.For() as loop, *rest] if label in loop.exits:
                 following = self._names.label("next")
@@ -107,7 +107,7 @@ class BlockGraph:
         return has_grown
 
     def _as_reads(self, procedure: Procedure, stmt: ir.Stmt) -> ir.Block | None:
-        """A jump reads what its block needs, and the end of a life reads what had to live."""
+        """For finding live variables: spell out what a jump, a call or a release depends on."""
 
         def reading(*names: str) -> ir.Stmt:
             return ir.Do(ast.Expr(pack(map(load, names))))

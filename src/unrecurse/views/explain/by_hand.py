@@ -1,8 +1,8 @@
-"""Recognises functions that pass continuations by hand, which are frames already.
+"""Recognises functions that pass continuations by hand, as lambdas or inner functions.
 
     return fact(n - 1, lambda v: k(n * v))    is read as    v = fact(n - 1); return n * v
 
-That needs one parameter, here `k`, which is only ever called or passed on, and always last thing.
+That needs one parameter, here `k`, which is only called or passed on, and only in a `return`.
 """
 
 import ast

@@ -1,8 +1,8 @@
-"""The blocks of a cut cycle as Python functions, whatever form their continuations take.
+"""Writes a cycle's blocks as Python functions. A subclass says what form continuations take.
 
-Every call is then a tail call. Python does not know that, so a form that must run at any depth
-*bounces*: each function returns its next call, as `jump(f, ...)`, for a loop to make. A call inside
-`try` leaves its handler on a list, where that loop finds it.
+Every call is then a tail call, but Python still gives each a frame. So a form that must run at any
+depth *bounces*: each function returns its next call, as `jump(f, ...)`, and a loop makes that call.
+A call inside `try` puts its handler on a list, which the loop reads when an exception arrives.
 """
 
 import abc
@@ -22,7 +22,6 @@ from unrecurse.views.explain.arms import with_matches
 from unrecurse.views.explain.block_graph import BlockGraph, declared_in
 from unrecurse.views.explain.by_hand import escaped
 from unrecurse.views.explain.cut import Cut
-from unrecurse.views.spans import span_of
 
 
 def calling(program: Program, function: str, values: Iterable[ast.expr]) -> ast.expr:
@@ -43,13 +42,7 @@ class Continuations(abc.ABC):
         self.callees = {name: self.fresh(f"{name}_cps") for name in program.procedures}
         self.blocks = BlockGraph(cut, self.error, calls_at_once=not bounces)
         self.declared = declared_in(program)
-        self.sequels = sorted(
-            continued.continuations.values(), key=lambda s: span_of(s.call.at).end
-        )
-        self._joins: dict[str, str] = {}
-
-    def tag(self, sequel: Continuation) -> str:
-        return self.cut.tags.get(span_of(sequel.call.at), sequel.call.callee)
+        self._joins: dict[str, str] = {}  # for each block that is jumped to, its function's name
 
     @abc.abstractmethod
     def empty_continuation(self) -> ast.expr: ...
@@ -68,7 +61,7 @@ class Continuations(abc.ABC):
 
     @abc.abstractmethod
     def definitions(self) -> ir.Block:
-        """What the continuations need."""
+        """The functions and records that the continuations use."""
 
     def first_step(self, procedure: Procedure) -> ast.expr:
         values: list[ast.expr] = [*map(load, self.cut.given[procedure.name])]
@@ -77,10 +70,10 @@ class Continuations(abc.ABC):
 
     def finishing(self, result: ast.expr) -> ir.Stmt:
         """What the empty continuation does."""
-        return self._ending(self.cut.by_hand.finish(result) if self.cut.by_hand else result)
+        return self._ending(self.cut.final(result))
 
     def _ending(self, result: ast.expr) -> ir.Stmt:
-        """The loop that makes the jumps knows the result by the list around it."""
+        """The final result is put in a list, so that the loop does not take it for a jump."""
         return ir.Return(ast.List([result], ast.Load()) if self.jump else result)
 
     def functions(self) -> ir.Block:
@@ -120,7 +113,7 @@ class Continuations(abc.ABC):
         return ir.Do(with_matches(define(name, arguments, [*declared, *code], first.is_async)))
 
     def resumed(self, label: str, bound: Iterable[str], outline: bool = False) -> ir.Block:
-        """A block's code, for a place where these variables have values."""
+        """A block's code, for a place where only the `bound` variables have values."""
         missing = sorted({*self.blocks.live[label]}.difference(bound))
         code = [self._outlined(label)] if outline else self._translated(self.blocks.code[label])
         return [ir.Release(tuple(missing)), *code]

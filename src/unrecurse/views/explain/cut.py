@@ -1,4 +1,4 @@
-"""A cycle cut at its calls into named blocks. The `cps` and `defun` forms are written from this."""
+"""A cycle split at its recursive calls into blocks. `explain` writes each form from these."""
 
 import ast
 from collections.abc import Callable, Mapping
@@ -11,7 +11,7 @@ from unrecurse.ir.program import Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, placed
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import Kind
-from unrecurse.passes.machine.cps import Continued, to_cps
+from unrecurse.passes.machine.cps import Continuation, Continued, to_cps
 from unrecurse.readable.loop.self_calls import iterator_hint
 from unrecurse.views.explain.by_hand import ByHand
 from unrecurse.views.explain.plain import Plain
@@ -24,17 +24,29 @@ class Cut:
     continued: Continued
     tags: Tags
     given: dict[str, list[str]]  # for each procedure, the parameters that its callers supply
-    fixed: frozenset[str]  # variables that stand outside all blocks, and so are not passed round
+    fixed: frozenset[str]  # variables that no call changes, which blocks share and do not pass on
     is_owned: Callable[[Procedure, str], bool]  # whether a variable's value must be kept alive
-    kept: str = ""  # the list that does so across tail calls
+    kept: str = ""  # the name of the list that keeps such values alive across tail calls
     by_hand: ByHand | None = None
+
+    @property
+    def sequels(self) -> list[Continuation]:
+        """What is left to do after each call that waits, in the order in which calls are made."""
+        return sorted(self.continued.continuations.values(), key=lambda s: span_of(s.call.at).end)
+
+    def tag(self, sequel: Continuation) -> str:
+        return self.tags.get(span_of(sequel.call.at), sequel.call.callee)
+
+    def final(self, result: ast.expr) -> ast.expr:
+        """What the outermost call returns, given the result of the last block."""
+        return self.by_hand.finish(result) if self.by_hand else result
 
 
 def cut_exactly(pipeline: Pipeline, tags: Tags) -> Cut:
     def is_owned(procedure: Procedure, name: str) -> bool:
         return pipeline.values.of_variable(procedure, name) == Kind.OWNED
 
-    pipeline.is_limited = False  # counting calls is the loop's business
+    pipeline.is_limited = False  # these forms have no limit on depth
     given = {name: procedure.params for name, procedure in pipeline.source.procedures.items()}
     kept = pipeline.kept if pipeline.owned else ""
     return Cut(pipeline.cps, tags, given, invariants(pipeline.cps.program), is_owned, kept)

@@ -26,8 +26,8 @@ FOR_READING = Target(optimise=Optimise.FOR_READING)
 class Derivation:
     """One cycle in three forms.
 
-    `strategy` is what `convert --style fast` makes of it. `machine` is the same pipeline told to
-    trust the file's names, which is easier to read. `plain` is how a textbook would lower it.
+    `strategy` is what `convert --style fast` makes of it. `machine` is the same without the guards
+    against a patched function, and so is easier to read. `plain` is how a textbook would lower it.
     """
 
     def __init__(self, module: Module, cycle: Cycle, tail: bool):
@@ -41,7 +41,7 @@ class Derivation:
         try:
             return choose_strategy(self.module, self.cycle, replace(self.target, style="fast"))
         except Unsupported:
-            # As in `convert`, a broken promise of tail calls leaves an ordinary machine.
+            # `tail=True` does not hold. Like `convert`, go on without it.
             self.target = FOR_READING
             return self._strategy()
 
@@ -98,7 +98,7 @@ class Subject:
 
     @cached_property
     def all_cycles(self) -> list[Cycle]:
-        """With the calls that no style can compile."""
+        """Including those through calls that cannot be compiled."""
         module = self.document.module
         sites, closed = call_sites(module), closed_scopes(module, self.document.markers)
         return self._chosen(find_cycles(site for site in sites if site.caller not in closed))

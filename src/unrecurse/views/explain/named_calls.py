@@ -1,4 +1,4 @@
-"""One function as IR in which each recursive call is a statement, with nothing around it."""
+"""Lowers one function so that each recursive call is a statement of its own, with no guard."""
 
 import ast
 
@@ -58,7 +58,7 @@ class NamedCalls(Unroller):
             if isinstance(stmt, ir.Try | ir.With) and stmt.calls:
                 raise Unsupported(member.node, "a recursive call stands in a `try` or a `with`")
             if isinstance(stmt, ir.For) and stmt.calls and "__next__" in words_in(self.module):
-                raise Unsupported(member.node, "an iterator could tell that its loop is restarted")
+                raise Unsupported(member.node, "it loops in a file that defines its own `__next__`")
             if not isinstance(stmt, ir.Call) and not self.calls.keys().isdisjoint(stmt.parts):
                 raise Unsupported(member.node, "a recursive call stands in an inner function")
             if by_hand and {by_hand.name, *self._closures} & (stmt.usage.reads | stmt.touched):
@@ -77,7 +77,7 @@ class NamedCalls(Unroller):
             raise Unsupported(member.node, "its calls pass through a decorator")
         is_private = member.private_prefix and any("__" in name for name in member.used)
         if is_private or "super" in member.used:
-            raise Unsupported(member.node, "it only works inside its class")
+            raise Unsupported(member.node, "it uses `super` or a private name of its class")
         if any(owner.kind == "type_parameters" for owner in member.free.values()):
             raise Unsupported(member.node, "it uses its type parameters as it runs")
         definitions = [

@@ -5,7 +5,7 @@
                                             return first + second
 
 The compiler's own lowering also guards callees and follows the lifetime of every object, which
-would bury the idea. Raises Unsupported for a cycle that cannot do without that, or something else.
+would bury the idea. Raises Unsupported for a cycle that is too irregular to be shown this way.
 """
 
 import ast
@@ -123,7 +123,7 @@ def _require_bound(procedure: Procedure) -> None:
 
 
 def _with_clear_names(program: Program, tags: Tags, written: set[str]) -> Program:
-    """Names the temporaries that are left afresh: a call's result after the call."""
+    """Rename the temporaries that remain, so that a call's result is named after the call."""
     labels = {name for name in program.names.taken if name.startswith(".")}
     written = written.union(*(procedure.variables for procedure in program.procedures.values()))
     names = Names(written | labels)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from unrecurse.views.explain.frames import FrameKind
-from unrecurse.views.explain.summary import CallSummary, CycleSummary, MachineSummary
+from unrecurse.views.explain.summary import PYTHONS_OWN, CallSummary, CycleSummary, MachineSummary
 from unrecurse.views.text import Line, listed
 
 _STACKS = {
@@ -11,7 +11,7 @@ _STACKS = {
     "counter": "only a count of the calls that are waiting",
     "values": "a list with one kind of frame",
     "generators": "a list of paused generators",
-    "native": "Python's own; under @unrecurse a full stack goes on in a new one",
+    PYTHONS_OWN: "Python's own; when that is full, @unrecurse continues on a new one",
 }
 _STYLES = {
     "tail": "green",

@@ -46,7 +46,7 @@ class Listing:
 
 
 def show_stage(subject: Subject, stage: Stage) -> Listing:
-    """`cps`, `defun` and `loop` are the whole file, so that they run."""
+    """`cps`, `defun` and `loop` give the whole file, so that it can be run."""
     if stage == "llvm":
         return _as_llvm(subject)
     if stage in ("raw", "simple"):
@@ -75,7 +75,7 @@ def _as_llvm(subject: Subject) -> Listing:
 
 
 def _runnable(derived: Derivation, stage: Stage) -> Conversion:
-    """From the plain lowering, unless it would assume something."""
+    """Written from the textbook form if that is right without assumptions, else the exact one."""
     plain, machine = derived.plain, derived.machine
     if isinstance(plain, Plain) and not plain.assumed:
         plan, cut = plain.plan, cut_plainly(plain, shares_fixed=True)

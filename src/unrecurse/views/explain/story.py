@@ -55,7 +55,7 @@ class Chapter:
 
 
 def story_of(document: Document, summary: CycleSummary) -> list[Chapter]:
-    """Empty unless the cycle has a machine and can be lowered plainly."""
+    """Empty unless the cycle can become one loop, and `lower_plainly` takes it."""
     derived = summary.derivation
     if derived and isinstance(derived.machine, Variants) and isinstance(derived.plain, Plain):
         return _Story(document, summary, derived.plain).chapters()
@@ -95,9 +95,8 @@ class _Story:
             each.span: each.frame.keeps if each.frame else each.holds
             for each in summary.general.calls
         }
-        waiting = self._cut(False).continued.continuations.values()
-        spans = sorted({span_of(each.call.at) for each in waiting}, key=lambda span: span.end)
-        self._tags = [plain.tags[span] for span in spans]
+        cut = self._cut(shares_fixed=False)
+        self._tags = list(dict.fromkeys(map(cut.tag, cut.sequels)))
 
     def chapters(self) -> list[Chapter]:
         if self._plain.by_hand:
@@ -150,7 +149,7 @@ class _Story:
         return function
 
     def _closures(self) -> Chapter:
-        form = AsClosures(self._cut(False), bounces=False)
+        form = AsClosures(self._cut(shares_fixed=False), bounces=False)
         caption = (
             f"What is left to do after a call becomes a closure ({self._each('after_{}'.format)}), "
             f"which the call receives as its continuation `{form.k}` and hands its result to."
@@ -158,7 +157,7 @@ class _Story:
         return Chapter("Make closures", caption, self._in_form(form))
 
     def _data(self) -> Chapter:
-        form = AsConstructors(self._cut(False), bounces=False)
+        form = AsConstructors(self._cut(shares_fixed=False), bounces=False)
         caption = (
             "Each closure becomes a record of the variables that it used "
             f"({self._each(frame_name)}), and its code moves to `apply`."
@@ -187,7 +186,7 @@ class _Story:
         if outcome.forms == {"loop"} and (code := self._converted(Document(outcome.text))):
             notes.append(_AS_CONVERTED)
         else:
-            loop = AsLoop(self._cut(True))
+            loop = AsLoop(self._cut(shares_fixed=True))
             code = self._printed([*loop.frames(), self._defined(self._members[0], loop.body())])
             notes.append(_AS_GENERATORS if outcome.forms == {"generator"} else _OTHERWISE)
         return Chapter("Make a loop", caption, code, tuple(notes))

@@ -35,6 +35,7 @@ from unrecurse.views.spans import Span, span_of
 
 Kind = Literal["tail", "accumulated", "stacked", "guarded", "segments"]
 Stack = Literal["none", "counter", "values", "tagged", "generators", "native"]
+PYTHONS_OWN: Stack = "native"  # nothing is compiled; the JSON has always spelled it so
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class CallSummary:
     kind: Kind
     reason: str
     frame: FrameKind | None = None  # the one that it pushes
-    holds: list[str] = field(default_factory=list)  # with no frame: what must outlast it
+    holds: list[str] = field(default_factory=list)  # variables that block a tail call
 
 
 @dataclass
@@ -81,7 +82,7 @@ def summarise(subject: Subject) -> list[CycleSummary]:
     for cycle in subject.all_cycles:
         sites = [site for site in cycle.sites if site.node not in taken]
         if others := [member for member in cycle.members if member not in owners]:
-            summaries.append(_new_summary(others, MachineSummary([], "native")))
+            summaries.append(_new_summary(others, MachineSummary([], PYTHONS_OWN)))
             owners.update(dict.fromkeys(others, summaries[-1]))
         for site, reason in _left_as_written(document, cycle, sites, left):
             owners[site.caller].general.calls.append(_ordinary(document, site.node, reason))
@@ -95,7 +96,7 @@ def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
     machine = derived.machine
     if isinstance(derived.strategy, AsWritten):
         calls = [_ordinary(document, s.node, derived.strategy.why.reason) for s in cycle.sites]
-        return _new_summary(cycle.members, MachineSummary(calls, "native"))
+        return _new_summary(cycle.members, MachineSummary(calls, PYTHONS_OWN))
     if isinstance(machine, Unsupported):
         summary = _new_summary(cycle.members, _in_driver(document, derived, machine))
     else:
@@ -113,7 +114,7 @@ def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
 
 
 def _on_the_decorator(derived: Derivation) -> Iterator[str]:
-    """Where it takes another way than `convert --style fast`."""
+    """A note for each way in which the decorator differs from `convert --style fast`."""
     module, cycle = derived.module, derived.cycle
     plan = Plan(module, cycle, Trust.NOTHING)
     if any(plan.is_cached(m) and not plan.has_plain_cache(m) for m in cycle.members):
@@ -156,12 +157,12 @@ def _stack_of(calls: list[CallSummary]) -> Stack:
 
 
 def _in_machine(document: Document, derived: Derivation, machine: Variants) -> MachineSummary:
-    """Read from the program that the story tells, wherever there is one."""
+    """Read from the textbook form where there is one, so that it agrees with the steps shown."""
     plain, general = derived.plain, machine.general
-    is_told = isinstance(plain, Plain) and not plain.by_hand
-    program = (
-        plain.program if isinstance(plain, Plain) and is_told else mark_tail_calls(general.flat)
-    )
+    if isinstance(plain, Plain) and not plain.by_hand:
+        program = plain.program
+    else:
+        program = mark_tail_calls(general.flat)
     verdicts = _verdicts(document, derived, program)
     checked = {span_of(r.at) for r in general.simple.remarks if r.kind == "guarded"}
     calls = []
@@ -205,7 +206,7 @@ def _tail_verdict(document: Document, node: ast.AST, held: dict[str, int]) -> Ca
 
 
 def _faster(general: MachineSummary, machine: Variants) -> MachineSummary | None:
-    """The exact machine at its best, where a running sum or product may replace a frame."""
+    """The variant that usually runs, if it differs: a running sum may replace a frame there."""
     remarks = machine.usual.simple.remarks
     reasons = {span_of(r.at): r.reason for r in remarks if r.kind == "accumulated"}
     if not reasons and not machine.special:
@@ -246,4 +247,4 @@ def _left_as_written(
         refusal = left.get(caller) or reads_own_frame(module, caller, resolved)
         for site in own:
             reason = refusal.reason if refusal else placement.obstacle(site)
-            yield site, reason or "its way back leads through code that is left as written"
+            yield site, reason or "the rest of its cycle is left as written"

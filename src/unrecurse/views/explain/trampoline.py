@@ -1,6 +1,6 @@
 """Puts a `cps` or `defun` form into the file, with the loop that makes its jumps.
 
-A lone `def` holds the form itself. Several functions enter one that they share.
+A function that only calls itself holds all of that. A larger cycle shares one new function.
 """
 
 import ast
@@ -70,7 +70,7 @@ class Trampoline:
         return enter_shared(self.plan, member, name, own_arguments(self.plan, member))
 
     def _params(self, procedure: Procedure) -> list[str]:
-        """Those of the member, which may include a continuation that the procedure has lost."""
+        """The parameters as written. Lowering has dropped a hand-written continuation from them."""
         if self._form.cut.by_hand:
             return [getattr(value, "id", "") for value in own_arguments(self.plan, procedure.scope)]
         return self._form.cut.given[procedure.name]
@@ -85,11 +85,11 @@ class Trampoline:
 
     def _whole(self, start: ir.Block) -> list[ast.stmt]:
         form, kept = self._form, self._form.cut.kept
-        handles = any(sequel.handlers for sequel in form.sequels)
+        handles = any(sequel.handlers for sequel in form.cut.sequels)
         jump = f"def {form.jump}(function, *arguments): return lambda: function(*arguments)"
         lists = [ir.let(name, expression("[]")) for name in (kept, form.handlers * handles) if name]
         run = self._bounce(handles)
-        if kept:  # the functions form a cycle that holds the list
+        if kept:  # the inner functions refer to each other, so the list would outlive the call
             run = [ir.Try(run, [], [], [form.do("KEPT.clear()", KEPT=kept)])]
         block = [*form.functions(), ir.Do(statement(jump)), *lists, *start, *run]
         whole, test = (

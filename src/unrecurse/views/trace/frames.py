@@ -57,7 +57,7 @@ else:
     _USES_THE_DICT = frozenset(("locals", "vars", "exec", "eval", "f_locals"))
 
     def own_variables(frame: FrameType) -> Mapping[str, object]:
-        """`f_locals` is a dict that the frame keeps, and so would keep its values from dying."""
+        """Empties `f_locals` afterwards. The frame keeps it, and that would delay finalisers."""
         kept = frame.f_locals
         values = dict(kept)
         # This tells the interpreter that the dict has no changes to copy back into the frame.

@@ -14,12 +14,17 @@ from unrecurse.views.explain.summary import CallSummary, summary_of
 from unrecurse.views.spans import Span
 from unrecurse.views.trace.steps import Step, Waiting
 
-Kind = Literal["frame", "objects", "tail", "plain"]
+Kind = Literal[
+    "frame",
+    "objects",  # no frame, but objects that must live until the call returns
+    "tail",  # nothing
+    "plain",  # the call is not compiled
+]
 
 
 @dataclass(frozen=True, slots=True)
 class Held:
-    """A call of kind "objects" is a jump that must hold on to some. A "plain" one stays a call."""
+    """What the loop keeps for one waiting call."""
 
     kind: Kind
     name: str

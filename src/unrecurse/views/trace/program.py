@@ -1,4 +1,4 @@
-"""The user's file, readied to be watched: its functions, and its code with notes of operands.
+"""The user's file, prepared for recording: its functions, and code that reports its operands.
 
     return n * fact(n - 1)    =>    return NOTE(n, 0) * NOTE(fact(n - 1), 1)
 
@@ -88,7 +88,7 @@ class Program:
             with without_warnings():
                 return compile(tree, self.filename, "exec", dont_inherit=True)
         except RecursionError:
-            raise SourceError("an expression is nested too deeply to be traced") from None
+            raise SourceError("an expression is nested too deeply for `trace`") from None
 
 
 def positions(code: CodeType) -> list[Span]:

@@ -40,7 +40,7 @@ class _Activation:
     is_shown: bool = False
     was_helper: bool = False
     has_steps: bool = False
-    has_returned: bool = False  # by a statement, which `finally` or `with` may yet follow
+    has_returned: bool = False  # it has reached a `return`, though a `finally` may still run
     operands: dict[Span, str] = field(default_factory=dict)
     awaiting: Todo | None = None  # a call that it made has returned, and the result is on its way
     error: str = ""  # the name of the last exception that it met
@@ -73,7 +73,7 @@ class Recorder:
         self._greatest_depth = self._steps_since_deeper = 0
 
     def deepest_calls(self) -> list[Call]:
-        """After a RecursionError, which may have struck the trace function and so removed it."""
+        """The stack at a RecursionError. If that was raised in our code, no event told of it."""
         return max(self._overflowed, [each.call for each in self._stack], key=len)
 
     def on_event(
@@ -288,7 +288,7 @@ class Recorder:
             self._step("receive", line, activation.error)
 
     def _has_left_a_call(self, path: TracebackType | None) -> bool:
-        """An exception from a builtin or a library has not: it begins in the call that it meets."""
+        """Whether the exception comes from a function of this file, and not from a library."""
         while path := path and path.tb_next:
             if self._functions.get(path.tb_frame.f_code):
                 return True

@@ -193,7 +193,7 @@ def _evaluate(
 
 @contextlib.contextmanager
 def _recording(recorder: Recorder) -> Iterator[None]:
-    """The collector is off, or the recorder's own work would decide when finalisers run."""
+    """The collector is off. Otherwise our own allocations would decide when finalisers run."""
     previous, was_collecting = sys.gettrace(), gc.isenabled()
     gc.disable()
     recorder.is_on = True

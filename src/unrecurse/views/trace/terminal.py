@@ -29,7 +29,7 @@ _STYLES = {
 
 
 def draw(trace: Trace) -> Iterator[Line]:
-    if not isinstance(trace.ending, TooDeep):  # a thousand like rows would hide the cause
+    if not isinstance(trace.ending, TooDeep):  # a thousand similar rows would hide the cause
         yield from _table(trace)
         yield []
     yield from conclusion(trace)

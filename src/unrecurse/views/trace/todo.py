@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from unrecurse.analysis.syntax import COMPREHENSIONS, Comprehension, children, descendants
 from unrecurse.ir.syntax import changed, copy, load
+from unrecurse.legality.placement import parents_in
 from unrecurse.rewrite.document import Document
 from unrecurse.views.spans import Span, span_of
 from unrecurse.views.text import clipped
@@ -37,7 +38,7 @@ class Slot:
 class Todo:
     span: Span  # of the awaited expression
     parts: list[str | Slot]  # none if nothing is left to do
-    # Where the result is not used, what is left is another line, and `lead` says how it goes on.
+    # If the result is not used, `lead` and `line` say where the call goes on: "go on at" line 7.
     lead: str = ""
     line: int = 0
 
@@ -92,11 +93,10 @@ class Todos:
 
     def __init__(self, document: Document):
         self._document = document
-        self._parents: dict[ast.AST, ast.AST] = {}
+        self._parents = parents_in(document.tree)
         self._ending_at: dict[tuple[int, int], list[ast.AST]] = defaultdict(list)
         self._made: dict[Span, Todo] = {}
         for node in descendants(document.tree):
-            self._parents |= dict.fromkeys(children(node), node)
             self._ending_at[span_of(node).end].append(node)
 
     def at(self, instruction: Span) -> Todo:
@@ -116,7 +116,7 @@ class Todos:
         return Todo(span, [text], lead, number)
 
     def _awaited(self, instruction: Span) -> ast.expr | None:
-        """The call of a method may start later than its syntax, on the line of its name."""
+        """Found by where it ends, as the instruction that calls a method starts at its name."""
         nodes = [n for n in self._ending_at[instruction.end] if span_of(n).holds(instruction)]
         match nodes[-1] if nodes else None:
             case ast.For(iter=awaited) | ast.AsyncFor(iter=awaited) | (ast.expr() as awaited):

@@ -145,7 +145,7 @@ class _Writer:
 
 
 def _fields(value: Any) -> list[tuple[str, object]] | None:
-    """For a record, whose own `repr` would say nothing, or walk a whole tree at every step."""
+    """The fields of an object whose `repr` would show only an address, or walk a whole tree."""
     kind: Any = type(value)
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         return [(", ", item) for item in value]
