@@ -107,6 +107,26 @@ RECURSIVE = {
         "class Group:\n def write(self, out):\n  for part in self.parts: part.write(out)",
         ["write"],
     ),
+    "repr_of_what_the_file_nests": (
+        """
+        class Box:
+            def __init__(self, thing): self.thing = thing
+            def __repr__(self): return f"Box({self.thing!r})"
+        def wrap(box, times):
+            for _ in range(times): box = Box(box)
+        """,
+        ["__repr__"],
+    ),
+    "decorated_repr": ("class C:\n @unrecurse\n def __repr__(s): return repr(s.x)", ["__repr__"]),
+    "common_name_on_parts_and_namesakes": (
+        """
+        class Book:
+            def items(self): return [part.items() for part in self.parts]
+        class Quote:
+            def items(self): return [*self.book.items()]
+        """,
+        ["items items"],
+    ),
     "stacked_wrappers": ("class C:\n def cost(self): return self.wrapped.cost()", ["cost"]),
     "decorated_forwarder": ("class C:\n @unrecurse\n def cost(s): return s.x.cost()", ["cost"]),
     "repr_through_a_function": (
@@ -306,6 +326,12 @@ INNOCENT = {
             def save(self, db): self._flush(db)
             def _flush(self, db):
                 for row in self.rows: db.save(row)
+    """,
+    "argument_converted_once": """
+        class Box:
+            def __init__(self, thing): self.thing = thing
+            def __repr__(self): return f"Box({self.thing!r})"
+        def boxed(x): x = Box(x)
     """,
     "own_append": """
         from collections.abc import MutableSequence

@@ -1,6 +1,8 @@
 """Bodies that stay in place behave as they did, towards the code around them too."""
 
+import contextlib
 import doctest
+import functools
 import gc
 import inspect
 import sys
@@ -426,3 +428,145 @@ def test_a_method_that_the_file_wraps_is_called_through_its_wrapper(wrapping, st
     """
     exec(convert_source(dedent(text), style), names := {})
     assert (names["Node"]().walk(3), names["calls"]) == (3, [3, 2, 1, 0])
+
+
+METHODS = """
+    class Node:
+        rest = None
+
+        def walk(self, n):
+            return self.walk(n - 1) + 1 if n else 0
+
+        @staticmethod
+        def count(n):
+            return Node.count(n - 1) + 1 if n else 0
+
+        @property
+        def depth(self):
+            return self.rest.depth + 1 if self.rest else 0
+"""
+
+
+class Proxy:
+    """A wrapper that passes for its function, down to `__code__`."""
+
+    def __init__(self, function, calls):
+        self.function, self.calls = function, calls
+
+    def __getattr__(self, name):
+        return getattr(self.function, name)
+
+    def __get__(self, instance, owner):
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __call__(self, *args):
+        self.calls.append(args[-1])
+        return self.function(*args)
+
+
+def noted(function, calls):
+    return functools.wraps(function)(lambda *args: calls.append(args[-1]) or function(*args))
+
+
+@pytest.mark.parametrize("wrap", [noted, Proxy])
+def test_a_loop_calls_the_wrapper_that_another_file_puts_on_its_method(wrap):
+    module, calls = load(METHODS, "loop"), []
+    kind = module.Node
+    assert "begin driver" not in module.text
+    assert kind().walk(DEEP) == kind.count(DEEP) == DEEP
+    kind.walk, kind.count = wrap(kind.walk, calls), staticmethod(wrap(kind.count, calls))
+    assert (kind().walk(2), kind.count(2), calls) == (2, 2, [2, 1, 0, 2, 1, 0])
+    first, calls = kind(), []
+    first.rest = kind()
+    kind.depth = property(wrap(kind.depth.fget, calls))
+    assert (first.depth, calls) == (1, [first, first.rest])
+
+
+class Logged:
+    def __init__(self, log):
+        self.log = log
+
+    def __radd__(self, other):
+        self.log.append("operator")
+        return self
+
+    __add__ = __gt__ = __lt__ = __radd__
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize("consumer", ["sum", "min", "max"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return {}(total(part) for part in x) if type(x) is list else x()",
+        "{}(part() or total([]) for part in x); return 0",
+    ],
+)
+def test_an_annotation_does_not_make_a_consumer_wait(body, consumer, style):
+    def log_of(total):
+        log = []
+        with contextlib.suppress(ValueError):
+            total([lambda: log.append("call") or Logged(log)] * 3)
+        return log
+
+    text = f"def total(x) -> int:\n    {body.format(consumer)}\n"
+    exec(text, plain := {})
+    assert log_of(load(text, style).total) == log_of(plain["total"])
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize("take", ["take()", "helpers.take()", "source.take()"])
+def test_a_stop_iteration_from_another_file_ends_a_map(take, style, monkeypatch):
+    helpers = types.SimpleNamespace(take=iter("abc").__next__)
+    monkeypatch.setitem(sys.modules, "helpers", helpers)
+    text = f"""
+        import helpers
+
+        def label(tree):
+            return [{take}, *map(label, tree)]
+    """
+    module = load(text, style)
+    module.take, module.source = helpers.take, helpers
+    assert module.label([[[], [], []], []]) == ["a", ["b", ["c"]]]
+
+
+def test_a_stop_iteration_from_the_iterable_of_a_map_is_not_hidden():
+    module = load("def f(rows):\n    return list(map(f, next(rows)))\n")
+    with pytest.raises(StopIteration):
+        module.f(iter(()))
+
+
+@pytest.mark.parametrize("call", ["return down(n + 1)", "yield from down(n + 1)"])
+def test_a_runaway_that_replaces_its_error_on_each_level_keeps_a_short_chain(call):
+    text = f"""
+        def down(n):
+            try:
+                {call}
+            except Exception as error:
+                raise ValueError(n) from error
+    """
+    with pytest.raises(ValueError) as caught:
+        list(load(text, "loop", max_depth=20_000).down(0))
+    chain = [caught.value]
+    while chain[-1].__context__:
+        assert chain[-1].__cause__ is chain[-1].__context__
+        chain.append(chain[-1].__context__)
+    assert len(chain) < 2000 and chain[50].args == (50,) and type(chain[-1]) is RecursionError
+
+
+def test_a_register_that_may_wrap_is_reported():
+    text = "from plugins import all\n@all.register\ndef f(n):\n    return n and f(n - 1)\n"
+    assert "`@register`" in convert_text(text, "loop").remarks[0].message
+
+
+def test_a_special_method_that_is_named_is_taken_to_recurse():
+    text = """
+        class Box:
+            def __repr__(self):
+                return f"<{self.thing!r}>"
+    """
+    kind, box = load(text, "loop", functions=["Box.__repr__"]).Box, 0
+    for _ in range(DEEP):
+        inner, box = box, kind()
+        box.thing = inner
+    assert len(repr(box)) == 2 * DEEP + 1

@@ -137,6 +137,83 @@ def test_new_imports_do_not_reach_a_file_that_imports_everything(tmp_path):
     assert output(tmp_path, "import user") == "mine mine True"
 
 
+@pytest.mark.parametrize("style", ["loop", "generator", "fast"])
+@pytest.mark.parametrize(
+    "wrapping", ["a.count = noted(a.count)", "mock.patch('a.count', noted(a.count)).start()"]
+)
+def test_a_function_that_another_file_wraps_is_called_through_it(wrapping, style, tmp_path):
+    user = f"""
+        import a
+        from unittest import mock
+        calls = []
+        noted = lambda f: lambda n: calls.append(n) or f(n)
+        {wrapping}
+        print(a.count(2), calls)
+    """
+    convert(tmp_path, {"a.py": COUNT, "user.py": user}, style)
+    assert output(tmp_path, "import user") == "2 [2, 1, 0]"
+
+
+SIGNED = """
+    def even(n, /, a=[], *rest, b, c=2, **more):
+        return odd(n - 1) if n else (a, rest, b, c, more)
+
+    def odd(n, *, d=()):
+        return even(n, b=1)
+
+    def down(n, step=1):
+        yield from on(n - step) if n else [0]
+
+    def on(n):
+        yield from down(n)
+"""
+READER = """
+    import inspect
+    from . import a
+    print([inspect.getfullargspec(f) for f in (a.even, a.odd, a.down)], a.even(0, 1, 2, b=3, e=4))
+"""
+
+
+@pytest.mark.parametrize("is_added_later", [False, True])
+def test_another_file_that_asks_for_parameters_sees_them(is_added_later, tmp_path):
+    files = {"p/__init__.py": "", "p/a.py": SIGNED, "p/reader.py": READER}
+    convert(tmp_path, files, chosen=lambda *_: False)
+    expected = output(tmp_path, "import p.reader")
+    if is_added_later:
+        convert(tmp_path, files | {"p/reader.py": ""})
+        more = "def f(n):\n    return n and g(n)\ndef g(n):\n    return f(n - 1)\n"
+        files["p/a.py"] = (tmp_path / "p/a.py").read_text() + more
+    convert(tmp_path, files)
+    assert output(tmp_path, "import p.reader") == expected
+    assert output(tmp_path, "from p.a import *; print(even(5000, b=0)[2], *down(5000))") == "1 0"
+
+
+def test_a_helper_of_the_package_is_trusted_only_if_it_cannot_stop(tmp_path):
+    user = "from .b import {0}\ndef f(x):\n    return {0}(x) + sum(f(y) for y in x)\n"
+    helpers = "def size(x):\n    return len(x)\ndef take(x):\n    return next(iter(x))\n"
+    files = {"p/__init__.py": "", "p/b.py": helpers}
+    convert(tmp_path, files | {f"p/{name}.py": user.format(name) for name in ("size", "take")})
+    assert "StopIteration" not in (tmp_path / "p/size.py").read_text()
+    assert "RuntimeError: generator raised" in output(tmp_path, "from p.take import f; f([[]])")
+
+
+def test_a_method_with_a_common_name_is_followed_across_files(tmp_path):
+    book = """
+        class Book:
+            def __init__(self, *parts): self.parts = parts
+            def items(self): return [item for part in self.parts for item in part.items()]
+    """
+    quote = """
+        class Quote:
+            def __init__(self, book): self.book = book
+            def items(self): return [len(self.book.items())]
+    """
+    convert(tmp_path, {"p/__init__.py": "", "p/a.py": book, "p/b.py": quote})
+    job = "from p.a import *; from p.b import *\nb = Book()\n"
+    job += "for _ in range(3000): b = Book(Quote(b))\nprint(b.items())"
+    assert output(tmp_path, job) == "[1]"
+
+
 def test_the_report_adds_up_to_the_diff(tmp_path):
     files = {
         "a.py": COUNT,

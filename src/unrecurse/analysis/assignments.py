@@ -63,7 +63,7 @@ def dispatch_decorator(module: Module, function: Scope) -> str | None:
 
 def is_declared_recursive(module: Module, function: Scope) -> bool:
     scopes = filter(None, (function, function.defining_class))
-    return any(s in module.were_decorated or "unrecurse" in decorator_names(s) for s in scopes)
+    return any(s in module.declared_recursive or "unrecurse" in decorator_names(s) for s in scopes)
 
 
 def last_word(expr: ast.AST) -> str:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from unrecurse.analysis.assignments import decorator_names, dispatch_decorator, last_word, variable
 from unrecurse.analysis.callbacks import TAKE_CALLBACKS, callbacks
 from unrecurse.analysis.cycles import cyclic_components
+from unrecurse.analysis.decorators import registry_of
 from unrecurse.analysis.flow import Handed, Partial, Target, Value, flow_of
 from unrecurse.analysis.forwarding import Role, only_wraps, role_of
 from unrecurse.analysis.helpers import CallsIn
@@ -268,10 +269,10 @@ class CallGraph:
         """Each use of `x.register`, as a decorator or a call: `x`, the functions, the scope."""
         for function in self.module.functions:
             for decorator in getattr(function.node, "decorator_list", ()):
-                if registry := _registry(decorator):
+                if registry := registry_of(decorator):
                     yield registry, [function], function.parent or function
         for call, scope in self.flow.assignments.calls.items():
-            if call.args and (registry := _registry(call.func)):
+            if call.args and (registry := registry_of(call.func)):
                 yield registry, self.functions(call.args[-1], scope), scope
 
     def functions(self, expr: ast.expr, scope: Scope) -> list[Scope]:
@@ -283,9 +284,3 @@ def _coroutines_made_tasks(calls: dict[ast.Call, Scope]) -> Iterator[ast.expr]:
     for call, scope in calls.items():
         if scope.is_async and last_word(call.func) in ("create_task", "ensure_future"):
             yield from call.args[:1]
-
-
-def _registry(callee: ast.expr) -> ast.expr | None:
-    if isinstance(callee, ast.Call):
-        callee = callee.func
-    return callee.value if isinstance(callee, ast.Attribute) and callee.attr == "register" else None

@@ -1,7 +1,9 @@
 """The decorators of a function: which are caches, and which may wrap it."""
 
 import ast
+import sys
 
+from unrecurse.analysis.assignments import dispatch_decorator, last_word
 from unrecurse.analysis.scopes import Module, Scope
 
 DECORATOR = "unrecurse.unrecurse"
@@ -39,7 +41,25 @@ def wrappers(module: Module, member: Scope) -> list[ast.expr]:
     return [
         node
         for node, origin in decorators(module, member)
-        if node is not cache
-        and origin not in TRANSPARENT
-        and getattr(getattr(node, "func", node), "attr", None) != "register"
+        if node is not cache and origin not in TRANSPARENT and not _registers(module, member, node)
     ]
+
+
+def _registers(module: Module, member: Scope, decorator: ast.expr) -> bool:
+    """Whether it is an `@x.register` that gives the function back, as `singledispatch`'s does."""
+    registry = registry_of(decorator)
+    if registry is None:
+        return False
+    if origin := module.origin(registry, member.parent or member):
+        # Only a call by name could meet a wrapper from another file unseen.
+        is_named = any(member.name in scope.used for scope in module.scopes)
+        return origin.partition(".")[0] in sys.stdlib_module_names or not is_named
+    generics = (f.name for f in module.functions if dispatch_decorator(module, f))
+    return last_word(registry) in generics
+
+
+def registry_of(callee: ast.expr) -> ast.expr | None:
+    """The `x` of `x.register` or `x.register(...)`."""
+    if isinstance(callee, ast.Call):
+        callee = callee.func
+    return callee.value if isinstance(callee, ast.Attribute) and callee.attr == "register" else None

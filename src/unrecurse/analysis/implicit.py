@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from unrecurse.analysis import inherited
 from unrecurse.analysis.access import SAME_ITEMS, accesses
-from unrecurse.analysis.assignments import Variable, last_word
+from unrecurse.analysis.assignments import Variable, is_declared_recursive, last_word
 from unrecurse.analysis.classes import enclosing_class
 from unrecurse.analysis.flow import Flow, Handed, Target, Value
 from unrecurse.analysis.helpers import CallsIn, Helpers, is_nested
@@ -167,8 +167,9 @@ class SpecialMethods:
 
     def _evidenced(self, found: Receiver, name: str, scope: Scope) -> list[ClassAttribute]:
         members = [m for m in self.flow.members.evidenced(found, name, scope) if m.on_instance]
-        is_own_job = name != scope.host.name and name in self.names_of.get(scope.host, ())
-        if is_own_job and found.is_part and found.unknown and not found.builtin:
+        is_own_job = name in self.names_of.get(scope.host, ())
+        is_nested = found.is_part or is_declared_recursive(self.flow.module, scope.host)
+        if is_own_job and is_nested and found.unknown and not found.builtin:
             members += self._own(scope.host, name)
         return members
 

@@ -36,6 +36,7 @@ class Outside(NamedTuple):
     on_instance: bool = True
     or_subclass: bool = True
     skips_own: bool = False
+    class_name: str = ""  # in lower case, where that is all that is known of the class
 
 
 Member = ClassAttribute | Field | Outside
@@ -67,6 +68,8 @@ class Members:
         lookups = self.outside(found, pattern)
         if found.may_be_anything(pattern.prefix):
             lookups.append(Outside(pattern, None))
+        elif (word := self._delegate(receiver, found, pattern.prefix, scope)) is not None:
+            lookups.append(Outside(pattern, None, class_name=word))
         return lookups
 
     def _here(
@@ -93,11 +96,27 @@ class Members:
                 members += self._any(name, not _is_type_of(receiver), scope)
             elif found.unknown and is_common(name):
                 members += self._declared(name, scope) * (not found.builtin)
+                if (word := self._delegate(receiver, found, name, scope)) is not None:
+                    classes = self.hierarchy.definers.get(name, ())
+                    alike = (cls for cls in classes if word in ("", cls.name.lower()))
+                    members += (ClassAttribute(Variable(cls, name), True) for cls in alike)
                 fields = self.receivers.fields(name, None)
                 members += (field for field in fields if self._holds_more_than_aliases(field))
             elif found.imported and Field(name, None) in self.assignments.values:
                 members.append(Field(name, None))
         return members
+
+    def _delegate(self, receiver: ast.expr, found: Receiver, name: str, scope: Scope) -> str | None:
+        """For `x.items()` in a method `items`, the name of x's class: "" for any, None for none.
+
+        A name that files and containers have too says nothing without such a sign.
+        """
+        own, word = enclosing_class(scope), last_word(receiver).replace("_", "").lower()
+        if not own or name != scope.host.name or name.endswith("__") or found.builtin:
+            return None
+        if found.is_part or is_declared_recursive(self.receivers.module, scope.host):
+            return "" if found.unknown else None
+        return word if word and word != own.name.lower() else None
 
     def evidenced(self, found: Receiver, name: str, scope: Scope) -> list[ClassAttribute]:
         """The class attributes for which there is more evidence than a shared name."""

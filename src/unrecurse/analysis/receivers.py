@@ -26,7 +26,8 @@ from unrecurse.analysis.assignments import (
 )
 from unrecurse.analysis.classes import Hierarchy
 from unrecurse.analysis.scopes import Module, Scope, definition
-from unrecurse.analysis.syntax import COMPREHENSIONS
+from unrecurse.analysis.signatures import Arguments, signature_of
+from unrecurse.analysis.syntax import COMPREHENSIONS, descendants
 
 # Methods that files, containers, locks and sockets have, so that the name alone says nothing.
 _COMMON_METHODS = frozenset(
@@ -92,11 +93,34 @@ class Receivers:
         self._known: dict[object, Receiver] = {}
         self._declared: dict[Source, Declared] = {}
         self._is_at_a_collection = False
+        self._nesting: set[Variable] = set()  # parameters of `__init__` that get their own class
         self._tested: defaultdict[Variable | str | None, list[Scope]] = defaultdict(list)
         for call, scope in assignments.calls.items() if hierarchy.classes else ():
             is_test = last_word(call.func) == "isinstance" and len(call.args) == 2
             if is_test and (subject := _subject(call.args[0], scope)):
                 self._tested[subject] += declared_by(Source(call.args[1], scope), hierarchy).classes
+            if cls := hierarchy.named(call.func, scope):
+                self._note_nesting(cls, call, scope)
+
+    def _note_nesting(self, cls: Scope, call: ast.Call, scope: Scope) -> None:
+        """Finds the parameters that are given the class's own kind, as in `Box(Box(0))`."""
+        given = Arguments(call.args, call.keywords, scope)
+        for method in (method for method in cls.children if method.name == "__init__"):
+            signature = signature_of(method)
+            for name in signature.named:
+                passed = signature.passed_to(name, given, bound=True)
+                if any(self._is_made_alike(value, call, scope) for value in passed):
+                    self._nesting.add(Variable(method, name))
+
+    def _is_made_alike(self, argument: ast.expr, call: ast.Call, scope: Scope) -> bool:
+        named = variable(argument.id, scope) if isinstance(argument, ast.Name) else None
+        stored = self.assignments.values.get(named, ()) if named else ()
+        made = [argument, *(source.expr for source in stored if source.whole)]
+        loops = (node for node in scope.nodes if isinstance(node, ast.For | ast.While))
+        if call in made and not any(call in descendants(loop) for loop in loops):
+            return False  # `x = Box(x)` only converts x
+        callees = (each.func for each in made if isinstance(each, ast.Call))
+        return last_word(call.func) in map(last_word, callees)
 
     def describe(self, expr: ast.expr, scope: Scope) -> Receiver:
         key = (expr.id, scope) if type(expr) is ast.Name else expr
@@ -184,6 +208,8 @@ class Receivers:
         else:
             written = [Source(parameter.annotation, named.owner)] if parameter.annotation else []
             found.unknown |= not self._declare(written, found)
+            if named in self._nesting and (cls := named.owner.defining_class):
+                found.instances[cls] = True
 
     def _attribute(self, expr: ast.Attribute, scope: Scope, found: Receiver) -> list[Place]:
         cls = self.assignments.class_of_receiver(expr.value, scope)

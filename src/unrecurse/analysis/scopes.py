@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from unrecurse.analysis.syntax import (
     CHILD_FIELDS,
@@ -134,8 +134,11 @@ class Module:
         self.star_imports: list[str] = []
         self.identifiers: set[str] = set()
         self.stored_attributes: set[str] = set()
-        self.were_decorated: set[Scope] = set()  # with @unrecurse, which `convert` has dropped
-        self._patched: set[str] = set()
+        self.declared_recursive: set[Scope] = set()  # by the user, though not in this tree
+        # What `convert` knows from the other files that it is given.
+        self.replaced_elsewhere: set[str] = set()  # the globals that they assign or patch
+        self.never_stop: Container[str] = ()  # their functions that raise no StopIteration
+        self.patched_imports: set[str] = set()  # by dotted name
         self._origins: dict[tuple[str, Scope], str | None] = {}
 
         walk = _Walk(self)
@@ -161,7 +164,7 @@ class Module:
         if key not in self._origins:
             self._origins[key] = self._origin_of_name(*key)
         dotted = self._origins[key]
-        while dotted is not None and dotted not in self._patched:
+        while dotted is not None and dotted not in self.patched_imports:
             if not attributes:
                 return dotted
             dotted += "." + attributes.pop()
@@ -189,7 +192,7 @@ class Module:
         for receiver, name, scope in stores:
             self.stored_attributes.update((name, scope.mangle(name)))
             if self.imports and (dotted := self.origin(receiver, scope)):
-                self._patched.add(f"{dotted}.{name}")
+                self.patched_imports.add(f"{dotted}.{name}")
 
 
 def outwards(scope: Scope) -> Iterator[Scope]:

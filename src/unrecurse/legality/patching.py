@@ -41,6 +41,19 @@ def replaced_attributes(module: Module) -> frozenset[str]:
     return frozenset((*module.stored_attributes, *named))
 
 
+def replaced_imports(module: Module) -> Iterator[str]:
+    """The dotted names in other files that it assigns, or names to a setter."""
+    yield from module.patched_imports
+    for scope in module.scopes:
+        for node in scope.nodes:
+            if isinstance(node, ast.Call) and last_word(node.func) in _SETTERS:
+                match node.args:
+                    case [ast.Constant(str(dotted)), *_]:
+                        yield dotted
+                    case [owner, ast.Constant(str(name)), *_]:
+                        yield f"{module.origin(owner, scope)}.{name}"
+
+
 def _patched_by(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Subscript(owner, ast.Constant(str(name)), ast.Store() | ast.Del()) | ast.Attribute(

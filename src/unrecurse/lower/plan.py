@@ -205,6 +205,7 @@ class Plan:
             and owner.bindings.get(site.caller.mangle(callee.id)) == [member.node]
             and owner is enclosing(member)  # a `global` function may be defined again
             and not self._may_be_imported_over(member)
+            and not (owner is self.module.root and callee.id in self.module.replaced_elsewhere)
             and len(others) == self.is_cached(member)
             and not self.is_closure(member)
         )

@@ -10,8 +10,7 @@ from unrecurse.ir.syntax import copy, expression, load
 from unrecurse.readable.members import is_driven
 
 _NONE = frozenset(("None",))
-NUMBERS = frozenset(("int", "float", "bool", "complex"))
-PLAIN = NUMBERS | {"str", "bytes", "None"}
+PLAIN = frozenset(("int", "float", "bool", "complex", "str", "bytes", "None"))
 
 
 def is_typed(member: Scope) -> bool:

@@ -14,6 +14,7 @@ from unrecurse.readable.evidence import (
 )
 from unrecurse.readable.members import BY_HAND, cleanups, only_yields, why_not
 from unrecurse.readable.sites import How, Surroundings, Work, how_of, makes_generator, makes_value
+from unrecurse.readable.stopping import cannot_stop
 from unrecurse.readable.unassigned import may_read_too_early
 
 Modules = Mapping[Scope, Module]  # by their root scopes
@@ -122,6 +123,8 @@ def _take(
     iterated = list(around.iterables(site.node)) if gives_generator else []
     if how is How.MAP:
         refuse(around.why_no_map(site))
+        if has_generators and not cannot_stop(around.module, site.caller):
+            refuse("a StopIteration could not end this `map`, in a cycle with a generator")
         refuse("the generators that it makes are resumed by other code" * gives_generator)
     elif makes_value(site):
         refuse(around.why_no_yield(site.node))

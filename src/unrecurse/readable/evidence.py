@@ -2,10 +2,9 @@
 
 import ast
 import functools
-from collections.abc import Iterable
 
 from unrecurse.analysis.assignments import last_word
-from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
+from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.analysis.syntax import own_nodes
 from unrecurse.legality.suspension import may_be_base_exception
 from unrecurse.runtime.portable import PREFIX
@@ -59,17 +58,20 @@ def minds_lifetimes(module: Module, member: Scope) -> bool:
     return opens or not _FINALISERS.isdisjoint(words_in(module))
 
 
-def has_effects(member: Scope) -> bool:
-    """Whether it changes more than its own variables, or makes a call for the call's own sake."""
-    for node in (node for scope in inwards(member) for node in scope.nodes):
-        match node:
-            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Expr(ast.Call()):
-                return True
-            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Global() | ast.Nonlocal():
-                return True
-            case ast.Call(ast.Attribute(_, method)) if method in _MUTATORS:
-                return True
+def may_replace_errors(member: Scope) -> bool:
+    """Whether it may answer an error by raising another, as `raise ... from error` does."""
+    for guard in member.nodes:
+        clauses = [*getattr(guard, "handlers", ()), *getattr(guard, "finalbody", ())]
+        if isinstance(guard, ast.With) or any(map(_may_raise, own_nodes(clauses))):
+            return True
     return False
+
+
+def _may_raise(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Call(function)):
+            return last_word(function) not in _MUTATORS
+    return isinstance(node, ast.Raise) and node.exc is not None
 
 
 def is_own_list(member: Scope, receiver: ast.expr) -> bool:
@@ -98,26 +100,6 @@ def is_list(member: Scope, receiver: ast.expr) -> bool:
         case [ast.arg(annotation=ast.expr() as annotation)]:
             return last_word(getattr(annotation, "value", annotation)) in ("list", "List")
     return is_own_list(member, receiver)
-
-
-def may_raise_stop(module: Module, members: Iterable[Scope]) -> bool:
-    """Whether these functions, or one of the file's that they name, may raise StopIteration."""
-    scopes = [scope for member in members for scope in inwards(member)]
-    calls = (node for scope in scopes for node in scope.nodes if isinstance(node, ast.Call))
-    named = {last_word(call.func) for call in calls}
-    scopes += (function for function in module.functions if function.name in named)
-    hooks = (f for f in module.functions if f.name.startswith("__") and f.name != "__next__")
-    raises = (node for hook in hooks for node in hook.nodes if isinstance(node, ast.Raise))
-    return any(_stops(node) for scope in scopes for node in scope.nodes) or any(map(_stops, raises))
-
-
-def _stops(node: ast.AST) -> bool:
-    match node:
-        case ast.Call(ast.Name("next"), [_]) | ast.Call(ast.Attribute(_, "__next__" | "send")):
-            return True
-        case ast.Raise(ast.Call(raised) | (ast.expr() as raised)):
-            return last_word(raised) == "StopIteration"
-    return False
 
 
 def cleanups_at_yields(member: Scope) -> list[ast.AST]:

@@ -10,11 +10,10 @@
 import ast
 import contextlib
 
-from unrecurse.analysis.assignments import decorator_names
 from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Scope, definition, inwards
-from unrecurse.analysis.syntax import docstring, path_of
+from unrecurse.analysis.syntax import docstring
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir.syntax import call, changed, copy, expression, helper, load
 from unrecurse.legality.introspection import reads_own_frame
@@ -27,7 +26,7 @@ from unrecurse.readable.annotations import (
 )
 from unrecurse.readable.evidence import minds_lifetimes
 from unrecurse.readable.loop.function import as_one_loop
-from unrecurse.readable.loop.self_calls import bind, is_literal, named_class
+from unrecurse.readable.loop.self_calls import bind, is_literal
 from unrecurse.readable.members import is_driven
 from unrecurse.readable.sites import Work
 from unrecurse.readable.steps import Protocol, with_yields
@@ -41,13 +40,11 @@ def _trusted(work: Work) -> set[ast.AST]:
     """The calls by which a function is sure to reach itself: only its own name is trusted."""
     module, member = work.module, work.member
     plan = Plan(module, Cycle([member], []), Trust.BUILTINS.within(module, [member]))
-    owner = named_class(module, member) if decorator_names(member) == ["staticmethod"] else None
     found: set[ast.AST] = set()
     for site in sites_in(work):
         if isinstance(site.node, ast.Call):
             callee = site.node.args[0] if site.kind == "map" else site.node.func
-            is_static = owner and site.certain and path_of(callee) == f"{owner.name}.{member.name}"
-            if is_static or plan.trusts(site._replace(node=call(callee, []), kind="call")):
+            if plan.trusts(site._replace(node=call(callee, []), kind="call")):
                 found.add(site.node)
     return found
 

@@ -34,8 +34,8 @@ from unrecurse.lower.quirks import (
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.strings import convert_fields_in_turn
 from unrecurse.readable.annotations import is_typed
-from unrecurse.readable.evidence import may_raise_stop
 from unrecurse.readable.sites import How, Surroundings, Work
+from unrecurse.readable.stopping import cannot_stop, may_import_stop, shows_stop
 
 _RESERVED = frozenset((*vars(builtins), "sys", "builtins", "islice", "Any"))
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.alias)
@@ -73,6 +73,7 @@ class Lowering(Statements):
         self.annotated: dict[str, ast.expr] = {}  # those that the user gave to variables
         self._consumers: dict[ast.AST, tuple[str, ast.GeneratorExp]] = {}
         self._unrolled: set[ast.AST] = set()
+        self._maps: set[ast.AST] = set()  # the generator expressions that were a `map`
         self._spell_out_generators(Surroundings(module, member))
 
     # Preparation
@@ -89,7 +90,7 @@ class Lowering(Statements):
             elif (
                 (use := around.sole_use(written))
                 and around.is_collected_next(written, use)
-                and not self._may_stop
+                and not self._may_stop(own)
             ):
                 become(own, ast.ListComp(own.elt, own.generators))
                 continue
@@ -107,6 +108,7 @@ class Lowering(Statements):
         assert isinstance(node, ast.Call)
         (function, items), item = node.args, self._item_name()
         each = placed(expression("F(X)", F=function, X=item), node)
+        self._maps.add(node)
         del self.calls[node]
         self.calls[each] = How.CALL
         become(
@@ -152,9 +154,13 @@ class Lowering(Statements):
         for node in (*self._unrolled, *also):
             self.spine.update([node], (parent for _, parent in ancestry(node, parents)))
 
-    @property
-    def _may_stop(self) -> bool:
-        return may_raise_stop(self.module, [self.scope])
+    def _may_stop(self, node: Comprehension) -> bool:
+        """Whether its loop must catch StopIteration. A `map` hides one, so it takes no chances."""
+        if node in self._maps:
+            return not cannot_stop(self.module, self.scope)
+        return isinstance(node, ast.GeneratorExp) and (
+            shows_stop(self.module, self.scope) or may_import_stop(self.module, self.scope)
+        )
 
     # Fewer temporaries
 

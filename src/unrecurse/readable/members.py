@@ -16,11 +16,10 @@ from unrecurse.readable.evidence import (
     cleanups_at_yields,
     is_opened_up,
     may_ignore_closing,
-    may_raise_stop,
-    reads_parameters,
     recovers,
     runs_on_closing,
 )
+from unrecurse.readable.stopping import shows_stop
 
 BY_HAND = "rewrite the function by hand with a list for a stack"
 
@@ -38,8 +37,7 @@ def why_not(
         return refusal
     if member.kind == "lambda" and is_in_a_string(member):
         return Unsupported(member.node, "the string around it may show its text", "make it a def")
-    is_wrapped = len(cycle.members) > 1 or member.defining_class
-    if is_opened_up(module, member) or (is_wrapped and reads_parameters(module)):
+    if is_opened_up(module, member):
         return Unsupported(member.node, "the file reads or sets its code or its defaults", BY_HAND)
     owner = member.defining_class
     if owner and "__class__" in member.free and set(decorator_names(owner)) - _KEEP_THEIR_CLASS:
@@ -53,7 +51,7 @@ def why_not(
                 return Unsupported(
                     guard, "it may swallow the GeneratorExit that closes it", BY_HAND
                 )
-    elif has_generators and may_raise_stop(module, [member]):
+    elif has_generators and shows_stop(module, member):
         reason = "it may raise StopIteration, in a cycle with a generator"
         return Unsupported(member.node, reason, "give `next` a default")
     if (cache := cache_decorator(module, member)) and (

@@ -19,7 +19,7 @@ from unrecurse.analysis.syntax import (
     unpacks_items,
 )
 from unrecurse.legality.placement import Placement, ancestry, consumer_of
-from unrecurse.readable.evidence import is_list, may_raise_stop
+from unrecurse.readable.evidence import is_list
 
 # The builtins that `unrolling` writes as loops.
 _CONSUMERS = frozenset(
@@ -254,8 +254,6 @@ class Surroundings(Placement):
             case ast.Call(_, [function, items], []) if path_of(function) and not (
                 isinstance(items, ast.Starred)
             ):
-                if may_raise_stop(self.module, [self.function]):
-                    return "a StopIteration would end this `map`"
                 if self.consumer(site.node):
                     return self.why_no_yield(site.node, is_iterated=True)
         return "this `map` is consumed by other code"

@@ -12,7 +12,7 @@ import ast
 from collections.abc import Callable
 
 from unrecurse.analysis.assignments import last_word
-from unrecurse.analysis.scopes import inwards
+from unrecurse.analysis.scopes import inwards, statements_of
 from unrecurse.analysis.syntax import (
     Comprehension,
     descendants,
@@ -36,12 +36,19 @@ from unrecurse.ir.syntax import (
 from unrecurse.ir.variables import mentions, usage
 from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
 from unrecurse.lower.statements import Loop
-from unrecurse.readable.annotations import NUMBERS, PLAIN, declared_result, is_one_of
-from unrecurse.readable.evidence import has_effects, is_own_list
+from unrecurse.readable.annotations import declared_result
+from unrecurse.readable.evidence import is_own_list
 from unrecurse.readable.lowering import Lowering, iterator_of
 from unrecurse.runtime.segments import any_depth
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
+
+_GIVE_NUMBERS = ("builtins.len", "builtins.int", "builtins.float")
+_ANNOTATIONS: dict[type, str] = {
+    ast.List: "list[_ur_Any]",
+    ast.Dict: "dict[_ur_Any, _ur_Any]",
+    ast.Call: "set[_ur_Any]",
+}
 
 
 class Unroller(Lowering):
@@ -57,8 +64,19 @@ class Unroller(Lowering):
                 [ast.Name(name)], ast.ListComp() | ast.SetComp() | ast.DictComp() as value
             ) if value in self._unrolled and self._can_fill(name, value):
                 self._collect(value, into=name)
+            case ast.Return(ast.expr() as value) if kind := self._type_to_restore(value):
+                result = self.named(self.value(value), "result")
+                self.declared[result.id] = kind
+                self.emit(ir.Return(result, node))
             case _:
                 super().statement(node, loop)
+
+    def _type_to_restore(self, returned: ast.expr) -> ast.expr | None:
+        """A type checker objects to returning the `Any` that some builtins make of a new list."""
+        names = {self._consumers[n][0] for n in descendants(returned) if n in self._consumers}
+        kind = None if self.scope.is_generator else declared_result(self.scope)
+        is_lost = not names.isdisjoint(("sum", "min", "max", "next"))
+        return copy(kind) if kind and is_lost and last_word(kind) != "Any" else None
 
     def _can_fill(self, variable: str, value: ast.expr) -> bool:
         """Whether nobody could see a variable while a comprehension is being built in it."""
@@ -84,10 +102,11 @@ class Unroller(Lowering):
             return self._collect(node)
         return super().value(node)
 
-    def _variable(self, hint: str, start: str, kind: str, at: ast.AST, own: str = "") -> ast.Name:
+    def _variable(self, hint: str, start: ast.expr, at: ast.AST, own: str = "") -> ast.Name:
+        """A new variable, or else the user's `own`. An empty container needs an annotation."""
         name = own or self.names.temporary(hint)
-        self.emit(ir.let(name, placed(expression(start), at), at))
-        if kind:
+        self.emit(ir.let(name, placed(start, at), at))
+        if kind := _ANNOTATIONS.get(type(start)):
             self.declared[name] = expression(kind)
         return load(name)
 
@@ -95,18 +114,22 @@ class Unroller(Lowering):
         if unpacks_items(node):
             raise Unsupported(node, "its comprehension unpacks its items")
         self._rename_targets(node)
-        node.generators[0].iter = self.value(node.generators[0].iter)
+        first = node.generators[0]
+        first.iter = self.value(first.iter)
+        is_call = any(isinstance(part, ast.Call) for part in descendants(first.iter))
+        if is_call and self._may_stop(node) and first.iter not in self.iterated:
+            first.iter = self.named(first.iter, "source")  # Its StopIteration is not to be caught.
 
     def _collect(self, node: Comprehension, kind: type | None = None, into: str = "") -> ast.Name:
         self._open(node)
         if isinstance(node, ast.DictComp):
-            items = self._variable("items", "{}", "dict[_ur_Any, _ur_Any]", node, into)
+            items = self._variable("items", expression("{}"), node, into)
             self._each(node, lambda value: self._store(items, node.key, value))
         elif (kind or type(node)) is ast.SetComp:
-            items = self._variable("items", "set()", "set[_ur_Any]", node, into)
+            items = self._variable("items", expression("set()"), node, into)
             self._each(node, lambda item: self._add("XS.add(X)", items, item))
         else:
-            items = self._variable("items", "[]", "list[_ur_Any]", node, into)
+            items = self._variable("items", expression("[]"), node, into)
             self._each(node, lambda item: self._add("XS.append(X)", items, item))
         return items
 
@@ -141,14 +164,18 @@ class Unroller(Lowering):
         """The loops of a comprehension whose first iterable is already lowered."""
         with self.nested() as loop:
             self._clause(node, 0, step)
-        if isinstance(node, ast.GeneratorExp) and self._may_stop:
-            error = self.names.fresh("stop")
-            template = "raise RuntimeError('generator raised StopIteration') from E"
-            with self.nested() as handler:
-                self.do(template, node, E=error)
-            loop = [ir.Try(loop, [ir.Handler(expression("StopIteration"), store(error), handler)])]
+        if self._may_stop(node):
+            loop = [ir.Try(loop, [self._on_stop(node)])]
         own = usage(*(clause.target for clause in node.generators)).writes
         self.emit(*loop, ir.Release(tuple(sorted(own))))
+
+    def _on_stop(self, node: Comprehension) -> ir.Handler:
+        if node in self._maps:
+            return ir.Handler(expression("StopIteration"), None, [])
+        error = self.names.fresh("stop")
+        with self.nested() as body:
+            self.do("raise RuntimeError('generator raised StopIteration') from E", node, E=error)
+        return ir.Handler(expression("StopIteration"), store(error), body)
 
     def _clause(self, node: Comprehension, index: int, step: Step) -> None:
         clause = node.generators[index]
@@ -192,7 +219,7 @@ class Unroller(Lowering):
                 keyword.value = self.evaluated(keyword.value, keyword.arg or "value")
         if name in ("list", "set"):
             return self._collect(lazy, ast.SetComp if name == "set" else None)
-        if name in ("tuple", "frozenset", "sorted", "join") or self._can_wait(name, call):
+        if name in ("tuple", "frozenset", "sorted", "join") or self._can_wait(name, call, lazy):
             return changed(call, args=[self._collect(lazy), *call.args[1:]])
         self._open(lazy)
         if name in ("any", "all", "next"):
@@ -200,12 +227,7 @@ class Unroller(Lowering):
         if name in ("min", "max"):
             return self._extreme(call, lazy)
         if name == "sum":
-            start = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
-            total = self.named(
-                changed(call, func=load("_ur_Sum"), args=start, keywords=[]), "total"
-            )
-            self._each(lazy, lambda item: self._add("XS.add(X)", total, item))
-            return expression("TOTAL.total()", TOTAL=total)
+            return self._sum(call, lazy)
         if name == "dict":
             return self._pairs(lazy)
         assert isinstance(call.func, ast.Attribute)
@@ -214,35 +236,48 @@ class Unroller(Lowering):
         self._each(lazy, lambda item: self._add(template, receiver, item))
         return ast.Constant(None)
 
-    def _can_wait(self, name: str, call: ast.Call) -> bool:
-        """Whether the items are plain values, which nobody can see being added or compared."""
+    def _can_wait(self, name: str, call: ast.Call, lazy: ast.GeneratorExp) -> bool:
+        """Whether the items are surely numbers, which nobody can see being added or compared."""
         if name not in ("sum", "min", "max") or any(k.arg == "key" for k in call.keywords):
             return False
-        result = declared_result(self.scope)
-        if result and not is_one_of(result, NUMBERS if name == "sum" else PLAIN):
-            return False
-        if result and not has_effects(self.scope):  # An annotation may be wrong.
-            return True
-        returns = (n.value for n in self.scope.nodes if isinstance(n, ast.Return))
-        return all(value and self._counts(value) for value in returns)
+        returned = (node.value for node in self.scope.nodes if isinstance(node, ast.Return))
+        falls_off = not isinstance(statements_of(self.scope)[-1], ast.Return | ast.Raise)
+        return not falls_off and all(map(self._is_number, [lazy.elt, *call.args[1:], *returned]))
 
-    def _counts(self, value: ast.expr) -> bool:
-        """Whether this is a number, if the function's recursive calls give numbers."""
+    def _is_number(self, value: ast.expr | None) -> bool:
+        """Takes it that the function's calls of itself give numbers. An override might not."""
         match value:
             case ast.Constant(number):
                 return isinstance(number, int | float)
             case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
-                return self._counts(left) and self._counts(right)
-            case ast.GeneratorExp(item):
-                return self._counts(item)
+                return self._is_number(left) and self._is_number(right)
+            case ast.GeneratorExp(item) | ast.ListComp(item):
+                return self._is_number(item)
             case ast.Call(ast.Name("sum" | "min" | "max"), arguments, keywords):
-                return all(map(self._counts, [*arguments, *(each.value for each in keywords)]))
-            case ast.Call(function):
-                return last_word(function) in ("len", "int", "float", self.scope.name)
+                return all(map(self._is_number, [*arguments, *(each.value for each in keywords)]))
+            case ast.Call(ast.Name("map"), [ast.Name(name), _]) | ast.Call(ast.Name(name)):
+                is_own = self.scope.resolve(name) is self.scope.parent and name == self.scope.name
+                return is_own or self.origin(load(name)) in _GIVE_NUMBERS
         return False
 
+    def _sum(self, call: ast.Call, lazy: ast.GeneratorExp) -> ast.expr:
+        """Numbers wait to be rounded together, as in `sum`. Anything else is added at once."""
+        start = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
+        first = expression("[sum((), X)]", X=start[0]) if start else expression("[0]")
+        terms = self._variable("terms", first, call)
+        total = expression("sum(XS[1:], XS[0])", XS=terms)
+
+        def step(item: ast.expr) -> None:
+            self._add("XS.append(X)", terms, item)
+            is_object = "not {type(XS[0]), type(XS[-1])} <= {int, float, bool, complex}"
+            added = ir.let(terms.id, ast.List([copy(total)], ast.Load()))
+            self.emit(ir.If(expression(is_object, XS=terms), [added]))
+
+        self._each(lazy, step)
+        return total
+
     def _pairs(self, lazy: ast.GeneratorExp) -> ast.expr:
-        items = self._variable("items", "{}", "dict[_ur_Any, _ur_Any]", lazy)
+        items = self._variable("items", expression("{}"), lazy)
         match lazy.elt:
             case ast.Tuple([key, value]) if ast.Starred not in (type(key), type(value)):
                 self._each(lazy, lambda _: self._store(items, key, value))
@@ -253,7 +288,7 @@ class Unroller(Lowering):
     def _search(self, name: str, call: ast.Call, lazy: ast.GeneratorExp) -> ast.expr:
         start = {"any": "False", "all": "True", "next": "[]"}[name]
         hint = "holds" if name == "all" else "found"
-        found = self._variable(hint, start, "list[_ur_Any]" * (name == "next"), call)
+        found = self._variable(hint, expression(start), call)
 
         def step(item: ast.expr) -> None:
             if name == "next":
@@ -279,7 +314,7 @@ class Unroller(Lowering):
     def _extreme(self, call: ast.Call, lazy: ast.GeneratorExp) -> ast.expr:
         """`best` holds the best item so far, if there is one."""
         key = next((keyword.value for keyword in call.keywords if keyword.arg == "key"), None)
-        best = self._variable("best", "[]", "list[_ur_Any]", call)
+        best = self._variable("best", expression("[]"), call)
         if isinstance(key, ast.Lambda):
             key = self.named(key, "key")
 

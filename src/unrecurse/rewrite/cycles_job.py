@@ -1,6 +1,7 @@
 """Converts a set of files: chooses each cycle's form, or hands it to the exact compiler."""
 
 import ast
+import functools
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from unrecurse.compiler.target import Style, Target
 from unrecurse.readable.annotations import is_typed
 from unrecurse.readable.cycles import Survey
 from unrecurse.readable.embedding import with_embedded_steps
+from unrecurse.readable.evidence import may_replace_errors, reads_parameters
 from unrecurse.readable.forms import decorated, decorator_for, in_one_loop, with_own_steps
 from unrecurse.readable.members import BY_HAND, is_driven
 from unrecurse.readable.sites import Work
@@ -30,6 +32,7 @@ from unrecurse.rewrite.file import CycleReport, File
 from unrecurse.rewrite.planning import (
     Scene,
     exact_style,
+    introduce,
     look_at,
     reasons_to_leave,
     would_be_taken_by_name,
@@ -43,6 +46,7 @@ _GIVE_THE_PACKAGE = "convert the whole package"
 
 def convert_cycles(files: list[File], shared: dict[File, File]) -> None:
     """`shared` gives the module from which a file may import its driver."""
+    introduce(files)
     tried: set[tuple[File, Place]] = set()
     while (plan := _Plan(look_at(files), shared, tried)).exact:
         for file, only in plan.exact.items():
@@ -230,11 +234,33 @@ class _Plan:
         changes = {file: self._changes(file, members) for file, members in by_file.items()}
         apply(changes, self.shared, self.limits)
 
+    @functools.cached_property
+    def _parameter_readers(self) -> list[File]:
+        modules = filter(reads_parameters, self.scene.modules.values())
+        return [self.scene.files[module.root] for module in modules]
+
+    def _is_near(self, file: File, other: File) -> bool:
+        """Whether two files are one, or in one package, or one of the user's imports the other."""
+        homes = {self.shared.get(each, each) for each in (file, other)}
+        return len(homes) == 1 or file.imports(other) or other.imports(file)
+
+    def _options(self, file: File, members: list[Scope]) -> set[str]:
+        """The rarely needed helpers that the driver of these functions is to have."""
+        cycles = (found.cycle.members for found in self.scene.surveys)
+        partners = (m for cycle in cycles if not set(members).isdisjoint(cycle) for m in cycle)
+        needs = {
+            "_cut_chain": any(map(may_replace_errors, partners)),
+            "_with_parameters": any(
+                self._is_near(file, other) for other in self._parameter_readers
+            ),
+        }
+        return {name for name, is_needed in needs.items() if is_needed}
+
     def _changes(self, file: File, members: list[Scope]) -> Changes:
         stars = (source for m in self.scene.modules.values() for source in m.star_imports)
-        name = file.path.parent.name if file.path.stem == "__init__" else file.path.stem
-        is_exported = any(source.rpartition(".")[2] in (name, "") for source in stars)
+        is_exported = any(source.rpartition(".")[2] in (file.module_name, "") for source in stars)
         spelling, conversion = Spelling(file.document, is_exported), Conversion()
+        spelling.options = self._options(file, members)
         written: dict[ast.AST, ast.AST] = {}
         for member in sorted(members, key=lambda member: -len([*outwards(member)])):
             form, old = self.forms[member], definition(member)

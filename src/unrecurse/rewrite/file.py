@@ -2,11 +2,12 @@
 
 import ast
 import re
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unrecurse.analysis.scopes import Scope, outwards
+from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.compiler.target import Style, Target
 from unrecurse.rewrite.decorators import Use, find_uses, our_imports, without_uses
 from unrecurse.rewrite.document import Document, Place
@@ -53,6 +54,8 @@ class File:
         self.converted: dict[Place, str] = {}  # qualified names
         self.remarks: list[Remark] = []
         self.cycles: list[CycleReport] = []
+        self.replaced_elsewhere: set[str] = set()  # as in `Module`
+        self.never_stop: set[str] = set()
         # First, so that the compiler sees what a second run would see.
         self._dropped = self._drop_decorators()
 
@@ -79,9 +82,32 @@ class File:
         limit = max(limits, default=self.defaults.max_depth)
         return replace(self.defaults, max_depth=limit, tail=tail)
 
-    def were_decorated(self, scopes: Iterable[Scope]) -> set[Scope]:
-        definitions = (scope for scope in scopes if scope.kind in ("function", "class"))
-        return {s for s in definitions if self.decorated and self.place(s) in self.decorated}
+    def with_context(self, module: Module) -> Module:
+        """Tells one version of its module about the dropped decorators and the other files."""
+        definitions = (s for s in module.scopes if s.kind in ("function", "class"))
+        is_told = self.decorated or self.named
+        module.declared_recursive = set(
+            filter(self._is_singled_out, definitions if is_told else ())
+        )
+        module.replaced_elsewhere, module.never_stop = self.replaced_elsewhere, self.never_stop
+        return module
+
+    def _is_singled_out(self, scope: Scope) -> bool:
+        """Whether it was decorated, or is a method that is named without its whole class."""
+        owner, named = scope.defining_class, self.named or ()
+        is_named = owner and self.place(scope) in named and self.place(owner) not in named
+        return bool(is_named) or self.place(scope) in self.decorated
+
+    def imports(self, other: "File") -> bool:
+        origins = (origin.split(".") for origin in self.document.module.imports.values())
+        return any(
+            other.module_name in words and words[0] not in sys.stdlib_module_names
+            for words in origins
+        )
+
+    @property
+    def module_name(self) -> str:
+        return self.path.absolute().parent.name if self.path.stem == "__init__" else self.path.stem
 
     def describe(self, member: Scope) -> tuple[str, Path, int]:
         return member.qualname, self.path, self.place(member)[0]

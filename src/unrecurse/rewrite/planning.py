@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from unrecurse.analysis.calls import Cycle, Site, find_cycles
@@ -13,11 +14,13 @@ from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import compilable_cycles, without
 from unrecurse.compiler.target import Style
+from unrecurse.legality.patching import replaced_imports
 from unrecurse.legality.placement import Placement
 from unrecurse.legality.warnings import counts_frames
 from unrecurse.readable.cycles import Survey, survey
 from unrecurse.readable.evidence import words_in
 from unrecurse.readable.members import BY_HAND, is_driven
+from unrecurse.readable.stopping import functions_that_never_stop
 from unrecurse.rewrite.driver.as_written import seen_as_written
 from unrecurse.rewrite.file import File, is_generated
 from unrecurse.rewrite.selection import off_limits
@@ -39,6 +42,18 @@ class Scene:
         return any(self.file_of(member).is_asked_for(member) for member in cycle.members)
 
 
+def introduce(files: list[File]) -> None:
+    """Tells each file what the others show about it."""
+    modules = [file.document.module for file in files]
+    never_stop = functions_that_never_stop(modules)
+    replaced: defaultdict[str, set[str]] = defaultdict(set)
+    for dotted in (dotted for module in modules for dotted in replaced_imports(module)):
+        owner, _, name = dotted.rpartition(".")
+        replaced[owner.rpartition(".")[2]].add(name)
+    for file in files:
+        file.never_stop, file.replaced_elsewhere = never_stop, replaced[file.module_name]
+
+
 def look_at(files: list[File]) -> Scene:
     """Surveys the chosen cycles. A survey's work leaves out what a driver already has."""
     scene, done = Scene(), set[object]()
@@ -46,8 +61,7 @@ def look_at(files: list[File]) -> Scene:
         for file in files:
             document = file.document
             changed = stack.enter_context(seen_as_written(document.tree, document.markers))
-            module = Module(document.tree) if changed else document.module
-            module.were_decorated = file.were_decorated(module.scopes)
+            module = file.with_context(Module(document.tree) if changed else document.module)
             scene.files[module.root], scene.modules[module.root] = file, module
             done |= changed
         paths = {scene.files[root].path: module for root, module in scene.modules.items()}

@@ -137,7 +137,7 @@ class _Linker:
             yield from self._via(receiver, self._handed.get(receiver, ()), Evidence.LIKELY, call)
         elif callee.cls is None:
             package = self.project.package(file)
-            key = package, callee.pattern, call.shape
+            key = package, callee.pattern, call.shape, callee.class_name
             is_likely = call.may_nest or self._is_of_one_family(package, callee.pattern)
             evidence = Evidence.LIKELY if is_likely else Evidence.NAME
             yield from self._via(key, self._by_name(*key), evidence, call)
@@ -238,14 +238,15 @@ class _Linker:
         return self._of_one_family[key]
 
     def _by_name(
-        self, package: Location, pattern: NamePattern, shape: Shape | None
+        self, package: Location, pattern: NamePattern, shape: Shape | None, class_name: str
     ) -> Iterator[Entry]:
         for neighbour in self._neighbours[package]:
             definers = self._definers[neighbour]
             is_exact = pattern.suffix is None
             for name in [pattern.prefix] if is_exact else filter(pattern.matches, definers):
                 for definer in definers.get(name, ()):
-                    yield from self._entries(self._attribute(definer, name, True), shape)
+                    if class_name in ("", definer.file.classes[definer.index_in_file].name.lower()):
+                        yield from self._entries(self._attribute(definer, name, True), shape)
 
     def _attribute(self, cls: ClassRef, name: str, on_instance: bool) -> list[Resolved]:
         return self.project.expand(cls.file, cls.binding(name, on_instance))

@@ -101,7 +101,7 @@ class Summariser:
             if getters := self.graph.special.getters(Variable(cls, name)):
                 callees = (Callee(self.function_index[getter], True) for getter in getters)
                 on_instance[getter_of(name)] = Binding(tuple(callees), False)
-        return Class(tuple(bases), on_instance, on_class)
+        return Class(cls.name, tuple(bases), on_instance, on_class)
 
     def _attribute(self, cls: Scope, name: str, on_instance: bool) -> Binding | int:
         match cls.bindings[name]:
@@ -159,9 +159,9 @@ class Summariser:
         match callee:
             case Handed(function):
                 return Callback(self.function_index[function])
-            case Outside(pattern, cls, on_instance, or_subclass, skips_own):
+            case Outside(pattern, cls):
                 start = self.class_index[cls] if isinstance(cls, Scope) else cls
-                return Lookup(pattern, start, on_instance, or_subclass, skips_own)
+                return Lookup(pattern, start, *callee[2:])
         return callee
 
     def _handed_over(self) -> Iterator[tuple[str, int]]:

@@ -35,6 +35,7 @@ class Binding(NamedTuple):
 class Class(NamedTuple):
     """Most attributes are plain methods, and for each of those only its index is kept."""
 
+    name: str
     bases: tuple[int | str, ...]
     on_instance: dict[str, Binding | int]
     on_class: dict[str, Binding | int]
@@ -48,6 +49,7 @@ class Lookup(NamedTuple):
     on_instance: bool
     or_subclass: bool
     skips_own: bool
+    class_name: str  # as in `Outside`
 
 
 class Callback(NamedTuple):

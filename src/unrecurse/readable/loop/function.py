@@ -52,7 +52,7 @@ def as_one_loop(work: Work, trusted: set[ast.AST], max_depth: int | None) -> ast
     if member.is_generator and not any(yields):
         raise Unsupported(member.node, "its loop would be no generator")
     limit = max_depth or expression("max(N, _ur_sys.getrecursionlimit())", N=CONVERTED_LEVELS)
-    setup = [statement("LIMIT = X", LIMIT=pieces.limit, X=limit)]
+    setup = [statement("LIMIT = X", LIMIT=pieces.limit, X=limit), *lowered.own]
     if pieces.needs_stack:
         setup.append(statement("STACK = []", STACK=pieces.stack))
     setup += (statement("X = None", X=name) for name in sorted(frames.doubtful))

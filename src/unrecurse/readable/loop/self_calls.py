@@ -19,7 +19,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.ir.syntax import changed, copy, expression, load, placed, store
+from unrecurse.ir.syntax import changed, copy, expression, load, placed, statement, store
 from unrecurse.ir.variables import acts_on_the_function
 from unrecurse.legality.patching import replaced_attributes
 from unrecurse.legality.placement import consumer_of, parents_in
@@ -81,6 +81,7 @@ class SelfCalls(Unroller):
         self.params = [each.arg for each in parameters(self.node.args)]
         self.assigned: dict[ast.AST | None, list[str]] = {}
         self.counters: set[str] = set()  # the iterators over a `range`
+        self.own: list[ast.stmt] = []  # finds the method that its guards compare with
         self._trusts = len(trusted) == len(calls)
         assert isinstance(self.node.body, list)
         if member.is_generator or member.is_async:
@@ -145,6 +146,9 @@ class SelfCalls(Unroller):
             case _:
                 super().statement(node, loop)
 
+    def _type_to_restore(self, returned: ast.expr) -> None:
+        """The loop's own variable for results has the declared type."""
+
     def _value(self, node: ast.expr) -> ast.expr:
         how = self.calls.get(node)
         if how is None:
@@ -154,7 +158,7 @@ class SelfCalls(Unroller):
         if how is How.PROPERTY and isinstance(node, ast.Attribute):
             owner = node.value = self._in_variable(self.value(node.value), "owner")
             template = "getattr(type(X), NAME, None) is OWN"
-            is_own = expression(template, X=owner, NAME=ast.Constant(node.attr), OWN=self._own())
+            is_own = expression(template, X=owner, NAME=ast.Constant(node.attr), OWN=self._own)
             self._guarded(is_own, result, {self.params[0]: owner}, node)
         elif how is not How.CALL or not isinstance(call, ast.Call):
             raise Unsupported(node, "something else makes the call")
@@ -168,9 +172,13 @@ class SelfCalls(Unroller):
             self.declared[name] = expression("_ur_Any")
             method = call.func = load(name)
             self.operands(call)
-            is_own = expression("getattr(M, '__func__', None) is OWN", M=method, OWN=self._own())
-            receiver = {self.params[0]: expression("M.__self__", M=method)} if self.params else {}
-            self._guarded(is_own, result, receiver | bind(self.scope, call, 1), node)
+            if decorator_names(self.scope) == ["staticmethod"]:
+                test, bound = "M is OWN", bind(self.scope, call)
+            else:
+                test = "getattr(M, '__func__', None) is OWN"
+                receiver = dict.fromkeys(self.params[:1], expression("M.__self__", M=method))
+                bound = receiver | bind(self.scope, call, 1)
+            self._guarded(expression(test, M=method, OWN=self._own), result, bound, node)
         return placed(load(result), node)
 
     @functools.cached_property
@@ -181,14 +189,25 @@ class SelfCalls(Unroller):
     def _in_variable(self, value: ast.expr, hint: str) -> ast.expr:
         return value if isinstance(value, ast.Name) else self.named(value, hint)
 
-    def _own(self) -> ast.expr:
-        """The method, by the name of its class."""
-        wanted = ["property"] * (How.PROPERTY in self.calls.values())
-        owner = named_class(self.module, self.scope)
-        is_hooked = wanted and not _HOOKS.isdisjoint(words_in(self.module))
-        if not owner or is_hooked or decorator_names(self.scope) != wanted:
+    @functools.cached_property
+    def _own(self) -> str:
+        """A variable for the method, which is False if other code has wrapped or replaced it."""
+        is_property = How.PROPERTY in self.calls.values()
+        allowed = [["property"]] if is_property else [[], ["staticmethod"]]
+        owner = _named_class(self.module, self.scope)
+        is_hooked = is_property and not _HOOKS.isdisjoint(words_in(self.module))
+        if not owner or is_hooked or decorator_names(self.scope) not in allowed:
             raise Unsupported(self.node, "the loop could not tell that a callee is the function")
-        return expression(f"OWNER.{self.scope.name}", OWNER=owner.name)
+        name = self.names.fresh("own" if "own" not in self.names.taken else "me")
+        self.declared[name] = expression("_ur_Any")
+        self.own = [statement(f"OWN = OWNER.{self.scope.name}", OWN=name, OWNER=owner.name)]
+        function = self.names.fresh("get") if is_property else name
+        if is_property:
+            getter = "F = OWN.fget if type(OWN) is property else None"
+            self.own.append(statement(getter, F=function, OWN=name))
+        is_other = "type(F) is not _ur_FunctionType or F.__code__ is not _ur_sys._getframe().f_code"
+        self.own.append(statement(f"if {is_other}: OWN = False", F=function, OWN=name))
+        return name
 
     def _guarded(
         self, test: ast.expr, result: str, bound: dict[str, ast.expr], at: ast.expr
@@ -209,7 +228,7 @@ def iterator_hint(loop: ir.For) -> str:
     return _PLURALS.get(item) or (f"{item}s" if item[1:] else "rest")
 
 
-def named_class(module: Module, method: Scope) -> Scope | None:
+def _named_class(module: Module, method: Scope) -> Scope | None:
     """The class of a method, if its name is sure to lead to this very method."""
     owner = method.defining_class
     home = method.root  # A class inside a function is made anew by each call.

@@ -14,6 +14,7 @@ from unrecurse.rewrite.driver.spelling import Spelling, driver_sources, origins
 from unrecurse.rewrite.markers import DRIVER_BEGIN, DRIVER_END
 from unrecurse.rewrite.printer.literals import constant
 
+_OPTIONAL_LINE = re.compile(r"(?m)^(.*)  # only with (\w+)\n")
 _DEFAULT_LIMIT = "max(250_000, sys.getrecursionlimit())"
 
 
@@ -39,13 +40,9 @@ def driver_edits(
     spelling: Spelling, first_user: ast.stmt | None, is_typed: bool, max_depth: int | None
 ) -> Iterator[Edit]:
     """The block stands before `first_user`, and keeps whatever it already holds."""
-    document, texts = spelling.document, dict[str, str]()
-    definitions = _definitions(is_fast="_own_steps" in spelling.helpers | spelling.present)
-    while missing := spelling.helpers.keys() - texts.keys():
-        texts |= {
-            name: _adapted(definitions[name], spelling, is_typed, max_depth) for name in missing
-        }
-    added = [texts[name] for name in definitions if name in texts]
+    document = spelling.document
+    texts = _missing_texts(spelling, is_typed, max_depth)
+    added = list(texts.values())
     lines = document.markers.driver_lines
     if first_user:
         line = document.logical_line(document.line_at(document.outer_start(first_user))).start
@@ -59,8 +56,8 @@ def driver_edits(
             yield Edit(start, start, gap + _block(added) + "\n\n" * bool(first_user))
         return
     span = document.line_start(lines.start), document.line_start(lines.stop)
-    held = "\n".join(document.lines[number - 1].rstrip("\r\n") for number in lines[1:-1])
-    block = _block([held.strip("\n"), *added])
+    outdated = {spelling.present.get(name) for name in texts}
+    block = _block([_held_text(document, outdated), *added])
     if start < span[0]:
         following = (
             n for n in range(lines.stop, len(document.lines) + 2) if not document.is_blank(n)
@@ -69,6 +66,41 @@ def driver_edits(
         yield Edit(start, start, block + "\n\n")
     elif added:
         yield Edit(*span, block)
+
+
+def _missing_texts(spelling: Spelling, is_typed: bool, max_depth: int | None) -> dict[str, str]:
+    """The helpers that the file lacks, and those of its own that must now gain a line."""
+    definitions = _definitions(is_fast="_own_steps" in spelling.helpers | spelling.present)
+    defined_here = spelling.present if spelling.document.markers.driver_lines else {}
+
+    def is_wanted(name: str) -> bool:
+        triggers = {trigger for _, trigger in _OPTIONAL_LINE.findall(definitions[name])}
+        new = triggers & (spelling.helpers.keys() | spelling.options) - spelling.present.keys()
+        return name in spelling.helpers or (name in defined_here and bool(new))
+
+    def optional_line(line: re.Match[str]) -> str:
+        is_kept = line[2] in {*spelling.helpers, *spelling.present, *spelling.options}
+        return f"{line[1]}\n" if is_kept else ""
+
+    # Adapting a helper tells `spelling` which others it needs.
+    while True:
+        count = len(spelling.helpers)
+        texts = {
+            name: _adapted(_OPTIONAL_LINE.sub(optional_line, text), spelling, is_typed, max_depth)
+            for name, text in definitions.items()
+            if is_wanted(name)
+        }
+        if len(spelling.helpers) == count:
+            return texts
+
+
+def _held_text(document: Document, outdated: set[str | None]) -> str:
+    """What stands between the markers, without the outdated functions."""
+    lines = list(document.markers.driver_lines[1:-1])
+    for node in document.tree.body:
+        if isinstance(node, ast.FunctionDef) and node.name in outdated:
+            lines = [n for n in lines if not node.lineno <= n <= (node.end_lineno or 0) + 2]
+    return "\n".join(document.lines[number - 1].rstrip("\r\n") for number in lines).strip("\n")
 
 
 def _block(texts: Iterable[str]) -> str:

@@ -45,14 +45,18 @@ def apply(
     limits: Mapping[File, int | None],
 ) -> None:
     """A module is worth adding once two files need it."""
-    needy = [file for file, change in changes.items() if change.spelling.helpers]
+    needy = [
+        file for file, change in changes.items() if change.spelling.helpers or imports_driver(file)
+    ]
     homes = {file: home for file in needy if (home := shared.get(file))}
     users = Counter(homes.values())
     homes = {f: h for f, h in homes.items() if users[h] > 1 or h.document.markers.driver_lines}
     for home in dict.fromkeys(homes.values()):
         spelling, own = Spelling(home.document), [file for file in homes if homes[file] is home]
-        for name in (name for file in own for name in changes[file].spelling.helpers):
-            spelling.helper(name)
+        for file in own:
+            spelling.options |= changes[file].spelling.options
+            for name in changes[file].spelling.helpers:
+                spelling.helper(name)
         is_typed = any(changes[file].is_typed for file in own)
         block = list(driver_edits(spelling, None, is_typed, limits.get(home)))
         home.document = home.document.edited([*spelling.import_edits(), *block])
@@ -119,4 +123,4 @@ def _import(file: File, home: File, helpers: dict[str, str]) -> str:
     else:
         package = "." * len(file.path.relative_to(home.path.parent).parts)
     names = (name if own == name else f"{name} as {own}" for name, own in sorted(helpers.items()))
-    return f"from {package}{DRIVER_MODULE} import {', '.join(names)}\n"
+    return f"from {package}{DRIVER_MODULE} import {', '.join(names)}\n" if helpers else ""

@@ -25,7 +25,8 @@ _GENERIC_BUILTINS = ("list", "dict", "set", "tuple", "frozenset", "type")
 @functools.cache
 def driver_sources(is_fast: bool) -> list[str]:
     """The modules of `runtime.readable`, each after those that it needs."""
-    names = ("functions", "handlers", "indirect", "generators", *("embedded", "fast") * is_fast)
+    names = ["functions", "handlers", "indirect", "caches", "generators"]
+    names += ["embedded", "fast"] if is_fast else []
     return [resources.files(readable).joinpath(f"{name}.py").read_text("utf-8") for name in names]
 
 
@@ -61,6 +62,7 @@ class Spelling:
         self.present = driver_names(document.tree, document.markers)
         self.helpers: dict[str, str] = {}  # that are missing, with their names here
         self.imports: dict[str, str] = {}  # by origin, likewise
+        self.options: set[str] = set()  # the helpers whose optional lines its driver must have
         aliases = (alias for node in leading_imports(document) for alias in node.names)
         # A star import, in either direction, could replace a public name.
         has_stars = is_exported or self.module.has_star_import

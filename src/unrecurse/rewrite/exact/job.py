@@ -94,8 +94,7 @@ class ExactJob:
             self.remarks.append(refused(first, refusal, owners, verdict))
 
     def _open_cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
-        module = self.document.module
-        module.were_decorated = self.file.were_decorated(module.scopes)
+        self.file.with_context(self.document.module)
         return open_cycles(self.document)
 
     def _is_pending(self, cycle: Cycle) -> bool:

@@ -31,6 +31,37 @@ else:
     _NoneSteps = None
 
 
+def _cut_chain(error: BaseException, depth: int) -> None:
+    """Shorten a runaway's chain of errors now and then, as every `raise` walks it."""
+    first = error.__context__
+    for _ in range(100_000 if depth % 1000 == 999 else 0):
+        if first is None or type(first) is RecursionError:
+            break
+        first = first.__context__
+    for link in ("__cause__", "__context__") if type(first) is RecursionError else ():
+        if getattr(error, link) is error.__context__:
+            BaseException.__setattr__(error, link, first)
+
+
+def _with_parameters(run: Any, steps: Any) -> Any:
+    """Call `run` from a function that has the parameters of `steps`, for `getfullargspec`."""
+    code = steps.__code__
+    names = iter(code.co_varnames)
+    plain = [next(names) for _ in range(code.co_argcount)]
+    named = [next(names) for _ in range(code.co_kwonlyargcount)]
+    rest = ["*" + next(names)] if code.co_flags & 4 else []
+    options = ["**" + next(names)] if code.co_flags & 8 else []
+    declared = [*plain, *(rest or ["*"] * bool(named)), *named, *options]
+    if code.co_posonlyargcount:
+        declared.insert(code.co_posonlyargcount, "/")
+    passed = [*plain, *rest, *(f"{name}={name}" for name in named), *options]
+    source = f"lambda _steps: lambda {', '.join(declared)}: _steps({', '.join(passed)})"
+    function = eval(source, globals())(run)
+    function.__defaults__ = steps.__defaults__
+    function.__kwdefaults__ = {**(steps.__kwdefaults__ or {}), **(run.__kwdefaults__ or {})}
+    return function
+
+
 def _run(steps: Generator[Any, Any, _T]) -> _T:
     """Run a body that yields its calls, with a list for a stack."""
     limit, value = max(250_000, sys.getrecursionlimit()), None
@@ -47,6 +78,7 @@ def _run(steps: Generator[Any, Any, _T]) -> _T:
             value = done.value
         except BaseException as error:
             stack.pop()
+            _cut_chain(error, len(stack))  # only with _cut_chain
             error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
             if error.__traceback__ and not stack:
                 raise
@@ -61,6 +93,7 @@ def _recursive(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]
     def run(*args: Any, _steps: Any = steps, **kwargs: Any) -> Any:
         return _run(_steps(*args, **kwargs))
 
+    run = _with_parameters(run, steps)  # only with _with_parameters
     return wraps(steps)(run)
 
 

@@ -8,7 +8,7 @@ from functools import wraps
 from types import FunctionType, GeneratorType, MethodType
 from typing import TYPE_CHECKING, Any
 
-from unrecurse.runtime.readable.functions import _T
+from unrecurse.runtime.readable.functions import _T, _cut_chain, _with_parameters
 
 if TYPE_CHECKING:
     from unrecurse.runtime.readable.functions import _P
@@ -30,6 +30,12 @@ class _Nested:
         return bool(self.stack)
 
 
+def _note_stop(error: BaseException, stops: Any) -> None:
+    """An error that no frame has seen yet may be a function's StopIteration."""
+    if stops is not None and error.__traceback__ and not error.__traceback__.tb_next:
+        stops[:] = [error]
+
+
 def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
     """Run a generator, with a list for the stack of those it waits for."""
     limit = max(250_000, sys.getrecursionlimit())
@@ -46,9 +52,8 @@ def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
             value = done.value
         except BaseException as error:
             top.pop()
-            is_fresh = error.__traceback__ and not error.__traceback__.tb_next
-            if is_fresh and top is stack and stops is not None:
-                stops[:] = [error]
+            _cut_chain(error, len(loops) + len(top))  # only with _cut_chain
+            _note_stop(error, stops if top is stack else None)  # only with _run_nested
             if not stack:
                 raise
             errors.append(error)
@@ -78,6 +83,7 @@ def _recursive_generator(steps: Callable[_P, _T]) -> Callable[_P, _T]:
     def start(*args: Any, **kwargs: Any) -> Any:
         return _drive([steps(*args, **kwargs)])
 
+    start = _with_parameters(start, steps)  # only with _with_parameters
     return wraps(steps)(start)
 
 
@@ -116,6 +122,7 @@ def _recursive_nested(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[
     def run(*args: Any, _nested_steps: Any = steps, **kwargs: Any) -> Any:
         return _run_nested(_nested_steps(*args, **kwargs))
 
+    run = _with_parameters(run, steps)  # only with _with_parameters
     return wraps(steps)(run)
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Generator
 from functools import singledispatch
 from types import FunctionType
-from typing import Any, cast
+from typing import Any
 
-from unrecurse.runtime.readable.functions import _T, _call, _run
+from unrecurse.runtime.readable.functions import _call
 
 
 def _attribute(owner: object, name: str) -> Any:
@@ -67,55 +66,3 @@ def _dispatch(generic: Any) -> Callable[..., Any]:
     if getattr(generic, "__code__", None) is not _DISPATCHER:
         return _call(generic)
     return lambda *args, **kwargs: _call(generic.dispatch(args[0].__class__))(*args, **kwargs)
-
-
-class _Miss(BaseException):
-    """Leaves a cache without storing, and carries the body to be run."""
-
-
-_replies = threading.local()
-
-
-def _run_cached(steps: Generator[Any, Any, _T]) -> _T:
-    if (reply := vars(_replies).pop("reply", None)) == []:
-        raise _Miss(steps)
-    return cast(_T, reply[0]) if reply else _run(steps)
-
-
-def _counts_once(cache: _T) -> _T:
-    """`cache_info` leaves out the calls that only store a value."""
-    own: Any = cache
-    info, clear, own.stores = own.cache_info, own.cache_clear, []
-    own.cache_info = lambda: info()._replace(misses=info().misses - len(own.stores))
-    own.cache_clear = lambda: clear() or own.stores.clear()
-    return cache
-
-
-def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-    """A call through the cache. After a miss, a second one stores."""
-    reply: list[Any] = []
-    while True:
-        try:
-            _replies.reply = reply
-            return function(*args, **kwargs)
-        except _Miss as miss:
-            (steps,) = miss.args
-        finally:
-            vars(_replies).clear()
-        reply = [(yield steps)]
-        getattr(function, "stores", []).append(None)
-
-
-class _Sum:
-    """`sum`, term by term. Plain numbers wait, to be rounded together."""
-
-    def __init__(self, start: Any = 0) -> None:
-        self.terms = [sum((), start)]
-
-    def add(self, term: Any) -> None:
-        self.terms.append(term)
-        if not {type(self.terms[0]), type(term)} <= {bool, int, float, complex}:
-            self.terms = [self.total()]
-
-    def total(self) -> Any:
-        return sum(self.terms[1:], self.terms[0])

@@ -115,12 +115,12 @@ class NamedCalls(Unroller):
             case _:
                 super().statement(node, loop)
 
-    def _can_wait(self, name: str, call: ast.Call) -> bool:
-        """Otherwise `sum` would need a helper that adds exactly as the builtin does."""
-        if name == "sum" and not super()._can_wait(name, call):
+    def _can_wait(self, name: str, call: ast.Call, lazy: ast.GeneratorExp) -> bool:
+        """Otherwise `sum` would need extra code that adds exactly as the builtin does."""
+        if name == "sum" and not super()._can_wait(name, call, lazy):
             self._assumed.append("`sum` is taken to add numbers, so it can wait for all of them.")
             return True
-        return super()._can_wait(name, call)
+        return super()._can_wait(name, call, lazy)
 
     def _match(self, node: ast.Match, loop: Loop) -> None:
         if any(case.guard in self.spine for case in node.cases):
