@@ -52,6 +52,33 @@ def test_each_kind_of_call_is_as_deep_as_it_likes_without_segments(load):
     assert module.handled(2000) == module.handled(5)
 
 
+def test_generators_are_deep_and_close_in_order(load):
+    module = load("""
+        ended = []
+        @jit
+        def delegating(n):
+            yield n
+            if n: yield from delegating(n - 1)
+        @jit
+        def looping(n):
+            try:
+                if n:
+                    for item in looping(n - 1): yield item
+                yield n
+            finally:
+                ended.append(n)
+        @unrecurse(jit=True, max_depth=3000)
+        def endless(n):
+            yield n
+            yield from endless(n + 1)
+    """)
+    assert list(module.delegating(DEEP)) == list(range(DEEP, -1, -1))
+    assert next(module.looping(20_000)) == 0
+    assert module.ended == list(range(20_001))
+    with pytest.raises(RecursionError, match="max_depth=3000"):
+        list(module.endless(0))
+
+
 def test_a_cycle_through_other_code_goes_on_segments(load):
     module = load(COUNT + "def again(n): return n and count(1, lambda: again(n - 1))")
     module.count(0)
@@ -223,7 +250,7 @@ def test_a_tracer_sees_the_lines_as_written(load):
 @pytest.mark.parametrize(
     "body",
     [
-        "yield from (f(n - 1) if n else [0])",
+        "yield from [*f(n - 1)] if n else [0]",
         "return [*f(n - 1)] if locals()['n'] else [0]",
         "class Inner: pass\n    return f(n - 1) if n else [0]",
     ],
@@ -263,9 +290,9 @@ def test_a_warm_start_compiles_nothing_and_an_edit_is_noticed(run_script, tmp_pa
     [((), "jit", "@unrecurse"), (("-m", "unrecurse", "run", "--jit"), "", "")],
 )
 def test_the_variable_and_the_command_ask_for_it(options, variable, decorator, run_script):
-    text = COUNT.replace("@jit", decorator) + f"print(count({DEEP}), *count.__code__.co_freevars)"
+    text = COUNT.replace("@jit", decorator) + f"print(count({DEEP}), count.__code__.co_consts[-1])"
     done = run_script(text, *options, environment=os.environ | {"UNRECURSE": variable})
-    assert succeeded(done)[:2] == [str(DEEP), "_ur_callee"]
+    assert succeeded(done)[:2] == [str(DEEP), "_ur_forwarder"]
 
 
 def test_explain_prints_the_code_or_the_reason(tmp_path):
@@ -273,7 +300,7 @@ def test_explain_prints_the_code_or_the_reason(tmp_path):
     path.write_text(
         "from unrecurse import unrecurse\n"
         "@unrecurse(jit=True)\ndef count(n): return n and count(n - 1)\n"
-        "@unrecurse(jit=True)\ndef items(n): yield from items(n - 1)\n"
+        "@unrecurse(jit=True)\nasync def items(n): await items(n - 1)\n"
     )
     command = [sys.executable, "-m", "unrecurse", "explain", path]
     brief, code = (
@@ -281,7 +308,7 @@ def test_explain_prints_the_code_or_the_reason(tmp_path):
         for option in ("--brief", "--stage=llvm")
     )
     assert "jit=True compiles it to machine code" in brief.stdout
-    assert "leaves it to bytecode: machine code has no generators" in brief.stdout
+    assert "leaves it to bytecode: machine code has no coroutines" in brief.stdout
     assert code.stdout.startswith("; count\ndefine ")
     assert "`items` gets no machine code" in code.stderr
 

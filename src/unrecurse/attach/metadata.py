@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from types import FunctionType
+from types import CodeType, FunctionType
+
+FORWARDER_MARK = "_ur_forwarder"  # interned, as are all such constants
 
 
 def copy_signature(copy: FunctionType, function: FunctionType) -> None:
@@ -31,6 +33,21 @@ def copy_metadata(copy: FunctionType, function: FunctionType) -> None:
     copy.__doc__ = function.__doc__
     if sys.version_info >= (3, 14) and _has_evaluated_annotations(function):
         copy.__annotations__ = function.__annotations__
+
+
+def with_code(function: FunctionType, code: CodeType) -> FunctionType:
+    """A twin that differs only in its code."""
+    twin = FunctionType(code, function.__globals__, None, None, function.__closure__)
+    copy_metadata(twin, function)
+    twin.__dict__ = function.__dict__
+    return twin
+
+
+def forwarded_by(function: FunctionType) -> FunctionType | None:
+    """The function as written, if this one forwards to machine code. See `jit.forwarders`."""
+    constants = function.__code__.co_consts
+    is_forwarder = constants and constants[-1] is FORWARDER_MARK
+    return with_code(function, constants[-2]) if is_forwarder else None
 
 
 def _has_evaluated_annotations(function: FunctionType) -> bool:

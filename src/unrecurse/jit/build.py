@@ -9,13 +9,12 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Module, Scope, definition
+from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.jit import runtime
 from unrecurse.jit.codegen.function import Generated, generate
 from unrecurse.jit.llvm import translate, writer
 from unrecurse.jit.llvm.dialect import Routine, Symbol
-from unrecurse.jit.records import MOST_IN_LISTS
 
 CodeOf = Callable[[Scope], CodeType | None]
 
@@ -54,33 +53,17 @@ def code_for(module: Module, function: Scope, code_of: CodeOf) -> Generated:
     return known[code.co_filename]
 
 
-def rebound_parameters(function: Scope) -> list[int]:
-    """The positional ones whose arguments may die before the function returns."""
-    harmless: set[ast.AST] = set()
-    for node in function.nodes:
-        match node:
-            case ast.AugAssign(target, _, ast.Constant(int())):
-                harmless.add(target)
-            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
-                if sorted(map(ast.unparse, targets)) == sorted(map(ast.unparse, values)):
-                    harmless.update(targets)  # a swap
-    signature = definition(function).args
-    positional = [*signature.posonlyargs, *signature.args][:MOST_IN_LISTS]
-    return [
-        index
-        for index, parameter in enumerate(positional)
-        if not harmless.issuperset(function.bindings[function.mangle(parameter.arg)][1:])
-    ]
-
-
 def require_whole_cycle(module: Module, cycle: Cycle, code_of: CodeOf) -> None:
     """Raises Unsupported unless each recursive call can push a frame.
 
     Any other would go through CPython and start a new run, and bytecode does better than that.
     """
-    framed = set[ast.AST]().union(
-        *(code_for(module, m, code_of).framed_calls for m in cycle.members)
-    )
+    members = [code_for(module, member, code_of) for member in cycle.members]
     for site in cycle.sites:
-        if site.node not in framed or site.kind not in ("call", "map"):
+        is_lazy = any(target.function.is_generator for target in site.targets)
+        is_framed = any(
+            site.node in (member.generator_calls if is_lazy else member.framed_calls)
+            for member in members
+        )
+        if not is_framed or site.kind not in ("call", "map"):
             raise Unsupported(site.node, "machine code would leave this recursive call to CPython")

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator
 from types import CodeType
 
 from unrecurse.jit.places import at_same_place, function_code
 
 NO_ARGUMENTS = ()
+NO_GLOBALS: dict[str, object] = {}
+# Its `throw` makes an exception of its arguments as any generator's does, and raises that.
+FINISHED_GENERATOR = (item for item in "")
+next(FINISHED_GENERATOR, None)
+
+
+def close(steps: Generator[object, None, None]) -> None:
+    steps.close()
 
 
 def take_turn() -> None:

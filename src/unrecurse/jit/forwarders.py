@@ -1,63 +1,63 @@
 """The code of the function that users see in place of one that has machine code.
 
     def f(a, *, b):
-        return enter(max_depth, target, 0, a, b=b)
+        return enter(plan)
 
-It is an ordinary function, so it binds, pickles and travels as one. Its closure starts with that of
-the function as written, so that the machine code can find its cells in either.
-
-Whoever calls C code holds the arguments until it returns. So one that the function may let go of is
-passed in a list, which the machine code empties.
+It is an ordinary function, so it binds, pickles and travels as one, and has the same closure as the
+function as written. `enter` takes the arguments out of the frame, so nothing else holds them.
 """
 
 from __future__ import annotations
 
 from types import CodeType
 
-from unrecurse.jit.layout import TAKES_MORE, TAKES_MORE_KEYWORDS
+from unrecurse.jit.layout import GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
 from unrecurse.jit.places import function_code, placed
 
-TARGET = "_ur_callee"
-OWN_CELLS = TARGET, "_ur_enter", "_ur_hide"  # the compiler sorts them so
+# CPython warns about a call of a constant, but not about one that it has yet to fold.
 _SOURCE = """
 def maker({cells}):
     def forwarder({signature}):
-        if 0: {cells}
-        {wrapping}
+        if 0: ({cells})
         try:
-            return _ur_enter({max_depth}, {target}, {in_lists}, {passed})
+            return ({delegation} (0 or "enter")("plan"))
         except:
-            _ur_hide()
+            (0 or "hide")()
             raise
 """
 
 
-def forwarder_code(written: CodeType, max_depth: int | None, rebound: list[int]) -> CodeType:
-    """`rebound` are the places of the positional parameters that the function assigns."""
-    (signature, passed), shared = _parameters(written), written.co_freevars
-    cells = [*(f"_ur_{index:05}" for index in range(len(shared))), *OWN_CELLS]
+def forwarder_code(
+    written: CodeType, max_depth: int | None, enter: object, hide: object
+) -> CodeType:
+    signature = _signature(written)
+    count = sum(part not in "*/" for part in signature)
     source = _SOURCE.format(
-        cells=", ".join(cells),
+        cells=", ".join(f"_ur_{index:05}" for index in range(len(written.co_freevars))),
         signature=", ".join(signature),
-        max_depth=max_depth,
-        target=TARGET,
-        wrapping="; ".join(f"{passed[index]} = [{passed[index]}]" for index in rebound),
-        in_lists=sum(1 << index for index in rebound),
-        passed=", ".join(passed),
+        delegation="yield from" if written.co_flags & GENERATOR else "",
     )
+    # For a call that has to run as written, after its arguments have been bound.
+    positional = written.replace(
+        co_argcount=count,
+        co_kwonlyargcount=0,
+        co_flags=written.co_flags & ~(TAKES_MORE | TAKES_MORE_KEYWORDS),
+    )
+    meanings = {"enter": enter, "hide": hide, "plan": (count, max_depth, positional)}
     code = next(c for c in function_code(source).co_consts if isinstance(c, CodeType))
-    code = code.replace(co_freevars=(*shared, *OWN_CELLS))
+    constants = [meanings.get(constant, constant) for constant in code.co_consts]
+    code = code.replace(
+        co_freevars=written.co_freevars, co_consts=(*constants, written, "_ur_forwarder")
+    )
     return placed(code, written, (None, None, None, None))
 
 
-def _parameters(code: CodeType) -> tuple[list[str], list[str]]:
-    """As the definition spells them, and as a call passes them on."""
+def _signature(code: CodeType) -> list[str]:
     names = iter(code.co_varnames)
     positional = [next(names) for _ in range(code.co_argcount)]
     keywords = [next(names) for _ in range(code.co_kwonlyargcount)]
-    more = [f"*{next(names)}"] if code.co_flags & TAKES_MORE else []
+    more = [f"*{next(names)}"] if code.co_flags & TAKES_MORE else ["*"] * bool(keywords)
     more_keywords = [f"**{next(names)}"] if code.co_flags & TAKES_MORE_KEYWORDS else []
-    signature = [*positional, *(more or ["*"] * bool(keywords)), *keywords, *more_keywords]
     if code.co_posonlyargcount:
-        signature.insert(code.co_posonlyargcount, "/")
-    return signature, [*positional, *more, *(f"{k}={k}" for k in keywords), *more_keywords]
+        positional.insert(code.co_posonlyargcount, "/")
+    return [*positional, *more, *keywords, *more_keywords]

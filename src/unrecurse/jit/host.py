@@ -71,14 +71,25 @@ def _checks() -> Iterator[tuple[str, bool]]:
     parts = "globals", "builtins", "code", "defaults", "kwdefaults", "closure"
     pairs = [(getattr(at, f"func_{part}"), getattr(function, f"__{part}__")) for part in parts]
     yield "functions", _holds(function, *pairs)
-    # A class that supports vectorcall says where its instances keep that function.
-    yield "functions", _holds(type(function), (at.Field(56), at.func_vectorcall.offset))
     yield "threads", _threads_are_known()
+    yield "frames", _frames_are_known(Sample)
     yield "caches", _caches_are_known()
 
 
+def _thread() -> int:
+    address: int = ctypes.PYFUNCTYPE(ctypes.c_size_t)(("PyThreadState_Get", ctypes.pythonapi))()
+    return address
+
+
+def _frames_are_known(argument: object) -> bool:
+    holder = _thread() if at.MINOR >= 13 else read(at.thread_c_frame, _thread())
+    frame = ctypes.c_size_t.from_address(holder + at.current_frame.offset).value  # not in `read`
+    own = read(at.frame_function, frame) & -2, read(at.frame_variables, frame) & -2
+    return own == (id(_frames_are_known), id(argument))
+
+
 def _threads_are_known() -> bool:
-    thread = ctypes.PYFUNCTYPE(ctypes.c_size_t)(("PyThreadState_Get", ctypes.pythonapi))()
+    thread = _thread()
     if at.MINOR < 13:
         # The recursion limit lies beside the flag, and is easier to recognise.
         limit = at.Field(at.eval_breaker.offset + (8 if at.MINOR == 12 else -4), 4)

@@ -98,6 +98,7 @@ nb_bool = _field("PyNumberMethods.nb_bool", 72)
 sq_length = _field("PySequenceMethods.sq_length", 0)
 mp_length = _field("PyMappingMethods.mp_length", 0)
 INLINE_VALUES, MANAGED_DICT, SEQUENCE, IMMUTABLE, HEAP_TYPE = 1 << 2, 1 << 4, 1 << 5, 1 << 8, 1 << 9
+NOT_CALLABLE = 1 << 7
 HAS_GC, METHOD_DESCRIPTOR, VALID_VERSION, MATCHES_SELF = 1 << 14, 1 << 17, 1 << 19, 1 << 22
 INT_SUBCLASS, TUPLE_SUBCLASS, ERROR_SUBCLASS, TYPE_SUBCLASS = 1 << 24, 1 << 26, 1 << 30, 1 << 31
 
@@ -128,9 +129,8 @@ func_code = _field("PyFunctionObject.func_code", 48)
 func_defaults = _field("PyFunctionObject.func_defaults", 56)
 func_kwdefaults = _field("PyFunctionObject.func_kwdefaults", 64)
 func_closure = _field("PyFunctionObject.func_closure", 72)
-func_vectorcall = _field("PyFunctionObject.vectorcall", 120, 128, 128, 136)
 code_flags = _field("PyCodeObject.co_flags", 48, size=4)
-TAKES_MORE, TAKES_MORE_KEYWORDS = 0x4, 0x8
+TAKES_MORE, TAKES_MORE_KEYWORDS, GENERATOR = 0x4, 0x8, 0x20
 code_extra = _field("PyCodeObject.co_extra", 176, 184, 192, 200)
 cell_contents = _field("PyCellObject.ob_ref", 16)
 method_function = _field("PyMethodObject.im_func", 16)
@@ -144,6 +144,11 @@ traceback_frame = _field("PyTracebackObject.tb_frame", 24)
 thread_interpreter = _field("PyThreadState.interp", 16)
 thread_tracer = _field("PyThreadState.c_tracefunc", 72, 72, 88, 88, 112)
 thread_handling = _field("PyThreadState.exc_info", 120, 104, 120, 120, 144)
+thread_c_frame = _field("PyThreadState.cframe" * (MINOR < 13), 56)
+_FRAME_HOLDER = "PyThreadState." if MINOR >= 13 else "_PyCFrame."
+current_frame = _field(_FRAME_HOLDER + "current_frame", 8, 0, 72)
+frame_function = _field("_PyInterpreterFrame.f_func" + "obj" * (MINOR >= 12), 0, 16)
+frame_variables = _field("_PyInterpreterFrame.localsplus", 72, 72, 72, 80)
 handled_error = _field("_PyErr_StackItem.exc_value", 0)
 # Not zero while a signal, the collector or another thread wants its turn.
 _BREAKER_HOLDER = "PyThreadState." if MINOR >= 13 else "PyInterpreterState.ceval."

@@ -9,11 +9,13 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from unrecurse.jit import layout, records
-from unrecurse.jit.callbacks import take_turn
-from unrecurse.jit.layout import TAKES_MORE, TAKES_MORE_KEYWORDS
+from unrecurse.jit.layout import GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
 from unrecurse.jit.linker import Linker, kept
 
 _WORD, _OBJECT = ctypes.c_size_t, ctypes.py_object
+# The numbers of CPython's stable interface, for `tp_methods`, `tp_dealloc` and so on.
+_METHODS_SLOT = 64
+_STEPS_SLOTS = {"deallocate": 52, "itself": 62, "next_step": 63, "traverse": 71, "finalise": 80}
 
 
 def _c_function(name: str, result: Any, *parameters: Any) -> Any:
@@ -30,6 +32,12 @@ def _words(*values: int) -> int:
     return ctypes.addressof(memory)
 
 
+def _c_text(text: str) -> int:
+    memory = ctypes.create_string_buffer(text.encode())
+    kept(memory)
+    return ctypes.addressof(memory)
+
+
 class Library:
     """`consider` is called with a function whose spare word is 0, or has counted down.
 
@@ -42,7 +50,7 @@ class Library:
         self._linker = Linker()
         self._linker.addresses |= self._linker.load(runtime)
         self._home = home
-        self.enter = self._builtin("enter", layout.FAST_CALL_WITH_KEYWORDS)
+        self.enter = self._builtin("enter", layout.ONE_ARGUMENT)
         self.hide_forwarder = self._builtin("hide_forwarder", layout.NO_ARGUMENTS)
         self.adopt = self._builtin("adopt", layout.FAST_CALL)
         prefix = "PyUnstable_" if sys.version_info >= (3, 12) else "_Py"
@@ -52,22 +60,36 @@ class Library:
         self._set = _c_function(prefix + "Code_SetExtra", ctypes.c_int, _OBJECT, _WORD, _WORD)
         self._get = _c_function(prefix + "Code_GetExtra", ctypes.c_int, _OBJECT, _WORD, _WORD)
         settings = self._linker.addresses[records.SETTINGS]
-        usual = _WORD.from_address(id(take_turn) + layout.func_vectorcall.offset).value
         _write(records.spare_word_index, settings, self._index)
-        _write(records.usual_vectorcall, settings, usual)
+        _write(records.steps_class, settings, kept(self._steps_class()))
         _write(records.consider, settings, kept(consider))
-        _write(records.entry_builtin, settings, kept(self.enter))
+        _write(
+            records.enter_again, settings, kept(self._builtin("enter_again", layout.ONE_ARGUMENT))
+        )
         ctypes.PYFUNCTYPE(_WORD)(self._linker.addresses["runtime:initialise"])()
 
+    def _method(self, name: str, flags: int) -> tuple[int, ...]:
+        """A `PyMethodDef`."""
+        return _c_text(name), self._linker.addresses[f"runtime:{name}"], flags, 0
+
     def _builtin(self, name: str, flags: int) -> Any:
-        spelling = ctypes.create_string_buffer(name.encode())
-        kept(spelling)
-        definition = _words(
-            ctypes.addressof(spelling), self._linker.addresses[f"runtime:{name}"], flags, 0
+        new = _c_function("PyCFunction_NewEx", _OBJECT, _WORD, _WORD, _OBJECT)
+        return new(_words(*self._method(name, flags)), 0, self._home)
+
+    def _steps_class(self) -> Any:
+        """See `runtime.generators`."""
+        methods = _words(
+            *self._method("send", layout.ONE_ARGUMENT),
+            *self._method("throw", layout.FAST_CALL),
+            *self._method("close", layout.NO_ARGUMENTS),
+            0,
         )
-        return _c_function("PyCFunction_NewEx", _OBJECT, _WORD, _WORD, _OBJECT)(
-            definition, 0, self._home
-        )
+        slots = [_METHODS_SLOT, methods]
+        for name, number in _STEPS_SLOTS.items():
+            slots += number, self._linker.addresses[f"runtime:{name}"]
+        flags = layout.HAS_GC | layout.IMMUTABLE | layout.NOT_CALLABLE
+        parts = _c_text("unrecurse.generator"), records.STEPS_SIZE, flags, _words(*slots, 0, 0)
+        return _c_function("PyType_FromSpec", _OBJECT, _WORD)(_words(*parts))
 
     def load(self, built: dict[str, Any], data: dict[str, Any], code: CodeType) -> int:
         """The address of the machine code, which now has the constants of this code object."""
@@ -84,7 +106,7 @@ class Library:
             _write(layout.word, addresses[records.DATA] + 8 * index, kept(value))
         return addresses[records.CODE]
 
-    def attach(self, code: CodeType, machine_code: int, max_depth: int | None = None) -> None:
+    def attach(self, code: CodeType, machine_code: int) -> None:
         """Have calls of functions with this code go to that machine code."""
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         is_simple = not (
@@ -98,7 +120,7 @@ class Library:
             records.parameter_names: kept(names),
             records.takes_more: code.co_flags & TAKES_MORE,
             records.takes_more_keywords: code.co_flags & TAKES_MORE_KEYWORDS,
-            records.max_depth: kept(max_depth),
+            records.is_generator: code.co_flags & GENERATOR,
         }
         self._set(code, self._index, _words(*(fields[field] for field in records.RECORD)))
 

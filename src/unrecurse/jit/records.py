@@ -12,16 +12,16 @@ from unrecurse.jit.layout import Field
     parameter_names,  # a tuple, without `*args` and `**kwargs`
     takes_more,
     takes_more_keywords,
-    max_depth,  # an int object, or None
+    is_generator,
 ) = RECORD = [Field(8 * index) for index in range(8)]
 
-MOST_IN_LISTS = 16  # the first arguments, which a forwarder can give away
+STEPS_SIZE = 256  # bytes, of a suspended generator
 PLACE_FLAGS = 0x2  # of the code in our tracebacks. No real code has CO_NEWLOCALS alone.
 NEVER = (1 << 62) + 1
 
 # The settings that `jit.library` gives the runtime when it loads it.
 SETTINGS = "runtime:settings"
-spare_word_index, usual_vectorcall, consider, entry_builtin = map(Field, range(0, 32, 8))
+spare_word_index, steps_class, consider, enter_again = map(Field, range(0, 32, 8))
 
 # The symbols that each compiled function's object file defines.
 CODE, DATA = "code", "data"

@@ -13,13 +13,14 @@ from unrecurse.attach.checks.safety_net import (
     protected_by,
 )
 from unrecurse.attach.decorator.blueprint import origin_of
-from unrecurse.attach.decorator.members import cells_of, function_in_cache, is_cache
+from unrecurse.attach.decorator.members import function_in_cache, is_cache
 from unrecurse.attach.decorator.replacement import (
     cached_replacement,
     is_compiled,
     made_again,
     replacement,
 )
+from unrecurse.attach.metadata import forwarded_by
 from unrecurse.runtime import budget, options
 
 TYPE_CHECKING = False
@@ -186,8 +187,8 @@ def _wrapper(
     has_options = max_depth is not None or tail
     if original := protected_by(target):
         return decorate(original) if has_options else target
-    if "_ur_callee" in target.__code__.co_freevars:  # it forwards to machine code
-        return decorate(cells_of(target)["_ur_callee"].cell_contents) if has_options else target
+    if original := forwarded_by(target):
+        return decorate(original) if has_options else target
     if origin_of(target.__code__) and not has_options:
         return target
     if "__wrapped__" not in target.__dict__:

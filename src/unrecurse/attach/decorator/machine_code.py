@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import functools
 from _thread import RLock
-from types import CellType, FunctionType
+from types import CodeType, FunctionType
 
 from unrecurse.attach import code_cache
 from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
-from unrecurse.attach.decorator.members import cells_of, is_cache
+from unrecurse.attach.decorator.members import is_cache
 from unrecurse.attach.decorator.source import has_tracer, source_of
-from unrecurse.attach.metadata import copy_metadata
+from unrecurse.attach.metadata import forwarded_by, with_code
 from unrecurse.jit import host
-from unrecurse.jit.forwarders import TARGET, forwarder_code
+from unrecurse.jit.forwarders import forwarder_code
+from unrecurse.jit.layout import GENERATOR
 
 try:
     from unrecurse.jit.library import Library
@@ -45,45 +46,38 @@ _recursive_in: dict[str, frozenset[tuple[str, int]]] = {}
 def in_machine_code(target: Any, max_depth: int | None) -> Any:
     """A stand-in for a function, or an `lru_cache` that now holds one. None if it is declined."""
     if type(target) is FunctionType:
-        return _forwarder(target, max_depth, None)
+        return _forwarder(target, max_depth)
     if not is_cache(target) or host.obstacle():
         return None
     inner = host.function_in_cache(target)
-    if type(inner) is not FunctionType:
+    if type(inner) is not FunctionType or inner.__code__.co_flags & GENERATOR:
         return None
-    if TARGET in inner.__code__.co_freevars:
-        inner = cells_of(inner)[TARGET].cell_contents
-    return _forwarder(inner, max_depth, target) and target
+    if forwarder := _forwarder(forwarded_by(inner) or inner, max_depth):
+        _library().adopt(target, forwarder)
+    return forwarder and target
 
 
-def _forwarder(written: FunctionType, max_depth: int | None, cache: Any) -> FunctionType | None:
+def _forwarder(written: FunctionType, max_depth: int | None) -> FunctionType | None:
     code = written.__code__
-    known = _forwarders.get(code, max_depth)
-    if known is None:
-        known = _forwarder_parts(written, max_depth)
-        _forwarders.put(code, known, max_depth)
-    if not known:
+    forwarding = _forwarders.get(code, max_depth)
+    if forwarding is None:
+        forwarding = _forwarder_code(written, max_depth)
+        _forwarders.put(code, forwarding, max_depth)
+    if not forwarding:
         return None
-    forwarding, adopt, skips_bytecode, *own_cells = known
-    closure = (*(written.__closure__ or ()), CellType(written), *own_cells)
-    forwarder = FunctionType(forwarding, written.__globals__, None, None, closure)
-    copy_metadata(forwarder, written)
-    forwarder.__dict__ = written.__dict__
-    adopt(forwarder, cache, skips_bytecode)
     ways.note(written.__qualname__, "machine code")
-    return forwarder
+    return with_code(written, forwarding)
 
 
-def _forwarder_parts(written: FunctionType, max_depth: int | None) -> tuple[Any, ...]:
-    """What all the forwarders for one code object share. Empty if it is declined."""
-    loaded = None if has_tracer() else _machine_code(written, is_decorated=True)
-    if loaded is None:
-        return ()
-    (address, rebound), library = loaded, _library()
-    forwarding = forwarder_code(written.__code__, max_depth, rebound)
-    library.attach(forwarding, address, max_depth)
-    builtins = CellType(library.enter), CellType(library.hide_forwarder)
-    return forwarding, library.adopt, not rebound, *builtins
+def _forwarder_code(written: FunctionType, max_depth: int | None) -> CodeType | bool:
+    """False if it is declined."""
+    address = None if has_tracer() else _machine_code(written, is_decorated=True)
+    if address is None:
+        return False
+    library = _library()
+    forwarding = forwarder_code(written.__code__, max_depth, library.enter, library.hide_forwarder)
+    library.attach(forwarding, address)
+    return forwarding
 
 
 def __getattr__(name: str) -> Any:
@@ -114,8 +108,8 @@ def _loaded_library() -> Library:
     return Library(built, _consider, __name__)
 
 
-def _machine_code(function: FunctionType, is_decorated: bool) -> tuple[int, list[int]] | None:
-    """Load it and tie it to the function's code. Gives its address and its rebound parameters."""
+def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
+    """Load it and tie it to the function's code. Gives its address."""
     code = function.__code__
     if host.obstacle() or not (text := source_of(code, function.__globals__)):
         return None
@@ -129,7 +123,7 @@ def _machine_code(function: FunctionType, is_decorated: bool) -> tuple[int, list
         return None  # the stack is too full to compile, or the program hides what we need
     library.attach(code, address)
     _recursive_in[code.co_filename] = entry["recursive"]
-    return address, entry["rebound"]
+    return address
 
 
 def _entry(function: FunctionType, text: bytes | str, is_decorated: bool) -> Any:

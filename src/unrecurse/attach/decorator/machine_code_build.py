@@ -11,7 +11,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach import code_cache
 from unrecurse.attach.decorator.source_file import SourceFile, locate
 from unrecurse.attach.places import place_of
-from unrecurse.jit.build import code_for, object_of, rebound_parameters, require_whole_cycle
+from unrecurse.jit.build import code_for, object_of, require_whole_cycle
 from unrecurse.jit.codegen.function import Generated
 
 
@@ -69,7 +69,6 @@ def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict
         "built": _object_for(generated),
         "objects": generated.data.objects,
         "constants": generated.data.constants,
-        "rebound": rebound_parameters(scope),
         "recursive": frozenset((code.co_qualname, code.co_firstlineno) for code in codes if code),
     }
 

@@ -5,7 +5,8 @@ a method with a fast path, that runs in line. Otherwise `runtime.calls` looks at
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from types import CodeType
 
 from unrecurse.analysis.decorators import cache_decorator
@@ -34,6 +35,16 @@ class Calls(Displays):
         self.switch_function = self.out.label("switch_function")
         self.resumptions: dict[int, str] = {}
         self.own_resumptions: dict[int, str] = {}  # those after a call that may be of itself
+        self.own_code = f'ptrtoint (ptr @"{CODE}" to i64)'
+        self._uses: dict[ast.AST, bool] = {}
+
+    def generator_call(self, node: ast.expr, is_looped_over: bool) -> Temporary:
+        """A call whose result only this function consumes, so that it need not be a generator."""
+        assert isinstance(node, ast.Call)
+        self._uses[node] = is_looped_over
+        self.generator_calls.add(node)
+        self.slots_in_use = self.slots.count
+        return self.ordinary_call(node)
 
     def ordinary_call(self, node: ast.Call) -> Temporary:
         starred = [isinstance(part, ast.Starred) for part in node.args]
@@ -79,6 +90,7 @@ class Calls(Displays):
             name == self.function.name
             and not (node.keywords or signature.vararg or signature.kwonlyargs or signature.kwarg)
             and len(node.args) + receivers == self.code.co_argcount
+            and not self.function.is_generator
             and not cache_decorator(self.module, self.function)
         )
 
@@ -138,6 +150,8 @@ class Calls(Displays):
             keywords = getattr(node, "keywords", ())
         index = self.data.reserve(calls.SITE_WORDS)
         self.data.objects[index] = self.place_code(node)
+        if node in self._uses:
+            self.data.objects[index + calls.site_use.offset // 8] = self._uses[node]
         if keywords:
             words = tuple(word.arg for word in keywords)
             self.data.objects[index + calls.site_keywords.offset // 8] = words
@@ -170,7 +184,43 @@ class Calls(Displays):
         """
         out = self.out
         function, words = self.take(callee), [self.take(argument) for argument in arguments]
-        kept = self.slots_in_use  # the callee may have the room of the other variables
+        with self.resumable(may_be_own) as (size, number, returned):
+
+            def pass_arguments(link_words: int) -> Word:
+                for index, word in enumerate(words, size + link_words):
+                    out.store(word, self.in_frame(index))
+                return self.in_frame(size + link_words)
+
+            if may_be_own:
+                with self.only_if(self.equals(function, EXPECTED), expected=True):
+                    out.store(number, self.in_frame(size))
+                    out.set(self.frame, pass_arguments(1))
+                    out.jump(self.start)
+            frame = pass_arguments(2)
+            self.do(frames.link, frame, self.callee, self.own_code, number)
+            index = self._site(node, keywords)
+            site, usual, other = self.in_data(index), out.label(), out.label()
+            if spreading:
+                self.data.objects[index + calls.FIRST_STUB] = spreading
+            else:
+                receiver = words[0] if is_method else 0
+                self.branch(usual, other, calls.is_usual_callee, site, function, receiver)
+                out.place(usual)
+                self.do(calls.start_usual_callee, self.run, site, frame, function)
+            out.place(other)
+            invoke = calls.invoke_spread if spreading else calls.invoke
+            outcome = self.do(invoke, self.run, self.callee, site, frame, function, len(words))
+            out.set(self.result, outcome)
+            out.branch(self.equals(outcome, ENTER), self.switch_function, returned)
+        return self.checked(node, out.get(self.result))
+
+    @contextmanager
+    def resumable(self, may_be_own: bool = False) -> Iterator[tuple[int, int, str]]:
+        """For code that leaves the function until a result comes back.
+
+        Gives the frame's size, the number to resume at, and a label for a result that is at hand.
+        """
+        out, kept = self.out, self.slots_in_use  # a callee may have the room of other variables
         waiting = [entry for entry in self.stack if isinstance(entry, Temporary)]
         for index, temporary in enumerate(waiting, kept):
             out.store(self.read(temporary), self.in_frame(index))
@@ -181,40 +231,13 @@ class Calls(Displays):
             out.expect_jump(resumed)
             if may_be_own:
                 self.own_resumptions[number] = resumed
-
-        def pass_arguments(link_words: int) -> Word:
-            for index, word in enumerate(words, size + link_words):
-                out.store(word, self.in_frame(index))
-            return self.in_frame(size + link_words)
-
-        if may_be_own:
-            with self.only_if(self.equals(function, EXPECTED), expected=True):
-                out.store(number, self.in_frame(size))
-                out.set(self.frame, pass_arguments(1))
-                out.jump(self.start)
-        frame, code = pass_arguments(2), f'ptrtoint (ptr @"{CODE}" to i64)'
-        self.do(frames.link, frame, self.callee, code, number)
-        index = self._site(node, keywords)
-        site, usual, other = self.in_data(index), out.label(), out.label()
-        if spreading:
-            self.data.objects[index + calls.FIRST_STUB] = spreading
-        else:
-            receiver = words[0] if is_method else 0
-            self.branch(usual, other, calls.is_usual_callee, site, function, receiver)
-            out.place(usual)
-            self.do(calls.start_usual_callee, self.run, site, frame, function)
-        out.place(other)
-        invoke = calls.invoke_spread if spreading else calls.invoke
-        outcome = self.do(invoke, self.run, self.callee, site, frame, function, len(words))
-        out.set(self.result, outcome)
-        out.branch(self.equals(outcome, ENTER), self.switch_function, returned)
+        yield size, number, returned
         out.place(resumed)
         out.set(self.frame, out.offset(out.get(self.frame), -8 * (size + 1)))
         out.place(returned)
         for index, temporary in enumerate(waiting, kept):
             out.set(temporary.variable, out.load(self.in_frame(index)))
         self.unbind_from(kept)
-        return self.checked(node, out.get(self.result))
 
     def _call_with_stars(self, node: ast.Call) -> Temporary:
         callee = self.value(node.func)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
+from unrecurse.jit.codegen.fusion import may_make_generator
 from unrecurse.jit.codegen.loops import Cursor, Loops
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import containers, cpython, iteration, names, sums, values
+from unrecurse.jit.runtime import containers, cpython, generators, iteration, names, sums, values
 from unrecurse.jit.runtime.values import NOTHING
 
 Step = Callable[[Operand], None]  # writes what consumes an item
@@ -39,7 +40,10 @@ class Consumers(Loops):
         else:
             callee = self.genuine(node)
         lazy = node.args[0]
-        source = self._mapped(lazy) if isinstance(lazy, ast.Call) else self._generated(node)
+        if may_make_generator(self.module, self.scope, lazy):
+            source = self._called(node)
+        else:
+            source = self._mapped(lazy) if isinstance(lazy, ast.Call) else self._generated(node)
         others = self.arguments(node, skipped=1)
 
         def test(yes: str, no: str) -> None:
@@ -75,6 +79,30 @@ class Consumers(Loops):
             self.run_clauses(node, cursor, [node.elt], step, consumer)
 
         return _Source(lambda: run, lambda: self.generator(node, cursor))
+
+    def _called(self, node: ast.Call) -> _Source:
+        made = self.generator_call(node.args[0], is_looped_over=True)
+        guard = self.push(self.do(generators.expected_if_steps, made))
+
+        def run(cursor: Cursor, step: Step) -> None:
+            self.forget(cursor.source, cursor.position)
+            self.stack += cursor.source, cursor.position  # above what the consumer keeps
+            done = self.out.label()
+            with self.repeating(node):
+                step(self.next_item(cursor, node, done))
+            self.out.place(done)
+            self.release(cursor.source, cursor.position)
+
+        def make() -> Temporary:
+            is_other = self.equals(self.take(guard), NOTHING)
+            word = self.either(
+                lambda yes, no: self.out.branch(is_other, yes, no),
+                lambda: self.take(made),
+                lambda: self.take(self.stub(node, "return (yield from _0)", made)),
+            )
+            return self.push(word)
+
+        return _Source(lambda: partial(run, self.cursor_over(made, node, True)), make, [guard])
 
     def _mapped(self, node: ast.Call) -> _Source:
         mapper, (function, iterable) = self.genuine(node), self.arguments(node)

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Callable
 
 from unrecurse.jit.codegen.constants import folded
-from unrecurse.jit.codegen.consumers import Consumers
 from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary
 from unrecurse.jit.codegen.fusion import consumer_of
+from unrecurse.jit.codegen.suspensions import Suspensions
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
@@ -43,7 +43,7 @@ _RELATIONS = {
 _RETESTS = MINOR in (12, 13)  # these test the truth of `a` twice in `(a and b) or c`
 
 
-class Expressions(Consumers):
+class Expressions(Suspensions):
     @any_depth
     def value(self, node: ast.expr) -> Operand:
         if constant := folded(node):
@@ -109,6 +109,10 @@ class Expressions(Consumers):
                 return self.comprehension(node)
             case ast.GeneratorExp():
                 return self.generator(node, self.first_cursor(node))
+            case ast.Yield():
+                return self.yield_(node)
+            case ast.YieldFrom():
+                return self.yield_from(node)
             case ast.Lambda():
                 return self.inner_function(node)
         raise self.refuse(node, f"`{type(node).__name__}` expressions")

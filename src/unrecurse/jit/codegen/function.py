@@ -10,7 +10,7 @@ from types import CodeType
 
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import Module, Scope, definition, statements_of
-from unrecurse.analysis.syntax import Comprehension, parameters, unpacks_items
+from unrecurse.analysis.syntax import Comprehension, own_nodes, parameters, unpacks_items
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
@@ -19,7 +19,7 @@ from unrecurse.jit.codegen.data import Data
 from unrecurse.jit.codegen.statements import Statements
 from unrecurse.jit.llvm import writer
 from unrecurse.jit.records import DATA
-from unrecurse.jit.runtime import errors, frames, values
+from unrecurse.jit.runtime import errors, frames, generators, values
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.lower import statements as lowering
 from unrecurse.lower.plan import Plan, Trust
@@ -33,6 +33,7 @@ class Generated:
     module: writer.Module
     data: Data
     framed_calls: set[ast.AST]  # those that push a frame if their callee is compiled
+    generator_calls: set[ast.AST]  # those that do so for a generator too
 
 
 def generate(module: Module, function: Scope, code: CodeType) -> Generated:
@@ -43,13 +44,18 @@ def generate(module: Module, function: Scope, code: CodeType) -> Generated:
     body = _Lowering(plan, function, Names(()), inline=False).suite(statements_of(function))
     emitter = _Function(module, function, code)
     emitter.write([*body, ir.Return(ast.Constant(None))])
-    return Generated(emitter.out.module, emitter.data, emitter.framed_calls)
+    return Generated(
+        emitter.out.module, emitter.data, emitter.framed_calls, emitter.generator_calls
+    )
 
 
 def _require_plain_function(module: Module, function: Scope) -> None:
     node = definition(function)
-    if function.is_generator or function.is_async:
-        raise Unsupported(node, "machine code has no generators or coroutines")
+    if function.is_async:
+        raise Unsupported(node, "machine code has no coroutines")
+    for part in function.nodes if function.is_generator else ():
+        if _may_stop_closing(part) and _holds(part, ast.Yield, ast.YieldFrom):
+            raise Unsupported(part, "it yields where it could ignore a request to close")
     if refusal := reads_own_frame(module, function, ()):
         raise refusal
     for part in function.nodes:
@@ -63,6 +69,20 @@ def _require_plain_function(module: Module, function: Scope) -> None:
     is_long = sum(1 for _ in ast.walk(node)) > _MOST_SYNTAX
     if is_long or len(parameters(node.args)) >= frames.MOST_ARGUMENTS:
         raise Unsupported(node, "it is too large to compile to machine code")
+
+
+def _holds(node: ast.AST, *kinds: type) -> bool:
+    return any(isinstance(part, kinds) for part in own_nodes([node]))
+
+
+def _may_stop_closing(node: ast.AST) -> bool:
+    """A forwarder's `yield from` would not pass on what such a generator then does."""
+    if not isinstance(node, ast.Try):
+        return isinstance(node, ast.With)
+    caught = [ast.unparse(part.type) if part.type else "BaseException" for part in node.handlers]
+    return any("BaseException" in text or "GeneratorExit" in text for text in caught) or any(
+        _holds(part, ast.Return, ast.Break, ast.Continue) for part in node.finalbody
+    )
 
 
 class _Lowering(lowering.Statements):
@@ -93,6 +113,8 @@ class _Function(Statements):
         out.place(failed)
         self.add_to_traceback()
         self.abandon(self.function)
+        if self.function.is_generator:
+            self.do(errors.convert_stop)
         out.set(self.result, 0)
         out.place(left)
         self._return()
@@ -101,6 +123,12 @@ class _Function(Statements):
         out.switch(label, dict(others), last[1])
         out.place(self.switch_function)
         self.do(frames.start_callee, self.run)
+        is_large = (
+            self.frame_words > generators.MOST_WORDS
+            or len(self.resumptions) > generators.MOST_LABELS
+        )
+        if is_large and self.function.is_generator:
+            raise self.refuse(self.function.node, "generators with so many variables")
         out.settle(_FRAME_SIZE, 8 * self.frame_words)
         out.finish()
         out.module.reserve(DATA, self.data.size)
@@ -109,8 +137,20 @@ class _Function(Statements):
         out, function = self.out, self.function
         slots, count = self.slots.of(function), len(parameters(definition(function).args))
         head = changed(function.node, end_lineno=None, col_offset=None, end_col_offset=None)
-        ready, unready = out.label(), out.label()
         out.place(self.start)
+        if not function.is_generator:
+            self._descend(head, count, left)
+        self.unbind_from(count)
+        self.slots_in_use = count
+        self.bound = frozenset(slot for slot in slots[:count] if not slot.may_be_deleted)
+        if function.is_generator:
+            sent = out.get(self.result)
+            self.check(head, self.do(generators.begin_level, self.run, self.in_frame(0), sent))
+        self.make_cells(head, slots)
+
+    def _descend(self, head: ast.AST, count: int, left: str) -> None:
+        out = self.out
+        ready, unready = out.label(), out.label()
         end = out.compute(f"add i64 {self.in_frame(0)}, {_FRAME_SIZE}")
         self.branch(ready, unready, frames.descend, self.run, end)
         out.place(unready)
@@ -127,13 +167,13 @@ class _Function(Statements):
             out.jump(left)
         out.set(self.frame, moved)
         out.place(ready)
-        self.unbind_from(count)
-        self.slots_in_use = count
-        self.bound = frozenset(slot for slot in slots[:count] if not slot.may_be_deleted)
-        self.make_cells(head, slots)
 
     def _return(self) -> None:
         out, other = self.out, self.out.label("to_other")
+        if self.function.is_generator:
+            result = out.get(self.result)
+            self.do(generators.finish, self.run, self.in_frame(0), self.callee, result)
+            return
         self.do(frames.ascend, self.run)
         out.switch(out.load(self.in_frame(0), -8), self.own_resumptions, other)
         out.place(other)

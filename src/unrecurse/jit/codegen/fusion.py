@@ -3,7 +3,7 @@
 import ast
 import builtins
 
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, inwards
 
 # For each consumer, how many other positional arguments it may have, and which keywords.
 _SIGNATURES = {
@@ -29,6 +29,20 @@ def builtin_called(scope: Scope, call: ast.Call) -> str | None:
     return None
 
 
+def may_make_generator(module: Module, scope: Scope, node: ast.AST) -> bool:
+    """A guess at whether this is a call, without stars, of one of the file's generators."""
+    if not isinstance(node, ast.Call) or builtin_called(scope, node):
+        return False
+    if any(isinstance(p, ast.Starred) for p in node.args) or not all(w.arg for w in node.keywords):
+        return False
+    name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
+    functions = [inner for inner in inwards(module.root) if inner.kind == "function"]
+    namesakes = [function for function in functions if function.name == name]
+    if not namesakes and (hasattr(dict, name) or hasattr(str, name)):
+        return False
+    return any(function.is_generator for function in namesakes or functions)
+
+
 def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
     if not call.args or not _is_lazy(module, scope, call):
         return None
@@ -45,6 +59,8 @@ def _is_lazy(module: Module, scope: Scope, call: ast.Call) -> bool:
     match call.args[0]:
         case ast.GeneratorExp() as generator:
             return not module.scope_of[generator].is_async
+        case ast.Call() as inner if may_make_generator(module, scope, inner):
+            return True
         case ast.Call(args=[_, _] as operands, keywords=[]) as inner:
             # `map` is only called once it is known that it must be, so nothing may come between.
             later = [*call.args[1:], *(word.value for word in call.keywords)]

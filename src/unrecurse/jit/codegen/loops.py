@@ -9,9 +9,19 @@ from unrecurse.analysis.syntax import Comprehension
 from unrecurse.jit.codegen.builtins import Builtins
 from unrecurse.jit.codegen.constants import folded, folded_items
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
+from unrecurse.jit.codegen.fusion import may_make_generator
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import containers, cpython, errors, frames, iteration, names, values
+from unrecurse.jit.runtime import (
+    containers,
+    cpython,
+    errors,
+    frames,
+    generators,
+    iteration,
+    names,
+    values,
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Cursor:
     source: Temporary
     position: Temporary
     step: int = 0
+    may_be_steps: bool = False  # see `runtime.generators`
 
 
 class Loops(Builtins):
@@ -31,6 +42,9 @@ class Loops(Builtins):
         return self.frozen(node) or self.value(node)
 
     def open_cursor(self, node: ast.expr, target: ast.expr, at: ast.AST) -> Cursor:
+        if may_make_generator(self.module, self.scope, node):
+            made = self.generator_call(node, is_looped_over=True)
+            return self.cursor_over(made, at, may_be_steps=True)
         if isinstance(node, ast.Call) and _is_pair(target) and not node.keywords:
             if getattr(node.func, "attr", None) == "items" and not node.args:
                 return self._open_pairs(node, iteration.ITEMS, at)
@@ -40,10 +54,10 @@ class Loops(Builtins):
             return self._open_range(node, step)
         return self.cursor_over(self.collection(node), at)
 
-    def cursor_over(self, iterable: Operand, at: ast.AST) -> Cursor:
+    def cursor_over(self, iterable: Operand, at: ast.AST, may_be_steps: bool = False) -> Cursor:
         position = self.do(iteration.first_position, iterable)
         source = self.compute(at, iteration.source_of, iterable)
-        return Cursor(source, self.push(position, is_owned=False))
+        return Cursor(source, self.push(position, is_owned=False), 0, may_be_steps)
 
     def _step_of_range(self, node: ast.Call) -> int:
         if self.plain_builtin(node) != "range" or not 1 <= len(node.args) <= 3:
@@ -137,10 +151,23 @@ class Loops(Builtins):
         source, position, step = cursor.source, cursor.position, cursor.step
         if step:
             item = self.do(iteration.next_in_range, source, position, step)
+        elif cursor.may_be_steps:
+            item = self.either(
+                lambda yes, no: self.branch(yes, no, generators.are_steps, source),
+                lambda: self._next_step(source),
+                lambda: self.do(iteration.next_item, source, position),
+            )
         else:
             item = self.do(iteration.next_item, source, position)
         self.out.set(position.variable, self.out.offset(self.read(position), 2 * (step or 1)))
         return self.push(self._unless_ended(item, at, done))
+
+    def _next_step(self, steps: Temporary) -> Word:
+        with self.resumable() as (size, number, _):
+            frame = self.in_frame(size + 2)
+            self.do(frames.link, frame, self.callee, self.own_code, number)
+            self.do(generators.start_resuming, self.run, frame, steps)
+        return self.out.get(self.result)
 
     def _next_pair(self, cursor: Cursor, target: ast.Tuple, at: ast.AST, done: str) -> None:
         source, position, unpacked = cursor.source, cursor.position, self.out.label()

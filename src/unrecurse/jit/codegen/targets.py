@@ -104,8 +104,7 @@ class Targets(Expressions):
         slot, addend = self.load_name(target), self.value(right)
         assert isinstance(slot, Slot)
         address, add = self.in_frame(slot.index), cpython.function_address(function)
-        self.check(node, self.do(operators.add_to_variable, add, address, addend))
-        self.release(addend)
+        self.store(target, self.compute(node, operators.add_to_variable, add, address, addend))
 
     def delete(self, target: ast.expr) -> None:
         match target:

@@ -2,7 +2,7 @@
 
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
-from unrecurse.jit.llvm.dialect import Symbol, buffer, call_address, inline, rare, shared
+from unrecurse.jit.llvm.dialect import buffer, call_address, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
 from unrecurse.jit.runtime.containers import make_tuple
@@ -11,6 +11,7 @@ from unrecurse.jit.runtime.tables import find_in_dict, is_found
 from unrecurse.jit.runtime.values import (
     ENTER,
     NOTHING,
+    SETTINGS,
     box,
     box_all,
     drop,
@@ -21,7 +22,6 @@ from unrecurse.jit.runtime.values import (
     retain,
 )
 
-SETTINGS = Symbol(records.SETTINGS, 4)
 _FRAME_START_WORDS = frames.MOST_ARGUMENTS + 2
 
 
@@ -41,6 +41,13 @@ def known_record(function: int) -> int:
 
 @inline
 def record_for(function: int) -> int:
+    """As `any_record_for`, but NOTHING for a generator."""
+    record = any_record_for(function)
+    return NOTHING if record > NOTHING and records.is_generator[record] else record
+
+
+@inline
+def any_record_for(function: int) -> int:
     """NOTHING if the function is not compiled. This counts a call, and so may compile it."""
     address = _spare_word(function)
     state = at.word[address] if address else 0

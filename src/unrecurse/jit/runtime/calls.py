@@ -9,8 +9,9 @@ from unrecurse.jit import records
 from unrecurse.jit.layout import Field
 from unrecurse.jit.llvm.dialect import buffer, call_address, inline, jump, jumping, rare, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime import frames
+from unrecurse.jit.runtime import frames, generators
 from unrecurse.jit.runtime.binding import (
+    any_record_for,
     call_directly,
     known_record,
     record_for,
@@ -22,6 +23,7 @@ from unrecurse.jit.runtime.containers import is_sequence, make_list, unpack
 from unrecurse.jit.runtime.errors import raise_from_callback
 from unrecurse.jit.runtime.stubs import STUB_WORDS, run_stub, stub_code
 from unrecurse.jit.runtime.values import (
+    DELEGATE,
     ENTER,
     NOTHING,
     drop,
@@ -40,9 +42,10 @@ from unrecurse.jit.runtime.values import (
     site_place,
     site_keywords,
     site_needs_frame,
+    site_use,  # True if a loop consumes what it gives, False if `yield from` does, or else 0
     site_code,  # of the first compiled function that it called with no arguments to bind
     site_target,  # that function's machine code
-) = _SITE = [Field(8 * index) for index in range(5)]
+) = _SITE = [Field(8 * index) for index in range(6)]
 FIRST_STUB = len(_SITE)
 SITE_WORDS = FIRST_STUB + 4 * STUB_WORDS
 
@@ -76,6 +79,8 @@ def invoke(run: int, function: int, site: int, frame: int, callee: int, count: i
     if has_type(callee, c.FUNCTION):
         record = known_record(callee)
         if record and count == records.simple_count[record] and not site_keywords[site]:
+            if records.is_generator[record]:
+                return _start_generator(run, function, site, frame, callee, record, count)
             if not site_code[site]:
                 site_code[site] = retain_object(at.func_code[callee])
                 site_target[site] = records.machine_code[record]
@@ -100,11 +105,34 @@ def invoke_other(run: int, function: int, site: int, frame: int, given: int, cou
         count += 1
         callee = retain_object(at.method_function[given])
         release_object(given)
+    if site_use[site] and at.ob_type[callee] == c.FUNCTION:
+        record = any_record_for(callee)
+        if not record:
+            return _fail(callee, frame, count)
+        if record != NOTHING and records.is_generator[record]:
+            return _start_generator(run, function, site, frame, callee, record, count)
     if not _is_written_in_c(callee):
         outcome = start_call(run, frame, callee, count, site_keywords[site])
         if outcome != NOTHING:
             return outcome
     return call_plainly(function, site, frame, callee, count)
+
+
+@inline
+def _start_generator(
+    run: int, function: int, site: int, frame: int, callee: int, record: int, count: int
+) -> int:
+    outcome = NOTHING
+    if site_use[site]:
+        outcome = start_function(run, frame, callee, record, count, site_keywords[site])
+    if outcome != ENTER:
+        return call_plainly(function, site, frame, callee, count) if outcome else 0
+    total = at.ob_size[records.parameter_names[record]]
+    total += (records.takes_more[record] != 0) + (records.takes_more_keywords[record] != 0)
+    if site_use[site] == c.TRUE:
+        return generators.create(run, frame, total, callee, records.machine_code[record])
+    frames.next_count[run] = total
+    return DELEGATE
 
 
 @shared

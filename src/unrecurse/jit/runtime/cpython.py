@@ -39,6 +39,8 @@ CACHE = python("_functools:_lru_cache_wrapper")
 ATTRIBUTE_ERROR, STOP_ITERATION = _c("PyExc_AttributeError", "PyExc_StopIteration")
 MEMORY_ERROR, RECURSION_ERROR = _c("PyExc_MemoryError", "PyExc_RecursionError")
 KEYBOARD_INTERRUPT, KEY_ERROR = _c("PyExc_KeyboardInterrupt", "PyExc_KeyError")
+GENERATOR_EXIT, VALUE_ERROR = _c("PyExc_GeneratorExit", "PyExc_ValueError")
+RUNTIME_ERROR = Symbol("c:PyExc_RuntimeError")
 
 dealloc = c_function("_Py_Dealloc", "void", is_rare=True)
 reallocate, free = c_function("PyMem_RawRealloc"), c_function("PyMem_RawFree", "void")
@@ -94,6 +96,19 @@ add_traceback, no_memory = c_function("PyTraceBack_Here", "i32"), c_function("Py
 set_error, code_of_frame = c_function("PyErr_SetObject", "void"), c_function("PyFrame_GetCode")
 is_finalising = c_function("Py_IsFinalizing" if MINOR >= 13 else "_Py_IsFinalizing", "i32")
 new_method = c_function("PyMethod_New")
+new_tracked_object = c_function("_PyObject_GC_New")
+free_tracked_object = c_function("PyObject_GC_Del", "void")
+finalise_first = c_function("PyObject_CallFinalizerFromDealloc", "i32")
+write_unraisable, send = (
+    c_function("PyErr_WriteUnraisable", "void"),
+    c_function("PyIter_Send", "i32"),
+)
+set_stop_iteration = c_function("_PyGen_SetStopIterationValue", "i32")
+take_stop_iteration = c_function("_PyGen_FetchStopIterationValue", "i32")
+get_optional_attribute = c_function(
+    "PyObject_GetOptionalAttr" if MINOR >= 13 else "_PyObject_LookupAttr", "i32"
+)
+track = c_function("PyObject_GC_Track", "void")
 untrack = c_function("PyObject_GC_UnTrack", "void")
 concatenate, as_text = c_function("PyUnicode_Concat"), c_function("PyObject_Str")
 ENUMERATE = Symbol("c:PyEnum_Type")

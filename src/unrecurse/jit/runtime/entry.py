@@ -1,32 +1,22 @@
-"""Where CPython calls machine code.
+"""Where CPython calls machine code: from a forwarder, or through the methods of `generators`.
 
-A decorated function's own bytecode only forwards to `enter`. Where it can, CPython skips that and
-calls `enter_function`. A run that starts inside another may be part of a cycle through other code,
-so it goes the long way: the forwarder's frame lets the depth check count it.
+A run that starts inside another may be part of a cycle through other code, so it checks the depth.
 """
 
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
 from unrecurse.jit.layout import MINOR
-from unrecurse.jit.llvm.dialect import (
-    Symbol,
-    buffer,
-    call_address,
-    call_jumping,
-    inline,
-    jumping,
-    shared,
-)
+from unrecurse.jit.llvm.dialect import Symbol, buffer, call_jumping, inline, jumping, rare, shared
+from unrecurse.jit.runtime import attributes, frames, generators
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime import frames
-from unrecurse.jit.runtime.binding import SETTINGS, keyword_count, known_record
-from unrecurse.jit.runtime.calls import start_call
-from unrecurse.jit.runtime.containers import fill_characters
+from unrecurse.jit.runtime.binding import known_record
+from unrecurse.jit.runtime.containers import fill_characters, make_list
 from unrecurse.jit.runtime.iteration import next_from_iterator
+from unrecurse.jit.runtime.names import make_function
 from unrecurse.jit.runtime.stubs import release_stubs
 from unrecurse.jit.runtime.values import (
-    ENTER,
     NOTHING,
+    SETTINGS,
     drop,
     drop_all,
     fill_small_ints,
@@ -34,15 +24,19 @@ from unrecurse.jit.runtime.values import (
     release_object,
     replace,
     retain_object,
-    wide_int,
+    small_int,
 )
 
 _RUNS = Symbol("runtime:runs", 1)  # under way, in all threads
 _GAUGE, _CROWDED, _HOP = (
     c.python(f"unrecurse.runtime.segments:{name}") for name in ("gauge", "crowded", "hop")
 )
-_CREDIT = c.text("calls")
-_COUNT_MASK = (1 << 63) - 1  # vectorcall keeps a flag in the top bit
+_CREDIT, _CREDIT_CACHE = c.text("calls"), Symbol("runtime:credit_cache", attributes.CACHE_WORDS)
+_SEND, _THROW, _CLOSE = c.text("send"), c.text("throw"), c.text("close")
+_RAISE_AS_THROWN = c.python("unrecurse.jit.callbacks:FINISHED_GENERATOR.throw")
+_CLOSE_IN_A_FRAME, _IGNORED_EXIT = c.callback("close"), c.text("generator ignored GeneratorExit")
+_MOST_UNCOUNTED_RUNS = 8
+_count, _max_depth, _positional_code = (at.Field(at.tuple_item.offset + 8 * i) for i in range(3))
 
 
 @shared
@@ -51,58 +45,92 @@ def initialise() -> None:
     fill_characters()
 
 
-@shared
-def enter_function(function: int, arguments: int, count: int, keywords: int) -> int:
-    record = known_record(function)
-    if record and not at.word[_RUNS]:
-        at.word[_RUNS] = 1
-        most_levels = records.max_depth[record]
-        result = run_call(most_levels, function, 0, arguments, count & _COUNT_MASK, keywords)
-        _end_run()
-        if result != NOTHING:
-            return result
-    return call_address(records.usual_vectorcall[SETTINGS], function, arguments, count, keywords)
+@inline
+def _take_reference(address: int) -> int:
+    """From one of CPython's frames, where from 3.14 the low bit marks a borrowed reference."""
+    held = at.word[address]
+    at.word[address] = MINOR >= 14
+    return retain_object(held - 1) if MINOR >= 14 and held & 1 else held
 
 
 @shared
-def enter(module: int, arguments: int, count: int, keywords: int) -> int:
-    """The builtin `enter(max_depth, callee, in_lists, /, *args, **kwargs)`.
-
-    `in_lists` has a bit for each argument that comes in a list, and is to be taken out of it.
-    """
-    most_levels = at.word[arguments]
-    callee = at.word[arguments + 8]
-    is_crowded = _is_crowded() if at.word[_RUNS] else 0
+def enter(module: int, plan: int) -> int:
+    """The builtin that a forwarder calls."""
+    thread = c.current_thread()
+    frame = at.current_frame[thread if MINOR >= 13 else at.thread_c_frame[thread]]
+    function = at.frame_function[frame] & -2
+    variables = frame + at.frame_variables.offset
+    is_crowded = _is_crowded()
     if is_crowded:
-        return _hop(most_levels, arguments, count, keywords) if is_crowded > 0 else 0
-    at.word[_RUNS] += 1
-    in_lists = wide_int(at.word[arguments + 16]) >> 1
-    result = run_call(most_levels, callee, in_lists, arguments + 24, count - 3, keywords)
-    if result == NOTHING:
-        result = _call_as_written(callee, in_lists, arguments + 24, count - 3, keywords)
-    _end_run()
+        return enter_elsewhere(plan, function, variables) if is_crowded > 0 else 0
+    return _start(thread, plan, function, variables)
+
+
+@rare
+def enter_elsewhere(plan: int, function: int, variables: int) -> int:
+    values = buffer(frames.MOST_ARGUMENTS + 2)
+    count = c.int_value(_count[plan])
+    at.word[values] = retain_object(plan)
+    at.word[values + 8] = retain_object(function)
+    _move(variables, values + 16, count)
+    call = make_list(values, count + 2)
+    at.word[values] = call
+    result = hop(records.enter_again[SETTINGS], _max_depth[plan], values, 1) if call else 0
+    drop(call)
     return result
 
 
-@inline
-def _call_as_written(callee: int, in_lists: int, arguments: int, given: int, keywords: int) -> int:
-    count = given + keyword_count(keywords)
-    values = c.new_tuple(count)
-    if not values:
-        return 0
-    _copy_arguments(values + at.tuple_item.offset, in_lists, arguments, count)
-    result = c.vectorcall(callee, values + at.tuple_item.offset, given, keywords)
-    release_object(values)
-    return result
+@shared
+def enter_again(module: int, call: int) -> int:
+    """The builtin that starts a call on a new segment, from the list of `enter_elsewhere`."""
+    items = at.list_items[call]
+    at.ob_size[call] = 2  # the arguments are taken out of it
+    return _start(c.current_thread(), at.word[items], at.word[items + 8], items + 16)
 
 
 @inline
-def _copy_arguments(values: int, in_lists: int, arguments: int, count: int) -> None:
+def _move(variables: int, values: int, count: int) -> None:
     for index in range(count):
-        value = at.word[arguments + 8 * index]
-        if in_lists and index < records.MOST_IN_LISTS and in_lists >> index & 1:
-            value = at.word[at.list_items[value]]
-        at.word[values + 8 * index] = retain_object(value)
+        at.word[values + 8 * index] = _take_reference(variables + 8 * index)
+
+
+@inline
+def _start(thread: int, plan: int, function: int, variables: int) -> int:
+    count = small_int(_count[plan]) >> 1
+    record = known_record(function)
+    run = buffer(frames.RUN_WORDS)
+    if not record or at.thread_tracer[thread] or not _open(run, thread, _max_depth[plan]):
+        return run_as_written(plan, function, variables, count)
+    frame = frames.array[run] + 16
+    _move(variables, frame, count)
+    code = records.machine_code[record]
+    if records.is_generator[record]:
+        return _close(run, generators.create(run, frame, count, retain_object(function), code))
+    frames.link(frame, 0, finish_run, frames.START)
+    return _close(run, call_jumping(code, run, frame, retain_object(function), 0, frames.START))
+
+
+@rare
+def run_as_written(plan: int, function: int, variables: int, count: int) -> int:
+    """For a tracer, which must see the lines, or for a forwarder that has been unpickled."""
+    values = buffer(frames.MOST_ARGUMENTS)
+    _move(variables, values, count)
+    closure = at.func_closure[function]
+    written = make_function(function, _positional_code[plan], closure)
+    at.word[_RUNS] += 1
+    result = c.vectorcall(written, values, count, 0) if written else 0
+    _end_run()
+    drop_all(values, count)
+    drop(written)
+    return result
+
+
+@inline
+def _open(run: int, thread: int, most_levels: int) -> int:
+    if not frames.open_run(run, thread, most_levels):
+        return 0
+    at.word[_RUNS] += 1
+    return 1
 
 
 @inline
@@ -113,55 +141,9 @@ def _end_run() -> None:
 
 
 @inline
-def _is_crowded() -> int:
-    """The depth check of `runtime.segments`."""
-    credit = c.get_attribute(_GAUGE, _CREDIT)
-    item = next_from_iterator(credit) if credit else 0
-    drop(credit)
-    if item == NOTHING:
-        item = c.call_with_none(_CROWDED)
-    drop(item)
-    return item == c.TRUE if item else -1
-
-
-@inline
-def _hop(most_levels: int, arguments: int, count: int, keywords: int) -> int:
-    """`hop(enter, max_depth, *arguments)`, for which bound methods put two arguments in front."""
-    onward = c.new_method(_HOP, records.entry_builtin[SETTINGS])
-    limited = c.new_method(onward, most_levels) if onward else 0
-    result = c.vectorcall(limited, arguments, count, keywords) if limited else 0
-    drop(limited)
-    drop(onward)
-    return result
-
-
-@shared
-def run_call(
-    most_levels: int, callee: int, in_lists: int, arguments: int, given: int, keywords: int
-) -> int:
-    """NOTHING if the call is to run as written: a tracer must see its lines, for example."""
-    thread = c.current_thread()
-    count = given + keyword_count(keywords)
-    if at.thread_tracer[thread] or count > frames.MOST_ARGUMENTS:
-        return NOTHING
-    run = buffer(frames.RUN_WORDS)
-    if not frames.open_run(run, thread, most_levels):
-        return 0
-    frame = frames.array[run] + 16
-    frames.link(frame, 0, finish_run, frames.START)
-    _copy_arguments(frame, in_lists, arguments, count)
-    result = start_call(run, frame, retain_object(callee), count, keywords)
-    if result == ENTER:
-        for index in range(records.MOST_IN_LISTS if in_lists else 0):
-            if in_lists >> index & 1:
-                replace(at.list_items[at.word[arguments + 8 * index]], retain_object(c.NONE))
-        code = frames.next_code[run]
-        function = frames.next_function[run]
-        result = call_jumping(code, run, frames.next_frame[run], function, 0, frames.START)
-    elif result == NOTHING:
-        drop_all(frame, count)
-        release_object(callee)
+def _close(run: int, result: int) -> int:
     frames.close_run(run)
+    _end_run()
     return result if result == NOTHING else into_box(result)
 
 
@@ -170,17 +152,136 @@ def finish_run(run: int, frame: int, function: int, value: int, label: int) -> i
     return value
 
 
+@inline
+def _is_crowded() -> int:
+    return is_stack_crowded() if at.word[_RUNS] else 0
+
+
+@shared
+def is_stack_crowded() -> int:
+    """The depth check of `runtime.segments`."""
+    credit = attributes.get_attribute(_GAUGE, _CREDIT, _CREDIT_CACHE)
+    item = next_from_iterator(credit) if credit else 0
+    drop(credit)
+    if item == NOTHING:
+        item = c.call_with_none(_CROWDED)
+    drop(item)
+    return item == c.TRUE if item else -1
+
+
+@rare
+def hop(callee: int, most_levels: int, arguments: int, count: int) -> int:
+    """`hop(callee, max_depth, *arguments)`, for which bound methods put two arguments in front."""
+    onward = c.new_method(_HOP, callee)
+    limited = c.new_method(onward, most_levels) if onward else 0
+    result = c.vectorcall(limited, arguments, count, 0) if limited else 0
+    drop(limited)
+    drop(onward)
+    return result
+
+
+@rare
+def hop_to_method(steps: int, name: int, is_crowded: int, arguments: int, count: int) -> int:
+    method = c.get_attribute(steps, name) if is_crowded > 0 else 0
+    result = hop(method, generators.max_depth[steps], arguments, count) if method else 0
+    drop(method)
+    return result
+
+
+@inline
+def _advance(steps: int, sent: int, is_closing: int) -> int:
+    """The next item, or NOTHING. It consumes `sent`, and throws in the exception if that is 0."""
+    run = buffer(frames.RUN_WORDS)
+    if not _open(run, c.current_thread(), generators.max_depth[steps]):
+        drop(sent)
+        return c.no_memory()
+    frames.is_closing[run] = is_closing
+    frame = frames.array[run] + 16
+    frames.link(frame, 0, finish_run, frames.START)
+    return _close(run, call_jumping(generators.resume, run, frame, steps, sent, frames.START))
+
+
+@inline
+def _item_or_stop(steps: int, item: int) -> int:
+    if item != NOTHING:
+        return item
+    returned = generators.returned[steps]
+    generators.returned[steps] = 0
+    c.set_stop_iteration(returned if returned else c.NONE)
+    drop(returned)
+    return 0
+
+
+@shared
+def itself(steps: int) -> int:
+    return retain_object(steps)
+
+
+@shared
+def next_step(steps: int) -> int:
+    is_crowded = _is_crowded()
+    if is_crowded:
+        none = buffer(1)
+        at.word[none] = c.NONE
+        return hop_to_method(steps, _SEND, is_crowded, none, 1)
+    item = _advance(steps, retain_object(c.NONE), 0)
+    return 0 if item == NOTHING and not generators.returned[steps] else _item_or_stop(steps, item)
+
+
+@shared
+def send(steps: int, value: int) -> int:
+    is_crowded = _is_crowded()
+    if is_crowded:
+        sent = buffer(1)
+        at.word[sent] = value
+        return hop_to_method(steps, _SEND, is_crowded, sent, 1)
+    return _item_or_stop(steps, _advance(steps, retain_object(value), 0))
+
+
+@shared
+def throw(steps: int, arguments: int, count: int) -> int:
+    is_crowded = _is_crowded()
+    if is_crowded:
+        return hop_to_method(steps, _THROW, is_crowded, arguments, count)
+    c.vectorcall(_RAISE_AS_THROWN, arguments, count, 0)
+    return _item_or_stop(steps, _advance(steps, 0, 0))
+
+
+@shared
+def close(steps: int, unused: int) -> int:
+    is_crowded = _is_crowded()
+    if is_crowded:
+        return hop_to_method(steps, _CLOSE, is_crowded, 0, 0)
+    c.set_error(at.word[c.GENERATOR_EXIT], 0)
+    item = _advance(steps, 0, 1)
+    if item and item != NOTHING:
+        release_object(item)
+        c.set_error(at.word[c.RUNTIME_ERROR], _IGNORED_EXIT)
+        return 0
+    if not item and not c.error_matches(at.word[c.GENERATOR_EXIT]):
+        return 0
+    c.clear_error()
+    return retain_object(c.NONE)
+
+
+@shared
+def finalise(steps: int) -> None:
+    """Each loop over a generator closes the next, and the depth check only counts Python frames."""
+    if generators.is_suspended(steps):
+        parts = buffer(3)
+        c.fetch_error(parts, parts + 8, parts + 16)
+        is_nested = at.word[_RUNS] > _MOST_UNCOUNTED_RUNS and not c.is_finalising()
+        result = c.call_with_one(_CLOSE_IN_A_FRAME, steps) if is_nested else close(steps, 0)
+        if not result:
+            c.write_unraisable(steps)
+        drop(result)
+        c.restore_error(at.word[parts], at.word[parts + 8], at.word[parts + 16])
+
+
 @shared
 def adopt(module: int, arguments: int, count: int) -> int:
-    """The builtin `adopt(forwarder, cache, skips_bytecode)`. The cache, if any, now calls it."""
-    function = at.word[arguments]
-    cache = at.word[arguments + 8]
-    if at.word[arguments + 16] == c.TRUE and MINOR >= 12:
-        c.set_vectorcall(function, enter_function)
-    elif at.word[arguments + 16] == c.TRUE:
-        at.func_vectorcall[function] = enter_function
-    if cache != c.NONE:
-        replace(cache + at.cache_function.offset, retain_object(function))
+    """The builtin `adopt(cache, function)`, after which the cache calls that function."""
+    replace(at.word[arguments] + at.cache_function.offset, retain_object(at.word[arguments + 8]))
     return retain_object(c.NONE)
 
 

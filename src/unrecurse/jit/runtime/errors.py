@@ -64,7 +64,7 @@ def _is_full(run: int, traceback: int) -> int:
 @rare
 def add_entry(run: int, function: int, place: int) -> None:
     """`place` is a code object, or 0 for an exception that is only raised again."""
-    if not place:
+    if not place or (frames.is_closing[run] and c.error_matches(at.word[c.GENERATOR_EXIT])):
         return
     parts = buffer(3)
     traceback = _fetch(parts)

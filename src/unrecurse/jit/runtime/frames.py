@@ -34,11 +34,13 @@ from unrecurse.runtime.portable.limits import FIRST_LOOK
     budget,  # what `look` keeps between its calls
     thread,
     breaker,
-    next_code,  # these three describe a call that has been set up
+    next_code,  # these four describe a call that has been set up
     next_function,
     next_frame,
+    next_count,  # of its arguments, if it is a generator
+    is_closing,  # a generator, so that GeneratorExit needs no traceback
     full_traceback,  # see `errors.add_entry`
-) = _FIELDS = [Field(8 * index) for index in range(13)]
+) = _FIELDS = [Field(8 * index) for index in range(15)]
 RUN_WORDS = len(_FIELDS)
 
 LABEL_BITS = 16
@@ -59,7 +61,14 @@ _TAKE_TURN = c.callback("take_turn")
 
 
 @inline
+def first_mark(most_levels: int) -> int:
+    given = small_int(most_levels)
+    return _SPARE_LEVELS + (given >> 1 if given and given < tagged(FIRST_LOOK) else FIRST_LOOK)
+
+
+@inline
 def open_run(run: int, this_thread: int, most_levels: int) -> int:
+    """False, with no exception set, if there is no memory."""
     memory = at.word[_SPARE_ARRAY]
     size = at.word[_SPARE_ARRAY + 8]
     at.word[_SPARE_ARRAY] = 0
@@ -67,15 +76,15 @@ def open_run(run: int, this_thread: int, most_levels: int) -> int:
         size = _FIRST_CAPACITY
         memory = c.reallocate(0, size)
         if not memory:
-            return c.no_memory()
+            return 0
     _use_array(run, memory, size)
-    given = small_int(most_levels)
-    levels = _SPARE_LEVELS + (given >> 1 if given and given < tagged(FIRST_LOOK) else FIRST_LOOK)
+    levels = first_mark(most_levels)
     mark[run] = levels
     levels_left[run] = levels
     max_depth[run] = most_levels
     budget[run] = 0
     full_traceback[run] = 0
+    is_closing[run] = 0
     thread[run] = this_thread
     breaker[run] = this_thread if MINOR >= 13 else at.thread_interpreter[this_thread]
     return 1
@@ -137,7 +146,7 @@ def ascend(run: int) -> None:
 @rare
 def prepare_level(run: int, frame: int, frame_size: int) -> int:
     """Gives the frame's address, which may have changed."""
-    if not poll(run) or (levels_left[run] < 0 and not _look(run)):
+    if not poll(run) or (levels_left[run] < 0 and not _move_mark(run)):
         return 0
     if frame + frame_size <= limit[run]:
         return frame
@@ -152,26 +161,34 @@ def prepare_level(run: int, frame: int, frame_size: int) -> int:
 
 
 @inline
-def _look(run: int) -> int:
+def _move_mark(run: int) -> int:
     levels = depth(run)
-    new_mark = levels + FIRST_LOOK
-    if not c.is_finalising():  # by then the budget's module may have been emptied
-        arguments = buffer(3)
-        boxed = box_number(tagged(levels - _SPARE_LEVELS))
-        at.word[arguments] = boxed
-        at.word[arguments + 8] = max_depth[run]
-        at.word[arguments + 16] = budget[run] if budget[run] else c.NONE
-        pair = c.vectorcall(_LOOK, arguments, 3, 0) if boxed else 0
-        drop(boxed)
-        if not pair:
-            return 0
-        new_mark = c.int_value(at.tuple_item[pair]) + _SPARE_LEVELS
-        drop(budget[run])
-        budget[run] = retain_object(at.tuple_item[pair + 8])
-        release_object(pair)
-    mark[run] = new_mark
-    levels_left[run] = new_mark - levels
-    return 1
+    new_mark = look(levels, max_depth[run], run + budget.offset)
+    if new_mark:
+        mark[run] = new_mark
+        levels_left[run] = new_mark - levels
+    return new_mark
+
+
+@rare
+def look(levels: int, most_levels: int, budget_address: int) -> int:
+    """Look for a runaway, and give the next mark."""
+    if c.is_finalising():  # by then the budget's module may have been emptied
+        return levels + FIRST_LOOK
+    arguments = buffer(3)
+    boxed = box_number(tagged(levels - _SPARE_LEVELS))
+    at.word[arguments] = boxed
+    at.word[arguments + 8] = most_levels
+    at.word[arguments + 16] = at.word[budget_address] if at.word[budget_address] else c.NONE
+    pair = c.vectorcall(_LOOK, arguments, 3, 0) if boxed else 0
+    drop(boxed)
+    if not pair:
+        return 0
+    new_mark = c.int_value(at.tuple_item[pair]) + _SPARE_LEVELS
+    drop(at.word[budget_address])
+    at.word[budget_address] = retain_object(at.tuple_item[pair + 8])
+    release_object(pair)
+    return new_mark
 
 
 @inline
@@ -190,6 +207,11 @@ def start_callee(run: int) -> None:
 def return_to_other(run: int, frame: int, function: int, value: int) -> None:
     """The callee's function object was held for the length of the call, and is now released."""
     release_object(function)
+    follow_link(run, frame, value)
+
+
+@inline
+def follow_link(run: int, frame: int, value: int) -> None:
     place = at.word[frame - 8]
     label = place & (1 << LABEL_BITS) - 1
     # The caller is given the address that its callee would have after a link of one word.

@@ -162,6 +162,6 @@ def make_cell(value: int) -> int:
 @shared
 def make_function(function: int, code: int, closure: int) -> int:
     made = c.new_function(code, at.func_globals[function])
-    if made and at.ob_size[closure]:
+    if made and closure and at.ob_size[closure]:
         c.set_closure(made, closure)
     return made

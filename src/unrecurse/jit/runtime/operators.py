@@ -20,6 +20,7 @@ from unrecurse.jit.llvm.dialect import (
 )
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.values import (
+    NOTHING,
     apply_to_one,
     apply_to_two,
     bits_of_float,
@@ -32,7 +33,6 @@ from unrecurse.jit.runtime.values import (
     make_float,
     make_int,
     release_object,
-    replace,
     retain,
     retain_object,
     small_int,
@@ -142,14 +142,14 @@ def power_in_place(base: int, exponent: int) -> int:
 
 @inline
 def add_to_variable(function: int, address: int, right: int) -> int:
+    """Gives what the variable is to hold, or 0."""
     x = small_int(at.word[address])
     if x:
         y = small_int(right)
         if y:
             result = _on_ints(ADD, x, y)
             if result:
-                replace(address, result)
-                return 1
+                return result
     return add_to_variable_slowly(function, address, right)
 
 
@@ -157,15 +157,11 @@ def add_to_variable(function: int, address: int, right: int) -> int:
 def add_to_variable_slowly(function: int, address: int, right: int) -> int:
     """A string that only the variable holds grows in place, or a loop would be quadratic."""
     left = at.word[address]
-    if has_type(left, c.STR) and has_type(right, c.STR) and left != right:
-        c.append_text(address, right)
-        if at.word[address]:
-            return 1
-        at.word[address] = retain_object(c.NONE)  # it has been dropped, for lack of memory
-        return 0
-    result = binary_slowly(ADD, function, left, right)
-    if result:
-        replace(address, result)
+    if not (has_type(left, c.STR) and has_type(right, c.STR) and left != right):
+        return binary_slowly(ADD, function, left, right)
+    c.append_text(address, right)
+    result = at.word[address]
+    at.word[address] = NOTHING if result else retain_object(c.NONE)  # None, for lack of memory
     return result
 
 

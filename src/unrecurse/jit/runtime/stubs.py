@@ -20,8 +20,9 @@ from unrecurse.jit.runtime.values import (
 
 stub_code, _function, _next = map(Field, (0, 8, 16))
 STUB_WORDS = 3
-# A stub's function holds the user's globals, so it is only kept while some run is under way.
-_IN_USE = Symbol("runtime:stubs_in_use", 1)
+# A stub's function only holds the user's globals while some run is under way.
+_IN_USE = Symbol("runtime:stubs_in_use", 1)  # a list, whose links have their low bit set
+_NO_GLOBALS = c.callback("NO_GLOBALS")
 
 
 @shared
@@ -42,24 +43,43 @@ def run_stub(stub: int, function: int, values: int, count: int) -> int:
 
 @rare
 def make_stub_function(stub: int, function: int) -> int:
+    idle = _function[stub]
+    if idle and at.func_globals[idle] == _NO_GLOBALS:
+        _lend(idle, at.func_globals[function], at.func_builtins[function])
+        _note_use(stub)
+        return retain_object(idle)
     made = c.new_function(stub_code[stub], at.func_globals[function])
     if made:
         replace(made + at.func_builtins.offset, retain_object(at.func_builtins[function]))
         old = _function[stub]
         _function[stub] = retain_object(made)
-        if old:
-            release_object(old)
-        else:
-            _next[stub] = at.word[_IN_USE]
-            at.word[_IN_USE] = stub
+        _note_use(stub)
+        drop(old)
     return made
+
+
+@inline
+def _note_use(stub: int) -> None:
+    if not _next[stub]:
+        _next[stub] = at.word[_IN_USE] | 1
+        at.word[_IN_USE] = stub
+
+
+@inline
+def _lend(made: int, table: int, builtins: int) -> None:
+    replace(made + at.func_builtins.offset, retain_object(builtins))
+    replace(made + at.func_globals.offset, retain_object(table))
 
 
 @inline
 def release_stubs() -> None:
     while at.word[_IN_USE]:
         stub = at.word[_IN_USE]
-        at.word[_IN_USE] = _next[stub]
+        at.word[_IN_USE] = _next[stub] - 1
+        _next[stub] = 0
         made = _function[stub]
-        _function[stub] = 0
-        release_object(made)
+        if at.ob_refcnt[made] == 1:
+            _lend(made, _NO_GLOBALS, at.func_builtins[made])
+        else:  # a frame has outlived its call
+            _function[stub] = 0
+            release_object(made)

@@ -12,6 +12,7 @@ so its identity.
 """
 
 from unrecurse.jit import layout as at
+from unrecurse.jit import records
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import (
     Symbol,
@@ -28,7 +29,9 @@ from unrecurse.jit.runtime import cpython as c
 NOTHING = 4  # in a variable that is unbound, and wherever else a value is absent
 EXPECTED = 12  # in place of a callee that is the one for which there is a fast path
 ENTER = 20  # from a call that has only been set up
+DELEGATE = 28  # the same, where `yield from` is to start a generator
 
+SETTINGS = Symbol(records.SETTINGS, 4)
 _SMALL_INTS = Symbol("runtime:small_ints", len(at.SMALL_INTS))
 _SMALL_INT_COUNT = len(at.SMALL_INTS)
 _ONE_DIGIT, _DIGIT_LIMIT = 8 if MINOR >= 12 else 1, 1 << at.DIGIT_BITS  # and positive

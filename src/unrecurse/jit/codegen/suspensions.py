@@ -1,0 +1,71 @@
+"""`yield` and `yield from`. `runtime.generators` describes how they run."""
+
+import ast
+
+from unrecurse.jit.codegen.consumers import Consumers
+from unrecurse.jit.codegen.emitter import Constant, Temporary
+from unrecurse.jit.codegen.fusion import may_make_generator
+from unrecurse.jit.llvm.dialect import Routine
+from unrecurse.jit.llvm.writer import Word
+from unrecurse.jit.runtime import generators, values
+
+
+class Suspensions(Consumers):
+    def yield_(self, node: ast.Yield) -> Temporary:
+        item = self.owned(self.value(node.value) if node.value else Constant(None))
+        self._reserve(node)
+        return self.checked(node, self._suspend(generators.give, self.take(item)))
+
+    def yield_from(self, node: ast.YieldFrom) -> Temporary:
+        self._reserve(node)
+        if not may_make_generator(self.module, self.scope, node.value):
+            return self.push(self._pass_on(node, self.owned(self.value(node.value))))
+        made = self.generator_call(node.value, is_looped_over=False)
+
+        def delegate() -> Word:
+            self.forget(made)
+            return self.check(node, self._suspend(generators.delegate))
+
+        word = self.either(
+            lambda yes, no: self.out.branch(self.equals(made, values.DELEGATE), yes, no, True),
+            delegate,
+            lambda: self._pass_on(node, made),
+        )
+        return self.push(word)
+
+    def _pass_on(self, node: ast.YieldFrom, iterable: Temporary) -> Word:
+        out, sent, turn = self.out, self.out.variable(), self.out.label()
+        cursor = self.cursor_over(iterable, node)
+        source, position = cursor.source, cursor.position
+        out.set(sent, self.copy(Constant(None)))
+        out.place(turn)
+        status = self.do(
+            generators.take_turn_from, source, position, out.get(sent), self.scratch(1)
+        )
+        out.set(position.variable, out.offset(self.read(position), 2))
+        self.check(node, status, failure=-1)
+        result = out.load(self.scratch(1))
+        with self.only_if(self.equals(status, 1)):
+            out.set(sent, self._suspend(generators.give, result))
+            out.jump(turn)
+        self.release(source, position)
+        return result
+
+    def _reserve(self, node: ast.AST) -> None:
+        """Room for the frame as it is now, with a cursor on its stack."""
+        if any(isinstance(entry, Temporary) and entry.release for entry in self.stack):
+            raise self.refuse(node, "`yield` while an exception is being handled")
+        waiting = sum(isinstance(entry, Temporary) for entry in self.stack)
+        self.check(
+            node, self.do(generators.reserve, self.in_frame(0), self.slots.count + waiting + 2)
+        )
+
+    def _suspend(self, routine: Routine[...], *item: Word) -> Word:
+        """Gives what is sent or returned, or 0 for an exception."""
+        for entry in self.stack:
+            if isinstance(entry, Temporary) and not entry.is_owned:
+                self.out.set(entry.variable, self.do(generators.without_pointer, entry))
+        with self.resumable() as (size, number, _):
+            frame = self.in_frame(0)
+            self.do(routine, self.run, frame, size, self.callee, self.own_code, number, *item)
+        return self.out.get(self.result)
