@@ -125,6 +125,13 @@ def test_a_broken_file_is_one_error_and_stops_no_other(write, capsys, marker, br
     assert err.startswith("broken.py") and err.count("\n") == 1
 
 
+@pytest.mark.parametrize("command", ["check", "convert", "explain"])
+def test_a_notebook_is_not_taken_for_python_without_recursion(write, capsys, command):
+    write({"walk.ipynb": json.dumps({"cells": [{"source": [SELF_CALL]}]})})
+    assert main([command, "walk.ipynb"]) == 2
+    assert "nbconvert" in capsys.readouterr().err
+
+
 def test_the_hook_sees_a_cycle_whose_files_come_in_separate_batches(write, capsys):
     hooks = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
     command = hooks.partition("entry: unrecurse ")[2].partition("\n")[0].split()

@@ -18,6 +18,7 @@ from unrecurse.cli.converting.choice import (
 )
 from unrecurse.cli.converting.diffs import coloured, diff
 from unrecurse.cli.files import SelectionError, nothing_in, python_files, walk
+from unrecurse.cli.numbers import positive
 from unrecurse.compiler.target import Style
 from unrecurse.rewrite.driver.as_written import DRIVER_MODULE
 from unrecurse.rewrite.saving import create_file, replace_file
@@ -69,7 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-depth",
-        type=_depth,
+        type=positive,
         metavar="N",
         help="where runaway recursion raises RecursionError "
         f"(default: {CONVERTED_LEVELS:,}, or the recursion limit if that is higher)",
@@ -81,13 +82,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check", action="store_true", help="write nothing; exit 1 if --write or --out would"
     )
-
-
-def _depth(text: str) -> int:
-    digits = text.replace("_", "").replace(",", "")
-    if not digits.isdecimal() or int(digits) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(digits)
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -11,7 +11,7 @@ from unrecurse.attach.install import launch
 from unrecurse.attach.install.install import install
 from unrecurse.attach.install.shadowing import make_way_for
 from unrecurse.runtime import large_stack, options
-from unrecurse.runtime.large_stack import frame_room, overflows
+from unrecurse.runtime.large_stack import overflows
 from unrecurse.runtime.runaway import chain_of, shorten
 
 TYPE_CHECKING = False
@@ -39,7 +39,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-depth",
-        type=int,
         metavar="N",
         help="where runaway recursion raises RecursionError; also lifts its limit on memory",
     )
@@ -62,13 +61,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from argparse import ArgumentTypeError
+
+    from unrecurse.cli.numbers import positive
+
     words = args.script[1:] if args.script[:1] == ["--"] else args.script
     if not words:
         return _fail("run needs a script, a command, or -m and a module", 2)
-    if args.max_depth is not None and args.max_depth < 1:
-        return _fail(f"--max-depth must be at least 1, not {args.max_depth}", 2)
+    try:
+        max_depth = None if args.max_depth is None else positive(args.max_depth)
+    except ArgumentTypeError as error:
+        return _fail(f"--max-depth {error}", 2)
     options.jit |= args.jit
-    return start(words, args.is_module, args.package, args.max_depth)
+    return start(words, args.is_module, args.package, max_depth)
 
 
 def start(
@@ -82,6 +87,11 @@ def start(
         target, command = (words[0], None) if is_module else launch.find_command(words[0])
     except launch.LaunchError as error:
         return _fail(error, error.status)
+    if options.jit and not options.is_off():
+        try:
+            __import__("unrecurse.attach.decorator.machine_code")
+        except ImportError as error:  # it says how to install what is missing
+            return _fail(error, 2)
     sys.argv = ["-m" if is_module else target, *words[1:]]
     if not packages:
         install(max_depth=max_depth)  # before the program's folder can hide what it imports
@@ -101,7 +111,9 @@ def start(
         sys.modules["__main__"] = main
         make_way_for(hidden)
         if large_stack.is_everywhere:
-            frame_room.in_large_chunk(exec, code, vars(main))
+            from unrecurse.runtime.large_stack.frame_room import in_large_chunk  # needs `ctypes`
+
+            in_large_chunk(exec, code, vars(main))
         else:
             exec(code, vars(main))
     except launch.LaunchError as error:

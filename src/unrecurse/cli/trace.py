@@ -5,6 +5,7 @@ import os
 import sys
 
 from unrecurse.cli import output
+from unrecurse.cli.numbers import positive
 from unrecurse.rewrite.source import SourceError, read_source
 from unrecurse.views.trace.page import as_page
 from unrecurse.views.trace.run import MOST_STEPS, Trace, TraceError, trace
@@ -34,17 +35,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-steps",
-        type=_step_count,
+        type=lambda text: positive(text, MOST_STEPS),
         default=DEFAULT_STEPS,
         metavar="N",
         help=f"stop the run after this many steps (default: {DEFAULT_STEPS}, most: {MOST_STEPS})",
     )
-
-
-def _step_count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= MOST_STEPS:
-        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {MOST_STEPS}")
-    return int(text)
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -33,6 +33,8 @@ class Source(NamedTuple):
 
 
 def read_source(path: str | Path) -> Source:
+    if Path(path).suffix == ".ipynb":  # its JSON would parse as Python that has no functions
+        raise SourceError("a notebook: export it first, with `jupyter nbconvert --to script`")
     try:
         with open(path, "rb") as stream:
             return read_stream(stream)

@@ -89,6 +89,7 @@ def test_the_program_ends_as_it_would_under_python(project, ending):
         (["-m", "json.decoder.part"], 1, "No module named json.decoder.part"),
         (["-m", "logging"], 1, "is a package and cannot be directly executed"),
         (["--max-depth", "0", "job.py"], 2, "at least 1"),
+        (["python3", "job.py"], 2, "leave out `python3`"),
         (["."], 1, "can't find '__main__'"),
         (["--package", "missing", "job.py"], 2, "no package named 'missing'"),
     ],
@@ -256,7 +257,7 @@ def test_importlib_may_be_named(project):
 def test_no_flags_are_needed_and_a_runaway_is_reported_briefly(project):
     project.write("library.py", f"{WALK}def ping(): pong()\ndef pong(): ping()")
     project.write("job.py", "import library\nprint(library.walk(20_000))\nlibrary.ping()")
-    done = project.run("--max-depth", "20000", "job.py")
+    done = project.run("--max-depth", "20,000", "job.py")
     assert (done.returncode, done.stdout) == (1, "20000\n")
     assert "--max-depth" in done.stderr.splitlines()[-1]
     assert len(done.stderr.splitlines()) < 60
@@ -283,6 +284,14 @@ def test_a_command_by_name(project):
         assert outcome(project.run(command, "-x", **paths)) == (0, "5000 ['-x']\n", "")
     done = project.run("shell", **paths)
     assert done.returncode == 2 and "not a Python script" in done.stderr
+
+
+def test_jit_without_llvmlite_is_one_line(project):
+    project.write("job.py", WALK)
+    program = "import sys; sys.modules['llvmlite'] = None; import unrecurse.cli.main as cli; "
+    done = project.python("-c", program + "sys.exit(cli.main(['run', '--jit', 'job.py']))")
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 2 and "pip install llvmlite" in line
 
 
 @on_linux

@@ -75,6 +75,8 @@ def find_command(word: str) -> tuple[str, str | None]:
     """
     if word == "-" or os.path.dirname(word) or _is_program(word):
         return word, None
+    if word.rstrip("0123456789.") == "python":
+        raise LaunchError(f"leave out `{word}`: `unrecurse run` takes its place", 2)
     import shutil
 
     from unrecurse.attach.install import commands

@@ -77,7 +77,9 @@ def trace(
     if not any(step.call for step in steps):
         if isinstance(ending, Failed):
             raise TraceError(f"`{expression}` failed: {ending.error}")
-        raise TraceError(f"`{expression}` calls no function of {path}")
+        raise TraceError(
+            f"`{expression}` calls no function of {path}", "write a call, such as 'fact(4)'"
+        )
     if isinstance(ending, Failed):
         _end_at_the_error(steps)
     lines = [line.rstrip("\r\n") for line in subject.document.lines]
