@@ -45,10 +45,15 @@ def as_written(plan: Plan, member: Scope) -> list[ast.stmt]:
 def quickened(plan: Plan, member: Scope) -> list[ast.stmt]:
     """Like `as_written`, with faster code for `any`, `all` and class patterns too."""
     sites = _generated_calls(plan, member) + _searches(plan.module, member)
-    if sites or any(isinstance(node, ast.MatchClass) for node in member.nodes):
+    if sites or any(map(_reads_fields, member.nodes)):
         with contextlib.suppress(Unsupported):
             return _lowered(plan, member, sites)
     return statements_of(member)
+
+
+def _reads_fields(node: ast.AST) -> bool:
+    """CPython matches other patterns faster than any code of ours."""
+    return isinstance(node, ast.MatchClass) and bool(node.patterns or node.kwd_patterns)
 
 
 def _generated_calls(plan: Plan, member: Scope) -> list[Site]:

@@ -20,6 +20,18 @@ from unrecurse.lower.fallbacks import as_written, by_value, cannot_tell_copies, 
 from unrecurse.lower.iteration import Source, is_lazy, open_source
 
 _SMALL = 2**30 - 1  # CPython compares ints up to this size at once
+# Once a sum has overflowed a machine word the builtin adds floats in another way, so only small
+# ints are added here. From the first float on, the numbers wait in a list for the builtin.
+_EXACT_ADD = f"""(
+    TOTAL + X if type(X) is int and type(TOTAL) is int and X < {_SMALL} and X > {-_SMALL}
+    else _ur_add_to_sum(TOTAL, X) if type(X) is not float
+    else [TOTAL, X] if type(TOTAL) is int
+    else TOTAL.append(X) or TOTAL if type(TOTAL) is list
+    else TOTAL + X
+)"""
+_EXACT_SUM = (
+    "TOTAL if type(TOTAL) is int else sum(TOTAL) if type(TOTAL) is list else TOTAL.finish()"
+)
 
 
 def lower_consumer(builder: Builder, node: ast.Call) -> ast.expr | None:
@@ -127,11 +139,12 @@ def _sum(use: _Use) -> ast.expr:
     if not (is_literal and ast.literal_eval(start) < _SMALL):
         start = expression("_ur_start_sum(X)", X=start)
     total = use.variable("total", copy(start))
-    # Once a sum has overflowed a machine word, the builtin adds floats in another way.
-    is_quick = "type(X) is int" + f" and {-_SMALL} < X < {_SMALL}" * use.builder.plan.is_exact
-    add = f"TOTAL + X if {is_quick} else _ur_add_to_sum(TOTAL, X)"
+    add = "TOTAL + X if type(X) is int else _ur_add_to_sum(TOTAL, X)"
+    result = "TOTAL if type(TOTAL) is int else TOTAL.finish()"
+    if use.builder.plan.is_exact:
+        add, result = _EXACT_ADD, _EXACT_SUM
     use.source(lambda item: use.builder.emit(use.assign(total, add, TOTAL=total, X=item)))
-    return expression("TOTAL if type(TOTAL) is int else TOTAL.finish()", TOTAL=total)
+    return expression(result, TOTAL=total)
 
 
 def _any_or_all(use: _Use) -> ast.expr:

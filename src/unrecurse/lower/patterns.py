@@ -112,7 +112,10 @@ class _Matcher:
         parts, size = pattern.patterns, len(pattern.patterns)
         star = next((i for i, part in enumerate(parts) if isinstance(part, ast.MatchStar)), None)
         length = " and len(S) == N" if star is None else " and len(S) >= N" if size > 1 else ""
-        test = "type(S).__flags__ & _ur_SEQUENCE" + length
+        test = "type(S).__flags__ & _ur_SEQUENCE"
+        if self.builder.plan.is_exact:  # reading the flags is slow
+            test = f"(type(S) is tuple or type(S) is list or {test})"
+        test += length
         self.require(pattern, test, S=subject, N=size - (star is not None))
         if all(map(_is_wildcard, parts)):
             return

@@ -47,9 +47,16 @@ def start_sum(start: Any) -> Any:
     return start if type(start) is int and abs(start) < 1 << 30 else Sum(sum((), start))
 
 
-def add_to_sum(total: Any, item: Any) -> Sum:
-    running: Sum = Sum(total) if type(total) is int else total
-    return Sum.__add__(running, item)
+def add_to_sum(total: Any, item: Any) -> Any:
+    """`total` is an int, a list of an int and the plain numbers after it, or a Sum."""
+    if type(total) is list:
+        if type(item) is float or type(item) is int:
+            total.append(item)
+            return total
+        start, *numbers = total
+        total = Sum(start)
+        total.numbers = numbers
+    return Sum.__add__(Sum(total) if type(total) is int else total, item)
 
 
 def add_pair(table: dict[Any, Any], pair: Any, index: int) -> None:
