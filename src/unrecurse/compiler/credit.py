@@ -146,7 +146,7 @@ def _between_generators(graph: Graph) -> Graph:
             if callee in found:
                 callees.append(callee)
             else:
-                reached += set(graph[callee]).difference(reached)
+                reached += [other for other in dict.fromkeys(graph[callee]) if other not in reached]
     return found
 
 

@@ -20,7 +20,7 @@ from unrecurse.attach.decorator.members import cells_of, find_members, look_up
 from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
 from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
-from unrecurse.runtime.hopping import may_stay_on
+from unrecurse.runtime.hopping import is_go_between, may_stay_on
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -132,6 +132,8 @@ class Door(Origin):
         filename = frame.f_code.co_filename
         for _ in range(levels):
             while (outer := frame.f_back) and outer.f_code.co_filename != filename:
+                if is_go_between(outer):
+                    return False  # each segment counts from its own start
                 frame = outer
             if not outer or outer.f_code.co_name == "<module>":
                 return False
