@@ -105,7 +105,7 @@ class Pipeline:
     def is_limited(self) -> bool:
         """A countdown ends within the limit on levels, but its objects may still fill memory."""
         is_bounded = self.ends and (not self.target.has_runtime or self.runs_no_code)
-        return not self.target.tail and not is_bounded
+        return self.target.has_limit and not self.target.tail and not is_bounded
 
     def values_of(self, program: Program) -> Values:
         return Values(program, self.assumed.ints)

@@ -38,6 +38,8 @@ class Target:
     max_depth: int | None = None  # the user's, if any
     # Every recursive call must be a tail call, and there is no limit.
     tail: bool = False
+    # Whether a runaway is stopped. The forms that `explain` prints leave that out, to stay short.
+    has_limit: bool = True
     # The code runs beside unrecurse, as the decorator's does. Converted source stands alone.
     has_runtime: bool = False
     # How many levels run as plain calls, where that is not the compiler's choice.

@@ -46,7 +46,6 @@ def cut_exactly(pipeline: Pipeline, tags: Tags) -> Cut:
     def is_owned(procedure: Procedure, name: str) -> bool:
         return pipeline.values.of_variable(procedure, name) == Kind.OWNED
 
-    pipeline.is_limited = False  # these forms have no limit on depth
     given = {name: procedure.params for name, procedure in pipeline.source.procedures.items()}
     kept = pipeline.kept if pipeline.owned else ""
     return Cut(pipeline.cps, tags, given, invariants(pipeline.cps.program), is_owned, kept)

@@ -53,7 +53,7 @@ class Derivation:
         trust = Trust.PARTNERS.within(self.module, self.cycle.members)
         plan = Plan(self.module, self.cycle, trust)
         try:
-            return variants_of(plan, self.target)
+            return variants_of(plan, replace(self.target, has_limit=False))
         except Unsupported as refusal:
             return refusal
 
