@@ -38,13 +38,8 @@ def options():
 
 
 def drawn(seed, family, is_for_jit):
-    """Machine code leaves generators to bytecode, so few of its programs have any."""
     rng, names = random.Random(seed), FOR_JIT if is_for_jit else FOR_BYTECODE
-    draw = FAMILIES[family or names[seed % len(names)]]
-    program = draw(rng)
-    while is_for_jit and {"yield", "async"} & program.words and rng.random() < 0.95:
-        program = draw(rng)
-    return program
+    return FAMILIES[family or names[seed % len(names)]](rng)
 
 
 def programs(args):

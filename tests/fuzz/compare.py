@@ -1,18 +1,19 @@
 """Run a program every way, and find the first difference from CPython."""
 
 import importlib
+import itertools
 import pkgutil
 import sys
 from dataclasses import dataclass, replace
 
 from fuzz.child import allow_time, in_child
-from fuzz.observe import NATIVE, TRACED, Way, blocks_in_use, code_of, observations
+from fuzz.observe import PLAIN, TRIAL, Way, blocks_in_use, code_of, observations
 from fuzz.program import Program
 from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES
 
 import unrecurse
 
-# Native levels before the hand-over. None leaves the default, under which inlining shows.
+# Plain levels before the hand-over. None leaves the default, under which inlining shows.
 BUDGETS = (1, 2, None, 3, 4)
 DECORATOR_BUDGETS = (0, 1, None, 2, 0, 3, None, 4, 0)
 MOST_REPEATS = 8
@@ -73,12 +74,13 @@ def expectation(program):
 
 def _expectation(program, folder):
     """A trace function sees each exception, but makes some objects live longer."""
-    code = code_of(program, NATIVE, folder)
+    code = code_of(program, PLAIN, folder)
     while True:
-        traced = zip(program.probes, observations(program, TRACED, code), strict=True)
-        fair = tuple(probe for probe, seen in traced if seen.is_fair)
-        if fair == program.probes:
-            return program, [*observations(program, NATIVE, code)]
+        trials = [*observations(program, TRIAL, code)]
+        if all(trial.is_fair for trial in trials):
+            pairs = zip(observations(program, PLAIN, code), trials, strict=True)
+            return program, [replace(seen, has_order=trial.has_order) for seen, trial in pairs]
+        fair = tuple(itertools.compress(program.probes, (trial.is_fair for trial in trials)))
         program = replace(program, probes=fair)
 
 
@@ -176,7 +178,9 @@ def difference(wanted, got, is_exact=True):
             return kind, f"{name} dies after {actual[name]} effects rather than {time}"
     if not is_exact:
         return None
-    in_order = [name for name in due if name not in held and not name.startswith("outermost")]
+    if not got.is_all_machine_code:
+        held |= {name for name in due if name.startswith("outermost")}
+    in_order = [name for name in due if name not in held and wanted.has_order]
     if found := _first_mismatch(in_order, [name for name in actual if name in in_order]):
         return "finaliser order", found
     wanted_alive, got_alive = (

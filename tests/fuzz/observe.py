@@ -13,13 +13,16 @@ from fuzz import support
 from fuzz.program import IMPORT
 
 from unrecurse.runtime import options
+from unrecurse.runtime.portable.tracebacks import RESUMABLE
 
 # What a probe may take in CPython. The time only stops a loop that makes no calls.
 MOST_CALLS, MOST_SECONDS = 10_000, 0.05
 # CPython leaves a generator that ignores GeneratorExit half run; a driver closes it once more.
 UNFAIR = ("RecursionError", "ignored GeneratorExit")
+# A frame keeps its caller's alive, unless it is a generator's. A machine cannot tell them apart.
+ORDER_IS_LOST = {"chained", "passed a generator"}
 STYLES = ("loop", "fast", "generator")
-# Room for probes 600 deep through calls that stay native. Converted source is known to take up to
+# Room for probes 600 deep through calls that stay plain. Converted source is known to take up to
 # three times as many frames where a name is wrapped.
 FRAMES = 2500
 SERIALS = itertools.count()
@@ -27,8 +30,8 @@ SERIALS = itertools.count()
 
 @dataclass(frozen=True)
 class Way:
-    how: str  # "native", "traced", "decorator", "jit", or a style of `convert`
-    shallow: int | None = None  # native levels before the machine takes over
+    how: str  # "plain", "trial", "decorator", "jit", or a style of `convert`
+    shallow: int | None = None  # plain levels before the machine takes over
     is_optimised: bool = True  # whether LLVM optimises machine code, as it does for users
 
     @property
@@ -42,14 +45,16 @@ class Way:
         return self.how if self.shallow is None else f"{self.how} UNRECURSE_SHALLOW={self.shallow}"
 
 
-NATIVE, TRACED = Way("native"), Way("traced")
+# A trial is plain CPython under a trace function, which finds the probes to drop.
+PLAIN, TRIAL = Way("plain"), Way("trial")
 
 
 @dataclass
 class Observation:
-    events: list  # ending with the probe's outcome
+    events: list  # the probe's outcome among them
     collected: list  # the events of the garbage collection that followed
     is_fair: bool  # whether every way should agree with it
+    has_order: bool = True  # whether objects that die together must do so in the same order
     references: dict = field(default_factory=dict)  # how the probe changed each global's count
     is_all_machine_code: bool = False  # bytecode machines keep references of their own
 
@@ -64,7 +69,7 @@ def code_of(program, way, folder):
     if way.shallow is not None:
         os.environ["UNRECURSE_SHALLOW"] = str(way.shallow)
     options.jit = way.how == "jit"
-    if way in (NATIVE, TRACED):
+    if way in (PLAIN, TRIAL):
         source = source.replace(IMPORT, "def unrecurse(target): return target")
         return compile(source, "<program>", "exec")
     if way.how in STYLES:
@@ -78,8 +83,8 @@ def code_of(program, way, folder):
     return compile(source, path, "exec")
 
 
-def observe(module, probe, is_traced):
-    raised, calls = [], itertools.count()
+def observe(module, probe, is_trial):
+    raised, calls, oddities = [], itertools.count(), set()
 
     def trace(frame, _event, _argument):
         if next(calls) > MOST_CALLS:
@@ -87,46 +92,51 @@ def observe(module, probe, is_traced):
         frame.f_trace_lines = False
         return note_errors
 
-    def note_errors(_frame, event, argument):
+    def note_errors(frame, event, argument):
         # The end of an iterator is no exception to the program.
         if event == "exception" and (argument[0] is not StopIteration or argument[2] is not None):
             raised.append(f"{argument[0].__name__} {argument[1]}")
+            oddities.add(argument[1].__context__ is not None and "chained")
+            oddities.add(bool(frame.f_code.co_flags & RESUMABLE) and "passed a generator")
 
     def record(report):
-        raised.append(str(report.exc_value))
         support.EVENTS.append(("unraisable", report.exc_type.__name__))
 
     code = support.compiled(probe, "eval")
     watched = {name: value for name, value in vars(module).items() if _is_own(value)}
     before = _counts(watched)
     support.EVENTS.clear()
-    sys.unraisablehook = record
-    if is_traced:
+    ignored = []  # a trial's hook is in C, as the stack may be full
+    sys.unraisablehook = ignored.append if is_trial else record
+    if is_trial:
         signal.signal(signal.SIGVTALRM, _interrupt)
         signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS, 0.001)
         sys.settrace(trace)
-    outcome = _outcome(code, module)
+    _evaluate(code, module)
     # Python removes a trace function that raises, or that runs out of stack.
-    was_stopped = is_traced and sys.gettrace() is None
+    was_stopped = is_trial and sys.gettrace() is None
     sys.settrace(None)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    events = [*support.EVENTS, ("outcome", outcome)]
+    events = list(support.EVENTS)
     support.EVENTS.clear()
     gc.collect()
+    raised += (repr(report.exc_value) for report in ignored)
     is_fair = not was_stopped and not any(text in error for error in raised for text in UNFAIR)
     collected, after = list(support.EVENTS), _counts(watched)
     changes = {name: after[name] - count for name, count in before.items() if after[name] != count}
-    return Observation(events, collected, is_fair, changes)
+    return Observation(events, collected, is_fair, not oddities >= ORDER_IS_LOST, changes)
 
 
-def _outcome(code, module):
+def _evaluate(code, module):
+    """The outcome is logged while it is still alive, with all that its traceback holds."""
     try:
         try:
-            return support.describe(eval(code, vars(module)))
+            value = eval(code, vars(module))
+            support.EVENTS.append(("returned", support.describe(value)))
         except BaseException as error:
-            return "raised " + support.describe(error)
+            support.EVENTS.append(("raised", support.describe(error)))
     except TooLong:
-        return None
+        pass
 
 
 def _interrupt(_signal, frame):
@@ -169,7 +179,7 @@ def observations(program, way, code, is_repeat=False):
     else:
         gc.freeze()  # or each collection would go through all that the compiler has left behind
     for probe in program.probes:
-        seen = observe(module, probe, way == TRACED)
+        seen = observe(module, probe, way == TRIAL)
         seen.is_all_machine_code = set(taken) == {True}
         yield seen
 

@@ -14,6 +14,7 @@ from fuzz.shapes import (
     caches,
     closures,
     common,
+    failures,
     integers,
     meddling,
     methods,
@@ -29,7 +30,7 @@ def _shapes_of(*topics):
     return [(shape, common.RULES | topic.RULES) for topic in topics for shape in topic.SHAPES]
 
 
-QUIET = _shapes_of(caches, closures, integers, methods, outputs, sequences, syntax, trees)
+QUIET = _shapes_of(caches, closures, failures, integers, methods, outputs, sequences, syntax, trees)
 AWKWARD = _shapes_of(meddling, operations)
 PROBES, AWKWARD_PROBES = 10, 5
 

@@ -49,15 +49,15 @@ def case_for_loop_does_not_delegate(depth):
     log = []
 
     @unrecurse
-    def relay(n):
+    def pass_on(n):
         if n == 0:
             log.append(repr((yield "first")))
             yield "second"
         else:
-            for item in relay(n - 1):
+            for item in pass_on(n - 1):
                 yield item
 
-    generator = relay(depth)
+    generator = pass_on(depth)
     return [next(generator), generator.send("hello"), *generator, *log]
 
 
@@ -117,7 +117,7 @@ def case_interleaved_traversals(depth):
 
 
 def case_stop_iteration_becomes_runtime_error(depth):
-    """A leaked StopIteration is converted at the innermost generator's edge."""
+    """A StopIteration that escapes is converted at the innermost generator's edge."""
     log = []
 
     @unrecurse
@@ -127,7 +127,7 @@ def case_stop_iteration_becomes_runtime_error(depth):
         try:
             yield from first(n - 1)
         except StopIteration:
-            log.append(f"leaked into {n}")
+            log.append(f"escaped into {n}")
 
     try:
         list(first(depth))

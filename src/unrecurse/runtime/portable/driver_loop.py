@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from types import GeneratorType
+from types import FrameType, GeneratorType
 
 from unrecurse.runtime.budget import look
 from unrecurse.runtime.portable.driver_errors import (
@@ -27,7 +27,7 @@ from unrecurse.runtime.portable.driver_errors import (
     while_handling,
 )
 from unrecurse.runtime.portable.limits import first_look
-from unrecurse.runtime.portable.tracebacks import trim
+from unrecurse.runtime.portable.tracebacks import is_exhausted, outlive, trim
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -164,6 +164,7 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
             reply = give_value
             del pending[-1]
         elif steps.gi_frame is None or reply is faults:
+            link_to_caller(outcome, pending)
             del pending[-1], steps
             reply = unwind_stack(outcome, pending)
         else:
@@ -173,6 +174,18 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
         if not pending:
             return reply
         steps = pending[-1]
+
+
+def link_to_caller(error: BaseException, pending: list[Any]) -> None:
+    """Have the frame of the call that failed keep its caller's alive, as a function's frame does.
+
+    Chained exceptions then free their calls innermost first.
+    """
+    entry = first_shown(error.__traceback__)
+    if entry and entry.tb_frame.f_code is pending[-1].gi_code and not is_exhausted(error):
+        caller = pending[-2].gi_frame if len(pending) > 1 else sys._getframe(2).f_back
+        if type(caller) is FrameType:
+            outlive(entry.tb_frame, caller)
 
 
 def unwind_stack(error: BaseException, pending: list[Any]) -> Any:

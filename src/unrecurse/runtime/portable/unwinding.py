@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 
-from unrecurse.runtime.portable.tracebacks import CUT_EVERY, cut_chain, outlive
+from unrecurse.runtime.portable.tracebacks import CUT_EVERY, LINKS_KEPT, cut_chain, outlive
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from types import FrameType
     from typing import Any
 
 
@@ -45,7 +46,8 @@ def drop_temporaries(stack: list[Any], widths: Any, lasting: Any, mark: object) 
 
 def leave_to_traceback(*values: Any) -> None:
     """When the traceback of the calling machine dies, so do these, last first."""
-    outlive(sys._getframe(1), values)
+    machine = sys._getframe(1)
+    outlive(machine, (machine.f_back, values))  # the callers' variables must die after these
 
 
 def unwind(box: list[Any], stack: list[Any], tags: Any, lasting: Any, own: Any, kind: str) -> bool:
@@ -90,9 +92,30 @@ def rethrow(box: list[Any]) -> BaseException:
             BaseException.__setattr__(error, "__context__", context)  # it may be frozen
         if not dropped or not any(value is not None for part in dropped for value in part):
             BaseException.with_traceback(error, error.__traceback__.tb_next)
+        else:
+            link_callees(error, sys._getframe())
         raise
     finally:
         del error, context
+
+
+def link_callees(error: Any, holder: FrameType) -> None:
+    """`holder` has the variables of some calls. The frames of what they called must keep it alive.
+
+    In CPython a frame holds its caller, so chained exceptions free their calls innermost first.
+    """
+    machine, entry = holder.f_back, error.__traceback__.tb_next
+    for _ in range(LINKS_KEPT):
+        while entry and entry.tb_frame is machine:
+            entry = entry.tb_next
+        if entry and entry.tb_frame.f_back is machine:
+            outlive(entry.tb_frame, holder)
+            if entry.tb_frame.f_code is holder.f_code:
+                return  # an earlier `rethrow`, which has linked the rest of the chain to itself
+        error = error.__context__
+        entry = None if error is None else error.__traceback__
+        if not entry or entry.tb_frame is not machine:
+            return
 
 
 def stop_as_error(kind: str = "generator") -> RuntimeError:
