@@ -6,6 +6,7 @@ import pytest
 
 from unrecurse import convert_source
 from unrecurse.runtime import budget, memory
+from unrecurse.runtime.segments import any_depth
 
 MIB = 1 << 20
 # Each level holds a longer path than the one before it.
@@ -49,6 +50,22 @@ def test_memory_ends_a_runaway_unless_max_depth_is_given(project, body):
     said = outcome(project, body)
     assert "MiB" in said and "cyclic data" in said and "max_depth" in said
     assert outcome(project, body, options="max_depth=100_000") == "finished\n"
+
+
+def test_a_machine_that_takes_over_from_segments_shares_their_budget(monkeypatch):
+    in_use = [0]
+    monkeypatch.setattr(memory, "in_use", lambda: (0, in_use[0]))
+    monkeypatch.setattr(budget, "SECONDS_UNSEEN", 0)
+
+    @any_depth
+    def dive(depth):
+        if depth:
+            return dive(depth - 1)
+        in_use[0] = budget.DEFAULT_GROWTH + 1
+        return budget.look(2000, None, None)
+
+    with pytest.raises(RecursionError, match="1024 MiB"):
+        dive(3000)
 
 
 @on_linux

@@ -11,6 +11,7 @@ import sys
 from time import perf_counter
 
 from unrecurse.runtime import memory
+from unrecurse.runtime.gauge import current_stack
 from unrecurse.runtime.runaway import out_of_handlers, out_of_levels, out_of_memory
 
 DEFAULT_LEVELS = 6_000_000
@@ -36,11 +37,12 @@ class Budget:
 
     __slots__ = ("_allowed", "_on_large_stack", "_seen_at", "_start", "deepest")
 
-    def __init__(self, on_large_stack: bool = False) -> None:
+    def __init__(self, on_large_stack: bool = False, within: Budget | None = None) -> None:
+        """A machine that starts on a segment goes on `within` the budget of that run."""
         self._on_large_stack = on_large_stack
         self.deepest = 0
         self._seen_at = perf_counter()
-        self._start: tuple[int, int] | None = None
+        self._start: tuple[int, int] | None = within._start if within else None
         self._allowed: tuple[int, int] | None = None  # half the room that the limits leave
 
     def check(self, depth: int, max_depth: int | None, handled: BaseException | None) -> None:
@@ -112,6 +114,6 @@ def look(depth: int, max_depth: int | None, budget: Budget | None) -> tuple[int,
         raise out_of_levels(limit)
     if depth <= plain:
         return min(plain, limit), budget
-    budget = budget or Budget()
+    budget = budget or Budget(within=current_stack().top.budget)
     budget.check(depth, max_depth, sys.exception())
     return min(depth + min(depth // 8, MOST_LEVELS_UNSEEN), limit), budget

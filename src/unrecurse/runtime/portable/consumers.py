@@ -11,11 +11,21 @@ if TYPE_CHECKING:
 reduce = functools.reduce
 
 
+class Added:
+    """Stands for an item whose addition has been made, and gives the same result again."""
+
+    def __init__(self, result: Any) -> None:
+        self.result = result
+
+    def __radd__(self, total: Any) -> Any:
+        return self.result
+
+
 class Sum:
     """A running `sum` that is no longer a plain int.
 
     The builtin rounds floats in its own way, so plain numbers wait in a list for it. Anything else
-    is added as it arrives, and so is all that follows.
+    is added as it arrives.
     """
 
     __slots__ = ("numbers", "total")
@@ -25,19 +35,25 @@ class Sum:
         self.numbers: list[Any] | None = [] if type(start) in (int, float, complex) else None
 
     def __add__(self, item: Any) -> Sum:
-        if self.numbers is not None and type(item) in (int, float, complex, bool):
-            self.numbers.append(item)
-        elif self.numbers is not None and issubclass(type(item), int) and self._has_float():
-            self.numbers.append(item)  # among floats, the builtin reads any int as it is
-        elif self.numbers is not None:
-            self.total = sum([*self.numbers, item], self.total)
-            self.numbers = None
-        else:
+        kind = type(item)
+        if self.numbers is None:
             self.total = self.total + item
+        elif kind in (int, float, complex, bool) or issubclass(kind, self._read_as_they_are()):
+            self.numbers.append(item)
+        else:
+            so_far = sum([*self.numbers, item], self.total)
+            # The builtin goes from ints to floats to complex numbers, and this may be such a step.
+            if type(so_far) in (float, complex) and [*map(type, self.numbers)].count(Added) < 2:
+                self.numbers.append(Added(so_far))
+            else:
+                self.total, self.numbers = so_far, None
         return self
 
-    def _has_float(self) -> bool:
-        return type(self.total) is float or float in map(type, self.numbers or ())
+    def _read_as_they_are(self) -> tuple[type, ...]:
+        """The types whose subclasses have no say in being added to the total so far."""
+        numbers = [self.total, *(self.numbers or ())]
+        kinds = {type(each.result if type(each) is Added else each) for each in numbers}
+        return (int, float) if complex in kinds else (int,) if float in kinds else ()
 
     def finish(self) -> Any:
         return sum(self.numbers, self.total) if self.numbers else self.total
