@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, find_cycles
-from unrecurse.analysis.decorators import wrappers
 from unrecurse.analysis.project.sites import Link, sites_of
 from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
@@ -14,9 +13,10 @@ from unrecurse.check.depth import judge
 from unrecurse.check.opened import Opened
 from unrecurse.check.places import Span, is_installed, span_of
 from unrecurse.check.report import Depth
+from unrecurse.compiler.strategy import AsWritten, InLongForm, InShortForm, choose_strategy
+from unrecurse.compiler.target import Target
 from unrecurse.readable.cycles import survey
 from unrecurse.readable.members import is_driven
-from unrecurse.rewrite.planning import exact_compiler_takes
 
 
 class Remark(NamedTuple):
@@ -57,17 +57,15 @@ def _obstacle(cycle: Cycle, files: Mapping[Scope, Opened]) -> tuple[Scope, Unsup
             return member, Unsupported(
                 member.node, "this function was converted without the others"
             )
-        if file.is_generated:
-            return member, Unsupported(member.node, "a tool generates its file")
         if member in file.off_limits:
             return member, file.off_limits[member]
     found = survey({root: file.module for root, file in files.items()}, cycle)
-    if not found.obstacles:
-        return None
-    first, *others = files.values()
-    is_new = not any(is_driven(member.node) for member in cycle.members)
-    # The exact compiler leaves the calls that pass through a decorator as they are.
-    is_bare = not others and not any(wrappers(first.module, member) for member in cycle.members)
-    if is_bare and is_new and exact_compiler_takes(first.module, found, is_asked_for=False):
-        return None
-    return found.obstacles[0]
+    module = files[cycle.members[0].root].module
+    generated = [member for member in cycle.members if files[member.root].is_generated]
+    offer = found.offer(module, is_asked_for=False, is_alone=True, generated=generated)
+    match choose_strategy(module, cycle, Target(), offer=offer):
+        case AsWritten(why):
+            return found.member_of(why), why
+        case InShortForm() | InLongForm(is_whole=False) if found.obstacles:
+            return found.obstacles[0]
+    return None

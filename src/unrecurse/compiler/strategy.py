@@ -1,21 +1,56 @@
 """Chooses how a cycle runs, for `convert`, the decorator and `explain` alike."""
 
 import ast
+import functools
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import overload
 
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.decorators import cache_decorator, wrappers
 from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.analysis.syntax import descendants
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.target import Target
+from unrecurse.compiler.cycles import compilable_cycles
+from unrecurse.compiler.target import Style, Target
 from unrecurse.compiler.variants import Variants, variants_of
 from unrecurse.legality.closures import is_by_value, is_let_go
 from unrecurse.legality.placement import Placement
 from unrecurse.legality.size import require_modest_size
 from unrecurse.legality.warnings import counts_frames
 from unrecurse.lower.plan import Plan, Trust
+
+_SMALL_CYCLE = 4  # functions
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What the short forms, a plain loop or a short driver, can do for a cycle in `convert`."""
+
+    parts: list[Cycle]  # those that they would convert
+    obstacles: list[Unsupported]  # to converting the rest
+    is_half: bool  # whether recursion would surely remain
+    is_asked_for: bool  # the user has named a member, or had decorated one
+    is_alone: bool  # no other file is being converted
+    is_generated: Unsupported | None  # says so, if a tool writes a member's file
+    is_theirs: bool  # it crosses files or already has a short driver, so nothing else can take it
+    has_easy_remedy: bool  # a small edit would remove an obstacle
+    needs_real_frames: bool  # to free its objects in order
+    needs_real_generators: bool  # as the file tests for generator functions
+
+
+@dataclass(frozen=True)
+class InShortForm:
+    """For people to read, or for what only the short driver reaches."""
+
+
+@dataclass(frozen=True)
+class InLongForm:
+    """The exact compiler takes what it can of the cycle."""
+
+    style: Style
+    is_whole: bool
 
 
 @dataclass(frozen=True)
@@ -43,14 +78,37 @@ class AsWritten:
 Strategy = InMachine | InDriver | AsWritten
 
 
+@overload
 def choose_strategy(
     module: Module, cycle: Cycle, target: Target, decorated: Collection[Scope] = ()
-) -> Strategy:
-    """The machine where it can be exact, and otherwise the driver.
+) -> Strategy: ...
+@overload
+def choose_strategy(
+    module: Module, cycle: Cycle, target: Target, *, offer: Offer
+) -> InShortForm | InLongForm | AsWritten: ...
+def choose_strategy(
+    module: Module,
+    cycle: Cycle,
+    target: Target,
+    decorated: Collection[Scope] = (),
+    *,
+    offer: Offer | None = None,
+) -> Strategy | InShortForm | InLongForm:
+    """A short form if one is on offer and will do, else the machine, and else the driver.
+
+    `convert` makes its offer for a cycle of the whole project. Where the answer is the long form,
+    it asks again without one, for each part of that cycle that the exact compiler can take.
 
     `decorated` are the members that the decorator has been given. Under `tail`, which only the
     machine can honour, raises Unsupported if it cannot.
     """
+    if offer:
+        if offer.is_generated and not offer.is_asked_for:
+            return AsWritten(offer.is_generated)
+        if style := _long_form_style(module, cycle, target, offer):
+            return InLongForm(style, _exact_compiler_takes(module, target, cycle))
+        is_futile = offer.is_half and offer.obstacles and not offer.is_asked_for
+        return AsWritten(offer.obstacles[0]) if is_futile else InShortForm()
     if why := _stays_as_written(cycle, target):
         return AsWritten(why)
     trust = _most_trust(target).within(module, cycle.members)
@@ -71,6 +129,43 @@ def choose_strategy(
     return InDriver(Plan(module, cycle, trust), why)
 
 
+def _long_form_style(module: Module, cycle: Cycle, target: Target, offer: Offer) -> Style | None:
+    """It adds hundreds of lines, so people get it only for a small cycle, or when they ask."""
+    is_wanted = offer.is_asked_for or (offer.is_alone and len(cycle.members) <= _SMALL_CYCLE)
+    if offer.is_theirs or not (is_wanted or target.is_exact):
+        return None
+    takes = functools.partial(_exact_compiler_takes, module, target)
+    if target.is_exact:
+        may_be_partial = offer.parts and (offer.is_asked_for or not offer.is_half)
+        if takes(cycle) or (may_be_partial and all(map(takes, offer.parts))):
+            return "fast"
+    if offer.needs_real_frames:
+        return "fast"
+    if target.tail or offer.needs_real_generators:
+        return target.style
+    is_cached = any(cache_decorator(module, member) for member in cycle.members)
+    is_needed = offer.obstacles and (offer.is_asked_for or is_cached or not offer.has_easy_remedy)
+    return target.style if is_needed and takes(cycle) else None
+
+
+def _exact_compiler_takes(module: Module, target: Target, cycle: Cycle) -> bool:
+    """Whether it converts every call of the cycle. It leaves those that pass through a wrapper."""
+    calls = _calls_in(cycle)
+    return not any(wrappers(module, member) for member in cycle.members) and any(
+        calls <= its_calls and not _stays_as_written(compilable, target)
+        for compilable, its_calls in _compilable_calls(module)
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _compilable_calls(module: Module) -> list[tuple[Cycle, set[tuple[ast.AST, Scope]]]]:
+    return [(cycle, _calls_in(cycle)) for cycle in compilable_cycles(module)[0]]
+
+
+def _calls_in(cycle: Cycle) -> set[tuple[ast.AST, Scope]]:
+    return {(site.node, callee.function) for site in cycle.sites for callee in site.targets}
+
+
 def _most_trust(target: Target) -> Trust:
     if target.has_runtime:
         return Trust.NOTHING
@@ -80,13 +175,14 @@ def _most_trust(target: Target) -> Trust:
 def _stays_as_written(cycle: Cycle, target: Target) -> Unsupported | None:
     if target.has_runtime:
         return None if target.tail else _is_freed_by_hand(cycle.members)
-    for member in cycle.members:
-        if member.kind == "lambda" and is_in_a_string(member):
-            reason = "the string around it may show its text"
-            return Unsupported(member.node, reason, "make it a def")
-        if refusal := counts_frames(member):
-            return refusal
-    return None
+    return next(filter(None, map(why_source_must_stay, cycle.members)), None)
+
+
+def why_source_must_stay(member: Scope) -> Unsupported | None:
+    """What rules out every style of `convert`."""
+    if member.kind == "lambda" and _is_in_a_string(member):
+        return Unsupported(member.node, "the string around it may show its text", "make it a def")
+    return counts_frames(member)
 
 
 def _is_freed_by_hand(members: list[Scope]) -> Unsupported | None:
@@ -94,7 +190,7 @@ def _is_freed_by_hand(members: list[Scope]) -> Unsupported | None:
     return next((Unsupported(member.node, reason) for member in members if is_let_go(member)), None)
 
 
-def is_in_a_string(member: Scope) -> bool:
+def _is_in_a_string(member: Scope) -> bool:
     nodes = (node for scope in (*outwards(member), member.root) for node in scope.nodes)
     fields = (node for node in nodes if type(node).__name__ in ("FormattedValue", "Interpolation"))
     return any(member.node in descendants(field) for field in fields)

@@ -8,11 +8,9 @@ from unrecurse.analysis.calls import Cycle, Site, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import without
-from unrecurse.readable.evidence import (
-    minds_lifetimes,
-    runs_on_closing,
-)
-from unrecurse.readable.members import BY_HAND, cleanups, only_yields, why_not
+from unrecurse.compiler.strategy import Offer
+from unrecurse.readable.evidence import makes_finalisers, minds_lifetimes, runs_on_closing, words_in
+from unrecurse.readable.members import BY_HAND, cleanups, is_driven, only_yields, why_not
 from unrecurse.readable.sites import How, Surroundings, Work, how_of, makes_generator, makes_value
 from unrecurse.readable.stopping import cannot_stop
 from unrecurse.readable.unassigned import may_read_too_early
@@ -29,6 +27,36 @@ class Survey:
     work: dict[Scope, Work] = field(default_factory=dict)
     obstacles: list[tuple[Scope, Unsupported]] = field(default_factory=list)
     is_half: bool = False  # whether recursion would surely remain
+
+    def offer(
+        self, module: Module, is_asked_for: bool, is_alone: bool, generated: Collection[Scope]
+    ) -> Offer:
+        """`module` is the first member's, and `generated` has those whose files a tool writes."""
+        members, obstacles = self.cycle.members, [refusal for _, refusal in self.obstacles]
+        is_theirs = any(m.root is not module.root or is_driven(m.node) for m in members)
+        is_wrapped = any(m.is_generator and (len(members) > 1 or m.defining_class) for m in members)
+        return Offer(
+            self.parts,
+            obstacles,
+            self.is_half,
+            is_asked_for,
+            is_alone,
+            next(map(_for_generated_file, generated), None),
+            is_theirs,
+            has_easy_remedy=any(refusal.remedy != BY_HAND for refusal in obstacles),
+            needs_real_frames=any(makes_finalisers(module, member) for member in members),
+            needs_real_generators=is_wrapped and "isgeneratorfunction" in words_in(module),
+        )
+
+    def member_of(self, refusal: Unsupported) -> Scope:
+        """The function that an obstacle stands in, or that is refused as a whole."""
+        owners = {why: member for member, why in self.obstacles}
+        return owners.get(refusal) or next(m for m in self.cycle.members if m.node is refusal.node)
+
+
+def _for_generated_file(member: Scope) -> Unsupported:
+    remedy = f"change what generates it, or pass --function {member.name}"
+    return Unsupported(member.node, "a tool generates its file", remedy)
 
 
 def survey(modules: Modules, cycle: Cycle) -> Survey:

@@ -4,7 +4,7 @@ import ast
 import functools
 
 from unrecurse.analysis.assignments import last_word
-from unrecurse.analysis.scopes import Module, Scope, outwards
+from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
 from unrecurse.analysis.syntax import own_nodes
 from unrecurse.legality.suspension import may_be_base_exception
 from unrecurse.runtime.portable import PREFIX
@@ -48,6 +48,12 @@ def is_opened_up(module: Module, member: Scope) -> bool:
 def reads_parameters(module: Module) -> bool:
     """Whether it may ask for a function's parameters in a way that a decorator hides."""
     return not words_in(module).isdisjoint(("getfullargspec", "co_argcount", "co_varnames"))
+
+
+def makes_finalisers(module: Module, member: Scope) -> bool:
+    """Whether it names a class of the file that has a `__del__`."""
+    classes = {s.name for s in module.scopes if s.kind == "class" and "__del__" in s.bindings}
+    return any(classes & scope.used for scope in inwards(member))
 
 
 def minds_lifetimes(module: Module, member: Scope) -> bool:

@@ -9,9 +9,8 @@ from unrecurse.analysis.decorators import cache_decorator, wrappers
 from unrecurse.analysis.scopes import Module, Scope, inwards
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert import assigned_wrappers
-from unrecurse.compiler.strategy import is_in_a_string
+from unrecurse.compiler.strategy import why_source_must_stay
 from unrecurse.legality.introspection import reads_own_frame
-from unrecurse.legality.warnings import counts_frames
 from unrecurse.readable.evidence import (
     cleanups_at_yields,
     is_opened_up,
@@ -33,10 +32,8 @@ def why_not(
 ) -> Unsupported | None:
     if refusal := reads_own_frame(module, member, {site.node for site in cycle.sites}):
         return refusal
-    if refusal := counts_frames(member):
+    if refusal := why_source_must_stay(member):
         return refusal
-    if member.kind == "lambda" and is_in_a_string(member):
-        return Unsupported(member.node, "the string around it may show its text", "make it a def")
     if is_opened_up(module, member):
         return Unsupported(member.node, "the file reads or sets its code or its defaults", BY_HAND)
     owner = member.defining_class

@@ -240,9 +240,10 @@ class Unroller(Lowering):
         """Whether the items are surely numbers, which nobody can see being added or compared."""
         if name not in ("sum", "min", "max") or any(k.arg == "key" for k in call.keywords):
             return False
+        start = [*call.args[1:], *(each.value for each in call.keywords if each.arg == "start")]
         returned = (node.value for node in self.scope.nodes if isinstance(node, ast.Return))
         falls_off = not isinstance(statements_of(self.scope)[-1], ast.Return | ast.Raise)
-        return not falls_off and all(map(self._is_number, [lazy.elt, *call.args[1:], *returned]))
+        return not falls_off and all(map(self._is_number, [lazy.elt, *start, *returned]))
 
     def _is_number(self, value: ast.expr | None) -> bool:
         """Takes it that the function's calls of itself give numbers. An override might not."""

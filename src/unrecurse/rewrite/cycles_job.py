@@ -3,7 +3,8 @@
 import ast
 import functools
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from unrecurse.analysis.assignments import decorator_names
 from unrecurse.analysis.calls import Cycle
@@ -14,6 +15,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.credit import Credit
 from unrecurse.compiler.respelling import anchor
 from unrecurse.compiler.result import Conversion
+from unrecurse.compiler.strategy import AsWritten, InLongForm, choose_strategy
 from unrecurse.compiler.target import Style, Target
 from unrecurse.readable.annotations import is_typed
 from unrecurse.readable.cycles import Survey
@@ -29,15 +31,8 @@ from unrecurse.rewrite.driver.sharing import Changes, apply, imports_driver
 from unrecurse.rewrite.driver.spelling import Spelling
 from unrecurse.rewrite.exact.job import ExactJob
 from unrecurse.rewrite.file import CycleReport, File
-from unrecurse.rewrite.planning import (
-    Scene,
-    exact_style,
-    introduce,
-    look_at,
-    reasons_to_leave,
-    would_be_taken_by_name,
-)
 from unrecurse.rewrite.remarks import NOT_CONVERTED, PARTLY_CONVERTED, refused_in
+from unrecurse.rewrite.scene import Scene, introduce, look_at
 from unrecurse.rewrite.splice import splice
 
 _HIDDEN_PARAMETERS = frozenset(("_steps", "_nested_steps"))  # of what `@_recursive` returns
@@ -91,24 +86,31 @@ class _Plan:
 
     def _decide(self, found: Survey) -> None:
         scene, members = self.scene, found.cycle.members
-        if style := exact_style(scene, found):
-            return self._hand_over(members, style)
+        file, module = scene.file_of(members[0]), scene.modules[members[0].root]
+        target = file.target_of([member for member in members if member.root is module.root])
+        offer = scene.offer(found)
         obstacles = found.obstacles if found.parts else found.obstacles[:1]
-        if reasons := reasons_to_leave(scene, found):
-            obstacles, found.parts = reasons[:1], []
+        match choose_strategy(module, found.cycle, target, offer=offer):
+            case InLongForm(style):
+                return self._hand_over(members, style)
+            case AsWritten(why):
+                obstacles, found.parts = [(found.member_of(why), why)], []
+
+        def long_form(**changes: Any) -> InLongForm | None:
+            chosen = choose_strategy(module, found.cycle, target, offer=replace(offer, **changes))
+            return chosen if isinstance(chosen, InLongForm) and chosen.is_whole else None
+
         taken: set[Scope] = set()
         for part in found.parts:
             try:
                 taken.update(self._convert(part, [found.work[member] for member in part.members]))
             except Unsupported as why:
-                is_alone = len(scene.files) == 1 or scene.is_asked_for(part)
-                is_in_one_file = len({member.root for member in members}) == 1
-                is_new = not any(is_driven(member.node) for member in part.members)
-                if is_alone and is_in_one_file and is_new and why.remedy != _GIVE_THE_PACKAGE:
-                    return self._hand_over(members, scene.file_of(members[0]).defaults.style)
+                has_easy_remedy = why.remedy == _GIVE_THE_PACKAGE
+                if instead := long_form(obstacles=[why], has_easy_remedy=has_easy_remedy):
+                    return self._hand_over(members, instead.style)
                 obstacles.append((part.members[0], why))
         for member, refusal in obstacles:
-            if refusal.remedy == BY_HAND and would_be_taken_by_name(scene, found):
+            if refusal.remedy == BY_HAND and long_form(is_asked_for=True):
                 remedy = f"pass --function {member.name} for the long exact form, or {BY_HAND}"
                 refusal = Unsupported(refusal.node, refusal.reason, remedy)
             self.refusals.append((member, refusal, members))

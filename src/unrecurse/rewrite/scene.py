@@ -1,25 +1,19 @@
-"""Decides which cycles of a set of files are left, and which go to the exact compiler."""
+"""Finds the cycles of a set of files that are still open to conversion, and surveys them."""
 
-import ast
 import contextlib
-import functools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from unrecurse.analysis.calls import Cycle, Site, find_cycles
-from unrecurse.analysis.decorators import cache_decorator, wrappers
 from unrecurse.analysis.project.cycles import MAX_CYCLE_ACROSS_FILES
 from unrecurse.analysis.project.sites import recursion_in
-from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
+from unrecurse.analysis.scopes import Module, Scope, outwards
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.cycles import compilable_cycles, without
-from unrecurse.compiler.target import Style
+from unrecurse.compiler.cycles import without
+from unrecurse.compiler.strategy import Offer
 from unrecurse.legality.patching import replaced_imports
-from unrecurse.legality.placement import Placement
-from unrecurse.legality.warnings import counts_frames
 from unrecurse.readable.cycles import Survey, survey
-from unrecurse.readable.evidence import words_in
-from unrecurse.readable.members import BY_HAND, is_driven
+from unrecurse.readable.members import is_driven
 from unrecurse.readable.stopping import functions_that_never_stop
 from unrecurse.rewrite.driver.as_written import seen_as_written
 from unrecurse.rewrite.file import File, is_generated
@@ -38,8 +32,14 @@ class Scene:
     def file_of(self, member: Scope) -> File:
         return self.files[member.root]
 
-    def is_asked_for(self, cycle: Cycle) -> bool:
-        return any(self.file_of(member).is_asked_for(member) for member in cycle.members)
+    def offer(self, found: Survey) -> Offer:
+        files = {member: self.file_of(member) for member in found.cycle.members}
+        return found.offer(
+            self.modules[found.cycle.members[0].root],
+            is_asked_for=any(file.is_asked_for(member) for member, file in files.items()),
+            is_alone=len(self.files) == 1,
+            generated=[member for member, file in files.items() if is_generated(file.original)],
+        )
 
 
 def introduce(files: list[File]) -> None:
@@ -121,98 +121,3 @@ def _is_ignored(scene: Scene, member: Scope) -> bool:
 def _is_finished(scene: Scene, member: Scope) -> bool:
     markers = scene.file_of(member).document.markers
     return any(markers.is_generated(s) and not is_driven(s.node) for s in outwards(member))
-
-
-def reasons_to_leave(scene: Scene, found: Survey) -> list[tuple[Scope, Unsupported]]:
-    """Why a cycle that a driver could take, in whole or in part, is left unless it is named."""
-    if scene.is_asked_for(found.cycle):
-        return []
-    for member in found.cycle.members:
-        if is_generated(scene.file_of(member).original):
-            remedy = f"change what generates it, or pass --function {member.name}"
-            return [(member, Unsupported(member.node, "a tool generates its file", remedy))]
-    return found.obstacles if found.is_half else []
-
-
-_SMALL_CYCLE = 4  # functions
-
-
-def exact_style(scene: Scene, found: Survey) -> Style | None:
-    """The style in which the exact compiler should take a cycle, if it should.
-
-    Its output is long, so for people it takes, in a folder, only what they have asked for.
-    """
-    members = found.cycle.members
-    file, module = scene.file_of(members[0]), scene.modules[members[0].root]
-    is_asked_for = scene.is_asked_for(found.cycle)
-    is_wanted = is_asked_for or (len(scene.files) == 1 and len(members) <= _SMALL_CYCLE)
-    is_fast = file.defaults.style == "fast"
-    if any(m.root is not module.root or is_driven(m.node) for m in members):
-        return None
-    if not (is_wanted or is_fast) or (is_generated(file.original) and not is_asked_for):
-        return None
-    if is_fast and _exact_compiler_reaches(module, found, is_asked_for):
-        return "fast"
-    if any(_makes_finalisers(module, member) for member in members):
-        return "fast"
-    if file.target_of(members).tail or any(_is_looked_into(module, m, members) for m in members):
-        return file.defaults.style
-    is_better = found.obstacles and exact_compiler_takes(module, found, is_asked_for)
-    return file.defaults.style if is_better else None
-
-
-def exact_compiler_takes(module: Module, found: Survey, is_asked_for: bool) -> bool:
-    """Whether it is the way round a survey's obstacles. The cycle must be in this one file."""
-    members = found.cycle.members
-    if (not is_asked_for and len(members) > _SMALL_CYCLE) or any(map(counts_frames, members)):
-        return False
-    takes_all = not any(Placement(module, s.caller).obstacle(s) for s in found.cycle.sites)
-    is_worded = any(refusal.remedy != BY_HAND for _, refusal in found.obstacles)
-    return takes_all and (is_asked_for or not is_worded or _is_cached(module, members))
-
-
-def would_be_taken_by_name(scene: Scene, found: Survey) -> bool:
-    roots = {member.root for member in found.cycle.members}
-    return len(roots) == 1 and exact_compiler_takes(scene.modules[roots.pop()], found, True)
-
-
-def _exact_compiler_reaches(module: Module, found: Survey, is_asked_for: bool) -> bool:
-    """Whether it takes the whole cycle, or at least all that the short driver would."""
-
-    def takes(cycle: Cycle) -> bool:
-        if any(wrappers(module, member) for member in cycle.members):
-            return False
-        calls = _calls_in(cycle)
-        # It leaves its whole cycle as written for one member that counts frames.
-        return any(
-            calls <= own and not any(map(counts_frames, members))
-            for members, own in _compilable_calls(module)
-        )
-
-    may_be_partial = found.parts and (is_asked_for or not found.is_half)
-    return takes(found.cycle) or bool(may_be_partial and all(map(takes, found.parts)))
-
-
-@functools.lru_cache(maxsize=1)
-def _compilable_calls(module: Module) -> list[tuple[list[Scope], set[tuple[ast.AST, Scope]]]]:
-    return [(cycle.members, _calls_in(cycle)) for cycle in compilable_cycles(module)[0]]
-
-
-def _calls_in(cycle: Cycle) -> set[tuple[ast.AST, Scope]]:
-    return {(site.node, callee.function) for site in cycle.sites for callee in site.targets}
-
-
-def _is_cached(module: Module, members: list[Scope]) -> bool:
-    return any(cache_decorator(module, member) for member in members)
-
-
-def _is_looked_into(module: Module, member: Scope, members: list[Scope]) -> bool:
-    """Whether the file asks what a short driver would answer differently."""
-    is_wrapped = member.is_generator and (len(members) > 1 or bool(member.defining_class))
-    return is_wrapped and "isgeneratorfunction" in words_in(module)
-
-
-def _makes_finalisers(module: Module, member: Scope) -> bool:
-    """Only real frames free such objects in the very order that the interpreter would."""
-    classes = {s.name for s in module.scopes if s.kind == "class" and "__del__" in s.bindings}
-    return any(classes & scope.used for scope in inwards(member))
