@@ -123,8 +123,8 @@ def test_machine_code_is_shown_or_refused_with_its_reason(command):
     marked = "from unrecurse import unrecurse\n@unrecurse(jit=True)"
     assert "jit=True compiles it to machine code" in command("explain", marked + FACT).out
     assert "define " in command("explain", FACT, "--stage", "llvm").out
-    yielding = marked + "\ndef f(xs):\n    yield from f(xs[1:])\n"
-    assert "gets no machine code" in command("explain", yielding, "--stage", "llvm").err
+    awaiting = marked + "\nasync def f(xs):\n    await f(xs[1:])\n"
+    assert "gets no machine code" in command("explain", awaiting, "--stage", "llvm").err
 
 
 def test_the_decorators_way_is_told_where_it_differs(command):
