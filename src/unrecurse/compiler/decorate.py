@@ -285,15 +285,14 @@ class Decoration:
 def _machine_pays(variants: Variants) -> bool:
     """Whether a deep level is faster in the machine than in a frame of the interpreter's.
 
-    It is where a level makes one call, or where one function calls itself by name. A guard on a
-    method, a choice among members and a push for each leaf cost more than a frame does.
+    A guard on a method, a choice among members and a push for each leaf cost more than a frame.
     """
     plan, (member, *partners) = variants.plan, variants.plan.members
+    if any(each.defining_class for each in plan.members):
+        return False
     if variants.usual.assumed.is_arithmetic or not has_many_leaves(variants.general.simple):
         return True
-    loops = _calling_loops(variants)
-    is_by_name = not partners and not member.defining_class
-    return is_by_name and len(loops) <= (0 if plan.is_cached(member) else 1)
+    return not partners and len(_calling_loops(variants)) <= (0 if plan.is_cached(member) else 1)
 
 
 def _calling_loops(variants: Variants) -> list[ir.Stmt]:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 # A large chunk for frames takes as long to set up as 300 levels, and holds about 130,000.
-_SEGMENTS_BEFORE_A_CHUNK = 8
-_SEGMENTS_PER_CHUNK = 512
+_SEGMENTS_BEFORE_A_CHUNK = 4
+_SEGMENTS_PER_CHUNK = 256
 
 
 def has_room(stack: Stack) -> bool:

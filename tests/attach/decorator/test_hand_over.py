@@ -249,7 +249,7 @@ def test_an_undecorated_partner_may_recurse_by_itself(decorator, tmp_path, eithe
         assert ways_of(partial(expression, "(" + "-" * DEEP + "7", 0)) == (7, {way})
 
 
-def test_each_class_that_a_function_makes_has_its_machine(tmp_path):
+def test_each_class_that_a_function_makes_has_its_machine(tmp_path, small_c_stack):
     text = """
         def make():
             class Chain:
