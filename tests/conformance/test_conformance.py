@@ -58,6 +58,11 @@ def test_decorated(case, tmp_path):
     require_depth(module, case)
 
 
+@pytest.mark.parametrize("case", [case for case in CASES if "segments" in case.ways], ids=str)
+def test_in_greenlets(case, tmp_path, small_c_stack):
+    require_depth(load(case.text, "decorator", tmp_path), case)
+
+
 @each_case
 def test_compiled_from_the_first_call(case, tmp_path, monkeypatch):
     monkeypatch.setenv("UNRECURSE_SHALLOW", "0")
