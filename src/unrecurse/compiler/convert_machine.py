@@ -38,7 +38,7 @@ def _starts_as_written(assembly: Assembly) -> bool:
     plan, usual = assembly.plan, assembly.usual
     if not assembly.target.starts_with_plain_calls or assembly.raw.suspends:
         return False
-    if assembly.has_closures or any(m.kind == "lambda" or plan.is_cached(m) for m in plan.members):
+    if assembly.has_closures or any(member.kind == "lambda" for member in plan.members):
         return False
     if len(plan.members) > 1 or stacked_calls(mark_tail_calls(usual.flat)) or usual.owned:
         return True

@@ -8,19 +8,9 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import gc
 from typing import Any
 
-from unrecurse.runtime.portable.caches import Cache
-
-_SAMPLE_CALLS: list[tuple[tuple[object, ...], dict[str, object]]] = [
-    ((), {}),
-    ((1,), {}),
-    (("text",), {}),
-    ((2.5,), {}),
-    ((1, 2), {}),
-    ((1,), {"name": 2}),
-]
+from unrecurse.runtime.portable.caches import Cache, knows_keys, look_into
 
 
 def real_cache(wrapper: Any, function: Any) -> Cache | None:
@@ -30,7 +20,8 @@ def real_cache(wrapper: Any, function: Any) -> Cache | None:
     if places is None or not is_plain or wrapper.cache_parameters()["typed"]:
         return None
     hits, misses = places
-    cache = _opened(wrapper, function)
+    cache = Cache(function, None, False, None)
+    look_into(wrapper, cache)
     cache.counts = _words_of(wrapper)[hits :: misses - hits][:2]
     return cache
 
@@ -43,28 +34,15 @@ def _words_of(wrapper: object) -> memoryview:
     return words
 
 
-def _opened(wrapper: Any, function: Any) -> Cache:
-    held, attributes = gc.get_referents(wrapper), vars(wrapper)
-    (table,) = (each for each in held if type(each) is dict and each is not attributes)
-    cache = Cache(function, None, False, table)
-    (cache.keyword_mark,) = (each for each in held if type(each) is object)
-    return cache
-
-
 @functools.cache
 def _places_of_counts() -> tuple[int, int] | None:
     """Which words of a cache count its hits and its misses. None if a sample surprises us."""
-    sample = functools.lru_cache(None)(lambda *args, **kwargs: None)
+    if not knows_keys(typed=False):
+        return None
+    sample = functools.lru_cache(None)(abs)
     # Counts that no other field, such as the number of references, could have.
-    calls = _SAMPLE_CALLS + [((number,), {}) for number in range(100, 130)]
-    for args, kwargs in calls * 3:
-        sample(*args, **kwargs)
-    try:
-        cache = _opened(sample, None)
-    except ValueError:
-        return None
-    if list(cache.table) != [cache.key(args, kwargs) for args, kwargs in calls]:
-        return None
+    for number in [*range(100, 136)] * 3:
+        sample(number)
     words, (hits, misses, _, _) = _words_of(sample).tolist(), sample.cache_info()
     if words.count(hits) == words.count(misses) == 1:
         return words.index(hits), words.index(misses)

@@ -1,7 +1,8 @@
 """`functools.lru_cache` and `singledispatch`, opened so that a loop can step through them.
 
-C's cache wrapper cannot be looked into, so `open_cache` replaces it with an equal function whose
-`_ur_cache` attribute is a `Cache`. A call through that function is then three steps:
+`open_cache` gives a wrapper a `Cache` as its `_ur_cache` attribute. On CPython that works on
+the wrapper's own dict, which the garbage collector can show us, so plain calls keep their speed.
+Elsewhere the wrapper is replaced by an equal function. A call through the cache is three steps:
 
     key = cache.key(args, kwargs)
     value = cache.lookup(key)
@@ -16,8 +17,10 @@ from __future__ import annotations
 
 import collections
 import functools
+import gc
 import sys
 import types
+from _thread import get_ident
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,8 +39,7 @@ def KEYWORD_MARK() -> None:
 class Cache:
     """The state of `lru_cache(maxsize=None)`."""
 
-    __slots__ = ("code", "counts", "function", "keyword_mark", "maxsize", "table", "typed")
-    code: types.CodeType  # of the function that owns this cache
+    __slots__ = ("counts", "function", "keyword_mark", "maxsize", "table", "typed")
 
     def __init__(self, function: Any, maxsize: Any, typed: bool, table: Any) -> None:
         self.function = function
@@ -121,8 +123,96 @@ class BoundedCache(Cache):
                     pass
 
 
+class RealBoundedCache(Cache):
+    """Only C's own wrapper can keep its entries in order, so a hit or a store is a call of it."""
+
+    __slots__ = ("replies", "wrapper")
+    replies: dict[int, Any]  # by thread: what the function under the wrapper is to give back
+    wrapper: Any
+
+    def key(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return Cache.key(self, args, kwargs), args, kwargs
+
+    def lookup(self, key: Any) -> Any:
+        if self.maxsize and self.holds(key[0]):
+            return self.wrapper(*key[1], **key[2])
+        self.counts[1] += 1
+        return MISSING
+
+    def holds(self, key: Any) -> bool:
+        try:
+            return key in self.table
+        except TypeError:
+            reword_unhashable()
+            raise
+
+    def store(self, key: Any, value: Any) -> None:
+        if self.maxsize and not self.holds(key[0]):
+            self.replies[get_ident()] = [*map(id, key[1])], value
+            try:
+                self.wrapper(*key[1], **key[2])
+            finally:  # The wrapper has counted a miss or, if another thread was first, a hit.
+                self.counts[self.replies.pop(get_ident(), None) is None] -= 1
+
+
+def look_into(wrapper: Any, cache: Cache) -> bool:
+    """Point a `Cache` at the dict of C's wrapper. False if that is not laid out as we know it."""
+    held, attributes = gc.get_referents(wrapper), vars(wrapper)
+    tables = [each for each in held if type(each) is dict and each is not attributes]
+    marks = [each for each in held if type(each) is object]
+    if len(tables) == len(marks) == 1:
+        cache.table, cache.keyword_mark = tables[0], marks[0]
+    return len(tables) == len(marks) == 1
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033 - Python 3.8 has no `cache`
+def knows_keys(typed: bool) -> bool:
+    """Whether `Cache.key` makes the keys that C's wrapper does."""
+    sample: Any = functools.lru_cache(None, typed)(lambda *args, **kwargs: None)
+    cache = Cache(None, None, typed, {})
+    calls: Any = [((), {}), ((1,), {}), (("a",), {}), ((2.5,), {}), ((1, 2), {}), ((1,), {"b": 2})]
+    if type(sample) is types.FunctionType or not look_into(sample, cache):
+        return False
+    for args, kwargs in calls:
+        sample(*args, **kwargs)
+    return list(cache.table) == [cache.key(args, kwargs) for args, kwargs in calls]
+
+
+def open_real_cache(wrapper: Any, maxsize: Any, typed: bool) -> Any:
+    function = wrapper.__wrapped__
+    cache = Cache(function, None, typed, None)
+    if maxsize is not None:
+        cache = RealBoundedCache(function, maxsize, typed, None)
+        replies: dict[int, Any] = {}
+
+        def call_or_reply(*args: Any, **kwargs: Any) -> Any:
+            if replies and replies.get(get_ident(), [None])[0] == [*map(id, args)]:
+                return replies.pop(get_ident())[1]
+            return function(*args, **kwargs)
+
+        wrapper = functools.update_wrapper(
+            functools.lru_cache(maxsize, typed)(call_or_reply), wrapper
+        )
+        wrapper.__wrapped__, cache.wrapper, cache.replies = function, wrapper, replies
+    look_into(wrapper, cache)
+    real_info, real_clear, counts = wrapper.cache_info, wrapper.cache_clear, cache.counts
+
+    def cache_info() -> Any:
+        """Report cache statistics."""
+        info = real_info()
+        return info._replace(hits=info.hits + counts[0], misses=info.misses + counts[1])
+
+    def cache_clear() -> None:
+        """Clear the cache and cache statistics."""
+        counts[:] = 0, 0
+        real_clear()
+
+    wrapper.cache_info, wrapper.cache_clear, wrapper._ur_cache = cache_info, cache_clear, cache
+    return wrapper
+
+
 def open_cache(cached: Any, typed: bool = False) -> Any:
-    """Give a plain function equal to an `lru_cache` wrapper; anything else comes back as it is.
+    """Give an equal of an `lru_cache` wrapper that has a `Cache`. Anything else is left as it is.
 
     Before Python 3.9 the wrapper does not tell whether it is `typed`.
     """
@@ -136,19 +226,14 @@ def open_cache(cached: Any, typed: bool = False) -> Any:
     maxsize = cached.cache_info().maxsize
     if hasattr(cached, "cache_parameters"):
         typed = cached.cache_parameters()["typed"]
+    if knows_keys(typed):
+        return open_real_cache(cached, maxsize, typed)
     if maxsize is None:
         cache = Cache(function, None, typed, {})
     else:
         cache = BoundedCache(function, maxsize, typed, collections.OrderedDict())
 
-    table, is_plain = cache.table, maxsize is None and not typed
-
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if is_plain and len(args) == 1 and type(args[0]) is int and not kwargs:
-            value = table.get(args[0], MISSING)
-            if value is not MISSING:
-                cache.counts[0] += 1
-                return value
         key = cache.key(args, kwargs)
         value = cache.lookup(key)
         if value is MISSING:
@@ -156,7 +241,6 @@ def open_cache(cached: Any, typed: bool = False) -> Any:
             cache.store(key, value)
         return value
 
-    cache.code = wrapper.__code__
     attributes = vars(functools.update_wrapper(wrapper, cached))
     attributes["__wrapped__"] = function
     attributes["cache_info"] = cache.info
@@ -171,9 +255,9 @@ def open_typed_cache(cached: Any) -> Any:
 
 def cache_of(function: Any) -> Cache | None:
     """The cache of a function that our `open_cache` made: no wrapper's, and no other file's."""
-    if type(function) is types.FunctionType:
+    if type(function) is types.FunctionType or type(function) is functools._lru_cache_wrapper:
         cache = getattr(function, "_ur_cache", None)
-        if isinstance(cache, Cache) and cache.code is function.__code__:
+        if isinstance(cache, Cache) and cache.function is vars(function).get("__wrapped__"):
             return cache
     return None
 
