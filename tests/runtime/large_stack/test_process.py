@@ -73,6 +73,16 @@ def test_a_librarys_own_limit_takes_nothing_away(words, order, limit):
     assert words(program + "; print(walk(100_000))") == ["100000"] * 3
 
 
+def test_a_tiny_limit_does_not_stop_the_watcher(words):
+    assert words("""
+        import time
+        install()
+        sys.setrecursionlimit(4)
+        time.sleep(0.15)
+        print(walk(5000), len(sys._current_frames()))
+        """) == ["5000", "2"]
+
+
 def test_max_depth_moves_the_limit_either_way(words):
     assert words("""
         install(max_depth=5000)

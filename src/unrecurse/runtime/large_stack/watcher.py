@@ -137,8 +137,8 @@ class Watcher:
             with self.lock:
                 is_deep = [run.look() for run in list(self.runs)]
             return PAUSE_WITH_ROOM if self.has_room and not any(is_deep) else PAUSE
-        except MemoryError:
-            return PAUSE  # the program has reached its own limit, and may recover
+        except (MemoryError, RecursionError):
+            return PAUSE  # a limit that the program has set leaves no room, but that may change
         finally:
             if was_enabled:
                 gc.enable()
