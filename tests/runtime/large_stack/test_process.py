@@ -257,6 +257,19 @@ def test_a_hard_limit_on_the_stack_takes_no_depth_away(words, kib):
         """) == ["50000", "20000", "overflow", "20000", "True"]
 
 
+def test_a_named_package_does_not_crash_under_a_low_limit_on_the_stack(project, words):
+    project.write("keys.py", "def by_key(n): return sorted([n - 1], key=by_key)[0] + 1 if n else 0")
+    assert words(f"""
+        import resource
+        if resource.getrlimit(resource.RLIMIT_STACK)[1] != {MIB}:
+            resource.setrlimit(resource.RLIMIT_STACK, ({MIB},) * 2)
+            os.execv(sys.executable, sys.orig_argv)
+        install("keys", max_depth=20_000)
+        import keys
+        print(attempt(keys.by_key, 10_000), attempt(keys.by_key, -1))
+        """) == ["ok", "overflow"]
+
+
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="3.11 cannot count calls in C apart")
 def test_a_small_stack_that_cannot_grow_does_not_crash(words):
     assert words("""

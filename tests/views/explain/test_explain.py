@@ -130,6 +130,8 @@ def test_machine_code_is_shown_or_refused_with_its_reason(command):
 def test_the_decorators_way_is_told_where_it_differs(command):
     source = (Path(__file__).parents[3] / "examples/brackets.py").read_bytes()
     assert "@unrecurse uses paused generators instead" in command("explain", source).out
+    bounded = "from functools import lru_cache\n@lru_cache(maxsize=8)" + FACT
+    assert "@unrecurse leaves it as written" in command("explain", bounded).out
     assert "instead" not in command("explain", FACT).out
 
 

@@ -11,6 +11,7 @@ from importlib.machinery import (
 from importlib.util import find_spec
 from types import ModuleType
 
+from unrecurse.attach.files import read_bytes
 from unrecurse.attach.install import live_modules
 from unrecurse.attach.install.checking_loaders import (
     CheckingLoader,
@@ -21,6 +22,7 @@ from unrecurse.attach.install.finder import finder
 from unrecurse.runtime.hopping import import_ahead
 
 OUR_OWN = ("greenlet", "unrecurse")
+USUAL_STACK = 8 << 20
 
 _prefixes: tuple[str, ...] = ()
 
@@ -33,6 +35,7 @@ def add_checks(packages: tuple[str, ...]) -> None:
     global _prefixes
     for package in packages:
         _validate(package)
+    _make_room_for_a_segment()
     new = [package for package in packages if not is_covered(package)]
     for package in new:
         if package in sys.stdlib_module_names or instrumenter_imports(package):
@@ -47,6 +50,19 @@ def add_checks(packages: tuple[str, ...]) -> None:
         _check_imported([sys.modules.get(name) for name in names])
     _prefixes += prefixes
     finder.add_rule(is_covered, load_with_checks)
+
+
+def _make_room_for_a_segment() -> None:
+    """A low `ulimit -s` leaves less stack than one segment of levels through C can take."""
+    try:
+        limit = read_bytes("/proc/self/limits").partition(b"Max stack size")[2].split()[0]
+        if limit.isdigit() and int(limit) < USUAL_STACK:
+            from unrecurse.runtime.large_stack import c_stack, thread_state
+
+            if stack := c_stack.grown(USUAL_STACK):
+                thread_state.ThreadState().use_stack(stack)
+    except (OSError, IndexError, ImportError):
+        pass  # this is not Linux, or there is no `ctypes`
 
 
 def _check_imported(entries: list[ModuleType | None]) -> None:
