@@ -570,3 +570,28 @@ def test_a_special_method_that_is_named_is_taken_to_recurse():
         inner, box = box, kind()
         box.thing = inner
     assert len(repr(box)) == 2 * DEEP + 1
+
+
+def test_a_method_with_two_calls_is_a_loop_that_meets_overrides():
+    text = """
+        class Tree:
+            left = right = None
+
+            def height(self, node, log):
+                if node is None:
+                    return 0
+                left = node.height(node.left, log)
+                log.append(left)
+                right = node.height(node.right, log)
+                log.append(right)
+                return 1 + max(left, right)
+    """
+    module = load(text, "loop")
+    assert "begin driver" not in module.text and module.text.count("log.append(right)") == 1
+    root, log = module.Tree(), []
+    root.left = type("Tall", (module.Tree,), {"height": lambda *_: 7})()
+    assert (root.height(root, log), log) == (9, [7, 7, 8, 0])
+    for _ in range(DEEP):
+        below, root = root, module.Tree()
+        root.right = below
+    assert root.height(root, log) == 9 + DEEP

@@ -8,7 +8,7 @@ from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import parameters
 from unrecurse.compiler.machines import own_machine, owned_params, shared_machine
 from unrecurse.compiler.pipeline import Pipeline
-from unrecurse.compiler.shallow import ShallowPath, may_inline
+from unrecurse.compiler.shallow import ShallowPath
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants, conditions
 from unrecurse.emit.blocks import emit_block
@@ -176,7 +176,8 @@ class _Variant:
 
     def _wants_shallow_path(self) -> bool:
         program = self.pipeline.simple
-        if not self.assembly.target.starts_with_plain_calls or program.suspends:
+        may_start = self.assembly.target.starts_with_plain_calls and not program.suspends
+        if not may_start or not self.pipeline.assumed.is_arithmetic:
             return False
         return bool(stacked_calls(program)) or not self._has_room_for_copies()
 
@@ -185,7 +186,7 @@ class _Variant:
             return self.plan.generated(procedure.scope, self.prefix + "shallow")
 
         if self._shallow is None:
-            path = self._shallow = ShallowPath(self.pipeline, name, may_inline(self.pipeline))
+            path = self._shallow = ShallowPath(self.pipeline, name)
             for procedure in path.program.procedures.values():
                 deeper = self._call_with_params(procedure.scope)
                 block = path.inner(procedure.name, self.assembly.when_spent(path.budget, deeper))

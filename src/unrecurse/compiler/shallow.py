@@ -1,6 +1,6 @@
 """The shallow path: private copies of a cycle's functions, which pass down a budget of levels.
 
-It is for cycles that only compute on ints, and for a converted cache, whose wrapper is slow.
+It is for cycles that only compute on ints, and so have no object whose lifetime could show.
 
 def _ur_f__shallow(x, budget):
     if not budget: return <the machine>(x)
@@ -18,10 +18,7 @@ from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import call, expression, load, placed
 from unrecurse.passes.facts.arithmetic import Interval, narrow
-from unrecurse.passes.facts.mortality import mortality_of
 from unrecurse.passes.machine.cleanups import return_after_cleanups
-from unrecurse.passes.machine.last_reads import move_last_reads, split_stores
-from unrecurse.passes.machine.lifetimes import release_values
 from unrecurse.passes.optimise.base_cases import move_base_cases
 from unrecurse.passes.optimise.expansion import Expansion
 from unrecurse.passes.optimise.folding import fold_block
@@ -31,31 +28,22 @@ from unrecurse.passes.optimise.releases import tidy_releases
 from unrecurse.passes.optimise.temporaries import forward_temporaries
 
 
-def may_inline(pipeline: Pipeline) -> bool:
-    """Only where nothing can tell: the cycle runs no other code, and has no object to finalise."""
-    is_wanted = pipeline.target.optimise is Optimise.FOR_SPEED and pipeline.needs_no_frames
-    return is_wanted and pipeline.assumed.is_arithmetic
-
-
 class ShallowPath:
     """Every call tests its callee's base cases first, so the functions below start after them."""
 
-    def __init__(self, pipeline: Pipeline, name: Callable[[Procedure], str], inlines: bool):
+    def __init__(self, pipeline: Pipeline, name: Callable[[Procedure], str]):
         self.name = name
         self.shows_calls = pipeline.target.has_runtime  # in tracebacks, though they are inlined
-        self.inlines = inlines
+        self.inlines = pipeline.target.optimise is Optimise.FOR_SPEED and pipeline.needs_no_frames
         self.heads = pipeline.heads
-        self._has_objects = not pipeline.assumed.is_arithmetic
         program = return_after_cleanups(pipeline.folded.fork())
-        if self._has_objects:
-            program = split_stores(program, pipeline.values_of(program))
         self.values = values = pipeline.values_of(program)
         self.names = program.names
         self.budget = program.names.fresh("budget")
         self._infallible = {n for n, p in program.procedures.items() if values.cannot_fail(p)}
         if self.heads:
             program = move_base_cases(program, values, pipeline.head_counts, self._marked)
-        self.program = release_values(program, values) if self._has_objects else program
+        self.program = program
 
     def outermost(self, name: str, budget: int) -> ir.Block:
         """The body for the function that the user calls, after its base cases."""
@@ -107,18 +95,7 @@ class ShallowPath:
             body = without_moves(self.values, procedure, body)
         body = tidy_releases(body)
         body = tidy_releases(forward_temporaries(self.program, procedure, body, conditionals=True))
-        return _still_local(
-            procedure, self._on_time(procedure, body) if self._has_objects else body
-        )
-
-    def _on_time(self, procedure: Procedure, body: ir.Block) -> ir.Block:
-        """No temporary outlives its last read, nor an exception that passes."""
-        alone = self.program._replace(procedures={procedure.name: procedure._replace(body=body)})
-        dying = mortality_of(alone, alone.first, self.values).temporaries
-        body = move_last_reads(alone, self.values).first.body
-        ending: ir.Block = [ir.Release(dying), ir.Do(ast.Raise())]
-        handler = ir.Handler(expression("BaseException"), None, ending)
-        return [ir.Try(body, [handler])] if dying else body
+        return _still_local(procedure, body)
 
 
 def _still_local(procedure: Procedure, body: ir.Block) -> ir.Block:

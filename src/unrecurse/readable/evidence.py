@@ -11,9 +11,7 @@ from unrecurse.runtime.portable import PREFIX
 
 _FINALISERS = frozenset(("__del__", "weakref", "NamedTemporaryFile", "TemporaryDirectory"))
 _PARTS = frozenset(("__code__", "__defaults__", "__kwdefaults__"))
-_MUTATORS = frozenset(
-    ("append", "extend", "add", "update", "setdefault", "pop", "popleft", "write")
-)
+BUILTIN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set) for name in dir(kind))
 SUSPENSIONS = (ast.Yield, ast.YieldFrom, ast.Await)
 
 
@@ -76,7 +74,7 @@ def may_replace_errors(member: Scope) -> bool:
 def _may_raise(node: ast.AST) -> bool:
     match node:
         case ast.Expr(ast.Call(function)):
-            return last_word(function) not in _MUTATORS
+            return last_word(function) not in BUILTIN_METHODS
     return isinstance(node, ast.Raise) and node.exc is not None
 
 

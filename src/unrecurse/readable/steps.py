@@ -118,7 +118,7 @@ class _Yields:
                 )
                 self._call(node, how, in_handler)
             elif isinstance(node, ast.YieldFrom) and node.value in unroller.iterated:
-                node.value = self._nested("_ur_nested(X)", node.value)
+                node.value = self._request_for(node.value, "_ur_nested(X)", "_ur_delegate([X])")
             elif isinstance(node, ast.For) and node.iter in unroller.iterated:
                 self._loop(node, parents[node])
 
@@ -156,16 +156,15 @@ class _Yields:
         finder = "call_nested" if self.protocol.has_generators else how.name.lower()
         return changed(node, func=ast.Call(helper(finder), [node.func], []))
 
-    def _nested(self, template: str, items: ast.expr) -> ast.expr:
-        if self.protocol.own_steps:
-            return expression(
-                "_ur_Nested([X])", X=changed(items, func=load(self.protocol.own_steps))
-            )
+    def _request_for(self, items: ast.expr, template: str, for_own_steps: str) -> ast.expr:
+        if name := self.protocol.own_steps:
+            return expression(for_own_steps, X=changed(items, func=load(name)))
         return expression(template, X=items)
 
     def _loop(self, node: ast.For, parent: ast.AST) -> None:
         name = self.unroller.names.fresh("loop")
-        start = statement("LOOP = X", LOOP=name, X=self._nested("_ur_loop(X)", node.iter))
+        request = self._request_for(node.iter, "_ur_loop(X)", "_ur_Nested([X])")
+        start = statement("LOOP = X", LOOP=name, X=request)
         take = statement("TARGET = LOOP.item", TARGET=node.target, LOOP=name)
         more = ast.YieldFrom(expression("LOOP.advance()", LOOP=name))
         loop = ast.While(more, [take, *node.body], node.orelse)

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Module, Scope, inwards
-
-_BUILTIN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set) for name in dir(kind))
+from unrecurse.readable.evidence import BUILTIN_METHODS
 
 
 def shows_stop(module: Module, member: Scope) -> bool:
@@ -36,7 +35,7 @@ def cannot_stop(module: Module, member: Scope) -> bool:
     for function in reached:
         for call, scope in _calls_in(inwards(function)):
             name = last_word(call.func)
-            is_method = isinstance(call.func, ast.Attribute) and name in _BUILTIN_METHODS
+            is_method = isinstance(call.func, ast.Attribute) and name in BUILTIN_METHODS
             if module.origin(call.func, scope):
                 if may_import_stop(module, function):
                     return False

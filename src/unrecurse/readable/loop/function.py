@@ -4,13 +4,13 @@ import ast
 import re
 
 from unrecurse.analysis.scopes import Scope, definition, position
-from unrecurse.analysis.syntax import docstring, own_nodes
+from unrecurse.analysis.syntax import descendants, docstring, own_nodes
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.emit.blocks import emit_block
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import changed, copy, expression, statement
+from unrecurse.ir.syntax import changed, copy, statement
 from unrecurse.readable.loop import layout
 from unrecurse.readable.loop.declarations import rename, with_types
 from unrecurse.readable.loop.frames import Frames
@@ -19,7 +19,6 @@ from unrecurse.readable.loop.polish import polished
 from unrecurse.readable.loop.self_calls import SelfCalls
 from unrecurse.readable.lowering import is_usable
 from unrecurse.readable.sites import Work
-from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
 # Past these, the body reads better where it stands, behind a driver.
 _MOST_REPEATED = 6  # of the user's statements
@@ -32,9 +31,23 @@ _MOST_STATES = 24  # statements of a function that needs a variable to say what 
 
 def as_one_loop(work: Work, trusted: set[ast.AST], max_depth: int | None) -> ast.AST:
     """The new definition. Raises Unsupported where no loop would be both right and readable."""
+    loops, refusals = [], []
+    for shares_returns in (False,) if trusted else (False, True):
+        try:
+            loops.append(_loop(work, trusted, max_depth, shares_returns))
+        except Unsupported as refusal:
+            refusals.append(refusal)
+    if not loops:
+        raise refusals[0]
+    return min(loops, key=lambda loop: sum(isinstance(n, ast.stmt) for n in descendants(loop)))
+
+
+def _loop(
+    work: Work, trusted: set[ast.AST], max_depth: int | None, shares_returns: bool
+) -> ast.AST:
     member, lowered = work.member, SelfCalls(work, trusted)
     frames = Frames(lowered, lowered.procedure)
-    pieces = Pieces(frames, max_depth)
+    pieces = Pieces(frames, max_depth, shares_returns)
     loop = _emitted(layout.nested(pieces), lowered.names)
     has_states = loop is None
     if has_states and len(pieces.loops) < 2 and len(_statements(member)) <= _MOST_STATES:
@@ -51,12 +64,14 @@ def as_one_loop(work: Work, trusted: set[ast.AST], max_depth: int | None) -> ast
     yields = (node for node in own_nodes(loop) if isinstance(node, ast.Yield | ast.YieldFrom))
     if member.is_generator and not any(yields):
         raise Unsupported(member.node, "its loop would be no generator")
-    limit = max_depth or expression("max(N, _ur_sys.getrecursionlimit())", N=CONVERTED_LEVELS)
-    setup = [statement("LIMIT = X", LIMIT=pieces.limit, X=limit), *lowered.own]
+    setup = list(lowered.own)
     if pieces.needs_stack:
         setup.append(statement("STACK = []", STACK=pieces.stack))
     setup += (statement("X = None", X=name) for name in sorted(frames.doubtful))
-    loop = polished(loop, lowered.names.temporaries)
+    # A type checker objects to returning the `Any` that an override gives, unless it is declared.
+    declared = lowered.typed_results if pieces.only_tail_calls else {}
+    lowered.declared |= declared
+    loop = polished(loop, lowered.names.temporaries - declared.keys())
     if member.defining_class and "self" in set(lowered.params) - frames.fixed:
         setup.append(_other_self(member, loop, lowered.names))
     code = with_types([*setup, *loop], len(setup), pieces, has_states)

@@ -5,7 +5,8 @@ import ast
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite
 from unrecurse.ir.syntax import expression, load, statement, store
-from unrecurse.readable.loop.pieces import CALL, RETURN, Pieces
+from unrecurse.readable.loop.pieces import CALL, RETURN, Pieces, too_deep
+from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
 _SHORT = 3  # statements, which may be written twice
 
@@ -15,7 +16,8 @@ def nested(pieces: Pieces) -> ir.Block | None:
     if pieces.loops:
         return _around_the_loop(pieces) if _is_one_loop(pieces) else None
     if not pieces.needs_stack:
-        turns = expression("range(LIMIT)", LIMIT=pieces.limit)
+        default = expression("max(N, _ur_sys.getrecursionlimit())", N=CONVERTED_LEVELS)
+        turns = expression("range(LIMIT)", LIMIT=pieces.max_depth or default)
         counter = "_" if "_" not in pieces.names.taken else pieces.names.fresh("_depth")
         return [ir.For(store(counter), turns, [ir.Catch(CALL, pieces.start)]), _overflow(pieces)]
     # A call that follows a return takes the place of a frame, so only this loop goes deeper.
@@ -29,11 +31,16 @@ def nested(pieces: Pieces) -> ir.Block | None:
 
 
 def _overflow(pieces: Pieces) -> ir.Stmt:
-    return ir.Do(statement("raise RecursionError(TEXT)", TEXT=ast.Constant(pieces.complaint)))
+    return ir.Do(
+        statement("raise RecursionError(TEXT)", TEXT=ast.Constant(too_deep(pieces.max_depth)))
+    )
 
 
 def _check(pieces: Pieces) -> ir.Stmt:
-    is_deep = expression("len(STACK) >= LIMIT", STACK=pieces.stack, LIMIT=pieces.limit)
+    test = (
+        "len(STACK) >= N" if pieces.max_depth else "N <= len(STACK) >= _ur_sys.getrecursionlimit()"
+    )
+    is_deep = expression(test, STACK=pieces.stack, N=pieces.max_depth or CONVERTED_LEVELS)
     return ir.If(is_deep, [_overflow(pieces)])
 
 

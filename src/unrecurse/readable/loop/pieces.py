@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite, substitute_in
-from unrecurse.ir.syntax import LOAD, STORE, expression, load, pack, placed, statement, store
+from unrecurse.ir.syntax import LOAD, STORE, copy, expression, load, pack, placed, statement, store
 from unrecurse.readable.loop.frames import Frames
 from unrecurse.readable.tags import ORDINALS, tag_at
 from unrecurse.runtime.segments import any_depth
@@ -24,14 +24,16 @@ After = Callable[[ir.Block], ir.Block]  # puts what follows a statement behind a
 
 
 class Pieces:
-    def __init__(self, frames: Frames, max_depth: int | None):
+    def __init__(self, frames: Frames, max_depth: int | None, shares_returns: bool):
+        """With `shares_returns`, the call of an override also comes back by way of the stack."""
         self.frames = frames
-        self.complaint = too_deep(max_depth)
+        self.max_depth = max_depth
+        self._shares_returns = shares_returns
         self.names = names = frames.lowered.names
         body, calls = frames.procedure.body, frames.calls
         if not 0 < len(calls) <= len(ORDINALS):
             raise Unsupported(frames.procedure.scope.node, "it has too many recursive calls")
-        self.stack, self.limit = names.fresh("stack"), names.fresh("limit")
+        self.stack = names.fresh("stack")
         returns = (stmt.value for stmt in ir.walk(body) if isinstance(stmt, ir.Return))
         is_used = any(call.usage.writes & frames.live.after[call] for call in calls)
         self.result = names.fresh("result") if is_used or not all(map(is_none, returns)) else None
@@ -86,6 +88,8 @@ class Pieces:
                 code.append(ir.Exit(self._loops[stmt]))
             elif isinstance(stmt, ir.Call):
                 code += self._call(stmt) if stmt in self._tags else ()
+            elif self._shares_returns and (shared := self._either_call(stmt)):
+                code += shared
             elif isinstance(stmt, ir.Return) and not self.only_tail_calls:
                 if self.result:
                     code.append(ir.let(self.result, stmt.value, stmt.at))
@@ -101,6 +105,17 @@ class Pieces:
     @property
     def needs_stack(self) -> bool:
         return not self.only_tail_calls or any(self.frames.saved.values())
+
+    def _either_call(self, stmt: ir.Stmt) -> ir.Block:
+        """The frame is pushed before the guard, so what follows the call is written only once."""
+        match stmt:
+            case ir.If(_, [ir.Call() as call], [ir.Let(target, plain, at)]) if (
+                call in self._tags and not self.only_tail_calls and at is call.at
+            ):
+                push, *own = self._call(call)
+                other = ir.let(self.result or target.id, plain, at)
+                return [push, stmt.but(then=own, orelse=[other, ir.Exit(RETURN)])]
+        return []
 
     def _call(self, call: ir.Call) -> ir.Block:
         code: ir.Block = []
@@ -120,17 +135,19 @@ class Pieces:
         if len(self._tags) == 1:
             (call,) = self._tags
             return [*self._restore(call, pop), *self._rest(call)]
-        frame, dispatch = self.names.fresh("frame"), ir.Block()
+        saved, *others = (self.frames.saved[call] for call in self._tags)
+        are_alike = bool(saved) and all(saved == other for other in others)
+        name = self.names.fresh("after" if are_alike else "frame")
+        tag = load(name) if are_alike else expression("FRAME[0]", FRAME=name)
         arms = {call: self._rest(call) for call in self._tags}
         busy = [call for call, arm in arms.items() if not _only_returns(arm)]
-        dispatch = [ir.Exit(RETURN)] * (len(busy) < len(arms))
+        dispatch: ir.Block = [ir.Exit(RETURN)] * (len(busy) < len(arms))
         for call in reversed(busy):
-            arm = [*self._restore(call, load(frame)), *arms[call]]
-            test = expression("FRAME[0] == TAG", FRAME=frame, TAG=ast.Constant(self._tags[call]))
-            dispatch = (
-                [ir.If(test, arm, dispatch, ast.If(test, [], [ast.Pass()]))] if dispatch else arm
-            )
-        return [ir.let(frame, pop), *dispatch]
+            arm = arms[call] if are_alike else [*self._restore(call, load(name)), *arms[call]]
+            test = expression("TAG == X", TAG=copy(tag), X=ast.Constant(self._tags[call]))
+            dispatch = [ir.If(test, arm, dispatch)] if dispatch else arm
+        target = pack(map(store, [name, *saved]), STORE) if are_alike else store(name)
+        return [ir.Do(ast.Assign([target], pop)), *dispatch]
 
     def _restore(self, call: ir.Call, frame: ast.expr) -> ir.Block:
         targets = [store(getattr(item, "id", "")) for item in self._frame(call)]

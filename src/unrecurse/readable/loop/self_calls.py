@@ -25,6 +25,7 @@ from unrecurse.legality.patching import replaced_attributes
 from unrecurse.legality.placement import consumer_of, parents_in
 from unrecurse.lower.quirks import in_its_order
 from unrecurse.lower.statements import Loop
+from unrecurse.readable.annotations import declared_result, is_one_of
 from unrecurse.readable.evidence import cleanups_at_yields, is_list, words_in
 from unrecurse.readable.sites import How, Work
 from unrecurse.readable.tags import result_hint, tag_at, tags_of
@@ -32,7 +33,13 @@ from unrecurse.readable.unrolling import Unroller
 
 _RESUMERS = (ast.YieldFrom, ast.Await)
 _UNSHAREABLE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Match)
-_PLURALS = {"child": "children", "item": "rest", "entry": "entries", "index": "indices"}
+_PLURALS = {
+    "child": "children",
+    "item": "rest",
+    "each": "rest",
+    "entry": "entries",
+    "index": "indices",
+}
 _HOOKS = frozenset(("__getattr__", "__getattribute__"))
 
 
@@ -82,6 +89,7 @@ class SelfCalls(Unroller):
         self.assigned: dict[ast.AST | None, list[str]] = {}
         self.counters: set[str] = set()  # the iterators over a `range`
         self.own: list[ast.stmt] = []  # finds the method that its guards compare with
+        self.typed_results: dict[str, ast.expr] = {}  # what overrides give, with its type
         self._trusts = len(trusted) == len(calls)
         assert isinstance(self.node.body, list)
         if member.is_generator or member.is_async:
@@ -178,6 +186,12 @@ class SelfCalls(Unroller):
                 test = "getattr(M, '__func__', None) is OWN"
                 receiver = dict.fromkeys(self.params[:1], expression("M.__self__", M=method))
                 bound = receiver | bind(self.scope, call, 1)
+            kind = None if self.scope.is_generator else declared_result(self.scope)
+            self.typed_results |= (
+                {result: copy(kind)}
+                if kind and not is_one_of(kind, frozenset(("None", "Any")))
+                else {}
+            )
             self._guarded(expression(test, M=method, OWN=self._own), result, bound, node)
         return placed(load(result), node)
 

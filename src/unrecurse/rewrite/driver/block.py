@@ -14,8 +14,9 @@ from unrecurse.rewrite.driver.spelling import Spelling, driver_sources, origins
 from unrecurse.rewrite.markers import DRIVER_BEGIN, DRIVER_END
 from unrecurse.rewrite.printer.literals import constant
 
+_FOR_CHECKERS = "if TYPE_CHECKING:\n"
 _OPTIONAL_LINE = re.compile(r"(?m)^(.*)  # only with (\w+)\n")
-_DEFAULT_LIMIT = "max(250_000, sys.getrecursionlimit())"
+_DEFAULT_CHECK = re.compile(r"250_000 <=? (.* >=?) sys\.getrecursionlimit\(\)")
 
 
 @functools.cache
@@ -32,7 +33,7 @@ def _definitions(is_fast: bool = True) -> dict[str, str]:
 def existing_limit(document: Document) -> int | None:
     """The `--max-depth` that the file's driver was written with."""
     lines = (document.lines[number - 1] for number in document.markers.driver_lines)
-    found = re.search(r"(?m)^\s+limit(?:, value)? = ([\d_]+)\b", "".join(lines))
+    found = re.search(r"len\(\w+\) >=? (\d[\d_]*):", "".join(lines))
     return int(found[1]) if found else None
 
 
@@ -108,6 +109,13 @@ def _block(texts: Iterable[str]) -> str:
     was_definition = None
     for text in texts:
         is_definition = bool(re.search(r"(?m)^(def|class) ", text))
+        if (
+            text.startswith(_FOR_CHECKERS)
+            and parts[-1].startswith(_FOR_CHECKERS)
+            and "else:" not in parts[-1]
+        ):
+            parts[-1] += "\n" + text.removeprefix(_FOR_CHECKERS)  # One `if` serves both.
+            continue
         if was_definition is not None:
             parts.append("\n" * (3 if is_definition or was_definition else 2))
         parts.append(text)
@@ -117,7 +125,7 @@ def _block(texts: Iterable[str]) -> str:
 
 def _adapted(text: str, spelling: Spelling, is_typed: bool, max_depth: int | None) -> str:
     if max_depth:
-        text = text.replace(_DEFAULT_LIMIT, constant(max_depth))
+        text = _DEFAULT_CHECK.sub(rf"\1 {constant(max_depth)}", text)
         text = text.replace(too_deep(None), too_deep(max_depth))
     document = Document(text)
     if not is_typed:
@@ -143,8 +151,9 @@ def _without_types(document: Document) -> Iterator[Edit]:
     for node in descendants(document.tree):
         match node:
             case ast.Call(ast.Name("cast"), [_, value]):
-                yield Edit(document.start(node), document.start(value))
-                yield Edit(document.end(value), document.end(node))
+                bare = isinstance(value, ast.Tuple)  # It loses its parentheses too.
+                yield Edit(document.start(node), document.start(value) + bare)
+                yield Edit(document.end(value) - bare, document.end(node))
 
 
 def _quotes(document: Document, is_old: bool) -> Iterator[Edit]:

@@ -6,7 +6,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from unrecurse.runtime.readable.embedded import _own_steps, _steps_in
-from unrecurse.runtime.readable.generators import _drive, _finished, _Nested
+from unrecurse.runtime.readable.generators import _delegate, _drive, _finished
 
 
 def _steps_of(function: Any, name: str) -> Any:
@@ -36,5 +36,5 @@ def _call_generator(function: Any) -> Any:
 def _call_nested(function: Any) -> Any:
     """For `yield from _call_nested(f)(x)`, in a cycle with a generator."""
     if steps := _steps_of(function, "_nested_steps"):
-        return lambda *args, **kwargs: _Nested([steps(*args, **kwargs)]).__iter__()
+        return lambda *args, **kwargs: _delegate([steps(*args, **kwargs)])
     return lambda *args, **kwargs: _finished(_call_generator(function)(*args, **kwargs))

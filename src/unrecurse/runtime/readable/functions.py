@@ -64,14 +64,12 @@ def _with_parameters(run: Any, steps: Any) -> Any:
 
 def _run(steps: Generator[Any, Any, _T]) -> _T:
     """Run a body that yields its calls, with a list for a stack."""
-    limit, value = max(250_000, sys.getrecursionlimit()), None
-    errors: list[BaseException] = []
-    stack: Any = [steps]
+    stack, errors, value = cast(Any, ([steps], [], None))
     while stack:
         try:
             call = stack[-1].throw(errors.pop()) if errors else stack[-1].send(value)
             value = call[0] if type(call) is tuple else stack.append(call)
-            if len(stack) > limit:
+            if 250_000 < len(stack) > sys.getrecursionlimit():
                 raise RecursionError("maximum recursion depth exceeded")
         except StopIteration as done:
             stack.pop()
@@ -99,9 +97,7 @@ def _recursive(steps: Callable[_P, Generator[Any, Any, _T]]) -> Callable[_P, _T]
 
 def _call(function: Callable[_P, Any]) -> Callable[_P, Any]:
     """The body of a `_recursive` function. Anything else is simply called."""
-    method = function if type(function) is MethodType else None
-    plain = method.__func__ if method else function
-    hidden = type(plain) is FunctionType and plain.__kwdefaults__
-    if hidden and (steps := hidden.get("_steps")):
-        return MethodType(steps, method.__self__) if method else steps
+    plain = function.__func__ if type(function) is MethodType else function
+    if type(plain) is FunctionType and (steps := (plain.__kwdefaults__ or {}).get("_steps")):
+        return MethodType(steps, function.__self__) if type(function) is MethodType else steps
     return lambda *args, **kwargs: (function(*args, **kwargs),)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Generator, Iterable
 from functools import wraps
 from types import FunctionType, GeneratorType, MethodType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from unrecurse.runtime.readable.functions import _T, _cut_chain, _with_parameters
 
@@ -15,19 +15,19 @@ if TYPE_CHECKING:
 
 
 class _Nested:
-    """Asks `_drive` to run a generator, to its end or to its next item."""
+    """Asks `_drive` to run a generator, to its next item or else to its end."""
 
-    def __init__(self, stack: list[Any]) -> None:
-        self.stack, self.is_looped = stack, False
+    def __init__(self, stack: list[Any], is_looped: bool = True) -> None:
+        self.stack, self.is_looped = stack, is_looped
         self.item: Any = None
 
-    def __iter__(self) -> Any:
-        return (yield self)
-
     def advance(self) -> Generator[Any, Any, bool]:
-        self.is_looped = True
         yield self
         return bool(self.stack)
+
+
+def _delegate(stack: list[Any]) -> Generator[Any, Any, Any]:
+    return (yield _Nested(stack, is_looped=False))
 
 
 def _note_stop(error: BaseException, stops: Any) -> None:
@@ -38,10 +38,7 @@ def _note_stop(error: BaseException, stops: Any) -> None:
 
 def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
     """Run a generator, with a list for the stack of those it waits for."""
-    limit = max(250_000, sys.getrecursionlimit())
-    loops: list[_Nested] = []
-    errors: list[BaseException] = []
-    value = None
+    loops, errors, value = cast(Any, ([], [], None))
     while stack:
         while not (top := loops[-1].stack if loops else stack):
             loops.pop()
@@ -68,12 +65,12 @@ def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
                     if not stack:
                         raise
                     errors.append(error)
-            elif len(loops) + len(top) >= limit:
+            elif 250_000 <= len(loops) + len(top) >= sys.getrecursionlimit():
                 errors.append(RecursionError("maximum recursion depth exceeded"))
-            elif item.is_looped:
-                loops.append(item)
+            elif not item.is_looped:  # only with _delegate
+                top[len(top) :], item.stack[:] = item.stack, []  # only with _delegate
             else:
-                top[len(top) :], item.stack[:] = item.stack, []
+                loops.append(item)
     return value
 
 
@@ -95,7 +92,7 @@ def _stack_of(items: Any) -> Any:
 
 def _nested(items: Iterable[Any]) -> Any:
     """For `yield from`."""
-    return _Nested(stack) if (stack := _stack_of(items)) else items
+    return _delegate(stack) if (stack := _stack_of(items)) else items
 
 
 def _loop(items: Iterable[Any]) -> _Nested:
@@ -138,4 +135,4 @@ def _call_nested(function: Callable[_P, _T]) -> Callable[_P, Generator[Any, Any,
     if not (steps := is_ours and (plain.__kwdefaults__ or {}).get("_nested_steps")):
         return lambda *args, **kwargs: _finished(function(*args, **kwargs))
     steps = MethodType(steps, function.__self__) if type(function) is MethodType else steps
-    return lambda *args, **kwargs: _Nested([steps(*args, **kwargs)]).__iter__()
+    return lambda *args, **kwargs: _delegate([steps(*args, **kwargs)])
