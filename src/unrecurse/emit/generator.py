@@ -37,7 +37,7 @@ class Driven(NamedTuple):
 
 
 class Callees(NamedTuple):
-    """What is known of them. The more it is, the less the calls cost and the fewer helpers."""
+    """What is known of the functions that are called. Knowing more allows cheaper helpers."""
 
     own_name: str | None = None  # a name that stands for the function itself, undecorated
     may_be_wrapped: bool = True  # in a cache or a dispatcher
@@ -65,7 +65,7 @@ def drive(
 
 
 def steps(function: Definition, sites: Mapping[ast.Call, Kinds]) -> Definition:
-    """The twin alone, with no decorators, for the helper `driven`.
+    """Only the generator function, or *twin*, which the helper `driven` takes.
 
     An asynchronous generator has no twin.
     """

@@ -146,7 +146,7 @@ class Liveness:
 
     @any_depth
     def block(self, block: ir.Block, live: Variables, always: Variables) -> Variables:
-        """`always` is live everywhere in the block: handlers need it, or a loop holds it."""
+        """`always` are live throughout the block, as a handler or an outer loop needs them."""
         for stmt in reversed(block):
             after = (live if stmt.falls else NONE) | always
             live = self.statement(stmt, after, always) | always

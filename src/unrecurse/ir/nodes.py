@@ -185,7 +185,7 @@ class Do(Stmt):
 
 @dataclass(eq=False)
 class Let(Stmt):
-    """Assign to one variable. A `lookup` finds a callee for a guard, and is dropped with it."""
+    """Assign to one variable. A `lookup` only fetches a callee, and goes if its guard does."""
 
     SYNTAX = ("target", "value")
 
@@ -207,7 +207,7 @@ def _renamed(names: tuple[str, ...], values: Mapping[str, ast.expr | str]) -> tu
 
 @dataclass(eq=False)
 class Release(Stmt):
-    """End the lives of these variables' values, in this order."""
+    """Clear these variables in this order, so that their values can be freed."""
 
     names: tuple[str, ...]
 
@@ -255,7 +255,7 @@ class Call(Stmt):
 
 @dataclass(eq=False)
 class Return(Stmt):
-    """Evaluate the result, end the lives of `releases`, and leave the procedure."""
+    """Evaluate the result, clear the variables in `releases`, and leave the procedure."""
 
     SYNTAX = ("value",)
 
@@ -273,7 +273,7 @@ class Return(Stmt):
 
 @dataclass(eq=False)
 class If(Stmt):
-    """A branch. In a guard, `assumes` is a test that, while true, means `then` is taken."""
+    """A branch. A guard's `assumes` is a condition that could be tested once, on entry."""
 
     BLOCKS = ("then", "orelse")
     SYNTAX = ("test",)

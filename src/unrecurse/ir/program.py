@@ -15,10 +15,10 @@ class Names:
     def __init__(self, taken: Iterable[str]):
         self.taken = set(taken)
         self.temporaries: set[str] = set()  # stand for values that the user gave no name
-        self.copies: dict[str, str] = {}  # temporaries that hold what a builtin's name meant
-        self.held: set[str] = set()  # temporaries that stand for variables, and are never moved
+        self.copies: dict[str, str] = {}  # temporaries that hold a builtin, with its name
+        self.held: set[str] = set()  # temporaries that live as long as a variable would
         self.targets: set[str] = set()  # variables of comprehensions that have become loops
-        self.inlined: set[str] = set()  # those of them that CPython keeps in no frame of their own
+        self.inlined: set[str] = set()  # those whose comprehension CPython inlines too
         self._counts: dict[str, int] = {}
         self._written: dict[str, str] = {}
 
@@ -74,7 +74,7 @@ class Program(NamedTuple):
     builtins: frozenset[str] = frozenset()
     # Values for the parameters that passes have added, at the outermost call.
     initial: Mapping[str, ast.expr] = {}
-    # Those of `builtins` whose results may be relied on, because nobody has patched them.
+    # Those of `builtins` that are known not to be patched, so that `len(x)` is surely an int.
     genuine: frozenset[str] = frozenset()
 
     @property

@@ -36,7 +36,7 @@ class Usage(NamedTuple):
 
 
 def own_names(node: ast.AST) -> frozenset[str]:
-    """The names that mean something else inside this scope. A class hides none from its methods."""
+    """The variables of an inner scope. A class counts as having none, as its methods skip them."""
     if isinstance(node, Comprehension):
         targets = [part for clause in node.generators for part in descendants(clause.target)]
         return frozenset(

@@ -15,7 +15,7 @@ def is_by_value(site: Site) -> bool:
 def is_let_go(member: Scope) -> bool:
     """Whether the function around it deletes its name or sets it to None.
 
-    That is how a nested function is made to die at once. A machine would still hold itself.
+    Programs do that to break a nested function's reference to itself. A machine would keep one.
     """
     home = member.parent
     if not home or home.kind != "function" or len(home.bindings.get(member.name, ())) < 2:

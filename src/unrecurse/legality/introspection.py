@@ -8,7 +8,7 @@ from unrecurse.analysis.scopes import Module, Scope, statements_of
 from unrecurse.analysis.syntax import own_nodes
 from unrecurse.analysis.unsupported import Unsupported
 
-# Each is harmless once it is given this many arguments.
+# Each reads its caller's frame unless it is given this many arguments.
 _BUILTINS = {"locals": 1, "vars": 1, "dir": 1, "eval": 2, "exec": 2}
 _NONE = ast.dump(ast.Constant(None))
 _FRAME_GETTERS = ("_getframe", "currentframe")

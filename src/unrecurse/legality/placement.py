@@ -145,7 +145,7 @@ class Placement:
         return self._first_above(site.node, self._blocked)
 
     def _first_above(self, node: ast.AST, obstacle: Obstacle) -> str | None:
-        """The innermost obstacle around a node. Many calls in a long `elif` share their steps."""
+        """The innermost obstacle around a node. Clear paths are remembered, for a long `elif`."""
         clear, passed = self._clear.setdefault(obstacle.__name__, set()), []
         for inner, parent in ancestry(node, self.parents):
             if inner in clear:

@@ -10,7 +10,7 @@ _STACK_WALKERS = frozenset(("extract_stack", "walk_stack"))
 
 
 def counts_frames(function: Scope) -> Unsupported | None:
-    """A level that is worked out from the real stack stays right."""
+    """Refuses a `stacklevel` other than 1, unless the function measures it on the real stack."""
     calls = [node for node in function.nodes if isinstance(node, ast.Call)]
     walks = not _STACK_WALKERS.isdisjoint(last_word(call.func) for call in calls)
     for call in calls:

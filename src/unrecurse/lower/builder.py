@@ -16,7 +16,7 @@ from unrecurse.lower.plan import Plan
 class Builder(abc.ABC):
     """Lowers one function, whose syntax is a private copy that it may change.
 
-    `spine` holds the recursive calls and the nodes around them, which must be taken apart.
+    `spine` holds the recursive calls and every node that contains one. Only those are taken apart.
     Where `inline` is set, recursive calls stay in their expressions, for the driver, and only
     comprehensions are taken apart.
     """
@@ -31,12 +31,12 @@ class Builder(abc.ABC):
         self.sites: dict[ast.AST, Site] = {}
         self.variables: list[str] = []
         self.stable: set[str] = set()  # variables that no expression can assign
-        self.enclosed: set[ast.Name] = set()  # reads that stood in a comprehension's scope
+        self.enclosed: set[ast.Name] = set()  # reads that were inside a comprehension's own frame
         # For each comprehension, the scopes in it that may outlive it and use its variables.
         self.closures: dict[ast.AST, list[ast.expr]] = {}
-        # The generator expressions that have been put around a generator's call, with that call.
+        # `sum(walk(x))` is lowered as `sum(item for item in walk(x))`. This maps each to its call.
         self.drained: dict[ast.AST, ast.expr] = {}
-        self.after_exits: dict[str, ir.Block] = {}  # what ends the scopes that an exit has left
+        self.after_exits: dict[str, ir.Block] = {}  # the releases to put after each label's `Catch`
         self.ended: set[str] = set()  # temporaries that a `finally` releases
         self.remarks: list[ir.Remark] = []
 

@@ -51,5 +51,5 @@ def _key(builder: Builder, call: ast.Call) -> ast.Name:
     if len(call.args) == 1:
         key = expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
     named = builder.named(placed(key, call), "key")
-    builder.names.held.add(named.id)  # it is read twice, and better not worked out twice
+    builder.names.held.add(named.id)  # or a later pass might compute it again for the store
     return named

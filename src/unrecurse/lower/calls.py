@@ -72,7 +72,7 @@ class _Site:
         return None
 
     def _is_field(self, name: str) -> bool:
-        """As `self.forward` is, which may hold a method of any object."""
+        """Whether it is data, such as `self.forward`, which may hold another object's method."""
         methods = (target.function.mangle(target.function.name) for target in self.site.targets)
         return name in self.plan.module.stored_attributes and name not in methods
 
@@ -143,7 +143,7 @@ class _Site:
         return expression("F is MEMBER", F=function, MEMBER=self.plan.symbol(role, member))
 
     def _assumption(self, target: Target) -> ast.expr | None:
-        """The guard as it could be asked on entry, where finding the callee runs no code."""
+        """The guard in a form that can be tested on entry, if the callee is a plain name."""
         is_named = self.site.kind == "call" and isinstance(self.written, ast.Name)
         if not is_named or target.bound or self.plan.is_closure(target.function):
             return None

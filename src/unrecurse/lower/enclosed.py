@@ -1,6 +1,7 @@
-"""A variable that is read unbound in a generator expression fails as a free variable does.
+"""Keeps the error for reading an unbound variable inside a generator expression.
 
-Once the expression is a loop, a lambda gives such a read a scope of its own again.
+CPython raises NameError there, and not UnboundLocalError. Once the expression has become a loop, a
+read that may fail is put in a lambda, which gives the same error.
 """
 
 import ast

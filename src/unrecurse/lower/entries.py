@@ -9,7 +9,7 @@ from unrecurse.lower.plan import Plan
 
 
 def own_arguments(plan: Plan, member: Scope) -> list[ast.expr]:
-    """The member's parameters, and for a closure a function that has its variables."""
+    """The member's parameters. A closure adds a lambda that carries its free variables."""
     values: list[ast.expr] = [load(p.arg) for p in parameters(definition(member).args)]
     if variables := plan.captured(member):
         values.append(ast.Lambda(signature([]), pack(map(load, variables))))

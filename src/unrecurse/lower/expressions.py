@@ -63,7 +63,7 @@ class Expressions(Builder):
         if isinstance(node, Comprehension) and takes_apart(self, node):
             return lower_comprehension(self, node)
         if isinstance(node, Comprehension) and self.plan.is_exact:
-            # Python allows no `:=` in its iterable, with which `last_reads` would end a life.
+            # `last_reads` clears temporaries with `:=`, which Python forbids in this iterable.
             node.generators[0].iter = self.evaluated(node.generators[0].iter, "iterable")
             return self.named(node, "items")
         return self._plain(node)

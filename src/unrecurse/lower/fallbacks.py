@@ -20,7 +20,7 @@ def is_genuine(builder: Builder, node: ast.Call) -> ast.expr:
 
 
 def unguarded_adapters(builder: Builder, statement: ast.stmt) -> list[ast.Call]:
-    """Its own calls of `map`, `filter` and `enumerate` that become loops outside any consumer."""
+    """The calls of `map`, `filter` and `enumerate` that become loops and still need a guard."""
     found, pending = [], children(statement)
     for node in pending:
         if node in builder.spine and not isinstance(node, ast.stmt):

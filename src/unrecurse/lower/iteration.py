@@ -162,7 +162,7 @@ class _Clauses:
         return tuple(renames.values())
 
     def _box_captured(self) -> None:
-        """Each run of a comprehension has cells of its own. A list of one item stands for each.
+        """Closures made in one run of a comprehension share its variables, in lists of one item.
 
         lambda: x    =>    (lambda x: lambda: x[0])(x)
         """

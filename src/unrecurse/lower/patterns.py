@@ -190,5 +190,5 @@ class _Matcher:
 
 
 def _holes(fields: list[str]) -> list[ast.pattern]:
-    """Captures, spelled with `ast.Name` until they are emitted so that passes see the stores."""
+    """Capture patterns. They hold an `ast.Name` until they are emitted, for passes to rename."""
     return [ast.MatchValue(store(field)) for field in fields]

@@ -23,12 +23,15 @@ from unrecurse.legality.closures import is_by_value
 from unrecurse.legality.patching import is_patched, patched_names
 from unrecurse.runtime.portable import PREFIX
 
-# No role and no helper has this in its name, so `fib_fast` cannot meet the fast variant of `fib`.
+# No role or helper contains this, so a user's `fib_fast` cannot clash with a name made for `fib`.
 _BEFORE_ROLE = "__"
 
-# function: the member itself. closures: what recognises every function made from its `def`.
-# cached, cache, table, counts: its cache wrapper, that one's Cache, and two of the Cache's fields.
-# variable: a variable of its class or of its type parameters.
+# What a generated name may refer to, for one member:
+#   function         the member itself
+#   closures         the object that recognises every function made from its `def`
+#   cached, cache    its cache's wrapper, and the `Cache` behind that
+#   table, counts    two fields of the `Cache`
+#   variable         a variable of its class, or one of its type parameters
 Role = Literal["function", "closures", "cached", "cache", "table", "counts", "variable"]
 
 
@@ -41,7 +44,7 @@ class Trust(enum.IntEnum):
     PARTNERS = 3  # only for code that is shown, and never shipped
 
     def within(self, module: Module, members: list[Scope]) -> "Trust":
-        """This much, unless the file may change a global that the members use."""
+        """This level, or NOTHING if the file may change a global that the members use."""
         return Trust.NOTHING if self and is_patched(module, members) else self
 
 
@@ -102,7 +105,10 @@ class Plan:
         return self.trust < Trust.BUILTINS
 
     def _links_activations(self) -> bool:
-        """Whether a member may be handed one that another activation of the home has made."""
+        """Whether a member may call a function that another call of `home` has defined.
+
+        The members are then closures, and the generated code must stand further out.
+        """
         given = {name for name, nodes in self.home.bindings.items() if type(nodes[0]) is ast.arg}
         if any(map(is_by_value, self.sites)) and any(
             member.free.get(name) is self.home for member in self.members for name in given
@@ -112,7 +118,7 @@ class Plan:
         return self.trust >= Trust.OWN_NAME and any(map(self._joins_products, self.sites))
 
     def _joins_products(self, site: Site) -> bool:
-        """Whether the home returns the caller or its class, and the callee may be another such."""
+        """Whether `home` is a factory of the caller or its class, whose other products it calls."""
         product = site.caller.defining_class or site.caller
         returned = (node.value for node in self.home.nodes if isinstance(node, ast.Return))
         if site.certain or not any(value and _hands_out(value, product) for value in returned):

@@ -100,7 +100,7 @@ def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
     for node, own in copies.items():
         if isinstance(own, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             qualname = ast.Constant(plan.module.scope_of[node].qualname)
-            if isinstance(own, ast.ClassDef):  # its metaclass and bases see it before a decorator
+            if isinstance(own, ast.ClassDef):  # a decorator would run after its metaclass
                 naming = statement("__qualname__ = NAME", NAME=qualname)
                 own.body.insert(len(docstring_in(own.body)), placed(naming, node))
             else:
@@ -109,7 +109,7 @@ def _keep_qualified_names(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
 
 
 def _keep_names_of_lambdas(plan: Plan, copies: dict[ast.AST, ast.AST]) -> None:
-    """A sort key is never seen again, and `closures` must still recognise it."""
+    """Sort keys are left alone: nothing reads their names, and `closures` looks for a lambda."""
     keys = {node.value for node in copies if isinstance(node, ast.keyword) and node.arg == "key"}
     for node, own in copies.items():
         if isinstance(node, ast.Lambda) and isinstance(own, ast.expr) and node not in keys:

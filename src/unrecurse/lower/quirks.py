@@ -14,9 +14,9 @@ FIRST_CLAUSE_IS_HEADER = sys.version_info < (3, 15)
 
 
 def in_its_order(iterable: ast.expr, was_header: bool) -> ast.expr:
-    """The same items in the same order, wherever this comes to stand.
+    """An iterable that keeps its order when it moves into or out of the header of a loop.
 
-    In the header of a loop a set of constants becomes a frozenset, whose table has another size.
+    There CPython turns a set of constants into a frozenset, which may iterate in another order.
     """
     parts = descendants(iterable)
     if not isinstance(iterable, ast.Set) or any(isinstance(part, ast.Name) for part in parts):

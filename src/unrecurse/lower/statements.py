@@ -39,7 +39,7 @@ class Statements(Expressions):
         self.emit(*([ir.If(all_of(tests), block, written, node)] if tests else block))
 
     def _ending_temporaries(self, block: ir.Block, made: set[str]) -> ir.Block:
-        """A traceback keeps the variables of a frame, but must not keep these."""
+        """Release the temporaries in a `finally`, or a traceback would keep them with its frame."""
         newest_first = [n for s in ir.walk(block) for n in sorted(s.usage.touches & made)][::-1]
         own = tuple(name for name in dict.fromkeys(newest_first) if name not in self.ended)
         self.ended.update(own)

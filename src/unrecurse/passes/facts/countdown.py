@@ -23,8 +23,8 @@ _FLOORS = (-1, 0, 1, 2)
 
 class Countdown(NamedTuple):
     variable: str
-    floor: int  # it is never lower, if it starts no lower
-    is_total: bool = True  # every call lowers it; otherwise some only keep it as it is
+    floor: int  # the variable never falls below this, provided that it starts at or above it
+    is_total: bool = True  # every call lowers it; if False, some pass it on unchanged
 
 
 def find_countdown(program: Program, ints: Assumed) -> Countdown | None:

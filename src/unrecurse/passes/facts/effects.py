@@ -1,7 +1,7 @@
 """What a cycle may do to the world, which decides what can be assumed while it runs.
 
 An attribute, an item, an operator or a loop may run any code, unless its operands are known to be
-of builtin types. So may the end of an object's life.
+of builtin types. So may a finaliser, when an object is released.
 """
 
 import ast
@@ -20,7 +20,7 @@ _ARITHMETIC = (
 
 
 def arithmetic_builtins(program: Program, members: Container[str]) -> frozenset[str] | None:
-    """The builtins that a cycle of mere arithmetic calls. None for any other cycle.
+    """The builtins that the cycle calls, if all that it does is arithmetic. Otherwise None.
 
     Given ints, and with those builtins unpatched, such a cycle meets no object that could run
     other code. `members` are the names by which generated code reaches functions and caches.

@@ -1,7 +1,7 @@
 """Guesses which parameters are ints, for a faster variant that a guard selects.
 
-A wrong guess costs only the guard. Variables that meet in arithmetic share one guess, and the
-evidence is an int literal or an operator such as `//`.
+A wrong guess costs only the guard. A variable is guessed to be an int if it appears in arithmetic
+with an int literal, with `//` or `%`, or with another such variable.
 """
 
 import ast
@@ -14,7 +14,7 @@ from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import INT_OPERATORS, Assumed, Kind, Values
 
 Variable = tuple[str, str]
-_EVIDENCE: Variable = ("", "")
+_EVIDENCE: Variable = ("", "")  # joins the group of any variable that meets such a literal
 
 
 def guess_integers(program: Program) -> Assumed:
@@ -24,7 +24,7 @@ def guess_integers(program: Program) -> Assumed:
         likely.update(*joined)
     fixed = invariants(program)
     guess = _consistent(program, {v for v in likely if v != _EVIDENCE})
-    # A parameter that never changes is guarded only if another's arithmetic needs it.
+    # A parameter that never changes is worth a guard only if another needs it to stay an int.
     for name in sorted(fixed & {name for _, name in guess}):
         others = {variable for variable in guess if variable[1] != name}
         if _consistent(program, others) == others:
@@ -55,6 +55,7 @@ def _consistent(program: Program, guess: set[Variable]) -> set[Variable]:
 
 
 def _groups(program: Program) -> Iterator[set[Variable]]:
+    """The variables that each assignment or argument ties together by arithmetic."""
     for name, procedure in program.procedures.items():
         for stmt in ir.walk(procedure.body):
             match stmt:

@@ -13,14 +13,14 @@ from unrecurse.passes.facts.values import Kind, Values
 
 @dataclass(frozen=True)
 class Mortality:
-    """Each is in the order of death, and leaves out what has no life to end."""
+    """Both are in the order of release, and only have what may hold an object of its own."""
 
     temporaries: tuple[str, ...]
     variables: tuple[str, ...]
 
 
 def newest_first(procedure: Procedure) -> list[str]:
-    """The variables by their first assignment, which for temporaries is their place on a stack."""
+    """The variables, latest assigned first. CPython would pop temporaries in this order."""
     names = (name for stmt in ir.walk(procedure.body) for name in sorted(stmt.usage.touches))
     return list(dict.fromkeys(names))[::-1]
 
@@ -33,7 +33,7 @@ def mortality_of(program: Program, procedure: Procedure, values: Values) -> Mort
         return values.of_variable(procedure, name) > Kind.ROOTED and name not in caught
 
     assigned = list(filter(is_mortal, newest_first(procedure)))
-    # These stand for the variables of an inner frame: a comprehension's, or a copied callee's.
+    # In CPython these belong to an inner frame: a comprehension's, or that of an inlined callee.
     inner = [
         n for n in assigned if n in names.held or (n in names.targets and n not in names.inlined)
     ]

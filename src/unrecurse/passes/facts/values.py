@@ -1,8 +1,9 @@
-"""What each variable may hold: an exact int, another plain value, or an object with a life.
+"""Infers what kind of value each variable may hold.
 
-Arithmetic may be regrouped only on exact ints, and only an object that this activation may be the
-last to hold must be kept until the activation ends. An attribute or an item may be made as it is
-read, so nothing is assumed about either.
+Two kinds of pass need this. Those that rearrange arithmetic may do so only on exact ints, as a
+subclass could notice. Those that end lifetimes need only save and release a variable that may hold
+the last reference to an object. A property or `__getitem__` may return a new object, so every
+attribute and item counts as one of those.
 """
 
 import ast
@@ -22,24 +23,26 @@ from unrecurse.runtime.segments import any_depth
 
 
 class Kind(enum.IntEnum):
-    NOTHING = 0
-    INT = 1
-    PLAIN = 2  # a number, string, bytes or None
-    ROOTED = 3  # something outside the run holds it until the end
-    BORROWED = 4  # a pending call holds it
-    OWNED = 5
+    """Each kind promises less than the one before, so `max` gives a kind that covers two."""
+
+    NOTHING = 0  # no assignment has been seen
+    INT = 1  # exactly an int, and no subclass
+    PLAIN = 2  # a number, string, bytes or None, whose death nobody can observe
+    ROOTED = 3  # any object, which code outside the machine keeps alive for the whole run
+    BORROWED = 4  # any object, which a caller's variable keeps alive until this call returns
+    OWNED = 5  # any object, to which this may be the last reference
 
 
-Assumed = Mapping[str, frozenset[str]]  # for each procedure, the parameters guarded as ints
+Assumed = Mapping[str, frozenset[str]]  # each procedure's parameters that are known to be ints
 
 _BITWISE = (ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift)
 INT_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, *_BITWISE)
-_RESULT = "return"  # stands among the variables
+_RESULT = "return"  # a procedure's result is recorded as a variable of this name
 _RESULTS = {"len": Kind.INT, "ord": Kind.INT, "int": Kind.INT}
 
 
 class Values:
-    """The least kinds that fit every assignment, wherever in the procedure it stands."""
+    """Gives each variable one kind that covers all its assignments, whatever their order."""
 
     def __init__(self, program: Program, ints: Assumed):
         self.program = program
@@ -57,7 +60,8 @@ class Values:
             for variable in procedure.shared:
                 self.variables[name, variable] = Kind.OWNED
         constant = invariants(program)
-        # A handler may drop what its caller lent, while the traceback of the callee still needs it.
+        # A caller that catches an error may rebind the variable that it passed. The callee's
+        # traceback must still keep the value alive, so the callee cannot merely borrow it.
         self._lends = not may_handle_a_call(program)
         self._changing = {n: set(p.variables) - constant for n, p in program.procedures.items()}
         settled = False
@@ -76,7 +80,7 @@ class Values:
         return [p for p in procedure.params if self.of_variable(procedure, p) == Kind.INT]
 
     def declare(self, procedure: Procedure, name: str, kind: Kind, original: str) -> None:
-        """Add a variable that a pass has made to stand for another."""
+        """Record a temporary that a pass has made in place of the variable `original`."""
         if original in self.never_literal:
             self.never_literal.add(name)
         self._locals[procedure.name] |= {name}
@@ -130,9 +134,10 @@ class Values:
                 yield from zip(names, kinds, strict=True)
 
     def hands_over(self, procedure: Procedure, call: ir.Call, value: ast.expr) -> bool:
-        """Whether a tail call's callee can hold this variable for the caller, to the same effect.
+        """Whether passing this argument keeps the caller's variable alive for just long enough.
 
-        So it is where both have no other variable that could die first.
+        It does if the callee never rebinds the parameter, and if neither function has a second
+        changing variable, whose value might have to die before or after this one.
         """
         callee = self.program.procedures[call.callee]
         params = [p for p, given in zip(callee.params, call.args, strict=True) if given is value]
@@ -192,7 +197,7 @@ class Values:
         return Kind.OWNED if kind > Kind.PLAIN else max(kind, least)
 
     def cannot_fail(self, procedure: Procedure) -> bool:
-        """Whether all that it does is add, multiply and compare ints, and divide by constants."""
+        """Whether it only adds, multiplies and compares ints, or divides them by literals."""
         nodes = (node for stmt in ir.walk(procedure.body) for node in stmt.parts)
         return all(self._is_total(procedure, node) for node in nodes)
 
@@ -209,7 +214,7 @@ class Values:
         return False
 
     def is_steady(self, procedure: Procedure, node: ast.expr) -> bool:
-        """Whether this may be evaluated any number of times, while no variable is assigned."""
+        """Whether this is cheap and has no effect, as `n` and `n - 1` are, so it may be repeated."""
         name, _ = offset_of(node)
         if name is None or name not in self._locals[procedure.name] or name in procedure.shared:
             return isinstance(node, ast.Constant) and type(node.value) is int
@@ -217,15 +222,16 @@ class Values:
         return isinstance(node, ast.Name) or (is_int and name in self.counters)
 
     def may_replace(self, procedure: Procedure, param: str, node: ast.expr) -> bool:
-        """Whether an argument may be written wherever its callee reads the parameter."""
+        """Whether an inlined callee may use the argument itself in place of the parameter."""
         is_odd = isinstance(node, ast.Constant) and param in self.never_literal
         return self.is_steady(procedure, node) and not is_odd
 
     @cached_property
     def never_literal(self) -> set[str]:
-        """The variables in whose place CPython would object to a number, as in `0 is None`.
+        """The variables that must not be replaced by a number.
 
-        It also builds a set of numbers in another order than a set of variables.
+        CPython warns of `0 is None`, `0[i]` and `0()`, and a set of literals may iterate in another
+        order than the same set of variables.
         """
         found: list[ast.expr] = []
         for stmt in self.program.statements():
@@ -243,7 +249,10 @@ class Values:
 
     @cached_property
     def counters(self) -> set[str | None]:
-        """The variables whose offsets fold away: they are tested against constants, or in pairs."""
+        """The variables for which an argument such as `n - 1` is free to copy into tests.
+
+        They are compared with a constant or with each other, so `n - 1 < 2` folds to `n < 3`.
+        """
         tests = (stmt.test for stmt in self.program.statements() if isinstance(stmt, ir.If))
         found = set()
         for node in (node for test in tests for node in descendants(ast.UnaryOp(ast.Not(), test))):
@@ -259,11 +268,12 @@ class Values:
         return found
 
     def is_true(self, procedure: Procedure, test: ast.expr) -> bool:
-        """Whether this is a generated `type(x) is int` that cannot fail."""
+        """Whether this is a generated `type(x) is int` whose `x` is known to be an int."""
         match test:
             case ast.BoolOp(ast.Or(), [first, *_]):
                 return self.is_true(procedure, first)
-            case ast.BoolOp(ast.And(), [first, _]):  # the size of a `sum`'s item matters to floats
+            case ast.BoolOp(ast.And(), [first, _]):
+                # The rest is `sum`'s test of an item's size, which only matters among floats.
                 return self.is_true(procedure, first)
             case ast.Compare(ast.Call(function, [value]), [ast.Is()], [kind]):
                 is_test = (builtin_named(function), builtin_named(kind)) == ("type", "int")

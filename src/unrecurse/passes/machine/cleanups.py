@@ -36,7 +36,10 @@ def _hoist_returns(names: Names, block: ir.Block) -> ir.Block:
 
 
 def _returning_afterwards(names: Names, scope: ir.Stmt) -> ir.Block:
-    """A return in a `finally` has a value of its own, as it may be abandoned for an earlier one."""
+    """Each return stores its value and jumps out, to a return that stands after the statement.
+
+    One in a `finally` gets a variable of its own: if it is cancelled, the earlier value counts.
+    """
     finals = (stmt.final for stmt in ir.walk([scope]) if isinstance(stmt, ir.Try))
     apart = {stmt for final in finals for stmt in ir.walk(final)}
     ways: dict[ir.Stmt | None, tuple[str, str]] = {}

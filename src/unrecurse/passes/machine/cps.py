@@ -105,7 +105,7 @@ class _Splitter:
                 self.define(stmt.label, rest, after, handlers)
             return self.split(stmt.body, stmt.label, handlers)
         if isinstance(stmt, ir.If) and _is_short(rest) and _calls_once(stmt):
-            # The arms that make no call go straight on, and so stay inside their loop.
+            # Copying the short rest saves a jump, so an arm with no call stays inside its loop.
             stmt, rest = stmt.with_blocks(lambda arm: arm + rest if ir.falls(arm) else arm), []
         if rest and stmt.falls:
             after = self.define(self.label("join"), rest, after, handlers)
@@ -128,7 +128,7 @@ class _Splitter:
         raise AssertionError(stmt)
 
     def _call(self, call: ir.Call, rest: ir.Block, after: str, handlers: Handlers) -> ir.Block:
-        # The arms of one guarded call go on in the same way, and so share a kind of frame.
+        # The arms of one guarded call usually continue alike, and can then share a continuation.
         is_simple = len(rest) < 8 and not any(stmt.BLOCKS or stmt.calls for stmt in rest)
         sequel = tuple(map(_spelling, rest)) if is_simple else object()
         key = (

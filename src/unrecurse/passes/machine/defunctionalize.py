@@ -59,7 +59,7 @@ def share_result(program: Program) -> tuple[Program, str]:
 def defunctionalize(
     continued: Continued, values: Values, result: str, saves_tags: bool, is_exact: bool = False
 ) -> Machine:
-    """In a machine that `is_exact`, an exception ends each life when CPython would."""
+    """With `is_exact`, an exception releases each value when CPython would."""
     layout = Layout(continued, values, saves_tags, is_exact)
     return _Builder(continued, values, result, layout, is_exact).machine()
 
@@ -132,7 +132,10 @@ class _Builder:
         return call.but(args=[load(held[p]) if p in held else value for p, value in pairs])
 
     def _handing_over(self, call: ir.Call, frame: Frame) -> ir.Call:
-        """A handler may end a life, so a callee's traceback must not get its caller's values."""
+        """Clear the caller's variables once they are saved, if it may catch the callee's error.
+
+        The callee's traceback would otherwise hold them, even after the handler had rebound them.
+        """
         if not (self.is_exact and catches_any(frame.continuation.handlers)):
             return call
         dying = self.layout.mortality[frame.continuation.procedure.name].variables
@@ -168,7 +171,7 @@ class _Builder:
         code = [] if self.is_silent else assign_together([(self.result, stmt.value)], stmt.at)
         dying = [name for name in stmt.releases if name != self.result and name not in self.intact]
         if dying[-1:] == [self.layout.popped_first] and not self.has_tail_calls:
-            dying.pop()  # the next step overwrites it or ends the run, and no kept value dies first
+            dying.pop()  # popping the next frame overwrites it at once, which releases it anyway
         code += _release(dying)
         return [*code, ir.Exit(self.returning) if self.layout.frames else self._finish()]
 

@@ -1,4 +1,4 @@
-"""What the running activation holds, for a handler that ends it with an exception."""
+"""The variables to release when an exception ends the activation that is running."""
 
 import ast
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from unrecurse.passes.facts.mortality import Mortality
 
 
 class Failure:
-    """Procedures share their variables, so each list covers them all, in the order of death.
+    """Procedures share their variables, so each list covers all procedures, in order of release.
 
     Where two of them would free the same variables in different orders, the machine notes which
     procedure is running.
@@ -26,12 +26,12 @@ class Failure:
         self._running = names.fresh("running") if is_exact and not agree else ""
 
     def entering(self, procedure: str) -> ir.Block:
-        """For each place where a procedure starts or goes on."""
+        """Notes that this procedure is running. It goes wherever one starts or is resumed."""
         number = ast.Constant(self._numbers[procedure])
         return [ir.let(self._running, number)] if self._running else []
 
     def held(self) -> ast.expr:
-        """A tuple of the variables' values, which frees them in their order."""
+        """A tuple of the variables' values, reversed because a tuple frees its last item first."""
         if not self._running:
             return pack(map(load, reversed(self.variables)))
         each = pack(pack(map(load, reversed(order))) for order in self._orders)

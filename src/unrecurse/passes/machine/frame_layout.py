@@ -2,8 +2,10 @@
 
 Values lie flat in one list, which is twice as fast as a tuple for each frame when deep, because the
 garbage collector has nothing new to trace. Wide frames are tuples, and so are all frames where
-exceptions are handled: an interrupt must never find half a frame. Where there are just two kinds of
-frame, one has no tag and is called bare, and the other ends with a `mark` object.
+exceptions are handled: an interrupt must never find half a frame.
+
+A frame's *tag* says which call it belongs to. With only two kinds of frame, a push is saved: one
+kind is *bare*, with no tag, and the other ends with a unique `mark` object.
 """
 
 import ast
@@ -26,7 +28,7 @@ class Frame(NamedTuple):
     continuation: Continuation
     saves: tuple[str, ...]
     recovers: dict[str, Source]  # the variables that need no saving
-    lasting: int  # how many of `saves` outlast an exception; the others are temporaries
+    lasting: int  # how many of `saves` a traceback keeps alive; the others are temporaries
 
 
 class Layout:
@@ -50,7 +52,7 @@ class Layout:
         if self.handles or widest > _WIDEST_FLAT:
             self.shape = "tuples"
         self.width = widest if self.shape == "flat" else 1  # the most items for one frame
-        self.bare = ""  # the variable that tops a frame without a tag
+        self.bare = ""  # the variable that is saved last in a bare frame
         if saves_tags and self.shape == "flat" and len(self.frames) == 2:
             self._leave_one_bare()
         self.mark = names.fresh("mark") if self.bare else ""
@@ -67,7 +69,10 @@ class Layout:
         return frame._replace(saves=saves, lasting=len(set(saves).difference(dying.temporaries)))
 
     def _leave_one_bare(self) -> None:
-        """Its last item is popped before its kind is known, so must go to a spare variable."""
+        """A return pops the top item before it knows the frame's kind, and so may pop the mark.
+
+        The variable that receives it must be one whose value no frame expects to find unchanged.
+        """
         frames = sorted(self.frames.values(), key=_place_of_call)
         intact = {source.param for frame in frames for source in frame.recovers.values()}
         for bare, marked in (frames, frames[::-1]):

@@ -1,4 +1,4 @@
-"""Ends a temporary's life at its last read, where its statement goes on after that.
+"""Clears a temporary as it is last read, if its statement does more work after that read.
 
     len([first, value]) + g()    =>    len([first, (value, (first := (value := None)))[0]]) + g()
 
@@ -23,7 +23,7 @@ _IN_ORDER = (ast.Call, ast.BinOp, ast.Tuple, ast.List)  # they evaluate all thei
 
 
 def split_stores(program: Program, values: Values) -> Program:
-    """A store may run code, so the operands of its value must be able to die before it.
+    """Separates a value from its store, which may run code, so that its operands can die first.
 
     x = value + 1    =>    stored = value + 1; x = stored
     """

@@ -1,7 +1,7 @@
-"""Ends each value's life where CPython would, now that no frame of the interpreter does it.
+"""Releases each value where CPython would. Activations share one frame, so nothing else does.
 
 A temporary is released after its last use, and a variable when its activation returns. A tail call
-cannot wait for that, so it moves what it owns to a keep-alive list:
+never returns to its caller, so the caller's objects go into a list that keeps them alive:
 
     (tail-call f [tmp.name])    =>    (if [type(tmp) not in PLAIN] (do [kept.append(tmp)]))
                                       (tail-call f [tmp.name] (release tmp))
@@ -38,9 +38,9 @@ class Hold(ir.Do):
 
 
 def result_holder(names: Names, target: ast.Name | None) -> ast.Name:
-    """Where a callee's result waits until the callee's variables have ended.
+    """A variable for an inlined callee's result, until the callee's variables have been released.
 
-    A store ends the life of the target's old value, and only a temporary has none.
+    Storing it in the user's variable at once would free that variable's old value too soon.
     """
     if target and target.id in names.temporaries:
         return target
@@ -52,7 +52,7 @@ def result_holder(names: Names, target: ast.Name | None) -> ast.Name:
 def delivered_after(
     names: Names, target: ast.Name | None, make: Callable[[ast.Name], ir.Stmt], ending: ir.Block
 ) -> ir.Block:
-    """Make a callee's result, run the `ending` of its variables, and only then store or drop it."""
+    """Compute a callee's result, run `ending` to release its variables, and then store it."""
     holder = result_holder(names, target)
     if holder is target:
         return [make(holder), *ending]
@@ -74,9 +74,9 @@ def owned_at_tail_calls(program: Program, values: Values) -> dict[ir.Call, list[
 
 
 def stack_owning_calls(program: Program, values: Values) -> Program:
-    """Where other calls push frames, so does a tail call that has values to keep.
+    """Turns a tail call that must keep objects alive into an ordinary call, if there is a stack.
 
-    A list beside the stack would be slower, and an exception would free the two out of order.
+    A separate list would be slower, and an exception would free list and stack out of order.
     """
     owned = owned_at_tail_calls(program, values) if stacked_calls(program) else {}
     is_silent = always_gives_none(program)
@@ -110,7 +110,7 @@ def keep_alive(program: Program, owned: dict[ir.Call, list[str]], kept: str) -> 
             return [before, *made]
         return [*map(moved, reversed(owned.get(stmt, ()))), stmt]
 
-    # No plain value has these fields, so their owners are kept without a test.
+    # A variable with an attribute that no plain value has must hold an object, so needs no test.
     fields = (node for stmt in program.statements() for node in stmt.parts)
     objects = {
         path_of(node.value)
@@ -138,7 +138,7 @@ def release_values(program: Program, values: Values) -> Program:
 
 
 def release_temporaries(program: Program) -> Program:
-    """For code whose activations still have frames, and so end their variables' lives."""
+    """For the driver, where each activation has a real frame that releases its variables."""
     return program.with_bodies(lambda p: _Releases(program, p, program.locals_of(p)).run())
 
 
@@ -150,7 +150,7 @@ class _Releases:
         self.temporaries = self.mortal & program.names.temporaries
         self.live = Liveness(procedure.body)
         self.held = held_before(procedure)
-        # An operation frees its operands in the order of a frame's variables.
+        # CPython frees an operation's operands left to right, and from 3.14 right to left.
         self.newest_first = newest_first(procedure)
         order = self.newest_first[:: 1 if sys.version_info >= (3, 14) else -1]
         self.age = defaultdict(int, {name: place for place, name in enumerate(order)})
@@ -194,7 +194,7 @@ class _Releases:
                 result.append(self._compound(stmt, arriving, after))
                 arriving = self._left_behind(stmt)
             elif not stmt.falls and (spent := self._release(stmt.usage.reads - after)):
-                # The traceback holds the frame, so the frame must not hold the exception.
+                # A temporary that still held the raised exception would form a cycle with it.
                 result.append(ir.Try([stmt], [], [], spent))
             else:
                 result.append(stmt)
@@ -217,7 +217,7 @@ class _Releases:
         interrupted = ir.touched(stmt.body) | arriving
 
         def handled(body: ir.Block) -> ir.Block:
-            """Temporaries die before a handler runs, and an inner frame once it has ended."""
+            """Temporaries die before the handler, and an inner frame's variables after it."""
             names, needed = self.program.names, live.before[body[0]] if body else after
             dead = [
                 name for name in self.newest_first if name in interrupted and name not in needed
@@ -237,7 +237,7 @@ class _Releases:
         )
 
     def _left_behind(self, stmt: ir.Stmt) -> frozenset[str]:
-        """What may still hold a value after a compound statement, though it is dead inside."""
+        """The temporaries that a jump or a loop's end may leave unreleased."""
         if isinstance(stmt, ir.For):
             return self.live.before[stmt]
         if isinstance(stmt, ir.With):

@@ -2,7 +2,7 @@
 
     (call value fact [n - 1])    =>    (call value fact [n - 1] (saves n))
 
-A parameter that never changes is not saved, as it is still there.
+A parameter that never changes is not saved, as no callee overwrites it.
 """
 
 from unrecurse.ir import nodes as ir

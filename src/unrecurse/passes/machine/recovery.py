@@ -3,7 +3,8 @@
     (call visit child node (saves child node))    =>    child, node = node, parent    on return
     (call value fib [n - 1] (saves n))            =>    n = n + 1                     on return
 
-A parameter that every frame restores is still in place when its activation returns.
+This works for a parameter that is never assigned and that every call restores, since it then still
+has its first value when its activation returns.
 """
 
 import ast

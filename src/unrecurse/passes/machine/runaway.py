@@ -4,8 +4,10 @@
     <tick>                       if len(stack) > next_look:
                                      next_look, budget = look(len(stack), max_depth, budget)
 
-- Where all calls are one loop, that loop is a `for` over the turns until the next look.
-- Where speed matters, each call spends some fuel, and only the one that finds none tests the depth.
+`look` checks the limits, and gives the depth at which to call it again. Three cases differ:
+
+- If each call is one turn of a single loop, a `for` counts the turns until the next look.
+- Where speed matters, each call counts down `fuel`, and the depth is tested only when that is zero.
 - Tail calls leave no frame, so where they mix with others they are counted in a variable.
 """
 
@@ -159,7 +161,7 @@ def _ticks(block: ir.Block) -> list[ir.Stmt]:
 def _count_the_one_loop(
     machine: Machine, body: ir.Block, limit: Limit, unrolls: bool
 ) -> ir.Block | None:
-    """Only if each turn of the loop is a call, so that no other jump is counted as one."""
+    """Turns the loop into a `for` that counts calls. None unless each of its turns is a call."""
     loops = [stmt for stmt in ir.walk(body) if isinstance(stmt, ir.Loop) and _ticks([stmt])]
     if len(loops) != 1 or not _always_ticks(loops[0]):
         return None

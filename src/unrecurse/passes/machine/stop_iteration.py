@@ -2,9 +2,9 @@
 
     (try (A) (call value f x) (B) <stop>)    =>    (try A <stop>) (call value f x) (try B <stop>)
 
-That handler only raises, so it need not run in its own frame. One around the whole machine does
-for all pending calls, and where they have no other handler the machine is a plain one. That
-covers a call's arguments too, as they are evaluated once its frame has been pushed.
+That handler only raises RuntimeError, so it need not be found by unwinding the stack. One handler
+around the whole machine serves for all pending calls, which saves the machine all its code for
+exceptions. It covers a call's arguments too, as they are evaluated after its frame is pushed.
 """
 
 import ast
@@ -28,7 +28,10 @@ def narrow_stop_handlers(program: Program) -> Program:
 
 
 class PendingGenerators:
-    """Tells whether a pending call is in a generator expression: by a count, if only some are."""
+    """Tells that outer handler whether any pending call stands in a generator expression.
+
+    If all the cycle's calls do, the stack says so. If only some do, a variable counts those.
+    """
 
     def __init__(self, calls: Iterable[ir.Call], stack: str, names: Names):
         kinds = {call.in_generator for call in calls}

@@ -71,7 +71,7 @@ class _Graph:
         self.blocks[label] = block
 
     def pin(self, labels: list[str], loopless: set[str]) -> None:
-        """Put all the work under the dispatch, where exceptions are caught."""
+        """Keep these blocks and the first one inside the loop on `state`, which catches errors."""
         begin = self.names.label("begin")
         self._set(begin, self.blocks[self.start])
         self._set(self.start, [ir.Exit(begin)])
@@ -194,8 +194,8 @@ def _size(block: ir.Block) -> int:
 def _placed(names: Names, block: ir.Block, label: str, code: ir.Block, copies: bool) -> ir.Block:
     """Put `code` where the exits to `label` lead, as near to them as it may stand.
 
-    It never moves into a `try` or a loop, unless all that it does is jump. What `for` makes of an
-    exit to its own block depends on that: such an exit is a plain `continue`.
+    Code never moves into a `try` or a loop unless it only jumps. `_continue_in_place` relies on
+    that, when it turns a jump back to a `for` into `continue`.
     """
     leaving = [index for index, stmt in enumerate(block) if label in stmt.exits]
     if not leaving or all(isinstance(stmt, ir.Exit) for stmt in code):

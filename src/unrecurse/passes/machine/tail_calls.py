@@ -3,7 +3,7 @@
     (call value f x) (return value)    =>    (tail-call f x)
 
 A call inside `for`, `try` or `with` is never one: the iterator, handler or manager must outlast it.
-What the caller's variables hold is another matter, which `lifetimes` sees to.
+The caller's variables must outlast it too, which `lifetimes` arranges.
 """
 
 import ast
@@ -17,7 +17,7 @@ Ending = Callable[[ir.Call, ir.Return], ir.Stmt | None]
 
 
 def mark_tail_calls(program: Program, also_statements: bool = True) -> Program:
-    """With `also_statements`, so is a last call whose result is dropped, if all are None."""
+    """With `also_statements`, a final `f(x)` counts too, if the cycle only ever returns None."""
     silent = also_statements and always_gives_none(program)
 
     def marked(procedure: Procedure) -> ir.Block:

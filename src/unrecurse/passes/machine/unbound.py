@@ -21,7 +21,7 @@ _CLOSURES = (ast.Lambda, *FRAMED_COMPREHENSIONS)
 
 
 def mark_unbound(program: Program) -> Program:
-    # `except E as name` deletes the name, which is harmless if it names nothing else.
+    # `except E as name` really deletes the variable, which is harmless if it has no other use.
     plain = {name for procedure in program.procedures.values() for name in procedure.params}
     for stmt in program.statements():
         if not isinstance(stmt, ir.Handler):

@@ -20,9 +20,9 @@ from unrecurse.passes.machine.defunctionalize import Machine
 
 
 def on_escape(machine: Machine, outer: list[str]) -> ir.Block:
-    """For an exception that leaves the machine: ends each life when CPython would.
+    """For an exception that leaves the machine: releases each value when CPython would.
 
-    `outer` are the variables that hold what dies after all the frames, last to die first.
+    The variables in `outer` are released after all the frames, the first of them last.
     """
     layout, failure = machine.layout, machine.failure
     code: ir.Block = [ir.Release(tuple(failure.temporaries))] if failure.temporaries else []
@@ -54,7 +54,7 @@ class Unwinding:
         return [ir.let(box, expression("[]")) for box in boxes]
 
     def first_in(self, label: str) -> ir.Block:
-        """What a block does first, when `state` has chosen it."""
+        """The start of a block that `state` chooses, which raises any saved interrupt."""
         if not self.protected:
             return []
         throw = ir.Do(statement("raise _ur_rethrow(BOX)", BOX=self.interrupt))

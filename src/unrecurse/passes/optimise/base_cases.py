@@ -37,7 +37,7 @@ def has_many_leaves(program: Program) -> bool:
 
 
 def base_cases(program: Program, procedure: Procedure) -> list[Case]:
-    """The early endings that are worth copying."""
+    """The leading `if ...: return ...` statements that are small enough to copy to each call."""
 
     def is_movable(case: Case) -> bool:
         statements = [ir.If(case.test, []), *case.code]
@@ -84,7 +84,7 @@ def _split(body: ir.Block, most: int) -> tuple[list[Case], ir.Block]:
 def move_base_cases(
     program: Program, values: Values, counts: Mapping[str, int], marker: Marker | None = None
 ) -> Program:
-    """`counts` says how many cases each procedure gives up."""
+    """`counts` says how many of each procedure's base cases move to its callers."""
     parts = {name: _split(p.body, counts[name]) for name, p in program.procedures.items()}
     cases = {name: found for name, (found, _) in parts.items()}
 

@@ -44,7 +44,7 @@ class _Copies:
         return result
 
     def _outlasts(self, name: str, copy: str, block: ir.Block) -> bool:
-        """Whether the copy that starts this block dies in it, before either variable changes."""
+        """Whether the copy made at the start of this block is last read before either changes."""
         live = self.live
         if copy in live.always[block[0]]:
             return False

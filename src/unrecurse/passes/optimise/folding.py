@@ -26,7 +26,7 @@ from unrecurse.runtime.segments import any_depth
 
 class _Known(NamedTuple):
     ranges: dict[str, Interval]  # of the int parameters that are never assigned
-    copies: dict[str, ast.expr]  # temporaries that are a constant, or such a parameter plus one
+    copies: dict[str, ast.expr]  # temporaries that equal a constant, or such a parameter plus one
 
     def without(self, block: ir.Block) -> "_Known":
         if not self.copies:

@@ -3,7 +3,7 @@
     (let value [found.append]) (call value2 f x) (do [value(value2)])
         =>    (call value2 f x) (do [found.append(value2)])
 
-The variable must only ever be given a display, so that the look-up runs no code and cannot fail.
+The variable must only ever be assigned a literal, so that the look-up runs no code and cannot fail.
 """
 
 import ast

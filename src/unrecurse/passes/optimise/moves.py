@@ -1,9 +1,9 @@
-"""Makes a value where it is wanted, in place of making it in a temporary and moving it there.
+"""Assigns a value straight to its variable, where it went through a temporary.
 
     (if c (let value a) (let value b)) (let best value) (release value)
         =>    (if c (let best a) (let best b))
 
-Releases must be explicit. The target must be empty meanwhile, as a store ends its old value's life.
+It runs after `lifetimes`. The target must hold no object, or the earlier store would free it early.
 """
 
 import ast
@@ -66,7 +66,7 @@ class _Moves:
         return substitute_in(result, renames)
 
     def _may_merge(self, source: str, target: str, before: ir.Block, move: ir.Block) -> bool:
-        """Whether the source's whole life is here, and the target is empty all through it."""
+        """Whether all uses of `source` are in these blocks, and `target` is unused meanwhile."""
         missing = self.mentions[source] - _mentions(move)[source]
         for stmt in reversed(before):
             inside = _mentions([stmt])

@@ -14,7 +14,7 @@ from unrecurse.runtime.segments import any_depth
 
 @any_depth
 def tidy_releases(block: ir.Block, lifeless: frozenset[str] = frozenset()) -> ir.Block:
-    """`lifeless` are the variables that start with a value that has no finaliser."""
+    """`lifeless` are the variables known to hold None or the like, which need no release."""
     result: ir.Block = []
     for stmt in block:
         last = result[-1] if result else None

@@ -1,6 +1,7 @@
 """Removes what lowering leaves behind: aliases, single-use exits and needless temporaries.
 
-A short tail that ends in a return is copied after each call, which shows the tail calls.
+If a short return follows a branch that holds a call, it is copied into the branch. The call may
+then stand just before a return, and so become a tail call.
 """
 
 import ast

@@ -14,7 +14,7 @@ from unrecurse.ir.variables import acts_on_the_function, mentions
 from unrecurse.passes.facts.arithmetic import constant_of
 from unrecurse.runtime.segments import any_depth
 
-_LONGEST_CHAIN = 30  # of values that move into one statement, so that it stays shallow
+_LONGEST_CHAIN = 30  # the most values that move into one statement, to limit its nesting
 
 
 def forward_temporaries(
@@ -125,7 +125,7 @@ class _Forwarding:
         return None
 
     def _is_read_first(self, name: str, root: ast.expr) -> bool:
-        """Whether only steady variables and constants are evaluated before this one."""
+        """Whether only constants and variables that cannot change are evaluated before this one."""
         pending: list[ast.AST | None] = [root]
         while node := pending.pop():
             if isinstance(node, ast.Name):
