@@ -14,7 +14,7 @@ from fuzz.support import ALIVE, FINALISED, HELD, LIFETIMES
 import unrecurse
 
 # Plain levels before the hand-over. None leaves the default, under which inlining shows.
-BUDGETS = (1, 2, None, 3, 4)
+BUDGETS = (1, 2, None, 3, 0, 1, 4)
 DECORATOR_BUDGETS = (0, 1, None, 2, 0, 3, None, 4, 0)
 MOST_REPEATS = 8
 

@@ -16,6 +16,9 @@ import unrecurse
 
 PACKAGE = Path(unrecurse.__file__).parent
 MOST_PROGRAMS = 3000
+# Only the ways that use the faulty code, to save time.
+FOR_JIT = ["--how=jit", "--family=awkward", "--optimise-every=7"]
+FOR_PASSES = ["--how=fast"]
 
 
 class Mutant(NamedTuple):
@@ -115,7 +118,7 @@ def mutated(name, text):
 
 def verdict(name):
     file = MUTANTS[name].file
-    ways = ["--how=jit", "--optimise-every=7"] if file.startswith("jit/") else []
+    ways = FOR_JIT if file.startswith("jit/") else FOR_PASSES
     with tempfile.TemporaryDirectory() as folder:
         path = shutil.copytree(PACKAGE, Path(folder, "unrecurse")) / file
         path.write_text(mutated(name, path.read_text("utf-8")), "utf-8")

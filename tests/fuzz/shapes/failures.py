@@ -22,6 +22,8 @@ RULES = {
     ],
     "step": [
         *("<call>", "return <call>", "r = <call>", "if n % 3:\n    return <call>"),
+        *("try:\n    <leaving>\nfinally:\n    <cleanup>", "with Manager(n, n % 2):\n    <leaving>"),
+        "for _ in range(2):\n    with Manager(n):\n        <call>\n        <jump>",
         *["try:\n    <call>\nexcept Exception:\n    <recovery>"] * 4,
         "try:\n    <call>\nexcept KeyError as error:\n    raise KeyError(n) from error",
         *(
@@ -30,6 +32,8 @@ RULES = {
         ),
     ],
     "depth": ["1", "2", "3", "4", "5", "7"],
+    "leaving": ["return <call>", "if <call>:\n    return 1"],
+    "jump": ["break", "continue", "return n"],
     "cleanup": ["log(4)", "boom(5, n == 2)", "t = None", "n % 2 and fail(n)"],
 }
 

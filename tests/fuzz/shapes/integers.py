@@ -6,6 +6,7 @@ RULES = {
         *("<f2>", "<f2>", "<f2>", "<aterm> <op> <f2>", "<f2> <op> <f2>", "f(<less>, <f2>)"),
         *("<f2> if a % 2 else <f2>", "<best>(<f2>, <f2>)", "<f2> and <aterm>"),
     ],
+    "pending": ["n + <f1>", "<f1> + <small>", "n * <f1>", "<f1> + n * n + <f1>", "2 * <f1> * n"],
     "after": ["<f1>", "pass", "return <f1>", "return n"],
     "step": [
         *("r <op>= f(i)", "r += f(i) * <term>", "r = <best>(r, f(i) + i)", "r = f(i) <op> r"),
@@ -42,6 +43,14 @@ ONE_ARGUMENT = """
     if <stop>:
         return <term>
     return <rec1>
+# probe: f(<int>)
+"""
+# These become tail calls, which carry the pending operand along.
+ACCUMULATED = """
+<plain> f(n):
+    if <stop>:
+        return <small>
+    return <pending>
 # probe: f(<int>)
 """
 CONDITIONAL = """
@@ -166,7 +175,7 @@ EFFECTS = """
 
 SHAPES = [
     *[ONE_ARGUMENT, TWO_ARGUMENTS] * 3,
-    *[LOOP] * 2,
+    *[LOOP, ACCUMULATED] * 2,
     *[EFFECTS, TWO_COUNTERS] * 3,
     *(CONDITIONAL, RESULT_DROPPED, BRANCHES, TWO_BASE_CASES, ROTATION, MUTUAL, ACKERMANN),
     *(EUCLID, OUTPUT),

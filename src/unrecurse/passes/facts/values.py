@@ -214,7 +214,7 @@ class Values:
         return False
 
     def is_steady(self, procedure: Procedure, node: ast.expr) -> bool:
-        """Whether this is cheap and has no effect, as `n` and `n - 1` are, so it may be repeated."""
+        """Whether this is cheap and has no effect, like `n` or `n - 1`, and may be repeated."""
         name, _ = offset_of(node)
         if name is None or name not in self._locals[procedure.name] or name in procedure.shared:
             return isinstance(node, ast.Constant) and type(node.value) is int
