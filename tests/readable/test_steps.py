@@ -595,3 +595,36 @@ def test_a_method_with_two_calls_is_a_loop_that_meets_overrides():
         below, root = root, module.Tree()
         root.right = below
     assert root.height(root, log) == 9 + DEEP
+
+
+LOCAL_CACHE = """
+    from functools import cache
+
+    def run(start, log):
+        @cache
+        def down(n):
+            log.append(n)
+            if n < 1:
+                return n
+            return down(n - 1) + down(n - 1.0) * 0 if n < 3 else down(n - 1)
+
+        return {}
+"""
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize(
+    ("use", "is_dict"),
+    [
+        ("down(start), down(True)", True),
+        ("down(start), down.cache_info()", False),
+        ("down(start), down(n=start)", False),
+    ],
+)
+def test_a_cache_that_nothing_can_reach_becomes_a_dict(use, is_dict, style):
+    module, logs = load(LOCAL_CACHE.format(use), style), ([], [])
+    exec(dedent(LOCAL_CACHE.format(use)), plain := {})
+    assert repr((module.run(5, logs[0]), logs[0])) == repr((plain["run"](5, logs[1]), logs[1]))
+    assert ("functools" not in module.text) is is_dict
+    assert ("driver" not in module.text) is (is_dict and style == "loop")
+    assert module.run(DEEP, [])[0] == 0

@@ -35,6 +35,19 @@ def cache_decorator(module: Module, member: Scope) -> ast.expr | None:
     return others[-1][0] if others and others[-1][1] in CACHES else None
 
 
+def has_plain_cache(module: Module, member: Scope) -> bool:
+    """Whether its cache is a bare dict: unbounded and untyped."""
+    match cache_decorator(module, member):
+        case (
+            ast.Call(args=[ast.Constant(None)], keywords=[])
+            | ast.Call(args=[], keywords=[ast.keyword("maxsize", ast.Constant(None))])
+        ):
+            return True
+        case ast.expr() as node:
+            return module.origin(node, member.parent or member) == "functools.cache"
+    return False
+
+
 def wrappers(module: Module, member: Scope) -> list[ast.expr]:
     """The decorators that may put a function of their own between a call and this one."""
     cache = cache_decorator(module, member)

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
 from unrecurse.analysis.calls import Cycle, Site
-from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators
+from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators, has_plain_cache
 from unrecurse.analysis.scopes import (
     Module,
     Scope,
@@ -175,17 +175,7 @@ class Plan:
         return cache_decorator(self.module, member) is not None
 
     def has_plain_cache(self, member: Scope) -> bool:
-        """Whether the member's cache is a bare dict: unbounded and untyped."""
-        assert member.parent
-        match cache_decorator(self.module, member):
-            case (
-                ast.Call(args=[ast.Constant(None)], keywords=[])
-                | ast.Call(args=[], keywords=[ast.keyword("maxsize", ast.Constant(None))])
-            ):
-                return True
-            case ast.expr() as node:
-                return self.module.origin(node, member.parent) == "functools.cache"
-        return False
+        return has_plain_cache(self.module, member)
 
     def _may_be_imported_over(self, member: Scope) -> bool:
         nodes = self.module.root.nodes if self.module.has_star_import else ()

@@ -31,6 +31,7 @@ from unrecurse.rewrite.driver.sharing import Changes, apply, imports_driver
 from unrecurse.rewrite.driver.spelling import Spelling
 from unrecurse.rewrite.exact.job import ExactJob
 from unrecurse.rewrite.file import CycleReport, File
+from unrecurse.rewrite.local_caches import can_use_dict, with_dicts
 from unrecurse.rewrite.remarks import NOT_CONVERTED, PARTLY_CONVERTED, refused_in
 from unrecurse.rewrite.scene import Scene, introduce, look_at
 from unrecurse.rewrite.splice import splice
@@ -43,7 +44,10 @@ def convert_cycles(files: list[File], shared: dict[File, File]) -> None:
     """`shared` gives the module from which a file may import its driver."""
     introduce(files)
     tried: set[tuple[File, Place]] = set()
-    while (plan := _Plan(look_at(files), shared, tried)).exact:
+    while (plan := _Plan(look_at(files), shared, tried)).exact or plan.local_caches:
+        for file, members in plan.local_caches.items():
+            exported = {name for other in files for name in other.names_from(file)}
+            file.document = with_dicts(file.document, members, exported)
         for file, only in plan.exact.items():
             ExactJob(file, only=only).run()
             tried.update((file, place) for place in only)
@@ -72,6 +76,7 @@ class _Plan:
         self.shared = shared
         self.forms: dict[Scope, _Form] = {}
         self.exact: defaultdict[File, dict[Place, Style]] = defaultdict(dict)
+        self.local_caches: defaultdict[File, list[Scope]] = defaultdict(list)  # to become dicts
         self.reports: list[tuple[File, CycleReport]] = []
         self.refusals = [(m, refusal, [m]) for m, refusal in scene.refusals if self._is_chosen(m)]
         self.members = {member for found in scene.surveys for member in found.cycle.members}
@@ -149,6 +154,8 @@ class _Plan:
             return part.members
         if is_new_and_alone and not (is_inside or holds_others) and (pair := with_own_steps(first)):
             self.forms[first.member] = _Form(first, node=pair[0], sequel=pair[1])
+            if not target.is_exact and can_use_dict(file.document, first.module, first.member):
+                self.local_caches[file].append(first.member)
         elif cache := cache_decorator(first.module, first.member):
             raise Unsupported(cache, "its calls pass through a cache", "keep the results in a dict")
         elif not self._decorate(works):
@@ -259,8 +266,7 @@ class _Plan:
         return {name for name, is_needed in needs.items() if is_needed}
 
     def _changes(self, file: File, members: list[Scope]) -> Changes:
-        stars = (source for m in self.scene.modules.values() for source in m.star_imports)
-        is_exported = any(source.rpartition(".")[2] in (file.module_name, "") for source in stars)
+        is_exported = any(other.has_star_import_of(file) for other in self.scene.files.values())
         spelling, conversion = Spelling(file.document, is_exported), Conversion()
         spelling.options = self._options(file, members)
         written: dict[ast.AST, ast.AST] = {}

@@ -2,19 +2,18 @@
 
 import ast
 import operator
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from unrecurse.analysis.decorators import DECORATOR
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.analysis.syntax import docstring_in, path_of
+from unrecurse.analysis.syntax import names_bound_by
 from unrecurse.rewrite.document import Document, Edit
-from unrecurse.rewrite.splice import block_of, drop_decorator, drop_lines
+from unrecurse.rewrite.removal import drop_statement, imports_of, without_unused
+from unrecurse.rewrite.splice import drop_decorator
 
 PACKAGE = "unrecurse"
 
-_CODING = re.compile(r"[ \t\f]*#.*coding[:=]")
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -145,46 +144,15 @@ def _number(node: ast.expr, scope: Scope, budget: int = 8) -> int | None:
     return None
 
 
-def our_imports(document: Document) -> Iterator[tuple[ast.Import | ast.ImportFrom, set[ast.alias]]]:
-    """Each statement that imports this package, with the names of ours that nothing uses."""
-    module = document.module
-    for scope in module.scopes:
-        for node in scope.nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                ours = [alias for alias in node.names if _is_ours(node, alias)]
-                if ours:
-                    yield node, {alias for alias in ours if not _is_used(module, scope, alias)}
+def our_imports(document: Document) -> Iterator[ast.stmt]:
+    return (statement for statement, _ in imports_of(document, _names_of_ours))
 
 
-def _is_ours(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
-    if isinstance(statement, ast.ImportFrom):
-        return statement.module == PACKAGE and not statement.level
-    return alias.name == PACKAGE
-
-
-def _is_used(module: Module, scope: Scope, alias: ast.alias) -> bool:
-    names = [alias.asname or alias.name]
-    if alias.name == "*":
-        names = [PACKAGE, "install", "convert_source"]
-    return not _exported(scope).isdisjoint(names) or any(
-        name in user.used and user.resolve(name) is scope.resolve(name)
-        for user in module.scopes
-        for name in names
-    )
-
-
-def _exported(scope: Scope) -> set[object]:
-    lists = (n for n in scope.nodes if isinstance(n, ast.stmt) and "__all__" in _targets(n))
-    return {part.value for n in lists for part in ast.walk(n) if isinstance(part, ast.Constant)}
-
-
-def _targets(statement: ast.stmt) -> list[str | None]:
-    match statement:
-        case ast.Assign(targets):
-            return [*map(path_of, targets)]
-        case ast.AugAssign(target) | ast.AnnAssign(target):
-            return [path_of(target)]
-    return []
+def _names_of_ours(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> list[str]:
+    source = statement.module if isinstance(statement, ast.ImportFrom) else alias.name
+    if source != PACKAGE or getattr(statement, "level", None):
+        return []
+    return [PACKAGE, "install", "convert_source"] if alias.name == "*" else names_bound_by(alias)
 
 
 def without_uses(document: Document, uses: list[Use]) -> Document:
@@ -194,63 +162,5 @@ def without_uses(document: Document, uses: list[Use]) -> Document:
     for place in places:
         nodes = (node for scope in result.module.scopes for node in scope.nodes)
         idle = next(n for n in nodes if isinstance(n, ast.Pass) and result.origin(n) == place)
-        result = result.edited([_drop_statement(result, idle)])
-    return _with_encoding_of(document, _without_unused_imports(result))
-
-
-def _with_encoding_of(original: Document, document: Document) -> Document:
-    """A comment that has moved up to the first two lines may read as a coding line."""
-    line = _coding_line(document)
-    if not line or _coding_line(original):
-        return document
-    start = document.line_start(line)
-    return document.edited([Edit(start, start, "\n" * (3 - line))])
-
-
-def _coding_line(document: Document) -> int | None:
-    for number, line in enumerate(document.lines[:2], 1):
-        if _CODING.match(line):
-            return number
-        if line.partition("#")[0].strip():
-            break
-    return None
-
-
-def _without_unused_imports(document: Document) -> Document:
-    while found := next(((node, unused) for node, unused in our_imports(document) if unused), None):
-        statement, unused = found
-        names = statement.names
-        if len(unused) == len(names):
-            edit = _drop_statement(document, statement)
-        else:
-            edit = _drop_item(document, names, min(map(names.index, unused)))
-        document = document.edited([edit])
-    return document
-
-
-def _drop_item(document: Document, items: list[Any], index: int) -> Edit:
-    """Remove one of several things that a comma or a semicolon separates."""
-    if index + 1 < len(items):
-        return Edit(document.start(items[index]), document.start(items[index + 1]))
-    return Edit(document.end(items[index - 1]), document.end(items[index]))
-
-
-def _drop_statement(document: Document, statement: ast.stmt) -> Edit:
-    block = block_of(document, statement)
-    bares_a_docstring = block[0] is statement and docstring_in(block[1:])
-    if bares_a_docstring or (len(block) == 1 and block is not document.tree.body):
-        return Edit(document.start(statement), document.end(statement), "pass")
-    lines = document.logical_line(statement.lineno)
-    sharing = [other for other in block if other.lineno in lines]
-    if len(sharing) > 1:
-        return _drop_item(document, sharing, sharing.index(statement))
-    # A statement that was a paragraph takes its blank lines with it.
-    start, stop = lines.start, lines.stop
-    if start == 1:
-        while document.is_blank(stop):
-            stop += 1
-    elif document.is_blank(stop):
-        while document.is_blank(start - 1):
-            start -= 1
-    edit = drop_lines(document, lines)
-    return edit if edit.text else Edit(document.line_start(start), document.line_start(stop))
+        result = result.edited([drop_statement(result, idle)])
+    return without_unused(result, _names_of_ours, document)

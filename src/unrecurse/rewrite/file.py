@@ -98,6 +98,17 @@ class File:
         is_named = owner and self.place(scope) in named and self.place(owner) not in named
         return bool(is_named) or self.place(scope) in self.decorated
 
+    def has_star_import_of(self, other: "File") -> bool:
+        sources = self.document.module.star_imports
+        return any(source.rpartition(".")[2] in (other.module_name, "") for source in sources)
+
+    def names_from(self, other: "File") -> set[str]:
+        """The names that it may import from another file."""
+        if self.has_star_import_of(other):
+            return self.document.module.identifiers
+        origins = (origin.split(".") for origin in self.document.module.imports.values())
+        return {words[-1] for words in origins if words[-2:-1] in ([other.module_name], [""])}
+
     def imports(self, other: "File") -> bool:
         origins = (origin.split(".") for origin in self.document.module.imports.values())
         return any(
@@ -124,7 +135,7 @@ class File:
             self.document = without_uses(self.document, uses)
         if uses and self.named is None:
             message, help = "the result still imports unrecurse", "remove its other uses"
-            for statement, _ in our_imports(self.document):
+            for statement in our_imports(self.document):
                 self.remarks.append(Remark(self.document.origin(statement), message, help, False))
         return uses
 
