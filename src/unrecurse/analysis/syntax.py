@@ -4,10 +4,13 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+Def = ast.FunctionDef | ast.AsyncFunctionDef
+Import = ast.Import | ast.ImportFrom
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-SCOPES = (ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+SCOPES = (ast.Lambda, *DEFINITIONS)
 
 # The fields that hold no node, or only an operator or a context.
 _ATOMS = {"ctx", "op", "ops", "id", "attr", "arg", "rest", "conversion", "type_comment"}

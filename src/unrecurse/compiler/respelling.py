@@ -4,14 +4,12 @@ import ast
 
 from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Scope, position
-from unrecurse.analysis.syntax import children, descendants, docstring
+from unrecurse.analysis.syntax import Def, children, descendants, docstring
 from unrecurse.compiler.registration import Registration
 from unrecurse.emit.finish import finish
 from unrecurse.ir.syntax import Node, changed, helper, load, placed
 from unrecurse.lower.plan import Plan
 from unrecurse.runtime.portable import BUILTIN, PREFIX
-
-Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def with_open_cache(plan: Plan, member: Scope, node: ast.AST) -> ast.AST:

@@ -14,11 +14,11 @@ from collections.abc import Collection, Iterator
 
 from unrecurse.analysis.decorators import cache_decorator, has_plain_cache
 from unrecurse.analysis.scopes import Module, Scope, definition, inwards, statements_of
-from unrecurse.analysis.syntax import descendants, names_bound_by, parameters, path_of
+from unrecurse.analysis.syntax import Import, descendants, names_bound_by, parameters, path_of
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import load
 from unrecurse.rewrite.document import Document, Edit
-from unrecurse.rewrite.removal import Import, without_unused
+from unrecurse.rewrite.removal import without_unused
 from unrecurse.rewrite.splice import drop_decorator
 
 

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.analysis.syntax import docstring_in, path_of
+from unrecurse.analysis.syntax import Import, docstring_in, path_of
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.splice import block_of, drop_lines
 
-Import = ast.Import | ast.ImportFrom
 Selector = Callable[[Import, ast.alias], list[str]]  # the names that an alias of interest binds
 _CODING = re.compile(r"[ \t\f]*#.*coding[:=]")
 

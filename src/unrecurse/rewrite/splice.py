@@ -4,15 +4,14 @@ import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from unrecurse.analysis.syntax import DEFINITIONS, Def
 from unrecurse.compiler.result import Conversion
 from unrecurse.readable.members import is_driven, is_driver_decorator
 from unrecurse.rewrite.document import BLANK, Document, Edit
 from unrecurse.rewrite.markers import CONVERTED
 from unrecurse.rewrite.printer.lines import Line, render
 from unrecurse.rewrite.printer.originals import Originals
-from unrecurse.rewrite.printer.statements import DEFINITIONS, Printer
-
-Def = ast.FunctionDef | ast.AsyncFunctionDef
+from unrecurse.rewrite.printer.statements import Printer
 
 
 def splice(document: Document, conversion: Conversion, spellings: Mapping[str, str]) -> list[Edit]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from unrecurse.analysis.syntax import descendants
 from unrecurse.ir.syntax import become, changed, load, placed, store
+from unrecurse.rewrite.helper_text import defined_by
 from unrecurse.rewrite.markers import Markers
 
 DRIVER_MODULE = "_unrecurse"
@@ -26,13 +27,6 @@ def driver_names(tree: ast.Module, markers: Markers) -> dict[str, str]:
         elif node.lineno in markers.driver_lines:
             found |= {name.rstrip("_"): name for name in defined_by(node)}
     return found
-
-
-def defined_by(statement: ast.stmt) -> list[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return [statement.name]
-    names = (node for node in descendants(statement) if isinstance(node, ast.Name))
-    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
 
 
 def as_written(tree: ast.Module, markers: Markers) -> dict[ast.AST, ast.AST]:

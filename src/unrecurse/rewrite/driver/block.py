@@ -4,17 +4,21 @@ import ast
 import builtins
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from unrecurse.analysis.syntax import descendants
 from unrecurse.readable.loop.pieces import too_deep
 from unrecurse.rewrite.document import Document, Edit
-from unrecurse.rewrite.driver.as_written import defined_by
 from unrecurse.rewrite.driver.spelling import Spelling, driver_sources, origins
+from unrecurse.rewrite.helper_text import (
+    annotations_in,
+    definitions_in,
+    marked_block,
+    respelled,
+    without_types,
+)
 from unrecurse.rewrite.markers import DRIVER_BEGIN, DRIVER_END
 from unrecurse.rewrite.printer.literals import constant
 
-_FOR_CHECKERS = "if TYPE_CHECKING:\n"
 _OPTIONAL_LINE = re.compile(r"(?m)^(.*)  # only with (\w+)\n")
 _DEFAULT_CHECK = re.compile(r"250_000 <=? (.* >=?) sys\.getrecursionlimit\(\)")
 
@@ -22,12 +26,7 @@ _DEFAULT_CHECK = re.compile(r"250_000 <=? (.* >=?) sys\.getrecursionlimit\(\)")
 @functools.cache
 def _definitions(is_fast: bool = True) -> dict[str, str]:
     """The text that defines each helper, in an order that loads."""
-    found: dict[str, str] = {}
-    for document in map(Document, driver_sources(is_fast)):
-        for node in document.tree.body:
-            text = "".join(document.lines[node.lineno - 1 : node.end_lineno]).rstrip()
-            found |= dict.fromkeys(defined_by(node), text)
-    return found
+    return definitions_in(driver_sources(is_fast))
 
 
 def existing_limit(document: Document) -> int | None:
@@ -104,91 +103,39 @@ def _held_text(document: Document, outdated: set[str | None]) -> str:
     return "\n".join(document.lines[number - 1].rstrip("\r\n") for number in lines).strip("\n")
 
 
-def _block(texts: Iterable[str]) -> str:
-    parts = [DRIVER_BEGIN, "\n"]
-    was_definition = None
-    for text in texts:
-        is_definition = bool(re.search(r"(?m)^(def|class) ", text))
-        if (
-            text.startswith(_FOR_CHECKERS)
-            and parts[-1].startswith(_FOR_CHECKERS)
-            and "else:" not in parts[-1]
-        ):
-            parts[-1] += "\n" + text.removeprefix(_FOR_CHECKERS)  # One `if` serves both.
-            continue
-        if was_definition is not None:
-            parts.append("\n" * (3 if is_definition or was_definition else 2))
-        parts.append(text)
-        was_definition = is_definition
-    return "".join([*parts, "\n" * (3 if was_definition else 1), DRIVER_END, "\n"])
+def _block(texts: list[str]) -> str:
+    block = marked_block(DRIVER_BEGIN, texts, DRIVER_END) + "\n"
+    # One `if` serves for two definitions that only a type checker needs.
+    return re.sub(r'(ParamSpec\("\w+"\)\n)\nif \w+:\n', r"\1", block)
 
 
 def _adapted(text: str, spelling: Spelling, is_typed: bool, max_depth: int | None) -> str:
     if max_depth:
         text = _DEFAULT_CHECK.sub(rf"\1 {constant(max_depth)}", text)
         text = text.replace(too_deep(None), too_deep(max_depth))
-    document = Document(text)
     if not is_typed:
-        text = document.edited(_without_types(document)).text
+        text = without_types(text)
     elif not spelling.postpones_annotations:
-        text = document.edited(_quotes(document, spelling.needs_quotes)).text
-    return _respelled(text, spelling)
+        text = _with_quotes(text, spelling.needs_quotes)
+    # A type variable's name is also given as a string.
+    text = re.sub(r'(?<=\(")_\w+(?="[,)])', lambda word: _spelled(spelling, word[0]), text)
+    return respelled(text, functools.partial(_spelled, spelling), spelling.document.indent_unit)
 
 
-def _annotations(document: Document) -> Iterator[tuple[ast.AST, ast.expr]]:
-    for node in descendants(document.tree):
-        if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
-            yield node, annotation
-
-
-def _without_types(document: Document) -> Iterator[Edit]:
-    text = document.text
-    for node, annotation in _annotations(document):
-        lead = " -> " if isinstance(node, ast.FunctionDef) else ": "
-        start, end = document.start(annotation) - len(lead), document.end(annotation)
-        has_default = isinstance(node, ast.arg) and text.startswith(" = ", end)
-        yield Edit(start, end + 3, "=") if has_default else Edit(start, end)
-    for node in descendants(document.tree):
-        match node:
-            case ast.Call(ast.Name("cast"), [_, value]):
-                bare = isinstance(value, ast.Tuple)  # It loses its parentheses too.
-                yield Edit(document.start(node), document.start(value) + bare)
-                yield Edit(document.end(value) - bare, document.end(node))
-
-
-def _quotes(document: Document, is_old: bool) -> Iterator[Edit]:
+def _with_quotes(text: str, is_old: bool) -> str:
     """`_P` exists only for a type checker, and Python 3.8 cannot evaluate a subscript."""
-    for node, annotation in _annotations(document):
-        start, end = document.start(annotation), document.end(annotation)
+    document, edits = Document(text), []
+    for node, annotation in annotations_in(document):
+        start, end = document.span(annotation)
         is_new = is_old and not isinstance(annotation, ast.Name | ast.Constant)
-        if not isinstance(node, ast.AnnAssign) and (is_new or "_P" in document.text[start:end]):
-            yield from (Edit(start, start, '"'), Edit(end, end, '"'))
+        if not isinstance(node, ast.AnnAssign) and (is_new or "_P" in text[start:end]):
+            edits.append(Edit(start, end, f'"{text[start:end]}"'))
+    return document.edited(edits).text
 
 
-def _respelled(text: str, spelling: Spelling) -> str:
-    """With the file's own names and indentation."""
-    document = Document(text)
-    quoted = {a for _, a in _annotations(document) if isinstance(a, ast.Constant) and a.value}
-    edits = []
-    for node in descendants(document.tree):
-        if isinstance(node, ast.Name) or node in quoted:
-            span = document.start(node), document.end(node)
-            new = re.sub(
-                r"\b[A-Za-z]\w*", lambda word: _outside(word[0], spelling), text[slice(*span)]
-            )
-            edits.append(Edit(*span, new))
-    text = document.edited(edits).text
-    # A name in backquotes is only mentioned, by a comment or a docstring.
-    text = re.sub(r"`[^`]*`|\b_\w+", lambda word: _helper(word[0], spelling), text)
-    unit = spelling.document.indent_unit
-    return re.sub(r"(?m)^( {4})+", lambda margin: unit * (len(margin[0]) // 4), text)
-
-
-def _outside(name: str, spelling: Spelling) -> str:
+def _spelled(spelling: Spelling, name: str) -> str:
+    if name in _definitions():
+        return spelling.helper(name)
     if name in origins():
         return spelling.imported(name)
     return spelling.builtin(name) if name in vars(builtins) and name != "None" else name
-
-
-def _helper(name: str, spelling: Spelling) -> str:
-    return spelling.helper(name) if name in _definitions() else name

@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from importlib import resources
 
 from unrecurse.analysis.scopes import Scope, definition, inwards, outwards
-from unrecurse.analysis.syntax import descendants, docstring_in, parameters
+from unrecurse.analysis.syntax import Import, descendants, docstring_in, parameters
 from unrecurse.emit.finish import finish
 from unrecurse.ir.syntax import BUILTINS, Node, become, copy, load
 from unrecurse.legality.patching import patched_names
 from unrecurse.rewrite.document import Document, Edit
 from unrecurse.rewrite.driver.as_written import driver_names
+from unrecurse.rewrite.helper_text import imports_in
 from unrecurse.runtime import readable
 from unrecurse.runtime.portable import PREFIX
-
-Import = ast.Import | ast.ImportFrom
 
 _QUOTED = f"{PREFIX}quoted"
 _GENERIC_BUILTINS = ("list", "dict", "set", "tuple", "frozenset", "type")
@@ -33,13 +32,8 @@ def driver_sources(is_fast: bool) -> list[str]:
 @functools.cache
 def origins() -> dict[str, str]:
     """Where each name that readable code imports comes from."""
-    found = {"builtins": "builtins", "islice": "itertools.islice"}
-    for node in (node for text in driver_sources(is_fast=True) for node in ast.parse(text).body):
-        if isinstance(node, Import):
-            source = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            if not source.startswith(("unrecurse.", "__future__.")):
-                found |= {alias.name: source + alias.name for alias in node.names}
-    return found
+    found = imports_in(driver_sources(is_fast=True))
+    return found | {"builtins": "builtins", "islice": "itertools.islice"}
 
 
 def leading_imports(document: Document) -> list[Import]:

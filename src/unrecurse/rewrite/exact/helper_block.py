@@ -4,18 +4,20 @@ import ast
 import builtins
 import itertools
 import re
+from collections.abc import Container
 
+from unrecurse.analysis.syntax import DEFINITIONS, Import
 from unrecurse.rewrite.document import Document, Edit
-from unrecurse.rewrite.exact.library import Helper, Library
+from unrecurse.rewrite.exact.library import definitions, helpers
+from unrecurse.rewrite.helper_text import marked_block
 from unrecurse.rewrite.markers import HELPERS_BEGIN, HELPERS_END
-from unrecurse.rewrite.printer.statements import DEFINITIONS
 from unrecurse.runtime.portable import BUILTIN, PREFIX
 
 LIMIT = f"{PREFIX}MAX_DEPTH"
 # Keeps import sorters from merging the block's imports with the user's.
 SORTER_FENCE = "# isort: split"
 
-_IMPORTS = (ast.Import, ast.ImportFrom)
+_IMPORT = re.compile("import |from ")
 
 
 def existing_limit(document: Document) -> int | None:
@@ -35,9 +37,7 @@ def provide_helpers(document: Document) -> list[Edit]:
         for name in scope.used
         if name.startswith(PREFIX) and scope.resolve(name) is None
     }
-    if not missing:
-        return []
-    added = _helpers(document, missing, set(module.root.bindings), helper_spellings(document))
+    added = _helpers(document, missing, module.root.bindings, helper_suffix(document))
     if not added:
         return []
     if lines := document.markers.helper_lines:
@@ -46,47 +46,34 @@ def provide_helpers(document: Document) -> list[Edit]:
     return [_insertion(document, added)]
 
 
-def helper_spellings(document: Document) -> dict[str, str]:
-    """Other names for the helpers, if another version has written the block.
+def helper_suffix(document: Document) -> str:
+    """What ends the helpers' names, if another version has written the block.
 
     Its helpers stay as they are for the code that uses them, and new code gets its own.
     """
-    held = [n for n in _block_statements(document) if isinstance(n, ast.FunctionDef | ast.ClassDef)]
-    written = {node.name: _shape(node) for node in held}
-    for version in itertools.count(1) if written else ():
-        suffix = f"_{version}" * (version > 1)
-        spellings = {name: name + suffix for name in _library(document).names}
-        ours = _helpers(document, written.keys() & spellings.values(), set(), spellings)
-        shapes = {getattr(h.node, "name", ""): _shape(ast.parse(h.text).body[0]) for h in ours}
-        if all(
-            written.get(spellings.get(name, ""), shape) == shape for name, shape in shapes.items()
-        ):
-            return spellings
-    return {}
+    written = _shapes(_block_statements(document))
+    for suffix in (f"_{version}" * (version > 1) for version in itertools.count(1)):
+        wanted = written.keys() & {name + suffix for name in definitions()}
+        ours = _shapes(ast.parse("\n".join(_helpers(document, wanted, (), suffix))).body)
+        if all(written.get(name, shape) == shape for name, shape in ours.items()):
+            break
+    return suffix
 
 
-def _shape(node: ast.AST) -> str:
-    """The same however it is formatted."""
-    return "".join(ast.dump(node).replace("\\t", " ").split())
-
-
-def _library(document: Document) -> Library:
-    module = document.module
-    # Exact code imports each builtin that it needs, as another file may patch its name.
-    is_open = module.has_star_import or any(n.startswith(BUILTIN) for n in module.identifiers)
-    return Library(vars(builtins) if is_open else module.root.bindings)
+def _shapes(statements: list[ast.stmt]) -> dict[str, str]:
+    """A text for each function and class, which is the same however that is formatted."""
+    found = (node for node in statements if isinstance(node, DEFINITIONS))
+    return {node.name: "".join(ast.dump(node).replace("\\t", " ").split()) for node in found}
 
 
 def _helpers(
-    document: Document, wanted: set[str], present: set[str], spellings: dict[str, str]
-) -> list[Helper]:
-    real = {own: name for name, own in spellings.items()}
-    wanted = {real.get(name, name) for name in wanted}
-    present = {real.get(name, name) for name in present if name in real or name not in spellings}
-    return [
-        Helper(node, re.sub(r"(?<![.\w])\w+", lambda word: spellings.get(word[0], word[0]), text))
-        for node, text in _library(document).helpers(wanted, present, document.indent_unit)
-    ]
+    document: Document, wanted: set[str], present: Container[str], suffix: str
+) -> list[str]:
+    module = document.module
+    # Exact code imports each builtin that it needs, as another file may patch its name.
+    is_open = module.has_star_import or any(n.startswith(BUILTIN) for n in module.identifiers)
+    shadowed = vars(builtins) if is_open else module.root.bindings
+    return helpers(sorted(wanted), present, suffix, shadowed, document.indent_unit)
 
 
 def _block_statements(document: Document) -> list[ast.stmt]:
@@ -94,45 +81,30 @@ def _block_statements(document: Document) -> list[ast.stmt]:
     return [node for node in document.tree.body if node.lineno in lines]
 
 
-def _existing_helpers(document: Document) -> list[Helper]:
+def _existing_helpers(document: Document) -> list[str]:
     """Each statement of the block, with the comments above it."""
-    helpers = []
+    texts = []
     first = document.markers.helper_lines.start + 1
     for node in _block_statements(document):
         stop = (node.end_lineno or node.lineno) + 1
         lines = (line.rstrip("\r\n") for line in document.lines[first - 1 : stop - 1])
-        text = "\n".join(line for line in lines if line != SORTER_FENCE)
-        helpers.append(Helper(node, text.strip("\n")))
+        texts.append("\n".join(line for line in lines if line != SORTER_FENCE).strip("\n"))
         first = stop
-    return helpers
+    return texts
 
 
-def _render(helpers: list[Helper]) -> str:
-    imports = sorted((h for h in helpers if isinstance(h.node, _IMPORTS)), key=_import_order)
-    ordered = [*imports, *(h for h in helpers if not isinstance(h.node, _IMPORTS))]
-    lines = [HELPERS_BEGIN, *[SORTER_FENCE] * bool(imports), ordered[0].text]
-    for above, below in itertools.pairwise(ordered):
-        if isinstance(above.node, DEFINITIONS) or isinstance(below.node, DEFINITIONS):
-            lines += "", ""
-        elif isinstance(above.node, _IMPORTS) != isinstance(below.node, _IMPORTS):
-            lines.append("")
-        lines.append(below.text)
-    if isinstance(ordered[-1].node, DEFINITIONS):
-        lines += "", ""
-    elif isinstance(ordered[-1].node, _IMPORTS):
-        lines += "", SORTER_FENCE
-    return "\n".join([*lines, HELPERS_END])
+def _render(texts: list[str]) -> str:
+    imports = sorted(filter(_IMPORT.match, texts), key=lambda text: (text[0] == "f", text.lower()))
+    others = [text for text in texts if text not in imports]
+    parts = ["\n".join([SORTER_FENCE, *imports])] if imports else []
+    return marked_block(HELPERS_BEGIN, [*parts, *(others or [SORTER_FENCE])], HELPERS_END)
 
 
-def _import_order(helper: Helper) -> tuple[bool, str]:
-    return isinstance(helper.node, ast.ImportFrom), helper.text.lower()
-
-
-def _insertion(document: Document, helpers: list[Helper]) -> Edit:
+def _insertion(document: Document, texts: list[str]) -> Edit:
     """After the docstring and the first run of imports, where nothing has yet been called."""
-    block, body = _render(helpers), document.tree.body
+    block, body = _render(texts), document.tree.body
     has_docstring = ast.get_docstring(document.tree, clean=False) is not None
-    index = next(i for i in range(has_docstring, len(body)) if not isinstance(body[i], _IMPORTS))
+    index = next(i for i in range(has_docstring, len(body)) if not isinstance(body[i], Import))
     while index and not document.starts_line(document.outer_start(body[index])):
         if _must_be_first(body[index - 1]):
             span = document.end(body[index - 1]), document.start(body[index])

@@ -15,7 +15,8 @@ from unrecurse.compiler.convert import convert_cycle
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Style, Target
 from unrecurse.rewrite.document import Document, Edit, Place
-from unrecurse.rewrite.exact.helper_block import LIMIT, helper_spellings, provide_helpers
+from unrecurse.rewrite.exact.helper_block import LIMIT, helper_suffix, provide_helpers
+from unrecurse.rewrite.exact.library import definitions
 from unrecurse.rewrite.file import CycleReport, File, count_lines
 from unrecurse.rewrite.printer.literals import constant
 from unrecurse.rewrite.remarks import (
@@ -55,7 +56,8 @@ class ExactJob:
         self.compiler = compiler
         self.only = only
         self.tried: set[Place] = set()
-        self._helper_names = helper_spellings(file.document)
+        suffix = helper_suffix(file.document)
+        self._helper_names = {name: name + suffix for name in definitions()}
         self.converted, self.remarks = file.converted, file.remarks
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from unrecurse.analysis.scopes import position
+from unrecurse.analysis.syntax import DEFINITIONS
 from unrecurse.readable.members import is_driven
 from unrecurse.rewrite.markers import CONVERTED
 from unrecurse.rewrite.printer.expressions import (
@@ -21,8 +22,6 @@ from unrecurse.rewrite.printer.expressions import (
 )
 from unrecurse.rewrite.printer.lines import Kinship, Line, place_comments
 from unrecurse.rewrite.printer.originals import Originals
-
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 class _Item(NamedTuple):
