@@ -99,7 +99,7 @@ def marked_block(begin: str, texts: list[str], end: str) -> str:
     block, was_definition = begin, False
     for index, text in enumerate(texts):
         is_definition = bool(re.search(r"(?m)^(async def|def|class) ", text))
-        gap = 3 if is_definition or was_definition else 2
-        block += "\n" * (gap if index else 1) + text
+        is_close = not index or all(re.match(r"\w+ = ", each) for each in (texts[index - 1], text))
+        block += "\n" * (1 if is_close else 3 if is_definition or was_definition else 2) + text
         was_definition = is_definition
     return block + "\n" * (3 if was_definition else 1) + end
