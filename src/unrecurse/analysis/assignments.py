@@ -51,16 +51,6 @@ def decorator_names(function: Scope) -> list[str]:
     return [last_word(d.func if isinstance(d, ast.Call) else d) for d in written]
 
 
-def dispatch_decorator(module: Module, function: Scope) -> str | None:
-    """`singledispatch` or `singledispatchmethod`, if the function has one under any name."""
-    written = getattr(function.node, "decorator_list", ())
-    origins = (module.origin(node, function.parent or function) or "" for node in written)
-    words = (*decorator_names(function), *(origin.rpartition(".")[2] for origin in origins))
-    return next(
-        (word for word in words if word in ("singledispatch", "singledispatchmethod")), None
-    )
-
-
 def is_declared_recursive(module: Module, function: Scope) -> bool:
     scopes = filter(None, (function, function.defining_class))
     return any(s in module.declared_recursive or "unrecurse" in decorator_names(s) for s in scopes)

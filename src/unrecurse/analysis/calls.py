@@ -11,10 +11,10 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from unrecurse.analysis.assignments import decorator_names, dispatch_decorator, last_word, variable
+from unrecurse.analysis.assignments import decorator_names, last_word, variable
 from unrecurse.analysis.callbacks import TAKE_CALLBACKS, callbacks
 from unrecurse.analysis.cycles import cyclic_components
-from unrecurse.analysis.decorators import registry_of
+from unrecurse.analysis.decorators import dispatch_decorator, registry_of
 from unrecurse.analysis.flow import Handed, Partial, Target, Value, flow_of
 from unrecurse.analysis.forwarding import Role, only_wraps, role_of
 from unrecurse.analysis.helpers import CallsIn

@@ -3,7 +3,7 @@
 import ast
 import sys
 
-from unrecurse.analysis.assignments import dispatch_decorator, last_word
+from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.scopes import Module, Scope
 
 DECORATOR = "unrecurse.unrecurse"
@@ -33,6 +33,13 @@ def cache_decorator(module: Module, member: Scope) -> ast.expr | None:
     """The cache that wraps this function directly."""
     others = [pair for pair in decorators(module, member) if pair[1] != DECORATOR]
     return others[-1][0] if others and others[-1][1] in CACHES else None
+
+
+def dispatch_decorator(module: Module, member: Scope) -> str | None:
+    """`singledispatch` or `singledispatchmethod`, if the function has one under any name."""
+    origins = (origin.rpartition(".")[2] for _, origin in decorators(module, member) if origin)
+    words = {*decorator_names(member), *origins}
+    return min(words & {"singledispatch", "singledispatchmethod"}, default=None)
 
 
 def has_plain_cache(module: Module, member: Scope) -> bool:

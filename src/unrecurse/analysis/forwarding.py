@@ -93,7 +93,7 @@ def _role_of_guess(
 
 
 def _is_from_a_factory(receiver: ast.expr) -> bool:
-    """As `default_client()` is. With no arguments, it cannot find a part of anything."""
+    """Whether it is a call like `default_client()`, which is given no structure to descend."""
     match receiver:
         case ast.Call(ast.Name(name), [], []):
             return name != "super"

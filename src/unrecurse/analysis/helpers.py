@@ -23,7 +23,7 @@ CallsIn = Mapping[Scope, list[tuple[ast.Call, Target]]]
 
 
 class Errand(NamedTuple):
-    """A function runs for `method`, with parameters that come from its `self` by these steps."""
+    """A helper's work for `method`. `given` says how its parameters derive from `self`."""
 
     method: Scope
     given: dict[Variable, list[Steps]]
@@ -39,7 +39,7 @@ class Helpers:
                 self._follow(Errand(method, {receiver_of[method]: [()]}), calls_in)
 
     def served(self, operand: ast.expr, scope: Scope, each: bool) -> Iterator[Scope]:
-        """The methods in whose `self` the operand is nested or, with `each`, its items are."""
+        """The special methods whose `self` holds the operand or, with `each`, its items."""
         for errand in self.errands.get(scope.host, ()):
             ways = self._from_self(errand, operand, scope)
             if any(is_nested((*steps, ITEM) if each else steps) for steps in ways):

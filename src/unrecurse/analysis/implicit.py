@@ -31,7 +31,7 @@ HANDED_BACK = ("repr", "deepcopy")
 
 
 class SpecialMethods:
-    """Finds an edge only on evidence: most `__repr__`s that call `repr` are not recursive."""
+    """Reports a call only on evidence, as most `__repr__`s that call `repr` do not recurse."""
 
     def __init__(self, flow: Flow, calls_in: CallsIn):
         self.flow = flow

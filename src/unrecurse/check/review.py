@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from unrecurse.analysis.calls import Cycle, find_cycles
 from unrecurse.analysis.project.sites import Link, sites_of
-from unrecurse.analysis.scopes import Scope, outwards
+from unrecurse.analysis.scopes import Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.check.depth import judge
 from unrecurse.check.opened import Opened
@@ -16,7 +16,6 @@ from unrecurse.check.report import Depth
 from unrecurse.compiler.strategy import AsWritten, InLongForm, InShortForm, choose_strategy
 from unrecurse.compiler.target import Target
 from unrecurse.readable.cycles import survey
-from unrecurse.readable.members import is_driven
 
 
 class Remark(NamedTuple):
@@ -53,7 +52,7 @@ def _obstacle(cycle: Cycle, files: Mapping[Scope, Opened]) -> tuple[Scope, Unsup
     """Why `convert` would leave the cycle, if it were given all of the cycle's files."""
     for member in cycle.members:
         file = files[member.root]
-        if any(file.markers.is_generated(s) and not is_driven(s.node) for s in outwards(member)):
+        if file.markers.is_finished(member):
             return member, Unsupported(
                 member.node, "this function was converted without the others"
             )

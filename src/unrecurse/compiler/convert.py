@@ -31,7 +31,7 @@ def convert_cycle(module: Module, cycle: Cycle, target: Target) -> Conversion:
         conversion = None
     conversion = conversion or as_generators(Plan(module, cycle, plan.trust), target)
     conversion.left += [
-        Unsupported(node, "its calls pass through this decorator, unless that gives it back")
+        Unsupported(node, "this decorator may wrap it in code that is not converted")
         for member in cycle.members
         for node in wrappers(module, member)[:1]
     ]
@@ -44,7 +44,7 @@ def convert_cycle(module: Module, cycle: Cycle, target: Target) -> Conversion:
 
 
 def _shows_its_variables(plan: Plan) -> bool:
-    """Whether helpers that were defined beside the cycle would turn up, as in `**locals()`."""
+    """Whether helpers defined beside the cycle would show in `locals()` or the like."""
     return plan.home.kind == "function" and bool(reads_own_frame(plan.module, plan.home, ()))
 
 

@@ -39,14 +39,16 @@ def as_generators(plan: Plan, target: Target) -> Conversion:
         if not isinstance(node, ast.Lambda):
             written = decorators_of(member.node)
             decorators_of(new)[: len(written)] = written
-        # A lambda has no room for both forms.
+        # A lambda cannot hold a second body.
         if credit and len(driven.left) < len(sites) and not isinstance(node, ast.Lambda):
             plain = copy(ast.Module(statements_of(member), []), nested).body if nested else None
             new = _with_embedded_steps(
                 member, plain or as_written(plan, member), new, credit, target
             )
         done[member] = with_open_cache(plan, member, new)
-        conversion.left += [Unsupported(site, "no `yield` can drive it") for site in driven.left]
+        conversion.left += [
+            Unsupported(site, "this call stands where no `yield` can") for site in driven.left
+        ]
     for member, new in done.items():
         conversion.replacements[member.node] = finished(plan, new, member, None)
     if credit:
@@ -83,7 +85,7 @@ def _with_embedded_steps(
 
 
 def _with_header(new: ast.AST, member: Scope, own_copy: ast.AST) -> ast.AST:
-    """A nested member's defaults and decorators belong to the function around it."""
+    """Gives a nested member the defaults and decorators that its outer function evaluates."""
     assert isinstance(own_copy, Function)
     if isinstance(new, ast.Call):  # a driven lambda
         return changed(new, args=[changed(new.args[0], args=own_copy.args)])

@@ -34,7 +34,7 @@ def as_machine(variants: Variants, target: Target) -> Conversion:
 
 
 def _starts_as_written(assembly: Assembly) -> bool:
-    """Real frames are exact, and cheaper than guards. Only tail calls are cheaper as a loop."""
+    """Whether the first levels are plain calls, which beat a machine except for tail calls."""
     plan, usual = assembly.plan, assembly.usual
     if not assembly.target.starts_with_plain_calls or assembly.raw.suspends:
         return False

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Callable
 
-from unrecurse.analysis.assignments import dispatch_decorator
 from unrecurse.analysis.calls import Site
+from unrecurse.analysis.decorators import dispatch_decorator
 from unrecurse.analysis.scopes import Scope, definition
 from unrecurse.analysis.syntax import Function, docstring
 from unrecurse.emit.blocks import emit_block

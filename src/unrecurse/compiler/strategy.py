@@ -181,7 +181,11 @@ def _stays_as_written(cycle: Cycle, target: Target) -> Unsupported | None:
 def why_source_must_stay(member: Scope) -> Unsupported | None:
     """What rules out every style of `convert`."""
     if member.kind == "lambda" and _is_in_a_string(member):
-        return Unsupported(member.node, "the string around it may show its text", "make it a def")
+        return Unsupported(
+            member.node,
+            "it is a lambda inside an f-string, which may print its source",
+            "make it a def",
+        )
     return counts_frames(member)
 
 
@@ -197,7 +201,7 @@ def _is_in_a_string(member: Scope) -> bool:
 
 
 def _has_looping_lambda(module: Module, cycle: Cycle) -> bool:
-    """A lambda has no room for the loop that would let a `yield` drive its comprehension."""
+    """Whether a lambda recurses in a comprehension, which only the machine can make a loop."""
     return any(
         site.caller.kind == "lambda" and Placement(module, site.caller).is_in_comprehension(site)
         for site in cycle.sites
@@ -212,7 +216,7 @@ def _require_own_closures(plan: Plan, decorated: Collection[Scope]) -> None:
 
 
 def _require_room_in_the_source(plan: Plan, target: Target) -> None:
-    """Converted source defines the machine, and what its guards compare with, beside the cycle."""
+    """Refuses a cycle beside which converted source cannot define a machine and its guards."""
     if not target.tail and (refusal := _is_freed_by_hand(plan.members)):
         raise refusal
     if plan.home.kind not in ("module", "function"):
@@ -221,7 +225,9 @@ def _require_room_in_the_source(plan: Plan, target: Target) -> None:
     for member in plan.members:
         is_handed_on = member.defining_class or member in passed
         if is_handed_on and not plan.is_closure(member) and _is_in_loop(plan.home, member):
-            raise Unsupported(member.node, "a loop makes many of it, and a guard knows only one")
+            raise Unsupported(
+                member.node, "a loop defines it many times, and compiled code knows only one"
+            )
     if any("__class__" in member.free for member in plan.members):
         for owner in filter(None, (member.defining_class for member in plan.members)):
             assert isinstance(owner.node, ast.ClassDef)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from unrecurse.analysis.syntax import descendants
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
-from unrecurse.ir.syntax import changed, copy, expression, negation, placed, store
+from unrecurse.ir.syntax import changed, copy, expression, is_none, negation, placed, store
 from unrecurse.runtime.segments import any_depth
 
 Code = list[ast.stmt]
@@ -252,14 +252,10 @@ def _simple(stmt: ir.Stmt) -> Code:
             return [ast.Assign([*map(store, dict.fromkeys(names))], ast.Constant(None))]
         case ir.Return(value, at):
             is_bare = at is None or (isinstance(at, ast.Return) and at.value is None)
-            return [placed(ast.Return(None if is_bare and _is_none(value) else value), at)]
+            return [placed(ast.Return(None if is_bare and is_none(value) else value), at)]
         case ir.Tick() | ir.Release():
             return []
     raise AssertionError(stmt)
-
-
-def _is_none(value: ast.expr) -> bool:
-    return isinstance(value, ast.Constant) and value.value is None
 
 
 def _with_captures(asked: ast.Match) -> ast.Match:

@@ -83,6 +83,10 @@ def call(function: ast.expr, arguments: Iterable[ast.expr]) -> ast.Call:
     return ast.Call(function, list(arguments), [])
 
 
+def is_none(value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant) and value.value is None
+
+
 def all_of(tests: list[ast.expr]) -> ast.expr:
     return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)
 

@@ -31,16 +31,6 @@ def patched_names(module: Module) -> frozenset[str]:
     )
 
 
-@functools.lru_cache(maxsize=1)
-def replaced_attributes(module: Module) -> frozenset[str]:
-    """Those that the file assigns, or names to a setter, as `patch.object(Node, "walk")` does."""
-    calls = (node for scope in module.scopes for node in scope.nodes if isinstance(node, ast.Call))
-    given = (arg for call in calls if last_word(call.func) in _SETTERS for arg in call.args)
-    texts = (arg.value for arg in given if isinstance(arg, ast.Constant))
-    named = (text.rpartition(".")[2] for text in texts if isinstance(text, str))
-    return frozenset((*module.stored_attributes, *named))
-
-
 def replaced_imports(module: Module) -> Iterator[str]:
     """The dotted names in other files that it assigns, or names to a setter."""
     yield from module.patched_imports

@@ -24,7 +24,7 @@ def require_simple_suspension(cycle: Cycle) -> None:
     may_fail = any(_may_fail_to_close(node, calls) for nodes in bodies.values() for node in nodes)
     for member, nodes in bodies.items():
         for node in nodes:
-            if _may_swallow_close(member, node, may_fail):
+            if may_swallow_close(member, node, may_fail):
                 raise Unsupported(node, "it may swallow the GeneratorExit that closes its callers")
 
 
@@ -40,7 +40,7 @@ def _may_fail_to_close(node: ast.AST, calls: set[ast.AST]) -> bool:
     return has_finally and _holds([node], _SUSPENDS)
 
 
-def _may_swallow_close(member: Scope, node: ast.AST, may_fail: bool) -> bool:
+def may_swallow_close(member: Scope, node: ast.AST, may_fail: bool) -> bool:
     """`may_fail` says that closing may raise an ordinary error, which any handler may catch."""
     if isinstance(node, ast.AsyncWith):
         return True
@@ -50,7 +50,7 @@ def _may_swallow_close(member: Scope, node: ast.AST, may_fail: bool) -> bool:
         return False
     return _holds(node.finalbody, _SUSPENDS + _JUMPS) or any(
         handler.type is None
-        or may_be_base_exception(member, handler.type)
+        or _may_be_base_exception(member, handler.type)
         or (may_fail and _holds(node.body, _SUSPENDS) and _may_recover(handler))
         for handler in node.handlers
     )
@@ -60,7 +60,7 @@ def _may_recover(handler: ast.ExceptHandler) -> bool:
     return not isinstance(handler.body[-1], ast.Raise) or _holds(handler.body, _SUSPENDS + _JUMPS)
 
 
-def may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
+def _may_be_base_exception(member: Scope, caught: ast.expr) -> bool:
     for part in descendants(caught):
         if not isinstance(part, ast.Name | ast.Attribute | ast.Tuple):
             return True

@@ -4,6 +4,7 @@ import ast
 import functools
 
 from unrecurse.analysis.scopes import Module, Scope, definition
+from unrecurse.analysis.signatures import defaults_of
 from unrecurse.analysis.syntax import parameters
 from unrecurse.ir.syntax import (
     STORE,
@@ -45,7 +46,7 @@ def settle_arguments(builder: Builder, call: ast.Call) -> ast.Call:
 
 
 def accepts(member: Scope, call: ast.Call) -> bool:
-    return has_stars(call) or _match(member, call) is not None
+    return has_stars(call) or matched(member, call) is not None
 
 
 def bind(builder: Builder, member: Scope, call: ast.Call, function: ast.expr) -> list[ast.expr]:
@@ -53,16 +54,16 @@ def bind(builder: Builder, member: Scope, call: ast.Call, function: ast.expr) ->
     if has_stars(call):
         return _bind_at_run_time(builder, member, call, function)
     written = [*call.args, *(keyword.value for keyword in call.keywords)]
-    values = _match(member, call)
+    values = matched(member, call)
     assert values is not None
     in_order = [value for value in values.values() if value in written] == written
     if (call.keywords and not in_order) or any(map(acts_on_the_function, written)):
-        values = _match(member, settle_arguments(builder, call))
+        values = matched(member, settle_arguments(builder, call))
         assert values is not None
     return [value or _default(builder, member, name, function) for name, value in values.items()]
 
 
-def _match(member: Scope, call: ast.Call) -> dict[str, ast.expr | None] | None:
+def matched(member: Scope, call: ast.Call) -> dict[str, ast.expr | None] | None:
     """Each parameter's argument, or None for its default. None if CPython would refuse the call."""
     arguments = definition(member).args
     positional = [*arguments.posonlyargs, *arguments.args]
@@ -85,22 +86,13 @@ def _match(member: Scope, call: ast.Call) -> dict[str, ast.expr | None] | None:
             values[name] = keyword.value
     if arguments.kwarg:
         values[arguments.kwarg.arg] = extra
-    defaults = _defaults(arguments)
+    defaults = defaults_of(member)
     return values if all(value or name in defaults for name, value in values.items()) else None
-
-
-def _defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
-    positional = [*arguments.posonlyargs, *arguments.args]
-    pairs = [
-        *zip(positional[::-1], arguments.defaults[::-1], strict=False),
-        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
-    ]
-    return {parameter.arg: default for parameter, default in pairs if default}
 
 
 def _default(builder: Builder, member: Scope, name: str, function: ast.expr) -> ast.expr:
     arguments = definition(member).args
-    defaults = _defaults(arguments)
+    defaults = defaults_of(member)
     plan, default = builder.plan, defaults[name]
     is_trusted = not plan.is_exact and not may_patch_defaults(plan.module)
     if is_trusted and isinstance(default, ast.Constant):

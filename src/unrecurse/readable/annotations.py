@@ -47,7 +47,7 @@ def gets_what_it_returns(module: Module, member: Scope, sites: list[Site]) -> bo
     clauses: list[ast.AST] = [node for node in member.nodes if isinstance(node, ast.ExceptHandler)]
     clauses += (each for node in member.nodes for each in getattr(node, "finalbody", ()))
     if not {site.node for site in sites}.isdisjoint(own_nodes(clauses)):
-        return False  # what such a call gets is an outcome, which may be an error
+        return False  # a call in a handler is sent a function that gives its result
     discarded = {node.value for node in member.nodes if isinstance(node, ast.Expr)}
     used = [site for site in sites if site.node not in discarded]
     if is_one_of(result, _NONE):  # mypy lets no value come from such a `yield`
@@ -79,14 +79,14 @@ def _is_generic(module: Module, member: Scope, result: ast.expr) -> bool:
 
 
 def steps_annotation(result: ast.expr, is_uniform: bool) -> ast.expr:
-    """For a function that a decorator makes ordinary again."""
+    """The return annotation of a body that stays in place under `@_recursive`."""
     if not is_uniform and is_one_of(result, _NONE):
         return expression("_ur_NoneSteps")
     return expression("_ur_Steps[R]" if is_uniform else "_ur_AnySteps[R]", R=result)
 
 
 def generator_annotation(result: ast.expr, is_uniform: bool) -> ast.expr:
-    """For steps that stand beside their function. `_ur_quoted` is for Pythons before 3.9."""
+    """The return annotation of `_NAME_steps`. `_ur_quoted` adds quotes where 3.8 needs them."""
     if is_uniform:
         return expression(
             "_ur_quoted(_ur_Generator[_ur_Any, R, S])", R=copy(result), S=copy(result)

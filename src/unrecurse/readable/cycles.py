@@ -11,7 +11,15 @@ from unrecurse.compiler.cycles import without
 from unrecurse.compiler.strategy import Offer
 from unrecurse.readable.evidence import makes_finalisers, minds_lifetimes, runs_on_closing, words_in
 from unrecurse.readable.members import BY_HAND, cleanups, is_driven, only_yields, why_not
-from unrecurse.readable.sites import How, Surroundings, Work, how_of, makes_generator, makes_value
+from unrecurse.readable.sites import (
+    How,
+    Surroundings,
+    Work,
+    how_of,
+    is_in_handler,
+    makes_generator,
+    makes_value,
+)
 from unrecurse.readable.stopping import cannot_stop
 from unrecurse.readable.unassigned import may_read_too_early
 
@@ -60,7 +68,7 @@ def _for_generated_file(member: Scope) -> Unsupported:
 
 
 def survey(modules: Modules, cycle: Cycle) -> Survey:
-    """Takes obstacles away until none is left. What remains may need a simpler driver."""
+    """Drops what a driver cannot take, and looks again at the cycles that remain."""
     found = Survey(cycle)
     around = {member: Surroundings(modules[member.root], member) for member in cycle.members}
     pending, taken = [cycle], set[ast.AST]()
@@ -83,7 +91,7 @@ def survey(modules: Modules, cycle: Cycle) -> Survey:
 def _sift(
     cycle: Cycle, around: Mapping[Scope, Surroundings], is_strict: bool
 ) -> tuple[list[Site], list[tuple[Scope, Unsupported]], dict[Scope, Work]]:
-    """Unless it `is_strict`, this overlooks what only the driver for generators cannot do."""
+    """The usable calls, the obstacles and the work. `is_strict` adds the rules for generators."""
     has_generators = is_strict and any(member.is_generator for member in cycle.members)
     reasons = {m: why_not(around[m].module, m, cycle, has_generators) for m in cycle.members}
     barred = {member: refusal for member, refusal in reasons.items() if refusal}
@@ -162,7 +170,7 @@ def _take(
         refuse(around.why_no_yield(node, is_iterated=True))
         is_looped = not isinstance(around.parents[node], ast.YieldFrom)
         refuse("a generator that cleans up is consumed item by item" * (is_looped and is_careful))
-    if has_generators and any(map(around.is_in_handler, (site.node, *iterated))):
+    if has_generators and any(is_in_handler(n, around.parents) for n in (site.node, *iterated)):
         refuse("it runs while an exception is being handled, in a cycle with a generator")
     if has_generators and makes_value(site) and around.may_catch_stop(site.node):
         refuse("a StopIteration from it could not be caught, in a cycle with a generator")

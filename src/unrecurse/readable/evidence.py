@@ -1,4 +1,4 @@
-"""What a file shows about the rare things that readable output takes no care of by default."""
+"""Signs of the rare cases that need longer code, which readable output otherwise leaves out."""
 
 import ast
 import functools
@@ -6,7 +6,6 @@ import functools
 from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
 from unrecurse.analysis.syntax import own_nodes
-from unrecurse.legality.suspension import may_be_base_exception
 from unrecurse.runtime.portable import PREFIX
 
 _FINALISERS = frozenset(("__del__", "weakref", "NamedTemporaryFile", "TemporaryDirectory"))
@@ -17,7 +16,7 @@ SUSPENSIONS = (ast.Yield, ast.YieldFrom, ast.Await)
 
 @functools.lru_cache(maxsize=16)
 def _users_scopes(module: Module) -> list[Scope]:
-    """Without the helpers of the exact compiler."""
+    """The file's scopes, less those of the helpers that the exact compiler has added."""
     return [s for s in module.scopes if not any(o.name.startswith(PREFIX) for o in outwards(s))]
 
 
@@ -34,7 +33,7 @@ def words_in(module: Module) -> frozenset[str]:
 
 
 def is_opened_up(module: Module, member: Scope) -> bool:
-    """Whether the file reaches for a function's code or its defaults."""
+    """Whether the file uses this function's `__code__` or `__defaults__`."""
     return not _PARTS.isdisjoint(words_in(module)) and any(
         node.attr in _PARTS and member.name in map(last_word, ast.walk(node.value))
         for scope in _users_scopes(module)
@@ -118,21 +117,6 @@ def cleanups_at_yields(member: Scope) -> list[ast.AST]:
 
 def runs_on_closing(guard: ast.AST) -> bool:
     return not isinstance(guard, ast.Try | ast.TryStar) or bool(guard.finalbody)
-
-
-def recovers(guard: ast.AST) -> bool:
-    handlers: list[ast.ExceptHandler] = getattr(guard, "handlers", [])
-    return any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)
-
-
-def may_ignore_closing(member: Scope, guard: ast.AST) -> bool:
-    if not isinstance(guard, ast.Try | ast.TryStar):
-        return False
-    escapes = (*SUSPENSIONS, ast.Return, ast.Break, ast.Continue)
-    return any(isinstance(node, escapes) for node in own_nodes(guard.finalbody)) or any(
-        handler.type is None or may_be_base_exception(member, handler.type)
-        for handler in guard.handlers
-    )
 
 
 _GUARDS = (ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.AsyncFor)

@@ -13,8 +13,10 @@ import contextlib
 from unrecurse.analysis.calls import Cycle, Site
 from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Scope, definition, inwards
+from unrecurse.analysis.signatures import defaults_of
 from unrecurse.analysis.syntax import docstring
 from unrecurse.analysis.unsupported import Unsupported
+from unrecurse.compiler.credit import passing_on
 from unrecurse.ir.syntax import call, changed, copy, expression, helper, load
 from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.lower.plan import Plan, Trust
@@ -82,7 +84,7 @@ def with_own_steps(work: Work) -> tuple[ast.AST, ast.stmt] | None:
     steps = with_yields(work, protocol)
     assert isinstance(steps, ast.FunctionDef)
     arguments = steps.args
-    if not all(map(is_literal, filter(None, (*arguments.defaults, *arguments.kw_defaults)))):
+    if _has_computed_default(member):
         arguments.defaults, arguments.kw_defaults = [], [None] * len(arguments.kwonlyargs)
     returns = declared_result(member)
     if returns and not member.is_generator:
@@ -90,9 +92,7 @@ def with_own_steps(work: Work) -> tuple[ast.AST, ast.stmt] | None:
         returns = generator_annotation(returns, is_uniform)
     body = steps.body[len(docstring(steps)) :]
     sibling = changed(steps, name=name, body=body, decorator_list=[], returns=returns)
-    positional = [load(each.arg) for each in (*arguments.posonlyargs, *arguments.args)]
-    named = [ast.keyword(each.arg, load(each.arg)) for each in arguments.kwonlyargs]
-    start = ast.Call(load(name), [*positional], named)
+    start = passing_on(member, load(name))
     run: ast.stmt = ast.Return(call(helper("run_cached" if is_cached else "run"), [start]))
     if member.is_generator:
         items = ast.YieldFrom(expression("_ur_drive([X])", X=start))
@@ -105,12 +105,17 @@ def steps_name(function: str) -> str:
     return f"_{function.lstrip('_')}_steps"
 
 
+def _has_computed_default(member: Scope) -> bool:
+    """The steps then get no defaults, since each must be evaluated only once."""
+    return not all(map(is_literal, defaults_of(member).values()))
+
+
 def _returns_a_value(member: Scope) -> bool:
     return any(isinstance(node, ast.Return) and node.value for node in member.nodes)
 
 
 def _can_stand_apart(work: Work) -> bool:
-    """Whether nothing could tell that the body has moved to a function of another name."""
+    """Whether the body can move to `_NAME_steps` with no change of behaviour."""
     module, member, sites = work.module, work.member, sites_in(work)
     home = member.parent
     if not home or home.kind not in ("module", "function") or len(_trusted(work)) < len(sites):
@@ -121,16 +126,12 @@ def _can_stand_apart(work: Work) -> bool:
         return False
     if set(work.iterated) != {site.node for site in work.makers}:
         return False
-    given = definition(member).args
-    has_other_defaults = not all(
-        map(is_literal, filter(None, (*given.defaults, *given.kw_defaults)))
-    )
     try:
         for site in sites:
             assert isinstance(site.node, ast.Call)
             made = call(site.node, site.node.args[1:]) if site.kind == "map" else site.node
             passed = len(made.args) + len(made.keywords)
-            if len(bind(member, made)) > passed and has_other_defaults:
+            if len(bind(member, made)) > passed and _has_computed_default(member):
                 return False
     except Unsupported:
         return False
@@ -138,7 +139,7 @@ def _can_stand_apart(work: Work) -> bool:
 
 
 def decorated(work: Work, has_generators: bool, inner: dict[ast.AST, ast.AST]) -> ast.AST:
-    """The body where it stands, under the decorator that makes an ordinary function of it again."""
+    """The body in place, as steps, under the decorator that runs them."""
     member = work.member
     node = with_yields(work, Protocol(has_generators), inner)
     decorator = helper(decorator_for(member, has_generators))

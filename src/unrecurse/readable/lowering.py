@@ -14,7 +14,13 @@ from keyword import iskeyword
 from unrecurse.analysis.assignments import decorator_names, last_word
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.scopes import definition, inwards, peel_attributes
-from unrecurse.analysis.syntax import Comprehension, descendants, header_and_interior, own_nodes
+from unrecurse.analysis.syntax import (
+    DEFINITIONS,
+    Comprehension,
+    descendants,
+    header_and_interior,
+    own_nodes,
+)
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import (
@@ -38,7 +44,7 @@ from unrecurse.readable.sites import How, Surroundings, Work
 from unrecurse.readable.stopping import cannot_stop, may_import_stop, shows_stop
 
 _RESERVED = frozenset((*vars(builtins), "sys", "builtins", "islice", "Any"))
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.alias)
+_DEFINITIONS = (*DEFINITIONS, ast.alias)
 
 
 class Lowering(Statements):
@@ -79,7 +85,7 @@ class Lowering(Statements):
     # Preparation
 
     def _spell_out_generators(self, around: Surroundings) -> None:
-        """Afterwards, whatever a builtin consumes is a generator expression that stands in it."""
+        """Turns each lazy argument of a builtin, such as a `map`, into a generator expression."""
         for written, own in list(self.copies.items()):
             if self.calls.get(own) is How.MAP:
                 self._map_as_generator(own)
@@ -171,7 +177,7 @@ class Lowering(Statements):
         return self.named(value, word if is_usable(word) else hint)
 
     def _is_fixed(self, value: ast.expr) -> bool:
-        """Whether no call can change what this gives, short of patching it halfway."""
+        """Whether a recursive call cannot change this value, unless it patches a module."""
         root, attributes = peel_attributes(value)
         if isinstance(root, ast.Constant | ast.Lambda):
             return True

@@ -11,11 +11,10 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.convert import assigned_wrappers
 from unrecurse.compiler.strategy import why_source_must_stay
 from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.legality.suspension import may_swallow_close
 from unrecurse.readable.evidence import (
     cleanups_at_yields,
     is_opened_up,
-    may_ignore_closing,
-    recovers,
     runs_on_closing,
 )
 from unrecurse.readable.stopping import shows_stop
@@ -41,20 +40,26 @@ def why_not(
         reason = "it calls `super()`, and its class has a decorator that may rebuild the class"
         return Unsupported(member.node, reason, "call the base class by name")
     if member.is_async and (len(cycle.members) > 1 or member.is_generator):
-        return Unsupported(member.node, "the short driver runs no coroutines", BY_HAND)
+        return Unsupported(
+            member.node, "it is a coroutine, and the short driver cannot run those", BY_HAND
+        )
     if member.is_generator:
+        may_fail = _may_fail_to_close(cycle)
         for guard in cleanups_at_yields(member):
-            if may_ignore_closing(member, guard) or (recovers(guard) and _may_fail_to_close(cycle)):
-                return Unsupported(
-                    guard, "it may swallow the GeneratorExit that closes it", BY_HAND
-                )
+            if not isinstance(guard, ast.With) and may_swallow_close(member, guard, may_fail):
+                reason = "it may swallow the GeneratorExit that closes it"
+                return Unsupported(guard, reason, BY_HAND)
     elif has_generators and shows_stop(module, member):
         reason = "it may raise StopIteration, in a cycle with a generator"
         return Unsupported(member.node, reason, "give `next` a default")
     if (cache := cache_decorator(module, member)) and (
         len(cycle.members) > 1 or member.defining_class or member.is_generator
     ):
-        return Unsupported(cache, "its calls pass through a cache", "keep the results in a dict")
+        return Unsupported(
+            cache,
+            "its calls go through a cache, which the driver cannot look into here",
+            "keep the results in a dict",
+        )
     for wrapper in assigned_wrappers(module, member):
         return Unsupported(
             wrapper, "its calls pass through this wrapper", "write it as a decorator"
@@ -68,7 +73,7 @@ def why_not(
 
 
 def _is_see_through(module: Module, member: Scope, decorator: ast.expr, cycle: Cycle) -> bool:
-    """Whether a decorator gives its function back, or wraps it in a member of the cycle."""
+    """Whether a decorator returns its function unchanged, or wraps it in a member of the cycle."""
     name = last_word(getattr(decorator, "func", decorator))
     if name in _HARMLESS or is_driver_decorator(decorator):
         return True
@@ -138,7 +143,7 @@ def cleanups(cycle: Cycle) -> Iterator[ast.AST]:
 
 
 def only_yields(cycle: Cycle) -> bool:
-    """Whether nothing in the cycle could tell that `send` or `throw` has reached it."""
+    """Whether `send` and `throw` act alike on `yield from` and on a loop that yields again."""
     for member in cycle.members:
         ignored = {node.value for node in member.nodes if isinstance(node, ast.Expr)}
         if any(isinstance(node, ast.Yield) and node not in ignored for node in member.nodes):

@@ -82,7 +82,7 @@ def _is_super(node: ast.expr) -> bool:
 
 
 def _is_one(operand: ast.expr) -> bool:
-    """A container hands the operation on to its items, from C."""
+    """False for a container, whose `repr` or `==` reaches its items through C."""
     return not isinstance(operand, (ast.Starred, ast.Tuple, ast.List, ast.Dict, *COMPREHENSIONS))
 
 
@@ -91,6 +91,13 @@ def _reyielded(node: ast.AST) -> str | None:
         case ast.For(ast.Name(item), _, [ast.Expr(ast.Yield(ast.Name(again)))], []):
             return item if item == again else None
     return None
+
+
+def is_in_handler(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
+    return any(
+        isinstance(parent, ast.ExceptHandler) or child in getattr(parent, "finalbody", ())
+        for child, parent in ancestry(node, parents)
+    )
 
 
 def makes_generator(site: Site) -> bool:
@@ -139,7 +146,7 @@ class Surroundings(Placement):
         return None
 
     def is_collected_next(self, lazy: ast.AST, use: ast.Name) -> bool:
-        """Whether the next statement takes all of a stored generator, before it does much else."""
+        """Whether the next statement exhausts a stored generator before it has any other effect."""
         stored, around = self.parents[lazy], [use, *(p for _, p in ancestry(use, self.parents))]
         following = next(node for node in around if isinstance(node, ast.stmt))
         siblings = children(self.parents[stored])
@@ -209,12 +216,6 @@ class Surroundings(Placement):
     def is_returned(self, call: ast.AST) -> bool:
         return isinstance(self.parents[self._carrier(call)], ast.Return)
 
-    def is_in_handler(self, node: ast.AST) -> bool:
-        return any(
-            isinstance(parent, ast.ExceptHandler) or child in getattr(parent, "finalbody", ())
-            for child, parent in ancestry(node, self.parents)
-        )
-
     def may_catch_stop(self, node: ast.AST) -> bool:
         """Whether a clause around it could tell a StopIteration from a RuntimeError."""
         words: set[str] = set()
@@ -259,9 +260,9 @@ class Surroundings(Placement):
         return "this `map` is consumed by other code"
 
     def _why_no_loop(self, node: ast.AST) -> str | None:
-        """A loop is written before the statement that holds it."""
+        """Why the comprehension around this node cannot become a loop before its statement."""
         if self.function.kind == "lambda":
-            return "a lambda has no room for the loop that its comprehension needs"
+            return "its comprehension needs a loop, which a lambda cannot hold"
         for child, parent in ancestry(node, self.parents):
             if isinstance(parent, Comprehension):
                 if self.closures_in(parent):
@@ -276,5 +277,9 @@ class Surroundings(Placement):
                 ):
                     return None
                 is_first = isinstance(parent, ast.With) and child is parent.items[0]
-                return None if is_first else "no loop can stand before this clause"
+                return (
+                    None
+                    if is_first
+                    else "its comprehension needs a loop, which cannot come before this clause"
+                )
         return None

@@ -26,9 +26,9 @@ from unrecurse.ir.syntax import (
     placed,
     statement,
 )
-from unrecurse.legality.placement import ancestry, parents_in
+from unrecurse.legality.placement import parents_in
 from unrecurse.lower.statements import NO_LOOP
-from unrecurse.readable.sites import How, Work
+from unrecurse.readable.sites import How, Work, is_in_handler
 from unrecurse.readable.unrolling import Unroller, declare
 from unrecurse.runtime.segments import any_depth
 
@@ -43,11 +43,8 @@ class Protocol:
     is_embedded: bool = False  # a plain call of a generator function gives the body as written
 
 
-PLAIN_FUNCTIONS = Protocol()
-
-
 def with_yields(
-    work: Work, protocol: Protocol = PLAIN_FUNCTIONS, inner: dict[ast.AST, ast.AST] | None = None
+    work: Work, protocol: Protocol, inner: dict[ast.AST, ast.AST] | None = None
 ) -> Function:
     """A copy of the definition, whose body is steps. `inner` replaces functions nested in it."""
     unroller = Unroller(work, inner)
@@ -111,12 +108,7 @@ class _Yields:
         body = self.node.body if isinstance(self.node.body, list) else [self.node.body]
         for node in reversed(list(own_nodes(body))):
             if how := unroller.calls.get(node):
-                in_handler = any(
-                    isinstance(parent, ast.ExceptHandler)
-                    or child in getattr(parent, "finalbody", ())
-                    for child, parent in ancestry(node, parents)
-                )
-                self._call(node, how, in_handler)
+                self._call(node, how, is_in_handler(node, parents))
             elif isinstance(node, ast.YieldFrom) and node.value in unroller.iterated:
                 node.value = self._request_for(node.value, "_ur_nested(X)", "_ur_delegate([X])")
             elif isinstance(node, ast.For) and node.iter in unroller.iterated:

@@ -79,7 +79,7 @@ class Unroller(Lowering):
         return copy(kind) if kind and is_lost and last_word(kind) != "Any" else None
 
     def _can_fill(self, variable: str, value: ast.expr) -> bool:
-        """Whether nobody could see a variable while a comprehension is being built in it."""
+        """Whether a comprehension can be built in this variable, as nothing reads it meanwhile."""
         is_read = any(variable in scope.used for scope in inwards(self.scope)[1:])
         is_guarded = any(isinstance(node, ast.Try | ast.With) for node in self.scope.nodes)
         is_once = len(self.scope.bindings.get(variable, ())) == 1

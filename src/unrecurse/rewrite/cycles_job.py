@@ -144,7 +144,11 @@ class _Plan:
             self._report(part.members, "loop")
             return part.members
         if first.member.is_async:
-            raise Unsupported(first.member.node, "the short driver runs no coroutines", BY_HAND)
+            raise Unsupported(
+                first.member.node,
+                "it is a coroutine, and the short driver cannot run those",
+                BY_HAND,
+            )
         self._require_one_driver(works)
         self._require_limit(first.member, target.max_depth)
         is_inside = any(outer in self.members for outer in [*outwards(first.member)][1:])
@@ -157,14 +161,18 @@ class _Plan:
             if not target.is_exact and can_use_dict(file.document, first.module, first.member):
                 self.local_caches[file].append(first.member)
         elif cache := cache_decorator(first.module, first.member):
-            raise Unsupported(cache, "its calls pass through a cache", "keep the results in a dict")
+            raise Unsupported(
+                cache,
+                "its calls go through a cache, which the driver cannot look into here",
+                "keep the results in a dict",
+            )
         elif not self._decorate(works):
             return part.members
         self._report(part.members, "generator")
         return part.members
 
     def _may_embed(self, part: Cycle) -> bool:
-        """Not beside a driver of another style, which would not find the steps."""
+        """Whether each function can hold its steps. A driver of another style would miss them."""
         files = {self.scene.file_of(member) for member in part.members}
         documents = [(self.shared.get(file) or file).document for file in files]
         names = [
@@ -182,7 +190,7 @@ class _Plan:
             name += "_"
         credit = Credit(part, target, name)
         for work in works:
-            is_lambda = work.member.kind == "lambda"  # which has no room for both forms
+            is_lambda = work.member.kind == "lambda"  # which cannot hold a second body
             form = _Form(work, _has_generators(works), credit=None if is_lambda else credit)
             self.forms[work.member] = form
 
@@ -200,7 +208,7 @@ class _Plan:
             raise Unsupported(node, reason, "move the cycle into one file")
 
     def _require_limit(self, member: Scope, max_depth: int | None) -> None:
-        """All that one driver runs has one limit."""
+        """Refuses a cycle whose depth limit differs from that of the driver that it would use."""
         file = self.scene.file_of(member)
         home = self.shared.get(file, file)
         if home.document.markers.driver_lines:
@@ -212,7 +220,7 @@ class _Plan:
         self.limits[file] = max_depth
 
     def _decorate(self, works: list[Work]) -> bool:
-        """Tells whether there is anything to add."""
+        """Gives the members the decorated form, and tells whether any has a call to convert."""
         for member in (work.member for work in works):
             if taken := {p.arg for p in parameters(definition(member).args)} & _HIDDEN_PARAMETERS:
                 reason = f"the driver needs the name of its parameter `{min(taken)}`"

@@ -79,7 +79,7 @@ def _keywords_if_ours(module: Module, node: ast.expr, scope: Scope) -> list[ast.
 
 
 def _definition(node: ast.expr, scope: Scope) -> ast.AST:
-    """What first binds a name. Any other expression is its own definition."""
+    """The node that first binds a name, or the expression itself if it is no name."""
     if isinstance(node, ast.Name) and (owner := scope.resolve(node.id)):
         return owner.bindings.get(scope.mangle(node.id), [node])[0]
     return node
@@ -156,7 +156,7 @@ def _names_of_ours(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> 
 
 
 def without_uses(document: Document, uses: list[Use]) -> Document:
-    """Statements go one at a time, since two may share a line or be all that a block holds."""
+    """Removes statements one at a time, since two may share a line or make up a block."""
     places = [document.origin(use.idle) for use in uses if use.idle]
     result = document.edited(edit for use in uses for edit in use.removal)
     for place in places:

@@ -32,7 +32,7 @@ class CycleReport:
 
 
 class File:
-    """A function is known throughout by its place in the user's own text."""
+    """Edits move functions, so each is identified by its place in the original text."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class File:
         self.cycles: list[CycleReport] = []
         self.replaced_elsewhere: set[str] = set()  # as in `Module`
         self.never_stop: set[str] = set()
-        # First, so that the compiler sees what a second run would see.
+        # Decorators go first, so that the compiler sees the text that a second run would see.
         self._dropped = self._drop_decorators()
 
     def place(self, scope: Scope) -> Place:

@@ -6,8 +6,9 @@ import re
 import tokenize
 from collections import defaultdict
 
-from unrecurse.analysis.scopes import Scope
+from unrecurse.analysis.scopes import Scope, outwards
 from unrecurse.readable.forms import steps_name
+from unrecurse.readable.members import is_driven
 from unrecurse.runtime.portable import PREFIX
 
 CONVERTED = "# unrecurse: converted"
@@ -30,7 +31,7 @@ class Markers:
                 if token.type == tokenize.COMMENT:
                     for kind in _MARKER.findall(token.string):
                         self._lines[kind].add(token.start[0])
-        # Until then, a name with our prefix is the user's. A lambda may leave only its machine.
+        # Without conversions, a name with our prefix is the user's. A lambda has no marker.
         self.has_conversions = bool(
             self._lines["converted"]
             or self.helper_lines
@@ -49,6 +50,10 @@ class Markers:
         is_marked = scope.kind == "function" and self._marks("converted", scope.node)
         is_driver = getattr(scope.node, "lineno", 0) in self.driver_lines
         return is_marked or is_driver or scope.name.startswith(PREFIX) or self._is_steps(scope)
+
+    def is_finished(self, member: Scope) -> bool:
+        """Whether it is converted in a form that no new partner can join."""
+        return any(self.is_generated(s) and not is_driven(s.node) for s in outwards(member))
 
     def _is_steps(self, scope: Scope) -> bool:
         """Whether it is the body of a converted function, moved to stand after it."""

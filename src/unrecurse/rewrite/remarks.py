@@ -54,7 +54,7 @@ def functions_around(document: Document, node: ast.AST) -> list[Scope]:
 def on_dropping(
     original: Document, use: Use, converted: Collection[Place], left: Collection[Place]
 ) -> Iterator[Remark]:
-    """What is lost with a decorator, which also guarded recursion that no loop replaces."""
+    """Warns of what a dropped `@unrecurse` did that the converted code does not."""
     for keyword in use.unreadable:
         message = f"@unrecurse's `{keyword.arg or '**'}` cannot be read, and is dropped"
         yield Remark(original.origin(keyword), message, "write it as a literal", is_left=False)

@@ -91,7 +91,7 @@ def drop_statement(document: Document, statement: ast.stmt) -> Edit:
     sharing = [other for other in block if other.lineno in lines]
     if len(sharing) > 1:
         return _drop_item(document, sharing, sharing.index(statement))
-    # A statement that was a paragraph takes its blank lines with it.
+    # A statement between blank lines takes one side's blank lines with it.
     start, stop = lines.start, lines.stop
     if start == 1:
         while document.is_blank(stop):

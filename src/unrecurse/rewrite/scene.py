@@ -84,10 +84,14 @@ def _too_large(member: Scope) -> Unsupported:
 
 
 def _open_cycles(scene: Scene, sites: list[Site]) -> list[Cycle]:
-    """Without the functions that are ignored, or that are converted past adding to."""
+    """The cycles, less the functions that are ignored or that no new partner can join."""
     callers = {site.caller for site in sites}
     ignored = {member for member in callers if _is_ignored(scene, member)}
-    finished = {member for member in callers - ignored if _is_finished(scene, member)}
+    finished = {
+        member
+        for member in callers - ignored
+        if scene.file_of(member).document.markers.is_finished(member)
+    }
     sites = without(sites, ignored)
     for cycle in find_cycles(site for site in sites if site.certain):
         if not finished.isdisjoint(cycle.members):
@@ -116,8 +120,3 @@ def _has_lookalike(scene: Scene, member: Scope) -> Unsupported | None:
 def _is_ignored(scene: Scene, member: Scope) -> bool:
     markers = scene.file_of(member).document.markers
     return any(markers.is_ignored(scope.node) for scope in outwards(member))
-
-
-def _is_finished(scene: Scene, member: Scope) -> bool:
-    markers = scene.file_of(member).document.markers
-    return any(markers.is_generated(s) and not is_driven(s.node) for s in outwards(member))

@@ -24,10 +24,6 @@ def closed_scopes(module: Module, markers: Markers) -> set[Scope]:
     return _within(module, lambda s: markers.is_ignored(s.node) or markers.is_generated(s))
 
 
-def generated_scopes(module: Module, markers: Markers) -> set[Scope]:
-    return _within(module, markers.is_generated)
-
-
 def off_limits(module: Module, markers: Markers) -> Left:
     """Converted code shares the file's globals, so one reserved name leaves every function."""
     names = map(reserved_name, _users_scopes(module, markers))
@@ -37,10 +33,12 @@ def off_limits(module: Module, markers: Markers) -> Left:
 
 
 def _users_scopes(module: Module, markers: Markers) -> Iterable[Scope]:
-    """Those in which no name can be ours."""
+    """The scopes that hold no generated code, so that any `_ur_` name is the user's."""
     if not markers.has_conversions:
         return module.scopes
-    touched = {outer for scope in generated_scopes(module, markers) for outer in outwards(scope)}
+    touched = {
+        outer for scope in _within(module, markers.is_generated) for outer in outwards(scope)
+    }
     return _within(module, lambda scope: scope.kind == "function" and scope not in touched)
 
 
@@ -66,7 +64,7 @@ def names_of(scope: Scope) -> set[str]:
 
 
 def independent(document: Document, cycles: list[Cycle]) -> list[Cycle]:
-    """Cycles that hold no other and share no line; at least one."""
+    """The cycles that can be edited at once: none holds another, or shares a line."""
     cycle_of = {member: index for index, cycle in enumerate(cycles) for member in cycle.members}
     holders = {
         cycle_of[outer]

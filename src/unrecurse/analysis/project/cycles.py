@@ -14,7 +14,7 @@ MAX_CYCLE_ACROSS_FILES = 400
 
 
 def likely_cycles(graph: Graph, edges: Edges) -> Iterator[Edges]:
-    """Cycles that share no function. A tangle gives way to the better founded cycles inside it."""
+    """Cycles that share no function. One that is too large is split by stronger evidence."""
     pending = [(edges, Evidence.LIKELY)]
     while pending:
         edges, weakest = pending.pop()
@@ -46,7 +46,7 @@ def cycles_in(edges: Edges) -> Iterator[Edges]:
 
 
 def components_of(edges: Edges) -> Iterator[Edges]:
-    """The same, without asking whether a cycle is likely. The best founded edges come first."""
+    """As `cycles_in`, but keeps unlikely cycles. The edges with most evidence come first."""
     successors = {node: [edge.target for edge in out] for node, out in edges.items()}
     for component in map(set, cyclic_components(successors)):
         inside = {node: [e for e in edges[node] if e.target in component] for node in component}

@@ -157,7 +157,7 @@ class _Linker:
     def _via(
         self, key: object, targets: Iterable[Entry], evidence: Evidence, call: Call
     ) -> Iterator[Edge]:
-        """An edge to the junction for `key`. Only the first such call draws on `targets`."""
+        """An edge to the junction for `key`, which the first such call builds from `targets`."""
         if key not in self._junctions:
             self._junctions[key] = None
             shared = min(evidence, Evidence.LIKELY)  # Better founded calls may come this way too.

@@ -47,7 +47,7 @@ def recursion_in(modules: Mapping[Path, Module]) -> Recursion:
 
 
 def links_of(cycle: Edges, graph: Graph) -> list[Link]:
-    """The best founded come first for each caller, and so will the targets of a site."""
+    """The cycle's edges between functions. Each caller's best evidenced come first."""
     files = {node: graph.functions[node][0] for node in graph.functions_among(cycle)}
     places = {node: (file.path, node - graph.first_of[file]) for node, file in files.items()}
     return [

@@ -142,7 +142,7 @@ class Summariser:
             yield call.node, Call(caller, other, call.kind, call.certain, role, may_nest, shape)
 
     def _may_nest(self, site: OpenCall, role: Role) -> bool:
-        """The call is on a link, gives its own job to a part, or dispatches back with `self`."""
+        """Whether the receiver seems to be a nested object, or is a visitor that gets `self`."""
         match site.node:
             case ast.Call(ast.Attribute(receiver, name), arguments) as call:
                 assignments = self.flow.assignments

@@ -20,7 +20,7 @@ _FORMS = {
 
 
 def remark_on_unmet(batch: Batch, requests: Iterable[Request]) -> None:
-    """A request that leads to no cycle must not pass for done."""
+    """Reports each `--function` or `--traceback` that has led to no cycle."""
     on_cycles = {Function(*member) for cycle in batch.cycles for member in cycle.members}
     for label, functions, is_settled in requests:
         _, path, line = functions[0]

@@ -6,11 +6,11 @@ A call inside `for`, `try` or `with` is never one: the iterator, handler or mana
 The caller's variables must outlast it too, which `lifetimes` arranges.
 """
 
-import ast
 from collections.abc import Callable
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program
+from unrecurse.ir.syntax import is_none
 from unrecurse.runtime.segments import any_depth
 
 Ending = Callable[[ir.Call, ir.Return], ir.Stmt | None]
@@ -23,7 +23,7 @@ def mark_tail_calls(program: Program, also_statements: bool = True) -> Program:
     def marked(procedure: Procedure) -> ir.Block:
         def ending(call: ir.Call, end: ir.Return) -> ir.Stmt | None:
             if call.target is None:
-                is_tail = silent and _is_none(end.value)
+                is_tail = silent and is_none(end.value)
             else:
                 name = call.target.id
                 is_tail = getattr(end.value, "id", None) == name and name in own
@@ -36,11 +36,7 @@ def mark_tail_calls(program: Program, also_statements: bool = True) -> Program:
 
 
 def always_gives_none(program: Program) -> bool:
-    return all(_is_none(stmt.value) for stmt in program.statements() if isinstance(stmt, ir.Return))
-
-
-def _is_none(value: ast.expr) -> bool:
-    return isinstance(value, ast.Constant) and value.value is None
+    return all(is_none(stmt.value) for stmt in program.statements() if isinstance(stmt, ir.Return))
 
 
 @any_depth

@@ -8,10 +8,10 @@ import ast
 
 from unrecurse.analysis.scopes import definition
 from unrecurse.analysis.syntax import own_nodes, parameters
-from unrecurse.ir.syntax import copy, expression, statement, store
+from unrecurse.ir.syntax import copy, expression, is_none, statement, store
 from unrecurse.ir.variables import mentions
 from unrecurse.readable.annotations import declared_result
-from unrecurse.readable.loop.pieces import Pieces, is_none
+from unrecurse.readable.loop.pieces import Pieces
 from unrecurse.readable.unrolling import declare
 
 
@@ -61,7 +61,7 @@ def rename(code: list[ast.stmt], variable: str, alias: str) -> None:
 
 
 def _narrowed(code: list[ast.stmt], by_none: bool) -> set[str]:
-    """The variables whose types a test may narrow. Without states, `None` is no trouble."""
+    """The variables whose types a test may narrow. Tests for None count only `by_none`."""
     found = set()
     for node in own_nodes(code):
         match node:

@@ -20,7 +20,7 @@ from unrecurse.readable.loop.self_calls import SelfCalls
 from unrecurse.readable.lowering import is_usable
 from unrecurse.readable.sites import Work
 
-# Past these, the body reads better where it stands, behind a driver.
+# Past any of these limits, the body reads better in place, behind a driver.
 _MOST_REPEATED = 6  # of the user's statements
 _BLOCKS = (ir.For, ir.Loop, ir.Try, ir.Handler, ir.With)
 _MOST_NESTED = 8  # of those blocks; Python allows about 20, the new loops included
@@ -84,7 +84,7 @@ def _loop(
 
 
 def _emitted(block: ir.Block | None, names: Names) -> list[ast.stmt] | None:
-    """None if its jumps need more than Python has: a flag, or a loop that runs once."""
+    """The block as Python, or None if a jump would need a flag or a loop that runs once."""
     if block is None:
         return None
     block, scratch = tidy_exits(block), names.copy()

@@ -65,7 +65,7 @@ def _jumping(block: ir.Block, meanings: dict[str, ir.Block]) -> ir.Block:
 
 
 def _is_one_loop(pieces: Pieces) -> bool:
-    """Whether each activation goes straight to a `for`, and each return straight back into it."""
+    """Whether a call soon reaches the only `for`, and a return goes straight back into it."""
     (name, loop), *others = pieces.loops.items()
     is_short = len(list(ir.walk(pieces.start))) <= _SHORT + 1
     leads_there = ir.exits(pieces.start) == ir.exits(pieces.resume) == {name}

@@ -13,7 +13,18 @@ from collections.abc import Callable, Sequence
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite, substitute_in
-from unrecurse.ir.syntax import LOAD, STORE, copy, expression, load, pack, placed, statement, store
+from unrecurse.ir.syntax import (
+    LOAD,
+    STORE,
+    copy,
+    expression,
+    is_none,
+    load,
+    pack,
+    placed,
+    statement,
+    store,
+)
 from unrecurse.readable.loop.frames import Frames
 from unrecurse.readable.tags import ORDINALS, tag_at
 from unrecurse.runtime.segments import any_depth
@@ -158,7 +169,7 @@ class Pieces:
         return [ir.Do(ast.Assign([_one_or_tuple(targets, STORE)], frame))]
 
     def _rest(self, call: ir.Call) -> ir.Block:
-        """What follows a call reads `result`, unless the value must outlast another call."""
+        """The code after a call. It reads `result`, unless another call would overwrite that."""
         rest, target = self._cut(self._rests[call]), call.target
         if not target or not self.result or target.id not in self.frames.live.after[call]:
             return rest
@@ -171,10 +182,6 @@ class Pieces:
 
 def too_deep(max_depth: int | None) -> str:
     return "maximum recursion depth exceeded" + f" (max_depth={max_depth})" * bool(max_depth)
-
-
-def is_none(value: ast.expr) -> bool:
-    return isinstance(value, ast.Constant) and value.value is None
 
 
 def _one_or_tuple(items: Sequence[ast.expr], context: ast.expr_context) -> ast.expr:

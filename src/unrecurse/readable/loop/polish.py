@@ -57,7 +57,7 @@ def _without_idle_temporaries(code: list[ast.stmt], temporaries: set[str]) -> li
 
 
 def _first_read(node: ast.stmt | None, variable: str) -> ast.Name | None:
-    """Where a statement reads the variable before it does anything that could tell."""
+    """The read of the variable, if that is the first thing that the statement evaluates."""
     match node:
         case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append" | "add"), [first], [])):
             pass

@@ -21,13 +21,13 @@ from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Procedure, rewrite
 from unrecurse.ir.syntax import changed, copy, expression, load, placed, statement, store
 from unrecurse.ir.variables import acts_on_the_function
-from unrecurse.legality.patching import replaced_attributes
-from unrecurse.legality.placement import consumer_of, parents_in
+from unrecurse.legality.placement import parents_in
+from unrecurse.lower.arguments import has_stars, matched
 from unrecurse.lower.quirks import in_its_order
 from unrecurse.lower.statements import Loop
 from unrecurse.readable.annotations import declared_result, is_one_of
 from unrecurse.readable.evidence import cleanups_at_yields, is_list, words_in
-from unrecurse.readable.sites import How, Work
+from unrecurse.readable.sites import How, Surroundings, Work
 from unrecurse.readable.tags import result_hint, tag_at, tags_of
 from unrecurse.readable.unrolling import Unroller
 
@@ -43,29 +43,18 @@ _PLURALS = {
 _HOOKS = frozenset(("__getattr__", "__getattribute__"))
 
 
-def bind(member: Scope, call: ast.Call, skipped: int = 0) -> dict[str, ast.expr]:
-    """Each parameter's argument, in the order of evaluation, less the first `skipped`."""
+def bind(member: Scope, call: ast.Call) -> dict[str, ast.expr]:
+    """Each parameter's argument, in the order of evaluation."""
     given = definition(member).args
-    positional = [each.arg for each in (*given.posonlyargs, *given.args)][skipped:]
-    named = {each.arg for each in (*given.args, *given.kwonlyargs)}
-    has_stars = given.vararg or given.kwarg or ast.Starred in map(type, call.args)
-    if has_stars or len(call.args) > len(positional):
+    values = None if given.vararg or given.kwarg or has_stars(call) else matched(member, call)
+    if values is None:
         raise Unsupported(call, "its arguments are bound as it runs")
-    bound = dict(zip(positional, call.args, strict=False))
-    for keyword in call.keywords:
-        if keyword.arg is None or keyword.arg not in named or keyword.arg in bound:
-            raise Unsupported(call, "its arguments are bound as it runs")
-        bound[keyword.arg] = keyword.value
-    wanted = [each.arg for each in parameters(given)][skipped:]
-    for name in wanted:
-        if name not in bound:
-            if not is_literal(default := defaults_of(member).get(name)):
-                raise Unsupported(call, "it leaves out an argument whose default is no literal")
-            assert default
-            bound[name] = copy(default)
-    if len(bound) != len(wanted):
-        raise Unsupported(call, "its arguments are bound as it runs")
-    return bound
+    names = {value: name for name, value in values.items()}
+    bound = {names[value]: value for value in (*call.args, *(k.value for k in call.keywords))}
+    omitted = {name: value for name, value in defaults_of(member).items() if name not in bound}
+    if not all(map(is_literal, omitted.values())):
+        raise Unsupported(call, "it leaves out an argument whose default is no literal")
+    return bound | {name: copy(omitted[name]) for name in values if name in omitted}
 
 
 def is_literal(node: ast.expr | None) -> bool:
@@ -127,7 +116,7 @@ class SelfCalls(Unroller):
         return [ir.let(name, start, loop.at), loop.but(iterable=load(name), resumable=True)]
 
     def _find_resumers(self, sites: list[Site]) -> None:
-        """A generator or coroutine is really called by the `yield from` or `await` around it."""
+        """Treats the `yield from` or `await` around each call as the call itself."""
         parents = parents_in(self.node)
         if cleanups_at_yields(self.scope):
             raise Unsupported(self.node, "it suspends inside a `try` or a `with`")
@@ -135,7 +124,9 @@ class SelfCalls(Unroller):
             call = self.copies[site.node]
             resumer = parents[call]
             if not isinstance(resumer, _RESUMERS) or call not in self.calls:
-                raise Unsupported(call, "its items are taken one at a time")
+                raise Unsupported(
+                    call, "it loops over its own items, and does not just pass them on"
+                )
             self.calls[resumer] = self.calls.pop(call)
 
     def statement(self, node: ast.stmt, loop: Loop) -> None:
@@ -169,7 +160,7 @@ class SelfCalls(Unroller):
             is_own = expression(template, X=owner, NAME=ast.Constant(node.attr), OWN=self._own)
             self._guarded(is_own, result, {self.params[0]: owner}, node)
         elif how is not How.CALL or not isinstance(call, ast.Call):
-            raise Unsupported(node, "something else makes the call")
+            raise Unsupported(node, "a builtin or an operator makes the call")
         elif self._trusts:
             self.operands(call)
             self._enter(result, bind(self.scope, call), node)
@@ -181,11 +172,11 @@ class SelfCalls(Unroller):
             method = call.func = load(name)
             self.operands(call)
             if decorator_names(self.scope) == ["staticmethod"]:
-                test, bound = "M is OWN", bind(self.scope, call)
+                test, receiver = "M is OWN", []
             else:
                 test = "getattr(M, '__func__', None) is OWN"
-                receiver = dict.fromkeys(self.params[:1], expression("M.__self__", M=method))
-                bound = receiver | bind(self.scope, call, 1)
+                receiver = [expression("M.__self__", M=method)]
+            bound = bind(self.scope, changed(call, args=[*receiver, *call.args]))
             kind = None if self.scope.is_generator else declared_result(self.scope)
             self.typed_results |= (
                 {result: copy(kind)}
@@ -248,8 +239,6 @@ def _named_class(module: Module, method: Scope) -> Scope | None:
     home = method.root  # A class inside a function is made anew by each call.
     if not owner or method.resolve(owner.name) is not home:
         return None
-    if method.name in replaced_attributes(module):
-        return None  # as after `Node.walk = traced(Node.walk)`
     is_plain = set(decorator_names(owner)) <= {"dataclass", "final"}
     is_once = owner.bindings.get(method.mangle(method.name)) == [method.node]
     return owner if is_plain and is_once and home.bindings[owner.name] == [owner.node] else None
@@ -257,11 +246,11 @@ def _named_class(module: Module, method: Scope) -> Scope | None:
 
 def _require_shareable(member: Scope) -> None:
     if member.kind == "lambda" or (member.is_async and member.is_generator):
-        raise Unsupported(member.node, "it has no room for a loop")
+        raise Unsupported(member.node, "a lambda or an async generator cannot become a loop")
     for node in member.nodes:
         deleted = node.targets if isinstance(node, ast.Delete) else []
         if isinstance(node, _UNSHAREABLE) or type(node).__name__ in ("TypeAlias", "TemplateStr"):
-            raise Unsupported(node, "this statement reads better where it stands")
+            raise Unsupported(node, "a `match` or a nested definition reads better in place")
         if any(isinstance(n, ast.Return) for n in own_nodes(getattr(node, "finalbody", ()))):
             raise Unsupported(node, "a `finally` may abandon one result for another")
         if not all(isinstance(target, ast.Subscript | ast.Attribute) for target in deleted):
@@ -273,8 +262,8 @@ def _require_shareable(member: Scope) -> None:
 
 def late_readers(module: Module, member: Scope) -> Iterator[Scope]:
     """The lambdas and generator expressions that may read a variable after it has been reused."""
-    parents = parents_in(member.node)
-    own = {function.name for function in module.functions if function.defining_class}
+    around = Surroundings(module, member)
+    parents = around.parents
     for scope in inwards(member)[1:]:
         parent = parents[scope.node]
         if scope.kind == "lambda":
@@ -286,13 +275,5 @@ def late_readers(module: Module, member: Scope) -> Iterator[Scope]:
                 ):
                     continue
             yield scope
-        elif scope.is_generator:
-            match parent:
-                case ast.Call(ast.Attribute(receiver, "extend")):
-                    is_kept = not is_list(member, receiver)
-                case ast.Call(ast.Attribute(receiver, method)) if method in own:
-                    is_kept = not isinstance(receiver, ast.Constant)
-                case _:
-                    is_kept = False
-            if is_kept or not consumer_of(module, member, parent):
-                yield scope
+        elif scope.is_generator and not around.consumer(scope.node):
+            yield scope

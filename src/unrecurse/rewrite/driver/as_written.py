@@ -49,7 +49,7 @@ def as_written(tree: ast.Module, markers: Markers) -> dict[ast.AST, ast.AST]:
 
 @contextlib.contextmanager
 def seen_as_written(tree: ast.Module, markers: Markers) -> Iterator[set[ast.AST]]:
-    """As `as_written`, for a while. Gives the calls and iterables that a driver already has."""
+    """Applies `as_written`, then undoes it. Gives the calls that already use a driver."""
     was = as_written(tree, markers)
     try:
         yield set(was)

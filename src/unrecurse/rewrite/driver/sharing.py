@@ -30,7 +30,7 @@ class Changes:
 
 
 def driver_module_of(path: Path, paths: Collection[Path]) -> Path | None:
-    """Its place is the outermost package, among these files, that holds this one."""
+    """Where a file's `_unrecurse.py` belongs: in its outermost package among these files."""
     found = None
     for folder in path.parents:
         if folder / "__init__.py" not in paths:
@@ -44,7 +44,7 @@ def apply(
     shared: Mapping[File, File],
     limits: Mapping[File, int | None],
 ) -> None:
-    """A module is worth adding once two files need it."""
+    """Edits the files. A package gets `_unrecurse.py` once two of its files need a driver."""
     needy = [
         file for file, change in changes.items() if change.spelling.helpers or imports_driver(file)
     ]
@@ -115,7 +115,7 @@ def _imports_by_name(file: File, home: File) -> bool:
 
 
 def _import(file: File, home: File, helpers: dict[str, str]) -> str:
-    """In the manner of the file's other imports."""
+    """The import of the helpers, relative or absolute like the file's other imports."""
     leading = leading_imports(file.document)
     is_relative = any(isinstance(node, ast.ImportFrom) and node.level for node in leading)
     if _imports_by_name(file, home) and not is_relative:

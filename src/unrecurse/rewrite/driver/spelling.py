@@ -37,7 +37,7 @@ def origins() -> dict[str, str]:
 
 
 def leading_imports(document: Document) -> list[Import]:
-    """Those before any other code."""
+    """The imports that come before any other code."""
     body, found = document.tree.body, []
     for node in body[len(docstring_in(body)) :]:
         if not isinstance(node, Import) or node.lineno in document.markers.helper_lines:
@@ -50,12 +50,12 @@ class Spelling:
     """Chooses names that the file does not use, and remembers what it will have to be given."""
 
     def __init__(self, document: Document, is_exported: bool = False):
-        """If another file imports `*` from this one, it `is_exported`."""
+        """`is_exported` says that another file imports `*` from this one."""
         self.document = document
         self.module = document.module
         self.present = driver_names(document.tree, document.markers)
-        self.helpers: dict[str, str] = {}  # that are missing, with their names here
-        self.imports: dict[str, str] = {}  # by origin, likewise
+        self.helpers: dict[str, str] = {}  # the missing ones, each with its name in this file
+        self.imports: dict[str, str] = {}  # the same for imports, by their dotted origin
         self.options: set[str] = set()  # the helpers whose optional lines its driver must have
         aliases = (alias for node in leading_imports(document) for alias in node.names)
         # A star import, in either direction, could replace a public name.

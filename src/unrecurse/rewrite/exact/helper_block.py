@@ -101,7 +101,7 @@ def _render(texts: list[str]) -> str:
 
 
 def _insertion(document: Document, texts: list[str]) -> Edit:
-    """After the docstring and the first run of imports, where nothing has yet been called."""
+    """Puts a new block after the docstring and the first imports, before any code runs."""
     block, body = _render(texts), document.tree.body
     has_docstring = ast.get_docstring(document.tree, clean=False) is not None
     index = next(i for i in range(has_docstring, len(body)) if not isinstance(body[i], Import))

@@ -87,7 +87,9 @@ class ExactJob:
                 # convert that, so this one does.
                 cycles = self._open_cycles()[0]
         for place in seen.keys() - self.tried:
-            message = f"`{seen[place]}` {NOT_CONVERTED}: its cycle is entangled with another"
+            message = (
+                f"`{seen[place]}` {NOT_CONVERTED}: its cycle and another are nested in each other"
+            )
             self.remarks.append(Remark(place, message, "move the nested function out"))
         for refusal in refusals:
             owners = functions_around(first, refusal.node)[:1]

@@ -353,7 +353,7 @@ def _level(node: ast.expr) -> Level:
 
 
 def _is_fragment(node: ast.expr) -> bool:
-    """Whether it means nothing outside its own brackets, so that only its parts can be kept."""
+    """Whether it is a slice or a starred item, whose text is no expression by itself."""
     kinds = [*map(type, node.elts)] if isinstance(node, ast.Tuple) else [type(node)]
     return kinds == [ast.Starred] or ast.Slice in kinds
 

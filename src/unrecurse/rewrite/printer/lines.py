@@ -13,7 +13,7 @@ STRING_NEWLINE = "\r"
 
 
 class Kinship(IntEnum):
-    """How much a line of output has of a line of the user's."""
+    """How closely a line of output matches one of the user's, from least to most."""
 
     POSITION = 0
     EXPRESSION = 1
@@ -45,7 +45,7 @@ def render(lines: Iterable[Line]) -> str:
 
 
 def place_comments(document: Document, comments: Iterable[Comment], lines: list[Line]) -> None:
-    """Put each comment by the first line that has most of its statement, or of the next one."""
+    """Puts each comment by the output line that best matches its statement, or the next one."""
     heirs: dict[int, tuple[Kinship, Line]] = {}
     for line in lines:
         for source, kinship in line.sources.items():

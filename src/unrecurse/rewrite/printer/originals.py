@@ -57,7 +57,7 @@ class Originals:
         return original
 
     def text(self, start: int, end: int) -> str:
-        """A span, moved to the left margin. Only its first copy holds its comments."""
+        """The text of a span, without its indentation. Only the first copy keeps the comments."""
         document = self.document
         first, last = document.line_at(start), document.line_at(end - 1)
         if first == last:
