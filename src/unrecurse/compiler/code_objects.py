@@ -33,6 +33,7 @@ _HELPER_MODULES = (
     "portable.machine",
     "tracebacks",
     "portable.caches",
+    "portable.tracebacks",
     "portable.unwinding",
     "portable.consumers",
     "portable.driver_templates",

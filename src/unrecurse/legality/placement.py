@@ -276,6 +276,15 @@ class Placement:
             return "its generator is consumed item by item"
         return self._first_above(site.node, _beyond_the_machine)
 
+    def stray_raise(self) -> ast.Raise | None:
+        """A bare `raise` outside any handler. Its traceback does not keep the call's variables."""
+        for node in self.function.nodes:
+            if isinstance(node, ast.Raise) and not node.exc:
+                around = (parent for _, parent in ancestry(node, self.parents))
+                if not any(isinstance(parent, ast.ExceptHandler) for parent in around):
+                    return node
+        return None
+
     def is_in_comprehension(self, site: Site) -> bool:
         """Whether a `yield` could not stand in this call's place, or could not drive it."""
         is_looped = site.kind == "map" or self.is_drained(site)

@@ -7,6 +7,7 @@ The details vary by version, so the function is compiled to find out.
 import ast
 import contextlib
 import sys
+from collections.abc import Sequence
 from types import CodeType
 
 from unrecurse.analysis.quiet import without_warnings
@@ -24,8 +25,8 @@ def in_slot_order(member: Scope) -> list[str]:
     return list(dict.fromkeys([*slots, *member.bindings]))
 
 
-def in_order_of_death(slots: list[str]) -> list[str]:
-    return slots[::-1] if sys.version_info >= (3, 14) else slots
+def in_order_of_death(slots: Sequence[str]) -> list[str]:
+    return [*reversed(slots)] if sys.version_info >= (3, 14) else [*slots]
 
 
 def _compiled(member: Scope) -> CodeType:

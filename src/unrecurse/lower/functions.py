@@ -29,6 +29,8 @@ def lower_cycle(plan: Plan) -> Program:
         for site in plan.sites_in[member]:
             if reason := placement.machine_obstacle(site):
                 raise Unsupported(site.node, reason)
+        if plan.is_exact and (stray := placement.stray_raise()):
+            raise Unsupported(stray, "it raises again an exception that its caller is handling")
     require_simple_suspension(Cycle(plan.members, plan.sites))
     names = _names_in(plan.members)
     names.taken |= plan.module.identifiers & {"_"}  # gettext's, say

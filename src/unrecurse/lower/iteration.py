@@ -19,6 +19,7 @@ from unrecurse.ir.syntax import (
     call,
     changed,
     expression,
+    helper,
     load,
     pack,
     placed,
@@ -29,6 +30,7 @@ from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, mentions, usage
 from unrecurse.legality.placement import adapted
 from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
+from unrecurse.lower.frame_order import in_order_of_death
 from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
@@ -197,7 +199,7 @@ class _Clauses:
 
         def body(next_item: str) -> None:
             inner = None
-            with self._inside():
+            with self._inside(index):
                 for test in clause.ifs:
                     builder.unless(test, next_item)
                 if not later:
@@ -216,18 +218,30 @@ class _Clauses:
 
         write_loop(builder, clause.target, iterable, body, clause)
 
-    def _inside(self) -> contextlib.AbstractContextManager[None]:
-        if not isinstance(self.node, ast.GeneratorExp):
-            return contextlib.nullcontext()
-        error = placed(ast.Raise(expression("_ur_stop_as_error()")), self.node)
-        return _on_stop(self.builder, ir.Do(error))
+    @contextlib.contextmanager
+    def _inside(self, index: int) -> Iterator[None]:
+        """For what CPython would run in the comprehension's frame, in the clause at `index`."""
+        builder, handlers = self.builder, []
+        with builder.nested() as body:
+            yield
+        if isinstance(self.node, ast.GeneratorExp):
+            error = placed(ast.Raise(expression("_ur_stop_as_error()")), self.node)
+            handlers.append(_on_stop(ir.Do(error)))
+        if (
+            builder.inline
+            and builder.plan.is_exact
+            and isinstance(self.node, FRAMED_COMPREHENSIONS)
+        ):
+            bound = usage(*(clause.target for clause in self.node.generators[: index + 1])).touches
+            values = [load(name) for name in in_order_of_death(self.own) if name in bound]
+            keep = ast.Expr(call(helper("leave_in_passing"), values[::-1]))
+            ending: ir.Block = [ir.Do(placed(keep, self.node)), ir.Do(ast.Raise())]
+            handlers.append(ir.Handler(expression("Exception"), None, ending))
+        builder.emit(*([ir.Try(body, [*handlers])] if handlers else body))
 
 
-@contextlib.contextmanager
-def _on_stop(builder: Builder, action: ir.Stmt) -> Iterator[None]:
-    with builder.nested() as body:
-        yield
-    builder.emit(ir.Try(body, [ir.Handler(expression("StopIteration"), None, [action])]))
+def _on_stop(action: ir.Stmt) -> ir.Handler:
+    return ir.Handler(expression("StopIteration"), None, [action])
 
 
 def _open_enumerate(builder: Builder, node: ast.Call, waits: bool) -> Source:
@@ -269,10 +283,11 @@ def _open_map_or_filter(builder: Builder, node: ast.Call, waits: bool) -> Source
         with builder.catch("stopped") as stopped:
 
             def body(following: str) -> None:
-                with _on_stop(builder, ir.Exit(stopped)):
+                with builder.nested() as mapped:
                     if filters:
                         builder.unless(each, following)
                     item = load(names[0]) if filters else builder.named(builder.value(each), "item")
+                builder.emit(ir.Try(mapped, [_on_stop(ir.Exit(stopped))]))
                 step(item)
 
             write_loop(builder, target, items, body, node)

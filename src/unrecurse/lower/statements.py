@@ -31,15 +31,16 @@ class Statements(Expressions):
             return
         tests = [is_genuine(self, adapter) for adapter in unguarded_adapters(self, node)]
         written = self.suite([as_written(self, node)], loop) if tests else []
-        earlier = set(self.names.temporaries) if self.inline else set()
+        earlier = self.names.temporaries | self.names.targets if self.inline else set()
         with self.nested() as block:
             self._statement(node, loop)
         if self.inline:
-            block = self._ending_temporaries(block, self.names.temporaries - earlier)
+            made = (self.names.temporaries | self.names.targets) - earlier
+            block = self._ending_temporaries(block, made)
         self.emit(*([ir.If(all_of(tests), block, written, node)] if tests else block))
 
     def _ending_temporaries(self, block: ir.Block, made: set[str]) -> ir.Block:
-        """Release the temporaries in a `finally`, or a traceback would keep them with its frame."""
+        """Release the new variables in a `finally`, or a traceback would keep them alive."""
         newest_first = [n for s in ir.walk(block) for n in sorted(s.usage.touches & made)][::-1]
         own = tuple(name for name in dict.fromkeys(newest_first) if name not in self.ended)
         self.ended.update(own)

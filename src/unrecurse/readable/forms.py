@@ -19,6 +19,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.credit import passing_on
 from unrecurse.ir.syntax import call, changed, copy, expression, helper, load
 from unrecurse.legality.introspection import reads_own_frame
+from unrecurse.legality.placement import Placement
 from unrecurse.lower.plan import Plan, Trust
 from unrecurse.readable.annotations import (
     declared_result,
@@ -53,6 +54,8 @@ def _trusted(work: Work) -> set[ast.AST]:
 
 def in_one_loop(work: Work, max_depth: int | None) -> ast.AST | None:
     if minds_lifetimes(work.module, work.member) or cache_decorator(work.module, work.member):
+        return None
+    if Placement(work.module, work.member).stray_raise():  # It would free the callers' variables.
         return None
     if _dispatches(work.member):  # A handler that is added later must be able to join it.
         return None

@@ -12,8 +12,10 @@ RULES = {
     "end": ["n <= 0", "n <= 0", "n <= 1", "6 // n > 6"],
     "call": [
         *("f(n - 1)", "f(n - 1, Token('argument'))", "f(n // 2, Result(n))", "f(n - 1, a)"),
-        *("Result(n) + f(n - 1)", "sum(f(i, Token('argument')) for i in (n - 1, 0))"),
+        *("Result(n) + f(n - 1)", "f(n - 1) - Result(n)", "f(n - 1) + f(0)"),
+        "sum(f(i, Token('argument')) for i in (n - 1, 0))",
         *("len([f(n - 1) for t in [Token('item')]])", "apply(f, n - 1)"),
+        *("sum(f(n - 1) for t in [Token('item')])", "any(fail(i) for i in [Token('item')])"),
     ],
     "recovery": [
         *("raise", "raise KeyError(n)", "raise OSError(n) from None", "fail(n)", "log(1)"),

@@ -168,12 +168,21 @@ class _Builder:
     def _return(self, stmt: ir.Return) -> ir.Block:
         if not self.layout.frames and not stmt.releases:
             return [stmt]
-        code = [] if self.is_silent else assign_together([(self.result, stmt.value)], stmt.at)
+        code = [] if self.is_silent else self._store_result(stmt)
         dying = [name for name in stmt.releases if name != self.result and name not in self.intact]
         if dying[-1:] == [self.layout.popped_first] and not self.has_tail_calls:
             dying.pop()  # popping the next frame overwrites it at once, which releases it anyway
         code += _release(dying)
         return [*code, ir.Exit(self.returning) if self.layout.frames else self._finish()]
+
+    def _store_result(self, stmt: ir.Return) -> ir.Block:
+        """The store frees the last call's result, so operands that die sooner must go first."""
+        has_rivals = self.is_exact and self.result in stmt.releases[1:]
+        if not has_rivals:
+            return assign_together([(self.result, stmt.value)], stmt.at)
+        first, *others = stmt.releases[: stmt.releases.index(self.result)]
+        made = ir.let(first, stmt.value, stmt.at)
+        return [made, *_release(others), ir.let(self.result, load(first), stmt.at)]
 
     def _finish(self) -> ir.Stmt:
         return ir.Return(ast.Constant(None) if self.is_silent else load(self.result))

@@ -7,6 +7,7 @@ as soon as they have been used.
 """
 
 import ast
+import sys
 from functools import partial
 from typing import TypeGuard
 
@@ -54,7 +55,29 @@ def split_stores(program: Program, values: Values) -> Program:
                 return [ir.let(new, load(name), node), update, ir.Let(target, load(new), node)]
         return None
 
-    return program.with_bodies(lambda p: rewrite(p.body, partial(split, p)))
+    program = program.with_bodies(lambda p: rewrite(p.body, partial(split, p)))
+    return program if sys.version_info >= (3, 14) else _name_right_operands(program, values)
+
+
+def _name_right_operands(program: Program, values: Values) -> Program:
+    """Before 3.14 the left operand dies first, so a new right one must wait in a temporary too.
+
+    return value + g()    =>    operand = g(); return value + operand
+    """
+
+    def named(procedure: Procedure, stmt: ir.Stmt) -> ir.Block | None:
+        match stmt:
+            case ir.Return(ast.BinOp(ast.Name(left), _, right) as root) | ir.Let(
+                _, ast.BinOp(ast.Name(left), _, right) as root
+            ) if left in program.names.temporaries and not isinstance(right, ast.Name):
+                kinds = values.of_variable(procedure, left), values.of(procedure, right)
+                if min(kinds) > Kind.ROOTED:
+                    operand = program.names.temporary("operand")
+                    rest = stmt.but(value=changed(root, right=load(operand)))
+                    return [ir.let(operand, right, stmt.at), rest]
+        return None
+
+    return program.with_bodies(lambda p: rewrite(p.body, partial(named, p)))
 
 
 def move_last_reads(

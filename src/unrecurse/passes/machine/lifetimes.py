@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from unrecurse.analysis.syntax import descendants, path_of
 from unrecurse.ir import nodes as ir
+from unrecurse.ir.exits import redirect_all
 from unrecurse.ir.flow import Liveness, held_before
 from unrecurse.ir.program import Names, Procedure, Program, rewrite
 from unrecurse.ir.syntax import expression, load, pack, statement, store
@@ -132,21 +133,25 @@ def release_values(program: Program, values: Values) -> Program:
     def released(procedure: Procedure) -> ir.Block:
         own = program.locals_of(procedure) - fixed
         mortal = frozenset(v for v in own if values.of_variable(procedure, v) > Kind.ROOTED)
-        return _Releases(program, procedure, mortal).run()
+        return _Releases(program, procedure, mortal, program.names.targets).run()
 
     return program.with_bodies(released)
 
 
 def release_temporaries(program: Program) -> Program:
     """For the driver, where each activation has a real frame that releases its variables."""
-    return program.with_bodies(lambda p: _Releases(program, p, program.locals_of(p)).run())
+    return program.with_bodies(lambda p: _Releases(program, p, program.locals_of(p), set()).run())
 
 
 class _Releases:
-    def __init__(self, program: Program, procedure: Procedure, mortal: frozenset[str]):
+    def __init__(
+        self, program: Program, procedure: Procedure, mortal: frozenset[str], targets: set[str]
+    ):
+        """`targets` are the comprehensions' variables that a handler must release."""
         self.program = program
         self.procedure = procedure
         self.mortal = mortal
+        self.targets = mortal & targets
         self.temporaries = self.mortal & program.names.temporaries
         self.live = Liveness(procedure.body)
         self.held = held_before(procedure)
@@ -191,7 +196,7 @@ class _Releases:
                 )
                 arriving -= passed
             elif stmt.BLOCKS:
-                result.append(self._compound(stmt, arriving, after))
+                result += self._compound(stmt, arriving, after)
                 arriving = self._left_behind(stmt)
             elif not stmt.falls and (spent := self._release(stmt.usage.reads - after)):
                 # A temporary that still held the raised exception would form a cycle with it.
@@ -203,38 +208,55 @@ class _Releases:
     def _release(self, names: frozenset[str]) -> ir.Block:
         return _released(self._dying(names))
 
-    def _compound(self, stmt: ir.Stmt, arriving: frozenset[str], after: frozenset[str]) -> ir.Stmt:
+    def _compound(self, stmt: ir.Stmt, arriving: frozenset[str], after: frozenset[str]) -> ir.Block:
         live = self.live
         if isinstance(stmt, ir.Loop | ir.For):
             again = live.before[stmt] | after
             inside = frozenset() if isinstance(stmt, ir.Loop) else stmt.usage.touches
-            return stmt.but(body=self.block(stmt.body, inside, again))
-        if not isinstance(stmt, ir.Try):
-            return stmt.with_blocks(lambda inner: self.block(inner, arriving, after))
+            return [stmt.but(body=self.block(stmt.body, inside, again))]
+        if isinstance(stmt, ir.Try):
+            return self._try(stmt, arriving, after)
+        return [stmt.with_blocks(lambda inner: self.block(inner, arriving, after))]
+
+    def _try(self, stmt: ir.Try, arriving: frozenset[str], after: frozenset[str]) -> ir.Block:
+        live, names = self.live, self.program.names
         # A cleanup runs on every way out, so only what is dead on all of them may die inside it.
         after |= live.before[stmt.final[0]] if stmt.final else frozenset()
         onward = live.before[stmt.orelse[0]] if stmt.orelse else after
         interrupted = ir.touched(stmt.body) | arriving
+        late: dict[str, None] = {}  # the variables of inner frames, which a traceback would hold
 
         def handled(body: ir.Block) -> ir.Block:
-            """Temporaries die before the handler, and an inner frame's variables after it."""
-            names, needed = self.program.names, live.before[body[0]] if body else after
-            dead = [
-                name for name in self.newest_first if name in interrupted and name not in needed
-            ]
+            needed = live.before[body[0]] if body else after
+            dead = [n for n in self.newest_first if n in interrupted and n not in needed]
             spent = [name for name in dead if name in self.temporaries]
-            targets = [n for n in dead if stmt.at and n in names.targets and n in self.mortal]
+            targets = [n for n in dead if stmt.at and n in self.targets]
             first = [name for name in spent if name not in names.held]
             first += (name for name in targets if name in names.inlined)
-            last = [n for n in (*spent, *targets) if n not in first and ir.falls(body)]
-            return [*_released(first), *self.block(body, frozenset(), after), *_released(last)]
+            late.update(dict.fromkeys(n for n in (*spent, *targets) if n not in first))
+            return [*_released(first), *self.block(body, frozenset(), after)]
 
-        return stmt.but(
+        released = stmt.but(
             body=self.block(stmt.body, arriving, onward),
             handlers=[h.with_blocks(handled) for h in stmt.handlers],
             orelse=self.block(stmt.orelse, frozenset(), after),
             final=self.block(stmt.final, frozenset(), after),
         )
+        return self._after_handlers(released, [name for name in late if name not in after])
+
+    def _after_handlers(self, stmt: ir.Try, dying: list[str]) -> ir.Block:
+        """Release these variables once the exception has gone, on every way out of a handler."""
+        if not dying or not any(handler.falls or handler.exits for handler in stmt.handlers):
+            return [stmt]
+        label, release = self.program.names.label, ir.Release(tuple(dying))
+        ways = sorted(ir.exits(stmt.handlers))
+        done, detours = label("done"), {way: label("handled") for way in ways}
+        jumps: dict[str, ir.Block] = {way: [ir.Exit(detour)] for way, detour in detours.items()}
+        code: ir.Block = [stmt.but(handlers=redirect_all(stmt.handlers, jumps))]
+        code += [release, ir.Exit(done)] if stmt.falls else []
+        for way, detour in detours.items():
+            code = [ir.Catch(detour, code), release, ir.Exit(way)]
+        return [ir.Catch(done, code)] if stmt.falls else code
 
     def _left_behind(self, stmt: ir.Stmt) -> frozenset[str]:
         """The temporaries that a jump or a loop's end may leave unreleased."""

@@ -52,6 +52,7 @@ class _Arguments:
         self.assigned = Counter(name for stmt in statements for name in stmt.usage.touches)
         own = values.locals_of(procedure)
         self.ints = {name for name in own if values.of_variable(procedure, name) == Kind.INT}
+        self.owned = {name for name in own if values.of_variable(procedure, name) == Kind.OWNED}
         steady = {name for name in procedure.params if not self.assigned[name]}
         self.definitions = {
             stmt.target.id: stmt.value
@@ -74,4 +75,5 @@ class _Arguments:
             for other, value in self.definitions.items():
                 if offset_of(value) == (name, offset):
                     known[other] = Source(param, 0)
-        return known
+        # When an exception passes, an object must die with the frame of the call that owns it.
+        return {name: source for name, source in known.items() if name not in self.owned}

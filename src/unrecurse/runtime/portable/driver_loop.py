@@ -14,6 +14,7 @@ long function, CPython tries for ever to allocate the offset of the failure.
 from __future__ import annotations
 
 import functools
+import gc
 import sys
 from types import FrameType, GeneratorType
 
@@ -184,7 +185,8 @@ def link_to_caller(error: BaseException, pending: list[Any]) -> None:
     entry = first_shown(error.__traceback__)
     if entry and entry.tb_frame.f_code is pending[-1].gi_code and not is_exhausted(error):
         caller = pending[-2].gi_frame if len(pending) > 1 else sys._getframe(2).f_back
-        if type(caller) is FrameType:
+        # After a bare `raise` the entry is a caller's, whose frame is untracked until it ends.
+        if type(caller) is FrameType and getattr(gc, "is_tracked", bool)(entry.tb_frame):
             outlive(entry.tb_frame, caller)
 
 

@@ -6,6 +6,7 @@ innermost call first.
 
 from __future__ import annotations
 
+import sys
 import types
 
 TYPE_CHECKING = False
@@ -25,6 +26,25 @@ def outlive(frame: types.FrameType, values: object) -> None:
     The frame's trace function is the one field that every version frees after them.
     """
     frame.f_trace = types.MethodType(pass_event, (values, frame.f_trace))
+
+
+def leave_in_passing(*values: object) -> None:
+    """Give the current exception the variables of a generator expression that has become a loop.
+
+    Its frame would have held them for as long as the traceback lives. They die last first.
+    """
+    error: Any = sys.exc_info()[1]
+    if is_exhausted(error):
+        return
+    entry = error.__traceback__
+    if entry.tb_next is None:
+        caller, line = entry.tb_frame, entry.tb_lineno or 0
+        code = (lambda: (yield)).__code__.replace(
+            co_name="<genexpr>", co_filename=caller.f_code.co_filename, co_firstlineno=line
+        )
+        stand_in = types.FunctionType(code, caller.f_globals)().gi_frame
+        entry.tb_next = types.TracebackType(None, stand_in, -1, line)
+    outlive(entry.tb_next.tb_frame, values)
 
 
 def pass_event(held: tuple[object, Any], *event: object) -> Any:
