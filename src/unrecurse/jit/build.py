@@ -34,7 +34,7 @@ def runtime_module() -> writer.Module:
 
 
 def object_of(module: writer.Module) -> dict[str, Any]:
-    """What `jit.linker` needs, in a form that `marshal` can store."""
+    """What `jit.loader` needs, in a form that `marshal` can store."""
     from unrecurse.jit.llvm.toolchain import object_file  # `explain` works without llvmlite
 
     names = module.declarations.keys() - module.definitions.keys()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from types import CodeType
+from types import CodeType, FunctionType
 
 from unrecurse.jit.places import at_same_place, function_code
 
@@ -33,6 +33,15 @@ def call_stub(place: CodeType, count: int, keywords: tuple[str, ...], gives_away
     passed = ", ".join(map(str.__add__, prefixes, values))
     source = f"def stub({', '.join(names[:1] if gives_away else names)}): return {callee}({passed})"
     return at_same_place(function_code(source), place)
+
+
+def inherited_function(after: type, kind: type, name: str) -> FunctionType | None:
+    """What `super(after, instance)` binds, if that is a plain function."""
+    classes = iter(type.__dict__["__mro__"].__get__(kind))
+    any(base is after for base in classes)
+    tables = (type.__dict__["__dict__"].__get__(base) for base in classes)
+    found = next((table[name] for table in tables if name in table), None)
+    return found if type(found) is FunctionType and name != "__class__" else None
 
 
 def unbound_local(name: str) -> BaseException:

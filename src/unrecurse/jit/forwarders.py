@@ -30,7 +30,7 @@ def maker({cells}):
 def forwarder_code(
     written: CodeType, max_depth: int | None, enter: object, hide: object
 ) -> CodeType:
-    signature = _signature(written)
+    signature = signature_of(written)
     count = sum(part not in "*/" for part in signature)
     source = _SOURCE.format(
         cells=", ".join(f"_ur_{index:05}" for index in range(len(written.co_freevars))),
@@ -52,7 +52,7 @@ def forwarder_code(
     return placed(code, written, (None, None, None, None))
 
 
-def _signature(code: CodeType) -> list[str]:
+def signature_of(code: CodeType) -> list[str]:
     names = iter(code.co_varnames)
     positional = [next(names) for _ in range(code.co_argcount)]
     keywords = [next(names) for _ in range(code.co_kwonlyargcount)]

@@ -68,6 +68,12 @@ def _checks() -> Iterator[tuple[str, bool]]:
         values = read(at.instance_values, id(instance)) + (at.MINOR == 12)
     yield "instances", values > 1 and read(at.word, values + 8) == id(Sample)
     yield "methods", _holds(instance.method, (at.method_function, function))
+    for wrapper in (property, staticmethod, classmethod):
+        yield "descriptors", _holds(wrapper(function), (at.wrapped, function))
+    yield (
+        "descriptors",
+        _holds(vars(type(functools.cache(abs).cache_info()))["maxsize"], (at.wrapped, 2)),
+    )
     parts = "globals", "builtins", "code", "defaults", "kwdefaults", "closure"
     pairs = [(getattr(at, f"func_{part}"), getattr(function, f"__{part}__")) for part in parts]
     yield "functions", _holds(function, *pairs)

@@ -60,6 +60,7 @@ COMPACT_ASCII = 0x60
 ascii_character = Field(_by_version(48, 40), 1, is_signed=False)
 
 tuple_item = _field("PyTupleObject.ob_item", 24, 24, 24, 32)
+tuple_hash = _field("PyTupleObject.ob_hash" * (MINOR >= 14), 24)
 list_items = _field("PyListObject.ob_item", 24)
 list_allocated = _field("PyListObject.allocated", 32)
 
@@ -86,19 +87,23 @@ tp_call = _field("PyTypeObject.tp_call", 128)
 tp_getattro = _field("PyTypeObject.tp_getattro", 144)
 tp_setattro = _field("PyTypeObject.tp_setattro", 152)
 tp_flags = _field("PyTypeObject.tp_flags", 168)
+tp_richcompare = _field("PyTypeObject.tp_richcompare", 200)
 tp_iternext = _field("PyTypeObject.tp_iternext", 224)
 tp_descr_get = _field("PyTypeObject.tp_descr_get", 272)
 tp_descr_set = _field("PyTypeObject.tp_descr_set", 280)
 tp_dictoffset = _field("PyTypeObject.tp_dictoffset", 288)
+tp_init = _field("PyTypeObject.tp_init", 296)
+tp_alloc = _field("PyTypeObject.tp_alloc", 304)
 tp_new = _field("PyTypeObject.tp_new", 312)
 tp_version = _field("PyTypeObject.tp_version_tag", 384, size=4, is_signed=False)
 type_name = _field("PyHeapTypeObject.ht_name", 848, 856, 856, 856, 864)
 type_shared_keys = _field("PyHeapTypeObject.ht_cached_keys", 872, 880, 880, 880, 888)
 nb_bool = _field("PyNumberMethods.nb_bool", 72)
 sq_length = _field("PySequenceMethods.sq_length", 0)
+sq_concat = _field("PySequenceMethods.sq_concat", 8)
 mp_length = _field("PyMappingMethods.mp_length", 0)
 INLINE_VALUES, MANAGED_DICT, SEQUENCE, IMMUTABLE, HEAP_TYPE = 1 << 2, 1 << 4, 1 << 5, 1 << 8, 1 << 9
-NOT_CALLABLE = 1 << 7
+MAPPING, NOT_CALLABLE, DICT_SUBCLASS = 1 << 6, 1 << 7, 1 << 29
 HAS_GC, METHOD_DESCRIPTOR, VALID_VERSION, MATCHES_SELF = 1 << 14, 1 << 17, 1 << 19, 1 << 22
 INT_SUBCLASS, TUPLE_SUBCLASS, ERROR_SUBCLASS, TYPE_SUBCLASS = 1 << 24, 1 << 26, 1 << 30, 1 << 31
 
@@ -110,6 +115,7 @@ values_capacity, values_used, values_valid = Field(16, 1), Field(17, 1), Field(1
 INLINE_VALUES_START = 24
 
 descriptor_type = _field("PyDescrObject.d_type", 16)
+descriptor_name = _field("PyDescrObject.d_name", 24)
 descriptor_member = _field("PyMemberDescrObject.d_member", 40)
 member_type = _field("PyMemberDef.type", 8, size=4)
 member_offset = _field("PyMemberDef.offset", 16)
@@ -122,6 +128,7 @@ c_function = _field("PyMethodDef.ml_meth", 8)
 c_convention = _field("PyMethodDef.ml_flags", 16, size=4)
 NO_ARGUMENTS, ONE_ARGUMENT, COEXISTS, FAST_CALL, FAST_CALL_WITH_KEYWORDS = 4, 8, 0x40, 0x80, 0x82
 module_dict = Field(16)
+wrapped = Field(16)  # by a property, static method or class method; or a named tuple field's index
 
 func_globals = _field("PyFunctionObject.func_globals", 16)
 func_builtins = _field("PyFunctionObject.func_builtins", 24)
@@ -131,6 +138,7 @@ func_kwdefaults = _field("PyFunctionObject.func_kwdefaults", 64)
 func_closure = _field("PyFunctionObject.func_closure", 72)
 code_flags = _field("PyCodeObject.co_flags", 48, size=4)
 TAKES_MORE, TAKES_MORE_KEYWORDS, GENERATOR = 0x4, 0x8, 0x20
+code_locals = _field("PyCodeObject.co_nlocalsplus", 76, 72, size=4)
 code_extra = _field("PyCodeObject.co_extra", 176, 184, 192, 200)
 cell_contents = _field("PyCellObject.ob_ref", 16)
 method_function = _field("PyMethodObject.im_func", 16)
@@ -139,6 +147,7 @@ method_self = _field("PyMethodObject.im_self", 24)
 error_traceback = _field("PyBaseExceptionObject.traceback", 40)
 traceback_next = _field("PyTracebackObject.tb_next", 16)
 frame_back = _field("PyFrameObject.f_back", 16)
+frame_data = _field("PyFrameObject.f_frame", 24)
 traceback_frame = _field("PyTracebackObject.tb_frame", 24)
 
 thread_interpreter = _field("PyThreadState.interp", 16)

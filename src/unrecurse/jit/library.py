@@ -10,7 +10,7 @@ from typing import Any
 
 from unrecurse.jit import layout, records
 from unrecurse.jit.layout import GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
-from unrecurse.jit.linker import Linker, kept
+from unrecurse.jit.loader import Loader, kept
 
 _WORD, _OBJECT = ctypes.c_size_t, ctypes.py_object
 # The numbers of CPython's stable interface, for `tp_methods`, `tp_dealloc` and so on.
@@ -47,8 +47,8 @@ class Library:
     def __init__(
         self, runtime: dict[str, Any], consider: Callable[[FunctionType], None], home: str
     ):
-        self._linker = Linker()
-        self._linker.addresses |= self._linker.load(runtime)
+        self._loader = Loader()
+        self._loader.addresses |= self._loader.load(runtime)
         self._home = home
         self.enter = self._builtin("enter", layout.ONE_ARGUMENT)
         self.hide_forwarder = self._builtin("hide_forwarder", layout.NO_ARGUMENTS)
@@ -59,18 +59,18 @@ class Library:
             raise ImportError("other tools have taken all the spare words of code objects")
         self._set = _c_function(prefix + "Code_SetExtra", ctypes.c_int, _OBJECT, _WORD, _WORD)
         self._get = _c_function(prefix + "Code_GetExtra", ctypes.c_int, _OBJECT, _WORD, _WORD)
-        settings = self._linker.addresses[records.SETTINGS]
+        settings = self._loader.addresses[records.SETTINGS]
         _write(records.spare_word_index, settings, self._index)
         _write(records.steps_class, settings, kept(self._steps_class()))
         _write(records.consider, settings, kept(consider))
         _write(
             records.enter_again, settings, kept(self._builtin("enter_again", layout.ONE_ARGUMENT))
         )
-        ctypes.PYFUNCTYPE(_WORD)(self._linker.addresses["runtime:initialise"])()
+        ctypes.PYFUNCTYPE(_WORD)(self._loader.addresses["runtime:initialise"])()
 
     def _method(self, name: str, flags: int) -> tuple[int, ...]:
         """A `PyMethodDef`."""
-        return _c_text(name), self._linker.addresses[f"runtime:{name}"], flags, 0
+        return _c_text(name), self._loader.addresses[f"runtime:{name}"], flags, 0
 
     def _builtin(self, name: str, flags: int) -> Any:
         new = _c_function("PyCFunction_NewEx", _OBJECT, _WORD, _WORD, _OBJECT)
@@ -86,14 +86,14 @@ class Library:
         )
         slots = [_METHODS_SLOT, methods]
         for name, number in _STEPS_SLOTS.items():
-            slots += number, self._linker.addresses[f"runtime:{name}"]
+            slots += number, self._loader.addresses[f"runtime:{name}"]
         flags = layout.HAS_GC | layout.IMMUTABLE | layout.NOT_CALLABLE
         parts = _c_text("unrecurse.generator"), records.STEPS_SIZE, flags, _words(*slots, 0, 0)
         return _c_function("PyType_FromSpec", _OBJECT, _WORD)(_words(*parts))
 
     def load(self, built: dict[str, Any], data: dict[str, Any], code: CodeType) -> int:
         """The address of the machine code, which now has the constants of this code object."""
-        addresses = self._linker.load(built)
+        addresses = self._loader.load(built)
         objects = dict(data["objects"])
         for index, path in data["constants"].items():
             constant: Any = code
@@ -107,11 +107,12 @@ class Library:
         return addresses[records.CODE]
 
     def attach(self, code: CodeType, machine_code: int) -> None:
-        """Have calls of functions with this code go to that machine code."""
+        """Have calls of functions with this code go to that machine code, or make a tuple."""
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         is_simple = not (
             code.co_kwonlyargcount or code.co_flags & (TAKES_MORE | TAKES_MORE_KEYWORDS)
         )
+        special = records.GENERATOR if code.co_flags & GENERATOR else 0
         fields = {
             records.machine_code: machine_code,
             records.simple_count: code.co_argcount if is_simple else -1,
@@ -120,7 +121,7 @@ class Library:
             records.parameter_names: kept(names),
             records.takes_more: code.co_flags & TAKES_MORE,
             records.takes_more_keywords: code.co_flags & TAKES_MORE_KEYWORDS,
-            records.is_generator: code.co_flags & GENERATOR,
+            records.special: special if machine_code else records.TUPLE_MAKER,
         }
         self._set(code, self._index, _words(*(fields[field] for field in records.RECORD)))
 

@@ -17,11 +17,12 @@ from unrecurse.attach.decorator.source import has_tracer, source_of
 from unrecurse.attach.metadata import forwarded_by, with_code
 from unrecurse.jit import host
 from unrecurse.jit.forwarders import forwarder_code
+from unrecurse.jit.generated import initialiser_source, is_tuple_maker
 from unrecurse.jit.layout import GENERATOR
 
 try:
     from unrecurse.jit.library import Library
-    from unrecurse.jit.linker import processor
+    from unrecurse.jit.loader import processor
 except ModuleNotFoundError as error:
     if not (error.name or "").startswith("llvmlite"):
         raise
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 CALLS_BEFORE_COMPILING = 1000  # of a helper that does not recurse
+
+_GENERATED = "<string>"  # the file of what `dataclasses` and `namedtuple` make
 
 _loading = RLock()
 _forwarders = CodeTable()
@@ -111,7 +114,9 @@ def _loaded_library() -> Library:
 def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
     """Load it and tie it to the function's code. Gives its address."""
     code = function.__code__
-    if host.obstacle() or not (text := source_of(code, function.__globals__)):
+    is_generated = code.co_filename == _GENERATED and not is_decorated
+    text = initialiser_source(code) if is_generated else source_of(code, function.__globals__)
+    if host.obstacle() or not text:
         return None
     try:
         entry = _entry(function, text, is_decorated)
@@ -122,7 +127,8 @@ def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
     except (RecursionError, ImportError):
         return None  # the stack is too full to compile, or the program hides what we need
     library.attach(code, address)
-    _recursive_in[code.co_filename] = entry["recursive"]
+    if is_decorated:
+        _recursive_in[code.co_filename] = entry["recursive"]
     return address
 
 
@@ -149,8 +155,13 @@ def _consider(function: FunctionType) -> None:
     library, code = _library(), function.__code__
     is_hot = library.has_waited(code)
     library.wait(code, None)
-    if (recursive := _recursive_in.get(code.co_filename)) is not None:
-        if is_hot or (code.co_qualname, code.co_firstlineno) in recursive:
-            _machine_code(function, is_decorated=False)
-        else:
-            library.wait(code, CALLS_BEFORE_COMPILING)
+    recursive = _recursive_in.get(code.co_filename)
+    is_generated = code.co_filename == _GENERATED
+    if recursive is None and not is_generated and not code.co_flags & GENERATOR:
+        return
+    if not is_hot and (code.co_qualname, code.co_firstlineno) not in (recursive or ()):
+        library.wait(code, CALLS_BEFORE_COMPILING)
+    elif is_generated and is_tuple_maker(function):
+        library.attach(code, 0)
+    else:
+        _machine_code(function, is_decorated=False)

@@ -13,6 +13,7 @@ from unrecurse.attach.decorator.source_file import SourceFile, locate
 from unrecurse.attach.places import place_of
 from unrecurse.jit.build import code_for, object_of, require_whole_cycle
 from unrecurse.jit.codegen.function import Generated
+from unrecurse.jit.generated import initialiser_source
 
 
 def for_decorator(file: SourceFile, function: Scope) -> Generated:
@@ -53,7 +54,11 @@ def _parsed(text: str) -> SourceFile:
 def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict[str, Any] | None:
     """What `machine_code` loads, in a form that `marshal` can store, or None."""
     with without_warnings():  # the user has seen them, when the file was imported
-        found = locate(text, function.__code__, function.__globals__)
+        code = function.__code__
+        found = locate(text, code, function.__globals__)
+        if found is None and not is_decorated and text == initialiser_source(code):
+            guess = SourceFile(text, code.co_filename, 0, (), is_piecewise=False)
+            found = guess, guess.module.functions[-1]
         if found is None:
             return None
         file, scope = found
@@ -61,10 +66,11 @@ def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict
             if is_decorated:
                 generated = for_decorator(file, scope)
             else:
-                generated = code_for(file.module, scope, file.code_of)
+                generated = code_for(file.module, scope, lambda _: code)
         except Unsupported:
             return None
-    codes = [file.code_of(member) for cycle in file.cycles[0] for member in cycle.members]
+    cycles = file.cycles[0] if is_decorated else []
+    codes = [file.code_of(member) for cycle in cycles for member in cycle.members]
     return {
         "built": _object_for(generated),
         "objects": generated.data.objects,
@@ -75,7 +81,7 @@ def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict
 
 def _object_for(generated: Generated) -> object:
     """LLVM need not run again after an edit elsewhere in the file."""
-    from unrecurse.jit.linker import processor  # `explain` works without llvmlite
+    from unrecurse.jit.loader import processor  # `explain` works without llvmlite
 
     key = "object file", processor(), generated.module.text()
     built = code_cache.load(key)

@@ -10,6 +10,7 @@ from unrecurse.jit.codegen.fusion import builtin_called
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import attributes, containers, cpython, operators, values
+from unrecurse.jit.runtime.classes import is_instance
 
 _METHODS = {
     ("append", 1): cpython.LIST,
@@ -45,6 +46,8 @@ class Builtins(Calls):
                 )
             case "int", 1:
                 return self._builtin(node, lambda x: self.compute(node, operators.to_int, x))
+            case "bool", 1:
+                return self._builtin(node, lambda x: self.compute(node, operators.to_bool, x))
             case "str", 1:
                 return self._builtin(node, lambda x: self.compute(node, containers.to_text, x))
             case "getattr", 2 | 3:
@@ -106,7 +109,7 @@ class Builtins(Calls):
         def fast() -> Word:
             answer, decided = self.push(0, is_owned=False), self.out.label()
             for kind in classes:
-                word = self.check(node, self.do(attributes.is_instance, subject, kind), failure=-1)
+                word = self.check(node, self.do(is_instance, subject, kind), failure=-1)
                 self.out.set(answer.variable, word)
                 with self.only_if(self.equals(word, 1)):
                     self.out.jump(decided)
@@ -127,7 +130,31 @@ class Builtins(Calls):
     def truth(self, node: ast.AST, operand: Operand) -> Word:
         return self.test(node, operators.truth, operand)
 
+    def _set_past_class(self, node: ast.Call, method: ast.Attribute) -> Temporary:
+        """`object.__setattr__(self, "name", value)`, as a frozen dataclass has it."""
+        self.framed_calls.add(node)
+        callee, receiver = self.method(method)
+        owner, name, value = arguments = self.arguments(node)
+        cache = self.in_data(self.data.reserve(attributes.CACHE_WORDS))
+
+        def fast() -> Word:
+            item = self.take(self.storable(node, value))
+            self.check(node, self.do(attributes.set_attribute, owner, name, cache, item))
+            self.release(callee, receiver, owner)
+            return self.copy(Constant(None))
+
+        test = attributes.can_set_past_class, callee, receiver, owner, name, cache
+        word = self.either(
+            lambda yes, no: self.branch(yes, no, *test),
+            fast,
+            lambda: self.take(self.call(node, callee, [receiver, *arguments], is_method=True)),
+        )
+        return self.push(word)
+
     def _method(self, node: ast.Call, method: ast.Attribute) -> Temporary | None:
+        match node:
+            case ast.Call(ast.Attribute(_, "__setattr__"), [_, ast.Constant(str()), _]):
+                return self._set_past_class(node, method)
         kind = _METHODS.get((method.attr, len(node.args)))
         if kind is None or method.attr == self.function.name:
             return None

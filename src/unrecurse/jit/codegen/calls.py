@@ -19,8 +19,8 @@ from unrecurse.jit.codegen.fusion import builtin_called
 from unrecurse.jit.llvm.dialect import Symbol
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.records import CODE
-from unrecurse.jit.runtime import attributes, calls, frames, names, values
-from unrecurse.jit.runtime.values import ENTER, EXPECTED
+from unrecurse.jit.runtime import attributes, calls, cpython, frames, members, names, values
+from unrecurse.jit.runtime.values import ENTER, EXPECTED, NOTHING
 
 # These are written in C, and look at the globals or the position of their caller.
 _READ_THE_FRAME = frozenset(
@@ -36,6 +36,7 @@ class Calls(Displays):
         self.resumptions: dict[int, str] = {}
         self.own_resumptions: dict[int, str] = {}  # those after a call that may be of itself
         self.own_code = f'ptrtoint (ptr @"{CODE}" to i64)'
+        self.unpacked: dict[ast.AST, int] = {}  # calls, with how many targets take their result
         self._uses: dict[ast.AST, bool] = {}
 
     def generator_call(self, node: ast.expr, is_looped_over: bool) -> Temporary:
@@ -57,6 +58,11 @@ class Calls(Displays):
             return self.call_plainly(node, callee, self._arguments_of_builtin(node))
         self.framed_calls.add(node)
         match node.func:
+            case ast.Attribute(ast.Call(ast.Name("super"), [], []) as maker) if builtin_called(
+                self.scope, maker
+            ):
+                callee, receiver = self._inherited(node.func, maker)
+                return self.call(node, callee, [receiver, *self.arguments(node)], is_method=True)
             case ast.Attribute(attr=name):
                 is_own = self._may_be_own(node, name, receivers=1)
                 callee, receiver = self.method(node.func, self.callee if is_own else 0)
@@ -66,6 +72,40 @@ class Calls(Displays):
                 callee = self.load_expected(node.func, self.callee)
                 return self.call(node, callee, self.arguments(node), may_be_own=True)
         return self.call(node, self.value(node.func), self.arguments(node))
+
+    def _inherited(self, node: ast.Attribute, call: ast.Call) -> tuple[Temporary, Temporary]:
+        """As `method`, for `super().name`."""
+        assert isinstance(call.func, ast.Name)
+        genuine, name = cpython.python("builtins:super"), Constant(self.scope.mangle(node.attr))
+        maker = self.load_expected(call.func, self.read(genuine))
+        operands, receiver = self._arguments_of_builtin(call), self.out.variable()
+        found = self.either(
+            lambda yes, no: self.out.branch(self.equals(maker, EXPECTED), yes, no),
+            lambda: self.do(members.inherited, *operands, name) if operands[1:] else NOTHING,
+            lambda: NOTHING,
+        )
+        self.check(node, found)
+
+        def fast() -> Word:
+            self.forget(maker)
+            self.out.set(receiver, self.take(operands[-1]))
+            self.release(*operands[:-1])
+            return found
+
+        def other() -> Word:
+            real = self.push(self.do(names.expected_as, self.take(maker), genuine))
+            method = self.get_attribute(node, self.call_plainly(call, real, operands))
+            self.out.set(receiver, NOTHING)
+            return self.take(method)
+
+        callee = self.either(
+            lambda yes, no: self.out.branch(self.equals(found, NOTHING), no, yes), fast, other
+        )
+        return self.push(callee), self.push(self.out.get(receiver))
+
+    def get_attribute(self, node: ast.Attribute, owner: Operand) -> Temporary:
+        cache = self.attribute_cache("get", node)
+        return self.compute(node, attributes.get_attribute, owner, *cache)
 
     def arguments(self, node: ast.Call, skipped: int = 0) -> list[Operand]:
         parts = [*node.args[skipped:], *(word.value for word in node.keywords)]
@@ -184,7 +224,7 @@ class Calls(Displays):
         """
         out = self.out
         function, words = self.take(callee), [self.take(argument) for argument in arguments]
-        with self.resumable(may_be_own) as (size, number, returned):
+        with self.resumable(may_be_own, self.unpacked.get(node, 0)) as (size, number, returned):
 
             def pass_arguments(link_words: int) -> Word:
                 for index, word in enumerate(words, size + link_words):
@@ -215,7 +255,9 @@ class Calls(Displays):
         return self.checked(node, out.get(self.result))
 
     @contextmanager
-    def resumable(self, may_be_own: bool = False) -> Iterator[tuple[int, int, str]]:
+    def resumable(
+        self, may_be_own: bool = False, unpacked: int = 0
+    ) -> Iterator[tuple[int, int, str]]:
         """For code that leaves the function until a result comes back.
 
         Gives the frame's size, the number to resume at, and a label for a result that is at hand.
@@ -225,7 +267,8 @@ class Calls(Displays):
         for index, temporary in enumerate(waiting, kept):
             out.store(self.read(temporary), self.in_frame(index))
         size = kept + len(waiting)
-        number, resumed, returned = len(self.resumptions) + 1, out.label("resume"), out.label()
+        number = (len(self.resumptions) + 1) * (frames.MOST_RESULTS + 1) + unpacked
+        resumed, returned = out.label("resume"), out.label()
         if out.is_reachable:
             self.resumptions[number] = resumed
             out.expect_jump(resumed)

@@ -29,6 +29,9 @@ class Displays(Variables):
             return self.make(node, containers.make_tuple, [*map(self.stored_value, items)])
         return self.compute(node, cpython.list_to_tuple, self.list_display(node, items))
 
+    def tuple_of(self, node: ast.AST, operands: list[Operand]) -> Temporary:
+        return self.make(node, containers.make_tuple, [self.storable(node, x) for x in operands])
+
     def list_display(self, node: ast.AST, items: list[ast.expr]) -> Temporary:
         count = _plain_start(items)
         made = self.make(node, containers.make_list, [*map(self.stored_value, items[:count])])

@@ -296,8 +296,14 @@ class Emitter(abc.ABC):
         return placed(function_code(source), self.frame_code, position_of(node))
 
     def place_code(self, node: ast.AST) -> CodeType:
-        """For a traceback. With these flags, its frame shows the variables in a dict."""
-        return placed(_BLANK, self.frame_code, position_of(node))
+        """For a traceback. Its frame has room for the variables."""
+        owner = self.scope
+        while owner is not self.function and not (owner.is_generator or MINOR < 12):
+            assert owner.parent
+            owner = owner.parent  # this comprehension has no frame of its own
+        names = tuple(slot.name for slot in self.slots.of(owner))
+        blank = _BLANK.replace(co_varnames=names, co_nlocals=len(names))
+        return placed(blank, self.frame_code, position_of(node))
 
     def place_word(self, node: ast.AST) -> int:
         index = self.data.reserve(1, (id(self.frame_code), position_of(node)))
@@ -323,9 +329,10 @@ class Emitter(abc.ABC):
         self.out.set(self._failed_at, outer_place)
 
     def abandon(self, scope: Scope) -> None:
-        slots = self.slots.in_order_of_death(scope)
-        pairs = [(slot.name, (slot.index + 1) * (-1 if slot.is_cell else 1)) for slot in slots]
-        self.do(errors.abandon, self.run, Constant(sum(pairs, ())), self.in_frame(0))
+        slots = self.slots.of(scope)
+        cells = sum(slot.is_cell << index for index, slot in enumerate(slots[:63]))
+        first = self.in_frame(slots[0].index if slots else 0)
+        self.do(errors.abandon, self.run, first, len(slots), cells)
 
     def leave_to(self, height: int, keeping: Stack = ()) -> None:
         """End the entries of the stack above this height, other than those that are being kept."""

@@ -5,12 +5,19 @@ from collections.abc import Callable
 
 from unrecurse.jit.codegen.constants import folded
 from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary
-from unrecurse.jit.codegen.fusion import consumer_of
+from unrecurse.jit.codegen.fusion import consumer_of, property_names
 from unrecurse.jit.codegen.suspensions import Suspensions
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import attributes, containers, cpython, operators, values
+from unrecurse.jit.runtime import (
+    containers,
+    cpython,
+    members,
+    operators,
+    tables,
+    values,
+)
 from unrecurse.runtime.segments import any_depth
 
 _BINARY = {
@@ -43,6 +50,11 @@ _RELATIONS = {
 _RETESTS = MINOR in (12, 13)  # these test the truth of `a` twice in `(a and b) or c`
 
 
+def is_short_display(node: ast.Tuple) -> bool:
+    is_plain = not any(isinstance(part, ast.Starred) for part in node.elts)
+    return 0 < len(node.elts) < 9 and is_plain and not folded(node)
+
+
 class Expressions(Suspensions):
     @any_depth
     def value(self, node: ast.expr) -> Operand:
@@ -51,11 +63,15 @@ class Expressions(Suspensions):
         match node:
             case ast.Name():
                 return self.load_name(node)
+            case ast.Attribute(owner, name) if name in property_names(self.module):
+                return self._property(node, self.owned(self.value(owner)))
             case ast.Attribute(owner):
                 return self.get_attribute(node, self.value(owner))
             case ast.Subscript(container, ast.Slice(lower, upper, None)):
                 parts = [self.value(container), self._optional(lower), self._optional(upper)]
                 return self.compute(node, containers.get_slice, *parts)
+            case ast.Subscript(container, ast.Tuple() as key) if is_short_display(key):
+                return self._item_by_parts(node, self.value(container), key)
             case ast.Subscript(container, key):
                 return self.compute(
                     node, containers.get_item, self.value(container), self.value(key)
@@ -117,13 +133,66 @@ class Expressions(Suspensions):
                 return self.inner_function(node)
         raise self.refuse(node, f"`{type(node).__name__}` expressions")
 
+    def _by_parts(
+        self,
+        node: ast.AST,
+        container: Operand,
+        parts: list[Operand],
+        search: Routine[...],
+        found: Callable[[Word], Word],
+        other: Callable[[Operand], Word],
+    ) -> Word:
+        """Search for a tuple without making it, unless the search gives UNKNOWN."""
+        room = self.scratch(len(parts))
+        for index, part in enumerate(parts):
+            self.out.store(self.read(part), room, 8 * index)
+        outcome = self.do(search, container, room, len(parts))
+
+        def known() -> Word:
+            word = found(outcome)
+            self.release(*parts, container)
+            return word
+
+        return self.either(
+            lambda yes, no: self.out.branch(self.equals(outcome, operators.UNKNOWN), no, yes),
+            known,
+            lambda: other(self.tuple_of(node, parts)),
+        )
+
+    def _item_by_parts(self, node: ast.AST, container: Operand, key: ast.Tuple) -> Temporary:
+        word = self._by_parts(
+            node,
+            container,
+            [*map(self.value, key.elts)],
+            tables.value_for_parts,
+            lambda value: self.do(values.retain_object, value),
+            lambda whole: self.take(self.compute(node, containers.get_item, container, whole)),
+        )
+        return self.push(word)
+
+    def _search_by_parts(self, node: ast.Compare, key: ast.Tuple, is_negated: bool) -> Word:
+        parts, container = [*map(self.value, key.elts)], self._right(node, 0)
+        answer = self._by_parts(
+            node,
+            container,
+            parts,
+            tables.has_parts,
+            lambda answer: answer,
+            lambda whole: self.test(node, containers.contains, whole, container),
+        )
+        return self.out.compute(f"xor i64 {answer}, {int(is_negated)}")
+
     def _optional(self, node: ast.expr | None) -> Operand:
         return self.value(node) if node else Constant(None)
 
-    def get_attribute(self, node: ast.Attribute, owner: Operand) -> Temporary:
-        return self.compute(
-            node, attributes.get_attribute, owner, *self.attribute_cache("get", node)
+    def _property(self, node: ast.Attribute, owner: Temporary) -> Temporary:
+        getter = self.do(members.getter_for, owner, Constant(self.scope.mangle(node.attr)))
+        word = self.either(
+            lambda yes, no: self.out.branch(self.equals(getter, values.NOTHING), yes, no),
+            lambda: self.take(self.get_attribute(node, owner)),
+            lambda: self.take(self.call(node, self.push(getter), [owner], keywords=())),
         )
+        return self.push(word)
 
     def binary(
         self, node: ast.AST, operator: ast.operator, left: Operand, right: Operand
@@ -131,7 +200,7 @@ class Expressions(Suspensions):
         in_place = isinstance(node, ast.AugAssign)
         if isinstance(operator, ast.Pow):
             power = operators.power_in_place if in_place else operators.power
-            return self.compute(node, values.apply_to_two, power, left, right)
+            return self.compute(node, operators.raise_to, power, left, right)
         number, name = _BINARY[type(operator)]
         function = cpython.function_address(f"PyNumber_{'InPlace' * in_place}{name}")
         return self.compute(node, operators.binary, number, function, left, right)
@@ -182,6 +251,11 @@ class Expressions(Suspensions):
 
     def answer_of(self, node: ast.expr) -> Word:
         """The truth of a value that CPython makes first, without turning it into jumps."""
+        match node:
+            case ast.Compare(ast.Tuple() as key, [ast.In() | ast.NotIn() as operator]) if (
+                is_short_display(key)
+            ):
+                return self._search_by_parts(node, key, isinstance(operator, ast.NotIn))
         if isinstance(node, ast.Compare) and len(node.ops) == 1:
             return self.relation(node, node.ops[0], self.value(node.left), self._right(node, 0))
         if (
@@ -280,7 +354,7 @@ class Expressions(Suspensions):
                 for label, arm in zip(labels, (body, orelse), strict=True):
                     out.place(label)
                     self.condition(arm, yes, no)
-            case ast.Compare():
+            case ast.Compare(_, [_, _, *_]):
                 self._chain(node, link)
             case _:
                 self.go_by(self.answer_of(node), yes, no)

@@ -125,7 +125,7 @@ class _Function(Statements):
         self.do(frames.start_callee, self.run)
         is_large = (
             self.frame_words > generators.MOST_WORDS
-            or len(self.resumptions) > generators.MOST_LABELS
+            or max(self.resumptions, default=0) > generators.MOST_LABELS
         )
         if is_large and self.function.is_generator:
             raise self.refuse(self.function.node, "generators with so many variables")

@@ -3,7 +3,7 @@
 import ast
 import builtins
 
-from unrecurse.analysis.scopes import Module, Scope, inwards
+from unrecurse.analysis.scopes import Module, Scope
 
 # For each consumer, how many other positional arguments it may have, and which keywords.
 _SIGNATURES = {
@@ -30,17 +30,23 @@ def builtin_called(scope: Scope, call: ast.Call) -> str | None:
 
 
 def may_make_generator(module: Module, scope: Scope, node: ast.AST) -> bool:
-    """A guess at whether this is a call, without stars, of one of the file's generators."""
+    """A guess at whether this calls a generator, without stars. It may be in another file."""
     if not isinstance(node, ast.Call) or builtin_called(scope, node):
         return False
     if any(isinstance(p, ast.Starred) for p in node.args) or not all(w.arg for w in node.keywords):
         return False
     name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
-    functions = [inner for inner in inwards(module.root) if inner.kind == "function"]
-    namesakes = [function for function in functions if function.name == name]
-    if not namesakes and (hasattr(dict, name) or hasattr(str, name)):
-        return False
-    return any(function.is_generator for function in namesakes or functions)
+    namesakes = [f.is_generator for f in module.functions if f.name == name]
+    return any(namesakes) if namesakes else not (hasattr(dict, name) or hasattr(str, name))
+
+
+def property_names(module: Module) -> set[str]:
+    return {
+        function.name
+        for function in module.functions
+        for decorator in getattr(function.node, "decorator_list", ())
+        if getattr(decorator, "id", "") == "property"
+    }
 
 
 def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:

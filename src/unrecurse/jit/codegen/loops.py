@@ -50,13 +50,18 @@ class Loops(Builtins):
                 return self._open_pairs(node, iteration.ITEMS, at)
             if self.plain_builtin(node) == "enumerate" and len(node.args) == 1:
                 return self._open_pairs(node, iteration.ENUMERATED, at)
+            if self.plain_builtin(node) == "zip" and len(node.args) == 2:
+                return self._open_pairs(node, iteration.ZIPPED, at)
+        match node:
+            case ast.Call(ast.Attribute(_, "values"), [], []):
+                return self._open_pairs(node, iteration.VALUES, at)
         if isinstance(node, ast.Call) and (step := self._step_of_range(node)):
             return self._open_range(node, step)
         return self.cursor_over(self.collection(node), at)
 
     def cursor_over(self, iterable: Operand, at: ast.AST, may_be_steps: bool = False) -> Cursor:
         position = self.do(iteration.first_position, iterable)
-        source = self.compute(at, iteration.source_of, iterable)
+        source = self.compute(at, iteration.source_of, iterable, position)
         return Cursor(source, self.push(position, is_owned=False), 0, may_be_steps)
 
     def _step_of_range(self, node: ast.Call) -> int:
@@ -95,7 +100,10 @@ class Loops(Builtins):
     def _open_pairs(self, node: ast.Call, step: int, at: ast.AST) -> Cursor:
         if isinstance(node.func, ast.Attribute):
             callee, source = self.method(node.func, expected_class=cpython.DICT)
-            genuine = iteration.DICT_ITEMS
+            genuine = iteration.DICT_ITEMS if step == iteration.ITEMS else iteration.DICT_VALUES
+        elif step == iteration.ZIPPED:
+            callee, source = self.genuine(node), self.tuple_display(node, node.args)
+            genuine = iteration.ZIP
         else:
             callee, source = self.genuine(node), self.owned(self.value(node.args[0]))
             genuine = cpython.ENUMERATE
@@ -110,7 +118,11 @@ class Loops(Builtins):
 
         def other() -> Word:
             real = self.push(self.do(names.expected_as, self.take(callee), genuine))
-            pairs = self.call(node, real, [source], is_method=step == iteration.ITEMS)
+            arguments = [source]
+            if step == iteration.ZIPPED:
+                self.do(containers.spread, self.take(source), self.scratch(2))
+                arguments = self.fields(2)
+            pairs = self.call(node, real, arguments, isinstance(node.func, ast.Attribute))
             self.out.set(position, 0)
             return self.take(self.compute(at, values.apply_to_one, iteration.GET_ITERATOR, pairs))
 
@@ -133,7 +145,9 @@ class Loops(Builtins):
         """Run the body for each item, and then release the cursor."""
         done = self.out.label("done")
         with self.repeating(at) as top:
-            if isinstance(target, ast.Tuple) and cursor.step >= iteration.ITEMS:
+            if cursor.step == iteration.VALUES:
+                self.store(target, self._next_value(cursor, at, done))
+            elif isinstance(target, ast.Tuple) and cursor.step >= iteration.ITEMS:
                 self._next_pair(cursor, target, at, done)
             else:
                 self.store(target, self.next_item(cursor, at, done))
@@ -168,6 +182,23 @@ class Loops(Builtins):
             self.do(frames.link, frame, self.callee, self.own_code, number)
             self.do(generators.start_resuming, self.run, frame, steps)
         return self.out.get(self.result)
+
+    def _next_value(self, cursor: Cursor, at: ast.AST, done: str) -> Temporary:
+        source, position = cursor.source, cursor.position
+
+        def from_dict() -> Word:
+            following = self.do(iteration.next_entry, source, position, self.scratch(2))
+            self.out.set(position.variable, self._unless_ended(following, at, done))
+            key, value = self.fields(2)
+            self.release(key)
+            return self.take(value)
+
+        word = self.either(
+            lambda yes, no: self.out.branch(self.equals(position, 0), yes, no),
+            lambda: self._unless_ended(self.do(iteration.next_from_iterator, source), at, done),
+            from_dict,
+        )
+        return self.push(word)
 
     def _next_pair(self, cursor: Cursor, target: ast.Tuple, at: ast.AST, done: str) -> None:
         source, position, unpacked = cursor.source, cursor.position, self.out.label()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from unrecurse.ir.syntax import changed
+from unrecurse.jit.codegen.constants import folded_items
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.targets import Targets
 from unrecurse.jit.llvm.writer import Word
@@ -69,7 +70,14 @@ class Patterns(Targets):
                     raise self.refuse(pattern, "mapping patterns with named keys")
                 shape = changed(pattern, patterns=_holes(parts), rest=rest and f"f{len(parts)}")
                 parts = [*parts, *[ast.MatchAs(None, rest)] * bool(rest)]
-                self._fields(shape, parts, [subject], lambda: operators.UNKNOWN, attempt)
+                known = Constant(folded_items(keys))
+
+                def quickly() -> Word:
+                    if rest or known.value is None:
+                        return operators.UNKNOWN
+                    return self.do(patterns.match_mapping, subject, known, self.scratch(len(parts)))
+
+                self._fields(shape, parts, [subject], quickly, attempt)
 
     def _sequence(
         self, pattern: ast.pattern, parts: list[ast.pattern], subject: Operand, attempt: _Attempt
@@ -140,8 +148,10 @@ def _holes(parts: list[ast.pattern]) -> list[ast.pattern]:
 
 
 def _is_wildcard(pattern: ast.pattern) -> bool:
-    is_capture = isinstance(pattern, ast.MatchAs | ast.MatchStar)
-    return is_capture and not getattr(pattern, "pattern", None) and not vars(pattern)["name"]
+    match pattern:
+        case ast.MatchAs(None, None) | ast.MatchStar(None):
+            return True
+    return False
 
 
 def _captured(pattern: ast.AST) -> list[str]:

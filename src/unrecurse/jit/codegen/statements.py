@@ -11,10 +11,13 @@ from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.syntax import parameters
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import changed
+from unrecurse.jit.codegen.constants import folded
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
 from unrecurse.jit.codegen.patterns import Patterns
+from unrecurse.jit.codegen.targets import can_be_several
 from unrecurse.jit.layout import MINOR
-from unrecurse.jit.runtime import errors, values
+from unrecurse.jit.llvm.writer import Word
+from unrecurse.jit.runtime import errors, frames, values
 from unrecurse.runtime.segments import any_depth
 
 
@@ -41,7 +44,7 @@ class Statements(Patterns):
             case ir.Do(node):
                 self._simple(node)
             case ir.Return(value):
-                result = self.owned(self.value(value))
+                result = self._returned(value)
                 with self.same_state():
                     self.leave_to(0, keeping=(result,))
                 out.set(self.result, self.take(result))
@@ -78,6 +81,28 @@ class Statements(Patterns):
             case _:
                 raise AssertionError(f"raw IR with no calls has no {type(stmt).__name__}")
 
+    def _returned(self, node: ast.expr) -> Temporary:
+        """A tuple is not made for a caller that would only take it apart."""
+        items = node.elts if isinstance(node, ast.Tuple) and not folded(node) else []
+        is_plain = not self.function.is_generator and not any(
+            isinstance(entry, Region) or entry.release for entry in self.stack
+        )
+        if not (is_plain and can_be_several(items)):
+            return self.owned(self.value(node))
+        operands = [self.value(item) for item in items]
+
+        def several() -> Word:
+            for index, operand in enumerate(operands):
+                self.out.store(self.take(operand), self.run, frames.results.offset + 8 * index)
+            return values.SEVERAL
+
+        word = self.either(
+            lambda yes, no: self.branch(yes, no, frames.unpacks, self.in_frame(0), len(items)),
+            several,
+            lambda: self.take(self.tuple_of(node, operands)),
+        )
+        return self.push(word)
+
     def _simple(self, node: ast.stmt) -> None:
         match node:
             case ast.Expr(value):
@@ -97,6 +122,9 @@ class Statements(Patterns):
                 self._raise_again()
             case ast.Raise(error, cause):
                 operands = [self.value(part) for part in (error, cause) if part]
+                if len(operands) == 1:
+                    with self.only_if(self.equals(self.do(errors.raise_quickly, *operands), 1)):
+                        self.fail(node)
                 self._raise(
                     node, ("raise", "raise _0", "raise _0 from _1")[len(operands)], operands
                 )

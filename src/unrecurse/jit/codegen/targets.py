@@ -5,8 +5,15 @@ import ast
 from unrecurse.ir.syntax import LOAD, changed
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.expressions import Expressions
+from unrecurse.jit.codegen.fusion import builtin_called, consumer_of
 from unrecurse.jit.codegen.slots import Slot
-from unrecurse.jit.runtime import attributes, containers, cpython, operators
+from unrecurse.jit.runtime import attributes, containers, cpython, frames, operators, values
+
+
+def can_be_several(parts: list[ast.expr]) -> bool:
+    """Whether a call can give this tuple without making it."""
+    is_starred = any(isinstance(part, ast.Starred) for part in parts)
+    return 1 < len(parts) <= frames.MOST_RESULTS and not is_starred
 
 
 class Targets(Expressions):
@@ -20,6 +27,8 @@ class Targets(Expressions):
                 name == left and self.plain_slot(target)
             ):
                 self._add_to_variable(node, target, right, "PyNumber_Add")
+            case [ast.Tuple(parts) as target], ast.Call() if can_be_several(parts):
+                self._unpack_call(target, node)
             case [target], _:
                 self.store(target, self.value(node))
             case _:
@@ -28,6 +37,22 @@ class Targets(Expressions):
                 for target in targets[:-1]:
                     self.store(target, self.push(self.copy(value)))
                 self.store(targets[-1], value)
+
+    def _unpack_call(self, target: ast.Tuple, call: ast.Call) -> None:
+        out, count = self.out, len(target.elts)
+        if not builtin_called(self.scope, call) and not consumer_of(self.module, self.scope, call):
+            self.unpacked[call] = count
+        result, unpacked = self.value(call), out.label()
+        fields = [out.variable() for _ in range(count)]
+        with self.only_if(self.equals(result, values.SEVERAL)):
+            for index, field in enumerate(fields):
+                out.set(field, out.load(self.run, frames.results.offset + 8 * index))
+            out.jump(unpacked)
+        self.unpack(target, target.elts, result)
+        for field, item in zip(fields, self.fields(count), strict=True):
+            out.set(field, self.take(item))
+        out.place(unpacked)
+        self._store_each(target.elts, [self.push(out.get(field)) for field in fields])
 
     def store(self, target: ast.expr, value: Operand) -> None:
         match target:

@@ -22,7 +22,7 @@ else:
 
 
 class Symbol(_Address):
-    """An address that the linker supplies. With `words`, the runtime reserves that much memory."""
+    """An address that the loader supplies. With `words`, the runtime reserves that much memory."""
 
     def __init__(self, name: str, words: int = 0):
         self.name = name

@@ -1,16 +1,24 @@
-"""Attributes, methods and `isinstance`, behind caches that are keyed on the class's version.
+"""Attributes and methods, behind caches that are keyed on the version of the class.
 
-CPython gives a class a new version whenever it or one of its bases changes, and never reuses one.
-So an entry may borrow what it points at, and nothing needs to be told of a change. Each name that a
-function uses has a cache of several entries, among which the version chooses.
+Each name that a function uses has a cache of several entries, among which the version chooses.
 """
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR, Field
-from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, rare, shared, unsigned_shift
+from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime.operators import UNKNOWN, is_ascii, texts_are_equal
-from unrecurse.jit.runtime.tables import entries_of, find_in_dict, is_found
+from unrecurse.jit.runtime.classes import (
+    CLASS,
+    TABLE_SIZE,
+    has_version,
+    index_of_key,
+    shared_keys_of,
+    slot_for,
+    values_of,
+)
+from unrecurse.jit.runtime.members import callee_for, member_of, plain_value
+from unrecurse.jit.runtime.operators import is_ascii, texts_are_equal
+from unrecurse.jit.runtime.tables import find_in_dict, is_found
 from unrecurse.jit.runtime.values import (
     NOTHING,
     box,
@@ -22,7 +30,6 @@ from unrecurse.jit.runtime.values import (
     release_object,
     retain,
     retain_object,
-    type_of,
 )
 
 # The version plus one, so that an empty entry matches no class. Negated if CPython must be asked.
@@ -33,11 +40,11 @@ _detail = Field(24)  # how many shared keys were seen to lack a method's name; o
 _ENTRY_SIZE, _WAYS = 32, 8
 CACHE_WORDS = _WAYS * _ENTRY_SIZE // 8
 
-_TABLE_SIZE = 1024
-_BY_NAME = Symbol("runtime:computed_attributes", _TABLE_SIZE * _ENTRY_SIZE // 8)
-_INSTANCES = Symbol("runtime:instance_tests", _TABLE_SIZE * 2)
-_NAMES = Symbol("runtime:computed_names", _TABLE_SIZE)
-_CLASS, _NAME = c.text("__class__"), c.text("__name__")
+_BY_NAME = Symbol("runtime:computed_attributes", TABLE_SIZE * _ENTRY_SIZE // 8)
+_NAMES = Symbol("runtime:computed_names", TABLE_SIZE)
+_NAME = c.text("__name__")
+_OBJECT_SETATTR = c.python("builtins:object.__setattr__")
+_PAST_THE_CLASS = 2  # a store by `object.__setattr__`
 
 
 @inline
@@ -51,47 +58,14 @@ def _key_for(owner: int) -> int:
 
 
 @inline
-def _has_version(kind: int) -> int:
-    """Ask just after `type_lookup`, which assigns one if it can."""
-    return at.tp_version[kind] and (MINOR >= 13 or at.tp_flags[kind] & at.VALID_VERSION)
-
-
-@inline
-def _values_of(owner: int) -> int:
-    """The instance's array of attributes, or 0 if a dict has taken its place."""
-    if MINOR >= 13:
-        return owner + at.INLINE_VALUES_START if at.values_valid[owner] else 0
-    pointer = at.instance_values[owner]
-    return pointer if MINOR == 11 else pointer + 1 if pointer & 1 else 0
-
-
-@inline
-def _shared_keys_of(kind: int) -> int:
-    """0 unless its instances start with an array of attributes."""
-    flags = at.tp_flags[kind]
-    if MINOR >= 13 and not (flags & at.INLINE_VALUES and at.tp_basicsize[kind] == 16):
-        return 0
-    return at.type_shared_keys[kind] if flags & at.MANAGED_DICT and flags & at.HEAP_TYPE else 0
-
-
-@inline
 def _address_in(owner: int, entry: int) -> int:
     """Where this instance keeps the entry's attribute, or 0."""
     if _key[entry] != _key_for(owner):
         return 0
     if not _shared_keys[entry]:
         return owner + _place[entry]
-    values = _values_of(owner)
+    values = values_of(owner)
     return values + _place[entry] if values else 0
-
-
-@shared
-def index_of_key(keys: int, name: int) -> int:
-    for index in range(at.keys_count[keys]):
-        key = at.word[entries_of(keys) + 16 * index]
-        if key == name or c.compare_texts(key, name) == 0:
-            return index
-    return -1
 
 
 @inline
@@ -102,18 +76,27 @@ def _is_plain_slot(found: int, kind: int) -> int:
     return at.member_type[member] == at.OBJECT_MEMBER and at.member_flags[member] == 0
 
 
+@inline
+def _is_generic(kind: int, is_store: int) -> int:
+    if is_store == _PAST_THE_CLASS:
+        return at.tp_new[kind] == at.tp_new[c.OBJECT]  # so no base that is written in C objects
+    return (
+        at.tp_setattro[kind] == c.GENERIC_SET if is_store else at.tp_getattro[kind] == c.GENERIC_GET
+    )
+
+
 @rare
 def learn_attribute(kind: int, name: int, entry: int, is_store: int) -> None:
     found = c.type_lookup(kind, name)
-    if not _has_version(kind):
+    if not has_version(kind):
         return
     key = at.tp_version[kind] + 1
     _key[entry] = -key
     _place[entry] = 0
-    if at.tp_setattro[kind] != c.GENERIC_SET if is_store else at.tp_getattro[kind] != c.GENERIC_GET:
+    if not _is_generic(kind, is_store):
         return
-    keys = _shared_keys_of(kind)
-    if name == _CLASS and not is_store and found == c.type_lookup(c.OBJECT, name):
+    keys = shared_keys_of(kind)
+    if name == CLASS and not is_store and found == c.type_lookup(c.OBJECT, name):
         _place[entry] = at.ob_type.offset
         _shared_keys[entry] = 0
         _key[entry] = key
@@ -161,6 +144,13 @@ def get_attribute(owner: int, name: int, cache: int) -> int:
 
 @rare
 def get_attribute_slowly(owner: int, name: int, cache: int) -> int:
+    member = member_of(owner, name)
+    if member:
+        value = plain_value(owner, member)
+        if value:
+            return retain_object(value)
+        if at.ob_type[member] == c.FUNCTION:
+            return c.new_method(member, owner)
     if has_type(owner, c.MODULE):
         value = _from_module(owner, name)
         if value:
@@ -186,7 +176,7 @@ def _from_dict(owner: int, name: int, entry: int) -> int:
     """For an instance with a real dict: one of a class written in C, or one that was unpickled."""
     if _key[entry] == -_key_for(owner) and _place[entry]:
         table = at.word[owner + _place[entry]]
-    elif _key[entry] == _key_for(owner) and _shared_keys[entry] and not _values_of(owner):
+    elif _key[entry] == _key_for(owner) and _shared_keys[entry] and not values_of(owner):
         table = at.instance_dict[owner]
     else:
         return 0
@@ -206,17 +196,12 @@ def _from_module(module: int, name: int) -> int:
     return at.word[place]
 
 
-@inline
-def _slot_for(kind: int, address: int) -> int:
-    return at.tp_version[kind] * 37 + unsigned_shift(address, 4) & _TABLE_SIZE - 1
-
-
 @shared
 def get_computed_attribute(owner: int, name: int) -> int:
     """For a name that is only known at run time. `name` is an exact string."""
     if not is_object(owner):
         return get_attribute_of_number(owner, name)
-    entry = _BY_NAME + _slot_for(at.ob_type[owner], name) * _ENTRY_SIZE
+    entry = _BY_NAME + slot_for(at.ob_type[owner], name) * _ENTRY_SIZE
     if _detail[entry] != name or _is_stale(entry, owner):
         old = _detail[entry]
         _detail[entry] = retain_object(name)  # or another name could take its address
@@ -235,7 +220,7 @@ def familiar_name(name: int) -> int:
     length = at.text_length[name]
     mixed = at.ascii_character[name + length - 1] * 31 + at.ascii_character[name + length - 2]
     mixed = (mixed * 31 + at.ascii_character[name + (length >> 1)]) * 31 + length
-    place = _NAMES + 8 * (mixed & _TABLE_SIZE - 1)
+    place = _NAMES + 8 * (mixed & TABLE_SIZE - 1)
     if not (at.word[place] and texts_are_equal(at.word[place], name)):
         drop(at.word[place])
         at.word[place] = retain_object(name)
@@ -265,12 +250,23 @@ def set_attribute(owner: int, name: int, cache: int, value: int) -> int:
         if address and _has_no_dict(owner, entry):
             if at.word[address]:
                 return overwrite(address, value)
-            return add_attribute(owner, entry, address, value)
+            return _add_attribute(owner, entry, address, value)
     return set_attribute_slowly(owner, name, cache, value)
 
 
-@shared
-def add_attribute(owner: int, entry: int, address: int, value: int) -> int:
+@inline
+def can_set_past_class(callee: int, receiver: int, owner: int, name: int, cache: int) -> int:
+    """Whether `set_attribute`, with this cache, does what `callee(owner, name, value)` would."""
+    if callee != _OBJECT_SETATTR or receiver != NOTHING or not is_object(owner):
+        return 0
+    entry = _entry_for(owner, cache)
+    if _is_stale(entry, owner):
+        learn_attribute(at.ob_type[owner], name, entry, _PAST_THE_CLASS)
+    return _address_in(owner, entry) and _has_no_dict(owner, entry)
+
+
+@inline
+def _add_attribute(owner: int, entry: int, address: int, value: int) -> int:
     """An array of attributes also records the order in which they were first set."""
     at.word[address] = into_box(value)
     if not at.word[address]:
@@ -317,7 +313,7 @@ def known_method(owner: int, cache: int) -> int:
         entry = _entry_for(owner, cache)
         if _key[entry] == _key_for(owner):
             keys = _shared_keys[entry]
-            if not keys or (at.keys_count[keys] == _detail[entry] and _values_of(owner)):
+            if not keys or (at.keys_count[keys] == _detail[entry] and values_of(owner)):
                 return _place[entry]
     return 0
 
@@ -334,6 +330,10 @@ def find_method(owner: int, name: int, cache: int, receiver: int) -> int:
     entry = _entry_for(owner, cache)
     if _key[entry] != -_key_for(owner):
         _learn_method(at.ob_type[owner], name, entry)
+    member = member_of(owner, name)
+    value = callee_for(owner, member, receiver) if member else 0
+    if value:
+        return retain_object(value)
     found = buffer(1)
     at.word[found] = 0
     if c.get_method(owner, name, found):
@@ -344,10 +344,10 @@ def find_method(owner: int, name: int, cache: int, receiver: int) -> int:
 @inline
 def _learn_method(kind: int, name: int, entry: int) -> None:
     found = c.type_lookup(kind, name)
-    keys = _shared_keys_of(kind)
+    keys = shared_keys_of(kind)
     key = at.tp_version[kind] + 1
     is_known = _key[entry] == key and keys and at.keys_count[keys] == _detail[entry]
-    if is_known or not _has_version(kind):
+    if is_known or not has_version(kind):
         return
     _key[entry] = -key
     if not found or at.tp_getattro[kind] != c.GENERIC_GET:
@@ -359,50 +359,3 @@ def _learn_method(kind: int, name: int, entry: int) -> None:
         _shared_keys[entry] = keys
         _detail[entry] = at.keys_count[keys] if keys else 0
         _key[entry] = key
-
-
-@inline
-def known_instance(value: int, wanted: int) -> int:
-    """UNKNOWN where a metaclass or a `__class__` of its own has a say."""
-    kind = type_of(value)
-    if kind == wanted:
-        return 1
-    if not has_type(wanted, c.TYPE):
-        return UNKNOWN
-    entry = _INSTANCES + _slot_for(kind, wanted) * 16
-    if at.word[entry] >> 1 == at.tp_version[kind] + 1 and at.word[entry + 8] == wanted:
-        return at.word[entry] & 1
-    return learn_instance(kind, wanted)
-
-
-@rare
-def learn_instance(kind: int, wanted: int) -> int:
-    """The address of `wanted` may be reused only if it is no base, and nor is its successor."""
-    answer = c.is_subtype(kind, wanted)
-    usual = c.type_lookup(c.OBJECT, _CLASS)
-    is_honest = c.type_lookup(kind, _CLASS) == usual and at.tp_getattro[kind] == c.GENERIC_GET
-    if not (answer or is_honest):
-        return UNKNOWN
-    if _has_version(kind):
-        entry = _INSTANCES + _slot_for(kind, wanted) * 16
-        at.word[entry] = at.tp_version[kind] + 1 << 1 | answer
-        at.word[entry + 8] = wanted
-    return answer
-
-
-@inline
-def is_instance(value: int, wanted: int) -> int:
-    return 1 if has_type(value, wanted) else is_other_instance(value, wanted)
-
-
-@shared
-def is_other_instance(value: int, wanted: int) -> int:
-    known = known_instance(value, wanted)
-    if known != UNKNOWN:
-        return known
-    boxed = box(value)
-    classes = box(wanted) if boxed else 0
-    answer = c.is_instance(boxed, classes) if classes else -1
-    drop(boxed)
-    drop(classes)
-    return answer

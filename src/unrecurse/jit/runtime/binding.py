@@ -2,7 +2,7 @@
 
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
-from unrecurse.jit.llvm.dialect import buffer, call_address, inline, rare, shared
+from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
 from unrecurse.jit.runtime.containers import make_tuple
@@ -20,6 +20,7 @@ from unrecurse.jit.runtime.values import (
     release,
     release_object,
     retain,
+    retain_object,
 )
 
 _FRAME_START_WORDS = frames.MOST_ARGUMENTS + 2
@@ -41,9 +42,9 @@ def known_record(function: int) -> int:
 
 @inline
 def record_for(function: int) -> int:
-    """As `any_record_for`, but NOTHING for a generator."""
+    """As `any_record_for`, but NOTHING for a special one."""
     record = any_record_for(function)
-    return NOTHING if record > NOTHING and records.is_generator[record] else record
+    return NOTHING if record > NOTHING and records.special[record] else record
 
 
 @inline
@@ -77,7 +78,8 @@ def start_function(
 
     Where they do not fit it gives NOTHING and consumes nothing, and CPython is left to complain.
     """
-    if keywords or count != records.simple_count[record]:
+    wanted = records.simple_count[record]
+    if keywords or (count != wanted and not _add_defaults(frame, function, count, wanted)):
         outcome = bind(frame, function, record, count, keywords)
         if outcome != ENTER:
             if not outcome:
@@ -87,6 +89,17 @@ def start_function(
     frames.next_function[run] = function
     frames.next_frame[run] = frame
     return ENTER
+
+
+@inline
+def _add_defaults(frame: int, function: int, count: int, wanted: int) -> int:
+    defaults = at.func_defaults[function]
+    if not (defaults and below(wanted - count, at.ob_size[defaults] + 1)):
+        return 0
+    for index in range(count, wanted):
+        default = at.tuple_item[defaults + 8 * (at.ob_size[defaults] - wanted + index)]
+        at.word[frame + 8 * index] = retain_object(default)
+    return 1
 
 
 @inline
@@ -148,6 +161,9 @@ def parameter_named(record: int, keyword: int) -> int:
         return -2
     names = records.parameter_names[record]
     for index in range(records.positional_only_count[record], at.ob_size[names]):
+        if at.tuple_item[names + 8 * index] == keyword:
+            return index
+    for index in range(records.positional_only_count[record], at.ob_size[names]):
         if texts_are_equal(at.tuple_item[names + 8 * index], keyword):
             return index
     return -1
@@ -183,6 +199,11 @@ def _other_keywords(record: int, keywords: int, values: int) -> int:
 
 @shared
 def call_directly(callee: int, values: int, count: int, keywords: int) -> int:
+    return call_here(callee, values, count, keywords)
+
+
+@inline
+def call_here(callee: int, values: int, count: int, keywords: int) -> int:
     """Consumes the callee, which is an object, and the values."""
     given = count - keyword_count(keywords)
     result = _call_objects(callee, values, given, keywords) if box_all(values, count) else 0

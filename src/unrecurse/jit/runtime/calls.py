@@ -13,6 +13,7 @@ from unrecurse.jit.runtime import frames, generators
 from unrecurse.jit.runtime.binding import (
     any_record_for,
     call_directly,
+    call_here,
     known_record,
     record_for,
     shift,
@@ -26,6 +27,7 @@ from unrecurse.jit.runtime.values import (
     DELEGATE,
     ENTER,
     NOTHING,
+    box_all,
     drop,
     drop_all,
     has_type,
@@ -49,7 +51,7 @@ from unrecurse.jit.runtime.values import (
 FIRST_STUB = len(_SITE)
 SITE_WORDS = FIRST_STUB + 4 * STUB_WORDS
 
-_INIT = c.text("__init__")
+_INIT, _NEW = c.text("__init__"), c.text("__new__")
 _NO_ARGUMENTS = c.python("unrecurse.jit.callbacks:NO_ARGUMENTS")
 _CALL_STUB, _INIT_RETURNED = c.callback("call_stub"), c.callback("init_returned")
 
@@ -73,13 +75,14 @@ def invoke(run: int, function: int, site: int, frame: int, callee: int, count: i
     The first argument is NOTHING where an attribute has turned out to be no method.
     """
     if count and at.word[frame] == NOTHING:
-        for index in range(count - 1):
-            at.word[frame + 8 * index] = at.word[frame + 8 * index + 8]
+        _close_gap(frame, count - 1)
+        if is_object(callee) and _is_written_in_c(callee) and not site_needs_frame[site]:
+            return call_directly(callee, frame, count - 1, site_keywords[site])
         return invoke_other(run, function, site, frame, callee, count - 1)
     if has_type(callee, c.FUNCTION):
         record = known_record(callee)
         if record and count == records.simple_count[record] and not site_keywords[site]:
-            if records.is_generator[record]:
+            if records.special[record]:
                 return _start_generator(run, function, site, frame, callee, record, count)
             if not site_code[site]:
                 site_code[site] = retain_object(at.func_code[callee])
@@ -89,7 +92,7 @@ def invoke(run: int, function: int, site: int, frame: int, callee: int, count: i
         outcome = start_cached(run, frame, callee, count, site_keywords[site])
         return call_plainly(function, site, frame, callee, count) if outcome == NOTHING else outcome
     elif is_object(callee) and _is_written_in_c(callee) and not site_needs_frame[site]:
-        return call_directly(callee, frame, count, site_keywords[site])
+        return call_here(callee, frame, count, site_keywords[site])
     return invoke_other(run, function, site, frame, callee, count)
 
 
@@ -109,7 +112,7 @@ def invoke_other(run: int, function: int, site: int, frame: int, given: int, cou
         record = any_record_for(callee)
         if not record:
             return _fail(callee, frame, count)
-        if record != NOTHING and records.is_generator[record]:
+        if record != NOTHING and records.special[record]:
             return _start_generator(run, function, site, frame, callee, record, count)
     if not _is_written_in_c(callee):
         outcome = start_call(run, frame, callee, count, site_keywords[site])
@@ -123,7 +126,7 @@ def _start_generator(
     run: int, function: int, site: int, frame: int, callee: int, record: int, count: int
 ) -> int:
     outcome = NOTHING
-    if site_use[site]:
+    if site_use[site] and records.special[record] == records.GENERATOR:
         outcome = start_function(run, frame, callee, record, count, site_keywords[site])
     if outcome != ENTER:
         return call_plainly(function, site, frame, callee, count) if outcome else 0
@@ -141,6 +144,9 @@ def call_plainly(function: int, site: int, frame: int, callee: int, count: int) 
     if is_object(callee):
         needs_no_frame = _is_written_in_c(callee) and not site_needs_frame[site]
         if needs_no_frame or c.is_finalising():
+            return call_here(callee, frame, count, site_keywords[site])
+        # To make a generator runs none of its code.
+        if has_type(callee, c.FUNCTION) and at.code_flags[at.func_code[callee]] & at.GENERATOR:
             return call_directly(callee, frame, count, site_keywords[site])
     gives_away = _has_last_reference(frame, count)
     stub = site + 8 * (FIRST_STUB + STUB_WORDS * (count & 1 | gives_away << 1))
@@ -244,14 +250,18 @@ def _fail(callee: int, values: int, count: int) -> int:
 @shared
 def start_instance(run: int, frame: int, kind: int, count: int, keywords: int) -> int:
     """A frame that holds the new instance waits under that of its `__init__`."""
-    init = c.type_lookup(kind, _INIT) if at.tp_new[kind] == at.tp_new[c.OBJECT] else 0
+    if at.tp_flags[kind] & at.TUPLE_SUBCLASS:
+        return make_named_tuple(run, frame, kind, count, keywords)
+    new = at.tp_new[kind]
+    is_plain = new == at.tp_new[c.OBJECT] or new == at.tp_new[c.DICT] or new == at.tp_new[c.LIST]
+    init = c.type_lookup(kind, _INIT) if is_plain else 0
     if not init or at.ob_type[init] != c.FUNCTION:
         return NOTHING
     record = record_for(retain_object(init))
     if record == NOTHING:
         release_object(init)
         return NOTHING
-    instance = call_address(at.tp_new[c.OBJECT], kind, _NO_ARGUMENTS, 0) if record else 0
+    instance = call_address(new, kind, _NO_ARGUMENTS, 0) if record else 0
     release_object(kind)
     if not instance:
         return _fail(init, frame, count)
@@ -267,6 +277,41 @@ def start_instance(run: int, frame: int, kind: int, count: int, keywords: int) -
     result = _initialised(instance, outcome)
     release_object(instance)
     return result
+
+
+@shared
+def make_named_tuple(run: int, frame: int, kind: int, count: int, keywords: int) -> int:
+    new = c.type_lookup(kind, _NEW) if at.tp_init[kind] == at.tp_init[c.OBJECT] else 0
+    maker = at.wrapped[new] if new and at.ob_type[new] == c.STATIC_METHOD else 0
+    if not (maker and at.ob_type[maker] == c.FUNCTION):
+        return NOTHING
+    record = known_record(maker)
+    if not record:
+        record = any_record_for(retain_object(maker))
+        release_object(maker)
+        return NOTHING if record else _fail(kind, frame, count)
+    if records.special[record] != records.TUPLE_MAKER:
+        return NOTHING
+    shift(frame, count, 1)
+    at.word[frame] = NOTHING  # in place of the class
+    if start_function(run, frame, maker, record, count + 1, keywords) == NOTHING:
+        _close_gap(frame, count)
+        return NOTHING
+    size = records.simple_count[record] - 1
+    made = call_address(at.tp_alloc[kind], kind, size) if box_all(frame + 8, size) else 0
+    for index in range(size if made else 0):
+        at.tuple_item[made + 8 * index] = at.word[frame + 8 + 8 * index]
+    if made and at.MINOR >= 14:
+        at.tuple_hash[made] = -1
+    drop_all(frame + 8, 0 if made else size)
+    release_object(kind)
+    return made
+
+
+@inline
+def _close_gap(frame: int, count: int) -> None:
+    for index in range(count):
+        at.word[frame + 8 * index] = at.word[frame + 8 * index + 8]
 
 
 @jumping

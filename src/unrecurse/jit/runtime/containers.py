@@ -5,11 +5,16 @@ from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.operators import UNKNOWN, is_ascii
 from unrecurse.jit.runtime.tables import (
+    CONTAINS,
+    GET_ITEM,
+    NO_HASH,
     find_in_dict,
     is_found,
-    is_in_set,
     is_set,
+    quick_hash,
+    reads_as_dict,
     scalars_are_equal,
+    search_set,
 )
 from unrecurse.jit.runtime.values import (
     apply_to_two,
@@ -43,6 +48,11 @@ def fill_characters() -> None:
 
 
 @inline
+def character_at(text: int, index: int) -> int:
+    return retain_object(at.word[_CHARACTERS + 8 * at.ascii_character[text + index]])
+
+
+@inline
 def is_sequence(value: int) -> int:
     return is_object(value) and (at.ob_type[value] == c.LIST or at.ob_type[value] == c.TUPLE)
 
@@ -65,12 +75,14 @@ def get_item(container: int, key: int) -> int:
         index = small_int(key)
         if index and below(index >> 1, at.ob_size[container]):
             return retain_object(at.word[at.list_items[container] + 4 * (index - 1)])
+    elif has_type(container, c.TUPLE) and key & 1 and below(key >> 1, at.ob_size[container]):
+        return retain_object(at.tuple_item[container + 4 * (key - 1)])
     return get_other_item(container, key)
 
 
 @shared
 def get_other_item(container: int, key: int) -> int:
-    if has_type(container, c.DICT):
+    if reads_as_dict(container, GET_ITEM):
         place = find_in_dict(container, key)
         if is_found(place):
             return retain_object(at.word[place])
@@ -83,8 +95,7 @@ def get_other_item(container: int, key: int) -> int:
         elif index and at.ob_type[container] == c.STR and is_ascii(container):
             position = _from_start(index, at.text_length[container])
             if below(position, at.text_length[container]):
-                code = at.ascii_character[container + position]
-                return retain_object(at.word[_CHARACTERS + 8 * code])
+                return character_at(container, position)
     return apply_to_two(c.GET_ITEM, container, key)
 
 
@@ -105,8 +116,11 @@ def set_other_item(container: int, key: int, item: int) -> int:
     boxed = box(key) if holder else 0
     status = -1
     if boxed:
-        is_dict = at.ob_type[holder] == c.DICT
-        status = c.dict_set(holder, boxed, stored) if is_dict else c.set_item(holder, boxed, stored)
+        hashed = quick_hash(boxed) if at.ob_type[holder] == c.DICT else NO_HASH
+        if hashed == NO_HASH:
+            status = c.set_item(holder, boxed, stored)
+        else:
+            status = c.dict_set_hashed(holder, boxed, stored, hashed)
     release_if_any(stored)
     release_if_any(holder)
     release_if_any(boxed)
@@ -137,13 +151,15 @@ def _bound(value: int, default: int, size: int) -> int:
 
 @shared
 def get_slice(container: int, lower: int, upper: int) -> int:
-    if has_type(container, c.LIST) or has_type(container, c.STR):
+    if is_sequence(container) or has_type(container, c.STR):
         size = at.ob_size[container]  # a string's length lies in the same place
         start = _bound(lower, 0, size)
         stop = _bound(upper, size, size)
         if start >= 0 and stop >= 0:
             if at.ob_type[container] == c.LIST:
                 return c.list_slice(container, start, stop)
+            if at.ob_type[container] == c.TUPLE:
+                return c.tuple_slice(container, start, stop)
             return c.substring(container, start, stop)
     key = make_slice(lower, upper, c.NONE)
     result = apply_to_two(c.GET_ITEM, container, key) if key else 0
@@ -166,11 +182,19 @@ def make_slice(lower: int, upper: int, step: int) -> int:
 @shared
 def contains(item: int, container: int) -> int:
     known = UNKNOWN
-    if has_type(container, c.DICT):
+    if reads_as_dict(container, CONTAINS):
         place = find_in_dict(container, item)
         known = 1 if is_found(place) else place
     elif is_set(container):
-        known = is_in_set(container, item)
+        known = search_set(container, item, -1, quick_hash(item))
+    elif has_type(container, c.STR) and has_type(item, c.STR):
+        is_short = is_ascii(container) and at.text_length[container] < 32
+        if not (is_short and is_ascii(item) and at.text_length[item] == 1):
+            return c.text_contains(container, item)
+        for index in range(at.text_length[container]):
+            if at.ascii_character[container + index] == at.ascii_character[item]:
+                return 1
+        return 0
     elif is_sequence(container):
         known = 0
         for index in range(at.ob_size[container]):
@@ -198,6 +222,8 @@ def length(value: int) -> int:
 def length_of_other(value: int) -> int:
     if has_type(value, c.TUPLE) or has_type(value, c.DICT):
         return tagged(at.ob_size[value])
+    if is_set(value):
+        return tagged(at.set_used[value])
     boxed = box(value)
     size = c.size_of(boxed) if boxed else -1
     drop(boxed)

@@ -1,4 +1,4 @@
-"""The functions and objects of CPython that the runtime uses. `jit.linker` finds them by name."""
+"""The functions and objects of CPython that the runtime uses. `jit.loader` finds them by name."""
 
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Symbol, c_function, c_function_of_float
@@ -32,6 +32,9 @@ SET, FROZENSET, RANGE = _c("PySet_Type", "PyFrozenSet_Type", "PyRange_Type")
 TYPE, OBJECT, MODULE = _c("PyType_Type", "PyBaseObject_Type", "PyModule_Type")
 FUNCTION, METHOD, BUILTIN = _c("PyFunction_Type", "PyMethod_Type", "PyCFunction_Type")
 C_METHOD, MEMBER, CELL = _c("PyMethodDescr_Type", "PyMemberDescr_Type", "PyCell_Type")
+PROPERTY, STATIC_METHOD = _c("PyProperty_Type", "PyStaticMethod_Type")
+CLASS_METHOD, SLOT_WRAPPER = _c("PyClassMethod_Type", "PyWrapperDescr_Type")
+TUPLE_FIELD = python("_collections:_tuplegetter")
 GENERIC_GET, GENERIC_SET = _c("PyObject_GenericGetAttr", "PyObject_GenericSetAttr")
 LAZY_IMPORT = Symbol("c:PyLazyImport_Type")  # from 3.15
 CACHE = python("_functools:_lru_cache_wrapper")
@@ -71,6 +74,8 @@ GET_ITEM, FORMAT, ADD = _c("PyObject_GetItem", "PyObject_Format", "PyNumber_Add"
 
 list_append, list_slice = c_function("PyList_Append", "i32"), c_function("PyList_GetSlice")
 list_set_slice, list_to_tuple = c_function("PyList_SetSlice", "i32"), c_function("PyList_AsTuple")
+text_contains = c_function("PyUnicode_Contains", "i32")
+tuple_slice = c_function("PyTuple_GetSlice")
 set_add = c_function("PySet_Add", "i32")
 dict_get, dict_set = c_function("PyDict_GetItemWithError"), c_function("PyDict_SetItem", "i32")
 dict_get_hashed = c_function("_PyDict_GetItem_KnownHash")

@@ -104,7 +104,7 @@ def _start(thread: int, plan: int, function: int, variables: int) -> int:
     frame = frames.array[run] + 16
     _move(variables, frame, count)
     code = records.machine_code[record]
-    if records.is_generator[record]:
+    if records.special[record]:
         return _close(run, generators.create(run, frame, count, retain_object(function), code))
     frames.link(frame, 0, finish_run, frames.START)
     return _close(run, call_jumping(code, run, frame, retain_object(function), 0, frames.START))

@@ -12,6 +12,7 @@ from unrecurse.jit.runtime.values import (
     drop_all,
     has_type,
     is_object,
+    release,
     release_object,
     retain_object,
 )
@@ -19,10 +20,6 @@ from unrecurse.runtime.portable.tracebacks import CUT_EVERY
 
 # An error that may end a runaway only shows the innermost and the outermost of its levels.
 _INNERMOST, _OUTERMOST = 60, 60
-# Before 3.13 CPython puts off deallocations that nest 50 deep. A plain dict would count as one more
-# level than a real frame has, and so change the order of finalisers. A defaultdict does not count.
-_VARIABLES = c.DICT if at.MINOR >= 13 else c.python("_collections:defaultdict")
-_LOCALS = c.text("f_locals")
 _NOT_CATCHABLE, _STOP_AS_ERROR = c.callback("not_catchable"), c.callback("stop_as_error")
 _CUT_CHAIN = c.python("unrecurse.runtime.portable.tracebacks:cut_chain")
 
@@ -71,10 +68,7 @@ def add_entry(run: int, function: int, place: int) -> None:
     is_inner = frames.depth(run) > _OUTERMOST
     frame = 0
     if not (is_inner and _may_end_a_runaway(at.word[parts]) and _is_full(run, traceback)):
-        variables = c.call_with_none(_VARIABLES)
-        if variables:
-            frame = c.new_frame(frames.thread[run], place, at.func_globals[function], variables)
-            release_object(variables)
+        frame = c.new_frame(frames.thread[run], place, at.func_globals[function], 0)
     _restore(parts)
     if frame:
         # As real frames do, the inner one holds the outer, and so dies first.
@@ -113,32 +107,54 @@ def remove_entry(code: int) -> None:
 
 
 @rare
-def abandon(run: int, names: int, values: int) -> None:
+def abandon(run: int, values: int, count: int, cells: int) -> None:
     """Give a failed activation's variables to its entry in the traceback, as a frame keeps them.
 
-    `names` is a tuple of each variable's name and slot, in the order in which they die. A negated
-    slot, counted from 1, holds a cell.
+    `cells` has a bit for each of the first 63 that is a cell.
     """
     parts = buffer(3)
     traceback = _fetch(parts)
     variables = 0
     if traceback and traceback != frames.full_traceback[run] and _is_ours(traceback):
-        variables = c.get_attribute(at.traceback_frame[traceback], _LOCALS)
-    is_ours = variables and has_type(variables, _VARIABLES) and not at.dict_used[variables]
-    for index in range(at.ob_size[names] >> 1):
-        slot = c.int_value(at.tuple_item[names + 16 * index + 8])
-        address = values + 8 * ((slot if slot > 0 else -slot) - 1)
-        held = at.word[address]
-        value = at.cell_contents[held] if slot < 0 and has_type(held, c.CELL) else held
-        boxed = box(value) if is_ours and value and value != NOTHING else 0
-        if boxed:
-            c.dict_set(variables, at.tuple_item[names + 16 * index], boxed)
-            release_object(boxed)
-        c.clear_error()
-        at.word[address] = NOTHING
-        drop(held)
-    drop(variables)
+        frame = at.traceback_frame[traceback]
+        if at.code_locals[_code_at(traceback)] == count:
+            variables = at.frame_data[frame] + at.frame_variables.offset
+    for turn in range(count):
+        index = count - 1 - turn if at.MINOR >= 14 else turn
+        held = at.word[values + 8 * index]
+        is_cell = index < 63 and cells >> index & 1 and has_type(held, c.CELL)
+        value = at.cell_contents[held] if is_cell else held
+        if variables and value and value != NOTHING and at.word[variables + 8 * index] <= 1:
+            _keep(variables + 8 * index, box(value))
+        at.word[values + 8 * index] = NOTHING
+        release(held)
     _restore(parts)
+
+
+@inline
+def _keep(address: int, value: int) -> None:
+    """From 3.14 a frame marks its references to immortal objects."""
+    if value:
+        at.word[address] = value | (at.MINOR >= 14 and at.ob_refcnt[value] < 0)
+    else:
+        c.clear_error()
+
+
+@shared
+def raise_quickly(error: int) -> int:
+    """`raise` of an exception, or of a class that is written in C. False for anything else."""
+    if not is_object(error):
+        return 0
+    if at.tp_flags[at.ob_type[error]] & at.ERROR_SUBCLASS:
+        c.set_error(at.ob_type[error], error)
+        return 1
+    if not (_is_catchable(error) and at.tp_flags[error] & at.IMMUTABLE):
+        return 0
+    made = c.call_with_none(error)
+    if made:
+        c.set_error(error, made)
+        release_object(made)
+    return 1
 
 
 @rare

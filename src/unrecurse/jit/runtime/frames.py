@@ -40,8 +40,10 @@ from unrecurse.runtime.portable.limits import FIRST_LOOK
     next_count,  # of its arguments, if it is a generator
     is_closing,  # a generator, so that GeneratorExit needs no traceback
     full_traceback,  # see `errors.add_entry`
-) = _FIELDS = [Field(8 * index) for index in range(15)]
-RUN_WORDS = len(_FIELDS)
+    results,  # the rest of the run
+) = _FIELDS = [Field(8 * index) for index in range(16)]
+MOST_RESULTS = 7  # a label's low bits say how many items the code there unpacks, if any
+RUN_WORDS = len(_FIELDS) + MOST_RESULTS
 
 LABEL_BITS = 16
 START = 0  # the label of a function's first statement
@@ -196,6 +198,11 @@ def link(frame: int, caller: int, code: int, label: int) -> None:
     """Write the link of the second kind that comes before `frame`."""
     at.word[frame - 16] = caller
     at.word[frame - 8] = code << LABEL_BITS | label
+
+
+@inline
+def unpacks(frame: int, count: int) -> int:
+    return at.word[frame - 8] & MOST_RESULTS == count
 
 
 @inline

@@ -1,17 +1,19 @@
 """Loops. Each keeps a source, and a position that it advances after every item.
 
 source             position
-a list or tuple    the next index, tagged
+a list or tuple    the next index, tagged; and so for a string of ASCII
 a range's stop     the next number; both are tagged
 an iterator        any even word
-    a dict             odd: the next entry, the dict's first size, and how many items are to come
+a tuple of two     the next index in both, for `zip`
+a dict             odd: the next entry, the dict's first size, and how many items are to come
 """
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, prefetch, rare, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime.containers import is_sequence, items_of
+from unrecurse.jit.runtime.containers import character_at, is_sequence, items_of
 from unrecurse.jit.runtime.errors import raise_from_callback
+from unrecurse.jit.runtime.operators import is_ascii
 from unrecurse.jit.runtime.tables import entries_of
 from unrecurse.jit.runtime.values import (
     EXPECTED,
@@ -20,6 +22,7 @@ from unrecurse.jit.runtime.values import (
     box_all,
     drop,
     drop_all,
+    has_type,
     retain_object,
     small_int,
     tagged,
@@ -27,24 +30,24 @@ from unrecurse.jit.runtime.values import (
 
 GET_ITERATOR = c.function_address("PyObject_GetIter")
 LONGEST_STEP = 1 << 30
-# A loop over pairs has one of these in place of a step.
-ITEMS, ENUMERATED = LONGEST_STEP, LONGEST_STEP + 1
+# A loop over pairs, or over a dict's values, has one of these in place of a step.
+ITEMS, ENUMERATED, ZIPPED, VALUES = range(LONGEST_STEP, LONGEST_STEP + 4)
 _SIZE_BITS = 18
 _SIZE_MASK = (1 << _SIZE_BITS) - 1
-DICT_ITEMS = c.python("builtins:dict.items")
+DICT_ITEMS, DICT_VALUES = c.python("builtins:dict.items"), c.python("builtins:dict.values")
+ZIP = c.python("builtins:zip")
 _SIZE_CHANGED, _KEYS_CHANGED = c.callback("size_changed"), c.callback("keys_changed")
 
 
 @inline
 def first_position(iterable: int) -> int:
-    return tagged(0) if is_sequence(iterable) else 0
+    is_text = has_type(iterable, c.STR) and is_ascii(iterable)
+    return tagged(0) if is_text or is_sequence(iterable) else 0
 
 
 @inline
-def source_of(iterable: int) -> int:
-    return (
-        retain_object(iterable) if is_sequence(iterable) else apply_to_one(GET_ITERATOR, iterable)
-    )
+def source_of(iterable: int, position: int) -> int:
+    return retain_object(iterable) if position else apply_to_one(GET_ITERATOR, iterable)
 
 
 @inline
@@ -60,6 +63,8 @@ def next_item(source: int, position: int) -> int:
     if not position & 1:
         return next_from_iterator(source)
     if position >> 1 < at.ob_size[source]:
+        if at.ob_type[source] == c.STR:
+            return character_at(source, position >> 1)
         address = items_of(source) + 4 * (position - 1)
         if (position >> 1) + 1 < at.ob_size[source]:
             prefetch(at.word[address + 8])  # trees and graphs mostly wait for memory
@@ -98,7 +103,13 @@ def has_stopped() -> int:
 def as_iterator(source: int, position: int, step: int) -> int:
     """For a loop that has not started."""
     if step >= ITEMS and position & 1:
-        pairs = c.call_with_one(DICT_ITEMS if step == ITEMS else c.ENUMERATE, source)
+        if step == ZIPPED:
+            pairs = c.vectorcall(ZIP, source + at.tuple_item.offset, 2, 0)
+        else:
+            maker = (
+                c.ENUMERATE if step == ENUMERATED else DICT_ITEMS if step == ITEMS else DICT_VALUES
+            )
+            pairs = c.call_with_one(maker, source)
         iterator = c.get_iterator(pairs) if pairs else 0
         drop(pairs)
         return iterator
@@ -127,6 +138,8 @@ def first_pair(callee: int, source: int, step: int) -> int:
         return 0
     if step == ENUMERATED:
         return first_position(source)
+    if step == ZIPPED:
+        return first_position(at.tuple_item[source]) & first_position(at.tuple_item[source + 8])
     keys = at.dict_keys[source]
     if at.keys_kind[keys] > at.TEXT_KEYS or at.keys_count[keys] > _SIZE_MASK:
         return 0
@@ -138,10 +151,12 @@ def next_pair(source: int, position: int, step: int, pair: int) -> int:
     """Gives the next position, or NOTHING at the end."""
     if step == ITEMS:
         return next_entry(source, position, pair)
-    if position >> 1 >= at.ob_size[source]:
+    first = at.tuple_item[source] if step == ZIPPED else source
+    second = at.tuple_item[source + 8] if step == ZIPPED else source
+    if position >> 1 >= at.ob_size[first] or position >> 1 >= at.ob_size[second]:
         return NOTHING
-    at.word[pair] = position
-    at.word[pair + 8] = retain_object(at.word[items_of(source) + 4 * (position - 1)])
+    at.word[pair] = next_item(first, position) if step == ZIPPED else position
+    at.word[pair + 8] = next_item(second, position)
     return position + 2
 
 

@@ -4,6 +4,7 @@ from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import (
     add_overflows,
     below,
+    call_address,
     float_add,
     float_divide,
     float_equal,
@@ -87,7 +88,39 @@ def binary(operator: int, function: int, left: int, right: int) -> int:
                 result = _on_ints(operator, x, y)
                 if result:
                     return result
+    if operator == ADD:
+        return add_slowly(function, left, right)
+    if operator == SUBTRACT:
+        return subtract_slowly(function, left, right)
+    if operator == MULTIPLY:
+        return multiply_slowly(function, left, right)
+    if operator == DIVIDE:
+        return divide(function, left, right)
     return binary_slowly(operator, function, left, right)
+
+
+@rare
+def add_slowly(function: int, left: int, right: int) -> int:
+    if is_object(left | right) and at.ob_type[left] == at.ob_type[right]:
+        kind = at.ob_type[left]
+        if kind == c.STR or kind == c.TUPLE or (kind == c.LIST and function == c.ADD):
+            return call_address(at.sq_concat[at.tp_as_sequence[kind]], left, right)
+    return _on_others(ADD, function, left, right)
+
+
+@rare
+def subtract_slowly(function: int, left: int, right: int) -> int:
+    return _on_others(SUBTRACT, function, left, right)
+
+
+@rare
+def multiply_slowly(function: int, left: int, right: int) -> int:
+    return _on_others(MULTIPLY, function, left, right)
+
+
+@shared
+def divide(function: int, left: int, right: int) -> int:
+    return _on_others(DIVIDE, function, left, right)
 
 
 @inline
@@ -103,13 +136,19 @@ def _real(value: int, as_int: int) -> int:
 
 @inline
 def _any_int(value: int) -> int:
-    return value if value & 1 else wide_int(value) if has_type(value, c.INT) else 0
+    if not has_type(value, c.INT):
+        return value if value & 1 else 0
+    number = small_int(value)
+    return number if number else wide_int(value)
 
 
 @rare
 def binary_slowly(operator: int, function: int, left: int, right: int) -> int:
-    if operator == ADD and has_type(left, c.STR) and has_type(right, c.STR):
-        return c.concatenate(left, right)
+    return _on_others(operator, function, left, right)
+
+
+@inline
+def _on_others(operator: int, function: int, left: int, right: int) -> int:
     x = _any_int(left)
     y = _any_int(right)
     if x and y and operator != DIVIDE:
@@ -128,6 +167,19 @@ def binary_slowly(operator: int, function: int, left: int, right: int) -> int:
         if b << 1:
             return make_float(float_divide(a, b))
     return apply_to_two(function, left, right)
+
+
+@shared
+def raise_to(function: int, base: int, exponent: int) -> int:
+    x = small_int(base)
+    y = small_int(exponent)
+    if x and y and below(y >> 1, 63):
+        result = tagged(1)
+        for _ in range(y >> 1):
+            result = _on_ints(MULTIPLY, result, x) if result else 0
+        if result:
+            return result
+    return apply_to_two(function, base, exponent)
 
 
 @shared
@@ -158,7 +210,7 @@ def add_to_variable_slowly(function: int, address: int, right: int) -> int:
     """A string that only the variable holds grows in place, or a loop would be quadratic."""
     left = at.word[address]
     if not (has_type(left, c.STR) and has_type(right, c.STR) and left != right):
-        return binary_slowly(ADD, function, left, right)
+        return add_slowly(function, left, right)
     c.append_text(address, right)
     result = at.word[address]
     at.word[address] = NOTHING if result else retain_object(c.NONE)  # None, for lack of memory
@@ -183,6 +235,12 @@ def absolute(function: int, value: int) -> int:
     if is_float(value):
         return make_float(unsigned_shift(bits_of_float(value) << 1, 1))
     return apply_to_one(function, value)
+
+
+@shared
+def to_bool(value: int) -> int:
+    answer = truth(value)
+    return boolean(answer) if answer >= 0 else 0
 
 
 @shared
@@ -229,19 +287,42 @@ def texts_are_equal(left: int, right: int) -> int:
 
 @inline
 def _compare_plain(relation: int, left: int, right: int) -> int:
-    """For numbers, and the equality of strings. UNKNOWN for anything else."""
+    """For numbers, strings, and objects that only equal themselves. UNKNOWN for anything else."""
     if has_type(left, c.STR):
-        if has_type(right, c.STR) and (relation == EQUAL or relation == UNEQUAL):  # noqa: SIM109
+        if not has_type(right, c.STR):
+            return UNKNOWN
+        if relation >> 1 == EQUAL >> 1:
             return texts_are_equal(left, right) ^ (relation == UNEQUAL)
-        return UNKNOWN
+        return _ordered(relation, _order_of_texts(left, right), 0)
+    if is_float(left) and is_float(right):
+        return _compare_reals(relation, bits_of_float(left), bits_of_float(right))
     x = _any_int(left)
     y = _any_int(right)
     if x and y:
         return _ordered(relation, x, y)
     if not (_is_real(left, x) and _is_real(right, y)):
+        if relation >> 1 == EQUAL >> 1 and _has_no_equality(left) and _has_no_equality(right):
+            return (left == right) ^ (relation == UNEQUAL)
         return UNKNOWN
-    a = _real(left, x)
-    b = _real(right, y)
+    return _compare_reals(relation, _real(left, x), _real(right, y))
+
+
+@inline
+def _has_no_equality(value: int) -> int:
+    return value == c.NONE or at.tp_richcompare[type_of(value)] == at.tp_richcompare[c.OBJECT]
+
+
+@inline
+def _order_of_texts(left: int, right: int) -> int:
+    if is_ascii(left) and is_ascii(right):  # even an empty one has a first byte
+        difference = at.ascii_character[left] - at.ascii_character[right]
+        if difference:
+            return difference
+    return c.compare_texts(left, right)
+
+
+@inline
+def _compare_reals(relation: int, a: int, b: int) -> int:
     if float_less(a, b) or float_less(b, a) or float_equal(a, b):
         return _ordered(relation, float_less(b, a), float_less(a, b))
     return relation == UNEQUAL
@@ -321,7 +402,11 @@ def truth(value: int) -> int:
         return 1
     if value == c.FALSE or value == c.NONE:
         return 0
-    return value != 1 if value & 1 else truth_of_other(value)
+    if value & 1:
+        return value != 1
+    if has_type(value, c.LIST):
+        return at.ob_size[value] != 0
+    return truth_of_other(value)
 
 
 @shared
@@ -333,6 +418,8 @@ def truth_of_other(value: int) -> int:
         return at.ob_size[value] != 0  # all four keep their length in this place
     if kind == c.INT:
         return small_int(value) != 1
+    if kind == c.SET or kind == c.FROZENSET:
+        return at.set_used[value] != 0
     has_say = (
         (at.tp_as_number[kind] and at.nb_bool[at.tp_as_number[kind]])
         or (at.tp_as_mapping[kind] and at.mp_length[at.tp_as_mapping[kind]])

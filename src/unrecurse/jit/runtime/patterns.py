@@ -1,15 +1,13 @@
-"""Class and sequence patterns. What is UNKNOWN here is left to a stub with a real `match`."""
+"""Patterns. What is UNKNOWN here is left to a stub with a real `match`."""
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import inline, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime.attributes import (
-    get_computed_attribute,
-    is_other_instance,
-    known_instance,
-)
+from unrecurse.jit.runtime.attributes import get_computed_attribute
+from unrecurse.jit.runtime.classes import is_other_instance, known_instance
 from unrecurse.jit.runtime.containers import is_sequence, unpack, unpack_around
 from unrecurse.jit.runtime.operators import UNKNOWN, texts_are_equal
+from unrecurse.jit.runtime.tables import find_in_dict, is_found
 from unrecurse.jit.runtime.values import (
     drop_all,
     has_type,
@@ -33,6 +31,21 @@ def match_sequence(subject: int, before: int, after: int, fields: int) -> int:
     if at.ob_size[subject] < before + after:
         return 0
     return unpack_around(subject, before, after, fields) if has_type(subject, c.LIST) else UNKNOWN
+
+
+@shared
+def match_mapping(subject: int, keys: int, fields: int) -> int:
+    if not has_type(subject, c.DICT):
+        return UNKNOWN if at.tp_flags[type_of(subject)] & at.MAPPING else 0
+    if at.dict_used[subject] < at.ob_size[keys]:
+        return 0
+    for index in range(at.ob_size[keys]):
+        place = find_in_dict(subject, at.tuple_item[keys + 8 * index])
+        if not is_found(place):
+            drop_all(fields, index)
+            return place
+        at.word[fields + 8 * index] = retain_object(at.word[place])
+    return 1
 
 
 @shared

@@ -14,6 +14,7 @@ NO_HASH = -1
 _MODULUS = (1 << 61) - 1
 # The constants of xxHash, with which CPython hashes tuples.
 _PRIME_1, _PRIME_2, _PRIME_5 = 11400714785074694791, 14029467366897019727, 2870177450012600261
+GET_ITEM, CONTAINS = c.python("builtins:dict.__getitem__"), c.python("builtins:dict.__contains__")
 _EMPTY = -1
 _LINEAR_PROBES = 9
 
@@ -29,7 +30,7 @@ def _hash_of_scalar(key: int) -> int:
         return NO_HASH
     kind = at.ob_type[key]
     if kind == c.STR:
-        return at.text_hash[key]
+        return at.text_hash[key] if at.text_hash[key] != NO_HASH else c.hash_of(key)
     if kind == c.BOOL:
         return key == c.TRUE
     is_by_address = at.tp_hash[kind] == at.tp_hash[c.OBJECT]
@@ -161,8 +162,7 @@ def is_found(outcome: int) -> int:
 
 
 @inline
-def is_in_set(table: int, key: int) -> int:
-    hashed = quick_hash(key)
+def search_set(table: int, key: int, count: int, hashed: int) -> int:
     if hashed == NO_HASH:
         return UNKNOWN
     mask = at.set_mask[table]
@@ -174,11 +174,45 @@ def is_in_set(table: int, key: int) -> int:
             if not at.word[entry]:
                 return 0
             if at.word[entry + 8] == hashed:
-                same = _keys_are_equal(at.word[entry], key, -1)
+                same = _keys_are_equal(at.word[entry], key, count)
                 if same:
                     return same
         perturbation = unsigned_shift(perturbation, 5)
         slot = slot * 5 + perturbation + 1 & mask
+
+
+@inline
+def reads_as_dict(value: int, method: int) -> int:
+    """Whether it is a dict whose class leaves this method as it is."""
+    if not is_object(value) or not at.tp_flags[at.ob_type[value]] & at.DICT_SUBCLASS:
+        return 0
+    kind = at.ob_type[value]
+    return kind == c.DICT or inherits_from_dict(kind, method)
+
+
+@shared
+def inherits_from_dict(kind: int, method: int) -> int:
+    return c.type_lookup(kind, at.descriptor_name[method]) == method
+
+
+@shared
+def find_parts(table: int, items: int, count: int) -> int:
+    return search_dict(table, items, count, hash_of_items(items, count))
+
+
+@inline
+def value_for_parts(table: int, items: int, count: int) -> int:
+    """Borrowed, or UNKNOWN."""
+    place = find_parts(table, items, count) if reads_as_dict(table, GET_ITEM) else 0
+    return at.word[place] if is_found(place) else UNKNOWN
+
+
+@shared
+def has_parts(table: int, items: int, count: int) -> int:
+    if is_set(table):
+        return search_set(table, items, count, hash_of_items(items, count))
+    place = find_parts(table, items, count) if reads_as_dict(table, CONTAINS) else UNKNOWN
+    return 1 if is_found(place) else place
 
 
 @inline

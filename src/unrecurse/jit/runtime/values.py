@@ -30,6 +30,7 @@ NOTHING = 4  # in a variable that is unbound, and wherever else a value is absen
 EXPECTED = 12  # in place of a callee that is the one for which there is a fast path
 ENTER = 20  # from a call that has only been set up
 DELEGATE = 28  # the same, where `yield from` is to start a generator
+SEVERAL = 36  # in place of a tuple whose items have been left in the run
 
 SETTINGS = Symbol(records.SETTINGS, 4)
 _SMALL_INTS = Symbol("runtime:small_ints", len(at.SMALL_INTS))

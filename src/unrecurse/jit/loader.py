@@ -29,7 +29,7 @@ def processor() -> str:
     return f"{llvm.llvm_version_info} {llvm.get_host_cpu_name()} {features}"
 
 
-class Linker:
+class Loader:
     def __init__(self) -> None:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
@@ -70,7 +70,7 @@ def _address_of(symbol: str) -> int:
 def _builtin(name: str) -> object:
     """Raises ImportError while the name is patched, as fast paths stand for the real one."""
     value = vars(builtins).get(name)
-    is_native = isinstance(value, BuiltinFunctionType | type) and value.__module__ == "builtins"
-    if not is_native or getattr(value, "__name__", "") != name:
+    is_builtin = isinstance(value, BuiltinFunctionType | type) and value.__module__ == "builtins"
+    if not is_builtin or getattr(value, "__name__", "") != name:
         raise ImportError(f"the builtin `{name}` has been replaced")
     return value
