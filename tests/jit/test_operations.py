@@ -36,6 +36,17 @@ class Items(list):
         return "item"
 
 
+class Table(dict):
+    def __getitem__(self, key):
+        return "item"
+
+    def __contains__(self, key):
+        return []
+
+
+Pair = collections.namedtuple("Pair", "first x")
+
+
 class Point:
     __match_args__ = ("x", "y")
 
@@ -86,6 +97,7 @@ OTHERS = [
     *[(), (1,), (1, 2), (1.0, 2), (-1, "a"), ((1, 2), (3, 4)), range(3), collections.deque([1, 2])],
     *[{}, {1: 2, -1: 3}, {"a": 1, "ab": 5000}, {(1, 2): 3, None: 4, 2**62: 5}, {Hostile(): 1}],
     *[collections.defaultdict(list), {1, 5000, "a", (1, 2)}, frozenset({-2, 1.0}), {Hostile()}],
+    *[collections.Counter([1, (1, 1)]), Pair(1, 2), Table({1: 2})],
     *[Point(1), Point(0), Slotted(), Hostile(), int, Point, (int, str), ValueError, KeyError("k")],
 ]
 
@@ -112,6 +124,7 @@ ON_NUMBERS = [
     ),
     *(f"return 1 if a {operator} b else 0" for operator in ["<", "<=", "==", "!=", ">", ">="]),
     "return a << b if not b > 70 else a >> b",
+    "return a ** b if -3 < b < 70 else 0",
     "return a >> b, (a ** b if -3 < b < 4 else 0)",
     "return -a, abs(a), not a, +a, ~b",
     "return int(a), str(b), f'{a}{b!r:>8}', type(a)",
@@ -127,6 +140,14 @@ ON_NUMBERS = [
 ]
 ON_ANYTHING = [
     "return a + b",
+    "return bool(a), repr(a), len(b), a.first",
+    "return (a, 1) in b, (1, a) not in b, b[1, a]",
+    "return [(x, y) for x, y in zip(a, b)], list(zip((x for x, y in zip(a, b))))",
+    "return [x for x in a.values()], list(zip((x for x in b.values())))",
+    "for x in a.values():\n    a[b] = x\nreturn a",
+    "return dict((x, b) for x in a), len(frozenset(x for x in a)), type(a)(x for x in b)",
+    "raise a",
+    "object.__setattr__(a, 'x', b)\nreturn a",
     "a += b\nreturn a",
     "return a == b, a != b, a == 'ab', b != 'é'",
     "return 1 if a == b else 2 if a == 'a' else 3",

@@ -21,7 +21,7 @@ TESTS = Path(__file__).parents[1]
 CASES = [
     path
     for path in sorted(TESTS.glob("conformance/cases/*.py"))
-    if path.stem != "coroutines"
+    if (path.stem != "coroutines" or sys.version_info >= (3, 13))
     and sys.version_info.minor >= int(re.sub(r".*_py3|\D+", "", path.stem) or 0)
 ]
 

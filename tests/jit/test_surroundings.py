@@ -1,5 +1,6 @@
 """Depth, threads, signals, failed allocations, pickling, tools and the cache on disk."""
 
+import asyncio
 import os
 import pickle
 import subprocess
@@ -43,12 +44,33 @@ def test_each_kind_of_call_is_as_deep_as_it_likes_without_segments(load):
         def handled(n):
             try: raise KeyError
             except KeyError: return handled(n - 1) if n else depth()
+        class Link:
+            def __init__(self, n): self.n = n
+            @jit
+            def __len__(self): return Link(self.n - 1).size if self.n else depth()
+            @property
+            @jit
+            def size(self): return int(f"{self}")
+            @jit
+            def __str__(self): return str(self[0])
+            @jit
+            def __getitem__(self, key): return self(*[], **{"key": key})
+            @jit
+            def __call__(self, key): return len(self)
+        @jit
+        def outer(n):
+            def inner(n: int) -> int: return inner(n - 1) if n else depth()
+            return inner(n)
+        @unrecurse(jit=True)
+        @functools.singledispatch
+        def generic(n): return depth()
+        generic.register(int, lambda n: generic(n - 1 or None))
         exec("def depth(): return len(traceback.extract_stack())")
         import traceback
     """)
     runs = module.first, lambda n: module.Chain(n).depth, module.Chain(0).walk, module.cached
-    for run in (*runs, module.mapped):
-        assert run(DEEP + 1) <= run(5) + 1  # the forwarder may get a frame
+    for run in (*runs, module.mapped, lambda n: len(module.Link(n)), module.outer, module.generic):
+        assert run(DEEP + 1) <= run(5)
     assert module.handled(2000) == module.handled(5)
 
 
@@ -77,6 +99,42 @@ def test_generators_are_deep_and_close_in_order(load):
     assert module.ended == list(range(20_001))
     with pytest.raises(RecursionError, match="max_depth=3000"):
         list(module.endless(0))
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="coroutines are compiled from Python 3.13")
+def test_coroutines_await_each_other_and_anything_else(load):
+    text = """
+        import asyncio, inspect
+        ended = []
+        async def stop(): next(iter(()))
+        @jit
+        async def count(n, at_bottom):
+            try:
+                return 1 + await count(n - 1, at_bottom) if n else await at_bottom()
+            finally:
+                ended.append(n)
+        @jit
+        async def wrong(n):
+            if n: await wrong(n - 1)
+            next(iter(()))
+        async def attempt(awaitable):
+            task = asyncio.ensure_future(awaitable)
+            for _ in range(5): await asyncio.sleep(0)
+            task.cancel()
+            try: return await task
+            except BaseException as error: return repr(error)
+        async def main():
+            busy = asyncio.Event().wait()
+            task = asyncio.ensure_future(busy)
+            await asyncio.sleep(0)
+            ends = lambda: busy, lambda: asyncio.sleep(0, 5), asyncio.Future, int, stop
+            seen = [await attempt(count(3, end)) for end in ends] + [await attempt(wrong(0))]
+            task.cancel()
+            return seen, ended, inspect.iscoroutinefunction(count)
+    """
+    plain, compiled = load(text, is_compiled=False), load(text)
+    assert asyncio.run(compiled.main()) == asyncio.run(plain.main())
+    assert asyncio.run(compiled.count(DEEP, lambda: asyncio.sleep(0, 5))) == DEEP + 5
 
 
 def test_a_cycle_through_other_code_goes_on_segments(load):
@@ -300,7 +358,7 @@ def test_explain_prints_the_code_or_the_reason(tmp_path):
     path.write_text(
         "from unrecurse import unrecurse\n"
         "@unrecurse(jit=True)\ndef count(n): return n and count(n - 1)\n"
-        "@unrecurse(jit=True)\nasync def items(n): await items(n - 1)\n"
+        "@unrecurse(jit=True)\ndef items(n):\n class Inner: pass\n items(n)\n"
     )
     command = [sys.executable, "-m", "unrecurse", "explain", path]
     brief, code = (
@@ -308,7 +366,7 @@ def test_explain_prints_the_code_or_the_reason(tmp_path):
         for option in ("--brief", "--stage=llvm")
     )
     assert "jit=True compiles it to machine code" in brief.stdout
-    assert "leaves it to bytecode: machine code has no coroutines" in brief.stdout
+    assert "leaves it to bytecode: machine code has no `ClassDef` statements" in brief.stdout
     assert code.stdout.startswith("; count\ndefine ")
     assert "`items` gets no machine code" in code.stderr
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from types import CodeType, FunctionType
+from types import FunctionType
 
 FORWARDER_MARK = "_ur_forwarder"  # interned, as are all such constants
 
@@ -35,19 +35,15 @@ def copy_metadata(copy: FunctionType, function: FunctionType) -> None:
         copy.__annotations__ = function.__annotations__
 
 
-def with_code(function: FunctionType, code: CodeType) -> FunctionType:
-    """A twin that differs only in its code."""
-    twin = FunctionType(code, function.__globals__, None, None, function.__closure__)
-    copy_metadata(twin, function)
-    twin.__dict__ = function.__dict__
-    return twin
-
-
 def forwarded_by(function: FunctionType) -> FunctionType | None:
     """The function as written, if this one forwards to machine code. See `jit.forwarders`."""
     constants = function.__code__.co_consts
-    is_forwarder = constants and constants[-1] is FORWARDER_MARK
-    return with_code(function, constants[-2]) if is_forwarder else None
+    if not constants or constants[-1] is not FORWARDER_MARK:
+        return None
+    written = FunctionType(constants[-2], function.__globals__, None, None, function.__closure__)
+    copy_metadata(written, function)
+    written.__dict__ = function.__dict__
+    return written
 
 
 def _has_evaluated_annotations(function: FunctionType) -> bool:

@@ -60,10 +60,10 @@ def require_whole_cycle(module: Module, cycle: Cycle, code_of: CodeOf) -> None:
     """
     members = [code_for(module, member, code_of) for member in cycle.members]
     for site in cycle.sites:
-        is_lazy = any(target.function.is_generator for target in site.targets)
+        is_lazy = any(t.function.is_generator or t.function.is_async for t in site.targets)
         is_framed = any(
             site.node in (member.generator_calls if is_lazy else member.framed_calls)
             for member in members
         )
-        if not is_framed or site.kind not in ("call", "map"):
+        if not is_framed or site.kind not in ("call", "map", "singledispatch"):
             raise Unsupported(site.node, "machine code would leave this recursive call to CPython")

@@ -8,7 +8,7 @@ from types import CodeType, FunctionType
 from unrecurse.jit.places import at_same_place, function_code
 
 NO_ARGUMENTS = ()
-NO_GLOBALS: dict[str, object] = {}
+EMPTY_DICT: dict[str, object] = {}
 # Its `throw` makes an exception of its arguments as any generator's does, and raises that.
 FINISHED_GENERATOR = (item for item in "")
 next(FINISHED_GENERATOR, None)
@@ -42,6 +42,14 @@ def inherited_function(after: type, kind: type, name: str) -> FunctionType | Non
     tables = (type.__dict__["__dict__"].__get__(base) for base in classes)
     found = next((table[name] for table in tables if name in table), None)
     return found if type(found) is FunctionType and name != "__class__" else None
+
+
+def through_builtin(name: str, owner: object, result: object) -> tuple[object, object]:
+    """The builtin, and an object that is named like `owner` and whose method gives `result`."""
+    kind = type(owner)
+    members = {"__module__": kind.__module__, "__qualname__": kind.__qualname__}
+    stand_in = type(kind.__name__, (), {**members, f"__{name}__": [result].pop})
+    return {"str": str, "repr": repr, "len": len}[name], stand_in()
 
 
 def unbound_local(name: str) -> BaseException:
@@ -80,7 +88,11 @@ def init_returned(value: object) -> BaseException:
     raise AssertionError("`value` is None")
 
 
-def stop_as_error(stop: StopIteration) -> BaseException:
-    error = RuntimeError("generator raised StopIteration")
+def coroutine_stop_as_error(stop: StopIteration) -> BaseException:
+    return stop_as_error(stop, is_coroutine=True)
+
+
+def stop_as_error(stop: StopIteration, is_coroutine: bool = False) -> BaseException:
+    error = RuntimeError(f"{'coroutine' if is_coroutine else 'generator'} raised StopIteration")
     error.__cause__ = error.__context__ = stop
     return error

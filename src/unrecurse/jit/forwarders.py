@@ -11,13 +11,14 @@ from __future__ import annotations
 
 from types import CodeType
 
-from unrecurse.jit.layout import GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
+from unrecurse.jit.layout import COROUTINE, GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
 from unrecurse.jit.places import function_code, placed
 
+_DELEGATIONS = {0: "", GENERATOR: "yield from", COROUTINE: "await"}
 # CPython warns about a call of a constant, but not about one that it has yet to fold.
 _SOURCE = """
 def maker({cells}):
-    def forwarder({signature}):
+    {keyword} forwarder({signature}):
         if 0: ({cells})
         try:
             return ({delegation} (0 or "enter")("plan"))
@@ -35,7 +36,8 @@ def forwarder_code(
     source = _SOURCE.format(
         cells=", ".join(f"_ur_{index:05}" for index in range(len(written.co_freevars))),
         signature=", ".join(signature),
-        delegation="yield from" if written.co_flags & GENERATOR else "",
+        keyword="async def" if written.co_flags & COROUTINE else "def",
+        delegation=_DELEGATIONS[written.co_flags & (GENERATOR | COROUTINE)],
     )
     # For a call that has to run as written, after its arguments have been bound.
     positional = written.replace(

@@ -68,7 +68,8 @@ def _checks() -> Iterator[tuple[str, bool]]:
         values = read(at.instance_values, id(instance)) + (at.MINOR == 12)
     yield "instances", values > 1 and read(at.word, values + 8) == id(Sample)
     yield "methods", _holds(instance.method, (at.method_function, function))
-    for wrapper in (property, staticmethod, classmethod):
+    wrappers: list[Any] = [property, staticmethod, classmethod]
+    for wrapper in wrappers:
         yield "descriptors", _holds(wrapper(function), (at.wrapped, function))
     yield (
         "descriptors",
@@ -77,6 +78,10 @@ def _checks() -> Iterator[tuple[str, bool]]:
     parts = "globals", "builtins", "code", "defaults", "kwdefaults", "closure"
     pairs = [(getattr(at, f"func_{part}"), getattr(function, f"__{part}__")) for part in parts]
     yield "functions", _holds(function, *pairs)
+    # A class that supports vectorcall says where its instances keep that function.
+    yield "functions", _holds(type(function), (at.Field(56), at.func_vectorcall.offset))
+    yield "functions", type(function).__weakrefoffset__ == at.func_weak_references.offset
+    yield "code", _holds(function.__code__, (at.code_locals, 4))  # with its cell
     yield "threads", _threads_are_known()
     yield "frames", _frames_are_known(Sample)
     yield "caches", _caches_are_known()

@@ -41,6 +41,8 @@ int8, int16, int32 = Field(0, 1), Field(0, 2), Field(0, 4)
 
 # From 3.12 the count is the low half of its word, and a negative one marks an immortal object.
 ob_refcnt = _field("PyObject.ob_refcnt", 0, size=_by_version(8, 4))
+# CPython reads the whole word to decrement it, which is slow after a write of half.
+new_refcnt = Field(0, _by_version(8, 8, 8, 4))
 ob_type = _field("PyObject.ob_type", 8)
 ob_size = _field("PyVarObject.ob_size", 16)
 
@@ -103,7 +105,7 @@ sq_length = _field("PySequenceMethods.sq_length", 0)
 sq_concat = _field("PySequenceMethods.sq_concat", 8)
 mp_length = _field("PyMappingMethods.mp_length", 0)
 INLINE_VALUES, MANAGED_DICT, SEQUENCE, IMMUTABLE, HEAP_TYPE = 1 << 2, 1 << 4, 1 << 5, 1 << 8, 1 << 9
-MAPPING, NOT_CALLABLE, DICT_SUBCLASS = 1 << 6, 1 << 7, 1 << 29
+MAPPING, NOT_CALLABLE, TEXT_SUBCLASS, DICT_SUBCLASS = 1 << 6, 1 << 7, 1 << 28, 1 << 29
 HAS_GC, METHOD_DESCRIPTOR, VALID_VERSION, MATCHES_SELF = 1 << 14, 1 << 17, 1 << 19, 1 << 22
 INT_SUBCLASS, TUPLE_SUBCLASS, ERROR_SUBCLASS, TYPE_SUBCLASS = 1 << 24, 1 << 26, 1 << 30, 1 << 31
 
@@ -136,8 +138,12 @@ func_code = _field("PyFunctionObject.func_code", 48)
 func_defaults = _field("PyFunctionObject.func_defaults", 56)
 func_kwdefaults = _field("PyFunctionObject.func_kwdefaults", 64)
 func_closure = _field("PyFunctionObject.func_closure", 72)
+func_weak_references = _field("PyFunctionObject.func_weakreflist", 96)
+func_vectorcall = _field("PyFunctionObject.vectorcall", 120, 128, 128, 136)
+func_version = _field("PyFunctionObject.func_version", 128, 136, 136, 144, size=4)
+code_version = _field("PyCodeObject.co_version" * (MINOR >= 12), 92, size=4)
 code_flags = _field("PyCodeObject.co_flags", 48, size=4)
-TAKES_MORE, TAKES_MORE_KEYWORDS, GENERATOR = 0x4, 0x8, 0x20
+TAKES_MORE, TAKES_MORE_KEYWORDS, GENERATOR, COROUTINE = 0x4, 0x8, 0x20, 0x80
 code_locals = _field("PyCodeObject.co_nlocalsplus", 76, 72, size=4)
 code_extra = _field("PyCodeObject.co_extra", 176, 184, 192, 200)
 cell_contents = _field("PyCellObject.ob_ref", 16)
@@ -157,6 +163,9 @@ thread_c_frame = _field("PyThreadState.cframe" * (MINOR < 13), 56)
 _FRAME_HOLDER = "PyThreadState." if MINOR >= 13 else "_PyCFrame."
 current_frame = _field(_FRAME_HOLDER + "current_frame", 8, 0, 72)
 frame_function = _field("_PyInterpreterFrame.f_func" + "obj" * (MINOR >= 12), 0, 16)
+frame_globals = _field("_PyInterpreterFrame.f_globals", 8, 24)
+frame_builtins = _field("_PyInterpreterFrame.f_builtins", 16, 32)
+frame_stack = _field("_PyInterpreterFrame.stackpointer" * (MINOR >= 14), 64)
 frame_variables = _field("_PyInterpreterFrame.localsplus", 72, 72, 72, 80)
 handled_error = _field("_PyErr_StackItem.exc_value", 0)
 # Not zero while a signal, the collector or another thread wants its turn.

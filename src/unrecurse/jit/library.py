@@ -9,12 +9,12 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from unrecurse.jit import layout, records
-from unrecurse.jit.layout import GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
+from unrecurse.jit.layout import COROUTINE, GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
 from unrecurse.jit.loader import Loader, kept
 
 _WORD, _OBJECT = ctypes.c_size_t, ctypes.py_object
 # The numbers of CPython's stable interface, for `tp_methods`, `tp_dealloc` and so on.
-_METHODS_SLOT = 64
+_METHODS_SLOT, _AWAIT_SLOT = 64, 77
 _STEPS_SLOTS = {"deallocate": 52, "itself": 62, "next_step": 63, "traverse": 71, "finalise": 80}
 
 
@@ -52,7 +52,7 @@ class Library:
         self._home = home
         self.enter = self._builtin("enter", layout.ONE_ARGUMENT)
         self.hide_forwarder = self._builtin("hide_forwarder", layout.NO_ARGUMENTS)
-        self.adopt = self._builtin("adopt", layout.FAST_CALL)
+        self.forward = self._builtin("forward", layout.FAST_CALL)
         prefix = "PyUnstable_" if sys.version_info >= (3, 12) else "_Py"
         self._index = _c_function(prefix + "Eval_RequestCodeExtraIndex", ctypes.c_ssize_t, _WORD)(0)
         if self._index < 0:
@@ -84,7 +84,7 @@ class Library:
             *self._method("close", layout.NO_ARGUMENTS),
             0,
         )
-        slots = [_METHODS_SLOT, methods]
+        slots = [_METHODS_SLOT, methods, _AWAIT_SLOT, self._loader.addresses["runtime:itself"]]
         for name, number in _STEPS_SLOTS.items():
             slots += number, self._loader.addresses[f"runtime:{name}"]
         flags = layout.HAS_GC | layout.IMMUTABLE | layout.NOT_CALLABLE
@@ -112,7 +112,8 @@ class Library:
         is_simple = not (
             code.co_kwonlyargcount or code.co_flags & (TAKES_MORE | TAKES_MORE_KEYWORDS)
         )
-        special = records.GENERATOR if code.co_flags & GENERATOR else 0
+        kinds = {0: 0, GENERATOR: records.GENERATOR, COROUTINE: records.COROUTINE}
+        special = kinds[code.co_flags & (GENERATOR | COROUTINE)]
         fields = {
             records.machine_code: machine_code,
             records.simple_count: code.co_argcount if is_simple else -1,

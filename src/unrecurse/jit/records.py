@@ -12,10 +12,10 @@ from unrecurse.jit.layout import Field
     parameter_names,  # a tuple, without `*args` and `**kwargs`
     takes_more,
     takes_more_keywords,
-    special,  # GENERATOR, TUPLE_MAKER or 0
+    special,  # GENERATOR, COROUTINE, TUPLE_MAKER or 0
 ) = RECORD = [Field(8 * index) for index in range(8)]
 
-GENERATOR, TUPLE_MAKER = 1, 2  # the second is a named tuple's `__new__`, and has no machine code
+GENERATOR, COROUTINE, TUPLE_MAKER = 1, 2, 3  # the last is a named tuple's `__new__`, with no code
 STEPS_SIZE = 256  # bytes, of a suspended generator
 PLACE_FLAGS = 0x1  # of the code in our tracebacks. No real code has CO_OPTIMIZED alone.
 NEVER = (1 << 62) + 1

@@ -98,7 +98,7 @@ def _with_options(max_depth: int | None, tail: bool, jit: bool) -> Callable[[Any
 
 
 def _in_machine_code(target: Any, max_depth: int | None) -> Any:
-    from unrecurse.attach.decorator import machine_code
+    import unrecurse.attach.decorator.machine_code as machine_code  # quicker than with `from`
 
     return machine_code.in_machine_code(target, max_depth)
 
@@ -122,7 +122,7 @@ def _decorated(target: Any, max_depth: int | None, tail: bool, jit: bool) -> Any
         return function if result is None else result
 
     kind = type(target)
-    if kind is FunctionType and (made := _wrapper(target, max_depth, tail, inner)):
+    if kind is FunctionType and (made := _wrapper(target, max_depth, tail, jit, inner)):
         return made
     if jit and (made := _in_machine_code(target, max_depth)):
         return made
@@ -181,7 +181,11 @@ def _is_lent(value: object, cls: type) -> bool:
 
 
 def _wrapper(
-    target: FunctionType, max_depth: int | None, tail: bool, decorate: Callable[[Any], Any]
+    target: FunctionType,
+    max_depth: int | None,
+    tail: bool,
+    jit: bool,
+    decorate: Callable[[Any], Any],
 ) -> Any:
     """For a function that we, or `functools`, have made around another."""
     has_options = max_depth is not None or tail
@@ -199,7 +203,8 @@ def _wrapper(
 
     if is_dispatcher(target):
         _register_again(target, decorate)
-        return stand_for_dispatcher(protect(target, max_depth))
+        made = _in_machine_code(target, max_depth) if jit else None
+        return stand_for_dispatcher(made or protect(target, max_depth))
     return None
 
 

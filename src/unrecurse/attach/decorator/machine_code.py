@@ -14,11 +14,11 @@ from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.members import is_cache
 from unrecurse.attach.decorator.source import has_tracer, source_of
-from unrecurse.attach.metadata import forwarded_by, with_code
+from unrecurse.attach.metadata import forwarded_by
 from unrecurse.jit import host
 from unrecurse.jit.forwarders import forwarder_code
 from unrecurse.jit.generated import initialiser_source, is_tuple_maker
-from unrecurse.jit.layout import GENERATOR
+from unrecurse.jit.layout import COROUTINE, GENERATOR
 
 try:
     from unrecurse.jit.library import Library
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 CALLS_BEFORE_COMPILING = 1000  # of a helper that does not recurse
 
 _GENERATED = "<string>"  # the file of what `dataclasses` and `namedtuple` make
+_FUNCTOOLS = functools.update_wrapper.__code__.co_filename
 
 _loading = RLock()
 _forwarders = CodeTable()
@@ -49,18 +50,16 @@ _recursive_in: dict[str, frozenset[tuple[str, int]]] = {}
 def in_machine_code(target: Any, max_depth: int | None) -> Any:
     """A stand-in for a function, or an `lru_cache` that now holds one. None if it is declined."""
     if type(target) is FunctionType:
-        return _forwarder(target, max_depth)
+        return _forwarder(target, max_depth, None)
     if not is_cache(target) or host.obstacle():
         return None
     inner = host.function_in_cache(target)
-    if type(inner) is not FunctionType or inner.__code__.co_flags & GENERATOR:
+    if type(inner) is not FunctionType or inner.__code__.co_flags & (GENERATOR | COROUTINE):
         return None
-    if forwarder := _forwarder(forwarded_by(inner) or inner, max_depth):
-        _library().adopt(target, forwarder)
-    return forwarder and target
+    return _forwarder(forwarded_by(inner) or inner, max_depth, target) and target
 
 
-def _forwarder(written: FunctionType, max_depth: int | None) -> FunctionType | None:
+def _forwarder(written: FunctionType, max_depth: int | None, cache: Any) -> FunctionType | None:
     code = written.__code__
     forwarding = _forwarders.get(code, max_depth)
     if forwarding is None:
@@ -69,7 +68,8 @@ def _forwarder(written: FunctionType, max_depth: int | None) -> FunctionType | N
     if not forwarding:
         return None
     ways.note(written.__qualname__, "machine code")
-    return with_code(written, forwarding)
+    forwarder: FunctionType = _loaded_library().forward(written, forwarding, cache)
+    return forwarder
 
 
 def _forwarder_code(written: FunctionType, max_depth: int | None) -> CodeType | bool:
@@ -127,7 +127,7 @@ def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
     except (RecursionError, ImportError):
         return None  # the stack is too full to compile, or the program hides what we need
     library.attach(code, address)
-    if is_decorated:
+    if is_decorated and code.co_filename != _FUNCTOOLS:
         _recursive_in[code.co_filename] = entry["recursive"]
     return address
 
@@ -157,6 +157,9 @@ def _consider(function: FunctionType) -> None:
     library.wait(code, None)
     recursive = _recursive_in.get(code.co_filename)
     is_generated = code.co_filename == _GENERATED
+    if code.co_filename == _FUNCTOOLS and code.co_qualname.startswith("singledispatch.<locals>"):
+        _machine_code(function, is_decorated=False)  # a cycle may pass through it
+        return
     if recursive is None and not is_generated and not code.co_flags & GENERATOR:
         return
     if not is_hot and (code.co_qualname, code.co_firstlineno) not in (recursive or ()):

@@ -1,5 +1,6 @@
 """Compiles a live function to machine code from its file's text. Only a cold cache imports this."""
 
+import ast
 import functools
 from types import FunctionType
 from typing import Any
@@ -13,6 +14,7 @@ from unrecurse.attach.decorator.source_file import SourceFile, locate
 from unrecurse.attach.places import place_of
 from unrecurse.jit.build import code_for, object_of, require_whole_cycle
 from unrecurse.jit.codegen.function import Generated
+from unrecurse.jit.codegen.fusion import is_only_called
 from unrecurse.jit.generated import initialiser_source
 
 
@@ -23,12 +25,32 @@ def for_decorator(file: SourceFile, function: Scope) -> Generated:
         # One that this file defines is compiled as a helper.
         if file.module.origin(getattr(wrapper, "func", wrapper), function.parent or function):
             raise Unsupported(wrapper, "its calls pass through a decorator from another file")
-    for inner in file.closures_to_check(function):
-        raise Unsupported(inner.node, "it makes a closure that recurses, which other code may call")
+    closures = file.closures_to_check(function)
+    for inner in closures:
+        if not _is_only_called_in_frames(file, function, inner):
+            reason = "it makes a closure that recurses, which other code may call"
+            raise Unsupported(inner.node, reason)
     for cycle in file.cycles[0]:
-        if function in cycle.members:
+        if any(member in cycle.members for member in (function, *closures)):
             require_whole_cycle(file.module, cycle, file.code_of)
     return generated
+
+
+def _is_only_called_in_frames(file: SourceFile, maker: Scope, inner: Scope) -> bool:
+    """If so, machine code compiles it at its first call."""
+    cycle = next((cycle for cycle in file.cycles[0] if inner in cycle.members), None)
+    if not (cycle and inner.parent is maker and is_only_called(inner)):
+        return False
+    callers = [code_for(file.module, f, file.code_of) for f in (maker, *cycle.members)]
+    is_lazy = inner.is_generator or inner.is_async
+    return all(
+        any(
+            node in (caller.generator_calls if is_lazy else caller.framed_calls)
+            for caller in callers
+        )
+        for node in ast.walk(maker.node)
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == inner.name
+    )
 
 
 def llvm_of(text: str, members: list[Scope]) -> str:

@@ -4,12 +4,13 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from unrecurse.jit.codegen.calls import Calls
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.fusion import builtin_called
+from unrecurse.jit.codegen.specials import Specials
+from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import attributes, containers, cpython, operators, values
+from unrecurse.jit.runtime import attributes, containers, cpython, operators, specials, values
 from unrecurse.jit.runtime.classes import is_instance
 
 _METHODS = {
@@ -19,9 +20,10 @@ _METHODS = {
     ("get", 1): cpython.DICT,
     ("get", 2): cpython.DICT,
 }
+_TEXTS = {"str": "PyObject_Str", "repr": "PyObject_Repr", "ascii": "PyObject_ASCII"}
 
 
-class Builtins(Calls):
+class Builtins(Specials):
     def genuine(self, node: ast.Call) -> Temporary:
         """The callee, which is EXPECTED if it is the builtin of that name."""
         assert isinstance(node.func, ast.Name)
@@ -39,7 +41,7 @@ class Builtins(Calls):
         absolute = cpython.function_address("PyNumber_Absolute")
         match self.plain_builtin(node), len(node.args):
             case "len", 1:
-                return self._builtin(node, lambda x: self.compute(node, containers.length, x))
+                return self._builtin(node, partial(self._length, node))
             case "abs", 1:
                 return self._builtin(
                     node, lambda x: self.compute(node, operators.absolute, absolute, x)
@@ -48,8 +50,8 @@ class Builtins(Calls):
                 return self._builtin(node, lambda x: self.compute(node, operators.to_int, x))
             case "bool", 1:
                 return self._builtin(node, lambda x: self.compute(node, operators.to_bool, x))
-            case "str", 1:
-                return self._builtin(node, lambda x: self.compute(node, containers.to_text, x))
+            case "str" | "repr" as name, 1:
+                return self._builtin(node, partial(self._text, node, name))
             case "getattr", 2 | 3:
                 return self._builtin(node, partial(self._getattr, node))
             case "type", 1:
@@ -69,6 +71,34 @@ class Builtins(Calls):
             lambda: self.take(self.call_plainly(node, callee, arguments)),
         )
         return self.push(word)
+
+    def _length(self, node: ast.AST, value: Operand) -> Operand:
+        return self.converted(
+            node, "len", value, partial(self.compute, node, containers.length, value)
+        )
+
+    def _text(self, node: ast.AST, name: str, value: Operand) -> Operand:
+        function = cpython.function_address(_TEXTS[name])
+        plainly = partial(self.compute, node, values.apply_to_one, function, value)
+        return plainly() if name == "ascii" else self.converted(node, name, value, plainly)
+
+    def f_string(self, node: ast.JoinedStr) -> Operand:
+        parts = [self.value(part) for part in node.values]
+        return parts[0] if len(parts) == 1 else self.make(node, containers.make_text, parts)
+
+    def field(self, node: ast.FormattedValue) -> Temporary:
+        def converted(value: Operand) -> Operand:
+            name = next((name for name in _TEXTS if ord(name[0]) == node.conversion), None)
+            return self._text(node, name, value) if name else value
+
+        value = self.value(node.value)
+        value = converted(value) if MINOR >= 13 else value
+        specification = self.value(node.format_spec) if node.format_spec else containers.EMPTY_TEXT
+        value = value if MINOR >= 13 else converted(value)
+        plainly = partial(self.compute, node, containers.formatted, value, specification)
+        if node.format_spec or node.conversion >= 0:
+            return plainly()
+        return self.converted(node, "str", value, plainly, (specials.formats_as_text, value))
 
     def builtin(self, name: str) -> Temporary:
         return self.push(self.do(values.retain_object, cpython.python(f"builtins:{name}")))

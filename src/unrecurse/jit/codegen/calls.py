@@ -13,6 +13,7 @@ from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Module, Scope, definition
 from unrecurse.analysis.syntax import parameters
 from unrecurse.ir.syntax import load, placed
+from unrecurse.jit import records
 from unrecurse.jit.codegen.displays import Displays
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.fusion import builtin_called
@@ -26,6 +27,7 @@ from unrecurse.jit.runtime.values import ENTER, EXPECTED, NOTHING
 _READ_THE_FRAME = frozenset(
     ("globals", "warn", "compile", "type", "TypeVar", "ParamSpec", "TypeVarTuple", "__import__")
 ) | frozenset(("TypeAliasType", "sentinel", "eval", "exec"))
+_MOST_SPREAD = 8  # operands
 
 
 class Calls(Displays):
@@ -39,12 +41,15 @@ class Calls(Displays):
         self.unpacked: dict[ast.AST, int] = {}  # calls, with how many targets take their result
         self._uses: dict[ast.AST, bool] = {}
 
-    def generator_call(self, node: ast.expr, is_looped_over: bool) -> Temporary:
-        """A call whose result only this function consumes, so that it need not be a generator."""
-        assert isinstance(node, ast.Call)
+    def note_use(self, node: ast.AST, is_looped_over: bool) -> None:
+        """Only this function will consume the call's result, so that need not be a generator."""
         self._uses[node] = is_looped_over
         self.generator_calls.add(node)
         self.slots_in_use = self.slots.count
+
+    def generator_call(self, node: ast.expr, is_looped_over: bool) -> Temporary:
+        assert isinstance(node, ast.Call)
+        self.note_use(node, is_looped_over)
         return self.ordinary_call(node)
 
     def ordinary_call(self, node: ast.Call) -> Temporary:
@@ -130,7 +135,7 @@ class Calls(Displays):
             name == self.function.name
             and not (node.keywords or signature.vararg or signature.kwonlyargs or signature.kwarg)
             and len(node.args) + receivers == self.code.co_argcount
-            and not self.function.is_generator
+            and not self.suspends
             and not cache_decorator(self.module, self.function)
         )
 
@@ -185,13 +190,18 @@ class Calls(Displays):
             other,
         )
 
+    def _use_of(self, node: ast.AST) -> int:
+        if self._uses[node]:
+            return calls.LOOPED_OVER
+        return records.COROUTINE if self.function.is_async else records.GENERATOR
+
     def _site(self, node: ast.AST, keywords: Sequence[ast.keyword] | None) -> int:
         if keywords is None:
             keywords = getattr(node, "keywords", ())
         index = self.data.reserve(calls.SITE_WORDS)
         self.data.objects[index] = self.place_code(node)
         if node in self._uses:
-            self.data.objects[index + calls.site_use.offset // 8] = self._uses[node]
+            self.data.objects[index + calls.site_use.offset // 8] = self._use_of(node)
         if keywords:
             words = tuple(word.arg for word in keywords)
             self.data.objects[index + calls.site_keywords.offset // 8] = words
@@ -297,9 +307,10 @@ class Calls(Displays):
             spelled.append(f", {word.arg + '=' if word.arg else '**'}_{len(operands)}")
             operands.append(self.value(word.value))
         source = f"return _0(*_1{''.join(spelled)})"
-        if len(node.keywords) > 1 or any(word.arg for word in node.keywords):
+        if not all(word.arg for word in node.keywords[:-1]) or len(operands) > _MOST_SPREAD:
+            self.generator_calls.discard(node)
             return self.stub(node, source, *operands)
-        if not node.keywords:
-            self.framed_calls.add(node)
+        self.framed_calls.add(node)
+        named = [word for word in node.keywords if word.arg]
         stub = self.stub_code(node, source, len(operands))
-        return self.call(node, callee, operands[1:], keywords=(), spreading=stub)
+        return self.call(node, callee, operands[1:], keywords=named, spreading=stub)

@@ -11,13 +11,28 @@ from functools import partial
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
 from unrecurse.jit.codegen.fusion import may_make_generator
 from unrecurse.jit.codegen.loops import Cursor, Loops
+from unrecurse.jit.llvm.dialect import Primitive, Routine
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import containers, cpython, generators, iteration, names, sums, values
+from unrecurse.jit.runtime import (
+    containers,
+    cpython,
+    generators,
+    iteration,
+    names,
+    specials,
+    sums,
+    values,
+)
 from unrecurse.jit.runtime.values import NOTHING
 
 Step = Callable[[Operand], None]  # writes what consumes an item
 Run = Callable[[Step], None]  # writes the loop around a step, and releases its cursor
 _RECEIVERS = {".join": cpython.STR, ".extend": cpython.LIST}
+_COLLECTIONS: dict[str, tuple[Primitive, Routine[...]]] = {
+    "set": (cpython.new_set, containers.add_to_set),
+    "frozenset": (cpython.new_frozenset, containers.add_to_set),
+    "dict": (cpython.new_dict, containers.add_pair),
+}
 _CLASSES = {".join": "str", ".extend": "list"}
 
 
@@ -37,6 +52,9 @@ class Consumers(Loops):
         if isinstance(node.func, ast.Attribute):
             callee, receiver = self.method(node.func, expected_class=_RECEIVERS[name])
             receivers.append(receiver)
+        elif name == "type":
+            receivers.append(self.owned(self.value(node.func)))
+            callee = self.push(self.do(iteration.expected_if_sequence_class, *receivers))
         else:
             callee = self.genuine(node)
         lazy = node.args[0]
@@ -61,6 +79,9 @@ class Consumers(Loops):
             return word
 
         def other() -> Word:
+            if name == "type":
+                self.forget(callee)
+                return self.take(self.call(node, receivers[0], [source.make()]))
             genuine = f"builtins:{_CLASSES.get(name, '')}{name}"
             arguments = [*receivers, source.make(), *others]
             real = self.push(self.do(names.expected_as, self.take(callee), cpython.python(genuine)))
@@ -102,7 +123,9 @@ class Consumers(Loops):
             )
             return self.push(word)
 
-        return _Source(lambda: partial(run, self.cursor_over(made, node, True)), make, [guard])
+        return _Source(
+            lambda: partial(run, self.cursor_over(made, node, may_be_steps=True)), make, [guard]
+        )
 
     def _mapped(self, node: ast.Call) -> _Source:
         mapper, (function, iterable) = self.genuine(node), self.arguments(node)
@@ -135,7 +158,15 @@ class Consumers(Loops):
 
     def _apply(self, node: ast.Call, function: Operand, item: Operand) -> Temporary:
         """Consumes only the item."""
-        return self.call(node, self.push(self.copy(function)), [item], keywords=())
+
+        def plainly() -> Temporary:
+            return self.call(node, self.push(self.copy(function)), [item], keywords=())
+
+        match node:
+            case ast.Call(ast.Name("map"), [ast.Name("str" | "repr" | "len" as name), _]):
+                test = specials.is_given_to, item, function, cpython.python(f"builtins:{name}")
+                return self.converted(node, name, item, plainly, test)
+        return plainly()
 
     def _fused(self, node: ast.Call, name: str, run: Run, others: list[Operand]) -> Operand:
         match name:
@@ -151,15 +182,18 @@ class Consumers(Loops):
             case ".extend":
                 run(lambda item: self.add(node, containers.append, others[0], item))
                 return Constant(None)
-            case "set":
-                made = self.make(node, containers.make_set, [])
-                run(lambda item: self.add(node, containers.add_to_set, made, item))
+            case "set" | "frozenset" | "dict":
+                maker, adder = _COLLECTIONS[name]
+                made = self.compute(node, maker, *[0] * (name != "dict"))
+                run(lambda item: self.add(node, adder, made, item))
                 return made
         # The rest take all the items before they run any other code.
         items = self.make(node, containers.make_list, [])
         run(lambda item: self.add(node, containers.append, items, item))
         if name == "list":
             return items
+        if name == "type":
+            return self.compute(node, iteration.as_sequence_class, others[0], items)
         if name == ".join":
             return self.compute(node, cpython.join, others[0], items)
         return self.call_plainly(node, self.builtin(name), [items, *others])

@@ -5,13 +5,10 @@ import ast
 from unrecurse.jit.codegen.constants import folded_items
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.variables import Variables
-from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
-from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import containers, cpython, values
+from unrecurse.jit.runtime import containers, cpython
 
 _MOST_AT_ONCE = 30  # CPython adds the items of a longer display one at a time
-_CONVERSIONS = {ord("s"): "PyObject_Str", ord("r"): "PyObject_Repr", ord("a"): "PyObject_ASCII"}
 
 
 class Displays(Variables):
@@ -85,25 +82,6 @@ class Displays(Variables):
 
     def _dict_of(self, node: ast.AST, parts: list[ast.expr]) -> Temporary:
         return self.make(node, containers.make_dict, [*map(self.stored_value, parts)])
-
-    def f_string(self, node: ast.JoinedStr) -> Operand:
-        parts = [self.value(part) for part in node.values]
-        return parts[0] if len(parts) == 1 else self.make(node, containers.make_text, parts)
-
-    def field(self, node: ast.FormattedValue) -> Temporary:
-        def converted(value: Operand) -> Operand:
-            if node.conversion < 0:
-                return value
-            function = cpython.function_address(_CONVERSIONS[node.conversion])
-            return self.compute(node, values.apply_to_one, function, value)
-
-        value = self.value(node.value)
-        value = converted(value) if MINOR >= 13 else value
-        specification: Operand | Word = containers.EMPTY_TEXT
-        if node.format_spec:
-            specification = self.value(node.format_spec)
-        value = value if MINOR >= 13 else converted(value)
-        return self.compute(node, containers.formatted, value, specification)
 
 
 def _plain_start(items: list[ast.expr]) -> int:

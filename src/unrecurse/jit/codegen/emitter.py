@@ -59,6 +59,7 @@ class Emitter(abc.ABC):
         self.module = module
         self.function = function
         self.code = code
+        self.suspends = function.is_generator or function.is_async
         self.scope = function  # or a comprehension in it
         self.frame_code = code  # of the frame that CPython would be in
         self.slots = Slots(module, function, code)
@@ -306,7 +307,7 @@ class Emitter(abc.ABC):
         return placed(blank, self.frame_code, position_of(node))
 
     def place_word(self, node: ast.AST) -> int:
-        index = self.data.reserve(1, (id(self.frame_code), position_of(node)))
+        index = self.data.reserve(errors.PLACE_WORDS, (id(self.frame_code), position_of(node)))
         if index not in self.data.objects:
             self.data.objects[index] = self.place_code(node)
         return index
@@ -324,7 +325,7 @@ class Emitter(abc.ABC):
     def add_to_traceback(self, outer_place: int = 0) -> None:
         """`outer_place` is the word for the next entry, where a comprehension has its own frame."""
         offset = self.out.compute(f"shl i64 {self.out.get(self._failed_at)}, 3")
-        place = self.out.load(self.out.compute(f"add i64 {self.in_data(0)}, {offset}"))
+        place = self.out.compute(f"add i64 {self.in_data(0)}, {offset}")
         self.do(errors.add_entry, self.run, self.callee, place)
         self.out.set(self._failed_at, outer_place)
 

@@ -1,11 +1,15 @@
 """Expressions and conditions, in CPython's order of evaluation."""
 
+import __future__
+
 import ast
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from unrecurse.jit.codegen.constants import folded
 from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary
-from unrecurse.jit.codegen.fusion import consumer_of, property_names
+from unrecurse.jit.codegen.fusion import consumer_of, is_only_called
 from unrecurse.jit.codegen.suspensions import Suspensions
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
@@ -13,7 +17,6 @@ from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import (
     containers,
     cpython,
-    members,
     operators,
     tables,
     values,
@@ -47,7 +50,15 @@ _RELATIONS = {
     ast.Gt: operators.GREATER,
     ast.GtE: operators.AT_LEAST,
 }
+_POSTPONED = __future__.annotations.compiler_flag
 _RETESTS = MINOR in (12, 13)  # these test the truth of `a` twice in `(a and b) or c`
+
+
+def _spelling(annotation: ast.expr) -> str:
+    """As CPython stores one that it has postponed."""
+    space: dict[str, Any] = {}
+    exec(compile(f"def f(x: {ast.unparse(annotation)}): pass", "", "exec", _POSTPONED), space)
+    return str(space["f"].__annotations__["x"])
 
 
 def is_short_display(node: ast.Tuple) -> bool:
@@ -63,19 +74,15 @@ class Expressions(Suspensions):
         match node:
             case ast.Name():
                 return self.load_name(node)
-            case ast.Attribute(owner, name) if name in property_names(self.module):
-                return self._property(node, self.owned(self.value(owner)))
             case ast.Attribute(owner):
-                return self.get_attribute(node, self.value(owner))
+                return self._attribute(node, self.value(owner))
             case ast.Subscript(container, ast.Slice(lower, upper, None)):
                 parts = [self.value(container), self._optional(lower), self._optional(upper)]
                 return self.compute(node, containers.get_slice, *parts)
             case ast.Subscript(container, ast.Tuple() as key) if is_short_display(key):
                 return self._item_by_parts(node, self.value(container), key)
             case ast.Subscript(container, key):
-                return self.compute(
-                    node, containers.get_item, self.value(container), self.value(key)
-                )
+                return self._item(node, self.value(container), self.value(key))
             case ast.Slice(lower, upper, step):
                 bounds = [self._optional(part) for part in (lower, upper, step)]
                 return self.compute(node, containers.make_slice, *bounds)
@@ -127,11 +134,23 @@ class Expressions(Suspensions):
                 return self.generator(node, self.first_cursor(node))
             case ast.Yield():
                 return self.yield_(node)
-            case ast.YieldFrom():
+            case ast.YieldFrom() | ast.Await():
                 return self.yield_from(node)
             case ast.Lambda():
                 return self.inner_function(node)
         raise self.refuse(node, f"`{type(node).__name__}` expressions")
+
+    def _attribute(self, node: ast.Attribute, owner: Operand) -> Temporary:
+        def other() -> Word:
+            return self.take(self.get_attribute(node, owner))
+
+        return self.push(self.special(node, node.attr, [owner], other))
+
+    def _item(self, node: ast.AST, container: Operand, key: Operand) -> Temporary:
+        def other() -> Word:
+            return self.perform(node, containers.get_item, container, key)
+
+        return self.push(self.special(node, "__getitem__", [container, key], other))
 
     def _by_parts(
         self,
@@ -166,7 +185,7 @@ class Expressions(Suspensions):
             [*map(self.value, key.elts)],
             tables.value_for_parts,
             lambda value: self.do(values.retain_object, value),
-            lambda whole: self.take(self.compute(node, containers.get_item, container, whole)),
+            lambda whole: self.take(self._item(node, container, whole)),
         )
         return self.push(word)
 
@@ -178,21 +197,12 @@ class Expressions(Suspensions):
             parts,
             tables.has_parts,
             lambda answer: answer,
-            lambda whole: self.test(node, containers.contains, whole, container),
+            lambda whole: self.relation(node, ast.In(), whole, container),
         )
         return self.out.compute(f"xor i64 {answer}, {int(is_negated)}")
 
     def _optional(self, node: ast.expr | None) -> Operand:
         return self.value(node) if node else Constant(None)
-
-    def _property(self, node: ast.Attribute, owner: Temporary) -> Temporary:
-        getter = self.do(members.getter_for, owner, Constant(self.scope.mangle(node.attr)))
-        word = self.either(
-            lambda yes, no: self.out.branch(self.equals(getter, values.NOTHING), yes, no),
-            lambda: self.take(self.get_attribute(node, owner)),
-            lambda: self.take(self.call(node, self.push(getter), [owner], keywords=())),
-        )
-        return self.push(word)
 
     def binary(
         self, node: ast.AST, operator: ast.operator, left: Operand, right: Operand
@@ -217,12 +227,35 @@ class Expressions(Suspensions):
                 keywords += Constant(self.scope.mangle(parameter.arg)), self.stored_value(default)
         if keywords:
             settings["__kwdefaults__"] = self.make(node, containers.make_dict, keywords)
+        if annotations := self._annotations(node):
+            settings["__annotations__"] = self.make(node, containers.make_dict, annotations)
         function = self.make_function(node)
         for name, setting in settings.items():
             status = self.do(cpython.set_attribute, function, Constant(name), setting)
             self.check(node, status, failure=-1)
             self.release(setting)
         return function
+
+    def _annotations(
+        self, node: ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef
+    ) -> list[Operand]:
+        """Names and values, in turn."""
+        signature = node.args
+        parts = *signature.args, *signature.posonlyargs, signature.vararg, *signature.kwonlyargs
+        pairs = [(part.arg, part.annotation) for part in (*parts, signature.kwarg) if part]
+        pairs.append(("return", getattr(node, "returns", None)))
+        operands: list[Operand] = []
+        for name, annotation in pairs:
+            if not annotation:
+                continue
+            if MINOR >= 14:  # they are only evaluated for code that asks the function for them
+                if not is_only_called(self.module.scope_of[node]):
+                    raise self.refuse(node, "annotations on an inner function that is passed on")
+            elif self.code.co_flags & _POSTPONED:
+                operands += Constant(self.scope.mangle(name)), Constant(_spelling(annotation))
+            else:
+                operands += Constant(self.scope.mangle(name)), self.stored_value(annotation)
+        return operands
 
     def _short_circuit(self, node: ast.BoolOp, result: str, known: dict[bool, str]) -> None:
         """Leave a reference in `result`. `known` says where to go once its truth is known."""
@@ -284,7 +317,13 @@ class Expressions(Suspensions):
                 is_text = isinstance(constant, str) and isinstance(operator, ast.Eq | ast.NotEq)
                 routine = operators.compare_with_text if is_text else operators.compare
                 arguments.insert(0, _RELATIONS[type(operator)])
-        answer = self.test(node, routine, *arguments)
+        plainly, truth = partial(self.test, node, routine, *arguments), partial(self.truth, node)
+        if isinstance(operator, ast.In | ast.NotIn):
+            answer = self.special(node, "__contains__", [right, left], plainly, truth)
+        elif isinstance(operator, ast.Eq):
+            answer = self.equality(node, left, right, plainly, truth)
+        else:
+            answer = plainly()
         is_negated = isinstance(operator, ast.IsNot | ast.NotIn)
         return self.out.compute(f"xor i64 {answer}, 1") if is_negated else answer
 
@@ -305,9 +344,11 @@ class Expressions(Suspensions):
 
         def link(operator: ast.cmpop, left: Operand, right: Operand, kept: Operand | None) -> None:
             if type(operator) in _RELATIONS:
-                made = self.compute(
-                    node, operators.comparison, _RELATIONS[type(operator)], left, right
-                )
+                relation = _RELATIONS[type(operator)]
+                plainly = partial(self.perform, node, operators.comparison, relation, left, right)
+                if relation == operators.EQUAL:
+                    plainly = partial(self.equality, node, left, right, plainly, self.take)
+                made = self.push(plainly())
             else:
                 made = self._boolean(self.relation(node, operator, left, right))
             if not kept:

@@ -17,6 +17,7 @@ from unrecurse.ir.program import Names
 from unrecurse.ir.syntax import changed
 from unrecurse.jit.codegen.data import Data
 from unrecurse.jit.codegen.statements import Statements
+from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm import writer
 from unrecurse.jit.records import DATA
 from unrecurse.jit.runtime import errors, frames, generators, values
@@ -51,11 +52,13 @@ def generate(module: Module, function: Scope, code: CodeType) -> Generated:
 
 def _require_plain_function(module: Module, function: Scope) -> None:
     node = definition(function)
-    if function.is_async:
-        raise Unsupported(node, "machine code has no coroutines")
-    for part in function.nodes if function.is_generator else ():
-        if _may_stop_closing(part) and _holds(part, ast.Yield, ast.YieldFrom):
-            raise Unsupported(part, "it yields where it could ignore a request to close")
+    if function.is_async and (function.is_generator or MINOR < 13):
+        raise Unsupported(node, "machine code has no async generators, nor coroutines before 3.13")
+    for part in function.nodes if function.is_generator or function.is_async else ():
+        if isinstance(part, ast.AsyncFor | ast.AsyncWith):
+            raise Unsupported(part, "machine code has no `async for` or `async with`")
+        if _may_stop_closing(part) and _holds(part, ast.Yield, ast.YieldFrom, ast.Await):
+            raise Unsupported(part, "it is suspended where it could ignore a request to close")
     if refusal := reads_own_frame(module, function, ()):
         raise refusal
     for part in function.nodes:
@@ -113,8 +116,8 @@ class _Function(Statements):
         out.place(failed)
         self.add_to_traceback()
         self.abandon(self.function)
-        if self.function.is_generator:
-            self.do(errors.convert_stop)
+        if self.suspends:
+            self.do(errors.convert_stop, int(self.function.is_async))
         out.set(self.result, 0)
         out.place(left)
         self._return()
@@ -127,7 +130,7 @@ class _Function(Statements):
             self.frame_words > generators.MOST_WORDS
             or max(self.resumptions, default=0) > generators.MOST_LABELS
         )
-        if is_large and self.function.is_generator:
+        if is_large and self.suspends:
             raise self.refuse(self.function.node, "generators with so many variables")
         out.settle(_FRAME_SIZE, 8 * self.frame_words)
         out.finish()
@@ -138,12 +141,12 @@ class _Function(Statements):
         slots, count = self.slots.of(function), len(parameters(definition(function).args))
         head = changed(function.node, end_lineno=None, col_offset=None, end_col_offset=None)
         out.place(self.start)
-        if not function.is_generator:
+        if not self.suspends:
             self._descend(head, count, left)
         self.unbind_from(count)
         self.slots_in_use = count
         self.bound = frozenset(slot for slot in slots[:count] if not slot.may_be_deleted)
-        if function.is_generator:
+        if self.suspends:
             sent = out.get(self.result)
             self.check(head, self.do(generators.begin_level, self.run, self.in_frame(0), sent))
         self.make_cells(head, slots)
@@ -160,7 +163,7 @@ class _Function(Statements):
                 errors.add_entry,
                 self.run,
                 self.callee,
-                out.load(self.in_data(self.place_word(head))),
+                self.in_data(self.place_word(head)),
             )
             self.do(values.drop_all, self.in_frame(0), count)
             out.set(self.result, 0)
@@ -170,7 +173,7 @@ class _Function(Statements):
 
     def _return(self) -> None:
         out, other = self.out, self.out.label("to_other")
-        if self.function.is_generator:
+        if self.suspends:
             result = out.get(self.result)
             self.do(generators.finish, self.run, self.in_frame(0), self.callee, result)
             return

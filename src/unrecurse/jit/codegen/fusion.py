@@ -3,6 +3,7 @@
 import ast
 import builtins
 
+from unrecurse.analysis.assignments import last_word
 from unrecurse.analysis.scopes import Module, Scope
 
 # For each consumer, how many other positional arguments it may have, and which keywords.
@@ -14,6 +15,9 @@ _SIGNATURES = {
     "max": (0, ("default", "key")),
     "next": (1, ()),
     "set": (0, ()),
+    "frozenset": (0, ()),
+    "dict": (0, ()),
+    "type": (0, ()),  # stands for `type(x)(...)`, where that is `list` or `tuple`
     "list": (0, ()),
     "tuple": (0, ()),
     "sorted": (0, ("key", "reverse")),
@@ -30,23 +34,25 @@ def builtin_called(scope: Scope, call: ast.Call) -> str | None:
 
 
 def may_make_generator(module: Module, scope: Scope, node: ast.AST) -> bool:
-    """A guess at whether this calls a generator, without stars. It may be in another file."""
+    """A guess at whether this calls a generator or a coroutine. It may be in another file."""
     if not isinstance(node, ast.Call) or builtin_called(scope, node):
         return False
-    if any(isinstance(p, ast.Starred) for p in node.args) or not all(w.arg for w in node.keywords):
-        return False
     name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
-    namesakes = [f.is_generator for f in module.functions if f.name == name]
+    namesakes = [f.is_generator or f.is_async for f in module.functions if f.name == name]
     return any(namesakes) if namesakes else not (hasattr(dict, name) or hasattr(str, name))
 
 
-def property_names(module: Module) -> set[str]:
-    return {
-        function.name
-        for function in module.functions
-        for decorator in getattr(function.node, "decorator_list", ())
-        if getattr(decorator, "id", "") == "property"
-    }
+def is_only_called(inner: Scope) -> bool:
+    """Whether no code but its maker, and the functions made with it, can get this function."""
+    maker, decorators = inner.parent, getattr(inner.node, "decorator_list", None)
+    if not maker or decorators is None or maker.resolve(inner.name) is not maker:
+        return False
+    caches = ("cache", "lru_cache", "unrecurse")
+    if any(last_word(getattr(part, "func", part)) not in caches for part in decorators):
+        return False
+    nodes = [*ast.walk(maker.node)]
+    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+    return all(node in callees for node in nodes if getattr(node, "id", None) == inner.name)
 
 
 def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
@@ -54,6 +60,14 @@ def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
         return None
     is_method = isinstance(call.func, ast.Attribute)
     name = "." + getattr(call.func, "attr", "") if is_method else builtin_called(scope, call)
+    match call:
+        case ast.Call(ast.Call(ast.Name("type"), [_])):
+            name = "type"
+        case ast.Call(ast.Name("dict"), [ast.GeneratorExp(ast.Tuple([first, second]))]):
+            if isinstance(first, ast.Starred) or isinstance(second, ast.Starred):
+                return None
+        case ast.Call(ast.Name("dict" | "type")):
+            return None
     if name not in _SIGNATURES or any(isinstance(part, ast.Starred) for part in call.args):
         return None
     others, keywords = _SIGNATURES[name]

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from unrecurse.analysis.syntax import Comprehension
 from unrecurse.jit.codegen.builtins import Builtins
@@ -44,7 +45,7 @@ class Loops(Builtins):
     def open_cursor(self, node: ast.expr, target: ast.expr, at: ast.AST) -> Cursor:
         if may_make_generator(self.module, self.scope, node):
             made = self.generator_call(node, is_looped_over=True)
-            return self.cursor_over(made, at, may_be_steps=True)
+            return self.cursor_over(self.own_iterator(at, made, True), at, may_be_steps=True)
         if isinstance(node, ast.Call) and _is_pair(target) and not node.keywords:
             if getattr(node.func, "attr", None) == "items" and not node.args:
                 return self._open_pairs(node, iteration.ITEMS, at)
@@ -57,7 +58,15 @@ class Loops(Builtins):
                 return self._open_pairs(node, iteration.VALUES, at)
         if isinstance(node, ast.Call) and (step := self._step_of_range(node)):
             return self._open_range(node, step)
-        return self.cursor_over(self.collection(node), at)
+        iterable = self.collection(node)
+        if "__iter__" not in self.defined:
+            return self.cursor_over(iterable, at)
+        return self.cursor_over(self.own_iterator(at, iterable, True), at, may_be_steps=True)
+
+    def own_iterator(self, at: ast.AST, iterable: Operand, is_looped_over: bool) -> Temporary:
+        """The iterable, or what its `__iter__` gives if that is a compiled generator."""
+        same = partial(self.take, iterable)
+        return self.push(self.special(at, "__iter__", [iterable], same, use=is_looped_over))
 
     def cursor_over(self, iterable: Operand, at: ast.AST, may_be_steps: bool = False) -> Cursor:
         position = self.do(iteration.first_position, iterable)
@@ -261,7 +270,7 @@ class Loops(Builtins):
             self.add_to_traceback(outer_place)
             self.abandon(scope)
             if scope.is_generator:
-                self.do(errors.convert_stop)
+                self.do(errors.convert_stop, 0)
 
         def finish() -> None:
             operands = [self.value(result) for result in results]

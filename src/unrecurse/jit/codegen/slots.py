@@ -29,12 +29,14 @@ class Slots:
             for node in scope.nodes
             if isinstance(node, ast.Call) and consumer_of(module, scope, node)
         }
+        fused |= {module.scope_of.get(n.value) for n in function.nodes if type(n) is ast.YieldFrom}
         self._inline = [function]
         for outer in self._inline:
             self._inline += (
                 inner
                 for inner in outer.children
-                if inner in fused or (inner.kind == "comprehension" and not inner.is_generator)
+                if (inner in fused and inner.kind == "comprehension")
+                or (inner.kind == "comprehension" and not inner.is_generator)
             )
         nodes = [node for scope in self._inline for node in scope.nodes]
         self._assigned_in_expressions = {n.target for n in nodes if isinstance(n, ast.NamedExpr)}

@@ -8,7 +8,6 @@ from types import CodeType
 from typing import cast
 
 from unrecurse.analysis.scopes import Module, Scope
-from unrecurse.analysis.syntax import parameters
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import changed
 from unrecurse.jit.codegen.constants import folded
@@ -84,7 +83,7 @@ class Statements(Patterns):
     def _returned(self, node: ast.expr) -> Temporary:
         """A tuple is not made for a caller that would only take it apart."""
         items = node.elts if isinstance(node, ast.Tuple) and not folded(node) else []
-        is_plain = not self.function.is_generator and not any(
+        is_plain = not self.suspends and not any(
             isinstance(entry, Region) or entry.release for entry in self.stack
         )
         if not (is_plain and can_be_several(items)):
@@ -168,9 +167,8 @@ class Statements(Patterns):
             self.store_name(node, name, self.stub(node, source))
 
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        annotations = [node.returns, *(parameter.annotation for parameter in parameters(node.args))]
-        if any(annotations) or getattr(node, "type_params", None):
-            raise self.refuse(node, "inner functions with annotations")
+        if getattr(node, "type_params", None):
+            raise self.refuse(node, "generic inner functions")
         decorators = [(part, self.value(part)) for part in node.decorator_list]
         function = self.inner_function(node)
         for part, decorator in decorators[::-1]:

@@ -1,10 +1,11 @@
-"""`yield` and `yield from`. `runtime.generators` describes how they run."""
+"""`yield`, `yield from` and `await`. `runtime.generators` describes how they run."""
 
 import ast
 
 from unrecurse.jit.codegen.consumers import Consumers
-from unrecurse.jit.codegen.emitter import Constant, Temporary
+from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.fusion import may_make_generator
+from unrecurse.jit.codegen.loops import Cursor
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import generators, values
@@ -12,15 +13,23 @@ from unrecurse.jit.runtime import generators, values
 
 class Suspensions(Consumers):
     def yield_(self, node: ast.Yield) -> Temporary:
-        item = self.owned(self.value(node.value) if node.value else Constant(None))
+        return self._give(node, self.value(node.value) if node.value else Constant(None))
+
+    def _give(self, node: ast.AST, value: Operand) -> Temporary:
+        item = self.owned(value)
         self._reserve(node)
         return self.checked(node, self._suspend(generators.give, self.take(item)))
 
-    def yield_from(self, node: ast.YieldFrom) -> Temporary:
+    def yield_from(self, node: ast.YieldFrom | ast.Await) -> Temporary:
+        if isinstance(node, ast.YieldFrom) and isinstance(lazy := node.value, ast.GeneratorExp):
+            return self._yield_each(lazy)
         self._reserve(node)
-        if not may_make_generator(self.module, self.scope, node.value):
-            return self.push(self._pass_on(node, self.owned(self.value(node.value))))
-        made = self.generator_call(node.value, is_looped_over=False)
+        if may_make_generator(self.module, self.scope, node.value):
+            made = self.generator_call(node.value, is_looped_over=False)
+        elif isinstance(node, ast.YieldFrom):
+            made = self.own_iterator(node, self.value(node.value), is_looped_over=False)
+        else:
+            made = self.owned(self.value(node.value))
 
         def delegate() -> Word:
             self.forget(made)
@@ -33,9 +42,20 @@ class Suspensions(Consumers):
         )
         return self.push(word)
 
-    def _pass_on(self, node: ast.YieldFrom, iterable: Temporary) -> Word:
+    def _yield_each(self, node: ast.GeneratorExp) -> Temporary:
+        def step(item: Operand) -> None:
+            self.release(self._give(node.elt, item))
+
+        self.run_clauses(node, self.first_cursor(node), [node.elt], step)
+        return self.owned(Constant(None))
+
+    def _pass_on(self, node: ast.AST, iterable: Temporary) -> Word:
         out, sent, turn = self.out, self.out.variable(), self.out.label()
-        cursor = self.cursor_over(iterable, node)
+        if isinstance(node, ast.Await):
+            source = self.compute(node, generators.awaited, iterable)
+            cursor = Cursor(source, self.push(0, is_owned=False))
+        else:
+            cursor = self.cursor_over(iterable, node)
         source, position = cursor.source, cursor.position
         out.set(sent, self.copy(Constant(None)))
         out.place(turn)
@@ -54,7 +74,7 @@ class Suspensions(Consumers):
     def _reserve(self, node: ast.AST) -> None:
         """Room for the frame as it is now, with a cursor on its stack."""
         if any(isinstance(entry, Temporary) and entry.release for entry in self.stack):
-            raise self.refuse(node, "`yield` while an exception is being handled")
+            raise self.refuse(node, "`yield` or `await` while an exception is being handled")
         waiting = sum(isinstance(entry, Temporary) for entry in self.stack)
         self.check(
             node, self.do(generators.reserve, self.in_frame(0), self.slots.count + waiting + 2)

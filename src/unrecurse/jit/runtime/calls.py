@@ -14,15 +14,18 @@ from unrecurse.jit.runtime.binding import (
     any_record_for,
     call_directly,
     call_here,
+    keyword_count,
     known_record,
     record_for,
     shift,
     start_function,
 )
 from unrecurse.jit.runtime.caches import start_cached
-from unrecurse.jit.runtime.containers import is_sequence, make_list, unpack
+from unrecurse.jit.runtime.containers import is_sequence, make_list, make_tuple, unpack
 from unrecurse.jit.runtime.errors import raise_from_callback
+from unrecurse.jit.runtime.specials import may_have_own, special_function
 from unrecurse.jit.runtime.stubs import STUB_WORDS, run_stub, stub_code
+from unrecurse.jit.runtime.tables import entries_of, find_in_dict
 from unrecurse.jit.runtime.values import (
     DELEGATE,
     ENTER,
@@ -35,7 +38,9 @@ from unrecurse.jit.runtime.values import (
     is_object,
     release,
     release_object,
+    retain,
     retain_object,
+    small_int,
 )
 
 # What is known of one call in the source. Four stubs follow: a method adds an argument, and an
@@ -44,14 +49,16 @@ from unrecurse.jit.runtime.values import (
     site_place,
     site_keywords,
     site_needs_frame,
-    site_use,  # True if a loop consumes what it gives, False if `yield from` does, or else 0
+    site_use,  # an int object: LOOPED_OVER, or what it delegates to; 0 if other code may get that
     site_code,  # of the first compiled function that it called with no arguments to bind
     site_target,  # that function's machine code
 ) = _SITE = [Field(8 * index) for index in range(6)]
+LOOPED_OVER = 4
 FIRST_STUB = len(_SITE)
 SITE_WORDS = FIRST_STUB + 4 * STUB_WORDS
 
-_INIT, _NEW = c.text("__init__"), c.text("__new__")
+_INIT, _NEW, _CALL = map(c.text, ("__init__", "__new__", "__call__"))
+_NO_KEYWORDS = c.callback("EMPTY_DICT")
 _NO_ARGUMENTS = c.python("unrecurse.jit.callbacks:NO_ARGUMENTS")
 _CALL_STUB, _INIT_RETURNED = c.callback("call_stub"), c.callback("init_returned")
 
@@ -81,9 +88,8 @@ def invoke(run: int, function: int, site: int, frame: int, callee: int, count: i
         return invoke_other(run, function, site, frame, callee, count - 1)
     if has_type(callee, c.FUNCTION):
         record = known_record(callee)
-        if record and count == records.simple_count[record] and not site_keywords[site]:
-            if records.special[record]:
-                return _start_generator(run, function, site, frame, callee, record, count)
+        is_plain = record and not (records.special[record] | site_keywords[site])
+        if is_plain and count == records.simple_count[record]:
             if not site_code[site]:
                 site_code[site] = retain_object(at.func_code[callee])
                 site_target[site] = records.machine_code[record]
@@ -108,14 +114,8 @@ def invoke_other(run: int, function: int, site: int, frame: int, given: int, cou
         count += 1
         callee = retain_object(at.method_function[given])
         release_object(given)
-    if site_use[site] and at.ob_type[callee] == c.FUNCTION:
-        record = any_record_for(callee)
-        if not record:
-            return _fail(callee, frame, count)
-        if record != NOTHING and records.special[record]:
-            return _start_generator(run, function, site, frame, callee, record, count)
     if not _is_written_in_c(callee):
-        outcome = start_call(run, frame, callee, count, site_keywords[site])
+        outcome = _start_call(run, site, frame, callee, count, site_keywords[site])
         if outcome != NOTHING:
             return outcome
     return call_plainly(function, site, frame, callee, count)
@@ -123,16 +123,17 @@ def invoke_other(run: int, function: int, site: int, frame: int, given: int, cou
 
 @inline
 def _start_generator(
-    run: int, function: int, site: int, frame: int, callee: int, record: int, count: int
+    run: int, site: int, frame: int, callee: int, record: int, count: int, keywords: int
 ) -> int:
-    outcome = NOTHING
-    if site_use[site] and records.special[record] == records.GENERATOR:
-        outcome = start_function(run, frame, callee, record, count, site_keywords[site])
+    use = small_int(site_use[site]) >> 1 if site_use[site] else 0
+    if records.special[record] != (records.GENERATOR if use == LOOPED_OVER else use):
+        return NOTHING
+    outcome = start_function(run, frame, callee, record, count, keywords)
     if outcome != ENTER:
-        return call_plainly(function, site, frame, callee, count) if outcome else 0
+        return outcome
     total = at.ob_size[records.parameter_names[record]]
     total += (records.takes_more[record] != 0) + (records.takes_more_keywords[record] != 0)
-    if site_use[site] == c.TRUE:
+    if use == LOOPED_OVER:
         return generators.create(run, frame, total, callee, records.machine_code[record])
     frames.next_count[run] = total
     return DELEGATE
@@ -142,7 +143,9 @@ def _start_generator(
 def call_plainly(function: int, site: int, frame: int, callee: int, count: int) -> int:
     """As `invoke`, but the call never gets a frame in the array."""
     if is_object(callee):
-        needs_no_frame = _is_written_in_c(callee) and not site_needs_frame[site]
+        needs_no_frame = (
+            _is_written_in_c(callee) or _is_made_in_c(callee)
+        ) and not site_needs_frame[site]
         if needs_no_frame or c.is_finalising():
             return call_here(callee, frame, count, site_keywords[site])
         # To make a generator runs none of its code.
@@ -175,33 +178,80 @@ def _has_last_reference(values: int, count: int) -> int:
 
 @shared
 def invoke_spread(run: int, function: int, site: int, frame: int, callee: int, count: int) -> int:
-    """As `invoke`, for `callee(*first)` or `callee(*first, **second)`."""
+    """As `invoke`, for `callee(*items, name=value, **more)`. Only the items must be there."""
+    operands = buffer(8)
+    for index in range(count):
+        at.word[operands + 8 * index] = at.word[frame + 8 * index]
     items = at.word[frame]
-    more = at.word[frame + 8] if count > 1 else NOTHING
-    is_plain = more == NOTHING or (has_type(more, c.DICT) and not at.dict_used[more])
-    if (
-        is_plain
-        and is_object(callee)
-        and is_sequence(items)
-        and at.ob_size[items] < frames.MOST_ARGUMENTS
-    ):
-        is_bound = at.ob_type[callee] == c.METHOD
-        target = retain_object(at.method_function[callee] if is_bound else callee)
-        if is_bound:
-            at.word[frame] = retain_object(at.method_self[callee])
-        given = at.ob_size[items] + is_bound
-        unpack(items, given - is_bound, frame + 8 * is_bound)
-        outcome = start_call(run, frame, target, given, 0)
+    named = keyword_count(site_keywords[site])
+    more = at.word[frame + 8 * count - 8] if count > named + 1 else _NO_KEYWORDS
+    is_plain = is_object(callee) and is_sequence(items) and has_type(more, c.DICT)
+    if is_plain and at.ob_size[items] + named + at.dict_used[more] < frames.MOST_ARGUMENTS:
+        outcome = _start_spread(run, site, frame, callee, operands, more)
         if outcome != NOTHING:
             release_object(callee)
-            release_object(items)
-            release(more)
+            drop_all(operands, count)
             return outcome
-        _fail(target, frame, given)
-        at.word[frame] = items
-        at.word[frame + 8] = more
+    for index in range(count):
+        at.word[frame + 8 * index] = at.word[operands + 8 * index]
     at.word[frame - 8] = callee
     return run_stub(site + 8 * FIRST_STUB, function, frame - 8, count + 1)
+
+
+@inline
+def _start_spread(run: int, site: int, frame: int, callee: int, operands: int, more: int) -> int:
+    """Borrows all that it is given."""
+    keywords = site_keywords[site]
+    named = keyword_count(keywords)
+    for index in range(named):
+        if find_in_dict(more, at.tuple_item[keywords + 8 * index]):
+            return NOTHING
+    if _is_written_in_c(callee) or (at.dict_used[more] and not _has_text_keys(more)):
+        return NOTHING
+    is_bound = at.ob_type[callee] == c.METHOD
+    if is_bound:
+        at.word[frame] = retain_object(at.method_self[callee])
+    count = at.ob_size[at.word[operands]]
+    unpack(at.word[operands], count, frame + 8 * is_bound)
+    count += is_bound
+    for index in range(named):
+        at.word[frame + 8 * count] = retain(at.word[operands + 8 + 8 * index])
+        count += 1
+    if at.dict_used[more]:
+        names = buffer(frames.MOST_ARGUMENTS)
+        for index in range(named):
+            at.word[names + 8 * index] = retain_object(at.tuple_item[keywords + 8 * index])
+        for index in range(at.keys_count[at.dict_keys[more]]):
+            entry = entries_of(at.dict_keys[more]) + 16 * index
+            if at.word[entry + 8]:
+                at.word[names + 8 * named] = retain_object(at.word[entry])
+                at.word[frame + 8 * count] = retain_object(at.word[entry + 8])
+                named += 1
+                count += 1
+        keywords = make_tuple(names, named)
+        if not keywords:
+            return _fail(0, frame, count)
+    target = retain_object(at.method_function[callee] if is_bound else callee)
+    outcome = _start_call(run, site, frame, target, count, keywords)
+    if outcome == NOTHING:
+        _fail(target, frame, count)
+    if keywords != site_keywords[site]:
+        release_object(keywords)
+    return outcome
+
+
+@inline
+def _has_text_keys(table: int) -> int:
+    return at.keys_kind[at.dict_keys[table]] == at.TEXT_KEYS
+
+
+@inline
+def _is_made_in_c(callee: int) -> int:
+    """For a class of exceptions that adds no constructor of its own."""
+    if at.ob_type[callee] != c.TYPE or not at.tp_flags[callee] & at.ERROR_SUBCLASS:
+        return 0
+    base = at.word[c.BASE_EXCEPTION]
+    return at.tp_new[callee] == at.tp_new[base] and at.tp_init[callee] == at.tp_init[base]
 
 
 @inline
@@ -226,17 +276,21 @@ def make_call_stub(site: int, stub: int, count: int, gives_away: int) -> int:
 
 
 @inline
-def start_call(run: int, frame: int, callee: int, count: int, keywords: int) -> int:
+def _start_call(run: int, site: int, frame: int, callee: int, count: int, keywords: int) -> int:
     """Gives NOTHING, and consumes nothing, if the callee leads to no compiled function."""
     kind = at.ob_type[callee]
     if kind == c.CACHE:
         return start_cached(run, frame, callee, count, keywords)
     if kind != c.FUNCTION:
         is_class = at.tp_call[kind] == at.tp_call[c.TYPE] and at.tp_flags[kind] & at.TYPE_SUBCLASS
-        return start_instance(run, frame, callee, count, keywords) if is_class else NOTHING
-    record = record_for(callee)
+        if is_class:
+            return start_instance(run, frame, callee, count, keywords)
+        return start_callable(run, frame, callee, count, keywords)
+    record = any_record_for(callee)
     if record == NOTHING or not record:
         return record if record else _fail(callee, frame, count)
+    if records.special[record]:
+        return _start_generator(run, site, frame, callee, record, count, keywords)
     return start_function(run, frame, callee, record, count, keywords)
 
 
@@ -249,7 +303,6 @@ def _fail(callee: int, values: int, count: int) -> int:
 
 @shared
 def start_instance(run: int, frame: int, kind: int, count: int, keywords: int) -> int:
-    """A frame that holds the new instance waits under that of its `__init__`."""
     if at.tp_flags[kind] & at.TUPLE_SUBCLASS:
         return make_named_tuple(run, frame, kind, count, keywords)
     new = at.tp_new[kind]
@@ -265,18 +318,49 @@ def start_instance(run: int, frame: int, kind: int, count: int, keywords: int) -
     release_object(kind)
     if not instance:
         return _fail(init, frame, count)
-    inner = frame + 16
-    shift(frame, count, 3)
-    frames.link(inner, instance, resume_instance, frames.START)
-    at.word[inner] = retain_object(instance)
-    outcome = start_function(run, inner, init, record, count + 1, keywords)
+    outcome = _start_method(run, frame, instance, init, record, count, keywords, resume_instance)
     if outcome == ENTER:
         return ENTER
-    if outcome == NOTHING:
-        outcome = call_directly(init, inner, count + 1, keywords)
     result = _initialised(instance, outcome)
     release_object(instance)
     return result
+
+
+@shared
+def start_callable(run: int, frame: int, callee: int, count: int, keywords: int) -> int:
+    method = special_function(callee, _CALL, 0) if may_have_own(callee) else NOTHING
+    if method <= NOTHING:
+        return method if method else _fail(callee, frame, count)
+    record = known_record(method)
+    outcome = _start_method(run, frame, callee, method, record, count, keywords, resume_callable)
+    if outcome != ENTER:
+        release_object(callee)
+    return outcome
+
+
+@jumping
+def resume_callable(run: int, inner: int, callee: int, value: int, label: int) -> None:
+    frames.return_to_other(run, inner - 8, callee, value)
+
+
+@inline
+def _start_method(
+    run: int,
+    frame: int,
+    owner: int,
+    method: int,
+    record: int,
+    count: int,
+    keywords: int,
+    resume: int,
+) -> int:
+    """A frame that holds `owner` waits under that of its method."""
+    inner = frame + 16
+    shift(frame, count, 3)
+    frames.link(inner, owner, resume, frames.START)
+    at.word[inner] = retain_object(owner)
+    outcome = start_function(run, inner, method, record, count + 1, keywords)
+    return call_directly(method, inner, count + 1, keywords) if outcome == NOTHING else outcome
 
 
 @shared

@@ -17,6 +17,7 @@ from unrecurse.jit.runtime.tables import (
     search_set,
 )
 from unrecurse.jit.runtime.values import (
+    apply_to_one,
     apply_to_two,
     box,
     box_all,
@@ -265,6 +266,14 @@ def add_to_set(items: int, item: int) -> int:
     return status == 0
 
 
+@inline
+def add_pair(table: int, pair: int) -> int:
+    """Consumes `pair`, which is a tuple of two."""
+    status = set_other_item(table, at.tuple_item[pair], retain_object(at.tuple_item[pair + 8]))
+    release_object(pair)
+    return status
+
+
 @shared
 def get_or_default(table: int, key: int, default: int) -> int:
     place = find_in_dict(table, key)
@@ -341,19 +350,11 @@ def merge_dict(table: int, other: int) -> int:
 
 
 @shared
-def to_text(value: int) -> int:
-    if has_type(value, c.STR):
-        return retain_object(value)
-    boxed = box(value)
-    text = c.as_text(boxed) if boxed else 0
-    release_if_any(boxed)
-    return text
-
-
-@shared
 def formatted(value: int, specification: int) -> int:
-    if specification == EMPTY_TEXT and (type_of(value) == c.STR or type_of(value) == c.INT):
-        return to_text(value)
+    if specification == EMPTY_TEXT and has_type(value, c.STR):
+        return retain_object(value)
+    if specification == EMPTY_TEXT and type_of(value) == c.INT:
+        return apply_to_one(c.AS_TEXT, value)
     return apply_to_two(c.FORMAT, value, specification)
 
 

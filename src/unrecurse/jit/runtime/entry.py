@@ -279,10 +279,28 @@ def finalise(steps: int) -> None:
 
 
 @shared
-def adopt(module: int, arguments: int, count: int) -> int:
-    """The builtin `adopt(cache, function)`, after which the cache calls that function."""
-    replace(at.word[arguments] + at.cache_function.offset, retain_object(at.word[arguments + 8]))
-    return retain_object(c.NONE)
+def forward(module: int, arguments: int, count: int) -> int:
+    """The builtin `forward(function, code, cache)`, which gives a twin with that code.
+
+    The cache, if it is not None, calls the twin from now on.
+    """
+    function = at.word[arguments]
+    code = at.word[arguments + 8]
+    cache = at.word[arguments + 16]
+    twin = c.new_function(code, at.func_globals[function])
+    if not twin:
+        return 0
+    for index in range(at.func_builtins.offset >> 3, at.func_vectorcall.offset >> 3):
+        if index != at.func_code.offset >> 3 and index != at.func_weak_references.offset >> 3:
+            old = at.word[twin + 8 * index]
+            value = at.word[function + 8 * index]
+            at.word[twin + 8 * index] = retain_object(value) if value else 0
+            drop(old)
+    if MINOR >= 13:  # as `def` does, or CPython would never specialise calls of it
+        at.func_version[twin] = at.code_version[code]
+    if cache != c.NONE:
+        replace(cache + at.cache_function.offset, retain_object(twin))
+    return twin
 
 
 @shared

@@ -20,6 +20,10 @@ from unrecurse.runtime.portable.tracebacks import CUT_EVERY
 
 # An error that may end a runaway only shows the innermost and the outermost of its levels.
 _INNERMOST, _OUTERMOST = 60, 60
+_place_code, _blank_frame = at.Field(0), at.Field(8)
+PLACE_WORDS = 2
+_MOST_STACK = 2  # of the code of a place
+_EMPTY_DICT, _COROUTINE_STOP = c.callback("EMPTY_DICT"), c.callback("coroutine_stop_as_error")
 _NOT_CATCHABLE, _STOP_AS_ERROR = c.callback("not_catchable"), c.callback("stop_as_error")
 _CUT_CHAIN = c.python("unrecurse.runtime.portable.tracebacks:cut_chain")
 
@@ -60,22 +64,57 @@ def _is_full(run: int, traceback: int) -> int:
 
 @rare
 def add_entry(run: int, function: int, place: int) -> None:
-    """`place` is a code object, or 0 for an exception that is only raised again."""
-    if not place or (frames.is_closing[run] and c.error_matches(at.word[c.GENERATOR_EXIT])):
+    """`place` has no code for an exception that is only raised again."""
+    earlier = frames.handler_frame[run]
+    frames.handler_frame[run] = 0
+    is_exit = frames.is_closing[run] and c.error_matches(at.word[c.GENERATOR_EXIT])
+    if is_exit or not _place_code[place]:
+        drop(earlier)
         return
     parts = buffer(3)
     traceback = _fetch(parts)
     is_inner = frames.depth(run) > _OUTERMOST
     frame = 0
     if not (is_inner and _may_end_a_runaway(at.word[parts]) and _is_full(run, traceback)):
-        frame = c.new_frame(frames.thread[run], place, at.func_globals[function], 0)
+        frame = _new_frame(run, function, place)
     _restore(parts)
     if frame:
         # As real frames do, the inner one holds the outer, and so dies first.
         if traceback and _is_ours(traceback) and not at.frame_back[at.traceback_frame[traceback]]:
             at.frame_back[at.traceback_frame[traceback]] = retain_object(frame)
+        if earlier and not at.frame_back[earlier]:
+            at.frame_back[earlier] = retain_object(frame)
         c.add_traceback(frame)
         release_object(frame)
+    drop(earlier)
+
+
+@inline
+def _new_frame(run: int, function: int, place: int) -> int:
+    """`PyFrame_New` makes a function for each frame, so it only makes one to copy."""
+    code = _place_code[place]
+    if not _blank_frame[place]:
+        _blank_frame[place] = c.new_frame(frames.thread[run], code, _EMPTY_DICT, 0)
+        if not _blank_frame[place]:
+            return 0
+        c.untrack(_blank_frame[place])
+    blank = _blank_frame[place]
+    frame = c.new_tracked_array(c.FRAME, at.code_locals[code] + _MOST_STACK)
+    if not frame:
+        return 0
+    size = at.frame_data[blank] - blank + at.frame_variables.offset + 8 * at.code_locals[code]
+    for index in range(2, size >> 3):
+        at.word[frame + 8 * index] = at.word[blank + 8 * index]
+    at.frame_data[frame] += frame - blank
+    data = at.frame_data[frame]
+    if at.MINOR >= 14:
+        at.frame_stack[data] += frame - blank
+    retain_object(code)
+    at.frame_function[data] = retain_object(function)
+    at.frame_globals[data] = at.func_globals[function]
+    at.frame_builtins[data] = at.func_builtins[function]
+    c.track(frame)
+    return frame
 
 
 @inline
@@ -193,11 +232,11 @@ def raise_again(error: int) -> None:
 
 
 @rare
-def convert_stop() -> None:
-    """What becomes of a StopIteration that leaves a generator expression."""
+def convert_stop(is_coroutine: int) -> None:
+    """What becomes of a StopIteration that leaves a generator."""
     if c.error_matches(at.word[c.STOP_ITERATION]):
         stop = take_error()
-        error = c.call_with_one(_STOP_AS_ERROR, stop)
+        error = c.call_with_one(_COROUTINE_STOP if is_coroutine else _STOP_AS_ERROR, stop)
         release_object(stop)
         if error:
             raise_again(error)
@@ -241,6 +280,11 @@ def begin_handling(run: int) -> int:
 @shared
 def end_handling(run: int, outer: int) -> None:
     error = handled(run)
+    # Both errors would share this call's frame, so the first one's entry must hold the second's.
+    traceback = at.error_traceback[error] if error and error != c.NONE else 0
+    is_first = traceback and traceback != c.NONE and not frames.handler_frame[run]
+    if is_first and c.error_occurred() and _is_ours(traceback):
+        frames.handler_frame[run] = retain_object(at.traceback_frame[traceback])
     at.handled_error[_handling(run)] = 0 if outer == NOTHING else outer
     drop(error)
 

@@ -40,8 +40,9 @@ from unrecurse.runtime.portable.limits import FIRST_LOOK
     next_count,  # of its arguments, if it is a generator
     is_closing,  # a generator, so that GeneratorExit needs no traceback
     full_traceback,  # see `errors.add_entry`
+    handler_frame,  # see `errors.end_handling`
     results,  # the rest of the run
-) = _FIELDS = [Field(8 * index) for index in range(16)]
+) = _FIELDS = [Field(8 * index) for index in range(17)]
 MOST_RESULTS = 7  # a label's low bits say how many items the code there unpacks, if any
 RUN_WORDS = len(_FIELDS) + MOST_RESULTS
 
@@ -52,12 +53,12 @@ MOST_ARGUMENTS = 64
 _MARGIN = 8 * (MOST_ARGUMENTS + 16)
 # A cycle through other code has a run for each level, so an array starts small.
 _FIRST_CAPACITY = 2 * _MARGIN
-_MOST_KEPT = 1 << 17  # as the spare, for the next run
+_MOST_SPARES, _MOST_KEPT = 24, 1 << 17  # arrays that wait for the next run, and bytes in each
 _DOUBLES_UP_TO = 16 << 20
 # Helpers that do not recurse also count as levels, and must not use up the user's `max_depth`.
 _SPARE_LEVELS = 16
 
-_SPARE_ARRAY = Symbol("runtime:spare_array", 2)  # its address and capacity
+_SPARES = Symbol("runtime:spare_arrays", 1 + _MOST_SPARES)  # each starts with its capacity
 _LOOK = c.python("unrecurse.runtime.budget:look")
 _TAKE_TURN = c.callback("take_turn")
 
@@ -71,10 +72,11 @@ def first_mark(most_levels: int) -> int:
 @inline
 def open_run(run: int, this_thread: int, most_levels: int) -> int:
     """False, with no exception set, if there is no memory."""
-    memory = at.word[_SPARE_ARRAY]
-    size = at.word[_SPARE_ARRAY + 8]
-    at.word[_SPARE_ARRAY] = 0
-    if not memory:
+    if at.word[_SPARES]:
+        memory = at.word[_SPARES + 8 * at.word[_SPARES]]
+        size = at.word[memory]
+        at.word[_SPARES] -= 1
+    else:
         size = _FIRST_CAPACITY
         memory = c.reallocate(0, size)
         if not memory:
@@ -87,6 +89,7 @@ def open_run(run: int, this_thread: int, most_levels: int) -> int:
     budget[run] = 0
     full_traceback[run] = 0
     is_closing[run] = 0
+    handler_frame[run] = 0
     thread[run] = this_thread
     breaker[run] = this_thread if MINOR >= 13 else at.thread_interpreter[this_thread]
     return 1
@@ -94,9 +97,10 @@ def open_run(run: int, this_thread: int, most_levels: int) -> int:
 
 @inline
 def close_run(run: int) -> None:
-    if capacity[run] <= _MOST_KEPT and not at.word[_SPARE_ARRAY]:
-        at.word[_SPARE_ARRAY] = array[run]
-        at.word[_SPARE_ARRAY + 8] = capacity[run]
+    if capacity[run] <= _MOST_KEPT and at.word[_SPARES] < _MOST_SPARES:
+        at.word[_SPARES] += 1
+        at.word[_SPARES + 8 * at.word[_SPARES]] = array[run]
+        at.word[array[run]] = capacity[run]
     else:
         c.free(array[run])
     if budget[run]:

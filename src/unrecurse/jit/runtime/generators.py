@@ -1,4 +1,4 @@
-"""Generators. Their *steps* are an object that holds a stack of suspended frames.
+"""Generators and coroutines. Their *steps* are an object that holds a stack of suspended frames.
 
 `yield` pushes the running frame on that stack and returns to the consumer. `yield from` of another
 compiled generator pushes it too, and starts the callee in its place. To resume, or to finish, pops
@@ -31,6 +31,7 @@ from unrecurse.jit.runtime.values import (
     EXPECTED,
     NOTHING,
     SETTINGS,
+    apply_to_one,
     box,
     drop,
     drop_all,
@@ -57,6 +58,8 @@ from unrecurse.jit.runtime.values import (
 ) = (at.Field(16 + 8 * index) for index in range(10))
 
 MOST_WORDS, MOST_LABELS = 63, 1023  # of a generator's frame and code
+_GET_AWAITABLE = c.function_address("_PyCoro_GetAwaitableIter")
+_AWAITS, _ALREADY_AWAITED = c.text("cr_await"), c.text("coroutine is being awaited already")
 _ALREADY_RUNNING, _THROW, _CLOSE = map(c.text, ("generator already executing", "throw", "close"))
 
 
@@ -278,6 +281,24 @@ def _pass_on(iterator: int, sent: int, result: int) -> int:
     # From 3.12 a StopIteration that the iterator could not be given also ends the loop.
     may_end = (status > 0 and not is_closing) or at.MINOR >= 12
     return 1 if item else c.take_stop_iteration(result) if may_end else -1
+
+
+@shared
+def awaited(value: int) -> int:
+    """The iterator that `await` runs."""
+    if at.MINOR < 13:
+        return 0  # coroutines are not compiled
+    iterator = apply_to_one(_GET_AWAITABLE, value)
+    if not (iterator and at.ob_type[iterator] == c.COROUTINE):
+        return iterator
+    inner = c.get_attribute(iterator, _AWAITS)
+    drop(inner)
+    if inner == c.NONE:
+        return iterator
+    release_object(iterator)
+    if inner:
+        c.set_error(at.word[c.RUNTIME_ERROR], _ALREADY_AWAITED)
+    return 0
 
 
 @shared

@@ -127,6 +127,16 @@ def as_iterator(source: int, position: int, step: int) -> int:
 
 
 @inline
+def expected_if_sequence_class(kind: int) -> int:
+    return EXPECTED if kind == c.LIST or kind == c.TUPLE else NOTHING
+
+
+@inline
+def as_sequence_class(kind: int, items: int) -> int:
+    return retain_object(items) if kind == c.LIST else c.list_to_tuple(items)
+
+
+@inline
 def is_plain_range(callee: int, start: int, stop: int) -> int:
     return callee == EXPECTED and start and stop
 

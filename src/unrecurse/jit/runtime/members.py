@@ -16,7 +16,7 @@ from unrecurse.jit.runtime.classes import (
     slot_for,
     values_of,
 )
-from unrecurse.jit.runtime.values import NOTHING, drop, has_type, is_object, retain_object
+from unrecurse.jit.runtime.values import NOTHING, drop, is_object, retain_object
 
 _key, _name, _found, _shared_keys, _detail = (Field(8 * index) for index in range(5))
 _ENTRY_SIZE = 40
@@ -111,16 +111,6 @@ def callee_for(owner: int, member: int, receiver: int) -> int:
         at.word[receiver] = retain_object(owner if is_class(owner) else at.ob_type[owner])
         return function
     return plain_value(owner, member)
-
-
-@inline
-def getter_for(owner: int, name: int) -> int:
-    """The function of a property, or NOTHING."""
-    member = member_of(owner, name)
-    if not member or at.ob_type[member] != c.PROPERTY or is_class(owner):
-        return NOTHING
-    getter = at.wrapped[member]
-    return retain_object(getter) if getter and has_type(getter, c.FUNCTION) else NOTHING
 
 
 @shared

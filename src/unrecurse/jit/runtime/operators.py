@@ -414,12 +414,13 @@ def truth_of_other(value: int) -> int:
     if not is_object(value):
         return 1  # zero is among the floats that keep a box
     kind = at.ob_type[value]
-    if kind == c.LIST or kind == c.TUPLE or kind == c.STR or kind == c.DICT:
-        return at.ob_size[value] != 0  # all four keep their length in this place
-    if kind == c.INT:
-        return small_int(value) != 1
-    if kind == c.SET or kind == c.FROZENSET:
-        return at.set_used[value] != 0
+    if not at.tp_flags[kind] & at.HEAP_TYPE:
+        if kind == c.TUPLE or kind == c.STR or kind == c.DICT:
+            return at.ob_size[value] != 0  # all three keep their length in this place
+        if kind == c.INT:
+            return small_int(value) != 1
+        if kind == c.SET or kind == c.FROZENSET:
+            return at.set_used[value] != 0
     has_say = (
         (at.tp_as_number[kind] and at.nb_bool[at.tp_as_number[kind]])
         or (at.tp_as_mapping[kind] and at.mp_length[at.tp_as_mapping[kind]])

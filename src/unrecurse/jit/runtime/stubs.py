@@ -22,7 +22,7 @@ stub_code, _function, _next = map(Field, (0, 8, 16))
 STUB_WORDS = 3
 # A stub's function only holds the user's globals while some run is under way.
 _IN_USE = Symbol("runtime:stubs_in_use", 1)  # a list, whose links have their low bit set
-_NO_GLOBALS = c.callback("NO_GLOBALS")
+_NO_GLOBALS = c.callback("EMPTY_DICT")
 
 
 @shared

@@ -75,7 +75,7 @@ def boolean(truth: int) -> int:
 def retain_object(value: int) -> int:
     count = at.ob_refcnt[value]
     if MINOR < 12 or count >= 0:
-        at.ob_refcnt[value] = count + 1
+        at.new_refcnt[value] = count + 1
     return value
 
 
@@ -90,10 +90,10 @@ def retain(value: int) -> int:
 def release_object(value: int) -> None:
     count = at.ob_refcnt[value]
     if count == 1:
-        at.ob_refcnt[value] = 0
+        at.new_refcnt[value] = 0
         c.dealloc(value)
     elif MINOR < 12 or count >= 0:
-        at.ob_refcnt[value] = count - 1
+        at.new_refcnt[value] = count - 1
 
 
 @inline
