@@ -69,7 +69,7 @@ MUTANTS = {
         "passes/machine/unbound.py", "for name in fresh if name in self.marked]", "for name in ()]"
     ),
     "an item is not retained": Mutant(
-        "jit/runtime/containers.py", "return retain_object(at.word[place])", "return at.word[place]"
+        "jit/runtime/containers.py", "retain_object(item) if item else", "item if item else"
     ),
     "a temporary leaks on an error": Mutant(
         "jit/codegen/emitter.py", "self._end(temporary, values.drop)", "pass"
@@ -96,8 +96,8 @@ MUTANTS = {
     ),
     "a method ignores the instance": Mutant(
         "jit/runtime/attributes.py",
-        "at.keys_count[keys] == _detail[entry] and _values_of(owner)",
-        "_values_of(owner)",
+        "at.keys_count[keys] == _detail[entry] and has_values(owner)",
+        "has_values(owner)",
     ),
     "a builtin ignores a new global": Mutant(
         "jit/runtime/names.py",

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 
 MINOR = sys.version_info.minor
+COLLECTS_AS_IT_ALLOCATES = MINOR < 12  # so that to make a container may run any finaliser
 
 
 class Field:

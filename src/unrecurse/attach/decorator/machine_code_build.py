@@ -23,7 +23,8 @@ def for_decorator(file: SourceFile, function: Scope) -> Generated:
     generated = code_for(file.module, function, file.code_of)
     for wrapper in wrappers(file.module, function):
         # One that this file defines is compiled as a helper.
-        if file.module.origin(getattr(wrapper, "func", wrapper), function.parent or function):
+        origin = file.module.origin(getattr(wrapper, "func", wrapper), function.parent or function)
+        if origin not in (None, "builtins.property"):
             raise Unsupported(wrapper, "its calls pass through a decorator from another file")
     closures = file.closures_to_check(function)
     for inner in closures:

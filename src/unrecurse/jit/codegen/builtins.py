@@ -4,9 +4,9 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
+from unrecurse.jit.codegen.borrowing import Borrowing
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.fusion import builtin_called
-from unrecurse.jit.codegen.specials import Specials
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
@@ -23,7 +23,7 @@ _METHODS = {
 _TEXTS = {"str": "PyObject_Str", "repr": "PyObject_Repr", "ascii": "PyObject_ASCII"}
 
 
-class Builtins(Specials):
+class Builtins(Borrowing):
     def genuine(self, node: ast.Call) -> Temporary:
         """The callee, which is EXPECTED if it is the builtin of that name."""
         assert isinstance(node.func, ast.Name)
@@ -104,8 +104,15 @@ class Builtins(Specials):
         return self.push(self.do(values.retain_object, cpython.python(f"builtins:{name}")))
 
     def _getattr(self, node: ast.Call, owner: Operand, name: Operand, *default: Operand) -> Operand:
-        familiar = self.compute(node, attributes.familiar_name, name)
-        return self.call_plainly(node, self.builtin("getattr"), [owner, familiar, *default])
+        routine = attributes.get_named_attribute
+        word = self.either(
+            lambda yes, no: self.branch(yes, no, values.has_type, name, cpython.STR),
+            lambda: self.perform(node, routine, owner, name, *(default or [values.NOTHING])),
+            lambda: self.take(
+                self.call_plainly(node, self.builtin("getattr"), [owner, name, *default])
+            ),
+        )
+        return self.push(word)
 
     def is_better(self, node: ast.AST, name: str, candidate: Operand, best: Operand) -> Word:
         relation = operators.GREATER if name == "max" else operators.LESS
@@ -130,11 +137,14 @@ class Builtins(Specials):
         from_result: Callable[[ast.AST, Operand], Word],
     ) -> Word:
         """A tuple of classes that is written out is only made for a callee that is not genuine."""
-        callee, subject, wanted = self.genuine(node), self.value(node.args[0]), node.args[1]
+        callee, wanted = self.genuine(node), node.args[1]
         spelled = wanted.elts if isinstance(wanted, ast.Tuple) else [wanted]
         if not 0 < len(spelled) < 10 or any(isinstance(part, ast.Starred) for part in spelled):
             spelled = [wanted]
-        classes = [self.value(part) for part in spelled]
+        if spelled[0] is wanted:
+            subject, *classes = self.operands(*node.args)
+        else:
+            subject, *classes = map(self.value, (node.args[0], *spelled))
 
         def fast() -> Word:
             answer, decided = self.push(0, is_owned=False), self.out.label()

@@ -176,6 +176,10 @@ class Emitter(abc.ABC):
         """A reference of its own, in place of the operand."""
         if not isinstance(operand, Temporary):
             return self.copy(operand)
+        if operand.release:
+            word = self.copy(operand)
+            self.release(operand)
+            return word
         self.forget(operand)
         return self.read(operand)
 

@@ -50,6 +50,7 @@ _RELATIONS = {
     ast.Gt: operators.GREATER,
     ast.GtE: operators.AT_LEAST,
 }
+_SPECIAL_RELATIONS = {ast.Eq: "__eq__", ast.In: "__contains__", ast.NotIn: "__contains__"}
 _POSTPONED = __future__.annotations.compiler_flag
 _RETESTS = MINOR in (12, 13)  # these test the truth of `a` twice in `(a and b) or c`
 
@@ -75,14 +76,14 @@ class Expressions(Suspensions):
             case ast.Name():
                 return self.load_name(node)
             case ast.Attribute(owner):
-                return self._attribute(node, self.value(owner))
+                return self._attribute(node, *self.operands(owner, unless=node.attr))
             case ast.Subscript(container, ast.Slice(lower, upper, None)):
                 parts = [self.value(container), self._optional(lower), self._optional(upper)]
                 return self.compute(node, containers.get_slice, *parts)
             case ast.Subscript(container, ast.Tuple() as key) if is_short_display(key):
                 return self._item_by_parts(node, self.value(container), key)
             case ast.Subscript(container, key):
-                return self._item(node, self.value(container), self.value(key))
+                return self._item(node, *self.operands(container, key, unless="__getitem__"))
             case ast.Slice(lower, upper, step):
                 bounds = [self._optional(part) for part in (lower, upper, step)]
                 return self.compute(node, containers.make_slice, *bounds)
@@ -91,7 +92,7 @@ class Expressions(Suspensions):
                     return self.consume(node, name)
                 return self.fast_call(node) or self.ordinary_call(node)
             case ast.BinOp(left, operator, right):
-                return self.binary(node, operator, self.value(left), self.value(right))
+                return self.binary(node, operator, *self.operands(left, right))
             case ast.UnaryOp(ast.Not(), operand):
                 return self._boolean(self.answer_of(operand), inverted=True)
             case ast.UnaryOp(sign, operand):
@@ -290,14 +291,18 @@ class Expressions(Suspensions):
             ):
                 return self._search_by_parts(node, key, isinstance(operator, ast.NotIn))
         if isinstance(node, ast.Compare) and len(node.ops) == 1:
-            return self.relation(node, node.ops[0], self.value(node.left), self._right(node, 0))
+            operator, right = node.ops[0], node.comparators[0]
+            if isinstance(right, ast.List | ast.Set):
+                return self.relation(node, operator, self.value(node.left), self._right(node, 0))
+            special = _SPECIAL_RELATIONS.get(type(operator), "")
+            return self.relation(node, operator, *self.operands(node.left, right, unless=special))
         if (
             isinstance(node, ast.Call)
             and self.plain_builtin(node) == "isinstance"
             and len(node.args) == 2
         ):
             return self.instance_test(node)
-        return self.truth(node, self.value(node))
+        return self.truth(node, *self.operands(node))
 
     def _right(self, node: ast.Compare, index: int) -> Operand:
         is_searched = index == len(node.ops) - 1 and isinstance(node.ops[index], ast.In | ast.NotIn)

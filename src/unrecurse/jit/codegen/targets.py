@@ -16,6 +16,10 @@ def can_be_several(parts: list[ast.expr]) -> bool:
     return 1 < len(parts) <= frames.MOST_RESULTS and not is_starred
 
 
+def _parts_of(target: ast.Attribute | ast.Subscript) -> list[ast.expr]:
+    return [target.value, target.slice] if isinstance(target, ast.Subscript) else [target.value]
+
+
 class Targets(Expressions):
     def assign(self, targets: list[ast.expr], node: ast.expr) -> None:
         match targets, node:
@@ -60,7 +64,7 @@ class Targets(Expressions):
                 self.store_name(target, name, value)
             case ast.Attribute() | ast.Subscript():
                 item = self.storable(target, value)
-                self._put(target, self._parts(target), item)
+                self._put(target, self.operands(*_parts_of(target)), item)
             case ast.Tuple(parts) | ast.List(parts):
                 self.unpack(target, parts, value)
                 self._store_each(parts, self.fields(len(parts)))
@@ -74,8 +78,7 @@ class Targets(Expressions):
             self.store(target, item)
 
     def _parts(self, target: ast.Attribute | ast.Subscript) -> list[Operand]:
-        owner = self.value(target.value)
-        return [owner, self.value(target.slice)] if isinstance(target, ast.Subscript) else [owner]
+        return [*map(self.value, _parts_of(target))]
 
     def _put(self, target: ast.expr, parts: list[Operand], item: Temporary) -> None:
         if isinstance(target, ast.Attribute):
@@ -126,7 +129,7 @@ class Targets(Expressions):
     def _add_to_variable(
         self, node: ast.AST, target: ast.Name, right: ast.expr, function: str
     ) -> None:
-        slot, addend = self.load_name(target), self.value(right)
+        slot, addend = self.load_name(target), *self.operands(right)
         assert isinstance(slot, Slot)
         address, add = self.in_frame(slot.index), cpython.function_address(function)
         self.store(target, self.compute(node, operators.add_to_variable, add, address, addend))

@@ -25,7 +25,7 @@ class Variables(Emitter):
         if node.id == "__debug__":
             return Constant(__debug__)
         if self.is_global(node.id):
-            return self.checked(node, self.do(names.load_global, *self._global(node)))
+            return self.checked(node, self.do(names.load_global, *self.global_cache(node)))
         slot = self.slots.find(self.scope, node.id)
         if slot and not slot.is_cell:
             if slot not in self.bound:
@@ -36,12 +36,14 @@ class Variables(Emitter):
     def load_expected(self, node: ast.Name, expected: Word) -> Temporary:
         """The name's value, or EXPECTED in place of that one object."""
         if self.is_global(node.id):
-            return self.checked(node, self.do(names.load_expected, *self._global(node), expected))
+            return self.checked(
+                node, self.do(names.load_expected, *self.global_cache(node), expected)
+            )
         if self.slots.find(self.scope, node.id):
             return self.push(self.do(names.recognised, self.take(self.load_name(node)), expected))
         return self.push(self.do(names.unless_expected, self._contents(node), expected))
 
-    def _global(self, node: ast.Name) -> tuple[Word, Word, Word]:
+    def global_cache(self, node: ast.Name) -> tuple[Word, Word, Word]:
         name = self.scope.mangle(node.id)
         index = self.data.reserve(names.CACHE_WORDS, ("global", name))
         if index not in self.data.objects:
@@ -50,7 +52,7 @@ class Variables(Emitter):
         is_builtin = self.scope.resolve(name) is None and name in vars(builtins)
         return self.callee, self.in_data(index), int(is_builtin)
 
-    def _cell(self, name: str) -> Word:
+    def cell(self, name: str) -> Word:
         if slot := self.slots.find(self.scope, name):
             return self.read(slot)
         return self.do(
@@ -58,7 +60,7 @@ class Variables(Emitter):
         )
 
     def _contents(self, node: ast.Name) -> Word:
-        contents = self.out.load(self._cell(node.id), at.cell_contents.offset)
+        contents = self.out.load(self.cell(node.id), at.cell_contents.offset)
         self._require_bound(node, contents, 0)
         return contents
 
@@ -81,7 +83,7 @@ class Variables(Emitter):
             self.check(node, self.do(names.store_global, self.callee, key, boxed))
         else:
             word = self.take(self.storable(node, value))
-            self.check(node, self.do(names.store_cell, self._cell(name), word))
+            self.check(node, self.do(names.store_cell, self.cell(name), word))
 
     def _fill(self, slot: Slot, word: Word) -> None:
         if slot.index < self.slots_in_use:
@@ -107,7 +109,7 @@ class Variables(Emitter):
         if slot and not slot.is_cell:
             self.clear(slot)
         else:
-            self.do(names.empty_cell, self._cell(name))
+            self.do(names.empty_cell, self.cell(name))
 
     def clear(self, slot: Slot) -> None:
         self.do(values.replace, self.in_frame(slot.index), NOTHING)
@@ -133,7 +135,7 @@ class Variables(Emitter):
             if slot and not slot.is_cell:  # see `Slots._is_final`
                 cells.append(self.checked(node, self.do(names.make_cell, slot)))
             else:
-                cells.append(self.push(self.do(values.retain_object, self._cell(name))))
+                cells.append(self.push(self.do(values.retain_object, self.cell(name))))
         closure = self.checked(
             node, self.do(containers.make_tuple, self.lay_out(cells), len(cells))
         )

@@ -111,6 +111,11 @@ def _on_floats(instruction: str) -> Primitive:
     return Primitive(write)
 
 
+def _power(out: Function, a: Word, b: Word) -> Word:
+    out.module.declarations["c:pow"] = 'declare double @"c:pow"(double, double) nonlazybind'
+    return _bits(out, f'call double @"c:pow"(double {_double(out, a)}, double {_double(out, b)})')
+
+
 def _on_words(instruction: str) -> Primitive:
     return Primitive(lambda out, a, b: out.compute(f"{instruction} i64 {a}, {b}"))
 
@@ -118,6 +123,7 @@ def _on_words(instruction: str) -> Primitive:
 add_overflows, subtract_overflows, multiply_overflows = map(_overflows, ("add", "sub", "mul"))
 float_add, float_subtract, float_multiply = map(_on_floats, ("fadd", "fsub", "fmul"))
 float_divide, float_less, float_equal = map(_on_floats, ("fdiv", "fcmp olt", "fcmp oeq"))
+float_power = Primitive(_power)
 int_to_float = Primitive(lambda out, a: _bits(out, f"sitofp i64 {a} to double"))
 unsigned_shift = _on_words("lshr")
 # `below(index, size)` compares without signs, so it also refuses a negative index.

@@ -10,8 +10,11 @@ from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import (
     CLASS,
     TABLE_SIZE,
+    has_values,
     has_version,
     index_of_key,
+    is_class,
+    lookup,
     shared_keys_of,
     slot_for,
     values_of,
@@ -60,12 +63,10 @@ def _key_for(owner: int) -> int:
 @inline
 def _address_in(owner: int, entry: int) -> int:
     """Where this instance keeps the entry's attribute, or 0."""
-    if _key[entry] != _key_for(owner):
-        return 0
-    if not _shared_keys[entry]:
+    if _key[entry] == _key_for(owner) and not _shared_keys[entry]:
         return owner + _place[entry]
-    values = values_of(owner)
-    return values + _place[entry] if values else 0
+    is_known = _key[entry] == _key_for(owner) and has_values(owner)
+    return values_of(owner) + _place[entry] if is_known else 0
 
 
 @inline
@@ -128,39 +129,49 @@ def _is_stale(entry: int, owner: int) -> int:
 
 
 @inline
-def _peek(owner: int, entry: int) -> int:
-    address = _address_in(owner, entry)
-    return at.word[address] if address else 0
+def _peek_own(owner: int, entry: int) -> int:
+    if _key[entry] != _key_for(owner):
+        return 0
+    if not _shared_keys[entry]:
+        return at.word[owner + _place[entry]]
+    return at.word[values_of(owner) + _place[entry]] if has_values(owner) else 0
+
+
+@inline
+def peek(owner: int, name: int, cache: int) -> int:
+    """The attribute, borrowed, if it can be found without running other code. Otherwise 0."""
+    if is_object(owner):
+        value = _peek_own(owner, _entry_for(owner, cache))
+        if value:
+            return value
+    return peek_elsewhere(owner, name, cache)
+
+
+@rare
+def peek_elsewhere(owner: int, name: int, cache: int) -> int:
+    if not is_object(owner):
+        return 0
+    if at.ob_type[owner] == c.MODULE:
+        return _from_module(owner, name)
+    if name == _NAME and at.ob_type[owner] == c.TYPE and at.tp_flags[owner] & at.HEAP_TYPE:
+        return at.type_name[owner]
+    member = member_of(owner, name)
+    return (
+        plain_value(owner, member) if member else _from_dict(owner, name, _entry_for(owner, cache))
+    )
 
 
 @inline
 def get_attribute(owner: int, name: int, cache: int) -> int:
-    if is_object(owner):
-        value = _peek(owner, _entry_for(owner, cache))
-        if value:
-            return retain_object(value)
-    return get_attribute_slowly(owner, name, cache)
+    value = peek(owner, name, cache)
+    return retain_object(value) if value else ask_for_attribute(owner, name, cache)
 
 
 @rare
-def get_attribute_slowly(owner: int, name: int, cache: int) -> int:
-    member = member_of(owner, name)
-    if member:
-        value = plain_value(owner, member)
-        if value:
-            return retain_object(value)
-        if at.ob_type[member] == c.FUNCTION:
-            return c.new_method(member, owner)
-    if has_type(owner, c.MODULE):
-        value = _from_module(owner, name)
-        if value:
-            return retain_object(value)
-    if is_object(owner):
-        value = _from_dict(owner, name, _entry_for(owner, cache))
-        if value:
-            return retain_object(value)
-    if name == _NAME and has_type(owner, c.TYPE) and at.tp_flags[owner] & at.HEAP_TYPE:
-        return retain_object(at.type_name[owner])
+def ask_for_attribute(owner: int, name: int, cache: int) -> int:
+    member = 0 if at.COLLECTS_AS_IT_ALLOCATES else member_of(owner, name)
+    if member and at.ob_type[member] == c.FUNCTION and not is_class(owner):
+        return c.new_method(member, owner)
     boxed = box(owner)
     if not boxed:
         return 0
@@ -176,7 +187,7 @@ def _from_dict(owner: int, name: int, entry: int) -> int:
     """For an instance with a real dict: one of a class written in C, or one that was unpickled."""
     if _key[entry] == -_key_for(owner) and _place[entry]:
         table = at.word[owner + _place[entry]]
-    elif _key[entry] == _key_for(owner) and _shared_keys[entry] and not values_of(owner):
+    elif _key[entry] == _key_for(owner) and _shared_keys[entry] and not has_values(owner):
         table = at.instance_dict[owner]
     else:
         return 0
@@ -208,14 +219,32 @@ def get_computed_attribute(owner: int, name: int) -> int:
         drop(old)
         _key[entry] = 0
         learn_attribute(at.ob_type[owner], name, entry, 0)
-    value = _peek(owner, entry) if _detail[entry] == name else 0
+    value = _peek_own(owner, entry) if _detail[entry] == name else 0
+    if not value and _detail[entry] == name:
+        value = _from_dict(owner, name, entry)
     return retain_object(value) if value else c.get_attribute(owner, name)
 
 
 @shared
-def familiar_name(name: int) -> int:
+def get_named_attribute(owner: int, name: int, default: int) -> int:
+    """`getattr` of an exact string. `default` may be NOTHING."""
+    familiar = _familiar_name(name)
+    if default == NOTHING:
+        result = get_computed_attribute(owner, familiar)
+    else:
+        found = buffer(1)
+        boxed = box(owner)
+        status = c.get_optional_attribute(boxed, familiar, found) if boxed else -1
+        result = at.word[found] if status > 0 else 0 if status else retain(default)
+        drop(boxed)
+    release_object(familiar)
+    return result
+
+
+@inline
+def _familiar_name(name: int) -> int:
     """An equal string that has been seen before, as CPython's own caches go by its address."""
-    if not (has_type(name, c.STR) and is_ascii(name) and below(at.text_length[name] - 2, 64)):
+    if not (is_ascii(name) and below(at.text_length[name] - 2, 64)):
         return retain(name)
     length = at.text_length[name]
     mixed = at.ascii_character[name + length - 1] * 31 + at.ascii_character[name + length - 2]
@@ -313,7 +342,7 @@ def known_method(owner: int, cache: int) -> int:
         entry = _entry_for(owner, cache)
         if _key[entry] == _key_for(owner):
             keys = _shared_keys[entry]
-            if not keys or (at.keys_count[keys] == _detail[entry] and values_of(owner)):
+            if not keys or (at.keys_count[keys] == _detail[entry] and has_values(owner)):
                 return _place[entry]
     return 0
 
@@ -334,6 +363,8 @@ def find_method(owner: int, name: int, cache: int, receiver: int) -> int:
     value = callee_for(owner, member, receiver) if member else 0
     if value:
         return retain_object(value)
+    if _key[entry] == -_key_for(owner) and not lookup(at.ob_type[owner], name):
+        return get_computed_attribute(owner, name)  # the instance may hold what is to be called
     found = buffer(1)
     at.word[found] = 0
     if c.get_method(owner, name, found):

@@ -21,11 +21,12 @@ from unrecurse.jit.runtime.binding import (
     start_function,
 )
 from unrecurse.jit.runtime.caches import start_cached
+from unrecurse.jit.runtime.classes import entries_of, lookup
 from unrecurse.jit.runtime.containers import is_sequence, make_list, make_tuple, unpack
 from unrecurse.jit.runtime.errors import raise_from_callback
 from unrecurse.jit.runtime.specials import may_have_own, special_function
 from unrecurse.jit.runtime.stubs import STUB_WORDS, run_stub, stub_code
-from unrecurse.jit.runtime.tables import entries_of, find_in_dict
+from unrecurse.jit.runtime.tables import find_in_dict
 from unrecurse.jit.runtime.values import (
     DELEGATE,
     ENTER,
@@ -307,7 +308,7 @@ def start_instance(run: int, frame: int, kind: int, count: int, keywords: int) -
         return make_named_tuple(run, frame, kind, count, keywords)
     new = at.tp_new[kind]
     is_plain = new == at.tp_new[c.OBJECT] or new == at.tp_new[c.DICT] or new == at.tp_new[c.LIST]
-    init = c.type_lookup(kind, _INIT) if is_plain else 0
+    init = lookup(kind, _INIT) if is_plain else 0
     if not init or at.ob_type[init] != c.FUNCTION:
         return NOTHING
     record = record_for(retain_object(init))
@@ -365,7 +366,7 @@ def _start_method(
 
 @shared
 def make_named_tuple(run: int, frame: int, kind: int, count: int, keywords: int) -> int:
-    new = c.type_lookup(kind, _NEW) if at.tp_init[kind] == at.tp_init[c.OBJECT] else 0
+    new = lookup(kind, _NEW) if at.tp_init[kind] == at.tp_init[c.OBJECT] else 0
     maker = at.wrapped[new] if new and at.ob_type[new] == c.STATIC_METHOD else 0
     if not (maker and at.ob_type[maker] == c.FUNCTION):
         return NOTHING

@@ -9,7 +9,6 @@ from unrecurse.jit.layout import MINOR, Field
 from unrecurse.jit.llvm.dialect import Symbol, call_address, inline, rare, shared, unsigned_shift
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.operators import UNKNOWN
-from unrecurse.jit.runtime.tables import entries_of
 from unrecurse.jit.runtime.values import (
     box,
     drop,
@@ -22,6 +21,7 @@ from unrecurse.jit.runtime.values import (
 
 TABLE_SIZE = 1024
 CLASS = c.text("__class__")
+_LOOKUPS = Symbol("runtime:lookups", TABLE_SIZE * 3)
 
 _answer = Field(0)  # after the version of the instance's class, plus one
 _wanted = Field(8)
@@ -52,12 +52,42 @@ def has_version(kind: int) -> int:
 
 
 @inline
-def values_of(owner: int) -> int:
-    """The instance's array of attributes, or 0 if a dict has taken its place."""
+def entries_of(keys: int) -> int:
+    return keys + at.keys_indices.offset + (1 << at.keys_log2_index_bytes[keys])
+
+
+@inline
+def lookup(kind: int, name: int) -> int:
+    """As `type_lookup`, in a third of the time. `name` must never die."""
+    entry = _LOOKUPS + slot_for(kind, name) * 24
+    if at.word[entry] == at.tp_version[kind] + 1 and at.word[entry + 8] == name:
+        return at.word[entry + 16]
+    return learn_lookup(kind, name, entry)
+
+
+@rare
+def learn_lookup(kind: int, name: int, entry: int) -> int:
+    found = c.type_lookup(kind, name)
+    if has_version(kind):
+        at.word[entry] = at.tp_version[kind] + 1
+        at.word[entry + 8] = name
+        at.word[entry + 16] = found
+    return found
+
+
+@inline
+def has_values(owner: int) -> int:
+    """Whether the instance has its array of attributes, and no dict has taken its place."""
     if MINOR >= 13:
-        return owner + at.INLINE_VALUES_START if at.values_valid[owner] else 0
-    pointer = at.instance_values[owner]
-    return pointer if MINOR == 11 else pointer + 1 if pointer & 1 else 0
+        return at.values_valid[owner]
+    return at.instance_values[owner] if MINOR == 11 else at.instance_values[owner] & 1
+
+
+@inline
+def values_of(owner: int) -> int:
+    if MINOR >= 13:
+        return owner + at.INLINE_VALUES_START
+    return at.instance_values[owner] + (MINOR == 12)
 
 
 @inline

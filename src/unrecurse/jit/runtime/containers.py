@@ -50,7 +50,7 @@ def fill_characters() -> None:
 
 @inline
 def character_at(text: int, index: int) -> int:
-    return retain_object(at.word[_CHARACTERS + 8 * at.ascii_character[text + index]])
+    return at.word[_CHARACTERS + 8 * at.ascii_character[text + index]]
 
 
 @inline
@@ -72,32 +72,53 @@ def _from_start(index: int, size: int) -> int:
 
 @inline
 def get_item(container: int, key: int) -> int:
+    item = peek(container, key)
+    return retain_object(item) if item else ask_for_item(container, key)
+
+
+@rare
+def ask_for_item(container: int, key: int) -> int:
+    return apply_to_two(c.GET_ITEM, container, key)
+
+
+@inline
+def peek(container: int, key: int) -> int:
+    """The item, borrowed, if it can be found without running other code. Otherwise 0."""
     if has_type(container, c.LIST):
         index = small_int(key)
         if index and below(index >> 1, at.ob_size[container]):
-            return retain_object(at.word[at.list_items[container] + 4 * (index - 1)])
+            return at.word[at.list_items[container] + 4 * (index - 1)]
     elif has_type(container, c.TUPLE) and key & 1 and below(key >> 1, at.ob_size[container]):
-        return retain_object(at.tuple_item[container + 4 * (key - 1)])
-    return get_other_item(container, key)
+        return at.tuple_item[container + 4 * (key - 1)]
+    return peek_other_item(container, key)
 
 
 @shared
-def get_other_item(container: int, key: int) -> int:
+def peek_other_item(container: int, key: int) -> int:
     if reads_as_dict(container, GET_ITEM):
         place = find_in_dict(container, key)
-        if is_found(place):
-            return retain_object(at.word[place])
-    elif is_object(container):
-        index = small_int(key)
-        if index and is_sequence(container):
-            position = _from_start(index, at.ob_size[container])
-            if below(position, at.ob_size[container]):
-                return retain_object(at.word[items_of(container) + 8 * position])
-        elif index and at.ob_type[container] == c.STR and is_ascii(container):
-            position = _from_start(index, at.text_length[container])
-            if below(position, at.text_length[container]):
-                return character_at(container, position)
-    return apply_to_two(c.GET_ITEM, container, key)
+        return at.word[place] if is_found(place) else 0
+    index = small_int(key)
+    is_text = has_type(container, c.STR) and is_ascii(container)
+    if not (index and (is_text or is_sequence(container))):
+        return 0
+    position = _from_start(index, at.ob_size[container])  # a string's length lies in that place
+    if not below(position, at.ob_size[container]):
+        return 0
+    return (
+        character_at(container, position)
+        if is_text
+        else at.word[items_of(container) + 8 * position]
+    )
+
+
+@inline
+def peek_length(genuine: int, callee: int, value: int) -> int:
+    if callee != genuine or not is_object(value):
+        return 0
+    kind = at.ob_type[value]
+    has_size = kind == c.LIST or kind == c.STR or kind == c.TUPLE or kind == c.DICT
+    return tagged(at.ob_size[value]) if has_size else 0
 
 
 @inline

@@ -11,10 +11,10 @@ a dict             odd: the next entry, the dict's first size, and how many item
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, prefetch, rare, shared
 from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.classes import entries_of
 from unrecurse.jit.runtime.containers import character_at, is_sequence, items_of
 from unrecurse.jit.runtime.errors import raise_from_callback
 from unrecurse.jit.runtime.operators import is_ascii
-from unrecurse.jit.runtime.tables import entries_of
 from unrecurse.jit.runtime.values import (
     EXPECTED,
     NOTHING,
@@ -64,7 +64,7 @@ def next_item(source: int, position: int) -> int:
         return next_from_iterator(source)
     if position >> 1 < at.ob_size[source]:
         if at.ob_type[source] == c.STR:
-            return character_at(source, position >> 1)
+            return retain_object(character_at(source, position >> 1))
         address = items_of(source) + 4 * (position - 1)
         if (position >> 1) + 1 < at.ob_size[source]:
             prefetch(at.word[address + 8])  # trees and graphs mostly wait for memory

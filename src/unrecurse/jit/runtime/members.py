@@ -9,12 +9,12 @@ from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, rare, shar
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import (
     TABLE_SIZE,
+    has_values,
     has_version,
     index_of_key,
     is_class,
     shared_keys_of,
     slot_for,
-    values_of,
 )
 from unrecurse.jit.runtime.values import NOTHING, drop, is_object, retain_object
 
@@ -46,7 +46,7 @@ def member_of(owner: int, name: int) -> int:
     if _key[entry] == _key_for(kind, _OF_INSTANCE) and _name[entry] == name:
         keys = _shared_keys[entry]
         if not keys or at.keys_count[keys] == _detail[entry]:
-            return _found[entry] if not keys or values_of(owner) else 0
+            return _found[entry] if not keys or has_values(owner) else 0
     return learn_member(kind, name, entry)
 
 

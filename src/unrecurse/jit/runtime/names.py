@@ -36,7 +36,7 @@ def _version(table: int) -> int:
 
 
 @inline
-def _peek(function: int, cache: int, is_builtin: int) -> int:
+def peek(function: int, cache: int, is_builtin: int) -> int:
     table = at.func_globals[function]
     if not is_builtin:
         is_valid = _version(table) == _if_global[cache]
@@ -50,20 +50,20 @@ def _peek(function: int, cache: int, is_builtin: int) -> int:
 @inline
 def load_global(function: int, cache: int, is_builtin: int) -> int:
     """`is_builtin` is a guess."""
-    value = _peek(function, cache, is_builtin)
+    value = peek(function, cache, is_builtin)
     return retain_object(value) if value else load_global_slowly(function, cache, 0)
 
 
 @inline
 def load_expected(function: int, cache: int, is_builtin: int, expected: int) -> int:
-    if _peek(function, cache, is_builtin) == expected:
+    if peek(function, cache, is_builtin) == expected:
         return EXPECTED
     return load_global_slowly(function, cache, expected)
 
 
 @rare
 def load_global_slowly(function: int, cache: int, expected: int) -> int:
-    value = _peek(function, cache, 0) | _peek(function, cache, 1)
+    value = peek(function, cache, 0) | peek(function, cache, 1)
     if value:
         retain_object(value)
     else:

@@ -10,6 +10,7 @@ from unrecurse.jit.llvm.dialect import (
     float_equal,
     float_less,
     float_multiply,
+    float_power,
     float_subtract,
     inline,
     int_to_float,
@@ -46,7 +47,7 @@ ADD, SUBTRACT, MULTIPLY, DIVIDE, FLOOR_DIVIDE, MODULO, AND, OR, XOR, LEFT, RIGHT
 LESS, AT_MOST, EQUAL, UNEQUAL, GREATER, AT_LEAST = range(6)  # as CPython numbers them
 UNKNOWN = -2  # from a test that would have to run other code to find its answer
 _NUMBER_TO_INT = c.function_address("PyNumber_Long")
-_SIGN = -(1 << 63)
+_SIGN, _NOT_FINITE = -(1 << 63), 0x7FF  # of a float's bits, and of its exponent
 
 
 @inline
@@ -78,16 +79,22 @@ def _on_ints(operator: int, x: int, y: int) -> int:
 
 
 @inline
+def on_small_ints(operator: int, left: int, right: int) -> int:
+    x = small_int(left)
+    if x:
+        y = small_int(right)
+        if y:
+            return _on_ints(operator, x, y)
+    return 0
+
+
+@inline
 def binary(operator: int, function: int, left: int, right: int) -> int:
     """`function` is CPython's own for this operator."""
     if operator != DIVIDE and operator != OTHER:
-        x = small_int(left)
-        if x:
-            y = small_int(right)
-            if y:
-                result = _on_ints(operator, x, y)
-                if result:
-                    return result
+        result = on_small_ints(operator, left, right)
+        if result:
+            return result
     if operator == ADD:
         return add_slowly(function, left, right)
     if operator == SUBTRACT:
@@ -103,7 +110,8 @@ def binary(operator: int, function: int, left: int, right: int) -> int:
 def add_slowly(function: int, left: int, right: int) -> int:
     if is_object(left | right) and at.ob_type[left] == at.ob_type[right]:
         kind = at.ob_type[left]
-        if kind == c.STR or kind == c.TUPLE or (kind == c.LIST and function == c.ADD):
+        is_sequence = kind == c.TUPLE or (kind == c.LIST and function == c.ADD)
+        if kind == c.STR or (is_sequence and not at.COLLECTS_AS_IT_ALLOCATES):
             return call_address(at.sq_concat[at.tp_as_sequence[kind]], left, right)
     return _on_others(ADD, function, left, right)
 
@@ -149,24 +157,26 @@ def binary_slowly(operator: int, function: int, left: int, right: int) -> int:
 
 @inline
 def _on_others(operator: int, function: int, left: int, right: int) -> int:
-    x = _any_int(left)
-    y = _any_int(right)
-    if x and y and operator != DIVIDE:
-        result = _on_ints(operator, x, y)
-        if result:
-            return result
-    elif operator <= DIVIDE and _is_real(left, x) and _is_real(right, y):
+    if operator <= DIVIDE and is_float(left) and is_float(right):
+        a = bits_of_float(left)
+        b = bits_of_float(right)
+    else:
+        x = _any_int(left)
+        y = _any_int(right)
+        if x and y and operator != DIVIDE:
+            result = _on_ints(operator, x, y)
+            return result if result else apply_to_two(function, left, right)
+        if not (operator <= DIVIDE and _is_real(left, x) and _is_real(right, y)):
+            return apply_to_two(function, left, right)
         a = _real(left, x)
         b = _real(right, y)
-        if operator == ADD:
-            return make_float(float_add(a, b))
-        if operator == SUBTRACT:
-            return make_float(float_subtract(a, b))
-        if operator == MULTIPLY:
-            return make_float(float_multiply(a, b))
-        if b << 1:
-            return make_float(float_divide(a, b))
-    return apply_to_two(function, left, right)
+    if operator == ADD:
+        return make_float(float_add(a, b))
+    if operator == SUBTRACT:
+        return make_float(float_subtract(a, b))
+    if operator == MULTIPLY:
+        return make_float(float_multiply(a, b))
+    return make_float(float_divide(a, b)) if b << 1 else apply_to_two(function, left, right)
 
 
 @shared
@@ -179,6 +189,10 @@ def raise_to(function: int, base: int, exponent: int) -> int:
             result = _on_ints(MULTIPLY, result, x) if result else 0
         if result:
             return result
+    if y and is_float(base) and _is_real(exponent, y):
+        bits = float_power(bits_of_float(base), int_to_float(y >> 1))
+        if below((bits >> 52 & _NOT_FINITE) - 1, _NOT_FINITE - 1):  # or CPython has its own rules
+            return make_float(bits)
     return apply_to_two(function, base, exponent)
 
 
@@ -195,14 +209,8 @@ def power_in_place(base: int, exponent: int) -> int:
 @inline
 def add_to_variable(function: int, address: int, right: int) -> int:
     """Gives what the variable is to hold, or 0."""
-    x = small_int(at.word[address])
-    if x:
-        y = small_int(right)
-        if y:
-            result = _on_ints(ADD, x, y)
-            if result:
-                return result
-    return add_to_variable_slowly(function, address, right)
+    result = on_small_ints(ADD, at.word[address], right)
+    return result if result else add_to_variable_slowly(function, address, right)
 
 
 @rare
@@ -426,4 +434,8 @@ def truth_of_other(value: int) -> int:
         or (at.tp_as_mapping[kind] and at.mp_length[at.tp_as_mapping[kind]])
         or (at.tp_as_sequence[kind] and at.sq_length[at.tp_as_sequence[kind]])
     )
-    return c.is_true(value) if has_say else 1
+    if not has_say:
+        return 1
+    answer = c.is_true(retain_object(value))
+    release_object(value)
+    return answer

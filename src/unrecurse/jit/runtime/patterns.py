@@ -4,7 +4,7 @@ from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import inline, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.attributes import get_computed_attribute
-from unrecurse.jit.runtime.classes import is_other_instance, known_instance
+from unrecurse.jit.runtime.classes import is_other_instance, known_instance, lookup
 from unrecurse.jit.runtime.containers import is_sequence, unpack, unpack_around
 from unrecurse.jit.runtime.operators import UNKNOWN, texts_are_equal
 from unrecurse.jit.runtime.tables import find_in_dict, is_found
@@ -61,7 +61,7 @@ def match_class(subject: int, kind: int, count: int, keywords: int, fields: int)
     if count:
         if not _has_usual_attributes(kind):
             return UNKNOWN
-        names = c.type_lookup(kind, _MATCH_ARGS)
+        names = lookup(kind, _MATCH_ARGS)
         if not names and known == 1 and total == 1 and at.tp_flags[kind] & at.MATCHES_SELF:
             at.word[fields] = retain(subject)
             return 1
@@ -87,7 +87,7 @@ def _has_usual_attributes(kind: int) -> int:
     meta = at.ob_type[kind]
     if meta == c.TYPE:
         return 1
-    return at.tp_getattro[meta] == at.tp_getattro[c.TYPE] and not c.type_lookup(meta, _MATCH_ARGS)
+    return at.tp_getattro[meta] == at.tp_getattro[c.TYPE] and not lookup(meta, _MATCH_ARGS)
 
 
 @inline

@@ -5,7 +5,7 @@ from unrecurse.jit import records
 from unrecurse.jit.llvm.dialect import call_address, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.binding import any_record_for
-from unrecurse.jit.runtime.classes import is_class
+from unrecurse.jit.runtime.classes import is_class, lookup
 from unrecurse.jit.runtime.members import member_of
 from unrecurse.jit.runtime.operators import EQUAL
 from unrecurse.jit.runtime.values import (
@@ -36,7 +36,7 @@ def is_given_to(value: int, callee: int, builtin: int) -> int:
 
 @inline
 def formats_as_text(value: int) -> int:
-    return may_have_own(value) and c.type_lookup(at.ob_type[value], _FORMAT) == _USUAL_FORMAT
+    return may_have_own(value) and lookup(at.ob_type[value], _FORMAT) == _USUAL_FORMAT
 
 
 @inline
@@ -60,7 +60,7 @@ def _if_compiled(function: int, special: int) -> int:
 @shared
 def special_function(owner: int, name: int, special: int) -> int:
     """NOTHING unless it is compiled, as a function of that kind."""
-    return _if_compiled(c.type_lookup(at.ob_type[owner], name), special)
+    return _if_compiled(lookup(at.ob_type[owner], name), special)
 
 
 @shared

@@ -7,6 +7,7 @@ The searches follow CPython's order of slots. They give UNKNOWN where only a key
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import below, inline, shared, unsigned_shift
 from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.classes import entries_of, lookup
 from unrecurse.jit.runtime.operators import UNKNOWN, texts_are_equal
 from unrecurse.jit.runtime.values import has_type, is_object, small_int, type_of, wide_int
 
@@ -112,11 +113,6 @@ def _keys_are_equal(stored: int, key: int, count: int) -> int:
 
 
 @inline
-def entries_of(keys: int) -> int:
-    return keys + at.keys_indices.offset + (1 << at.keys_log2_index_bytes[keys])
-
-
-@inline
 def search_dict(table: int, key: int, count: int, hashed: int) -> int:
     """The address of the key's value, or 0."""
     keys = at.dict_keys[table]
@@ -192,7 +188,7 @@ def reads_as_dict(value: int, method: int) -> int:
 
 @shared
 def inherits_from_dict(kind: int, method: int) -> int:
-    return c.type_lookup(kind, at.descriptor_name[method]) == method
+    return lookup(kind, at.descriptor_name[method]) == method
 
 
 @shared

@@ -103,6 +103,17 @@ def release(value: int) -> None:
 
 
 @inline
+def release_rarely(value: int) -> None:
+    if value != NOTHING:
+        drop_rarely(value)
+
+
+@rare
+def drop_rarely(value: int) -> None:
+    release(value)
+
+
+@inline
 def release_if_any(value: int) -> None:
     """For an object or 0."""
     if value:
