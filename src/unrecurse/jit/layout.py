@@ -159,11 +159,15 @@ traceback_frame = _field("PyTracebackObject.tb_frame", 24)
 
 thread_interpreter = _field("PyThreadState.interp", 16)
 thread_tracer = _field("PyThreadState.c_tracefunc", 72, 72, 88, 88, 112)
+# 3.11 keeps the class, value and traceback of the exception that is set. This is the last.
+_RAISED = "current_exception" if MINOR >= 12 else "curexc_traceback"
+thread_raised = _field(f"PyThreadState.{_RAISED}", 112, 96, 112, 112, 136)
 thread_handling = _field("PyThreadState.exc_info", 120, 104, 120, 120, 144)
 thread_c_frame = _field("PyThreadState.cframe" * (MINOR < 13), 56)
 _FRAME_HOLDER = "PyThreadState." if MINOR >= 13 else "_PyCFrame."
 current_frame = _field(_FRAME_HOLDER + "current_frame", 8, 0, 72)
 frame_function = _field("_PyInterpreterFrame.f_func" + "obj" * (MINOR >= 12), 0, 16)
+frame_code = _field("_PyInterpreterFrame.f_" + ("executable" if MINOR >= 13 else "code"), 32, 0)
 frame_globals = _field("_PyInterpreterFrame.f_globals", 8, 24)
 frame_builtins = _field("_PyInterpreterFrame.f_builtins", 16, 32)
 frame_stack = _field("_PyInterpreterFrame.stackpointer" * (MINOR >= 14), 64)

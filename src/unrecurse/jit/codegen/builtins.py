@@ -10,7 +10,16 @@ from unrecurse.jit.codegen.fusion import builtin_called
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import attributes, containers, cpython, operators, specials, values
+from unrecurse.jit.runtime import (
+    attributes,
+    containers,
+    cpython,
+    lists,
+    operators,
+    specials,
+    texts,
+    values,
+)
 from unrecurse.jit.runtime.classes import is_instance
 
 _METHODS = {
@@ -80,11 +89,13 @@ class Builtins(Borrowing):
     def _text(self, node: ast.AST, name: str, value: Operand) -> Operand:
         function = cpython.function_address(_TEXTS[name])
         plainly = partial(self.compute, node, values.apply_to_one, function, value)
+        if name == "str":
+            plainly = partial(self.compute, node, texts.to_text, value)
         return plainly() if name == "ascii" else self.converted(node, name, value, plainly)
 
     def f_string(self, node: ast.JoinedStr) -> Operand:
         parts = [self.value(part) for part in node.values]
-        return parts[0] if len(parts) == 1 else self.make(node, containers.make_text, parts)
+        return parts[0] if len(parts) == 1 else self.make(node, texts.make_text, parts)
 
     def field(self, node: ast.FormattedValue) -> Temporary:
         def converted(value: Operand) -> Operand:
@@ -93,9 +104,9 @@ class Builtins(Borrowing):
 
         value = self.value(node.value)
         value = converted(value) if MINOR >= 13 else value
-        specification = self.value(node.format_spec) if node.format_spec else containers.EMPTY_TEXT
+        specification = self.value(node.format_spec) if node.format_spec else texts.EMPTY_TEXT
         value = value if MINOR >= 13 else converted(value)
-        plainly = partial(self.compute, node, containers.formatted, value, specification)
+        plainly = partial(self.compute, node, texts.formatted, value, specification)
         if node.format_spec or node.conversion >= 0:
             return plainly()
         return self.converted(node, "str", value, plainly, (specials.formats_as_text, value))
@@ -210,11 +221,11 @@ class Builtins(Borrowing):
         def fast() -> Operand:
             match method.attr:
                 case "append":
-                    return added(containers.append)
+                    return added(lists.append)
                 case "add":
                     return added(containers.add_to_set)
                 case "pop":
-                    return self.compute(node, containers.pop, receiver)
+                    return self.compute(node, lists.pop, receiver)
             key, default = [*arguments, Constant(None)][:2]
             return self.compute(node, containers.get_or_default, receiver, key, default)
 

@@ -20,7 +20,16 @@ from unrecurse.jit.codegen.fusion import builtin_called
 from unrecurse.jit.llvm.dialect import Symbol
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.records import CODE
-from unrecurse.jit.runtime import attributes, calls, cpython, frames, members, names, values
+from unrecurse.jit.runtime import (
+    attributes,
+    calls,
+    cpython,
+    frames,
+    generators,
+    members,
+    names,
+    values,
+)
 from unrecurse.jit.runtime.values import ENTER, EXPECTED, NOTHING
 
 # These are written in C, and look at the globals or the position of their caller.
@@ -266,7 +275,7 @@ class Calls(Displays):
 
     @contextmanager
     def resumable(
-        self, may_be_own: bool = False, unpacked: int = 0
+        self, may_be_own: bool = False, unpacked: int = 0, is_suspended: bool = False
     ) -> Iterator[tuple[int, int, str]]:
         """For code that leaves the function until a result comes back.
 
@@ -287,6 +296,8 @@ class Calls(Displays):
         yield size, number, returned
         out.place(resumed)
         out.set(self.frame, out.offset(out.get(self.frame), -8 * (size + 1)))
+        if is_suspended:
+            self.do(generators.restore, self.in_frame(0), size)
         out.place(returned)
         for index, temporary in enumerate(waiting, kept):
             out.set(temporary.variable, out.load(self.in_frame(index)))

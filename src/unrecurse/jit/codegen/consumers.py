@@ -18,6 +18,7 @@ from unrecurse.jit.runtime import (
     cpython,
     generators,
     iteration,
+    lists,
     names,
     specials,
     sums,
@@ -180,7 +181,7 @@ class Consumers(Loops):
             case "next":
                 return self._first(node, run, others)
             case ".extend":
-                run(lambda item: self.add(node, containers.append, others[0], item))
+                run(lambda item: self.add(node, lists.append, others[0], item))
                 return Constant(None)
             case "set" | "frozenset" | "dict":
                 maker, adder = _COLLECTIONS[name]
@@ -188,8 +189,8 @@ class Consumers(Loops):
                 run(lambda item: self.add(node, adder, made, item))
                 return made
         # The rest take all the items before they run any other code.
-        items = self.make(node, containers.make_list, [])
-        run(lambda item: self.add(node, containers.append, items, item))
+        items = self.make(node, lists.make_list, [])
+        run(lambda item: self.add(node, lists.append, items, item))
         if name == "list":
             return items
         if name == "type":

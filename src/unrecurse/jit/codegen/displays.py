@@ -5,8 +5,9 @@ import ast
 from unrecurse.jit.codegen.constants import folded_items
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.variables import Variables
+from unrecurse.jit.layout import COLLECTS_AS_IT_ALLOCATES
 from unrecurse.jit.llvm.dialect import Routine
-from unrecurse.jit.runtime import containers, cpython
+from unrecurse.jit.runtime import containers, cpython, lists
 
 _MOST_AT_ONCE = 30  # CPython adds the items of a longer display one at a time
 
@@ -24,21 +25,38 @@ class Displays(Variables):
     def tuple_display(self, node: ast.AST, items: list[ast.expr]) -> Temporary:
         if _plain_start(items) == len(items):
             return self.make(node, containers.make_tuple, [*map(self.stored_value, items)])
-        return self.compute(node, cpython.list_to_tuple, self.list_display(node, items))
+        return self._around_star(node, items, is_list=False) or self.compute(
+            node, cpython.list_to_tuple, self.list_display(node, items)
+        )
+
+    def _around_star(self, node: ast.AST, items: list[ast.expr], is_list: bool) -> Temporary | None:
+        """Made at its full size, if nothing after the one star could change what that spreads."""
+        star = _plain_start(items)
+        is_quiet = all(isinstance(item, ast.Name | ast.Constant) for item in items[star + 1 :])
+        starred = items[star] if star < len(items) else None
+        if not (isinstance(starred, ast.Starred) and is_quiet) or COLLECTS_AS_IT_ALLOCATES:
+            return None
+        parts = [self.boxed(node, self.value(item)) for item in items[:star]]
+        parts.append(self._as_sequence(node, self.owned(self.value(starred.value))))
+        parts += (self.boxed(node, self.value(item)) for item in items[star + 1 :])
+        shape = len(parts), star, int(is_list)
+        return self.checked(node, self.do(containers.make_around, self.lay_out(parts), *shape))
 
     def tuple_of(self, node: ast.AST, operands: list[Operand]) -> Temporary:
         return self.make(node, containers.make_tuple, [self.storable(node, x) for x in operands])
 
     def list_display(self, node: ast.AST, items: list[ast.expr]) -> Temporary:
+        if made := self._around_star(node, items, is_list=True):
+            return made
         count = _plain_start(items)
-        made = self.make(node, containers.make_list, [*map(self.stored_value, items[:count])])
+        made = self.make(node, lists.make_list, [*map(self.stored_value, items[:count])])
         for item in items[count:]:
             if isinstance(item, ast.Starred):
                 more = self._as_sequence(node, self.owned(self.value(item.value)))
                 self.check(node, self.do(containers.extend, made, more))
                 self.release(more)
             else:
-                self.add(node, containers.append, made, self.value(item))
+                self.add(node, lists.append, made, self.value(item))
         return made
 
     def _as_sequence(self, node: ast.AST, iterable: Temporary) -> Temporary:

@@ -20,6 +20,7 @@ from unrecurse.jit.runtime import (
     frames,
     generators,
     iteration,
+    lists,
     names,
     values,
 )
@@ -236,8 +237,8 @@ class Loops(Builtins):
             self.run_clauses(node, cursor, results, step)
             return made
         is_list = isinstance(node, ast.ListComp)
-        made = self.make(node, containers.make_list if is_list else containers.make_set, [])
-        adder = containers.append if is_list else containers.add_to_set
+        made = self.make(node, lists.make_list if is_list else containers.make_set, [])
+        adder = lists.append if is_list else containers.add_to_set
         self.run_clauses(node, cursor, [node.elt], lambda item: self.add(node, adder, made, item))
         return made
 

@@ -85,7 +85,7 @@ class Suspensions(Consumers):
         for entry in self.stack:
             if isinstance(entry, Temporary) and not entry.is_owned:
                 self.out.set(entry.variable, self.do(generators.without_pointer, entry))
-        with self.resumable() as (size, number, _):
+        with self.resumable(is_suspended=True) as (size, number, _):
             frame = self.in_frame(0)
             self.do(routine, self.run, frame, size, self.callee, self.own_code, number, *item)
         return self.out.get(self.result)

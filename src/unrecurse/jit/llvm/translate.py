@@ -33,6 +33,7 @@ _COMPARISONS: dict[type, tuple[str, Callable[[int, int], bool]]] = {
     ast.Gt: ("sgt", operator.gt),
     ast.GtE: ("sge", operator.ge),
 }
+_MOST_UNROLLED = 12  # turns
 
 
 def define(module: Module, routine: Routine[...]) -> None:
@@ -197,6 +198,20 @@ class _Body:
         out.place(end)
 
     def count(self, name: str, bounds: list[Word], body: list[ast.stmt]) -> None:
+        start, stop = bounds
+        is_simple = not any(
+            isinstance(n, ast.Break | ast.Continue) for s in body for n in ast.walk(s)
+        )
+        if (
+            isinstance(start, int)
+            and isinstance(stop, int)
+            and stop <= _MOST_UNROLLED
+            and is_simple
+        ):
+            for index in range(start, stop):
+                self.assign(name, index)
+                self.block(body)
+            return
         out, counter = self.out, self.out.variable()
         out.set(counter, bounds[0])
 

@@ -20,8 +20,8 @@ from unrecurse.jit.runtime.classes import (
     values_of,
 )
 from unrecurse.jit.runtime.members import callee_for, member_of, plain_value
-from unrecurse.jit.runtime.operators import is_ascii, texts_are_equal
 from unrecurse.jit.runtime.tables import find_in_dict, is_found
+from unrecurse.jit.runtime.texts import is_ascii, texts_are_equal
 from unrecurse.jit.runtime.values import (
     NOTHING,
     box,

@@ -6,8 +6,8 @@ from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, rare
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
 from unrecurse.jit.runtime.containers import make_tuple
-from unrecurse.jit.runtime.operators import texts_are_equal
 from unrecurse.jit.runtime.tables import find_in_dict, is_found
+from unrecurse.jit.runtime.texts import texts_are_equal
 from unrecurse.jit.runtime.values import (
     ENTER,
     NOTHING,

@@ -22,8 +22,9 @@ from unrecurse.jit.runtime.binding import (
 )
 from unrecurse.jit.runtime.caches import start_cached
 from unrecurse.jit.runtime.classes import entries_of, lookup
-from unrecurse.jit.runtime.containers import is_sequence, make_list, make_tuple, unpack
+from unrecurse.jit.runtime.containers import is_sequence, make_tuple, unpack
 from unrecurse.jit.runtime.errors import raise_from_callback
+from unrecurse.jit.runtime.lists import make_list
 from unrecurse.jit.runtime.specials import may_have_own, special_function
 from unrecurse.jit.runtime.stubs import STUB_WORDS, run_stub, stub_code
 from unrecurse.jit.runtime.tables import find_in_dict

@@ -3,7 +3,8 @@
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime.operators import UNKNOWN, is_ascii
+from unrecurse.jit.runtime.lists import new_list, slice_of_list
+from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.tables import (
     CONTAINS,
     GET_ITEM,
@@ -16,8 +17,8 @@ from unrecurse.jit.runtime.tables import (
     scalars_are_equal,
     search_set,
 )
+from unrecurse.jit.runtime.texts import is_ascii
 from unrecurse.jit.runtime.values import (
-    apply_to_one,
     apply_to_two,
     box,
     box_all,
@@ -34,12 +35,9 @@ from unrecurse.jit.runtime.values import (
     retain_object,
     small_int,
     tagged,
-    type_of,
 )
 
 _CHARACTERS = Symbol("runtime:characters", 128)
-EMPTY_TEXT = c.text("")
-_POP = c.python("builtins:list.pop")
 
 
 @rare
@@ -179,7 +177,7 @@ def get_slice(container: int, lower: int, upper: int) -> int:
         stop = _bound(upper, size, size)
         if start >= 0 and stop >= 0:
             if at.ob_type[container] == c.LIST:
-                return c.list_slice(container, start, stop)
+                return slice_of_list(container, start, stop)
             if at.ob_type[container] == c.TUPLE:
                 return c.tuple_slice(container, start, stop)
             return c.substring(container, start, stop)
@@ -252,33 +250,6 @@ def length_of_other(value: int) -> int:
     return 0 if size < 0 else make_int(size)
 
 
-@inline
-def append(items: int, item: int) -> int:
-    """Consumes `item`, which is an object."""
-    size = at.ob_size[items]
-    if size < at.list_allocated[items]:
-        at.word[at.list_items[items] + 8 * size] = item
-        at.ob_size[items] = size + 1
-        return 1
-    return append_and_grow(items, item)
-
-
-@rare
-def append_and_grow(items: int, item: int) -> int:
-    status = c.list_append(items, item)
-    release_object(item)
-    return status == 0
-
-
-@inline
-def pop(items: int) -> int:
-    size = at.ob_size[items] - 1
-    if size >= 0 and size >= at.list_allocated[items] >> 1:  # a smaller list gives memory back
-        at.ob_size[items] = size
-        return at.word[at.list_items[items] + 8 * size]
-    return c.call_with_one(_POP, items)
-
-
 @shared
 def add_to_set(items: int, item: int) -> int:
     """Consumes `item`, which is an object."""
@@ -325,17 +296,6 @@ def make_tuple(values: int, count: int) -> int:
 
 
 @shared
-def make_list(values: int, count: int) -> int:
-    made = c.new_list(count) if box_all(values, count) else 0
-    if made:
-        for index in range(count):
-            at.word[at.list_items[made] + 8 * index] = at.word[values + 8 * index]
-    else:
-        drop_all(values, count)
-    return made
-
-
-@shared
 def make_set(values: int, count: int) -> int:
     made = c.new_set(0) if box_all(values, count) else 0
     for index in range(count):
@@ -359,24 +319,8 @@ def make_dict(values: int, count: int) -> int:
 
 
 @shared
-def make_text(values: int, count: int) -> int:
-    made = c.join_texts(EMPTY_TEXT, values, count)
-    drop_all(values, count)
-    return made
-
-
-@shared
 def merge_dict(table: int, other: int) -> int:
     return c.dict_update(table, other) == 0
-
-
-@shared
-def formatted(value: int, specification: int) -> int:
-    if specification == EMPTY_TEXT and has_type(value, c.STR):
-        return retain_object(value)
-    if specification == EMPTY_TEXT and type_of(value) == c.INT:
-        return apply_to_one(c.AS_TEXT, value)
-    return apply_to_two(c.FORMAT, value, specification)
 
 
 @inline
@@ -401,7 +345,7 @@ def unpack_around(sequence: int, before: int, after: int, fields: int) -> int:
             at.list_items[sequence] + 8 * (index + (size - before - after) * (index >= before))
         ]
         at.word[fields + 8 * (index + (index >= before))] = retain_object(item)
-    rest = c.list_slice(sequence, before, size - after)
+    rest = slice_of_list(sequence, before, size - after)
     at.word[fields + 8 * before] = rest
     if rest:
         return 1
@@ -414,6 +358,24 @@ def spread(made: int, fields: int) -> None:
     """Consumes a tuple, and puts its items in `fields`."""
     unpack(made, at.ob_size[made], fields)
     release_object(made)
+
+
+@shared
+def make_around(values: int, count: int, star: int, is_list: int) -> int:
+    """Consumes the values, which are objects. The one at `star` is a sequence, to be spread."""
+    sequence = at.word[values + 8 * star]
+    size = at.ob_size[sequence]
+    made = new_list(count - 1 + size) if is_list else c.new_tuple(count - 1 + size)
+    if not made:
+        drop_all(values, count)
+        return 0
+    items = items_of(made)
+    unpack(sequence, size, items + 8 * star)
+    for index in range(count - 1):
+        is_later = index >= star
+        at.word[items + 8 * (index + size * is_later)] = at.word[values + 8 * (index + is_later)]
+    release_object(sequence)
+    return made
 
 
 @shared

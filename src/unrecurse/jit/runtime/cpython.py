@@ -48,6 +48,9 @@ RUNTIME_ERROR, BASE_EXCEPTION = _c("PyExc_RuntimeError", "PyExc_BaseException")
 
 dealloc = c_function("_Py_Dealloc", "void", is_rare=True)
 reallocate, free = c_function("PyMem_RawRealloc"), c_function("PyMem_RawFree", "void")
+copy_bytes, new_text = c_function("memcpy"), c_function("PyUnicode_New")
+concatenate = c_function("PyUnicode_Concat")
+take_raised_error = c_function("PyErr_GetRaisedException")  # from 3.12
 compare_bytes = c_function("memcmp", "i32")
 current_thread = c_function("PyThreadState_Get")
 
@@ -99,7 +102,7 @@ fetch_error, restore_error = c_function("PyErr_Fetch", "void"), c_function("PyEr
 normalise_error = c_function("PyErr_NormalizeException", "void")
 set_traceback = c_function("PyException_SetTraceback", "i32")
 add_traceback, no_memory = c_function("PyTraceBack_Here", "i32"), c_function("PyErr_NoMemory")
-set_error, code_of_frame = c_function("PyErr_SetObject", "void"), c_function("PyFrame_GetCode")
+set_error = c_function("PyErr_SetObject", "void")
 is_finalising = c_function("Py_IsFinalizing" if MINOR >= 13 else "_Py_IsFinalizing", "i32")
 new_method = c_function("PyMethod_New")
 new_tracked_object = c_function("_PyObject_GC_New")

@@ -10,8 +10,9 @@ from unrecurse.jit.llvm.dialect import Symbol, buffer, call_jumping, inline, jum
 from unrecurse.jit.runtime import attributes, frames, generators
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.binding import known_record
-from unrecurse.jit.runtime.containers import fill_characters, make_list
+from unrecurse.jit.runtime.containers import fill_characters
 from unrecurse.jit.runtime.iteration import next_from_iterator
+from unrecurse.jit.runtime.lists import make_list
 from unrecurse.jit.runtime.names import make_function
 from unrecurse.jit.runtime.stubs import release_stubs
 from unrecurse.jit.runtime.values import (
@@ -20,6 +21,7 @@ from unrecurse.jit.runtime.values import (
     drop,
     drop_all,
     fill_small_ints,
+    free_spare_lists,
     into_box,
     release_object,
     replace,
@@ -138,6 +140,7 @@ def _end_run() -> None:
     at.word[_RUNS] -= 1
     if not at.word[_RUNS]:
         release_stubs()
+        free_spare_lists()
 
 
 @inline

@@ -41,6 +41,22 @@ def _restore(parts: int) -> None:
 
 
 @inline
+def _raised(run: int) -> int:
+    """The class of the exception that is set."""
+    if at.MINOR >= 12:
+        return at.ob_type[at.thread_raised[frames.thread[run]]]
+    return at.thread_raised[frames.thread[run] - 16]
+
+
+@inline
+def _traceback(run: int) -> int:
+    """Of the exception that is set, borrowed; or 0."""
+    raised = at.thread_raised[frames.thread[run]]
+    traceback = at.error_traceback[raised] if at.MINOR >= 12 else raised
+    return 0 if traceback == c.NONE else traceback
+
+
+@inline
 def _may_end_a_runaway(kind: int) -> int:
     return (
         kind == at.word[c.RECURSION_ERROR]
@@ -71,13 +87,10 @@ def add_entry(run: int, function: int, place: int) -> None:
     if is_exit or not _place_code[place]:
         drop(earlier)
         return
-    parts = buffer(3)
-    traceback = _fetch(parts)
+    traceback = _traceback(run)
     is_inner = frames.depth(run) > _OUTERMOST
-    frame = 0
-    if not (is_inner and _may_end_a_runaway(at.word[parts]) and _is_full(run, traceback)):
-        frame = _new_frame(run, function, place)
-    _restore(parts)
+    is_left_out = is_inner and _may_end_a_runaway(_raised(run)) and _is_full(run, traceback)
+    frame = 0 if is_left_out else _new_frame(run, function, place)
     if frame:
         # As real frames do, the inner one holds the outer, and so dies first.
         if traceback and _is_ours(traceback) and not at.frame_back[at.traceback_frame[traceback]]:
@@ -94,7 +107,10 @@ def _new_frame(run: int, function: int, place: int) -> int:
     """`PyFrame_New` makes a function for each frame, so it only makes one to copy."""
     code = _place_code[place]
     if not _blank_frame[place]:
+        parts = buffer(3)
+        _fetch(parts)
         _blank_frame[place] = c.new_frame(frames.thread[run], code, _EMPTY_DICT, 0)
+        _restore(parts)
         if not _blank_frame[place]:
             return 0
         c.untrack(_blank_frame[place])
@@ -119,9 +135,7 @@ def _new_frame(run: int, function: int, place: int) -> int:
 
 @inline
 def _code_at(traceback: int) -> int:
-    code = c.code_of_frame(at.traceback_frame[traceback])
-    release_object(code)
-    return code
+    return at.frame_code[at.frame_data[at.traceback_frame[traceback]]] & -2
 
 
 @inline
@@ -151,11 +165,11 @@ def abandon(run: int, values: int, count: int, cells: int) -> None:
 
     `cells` has a bit for each of the first 63 that is a cell.
     """
-    parts = buffer(3)
-    traceback = _fetch(parts)
+    traceback = _traceback(run)
+    frame = 0
     variables = 0
     if traceback and traceback != frames.full_traceback[run] and _is_ours(traceback):
-        frame = at.traceback_frame[traceback]
+        frame = retain_object(at.traceback_frame[traceback])  # a failed box replaces the error
         if at.code_locals[_code_at(traceback)] == count:
             variables = at.frame_data[frame] + at.frame_variables.offset
     for turn in range(count):
@@ -167,7 +181,7 @@ def abandon(run: int, values: int, count: int, cells: int) -> None:
             _keep(variables + 8 * index, box(value))
         at.word[values + 8 * index] = NOTHING
         release(held)
-    _restore(parts)
+    drop(frame)
 
 
 @inline
@@ -175,8 +189,6 @@ def _keep(address: int, value: int) -> None:
     """From 3.14 a frame marks its references to immortal objects."""
     if value:
         at.word[address] = value | (at.MINOR >= 14 and at.ob_refcnt[value] < 0)
-    else:
-        c.clear_error()
 
 
 @shared
@@ -210,6 +222,8 @@ def raise_from_callback(callback: int, argument: int) -> int:
 @shared
 def take_error() -> int:
     """The exception that is set, as one object."""
+    if at.MINOR >= 12:
+        return c.take_raised_error()
     parts = buffer(3)
     _fetch(parts)
     c.normalise_error(parts, parts + 8, parts + 16)

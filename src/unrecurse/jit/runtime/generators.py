@@ -151,10 +151,16 @@ def _pop(run: int, steps: int, frame: int, value: int) -> None:
     count = place >> 1 & MOST_WORDS
     label = place >> 7 & MOST_LABELS
     _top[steps] -= 8 * count + 16
-    _copy(_top[steps], frame, count)
-    # Past its start, a function expects the address that a callee of its own would have had.
+    if not label:
+        _copy(_top[steps], frame, count)
+    # Past its start, a function expects a callee's address, and then calls `restore`.
     given = frame + 8 * count + 8 if label else frame
     jump(unsigned_shift(place, 17), run, given, function, value, label)
+
+
+@inline
+def restore(frame: int, count: int) -> None:
+    _copy(_top[at.word[frame - 8]], frame, count)
 
 
 @inline

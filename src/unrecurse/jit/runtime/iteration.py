@@ -14,7 +14,7 @@ from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import entries_of
 from unrecurse.jit.runtime.containers import character_at, is_sequence, items_of
 from unrecurse.jit.runtime.errors import raise_from_callback
-from unrecurse.jit.runtime.operators import is_ascii
+from unrecurse.jit.runtime.texts import is_ascii
 from unrecurse.jit.runtime.values import (
     EXPECTED,
     NOTHING,

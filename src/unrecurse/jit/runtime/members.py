@@ -72,7 +72,8 @@ def learn_member(kind: int, name: int, entry: int) -> int:
     has_dict = at.tp_dictoffset[kind] or at.tp_flags[kind] & at.MANAGED_DICT
     if not has_dict or at.ob_type[found] == c.PROPERTY or at.ob_type[found] == c.TUPLE_FIELD:
         _found[entry] = found
-    elif keys and index_of_key(keys, name) < 0:
+        return found
+    if keys and index_of_key(keys, name) < 0:
         _found[entry] = found
         _shared_keys[entry] = keys
         _detail[entry] = at.keys_count[keys]

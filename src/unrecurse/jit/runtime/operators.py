@@ -21,6 +21,8 @@ from unrecurse.jit.llvm.dialect import (
     unsigned_shift,
 )
 from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.lists import join_lists
+from unrecurse.jit.runtime.texts import as_digits, concatenate, is_ascii, texts_are_equal
 from unrecurse.jit.runtime.values import (
     NOTHING,
     apply_to_one,
@@ -110,8 +112,11 @@ def binary(operator: int, function: int, left: int, right: int) -> int:
 def add_slowly(function: int, left: int, right: int) -> int:
     if is_object(left | right) and at.ob_type[left] == at.ob_type[right]:
         kind = at.ob_type[left]
-        is_sequence = kind == c.TUPLE or (kind == c.LIST and function == c.ADD)
-        if kind == c.STR or (is_sequence and not at.COLLECTS_AS_IT_ALLOCATES):
+        if kind == c.STR:
+            return concatenate(left, right)
+        if kind == c.LIST and function == c.ADD:
+            return join_lists(left, right)
+        if kind == c.TUPLE and not at.COLLECTS_AS_IT_ALLOCATES:
             return call_address(at.sq_concat[at.tp_as_sequence[kind]], left, right)
     return _on_others(ADD, function, left, right)
 
@@ -257,7 +262,8 @@ def to_int(value: int) -> int:
         return retain(value)
     if type_of(value) == c.BOOL:
         return tagged(value == c.TRUE)
-    return apply_to_one(_NUMBER_TO_INT, value)
+    number = as_digits(value)
+    return number if number else apply_to_one(_NUMBER_TO_INT, value)
 
 
 @inline
@@ -271,26 +277,6 @@ def _ordered(relation: int, x: int, y: int) -> int:
     if relation == UNEQUAL:
         return x != y
     return x > y if relation == GREATER else x >= y
-
-
-@inline
-def is_ascii(text: int) -> int:
-    return at.text_state[text] & at.COMPACT_ASCII == at.COMPACT_ASCII
-
-
-@inline
-def texts_are_equal(left: int, right: int) -> int:
-    if left == right:
-        return 1
-    length = at.text_length[left]
-    if length != at.text_length[right]:
-        return 0
-    if not (is_ascii(left) and is_ascii(right)):
-        return c.compare_texts(left, right) == 0
-    start = at.ascii_character.offset
-    if at.byte[left + start] != at.byte[right + start]:
-        return 0
-    return length == 1 or c.compare_bytes(left + start, right + start, length) == 0
 
 
 @inline

@@ -6,8 +6,9 @@ from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.attributes import get_computed_attribute
 from unrecurse.jit.runtime.classes import is_other_instance, known_instance, lookup
 from unrecurse.jit.runtime.containers import is_sequence, unpack, unpack_around
-from unrecurse.jit.runtime.operators import UNKNOWN, texts_are_equal
+from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.tables import find_in_dict, is_found
+from unrecurse.jit.runtime.texts import texts_are_equal
 from unrecurse.jit.runtime.values import (
     drop_all,
     has_type,

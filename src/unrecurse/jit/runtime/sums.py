@@ -8,7 +8,8 @@ anything else it is a tuple of the total so far.
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import add_overflows, buffer, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime.containers import append, make_list, make_tuple
+from unrecurse.jit.runtime.containers import make_tuple
+from unrecurse.jit.runtime.lists import append, make_list
 from unrecurse.jit.runtime.values import (
     apply_to_two,
     box,

@@ -8,7 +8,8 @@ from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import below, inline, shared, unsigned_shift
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import entries_of, lookup
-from unrecurse.jit.runtime.operators import UNKNOWN, texts_are_equal
+from unrecurse.jit.runtime.operators import UNKNOWN
+from unrecurse.jit.runtime.texts import texts_are_equal
 from unrecurse.jit.runtime.values import has_type, is_object, small_int, type_of, wide_int
 
 NO_HASH = -1

@@ -33,6 +33,8 @@ DELEGATE = 28  # the same, where `yield from` is to start a generator
 SEVERAL = 36  # in place of a tuple whose items have been left in the run
 
 SETTINGS = Symbol(records.SETTINGS, 4)
+_MOST_SPARES, _LONGEST_SPARE = 16, 16
+SPARE_LISTS = Symbol("runtime:spare_lists", 1 + _MOST_SPARES)  # after their number
 _SMALL_INTS = Symbol("runtime:small_ints", len(at.SMALL_INTS))
 _SMALL_INT_COUNT = len(at.SMALL_INTS)
 _ONE_DIGIT, _DIGIT_LIMIT = 8 if MINOR >= 12 else 1, 1 << at.DIGIT_BITS  # and positive
@@ -90,10 +92,49 @@ def retain(value: int) -> int:
 def release_object(value: int) -> None:
     count = at.ob_refcnt[value]
     if count == 1:
-        at.new_refcnt[value] = 0
-        c.dealloc(value)
+        free(value)
     elif MINOR < 12 or count >= 0:
         at.new_refcnt[value] = count - 1
+
+
+@rare
+def free(value: int) -> None:
+    """A short list is only emptied, and kept until the outermost run ends."""
+    is_short_list = at.ob_type[value] == c.LIST and below(
+        at.list_allocated[value], _LONGEST_SPARE + 1
+    )
+    if is_short_list and at.word[SPARE_LISTS] < _MOST_SPARES and _try_to_empty(value):
+        c.untrack(value)
+        at.word[SPARE_LISTS] += 1
+        at.word[SPARE_LISTS + 8 * at.word[SPARE_LISTS]] = value
+        return
+    at.new_refcnt[value] = 0
+    c.dealloc(value)
+
+
+@inline
+def _try_to_empty(items: int) -> int:
+    """Empties a list from its end, as CPython does, but stops at an item that would die."""
+    size = at.ob_size[items]
+    while size:
+        item = at.word[at.list_items[items] + 8 * size - 8]
+        count = at.ob_refcnt[item]
+        if count == 1:
+            break
+        if MINOR < 12 or count >= 0:
+            at.new_refcnt[item] = count - 1
+        size -= 1
+    at.ob_size[items] = size
+    return not size
+
+
+@inline
+def free_spare_lists() -> None:
+    while at.word[SPARE_LISTS]:
+        spare = at.word[SPARE_LISTS + 8 * at.word[SPARE_LISTS]]
+        at.word[SPARE_LISTS] -= 1
+        at.new_refcnt[spare] = 0
+        c.dealloc(spare)
 
 
 @inline

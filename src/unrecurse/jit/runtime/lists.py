@@ -1,0 +1,100 @@
+"""Makes lists, where it can from the short ones that `values.free` has kept."""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit.llvm.dialect import inline, rare, shared
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.values import (
+    SPARE_LISTS,
+    apply_to_two,
+    box_all,
+    drop_all,
+    release_object,
+    retain_object,
+)
+
+_POP = c.python("builtins:list.pop")
+
+
+@inline
+def _spare_list(size: int) -> int:
+    """Its items are yet to be written. Gives 0 if there is none that is long enough."""
+    count = at.word[SPARE_LISTS]
+    made = at.word[SPARE_LISTS + 8 * count]
+    if not count or at.list_allocated[made] < size:
+        return 0
+    at.word[SPARE_LISTS] = count - 1
+    at.ob_size[made] = size
+    c.track(made)
+    return made
+
+
+@inline
+def new_list(size: int) -> int:
+    """Its items must be written before any other code runs."""
+    made = _spare_list(size)
+    return made if made else c.new_list(size)
+
+
+@inline
+def _copy_items(items: int, start: int, count: int, target: int) -> None:
+    for index in range(count):
+        item = at.word[at.list_items[items] + 8 * (start + index)]
+        at.word[target + 8 * index] = retain_object(item)
+
+
+@inline
+def slice_of_list(items: int, start: int, stop: int) -> int:
+    made = _spare_list(stop - start if stop > start else 0)
+    if not made:
+        return c.list_slice(items, start, stop)
+    _copy_items(items, start, stop - start, at.list_items[made])
+    return made
+
+
+@inline
+def join_lists(left: int, right: int) -> int:
+    made = _spare_list(at.ob_size[left] + at.ob_size[right])
+    if not made:
+        return apply_to_two(c.ADD, left, right)
+    _copy_items(left, 0, at.ob_size[left], at.list_items[made])
+    _copy_items(right, 0, at.ob_size[right], at.list_items[made] + 8 * at.ob_size[left])
+    return made
+
+
+@inline
+def append(items: int, item: int) -> int:
+    """Consumes `item`, which is an object."""
+    size = at.ob_size[items]
+    if size < at.list_allocated[items]:
+        at.word[at.list_items[items] + 8 * size] = item
+        at.ob_size[items] = size + 1
+        return 1
+    return append_and_grow(items, item)
+
+
+@rare
+def append_and_grow(items: int, item: int) -> int:
+    status = c.list_append(items, item)
+    release_object(item)
+    return status == 0
+
+
+@inline
+def pop(items: int) -> int:
+    size = at.ob_size[items] - 1
+    if size >= 0 and size >= at.list_allocated[items] >> 1:  # a smaller list gives memory back
+        at.ob_size[items] = size
+        return at.word[at.list_items[items] + 8 * size]
+    return c.call_with_one(_POP, items)
+
+
+@shared
+def make_list(values: int, count: int) -> int:
+    """Consumes the values."""
+    made = new_list(count) if box_all(values, count) else 0
+    if made:
+        for index in range(count):
+            at.word[at.list_items[made] + 8 * index] = at.word[values + 8 * index]
+    else:
+        drop_all(values, count)
+    return made
