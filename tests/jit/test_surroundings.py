@@ -1,6 +1,7 @@
 """Depth, threads, signals, failed allocations, pickling, tools and the cache on disk."""
 
 import asyncio
+import gc
 import os
 import pickle
 import subprocess
@@ -135,6 +136,37 @@ def test_coroutines_await_each_other_and_anything_else(load):
     plain, compiled = load(text, is_compiled=False), load(text)
     assert asyncio.run(compiled.main()) == asyncio.run(plain.main())
     assert asyncio.run(compiled.count(DEEP, lambda: asyncio.sleep(0, 5))) == DEEP + 5
+
+
+def test_packed_frames_keep_every_kind_of_word(load):
+    text = """
+        import functools, random, sys
+        HELD, ODD = object(), [0.1, -2.5e60, -2**62, 2**62 - 1, 7, 2**40]
+        @functools.lru_cache(3)
+        def cached(n): return saw(n, HELD)
+        def items(n): yield saw(n, HELD)
+        @jit
+        def saw(n, held):
+            word, own, total = ODD[n % 6] * 1, [n], 0
+            if n < 0: return 0, 1 // (n + 2)
+            for _ in range(3): saw(-1, held)
+            if n == 0: total, _ = saw(LAST, held)
+            elif n % 7 == 0: total, _ = cached(n - 1)
+            elif n % 11 == 0: total = sum(pair[0] for pair in items(n - 1))
+            else: total, _ = saw(n - 1, held)
+            return total + (word == ODD[n % 6] and own == [n]), held
+    """
+    module = load(text)
+    references, module.LAST = sys.getrefcount(module.HELD), -1
+    assert module.saw(DEEP, module.HELD)[0] == DEEP + 1
+    module.cached.cache_clear()
+    module.LAST = -2
+    with pytest.raises(ZeroDivisionError):
+        module.saw(DEEP, module.HELD)
+    module.cached.cache_clear()
+    gc.collect()
+    later = sys.getrefcount(module.HELD)
+    assert later == references
 
 
 def test_a_cycle_through_other_code_goes_on_segments(load):

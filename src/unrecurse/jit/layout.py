@@ -69,6 +69,8 @@ list_allocated = _field("PyListObject.allocated", 32)
 
 dict_used = _field("PyDictObject.ma_used", 16)
 dict_keys = _field("PyDictObject.ma_keys", 32)
+dict_values = _field("PyDictObject.ma_values", 40)  # of an instance's dict, which shares its keys
+first_value = _field("PyDictValues.values", 0, 0, 8)
 keys_log2_size = _field("PyDictKeysObject.dk_log2_size", 8, size=1)
 keys_log2_index_bytes = _field("PyDictKeysObject.dk_log2_index_bytes", 9, size=1)
 keys_kind = _field("PyDictKeysObject.dk_kind", 10, size=1)

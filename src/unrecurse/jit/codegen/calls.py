@@ -39,6 +39,10 @@ _READ_THE_FRAME = frozenset(
 _MOST_SPREAD = 8  # operands
 
 
+def _short_link(size: int, number: int) -> int:
+    return size + 1 << frames.LABEL_BITS | number
+
+
 class Calls(Displays):
     def __init__(self, module: Module, function: Scope, code: CodeType):
         super().__init__(module, function, code)
@@ -252,11 +256,11 @@ class Calls(Displays):
 
             if may_be_own:
                 with self.only_if(self.equals(function, EXPECTED), expected=True):
-                    out.store(number, self.in_frame(size))
+                    out.store(_short_link(size, number), self.in_frame(size))
                     out.set(self.frame, pass_arguments(1))
                     out.jump(self.start)
             frame = pass_arguments(2)
-            self.do(frames.link, frame, self.callee, self.own_code, number)
+            self.link(size, number)
             index = self._site(node, keywords)
             site, usual, other = self.in_data(index), out.label(), out.label()
             if spreading:
@@ -272,6 +276,10 @@ class Calls(Displays):
             out.set(self.result, outcome)
             out.branch(self.equals(outcome, ENTER), self.switch_function, returned)
         return self.checked(node, out.get(self.result))
+
+    def link(self, size: int, number: int) -> None:
+        distance = size + 2 + self.suspends  # a generator's steps lie before its frame
+        self.do(frames.link, self.in_frame(size + 2), self.callee, self.own_code, number, distance)
 
     @contextmanager
     def resumable(
@@ -292,7 +300,7 @@ class Calls(Displays):
             self.resumptions[number] = resumed
             out.expect_jump(resumed)
             if may_be_own:
-                self.own_resumptions[number] = resumed
+                self.own_resumptions[_short_link(size, number)] = resumed
         yield size, number, returned
         out.place(resumed)
         out.set(self.frame, out.offset(out.get(self.frame), -8 * (size + 1)))

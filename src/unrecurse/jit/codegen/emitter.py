@@ -22,7 +22,7 @@ from unrecurse.jit.llvm.dialect import Primitive, Routine, Symbol
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.places import Position, function_code, placed
 from unrecurse.jit.records import CODE, DATA, PLACE_FLAGS
-from unrecurse.jit.runtime import cpython, errors, stubs, values
+from unrecurse.jit.runtime import containers, cpython, errors, operators, stubs, values
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ Stack = tuple[Temporary | Region, ...]
 Argument = Operand | Word | Routine[...]  # a Symbol counts as a word
 
 _SINGLETONS = {id(None): cpython.NONE, id(True): cpython.TRUE, id(False): cpython.FALSE}
+# From 3.14 operands are released from the right, but 3.14 itself makes an exception of these.
+_BINARY_OPERATIONS = operators.binary, operators.raise_to, containers.get_item
 _TAGGED = range(-(2**62), 2**62)
 
 
@@ -273,7 +275,8 @@ class Emitter(abc.ABC):
     ) -> Word:
         """Call a routine that borrows its arguments, and then release them."""
         result = self.check(node, self.do(routine, *arguments), failure)
-        self.release(*(part for part in arguments if isinstance(part, Temporary)))
+        used = [part for part in arguments if isinstance(part, Temporary)]
+        self.release(*used[:: -1 if MINOR == 14 and routine in _BINARY_OPERATIONS else 1])
         return result
 
     def compute(

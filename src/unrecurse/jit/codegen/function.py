@@ -157,7 +157,15 @@ class _Function(Statements):
         end = out.compute(f"add i64 {self.in_frame(0)}, {_FRAME_SIZE}")
         self.branch(ready, unready, frames.descend, self.run, end)
         out.place(unready)
-        moved = self.do(frames.prepare_level, self.run, self.in_frame(0), _FRAME_SIZE)
+        moved = self.do(
+            frames.prepare_level,
+            self.run,
+            self.in_frame(0),
+            _FRAME_SIZE,
+            count,
+            self.own_code,
+            self.callee,
+        )
         with self.only_if(self.equals(moved, 0)):  # there may be no room for the other variables
             self.do(
                 errors.add_entry,

@@ -188,9 +188,8 @@ class Loops(Builtins):
 
     def _next_step(self, steps: Temporary) -> Word:
         with self.resumable() as (size, number, _):
-            frame = self.in_frame(size + 2)
-            self.do(frames.link, frame, self.callee, self.own_code, number)
-            self.do(generators.start_resuming, self.run, frame, steps)
+            self.link(size, number)
+            self.do(generators.start_resuming, self.run, self.in_frame(size + 2), steps)
         return self.out.get(self.result)
 
     def _next_value(self, cursor: Cursor, at: ast.AST, done: str) -> Temporary:

@@ -363,6 +363,9 @@ def find_method(owner: int, name: int, cache: int, receiver: int) -> int:
     value = callee_for(owner, member, receiver) if member else 0
     if value:
         return retain_object(value)
+    if member and at.ob_type[member] == c.FUNCTION:
+        at.word[receiver] = retain_object(owner)
+        return retain_object(member)
     if _key[entry] == -_key_for(owner) and not lookup(at.ob_type[owner], name):
         return get_computed_attribute(owner, name)  # the instance may hold what is to be called
     found = buffer(1)

@@ -78,7 +78,7 @@ def start_cached(run: int, frame: int, cache: int, count: int, keywords: int) ->
     shift(frame, count, _FRAME_WORDS)
     at.word[frame] = key
     at.word[frame + 8] = hashed
-    frames.link(inner, cache, resume_cached, frames.START)
+    frames.link(inner, cache, resume_cached, frames.START, _FRAME_WORDS)
     outcome = start_function(run, inner, retain_object(function), record, count, keywords)
     if outcome == ENTER:
         return ENTER

@@ -359,7 +359,7 @@ def _start_method(
     """A frame that holds `owner` waits under that of its method."""
     inner = frame + 16
     shift(frame, count, 3)
-    frames.link(inner, owner, resume, frames.START)
+    frames.link(inner, owner, resume, frames.START, 2)
     at.word[inner] = retain_object(owner)
     outcome = start_function(run, inner, method, record, count + 1, keywords)
     return call_directly(method, inner, count + 1, keywords) if outcome == NOTHING else outcome

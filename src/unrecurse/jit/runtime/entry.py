@@ -108,7 +108,7 @@ def _start(thread: int, plan: int, function: int, variables: int) -> int:
     code = records.machine_code[record]
     if records.special[record]:
         return _close(run, generators.create(run, frame, count, retain_object(function), code))
-    frames.link(frame, 0, finish_run, frames.START)
+    frames.link(frame, 0, finish_run, frames.START, 0)
     return _close(run, call_jumping(code, run, frame, retain_object(function), 0, frames.START))
 
 
@@ -200,7 +200,7 @@ def _advance(steps: int, sent: int, is_closing: int) -> int:
         return c.no_memory()
     frames.is_closing[run] = is_closing
     frame = frames.array[run] + 16
-    frames.link(frame, 0, finish_run, frames.START)
+    frames.link(frame, 0, finish_run, frames.START, 0)
     return _close(run, call_jumping(generators.resume, run, frame, steps, sent, frames.START))
 
 

@@ -3,17 +3,22 @@
 A frame holds a function's variables, then the temporaries that wait for a call, then a link. The
 callee's frame starts after the link, with its arguments. There are two kinds of link:
 
-    [label]                      a function has called itself, and goes on at this label
-    [caller] [code << 16 | label]   it has called another, and `caller` is its own function object
+    [distance << 16 | label]                        a function has called itself
+    [distance << 48 | caller] [code << 16 | label]  it has called another
+
+The caller, a function object, goes on at that label of that code. The link before this one ends
+`distance` words earlier.
 
 Compiled functions only jump to each other, so the C stack does not grow. Nothing points into the
-array, so it can move.
+array, so it can move. When it is full, the older frames are packed into a *chunk*, and the
+first link then leads to the code that unpacks them.
 """
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR, Field
-from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, jump, rare, unsigned_shift
+from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, jump, jumping, rare, unsigned_shift
 from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime import packing
 from unrecurse.jit.runtime.values import (
     box_number,
     drop,
@@ -41,8 +46,9 @@ from unrecurse.runtime.portable.limits import FIRST_LOOK
     is_closing,  # a generator, so that GeneratorExit needs no traceback
     full_traceback,  # see `errors.add_entry`
     handler_frame,  # see `errors.end_handling`
+    newest_chunk,
     results,  # the rest of the run
-) = _FIELDS = [Field(8 * index) for index in range(17)]
+) = _FIELDS = [Field(8 * index) for index in range(18)]
 MOST_RESULTS = 7  # a label's low bits say how many items the code there unpacks, if any
 RUN_WORDS = len(_FIELDS) + MOST_RESULTS
 
@@ -54,7 +60,11 @@ _MARGIN = 8 * (MOST_ARGUMENTS + 16)
 # A cycle through other code has a run for each level, so an array starts small.
 _FIRST_CAPACITY = 2 * _MARGIN
 _MOST_SPARES, _MOST_KEPT = 24, 1 << 17  # arrays that wait for the next run, and bytes in each
-_DOUBLES_UP_TO = 16 << 20
+# In bytes. Some frames stay unpacked, or a loop of calls could pack and unpack on every turn.
+_CHUNK_SIZE, _LEFT_UNPACKED = 1 << 16, 1 << 12
+_POINTER_BITS = 48
+# The last two are for a link of one word, which names neither.
+_older_chunk, _chunk_size, _chunk_code, _chunk_function, _packed = map(Field, range(0, 40, 8))
 # Helpers that do not recurse also count as levels, and must not use up the user's `max_depth`.
 _SPARE_LEVELS = 16
 
@@ -90,6 +100,7 @@ def open_run(run: int, this_thread: int, most_levels: int) -> int:
     full_traceback[run] = 0
     is_closing[run] = 0
     handler_frame[run] = 0
+    newest_chunk[run] = 0
     thread[run] = this_thread
     breaker[run] = this_thread if MINOR >= 13 else at.thread_interpreter[this_thread]
     return 1
@@ -150,20 +161,79 @@ def ascend(run: int) -> None:
 
 
 @rare
-def prepare_level(run: int, frame: int, frame_size: int) -> int:
-    """Gives the frame's address, which may have changed."""
+def prepare_level(
+    run: int, frame: int, frame_size: int, count: int, code: int, function: int
+) -> int:
+    """Gives the frame's address, which may have changed. Without its `code`, nothing is packed."""
     if not poll(run) or (levels_left[run] < 0 and not _move_mark(run)):
         return 0
     if frame + frame_size <= limit[run]:
         return frame
-    size = capacity[run]
-    size += frame_size + _MARGIN + (size if size < _DOUBLES_UP_TO else size >> 2)
     used = frame - array[run]
+    if code and used >= _CHUNK_SIZE and used < packing.MOST_WORDS and frame_size < _LEFT_UNPACKED:
+        return _pack_below(run, frame, count, code, function)
+    size = capacity[run]
+    size += frame_size + _MARGIN + (size if size < _CHUNK_SIZE else size >> 2)
     memory = c.reallocate(array[run], size)
     if not memory:
         return c.no_memory()
     _use_array(run, memory, size)
     return memory + used
+
+
+@inline
+def _has_short_link(frame: int) -> int:
+    return not unsigned_shift(at.word[frame - 8], 2 * LABEL_BITS)
+
+
+@inline
+def _caller(frame: int) -> int:
+    return at.word[frame - 16] & (1 << _POINTER_BITS) - 1
+
+
+@inline
+def _pack_below(run: int, top: int, count: int, code: int, function: int) -> int:
+    frame = top
+    while top - frame < _LEFT_UNPACKED:
+        if _has_short_link(frame):
+            frame -= 8 * (at.word[frame - 8] >> LABEL_BITS)
+        else:
+            code = unsigned_shift(at.word[frame - 8], LABEL_BITS)
+            function = _caller(frame)
+            frame -= 8 * unsigned_shift(at.word[frame - 16], _POINTER_BITS)
+    used = frame - array[run]
+    roomy = c.reallocate(0, _packed.offset + packing.most_bytes(used >> 3))
+    if not roomy:
+        return c.no_memory()
+    chunk = c.reallocate(roomy, packing.pack(array[run], used >> 3, roomy + _packed.offset) - roomy)
+    if not chunk:
+        chunk = roomy
+    _older_chunk[chunk] = newest_chunk[run]
+    _chunk_size[chunk] = used
+    _chunk_code[chunk] = code
+    _chunk_function[chunk] = function
+    newest_chunk[run] = chunk
+    if _has_short_link(frame):
+        retain_object(function)  # which a return through a long link releases
+    moved = array[run] + 16
+    for index in range((top - frame >> 3) + count):
+        at.word[moved + 8 * index] = at.word[frame + 8 * index]
+    link(moved, 0, resume_packed, START, 0)
+    return moved + (top - frame)
+
+
+@jumping
+def resume_packed(run: int, unused: int, nothing: int, value: int, label: int) -> None:
+    chunk = newest_chunk[run]
+    frame = array[run] + _chunk_size[chunk]
+    code = _chunk_code[chunk]
+    function = _chunk_function[chunk]
+    packing.unpack_words(chunk + _packed.offset, _chunk_size[chunk] >> 3, array[run])
+    newest_chunk[run] = _older_chunk[chunk]
+    c.free(chunk)
+    if _has_short_link(frame):
+        jump(code, run, frame, function, value, at.word[frame - 8] & (1 << LABEL_BITS) - 1)
+    follow_link(run, frame, value)
 
 
 @inline
@@ -198,9 +268,9 @@ def look(levels: int, most_levels: int, budget_address: int) -> int:
 
 
 @inline
-def link(frame: int, caller: int, code: int, label: int) -> None:
+def link(frame: int, caller: int, code: int, label: int, distance: int) -> None:
     """Write the link of the second kind that comes before `frame`."""
-    at.word[frame - 16] = caller
+    at.word[frame - 16] = distance << _POINTER_BITS | caller
     at.word[frame - 8] = code << LABEL_BITS | label
 
 
@@ -226,4 +296,4 @@ def follow_link(run: int, frame: int, value: int) -> None:
     place = at.word[frame - 8]
     label = place & (1 << LABEL_BITS) - 1
     # The caller is given the address that its callee would have after a link of one word.
-    jump(unsigned_shift(place, LABEL_BITS), run, frame - 8, at.word[frame - 16], value, label)
+    jump(unsigned_shift(place, LABEL_BITS), run, frame - 8, _caller(frame), value, label)

@@ -179,7 +179,7 @@ def resume(run: int, linked: int, steps: int, sent: int, label: int) -> None:
     """Its caller gets an item, NOTHING at the end, or 0. An exception is only sent in a new run."""
     start = linked
     if not frames.descend(run, linked + 8 * MOST_WORDS + 8) and sent:
-        start = frames.prepare_level(run, linked, 8 * MOST_WORDS + 8)
+        start = frames.prepare_level(run, linked, 8 * MOST_WORDS + 8, 0, 0, 0)
     if start and _is_running[steps]:
         c.set_error(at.word[c.VALUE_ERROR], _ALREADY_RUNNING)
     elif start and is_suspended(steps):

@@ -16,8 +16,10 @@ from unrecurse.jit.runtime.classes import (
     shared_keys_of,
     slot_for,
 )
-from unrecurse.jit.runtime.values import NOTHING, drop, is_object, retain_object
+from unrecurse.jit.runtime.tables import find_in_dict
+from unrecurse.jit.runtime.values import NOTHING, drop, has_type, is_object, retain_object
 
+# In place of shared keys, an entry may have the negated offset of its instances' dicts.
 _key, _name, _found, _shared_keys, _detail = (Field(8 * index) for index in range(5))
 _ENTRY_SIZE = 40
 _TABLE = Symbol("runtime:members", TABLE_SIZE * _ENTRY_SIZE // 8)
@@ -45,6 +47,10 @@ def member_of(owner: int, name: int) -> int:
     entry = _TABLE + slot_for(kind, name) * _ENTRY_SIZE
     if _key[entry] == _key_for(kind, _OF_INSTANCE) and _name[entry] == name:
         keys = _shared_keys[entry]
+        if keys < 0:
+            table = at.word[owner - keys]
+            is_absent = not table or (has_type(table, c.DICT) and not find_in_dict(table, name))
+            return _found[entry] if is_absent else 0
         if not keys or at.keys_count[keys] == _detail[entry]:
             return _found[entry] if not keys or has_values(owner) else 0
     return learn_member(kind, name, entry)
@@ -77,6 +83,9 @@ def learn_member(kind: int, name: int, entry: int) -> int:
         _found[entry] = found
         _shared_keys[entry] = keys
         _detail[entry] = at.keys_count[keys]
+    elif at.tp_dictoffset[kind] > 0:
+        _found[entry] = found
+        _shared_keys[entry] = -at.tp_dictoffset[kind]
     return 0
 
 

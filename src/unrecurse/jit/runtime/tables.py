@@ -114,14 +114,22 @@ def _keys_are_equal(stored: int, key: int, count: int) -> int:
 
 
 @inline
+def _place_of_value(table: int, kind: int, entry: int, index: int) -> int:
+    if kind <= at.TEXT_KEYS:
+        return entry + 8
+    place = at.dict_values[table] + at.first_value.offset + 8 * index
+    return place if at.word[place] else 0
+
+
+@inline
 def search_dict(table: int, key: int, count: int, hashed: int) -> int:
     """The address of the key's value, or 0."""
     keys = at.dict_keys[table]
     kind = at.keys_kind[keys]
     bits = at.keys_log2_size[keys]
-    if hashed == NO_HASH or kind > at.TEXT_KEYS or bits > 31:
+    if hashed == NO_HASH or bits > 31:
         return UNKNOWN
-    if kind == at.TEXT_KEYS and (count >= 0 or not has_type(key, c.STR)):
+    if kind and (count >= 0 or not has_type(key, c.STR)):
         return 0  # no other key that has a quick hash equals a string
     indices = keys + at.keys_indices.offset
     entries = entries_of(keys)
@@ -136,14 +144,14 @@ def search_dict(table: int, key: int, count: int, hashed: int) -> int:
         if index == _EMPTY:
             return 0
         if index >= 0:
-            entry = entries + 16 * index if kind == at.TEXT_KEYS else entries + 24 * index + 8
+            entry = entries + 16 * index if kind else entries + 24 * index + 8
             stored = at.word[entry]
             if stored == key:
-                return entry + 8
-            if hashed == (at.text_hash[stored] if kind == at.TEXT_KEYS else at.word[entry - 8]):
+                return _place_of_value(table, kind, entry, index)
+            if hashed == (at.text_hash[stored] if kind else at.word[entry - 8]):
                 same = _keys_are_equal(stored, key, count)
                 if same:
-                    return entry + 8 if same == 1 else UNKNOWN
+                    return _place_of_value(table, kind, entry, index) if same == 1 else UNKNOWN
         perturbation = unsigned_shift(perturbation, 5)
         slot = slot * 5 + perturbation + 1
 
