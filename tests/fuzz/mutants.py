@@ -74,7 +74,9 @@ MUTANTS = {
     "a temporary leaks on an error": Mutant(
         "jit/codegen/emitter.py", "self._end(temporary, values.drop)", "pass"
     ),
-    "a box leaks": Mutant("jit/runtime/values.py", "    release_if_any(second)\n", ""),
+    "a box leaks": Mutant(
+        "jit/runtime/values.py", "    release_if_any(first if MINOR >= 15 else second)\n", ""
+    ),
     "a shared box is reused": Mutant(
         "jit/runtime/values.py", "ob_refcnt[old] == 1", "ob_refcnt[old] > 0"
     ),

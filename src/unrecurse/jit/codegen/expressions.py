@@ -286,10 +286,8 @@ class Expressions(Suspensions):
     def answer_of(self, node: ast.expr) -> Word:
         """The truth of a value that CPython makes first, without turning it into jumps."""
         match node:
-            case ast.Compare(ast.Tuple() as key, [ast.In() | ast.NotIn() as operator]) if (
-                is_short_display(key)
-            ):
-                return self._search_by_parts(node, key, isinstance(operator, ast.NotIn))
+            case ast.Compare(ast.Tuple() as key, [ast.In() | ast.NotIn()]) if is_short_display(key):
+                return self._search_by_parts(node, key, isinstance(node.ops[0], ast.NotIn))
         if isinstance(node, ast.Compare) and len(node.ops) == 1:
             operator, right = node.ops[0], node.comparators[0]
             if isinstance(right, ast.List | ast.Set):

@@ -11,7 +11,7 @@ from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.values import (
     box,
-    drop,
+    drop_operands,
     has_type,
     is_object,
     release_object,
@@ -206,8 +206,7 @@ def ask_about_instance(value: int, wanted: int) -> int:
     answer = c.is_instance(boxed, classes) if classes else -1
     if answer >= 0 and token > 0 and type_of(value) == kind and at.tp_version[kind] == version:
         _remember(kind, wanted, answer, 0 if answer else token)
-    drop(boxed)
-    drop(classes)
+    drop_operands(boxed, classes)
     return answer
 
 

@@ -24,6 +24,7 @@ from unrecurse.jit.runtime.values import (
     box_all,
     drop,
     drop_all,
+    drop_operands,
     has_type,
     into_box,
     is_object,
@@ -142,8 +143,7 @@ def set_other_item(container: int, key: int, item: int) -> int:
         else:
             status = c.dict_set_hashed(holder, boxed, stored, hashed)
     release_if_any(stored)
-    release_if_any(holder)
-    release_if_any(boxed)
+    drop_operands(holder, boxed)
     return status == 0
 
 
@@ -226,8 +226,7 @@ def contains(item: int, container: int) -> int:
     holder = box(container)
     boxed = box(item) if holder else 0
     answer = c.contains(holder, boxed) if boxed else -1
-    drop(holder)
-    drop(boxed)
+    drop_operands(boxed, holder)
     return answer
 
 

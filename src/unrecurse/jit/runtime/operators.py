@@ -30,7 +30,7 @@ from unrecurse.jit.runtime.values import (
     bits_of_float,
     boolean,
     box,
-    drop,
+    drop_operands,
     has_type,
     is_float,
     is_object,
@@ -327,8 +327,7 @@ def compare_objects(relation: int, left: int, right: int) -> int:
     first = box(left)
     second = box(right) if first else 0
     result = c.rich_compare(first, second, relation) if second else 0
-    drop(first)
-    drop(second)
+    drop_operands(first, second)
     return result
 
 

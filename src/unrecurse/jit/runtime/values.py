@@ -168,6 +168,13 @@ def drop(value: int) -> None:
         release(value)
 
 
+@inline
+def drop_operands(left: int, right: int) -> None:
+    """In CPython's order, as they may have been borrowed from what no longer holds them."""
+    drop(right if MINOR >= 14 else left)
+    drop(left if MINOR >= 14 else right)
+
+
 @shared
 def drop_all(values: int, count: int) -> None:
     for index in range(count):
@@ -345,8 +352,8 @@ def apply_to_two(function: int, left: int, right: int) -> int:
     first = box(left)
     second = box(right) if first else 0
     result = call_address(function, first, second) if second else 0
-    release_if_any(first)
-    release_if_any(second)
+    release_if_any(second if MINOR >= 15 else first)
+    release_if_any(first if MINOR >= 15 else second)
     return result
 
 
