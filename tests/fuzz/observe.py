@@ -172,7 +172,7 @@ def observations(program, way, code, is_repeat=False):
     if way.how == "jit":
         from fuzz import jit
 
-        taken = jit.watch(way.is_optimised)
+        taken = jit.watch(way.is_optimised, is_repeat)
     exec(code, vars(module))
     if is_repeat:
         gc.collect()
