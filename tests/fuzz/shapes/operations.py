@@ -55,6 +55,9 @@ RULES = {
         *("<consumer>(i for i in a)", "next((i for i in a if i), <y>)", "list(map(repr, a))"),
         *("[i for i, _ in enumerate(b)]", "sorted(i for i in a)", "getattr(a, 'right', <y>)"),
         *("a.join(str(i) for i in b)", "tuple(i for i in zip(a, b))", "a.index(<y>)"),
+        *("[(i, j) for i, j in zip(a, b)]", "[i for i in a.values()]", "[<y>] + a[1:]", "bool(a)"),
+        *("dict((i, b) for i in a)", "f'{a}-{n}'", "repr(a) + str(n)", "a.left[b]", "a[0][n]"),
+        *("a[0] + a[len(a) - 1]", "(n, 1) in a", "a[n, 2]", "1 if a[0] in b[0] else a[:0] + [b]"),
     ],
     "act": [
         *("log(0, <query>)", "a, b = <y>, <query>", "a[<y>] = <query>", "a[<y>] += 5000"),
@@ -65,6 +68,39 @@ RULES = {
         "for i, j in a.items():\n    a[<y>] = j",
         "match a:\n    case [i] | Pair(i, [2]):\n        b = i\n    case [1, *b] | {1: b}:\n"
         "        pass\n    case int(b) | str(b) if b:\n        a = n",
+    ],
+    "pending": [
+        *("n", "n * 0.5", "n * 1e300", "n << 20", "n << 40", "-n << 52", "[n]", "str(n)", "None"),
+        *("a", "a", "(n, a)", "n % 2 == 0", "<edge>", "Sub(n)"),
+    ],
+    "levels": ["3", "1100", "2100"],
+    "last": ["'end'", "'end'", "0", "self.missing"],
+    "links": ["0", "1", "3"],
+    "bottom": ["return 0", "return 0", "return f(-1, a) if n == 0 else 1", "raise KeyError(n)"],
+    "descent": [
+        *("r = f(n - 1, <pending>)", "r = [<pending>, f(n - 1, a)][1]"),
+        *("r = f(n - 1, x) + f(-1, y)", "r = f(n - 1, a) + (n == 900 and f(700, y))"),
+        "for i in (x, y):\n    r = f(n - 1, i)\n    break",
+        "try:\n    r = f(n - 1, y)\nexcept KeyError:\n    if n % 700:\n        raise\n    r = n",
+        "r = sum([f(i, x) for i in range(n - 1, n)])",
+    ],
+    "method": [
+        *("__add__", "__radd__", "__iadd__", "__lt__", "__eq__", "__getitem__", "__contains__"),
+        "__call__",
+    ],
+    "answer": ["other", "NotImplemented", "self", "self.n", "[]", "1 // self.n", "Result(self.n)"],
+    "use": [
+        *("X + other", "other + X", "X < other", "other > X", "X == other", "X != other"),
+        *("X[other]", "other in X", "X(other)", "len(X)", "not X", "str(X)", "f'{X!r}'", "X.size"),
+    ],
+    "length": [
+        "self.n",
+        "self.n",
+        "-self.n",
+        "2**63",
+        "True",
+        "0.5",
+        "len(Chain(0)) + 1 if self.n else 0",
     ],
     "attempted": [
         "<act>",
@@ -91,4 +127,39 @@ CONTAINERS = """
 # probe: on_pairs(f, <small>, <things>)
 """
 
-SHAPES = [NUMBERS, NUMBERS, CONTAINERS]
+# Deep enough that machine code packs its older frames.
+DEEP = """
+<plain> f(n, a):
+    if n <= 0:
+        <bottom>
+    x, y = <pending>, <pending>
+    <descent>
+    return (r * 31 + sum(repr((a, x, y))[:40].encode())) % 1000003
+# probe: f(<levels>, <modest>)
+"""
+SPECIAL_METHODS = """
+@unrecurse
+class Chain:
+    def __init__(self, n):
+        self.n = n
+    def <method>(self, other):
+        X = Chain(log(0, self.n) - 1)
+        return <answer> if self.n <= 0 else <use>
+    def __len__(self):
+        return <length>
+    def __repr__(self):
+        return repr(Chain(self.n - 1)) + '.' if self.n > 0 else <last>
+    @property
+    def size(self):
+        return Chain(self.n - 1).size + 1 if self.n > 0 else <last>
+
+class Heir(Chain):
+    def <method>(self, other):
+        return <answer>
+
+<plain> f(n, X, other):
+    return <use>, n > 0 and f(n - 1, other, X)
+# probe: on_pairs(f, <small>, lambda: [Chain(<links>), Heir(1), <small>])
+"""
+
+SHAPES = [NUMBERS, NUMBERS, NUMBERS, CONTAINERS, CONTAINERS, DEEP, SPECIAL_METHODS]
