@@ -61,7 +61,15 @@ def test_clean_with_no_suppressions(tool, folder):
 
 
 def test_a_function_that_calls_itself_needs_no_driver(folder):
-    for name in ("flatten", "layers", "method_size", "postorder", "search"):
+    for name in (
+        "flatten",
+        "layers",
+        "leaf_paths",
+        "method_size",
+        "ordered_tree",
+        "postorder",
+        "search",
+    ):
         assert "begin driver" not in (folder / f"{name}_loop.py").read_text()
 
 

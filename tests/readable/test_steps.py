@@ -628,3 +628,53 @@ def test_a_cache_that_nothing_can_reach_becomes_a_dict(use, is_dict, style):
     assert ("functools" not in module.text) is is_dict
     assert ("driver" not in module.text) is (is_dict and style == "loop")
     assert module.run(DEEP, [])[0] == 0
+
+
+class Once:
+    """An iterator that starts again whenever it is asked for an iterator."""
+
+    def __iter__(self):
+        self.starts, self.items = getattr(self, "starts", 0) + 1, [1, 2]
+        return self
+
+    def __next__(self):
+        return self.items.pop() if self.items else next(iter(()))
+
+
+@pytest.mark.parametrize("style", ["loop", "generator", "fast"])
+@pytest.mark.parametrize(
+    ("body", "step"),
+    [
+        ("yield from self.rest", 0),
+        ("for item in self.rest: yield item", 0),
+        ("for item in self.rest: yield item + 1", 1),
+    ],
+)
+def test_an_iter_method_may_loop_over_its_own_kind(body, step, style):
+    text = f"""
+        class Link:
+            def __init__(self, rest):
+                self.rest = rest
+
+            def __iter__(self):
+                {body}
+    """
+    module = load(text, style)
+    assert ("driver" not in module.text) is (style == "loop" and not step)
+    assert convert_source(module.text, style) == module.text
+    link = last = Once()
+    for _ in range(DEEP):
+        link = module.Link(link)
+    assert (list(link), last.starts) == ([2 + step * DEEP, 1 + step * DEEP], 1)
+
+
+def test_a_class_method_is_a_loop_that_keeps_its_class():
+    text = """
+        class Shape:
+            @classmethod
+            def names(cls, n):
+                return cls.names(n - 1) + 1 if n else len(cls.__name__)
+    """
+    module = load(text, "loop")
+    assert "driver" not in module.text
+    assert type("Hexagonal", (module.Shape,), {}).names(DEEP) == DEEP + 9

@@ -117,8 +117,11 @@ class Receivers:
         stored = self.assignments.values.get(named, ()) if named else ()
         made = [argument, *(source.expr for source in stored if source.whole)]
         loops = (node for node in scope.nodes if isinstance(node, ast.For | ast.While))
-        if call in made and not any(call in descendants(loop) for loop in loops):
-            return False  # `x = Box(x)` only converts x
+        # `x = Box(x)` only converts x, unless a loop carries its result round to it again.
+        if call in made and not any(
+            {*made[1:]}.intersection(descendants(loop)) == {call} for loop in loops
+        ):
+            return False
         callees = (each.func for each in made if isinstance(each, ast.Call))
         return last_word(call.func) in map(last_word, callees)
 

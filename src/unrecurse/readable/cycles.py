@@ -17,6 +17,7 @@ from unrecurse.readable.sites import (
     Work,
     how_of,
     is_in_handler,
+    iterated_by,
     makes_generator,
     makes_value,
 )
@@ -149,14 +150,17 @@ def _take(
             raise Unsupported(site.node, reason, BY_HAND)
 
     how, gives_generator = how_of(around.module, site), gives_generator or makes_generator(site)
-    if how is None or (has_generators and how not in (How.CALL, How.MAP)):
+    iterable = iterated_by(site)
+    iterated = list(around.iterables(site.node)) if gives_generator and not iterable else []
+    if iterable:
+        iterated = [iterable]
+    elif how is None or (has_generators and how not in (How.CALL, How.MAP)):
         name = site.targets[0].function.name
         remedy = f"move the body of `{name}` to an ordinary method, and call that one here"
         raise Unsupported(site.node, f"the interpreter or a library calls `{name}` here", remedy)
     refuse(
         "its comprehension may read an unassigned variable" * may_read_too_early(around, site.node)
     )
-    iterated = list(around.iterables(site.node)) if gives_generator else []
     if how is How.MAP:
         refuse(around.why_no_map(site))
         if has_generators and not cannot_stop(around.module, site.caller):

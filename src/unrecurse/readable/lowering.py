@@ -40,7 +40,7 @@ from unrecurse.lower.quirks import (
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.strings import convert_fields_in_turn
 from unrecurse.readable.annotations import is_typed
-from unrecurse.readable.sites import How, Surroundings, Work
+from unrecurse.readable.sites import How, Surroundings, Work, iterated_by
 from unrecurse.readable.stopping import cannot_stop, may_import_stop, shows_stop
 
 _RESERVED = frozenset((*vars(builtins), "sys", "builtins", "islice", "Any"))
@@ -67,6 +67,8 @@ class Lowering(Statements):
         self.node = copy(definition(member), inner or {}, self.copies)
         self.calls = {self.copies[site.node]: how for site, how in work.calls}
         self.iterated = {self.copies[node] for node in work.iterated}
+        # The objects among them, whose `__iter__` makes the generator.
+        self.objects = {self.copies[node] for node in filter(None, map(iterated_by, work.makers))}
         for loop in map(self.copies.__getitem__, work.reyields):
             assert isinstance(loop, ast.For)
             become(loop, ast.Expr(placed(ast.YieldFrom(loop.iter), loop.iter)))

@@ -77,6 +77,14 @@ def how_of(module: Module, site: Site) -> How | None:
     return None
 
 
+def iterated_by(site: Site) -> ast.expr | None:
+    """The object whose `__iter__`, a generator, this `for` or `yield from` calls."""
+    match site.node:
+        case ast.For(_, items) | ast.YieldFrom(items) if not makes_value(site):
+            return items
+    return None
+
+
 def _is_super(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and last_word(node.func) == "super"
 

@@ -151,6 +151,8 @@ class _Yields:
     def _request_for(self, items: ast.expr, template: str, for_own_steps: str) -> ast.expr:
         if name := self.protocol.own_steps:
             return expression(for_own_steps, X=changed(items, func=load(name)))
+        if items in self.unroller.objects:
+            items = expression("_ur_iterator(X)", X=items)
         return expression(template, X=items)
 
     def _loop(self, node: ast.For, parent: ast.AST) -> None:

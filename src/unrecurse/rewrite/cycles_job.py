@@ -23,7 +23,7 @@ from unrecurse.readable.embedding import with_embedded_steps
 from unrecurse.readable.evidence import may_replace_errors, reads_parameters
 from unrecurse.readable.forms import decorated, decorator_for, in_one_loop, with_own_steps
 from unrecurse.readable.members import BY_HAND, is_driven
-from unrecurse.readable.sites import Work
+from unrecurse.readable.sites import Work, iterated_by
 from unrecurse.rewrite.document import Place
 from unrecurse.rewrite.driver.as_written import driver_names
 from unrecurse.rewrite.driver.block import existing_limit
@@ -173,6 +173,8 @@ class _Plan:
 
     def _may_embed(self, part: Cycle) -> bool:
         """Whether each function can hold its steps. A driver of another style would miss them."""
+        if any(map(iterated_by, part.sites)):  # The interpreter would call the body as written.
+            return False
         files = {self.scene.file_of(member) for member in part.members}
         documents = [(self.shared.get(file) or file).document for file in files]
         names = [

@@ -118,6 +118,12 @@ class Document:
     def is_blank(self, line: int) -> bool:
         return 1 <= line <= len(self.lines) and not self.lines[line - 1].strip()
 
+    def skip_blanks(self, line: int) -> int:
+        """The first line from this one on that is not blank."""
+        while self.is_blank(line):
+            line += 1
+        return line
+
     def indentation(self, line: int) -> str:
         text = self.lines[line - 1]
         # A form feed resets the count.

@@ -94,8 +94,7 @@ def drop_statement(document: Document, statement: ast.stmt) -> Edit:
     # A statement between blank lines takes one side's blank lines with it.
     start, stop = lines.start, lines.stop
     if start == 1:
-        while document.is_blank(stop):
-            stop += 1
+        stop = document.skip_blanks(stop)
     elif document.is_blank(stop):
         while document.is_blank(start - 1):
             start -= 1

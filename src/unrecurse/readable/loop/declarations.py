@@ -6,6 +6,7 @@ variable is declared as `Any`, and a parameter gets a copy that is.
 
 import ast
 
+from unrecurse.analysis.annotations import BUILTIN_TYPES
 from unrecurse.analysis.scopes import definition
 from unrecurse.analysis.syntax import own_nodes, parameters
 from unrecurse.ir.syntax import copy, expression, is_none, statement, store
@@ -27,6 +28,8 @@ def with_types(
         return code
     narrowed = _narrowed(code, has_states)
     restored = {name for call in frames.calls for name in frames.live_after(call)}
+    # Only a value that may be None or of several classes has a type to narrow.
+    narrowed -= {name for name, kind in frames.annotated.items() if _is_one_class(kind)}
     loose = narrowed & restored - (frames.fixed if not has_states else set())
     opening: list[ast.stmt] = []
     for parameter in parameters(definition(member).args):
@@ -55,6 +58,11 @@ def with_types(
     return [*code[:setup], *opening, *code[setup:]]
 
 
+def _is_one_class(annotation: ast.expr | None) -> bool:
+    generic = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    return getattr(generic, "id", "") in BUILTIN_TYPES
+
+
 def rename(code: list[ast.stmt], variable: str, alias: str) -> None:
     for name, _ in list(mentions(code)):
         name.id = alias if name.id == variable else name.id
@@ -67,8 +75,14 @@ def _narrowed(code: list[ast.stmt], by_none: bool) -> set[str]:
         match node:
             case ast.Call(ast.Name("isinstance" | "type" | "callable"), [ast.Name(name), *_]):
                 found.add(name)
-            case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot()]) | ast.If(
-                ast.Name(name) | ast.UnaryOp(ast.Not(), ast.Name(name))
-            ) if by_none:
+            case ast.If(test) | ast.While(test) | ast.IfExp(test):
+                found |= _tested_for_truth(test)
+            case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot()]) if by_none:
                 found.add(name)
     return found
+
+
+def _tested_for_truth(test: ast.expr) -> set[str]:
+    operands = test.values if isinstance(test, ast.BoolOp) else [test]
+    bare = (getattr(operand, "operand", operand) for operand in operands)
+    return {name.id for name in bare if isinstance(name, ast.Name)}

@@ -50,7 +50,8 @@ def _loop(
     pieces = Pieces(frames, max_depth, shares_returns)
     loop = _emitted(layout.nested(pieces), lowered.names)
     has_states = loop is None
-    if has_states and len(pieces.loops) < 2 and len(_statements(member)) <= _MOST_STATES:
+    most_loops = 2 if member.is_generator else 1  # The driver for generators is long and slow.
+    if has_states and len(pieces.loops) <= most_loops and len(_statements(member)) <= _MOST_STATES:
         loop = _emitted(layout.with_states(pieces), lowered.names)
     is_nested = ir.nesting(lowered.procedure.body, _BLOCKS) > _MOST_NESTED
     is_wide = max(map(len, frames.saved.values())) > _MOST_SAVED
@@ -71,7 +72,7 @@ def _loop(
     # A type checker objects to returning the `Any` that an override gives, unless it is declared.
     declared = lowered.typed_results if pieces.only_tail_calls else {}
     lowered.declared |= declared
-    loop = polished(loop, lowered.names.temporaries - declared.keys())
+    loop = polished(loop, lowered.names.temporaries - declared.keys(), pieces.result)
     if member.defining_class and "self" in set(lowered.params) - frames.fixed:
         setup.append(_other_self(member, loop, lowered.names))
     code = with_types([*setup, *loop], len(setup), pieces, has_states)

@@ -4,7 +4,7 @@ import ast
 
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import rewrite
-from unrecurse.ir.syntax import expression, load, statement, store
+from unrecurse.ir.syntax import expression, is_none, load, statement, store
 from unrecurse.readable.loop.pieces import CALL, RETURN, Pieces, too_deep
 from unrecurse.runtime.portable.limits import CONVERTED_LEVELS
 
@@ -21,8 +21,12 @@ def nested(pieces: Pieces) -> ir.Block | None:
         counter = "_" if "_" not in pieces.names.taken else pieces.names.fresh("_depth")
         return [ir.For(store(counter), turns, [ir.Catch(CALL, pieces.start)]), _overflow(pieces)]
     # A call that follows a return takes the place of a frame, so only this loop goes deeper.
-    descend = ir.Loop([ir.Catch(CALL, _checked(pieces, pieces.start))])
+    *body, last = _checked(pieces, pieces.start)
+    descend = ir.Loop([ir.Catch(CALL, [*body, last])])
     if pieces.only_tail_calls:
+        if isinstance(last, ir.Return) and is_none(last.value) and _count(body, CALL) > 1:
+            # With a `break` at its end, the emitter can write each call as `continue`.
+            return [ir.Catch(RETURN, [ir.Loop([ir.Catch(CALL, [*body, ir.Exit(RETURN)])])]), last]
         return [descend]
     unwind = ir.Loop([_finish(pieces), ir.Catch(RETURN, pieces.resume)])
     if CALL not in ir.exits(pieces.resume):
@@ -83,7 +87,7 @@ def with_states(pieces: Pieces) -> ir.Block:
     """A variable says which piece runs next."""
     step, again = pieces.names.fresh("step"), pieces.names.label("again")
     states = {CALL: [_check(pieces), *pieces.start], **pieces.loops}
-    labels = {CALL: "call", RETURN: "return"} | dict.fromkeys(pieces.loops, "loop")
+    labels = {CALL: "call", RETURN: "return"} | {name: name.strip("@.") for name in pieces.loops}
     chain = [_finish(pieces), *pieces.resume]
     chain = _stepping(chain, RETURN, step, labels, again)
     for name, block in reversed(states.items()):

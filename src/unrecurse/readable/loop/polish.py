@@ -4,27 +4,41 @@ import ast
 from collections import Counter
 from itertools import pairwise
 
-from unrecurse.analysis.syntax import own_nodes
-from unrecurse.ir.syntax import become, changed, negation
+from unrecurse.analysis.syntax import descendants, own_nodes
+from unrecurse.ir.syntax import become, changed, negation, store
 from unrecurse.ir.variables import mentions
 
 _PAIRS = ((ast.Eq, ast.NotEq), (ast.Lt, ast.GtE), (ast.Gt, ast.LtE))
 _OPPOSITES: dict[type, type[ast.cmpop]] = {a: b for pair in _PAIRS for a, b in (pair, pair[::-1])}
 
 
-def polished(code: list[ast.stmt], temporaries: set[str]) -> list[ast.stmt]:
+def polished(code: list[ast.stmt], temporaries: set[str], result: str | None) -> list[ast.stmt]:
     code = _with_loop_tests(_without_idle_temporaries(code, temporaries))
     if isinstance(code[-1], ast.Return) and code[-1].value is None:
         code.pop()
+    elifs = {
+        node.orelse[0]
+        for node in own_nodes(code)
+        if isinstance(node, ast.If) and len(node.orelse) == 1
+    }
     for node in list(own_nodes(code)):
         match node:
-            case ast.While(ast.UnaryOp(ast.Not(), ast.Compare(a, [operator], [b]) as test)):
-                if type(operator) in _OPPOSITES and _is_integer(a) and _is_integer(b):
+            case ast.If(test, [ast.Assign([ast.Name(a)], x)], [ast.Assign([ast.Name(b)], y)]) if (
+                a == b == result and node not in elifs and _is_short(node)
+            ):
+                become(node, ast.Assign([store(a)], ast.IfExp(test, x, y)))
+            case ast.While(ast.UnaryOp(ast.Not(), ast.Compare(x, [operator], [y]) as test)):
+                if type(operator) in _OPPOSITES and _is_integer(x) and _is_integer(y):
                     node.test = changed(test, ops=[_OPPOSITES[type(operator)]()])
                 elif isinstance(operator, ast.Eq | ast.NotEq):  # `!=` would call another method
                     stop = ast.If(test, [*node.orelse, ast.Break()], [])
                     node.test, node.body, node.orelse = ast.Constant(True), [stop, *node.body], []
     return code
+
+
+def _is_short(node: ast.AST) -> bool:
+    """Whether it may fit on a line as a conditional expression, which a linter would ask for."""
+    return sum(1 for _ in descendants(node)) < 48
 
 
 def _is_integer(node: ast.expr) -> bool:

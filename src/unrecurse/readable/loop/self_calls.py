@@ -19,7 +19,7 @@ from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Procedure, rewrite
-from unrecurse.ir.syntax import changed, copy, expression, load, placed, statement, store
+from unrecurse.ir.syntax import changed, copy, expression, load, negation, placed, statement, store
 from unrecurse.ir.variables import acts_on_the_function
 from unrecurse.legality.placement import parents_in
 from unrecurse.lower.arguments import has_stars, matched
@@ -27,7 +27,7 @@ from unrecurse.lower.quirks import in_its_order
 from unrecurse.lower.statements import Loop
 from unrecurse.readable.annotations import declared_result, is_one_of
 from unrecurse.readable.evidence import cleanups_at_yields, is_list, words_in
-from unrecurse.readable.sites import How, Surroundings, Work
+from unrecurse.readable.sites import How, Surroundings, Work, iterated_by
 from unrecurse.readable.tags import result_hint, tag_at, tags_of
 from unrecurse.readable.unrolling import Unroller
 
@@ -71,7 +71,8 @@ class SelfCalls(Unroller):
         """`trusted` holds the calls whose callee is sure to be the function itself."""
         member = work.member
         _require_shareable(member)
-        calls = [*work.calls, *((site, How.CALL) for site in work.makers)]
+        makers = (site._replace(node=iterated_by(site) or site.node) for site in work.makers)
+        calls = [*work.calls, *((site, How.CALL) for site in makers)]
         super().__init__(replace(work, calls=calls, iterated=[]))
         self.tags = tags_of(site for site, _ in calls)
         self.params = [each.arg for each in parameters(self.node.args)]
@@ -137,6 +138,15 @@ class SelfCalls(Unroller):
                 arms: list[ast.stmt] = [changed(node, value=arm) for arm in (first, second)]
                 self.spine.update(arms)
                 self.branch(test, self.suite(arms[:1], loop), self.suite(arms[1:], loop), choice)
+            case ast.Return(ast.BoolOp(operator, [first, *rest]) as either) if (
+                not self.spine.isdisjoint(rest)
+            ):
+                value = self.evaluated(first)
+                decides = copy(value) if isinstance(operator, ast.Or) else negation(copy(value))
+                self.emit(ir.If(decides, [ir.Return(value, node)]))
+                others = changed(either, values=rest) if len(rest) > 1 else rest[0]
+                self.spine.update((others, last := changed(node, value=others)))
+                self.statement(last, loop)
             case ast.AnnAssign(ast.Name(name) as target, annotation, value):
                 # The loop may hold this statement twice, or assign the variable before it.
                 self.annotated.setdefault(name, annotation)
@@ -154,10 +164,16 @@ class SelfCalls(Unroller):
             return super()._value(node)
         result = self.names.temporary(result_hint(tag_at(self.tags, node), self.names.taken))
         call = node.value if isinstance(node, _RESUMERS) else node
-        if how is How.PROPERTY and isinstance(node, ast.Attribute):
+        is_read = how is How.PROPERTY or call in self.objects
+        if is_read and isinstance(node, ast.Attribute | ast.YieldFrom):
             owner = node.value = self._in_variable(self.value(node.value), "owner")
             template = "getattr(type(X), NAME, None) is OWN"
-            is_own = expression(template, X=owner, NAME=ast.Constant(node.attr), OWN=self._own)
+            is_own = expression(
+                template,
+                X=owner,
+                NAME=ast.Constant(getattr(node, "attr", "__iter__")),
+                OWN=self._own,
+            )
             self._guarded(is_own, result, {self.params[0]: owner}, node)
         elif how is not How.CALL or not isinstance(call, ast.Call):
             raise Unsupported(node, "a builtin or an operator makes the call")
@@ -198,14 +214,17 @@ class SelfCalls(Unroller):
     def _own(self) -> str:
         """A variable for the method, which is False if other code has wrapped or replaced it."""
         is_property = How.PROPERTY in self.calls.values()
-        allowed = [["property"]] if is_property else [[], ["staticmethod"]]
+        allowed = [["property"]] if is_property else [[], ["staticmethod"], ["classmethod"]]
         owner = _named_class(self.module, self.scope)
         is_hooked = is_property and not _HOOKS.isdisjoint(words_in(self.module))
         if not owner or is_hooked or decorator_names(self.scope) not in allowed:
             raise Unsupported(self.node, "the loop could not tell that a callee is the function")
         name = self.names.fresh("own" if "own" not in self.names.taken else "me")
         self.declared[name] = expression("_ur_Any")
-        self.own = [statement(f"OWN = OWNER.{self.scope.name}", OWN=name, OWNER=owner.name)]
+        found = expression(f"OWNER.{self.scope.name}", OWNER=owner.name)
+        if decorator_names(self.scope) == ["classmethod"]:
+            found = expression("getattr(X, '__func__', None)", X=found)
+        self.own = [statement("OWN = X", OWN=name, X=found)]
         function = self.names.fresh("get") if is_property else name
         if is_property:
             getter = "F = OWN.fget if type(OWN) is property else None"

@@ -71,7 +71,7 @@ def _plain(node: ast.AST, roles: dict[str, str], loops: set[str]) -> ast.AST | N
             return ast.For(placed(store("_"), node), items, [placed(ast.Pass(), node)], [])
         case ast.YieldFrom(ast.Call(ast.Attribute(ast.Name(loop), "advance"))) if loop in loops:
             return ast.Constant(True)
-        case ast.Call(ast.Name(helper), [inner]) if roles.get(helper) == "nested":
+        case ast.Call(ast.Name(helper), [inner]) if roles.get(helper) in ("nested", "iterator"):
             return inner
         case ast.Call(ast.Yield(ast.Call(ast.Name(helper), [ast.Call() as request])), []):
             return _requested(request, roles) if roles.get(helper) == "handling" else None

@@ -59,10 +59,7 @@ def driver_edits(
     outdated = {spelling.present.get(name) for name in texts}
     block = _block([_held_text(document, outdated), *added])
     if start < span[0]:
-        following = (
-            n for n in range(lines.stop, len(document.lines) + 2) if not document.is_blank(n)
-        )
-        yield Edit(span[0], document.line_start(next(following)))
+        yield Edit(span[0], document.line_start(document.skip_blanks(lines.stop)))
         yield Edit(start, start, block + "\n\n")
     elif added:
         yield Edit(*span, block)
@@ -84,13 +81,13 @@ def _missing_texts(spelling: Spelling, is_typed: bool, max_depth: int | None) ->
 
     # Adapting a helper tells `spelling` which others it needs.
     while True:
-        count = len(spelling.helpers)
+        known = len(spelling.helpers)
         texts = {
             name: _adapted(_OPTIONAL_LINE.sub(optional_line, text), spelling, is_typed, max_depth)
             for name, text in definitions.items()
             if is_wanted(name)
         }
-        if len(spelling.helpers) == count:
+        if len(spelling.helpers) == known:
             return texts
 
 
@@ -99,7 +96,8 @@ def _held_text(document: Document, outdated: set[str | None]) -> str:
     lines = list(document.markers.driver_lines[1:-1])
     for node in document.tree.body:
         if isinstance(node, ast.FunctionDef) and node.name in outdated:
-            lines = [n for n in lines if not node.lineno <= n <= (node.end_lineno or 0) + 2]
+            following = document.skip_blanks((node.end_lineno or 0) + 1)
+            lines = [n for n in lines if not node.lineno <= n < following]
     return "\n".join(document.lines[number - 1].rstrip("\r\n") for number in lines).strip("\n")
 
 

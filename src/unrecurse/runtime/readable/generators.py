@@ -90,14 +90,24 @@ def _stack_of(items: Any) -> Any:
     return is_ours and not items.gi_running and items.gi_frame and items.gi_frame.f_locals["stack"]
 
 
+def _iterator(items: Any) -> Any:
+    """The generator of an object whose `__iter__` may be converted, or else the object."""
+    return iter(items) if hasattr(getattr(type(items), "__iter__", None), "__wrapped__") else items
+
+
 def _nested(items: Iterable[Any]) -> Any:
     """For `yield from`."""
     return _delegate(stack) if (stack := _stack_of(items)) else items
 
 
+def _each(items: Iterable[Any]) -> Generator[Any, Any, Any]:
+    for item in items:  # `yield from` would pass `close` on.
+        _ = yield item
+
+
 def _loop(items: Iterable[Any]) -> _Nested:
     """For a `for`, written as `while (yield from loop.advance())`."""
-    return _Nested(_stack_of(items) or [(item for item in items)])
+    return _Nested(_stack_of(items) or [_each(items)])
 
 
 def _run_nested(steps: Generator[Any, Any, Any]) -> Any:
