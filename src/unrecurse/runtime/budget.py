@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import gc
 import sys
+from _thread import _local
 from time import perf_counter
 
 from unrecurse.runtime import memory
-from unrecurse.runtime.gauge import current_stack
 from unrecurse.runtime.runaway import out_of_handlers, out_of_levels, out_of_memory
 
 DEFAULT_LEVELS = 6_000_000
@@ -83,6 +83,13 @@ class Budget:
             raise out_of_memory(depth, resident, is_system_limit=False)
 
 
+class _Segments(_local):
+    budget: Budget | None = None  # which all the segments of a thread share, but the first
+
+
+segments = _Segments()
+
+
 def _check_handlers(handled: BaseException | None) -> None:
     for _ in range(DEFAULT_HANDLERS):
         if handled is None:
@@ -114,6 +121,6 @@ def look(depth: int, max_depth: int | None, budget: Budget | None) -> tuple[int,
         raise out_of_levels(limit)
     if depth <= plain:
         return min(plain, limit), budget
-    budget = budget or Budget(within=current_stack().top.budget)
+    budget = budget or Budget(within=segments.budget)
     budget.check(depth, max_depth, sys.exception())
     return min(depth + min(depth // 8, MOST_LEVELS_UNSEEN), limit), budget

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
     from greenlet import greenlet
 
-    from unrecurse.runtime.budget import Budget
     from unrecurse.runtime.scheduler import Scheduler
 
     Census = dict[int, int]  # live activations, by the id of their code
@@ -73,7 +72,6 @@ class Segment:
     opened_by: FrameType | None = None  # the last frame of `outer`
     census: Census | None = None
     max_depth = 0  # the highest that was asked for on the way here
-    budget: Budget | None = None  # shared by all segments but the first
     frames_below = 0  # at most
     outgrown = False  # some call has hopped out of it
 

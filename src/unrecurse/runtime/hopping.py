@@ -5,8 +5,7 @@ from __future__ import annotations
 import sys
 from types import FunctionType
 
-from unrecurse.runtime import memory, same_stack
-from unrecurse.runtime.budget import Budget
+from unrecurse.runtime import budget, memory, same_stack
 from unrecurse.runtime.gauge import Stack, current_stack
 from unrecurse.runtime.large_stack import this_thread
 from unrecurse.runtime.portable.tracebacks import cut_chain
@@ -67,13 +66,14 @@ def call_with_room(
         segment = way.next_segment(stack)
         segment.opened_by, segment.frames_below = frame, frames
         segment.max_depth = max(outer.max_depth, max_depth or 0)
-        segment.budget = outer.budget or Budget()
+        shared = budget.segments.budget
         try:
+            budget.segments.budget = shared or budget.Budget()
             stack.top = segment
             stack.grant(0)
             result = way.call(stack, segment, function, args, kwargs)
         finally:
-            stack.top = outer
+            stack.top, budget.segments.budget = outer, shared
             stack.grant(0)
         outer.note_hop(segment)
         return result

@@ -19,9 +19,9 @@ FRAMES_PER_LEVEL = 6
 
 def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> None:
     """Raise RecursionError if the function running in `frame` may go no deeper."""
-    if segment.budget is not None:
+    if shared := budget.segments.budget:
         frames = (segment.number + 1) * segment.edge
-        segment.budget.check(frames, max_depth or segment.max_depth or None, sys.exception())
+        shared.check(frames, max_depth or segment.max_depth or None, sys.exception())
     limit = limit_for(segment, max_depth)
     if segment.frames_below + segment.limit <= limit:
         return
