@@ -44,7 +44,7 @@ def leave_in_passing(*values: object) -> None:
         )
         stand_in = types.FunctionType(code, caller.f_globals)().gi_frame
         entry.tb_next = types.TracebackType(None, stand_in, -1, line)
-    outlive(entry.tb_next.tb_frame, values)
+    outlive(entry.tb_next.tb_frame, (entry.tb_frame, values))  # the function's die after these
 
 
 def pass_event(held: tuple[object, Any], *event: object) -> Any:
