@@ -24,13 +24,13 @@ from unrecurse.compiler.code_objects import Maker
 from unrecurse.compiler.cycles import cycles_with_closures, without
 from unrecurse.compiler.driving import flattened, resuming
 from unrecurse.compiler.front import check_after, insert_check, parsed_at, quickened, quiet_cases
+from unrecurse.compiler.strategy import prefers_frames
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
 from unrecurse.emit.generator import steps
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import bare_signature, define, load, pack, placed
 from unrecurse.lower.plan import Plan, Trust
-from unrecurse.passes.optimise.base_cases import has_many_leaves
 from unrecurse.runtime import depth_check
 from unrecurse.runtime.portable import PREFIX
 
@@ -103,7 +103,7 @@ class Decoration:
 
     def in_driver(self, plan: Plan) -> Unit:
         self.unit.unchecked = self._unchecked(plan)
-        self.unit.stays_as_written = self._may_stay_as_written(plan)
+        self.unit.stays_as_written = prefers_frames(plan, self.target)
         for member, code in self.codes.items():
             node, sites = flattened(plan, member)
             assert not isinstance(node, ast.Lambda)
@@ -125,7 +125,7 @@ class Decoration:
     def in_machine(self, variants: Variants) -> Unit:
         plan, assembly = variants.plan, Assembly(variants, self.target)
         self.unit.unchecked = self._unchecked(plan)
-        self.unit.stays_as_written = self._may_stay_as_written(plan) and not _machine_pays(variants)
+        self.unit.stays_as_written = prefers_frames(plan, self.target, variants)
         entries: dict[Scope, Function] = {}
         for member, code in self.codes.items():
             body, passed = self._front_body(variants, member)
@@ -183,16 +183,6 @@ class Decoration:
             self.maker.constants.update(names)
         return body, passed
 
-    def _may_stay_as_written(self, plan: Plan) -> bool:
-        """Only a machine counts levels exactly, or resumes a deep chain in one step."""
-        target = self.target
-        if target.max_depth or target.shallow is not None or not target.starts_with_plain_calls:
-            return False
-        return not any(
-            member.is_generator or member.is_async or plan.is_closure(member)
-            for member in plan.members
-        )
-
     def _itself(self, variants: Variants, member: Scope) -> list[ast.stmt] | None:
         """Code by which a front finds its own function, if its machine needs nothing else."""
         plan = variants.plan
@@ -238,7 +228,9 @@ class Decoration:
         code, given = self.codes[member], [self._holders(member)]
         if member.defining_class and "<locals>" in member.qualname and code.co_argcount:
             given.append(f"receiver={code.co_varnames[0]}")
-        return depth_check.continuation(code, f"{_DOOR}.enter({', '.join(filter(None, given))})")
+        onward = f"{_DOOR}.enter({', '.join(filter(None, given))})"
+        cycle = self.codes if self.unit.stays_as_written else {}
+        return depth_check.continuation(code, onward, tuple(each.qualname for each in cycle))
 
     def _check(self, member: Scope) -> str:
         hand_over = self._hand_over(member)
@@ -282,29 +274,12 @@ class Decoration:
         return Function(placed(made, node), member)
 
 
-def _machine_pays(variants: Variants) -> bool:
-    """Whether a deep level is faster in the machine than in a frame of the interpreter's.
-
-    A guard on a method, a choice among members and a push for each leaf cost more than a frame.
-    """
-    plan, (member, *partners) = variants.plan, variants.plan.members
-    if any(each.defining_class for each in plan.members):
-        return False
-    if variants.usual.assumed.is_arithmetic or not has_many_leaves(variants.general.simple):
-        return True
-    return not partners and len(_calling_loops(variants)) <= (0 if plan.is_cached(member) else 1)
-
-
-def _calling_loops(variants: Variants) -> list[ir.Stmt]:
-    return [s for s in variants.raw.statements() if isinstance(s, ir.For | ir.Loop) and s.calls]
-
-
 def _delegates_outside_loops(variants: Variants) -> bool:
     """Such a generator walks a binary tree or a list, so each item would pass through many levels.
 
     One that loops over its children is more often flat, and then faster as written.
     """
-    return variants.plan.members[0].is_generator and not _calling_loops(variants)
+    return variants.plan.members[0].is_generator and not variants.calling_loops
 
 
 def _reads_defaults(node: ast.AST) -> bool:

@@ -20,6 +20,7 @@ from unrecurse.legality.placement import Placement
 from unrecurse.legality.size import require_modest_size
 from unrecurse.legality.warnings import counts_frames
 from unrecurse.lower.plan import Plan, Trust
+from unrecurse.passes.optimise.base_cases import has_many_leaves
 
 _SMALL_CYCLE = 4  # functions
 
@@ -127,6 +128,24 @@ def choose_strategy(
                 raise
             why = refusal
     return InDriver(Plan(module, cycle, trust), why)
+
+
+def prefers_frames(plan: Plan, target: Target, machine: Variants | None = None) -> bool:
+    """Whether the decorator should put off its machine or driver while the same stack has room.
+
+    A guard on a method, a choice among members and a push for each leaf cost more than a frame.
+    But only compiled code counts levels exactly, or resumes a deep chain in one step.
+    """
+    members = plan.members
+    if target.max_depth or target.shallow is not None or not target.starts_with_plain_calls:
+        return False
+    if any(member.is_generator or member.is_async or plan.is_closure(member) for member in members):
+        return False
+    if machine is None or any(member.defining_class for member in members):
+        return True
+    if machine.usual.assumed.is_arithmetic or not has_many_leaves(machine.general.simple):
+        return False
+    return len(members) > 1 or len(machine.calling_loops) > (0 if plan.is_cached(members[0]) else 1)
 
 
 def _long_form_style(module: Module, cycle: Cycle, target: Target, offer: Offer) -> Style | None:

@@ -23,6 +23,7 @@ from unrecurse.runtime.delegation import Bridge, InPlace
 from unrecurse.runtime.gauge import crowded, gauge, plain_levels
 from unrecurse.runtime.hopping import is_go_between
 from unrecurse.runtime.portable import HELPER, PREFIX
+from unrecurse.runtime.portable.tracebacks import CALLS_SHOWN
 from unrecurse.runtime.runaway import shorten
 from unrecurse.runtime.segments import hop
 
@@ -55,7 +56,9 @@ _CONTINUATIONS = {
     CO_ASYNC_GENERATOR: "_ur_inner, _ur_max_depth = {call}\n"
     + generator_loops.ASYNC_GENERATOR_LOOP.format(test=True),
 }
-_SHOWN_ONCE = "try:\n{continuation}except _ur_BaseException:\n    _ur_drop_entry()\n    raise\n"
+_SHOWN_ONCE = (
+    "try:\n{continuation}except _ur_BaseException:\n    _ur_drop_entry({{cycle}})\n    raise\n"
+)
 
 
 def check(action: str) -> str:
@@ -63,10 +66,14 @@ def check(action: str) -> str:
     return spelled(_STATEMENT).format(action=indent(action, 2))
 
 
-def continuation(code: CodeType, onward: str) -> str:
-    """Statements for the start of `code` that leave the whole call to `onward`."""
-    template = _SHOWN_ONCE.format(continuation=indent(_CONTINUATIONS[code.co_flags & KINDS]))
-    return spelled(template).format(call=onward_call(code, onward))
+def continuation(code: CodeType, onward: str, cycle: tuple[str, ...] = ()) -> str:
+    """Statements for the start of `code` that leave the whole call to `onward`.
+
+    `cycle` is for `drop_entry`.
+    """
+    call = indent(_CONTINUATIONS[code.co_flags & KINDS])
+    template = _SHOWN_ONCE.format(continuation=call)
+    return spelled(template).format(call=onward_call(code, onward), cycle=cycle or "")
 
 
 def onward_call(code: CodeType, onward: str) -> str:
@@ -183,12 +190,20 @@ def _unboxing(count: int) -> Callable[..., Any]:
     return _unboxers[count]
 
 
-def drop_entry() -> None:
-    """Take the caller's frame, and the hop, out of the traceback: the next frame stands for it."""
+def drop_entry(cycle: tuple[str, ...] = ()) -> None:
+    """Take the caller's frame, and the hop, out of the traceback: the next frame stands for it.
+
+    `cycle` names functions of which only the innermost calls are to be shown, as a machine shows
+    them. The frames of the others stay alive, since each frame holds its caller's.
+    """
     error = sys.exception()
     entry = None if error is None else error.__traceback__ and error.__traceback__.tb_next
     while entry and is_go_between(entry.tb_frame):
         entry = entry.tb_next
+    ahead, calls = entry, 0
+    while entry and ahead and ahead.tb_frame.f_code.co_qualname.startswith(cycle):
+        ahead, calls = ahead.tb_next, calls + 1
+        entry = entry.tb_next if calls > CALLS_SHOWN else entry
     if error is not None and entry:
         BaseException.with_traceback(error, entry)
 

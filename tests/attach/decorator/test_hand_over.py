@@ -107,13 +107,33 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="not on Windows or
 
 
 @on_linux
-def test_a_traceback_on_the_same_stack_is_that_of_plain_python(tmp_path):
+def test_a_traceback_on_the_same_stack_shows_the_first_calls_and_the_last(tmp_path):
     comb = load(COMB, "decorator", tmp_path).Comb()
     with pytest.raises(ZeroDivisionError) as caught:
         comb.size(DEEP, at_the_end=partial(divmod, 1, 0))
     entries = traceback.walk_tb(caught.tb.tb_next)
     shown = [(frame.f_code.co_name, line) for frame, line in entries]
-    assert shown == [("size", 8)] * DEEP + [("size", 7)]
+    assert shown == [("size", 8)] * (len(shown) - 1) + [("size", 7)]
+    assert 60 < len(shown) < sys.getrecursionlimit()
+
+
+def test_the_calls_that_a_traceback_leaves_out_keep_their_variables(tmp_path, either_stack):
+    text = """
+        class Thing:
+            count = 0
+            def __init__(self): Thing.count += 1
+            def __del__(self): Thing.count -= 1
+            @unrecurse
+            def dive(self, n):
+                own = Thing()
+                return own.dive(n - 1) + 1 if n else 1 / n
+
+        def counts(n):
+            try: Thing().dive(n)
+            except ZeroDivisionError: during = Thing.count
+            return during, Thing.count
+        """
+    assert load(text, "decorator", tmp_path).counts(DEEP) == (DEEP + 2, 0)
 
 
 @on_linux
