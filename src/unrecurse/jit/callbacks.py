@@ -6,6 +6,7 @@ from collections.abc import Generator
 from types import CodeType, FunctionType
 
 from unrecurse.jit.places import at_same_place, function_code
+from unrecurse.runtime.portable.consumers import Sum
 
 NO_ARGUMENTS = ()
 EMPTY_DICT: dict[str, object] = {}
@@ -50,6 +51,12 @@ def through_builtin(name: str, owner: object, result: object) -> tuple[object, o
     members = {"__module__": kind.__module__, "__qualname__": kind.__qualname__}
     stand_in = type(kind.__name__, (), {**members, f"__{name}__": [result].pop})
     return {"str": str, "repr": repr, "len": len}[name], stand_in()
+
+
+def running_sum(numbers: list[object]) -> Sum:
+    total = Sum(numbers[0])
+    total.numbers = numbers[1:]
+    return total
 
 
 def unbound_local(name: str) -> BaseException:

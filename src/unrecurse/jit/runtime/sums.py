@@ -1,14 +1,15 @@
 """`sum` of a generator expression, one item at a time.
 
-A running sum is one of three things. It starts as a tagged int. Once it meets another kind of
-number it is a list, which waits for the builtin, because that rounds floats in its own way. After
-anything else it is a tuple of the total so far.
+A running sum starts as a tagged int. Once it meets another plain number it is a list, which waits
+for the builtin, because that rounds floats in its own way. After any other item it is a `Sum` of
+the portable runtime. One whose start is no number is a tuple of the total so far.
 """
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import add_overflows, buffer, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.containers import make_tuple
+from unrecurse.jit.runtime.errors import remove_entry
 from unrecurse.jit.runtime.lists import append, make_list
 from unrecurse.jit.runtime.values import (
     apply_to_two,
@@ -23,6 +24,9 @@ from unrecurse.jit.runtime.values import (
 )
 
 SUM = c.python("builtins:sum")
+_ADDING = c.python("unrecurse.runtime.portable.consumers:Sum.__add__")
+_FINISH = c.python("unrecurse.runtime.portable.consumers:Sum.finish")
+_RUNNING_SUM = c.callback("running_sum")
 _NO_ITEMS = c.python("unrecurse.jit.callbacks:NO_ARGUMENTS")
 
 
@@ -55,7 +59,9 @@ def start_sum(start: int) -> int:
     number = wide_int(start)
     if number:
         return number
-    return _holding(apply_to_two(call_sum, _NO_ITEMS, start), _is_number(start))
+    return _holding(
+        apply_to_two(call_sum, _NO_ITEMS, start), _is_number(start) and type_of(start) != c.BOOL
+    )
 
 
 @inline
@@ -74,26 +80,25 @@ def add_to_sum_slowly(total: int, item: int) -> int:
             return total + (number - 1)
     elif at.ob_type[total] == c.TUPLE:
         return _holding(apply_to_two(c.ADD, at.tuple_item[total], item), 0)
+    elif at.ob_type[total] != c.LIST:
+        return _without_entry(apply_to_two(c.ADD, total, item), _ADDING)
     waiting = _holding(total, 1) if total & 1 else retain(total)
-    boxed = box(item) if waiting else 0
-    if not (boxed and append(waiting, boxed)):
-        drop(waiting)
-        return 0
-    # Among floats, the builtin reads any int as it is.
-    is_int = at.tp_flags[type_of(item)] & at.INT_SUBCLASS
-    if _is_number(item) or (is_int and _has_float(waiting)):
-        return waiting
-    result = finish_sum(waiting)
+    if waiting and not _is_number(item):
+        running = c.call_with_one(_RUNNING_SUM, waiting)
+        result = add_to_sum_slowly(running, item) if running else 0
+        drop(running)
+    else:
+        boxed = box(item) if waiting else 0
+        result = retain(waiting) if boxed and append(waiting, boxed) else 0
     drop(waiting)
-    return _holding(result, 0)
+    return result
 
 
 @inline
-def _has_float(items: int) -> int:
-    for index in range(at.ob_size[items]):
-        if at.ob_type[at.word[at.list_items[items] + 8 * index]] == c.FLOAT:
-            return 1
-    return 0
+def _without_entry(result: int, method: int) -> int:
+    if not result:
+        remove_entry(at.func_code[method])
+    return result
 
 
 @shared
@@ -102,6 +107,8 @@ def finish_sum(total: int) -> int:
         return total
     if at.ob_type[total] == c.TUPLE:
         return retain(at.tuple_item[total])
+    if at.ob_type[total] != c.LIST:
+        return _without_entry(c.call_with_one(_FINISH, total), _FINISH)
     rest = c.list_slice(total, 1, at.ob_size[total])
     result = call_sum(rest, at.word[at.list_items[total]]) if rest else 0
     drop(rest)
