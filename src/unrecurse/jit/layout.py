@@ -45,6 +45,7 @@ ob_refcnt = _field("PyObject.ob_refcnt", 0, size=_by_version(8, 4))
 # CPython reads the whole word to decrement it, which is slow after a write of half.
 new_refcnt = Field(0, _by_version(8, 8, 8, 4))
 ob_type = _field("PyObject.ob_type", 8)
+gc_next = Field(-16)  # 0 while the collector does not track the object
 ob_size = _field("PyVarObject.ob_size", 16)
 
 # 3.11 has the signed number of digits here. Later versions have the number times 8, plus a sign.
@@ -68,6 +69,8 @@ list_items = _field("PyListObject.ob_item", 24)
 list_allocated = _field("PyListObject.allocated", 32)
 
 dict_used = _field("PyDictObject.ma_used", 16)
+_WATCHERS = "_ma_watcher_tag" if MINOR >= 14 else "ma_version_tag"
+dict_watchers = _field(f"PyDictObject.{_WATCHERS}", 24, size=1)  # from 3.12
 dict_keys = _field("PyDictObject.ma_keys", 32)
 dict_values = _field("PyDictObject.ma_values", 40)  # of an instance's dict, which shares its keys
 first_value = _field("PyDictValues.values", 0, 0, 8)
@@ -75,6 +78,7 @@ keys_log2_size = _field("PyDictKeysObject.dk_log2_size", 8, size=1)
 keys_log2_index_bytes = _field("PyDictKeysObject.dk_log2_index_bytes", 9, size=1)
 keys_kind = _field("PyDictKeysObject.dk_kind", 10, size=1)
 keys_version = _field("PyDictKeysObject.dk_version", 12, size=4, is_signed=False)
+keys_usable = _field("PyDictKeysObject.dk_usable", 16)
 keys_count = _field("PyDictKeysObject.dk_nentries", 24)
 keys_indices = _field("PyDictKeysObject.dk_indices", 32)
 GENERAL_KEYS, TEXT_KEYS = 0, 1  # entries of a hash, a key and a value; or without the hash

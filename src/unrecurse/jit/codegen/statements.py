@@ -81,11 +81,15 @@ class Statements(Patterns):
                 raise AssertionError(f"raw IR with no calls has no {type(stmt).__name__}")
 
     def _returned(self, node: ast.expr) -> Temporary:
-        """A tuple is not made for a caller that would only take it apart."""
+        """A variable gives up its reference, and no tuple is made only to be taken apart."""
         items = node.elts if isinstance(node, ast.Tuple) and not folded(node) else []
         is_plain = not self.suspends and not any(
             isinstance(entry, Region) or entry.release for entry in self.stack
         )
+        if is_plain and (slot := self.plain_slot(node)) in self.bound and slot:
+            moved = self.push(slot)
+            self.out.store(values.NOTHING, self.in_frame(slot.index))
+            return moved
         if not (is_plain and can_be_several(items)):
             return self.owned(self.value(node))
         operands = [self.value(item) for item in items]

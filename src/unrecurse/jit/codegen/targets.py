@@ -23,6 +23,13 @@ def _parts_of(target: ast.Attribute | ast.Subscript) -> list[ast.expr]:
 class Targets(Expressions):
     def assign(self, targets: list[ast.expr], node: ast.expr) -> None:
         match targets, node:
+            case [ast.Tuple([first, second])], ast.Tuple([left, right]) if slots := self._swapped(
+                first, second, left, right
+            ):
+                for slot, word in zip(
+                    slots, [self.read(slot) for slot in slots[::-1]], strict=True
+                ):
+                    self.out.store(word, self.in_frame(slot.index))
             case [ast.Tuple(parts)], ast.Tuple(items) if len(parts) == len(items) and not any(
                 isinstance(part, ast.Starred) for part in (*parts, *items)
             ):
@@ -41,6 +48,11 @@ class Targets(Expressions):
                 for target in targets[:-1]:
                     self.store(target, self.push(self.copy(value)))
                 self.store(targets[-1], value)
+
+    def _swapped(self, *nodes: ast.expr) -> list[Slot]:
+        """The variables of `a, b = b, a`, which changes no reference count."""
+        slots = [slot for node in nodes if (slot := self.plain_slot(node)) in self.bound and slot]
+        return slots[:2] if len(slots) == len(nodes) and slots == slots[::-1] else []
 
     def _unpack_call(self, target: ast.Tuple, call: ast.Call) -> None:
         out, count = self.out, len(target.elts)

@@ -129,6 +129,7 @@ unsigned_shift = _on_words("lshr")
 # `below(index, size)` compares without signs, so it also refuses a negative index.
 below = Primitive(lambda out, a, b: _as_word(out, out.compute(f"icmp ult i64 {a}, {b}")))
 prefetch = Primitive(_prefetch)
+likely = Primitive(lambda out, truth: truth)  # `if likely(a == b)` has its body placed in line
 buffer = Primitive(Function.buffer)
 call_address = Primitive(lambda out, address, *args: out.call_address(address, [*args]))
 jump = Primitive(lambda out, address, *args: out.jump_to_function(address, [*args]))

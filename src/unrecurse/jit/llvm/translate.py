@@ -226,6 +226,8 @@ class _Body:
     def test(self, node: ast.expr, yes: str, no: str) -> None:
         out = self.out
         match node:
+            case ast.Call(ast.Name("likely"), [ast.Compare(left, [op], [right])]):
+                self.compare(op, self.value(left), self.value(right), yes, no, expected=True)
             case ast.UnaryOp(ast.Not(), operand):
                 self.test(operand, no, yes)
             case ast.BoolOp(op, [*early, last]):
@@ -243,12 +245,22 @@ class _Body:
             case _:
                 self.compare(ast.NotEq(), self.value(node), 0, yes, no)
 
-    def compare(self, op: ast.cmpop, left: Word, right: Word, yes: str, no: str) -> None:
+    def compare(
+        self,
+        op: ast.cmpop,
+        left: Word,
+        right: Word,
+        yes: str,
+        no: str,
+        expected: bool | None = None,
+    ) -> None:
         instruction, fold = _COMPARISONS[type(op)]
         if isinstance(left, int) and isinstance(right, int):
             self.out.jump(yes if fold(left, right) else no)
         else:
-            self.out.branch(self.out.compute(f"icmp {instruction} i64 {left}, {right}"), yes, no)
+            self.out.branch(
+                self.out.compute(f"icmp {instruction} i64 {left}, {right}"), yes, no, expected
+            )
 
     def value(self, node: ast.expr) -> Word:
         out = self.out

@@ -5,7 +5,7 @@ Each name that a function uses has a cache of several entries, among which the v
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR, Field
-from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, rare, shared
+from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, likely, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import (
     CLASS,
@@ -142,7 +142,7 @@ def peek(owner: int, name: int, cache: int) -> int:
     """The attribute, borrowed, if it can be found without running other code. Otherwise 0."""
     if is_object(owner):
         value = _peek_own(owner, _entry_for(owner, cache))
-        if value:
+        if likely(value != 0):
             return value
     return peek_elsewhere(owner, name, cache)
 

@@ -22,6 +22,7 @@ from unrecurse.jit.runtime.tables import (
     is_found,
     quick_hash,
     search_dict,
+    store_in_dict,
 )
 from unrecurse.jit.runtime.values import (
     ENTER,
@@ -167,7 +168,7 @@ def remember(cache: int, key: int, hashed: int, value: int) -> int:
     result = into_box(value) if value else 0
     if result:
         if at.cache_maxsize[cache] < 0:
-            status = c.dict_set_hashed(at.cache_table[cache], key, result, hashed)
+            status = store_in_dict(at.cache_table[cache], key, hashed, result)
         else:
             status = _remember_bounded(cache, key, hashed, result)
         if status:

@@ -1,7 +1,7 @@
 """Items, slices, membership and displays, with fast paths for the exact built-in types."""
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, shared
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, likely, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.lists import new_list, slice_of_list
 from unrecurse.jit.runtime.operators import UNKNOWN
@@ -16,6 +16,7 @@ from unrecurse.jit.runtime.tables import (
     reads_as_dict,
     scalars_are_equal,
     search_set,
+    store_in_dict,
 )
 from unrecurse.jit.runtime.texts import is_ascii
 from unrecurse.jit.runtime.values import (
@@ -85,7 +86,7 @@ def peek(container: int, key: int) -> int:
     """The item, borrowed, if it can be found without running other code. Otherwise 0."""
     if has_type(container, c.LIST):
         index = small_int(key)
-        if index and below(index >> 1, at.ob_size[container]):
+        if index and likely(below(index >> 1, at.ob_size[container]) != 0):
             return at.word[at.list_items[container] + 4 * (index - 1)]
     elif has_type(container, c.TUPLE) and key & 1 and below(key >> 1, at.ob_size[container]):
         return at.tuple_item[container + 4 * (key - 1)]
@@ -141,7 +142,7 @@ def set_other_item(container: int, key: int, item: int) -> int:
         if hashed == NO_HASH:
             status = c.set_item(holder, boxed, stored)
         else:
-            status = c.dict_set_hashed(holder, boxed, stored, hashed)
+            status = store_in_dict(holder, boxed, hashed, stored)
     release_if_any(stored)
     drop_operands(holder, boxed)
     return status == 0

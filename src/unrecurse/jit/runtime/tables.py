@@ -5,12 +5,20 @@ The searches follow CPython's order of slots. They give UNKNOWN where only a key
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import below, inline, shared, unsigned_shift
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, shared, unsigned_shift
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import entries_of, lookup
 from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.texts import texts_are_equal
-from unrecurse.jit.runtime.values import has_type, is_object, small_int, type_of, wide_int
+from unrecurse.jit.runtime.values import (
+    has_type,
+    is_object,
+    overwrite,
+    retain_object,
+    small_int,
+    type_of,
+    wide_int,
+)
 
 NO_HASH = -1
 _MODULUS = (1 << 61) - 1
@@ -19,6 +27,7 @@ _PRIME_1, _PRIME_2, _PRIME_5 = 11400714785074694791, 14029467366897019727, 28701
 GET_ITEM, CONTAINS = c.python("builtins:dict.__getitem__"), c.python("builtins:dict.__contains__")
 _EMPTY = -1
 _LINEAR_PROBES = 9
+_FREE_SLOT = Symbol("runtime:free_slot", 1)  # at which the latest search of a dict gave up
 
 
 @inline
@@ -142,6 +151,7 @@ def search_dict(table: int, key: int, count: int, hashed: int) -> int:
         else:
             index = at.int16[indices + 2 * slot] if bits < 16 else at.int32[indices + 4 * slot]
         if index == _EMPTY:
+            at.word[_FREE_SLOT] = slot
             return 0
         if index >= 0:
             entry = entries + 16 * index if kind else entries + 24 * index + 8
@@ -159,6 +169,50 @@ def search_dict(table: int, key: int, count: int, hashed: int) -> int:
 @shared
 def find_in_dict(table: int, key: int) -> int:
     return search_dict(table, key, -1, quick_hash(key))
+
+
+@inline
+def _needs_no_tracking(value: int) -> int:
+    kind = at.ob_type[value]
+    return not at.tp_flags[kind] & at.HAS_GC or (kind == c.TUPLE and not at.gc_next[value])
+
+
+@shared
+def store_in_dict(table: int, key: int, hashed: int, value: int) -> int:
+    """As `dict_set_hashed`, which is left whatever would resize the dict or concern others.
+
+    In 3.11 that is every store, as each takes a new version from a counter that is out of reach.
+    """
+    keys = at.dict_keys[table]
+    kind = at.keys_kind[keys]
+    fits = kind == at.GENERAL_KEYS or (kind == at.TEXT_KEYS and has_type(key, c.STR))
+    is_known = at.gc_next[table] or (_needs_no_tracking(key) and _needs_no_tracking(value))
+    place = UNKNOWN
+    if at.MINOR >= 12 and fits and is_known and not at.dict_watchers[table]:
+        place = search_dict(table, key, -1, hashed)
+    if is_found(place):
+        overwrite(place, retain_object(value))
+        return 0
+    if place or at.keys_usable[keys] <= 0:
+        return c.dict_set_hashed(table, key, value, hashed)
+    index = at.keys_count[keys]
+    indices = keys + at.keys_indices.offset
+    if at.keys_log2_size[keys] < 8:
+        at.int8[indices + at.word[_FREE_SLOT]] = index
+    elif at.keys_log2_size[keys] < 16:
+        at.int16[indices + 2 * at.word[_FREE_SLOT]] = index
+    else:
+        at.int32[indices + 4 * at.word[_FREE_SLOT]] = index
+    entry = entries_of(keys) + (16 * index if kind else 24 * index + 8)
+    if not kind:
+        at.word[entry - 8] = hashed
+    at.word[entry] = retain_object(key)
+    at.word[entry + 8] = retain_object(value)
+    at.keys_version[keys] = 0
+    at.keys_usable[keys] -= 1
+    at.keys_count[keys] = index + 1
+    at.dict_used[table] += 1
+    return 0
 
 
 @inline

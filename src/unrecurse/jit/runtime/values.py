@@ -20,6 +20,7 @@ from unrecurse.jit.llvm.dialect import (
     below,
     call_address,
     inline,
+    likely,
     rare,
     shared,
     unsigned_shift,
@@ -196,9 +197,9 @@ def small_int(value: int) -> int:
     """The tagged form of an int of one digit, or of one that is tagged already. Otherwise 0."""
     if value & 1:
         return value
-    if has_type(value, c.INT):
+    if likely(value & 7 == 0) and likely(at.ob_type[value] == c.INT):
         size = at.long_size[value]
-        if size == _ONE_DIGIT:  # an index is then ready sooner than after a multiplication
+        if likely(size == _ONE_DIGIT):  # an index is then ready sooner than after a multiplication
             return tagged(at.long_digit[value])
         if MINOR >= 12 and size < 16:
             return tagged((1 - (size & 3)) * at.long_digit[value])
