@@ -4,7 +4,7 @@ After a miss, a frame that holds the key waits under the function's, to store th
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import buffer, inline, jumping, shared
+from unrecurse.jit.llvm.dialect import buffer, inline, jumping, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
 from unrecurse.jit.runtime.binding import (
@@ -42,9 +42,33 @@ _FRAME_WORDS = 4  # the key, its hash, and a link
 _KEY_WORDS = 3 * frames.MOST_ARGUMENTS + 4
 
 
-@shared
+@inline
 def start_cached(run: int, frame: int, cache: int, count: int, keywords: int) -> int:
-    """As `start_function`, but it may also give the result."""
+    """As `start_function`, but it may also give the result. The usual counts have no loops."""
+    if count == 2 and not keywords:
+        return start_cached_two(run, frame, cache)
+    if count == 1 and not keywords:
+        return start_cached_one(run, frame, cache)
+    return start_cached_any(run, frame, cache, count, keywords)
+
+
+@shared
+def start_cached_one(run: int, frame: int, cache: int) -> int:
+    return _start(run, frame, cache, 1, 0)
+
+
+@shared
+def start_cached_two(run: int, frame: int, cache: int) -> int:
+    return _start(run, frame, cache, 2, 0)
+
+
+@shared
+def start_cached_any(run: int, frame: int, cache: int, count: int, keywords: int) -> int:
+    return _start(run, frame, cache, count, keywords)
+
+
+@inline
+def _start(run: int, frame: int, cache: int, count: int, keywords: int) -> int:
     function = at.cache_function[cache]
     if not has_type(function, c.FUNCTION):
         return NOTHING
@@ -91,7 +115,7 @@ def start_cached(run: int, frame: int, cache: int, count: int, keywords: int) ->
 @jumping
 def resume_cached(run: int, inner: int, cache: int, value: int, label: int) -> None:
     frame = inner - 8 * (_FRAME_WORDS - 1)
-    result = remember(cache, at.word[frame], at.word[frame + 8], value)
+    result = _remember(cache, at.word[frame], at.word[frame + 8], value)
     frames.return_to_other(run, frame, cache, result)
 
 
@@ -115,6 +139,25 @@ def _make_key(cache: int, values: int, count: int, keywords: int) -> int:
         return box(at.word[values])
     if not box_all(values, count):
         return 0
+    if keywords or is_typed or not count:
+        return make_full_key(cache, values, count, keywords)
+    key = c.new_tracked_array(c.TUPLE, count)  # it will live long, so no spare tuple is at hand
+    if key:
+        flags = 0
+        for index in range(count):
+            item = retain_object(at.word[values + 8 * index])
+            at.tuple_item[key + 8 * index] = item
+            flags |= at.tp_flags[at.ob_type[item]]
+        if at.MINOR >= 14:
+            at.tuple_hash[key] = NO_HASH
+        if flags & at.HAS_GC:
+            c.track(key)
+    return key
+
+
+@rare
+def make_full_key(cache: int, values: int, count: int, keywords: int) -> int:
+    is_typed = at.cache_is_typed[cache]
     given = count - keyword_count(keywords)
     parts = buffer(_KEY_WORDS)
     end = parts
@@ -160,8 +203,13 @@ def _make_newest(cache: int, link: int) -> None:
     at.link_previous[cache] = link
 
 
-@shared
+@rare
 def remember(cache: int, key: int, hashed: int, value: int) -> int:
+    return _remember(cache, key, hashed, value)
+
+
+@inline
+def _remember(cache: int, key: int, hashed: int, value: int) -> int:
     """Consumes `key` and `value`, either of which may be 0, and gives the call's result."""
     if not key:
         return value
@@ -170,7 +218,7 @@ def remember(cache: int, key: int, hashed: int, value: int) -> int:
         if at.cache_maxsize[cache] < 0:
             status = store_in_dict(at.cache_table[cache], key, hashed, result)
         else:
-            status = _remember_bounded(cache, key, hashed, result)
+            status = remember_bounded(cache, key, hashed, result)
         if status:
             release_object(result)
             result = 0
@@ -178,8 +226,8 @@ def remember(cache: int, key: int, hashed: int, value: int) -> int:
     return result
 
 
-@inline
-def _remember_bounded(cache: int, key: int, hashed: int, result: int) -> int:
+@shared
+def remember_bounded(cache: int, key: int, hashed: int, result: int) -> int:
     """The table and the ring each hold a reference to a link."""
     table = at.cache_table[cache]
     if c.dict_get_hashed(table, key, hashed):
