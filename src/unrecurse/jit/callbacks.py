@@ -59,18 +59,6 @@ def running_sum(numbers: list[object]) -> Sum:
     return total
 
 
-def unbound_local(name: str) -> BaseException:
-    return UnboundLocalError(f"cannot access local variable {name!r} {_UNASSOCIATED}")
-
-
-def unbound_free(name: str) -> BaseException:
-    message = f"cannot access free variable {name!r} {_UNASSOCIATED} in enclosing scope"
-    return NameError(message, name=name)
-
-
-_UNASSOCIATED = "where it is not associated with a value"
-
-
 def not_catchable(_: object) -> BaseException:
     return TypeError("catching classes that do not inherit from BaseException is not allowed")
 

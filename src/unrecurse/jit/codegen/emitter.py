@@ -310,6 +310,7 @@ class Emitter(abc.ABC):
             assert owner.parent
             owner = owner.parent  # this comprehension has no frame of its own
         names = tuple(slot.name for slot in self.slots.of(owner))
+        names = names if owner is self.function else (".0", *names)
         blank = _BLANK.replace(co_varnames=names, co_nlocals=len(names))
         return placed(blank, self.frame_code, position_of(node))
 
@@ -336,11 +337,11 @@ class Emitter(abc.ABC):
         self.do(errors.add_entry, self.run, self.callee, place)
         self.out.set(self._failed_at, outer_place)
 
-    def abandon(self, scope: Scope) -> None:
+    def abandon(self, scope: Scope, iterable: Argument = 0) -> None:
         slots = self.slots.of(scope)
         cells = sum(slot.is_cell << index for index, slot in enumerate(slots[:63]))
         first = self.in_frame(slots[0].index if slots else 0)
-        self.do(errors.abandon, self.run, first, len(slots), cells)
+        self.do(errors.abandon, self.run, first, len(slots), cells, iterable)
 
     def leave_to(self, height: int, keeping: Stack = ()) -> None:
         """End the entries of the stack above this height, other than those that are being kept."""

@@ -268,7 +268,7 @@ class Loops(Builtins):
 
         def leave_frame() -> None:
             self.add_to_traceback(outer_place)
-            self.abandon(scope)
+            self.abandon(scope, cursor.source)
             if scope.is_generator:
                 self.do(errors.convert_stop, 0)
 
@@ -298,8 +298,8 @@ class Loops(Builtins):
 
         frame = Region(on_error=leave_frame if has_frame else None)
         self.forget(cursor.source, cursor.position)
-        with self.region(Region(clear, clear)), self.region(frame):
-            self.stack += cursor.source, cursor.position
+        with self.region(Region(clear, clear)):
+            self.stack += cursor.source, cursor.position, frame
             self.scope, self.frame_code = inner
             self.make_cells(node, self.slots.of(scope))
             clause(0, cursor)

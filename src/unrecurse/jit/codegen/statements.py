@@ -123,14 +123,14 @@ class Statements(Patterns):
                     self.delete(part)
             case ast.Raise(None) if self._handlers:
                 self._raise_again()
+            case ast.Raise(None):
+                raise self.refuse(node, "bare `raise` outside a handler")
             case ast.Raise(error, cause):
                 operands = [self.value(part) for part in (error, cause) if part]
-                if len(operands) == 1:
+                if not cause:
                     with self.only_if(self.equals(self.do(errors.raise_quickly, *operands), 1)):
                         self.fail(node)
-                self._raise(
-                    node, ("raise", "raise _0", "raise _0 from _1")[len(operands)], operands
-                )
+                self._raise(node, "raise _0 from _1" if cause else "raise _0", operands)
             case ast.Assert(test, message):
                 self._assert(node, test, message)
             case ast.Import() | ast.ImportFrom():

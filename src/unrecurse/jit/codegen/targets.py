@@ -33,7 +33,9 @@ class Targets(Expressions):
             case [ast.Tuple(parts)], ast.Tuple(items) if len(parts) == len(items) and not any(
                 isinstance(part, ast.Starred) for part in (*parts, *items)
             ):
-                self._store_each(parts, [self.owned(self.value(item)) for item in items])
+                operands = [self.owned(self.value(item)) for item in items]
+                order = -1 if self._are_stored_backwards(parts) else 1
+                self._store_each(parts[::order], operands[::order])
             case [ast.Name(name) as target], ast.BinOp(ast.Name(left), ast.Add(), right) if (
                 name == left and self.plain_slot(target)
             ):
@@ -48,6 +50,13 @@ class Targets(Expressions):
                 for target in targets[:-1]:
                     self.store(target, self.push(self.copy(value)))
                 self.store(targets[-1], value)
+
+    def _are_stored_backwards(self, targets: list[ast.expr]) -> bool:
+        """CPython's optimiser reverses up to three stores in local variables."""
+        fast = set(self.code.co_varnames) - set(self.code.co_cellvars)
+        names = {self.scope.mangle(getattr(target, "id", "")) for target in targets}
+        is_one_line = len({target.lineno for target in targets}) == 1
+        return len(names) == len(targets) <= 3 and names <= fast and is_one_line
 
     def _swapped(self, *nodes: ast.expr) -> list[Slot]:
         """The variables of `a, b = b, a`, which changes no reference count."""

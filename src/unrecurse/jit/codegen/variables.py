@@ -66,9 +66,10 @@ class Variables(Emitter):
 
     def _require_bound(self, node: ast.Name, word: Word, absent: int) -> None:
         name = self.scope.mangle(node.id)
-        kind = "free" if name in self.frame_code.co_freevars else "local"
+        complaint = "unbound_free" if name in self.frame_code.co_freevars else "unbound"
+        raiser = cpython.python(f"unrecurse.runtime.portable.machine:{complaint}")
         with self.only_if(self.equals(word, absent), expected=False):
-            self.do(errors.raise_from_callback, cpython.callback(f"unbound_{kind}"), Constant(name))
+            self.do(errors.raise_through, raiser, Constant(name))
             self.fail(node)
 
     def store_name(self, node: ast.AST, name: str, value: Operand) -> None:

@@ -18,9 +18,11 @@ from unrecurse.jit.runtime.containers import make_tuple
 from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.tables import (
     NO_HASH,
+    find_in_dict,
+    find_parts,
     hash_of_items,
+    hash_of_scalar,
     is_found,
-    quick_hash,
     search_dict,
     store_in_dict,
 )
@@ -54,27 +56,27 @@ def start_cached(run: int, frame: int, cache: int, count: int, keywords: int) ->
 
 @shared
 def start_cached_one(run: int, frame: int, cache: int) -> int:
-    return _start(run, frame, cache, 1, 0)
+    return _start(run, frame, cache, 1, 0, 1)
 
 
 @shared
 def start_cached_two(run: int, frame: int, cache: int) -> int:
-    return _start(run, frame, cache, 2, 0)
+    return _start(run, frame, cache, 2, 0, 1)
 
 
 @shared
 def start_cached_any(run: int, frame: int, cache: int, count: int, keywords: int) -> int:
-    return _start(run, frame, cache, count, keywords)
+    return _start(run, frame, cache, count, keywords, 0)
 
 
 @inline
-def _start(run: int, frame: int, cache: int, count: int, keywords: int) -> int:
+def _start(run: int, frame: int, cache: int, count: int, keywords: int, is_unrolled: int) -> int:
     function = at.cache_function[cache]
     if not has_type(function, c.FUNCTION):
         return NOTHING
     record = record_for(function)
     if not record:
-        return _finish_early(cache, frame, count, 0)
+        return give_up(cache, frame, count)
     if record == NOTHING:
         return NOTHING
     key = 0
@@ -83,9 +85,13 @@ def _start(run: int, frame: int, cache: int, count: int, keywords: int) -> int:
         place = UNKNOWN
         if not (keywords or at.cache_is_typed[cache]):
             is_bare = _is_own_key(frame, count)
-            hashed = quick_hash(at.word[frame]) if is_bare else hash_of_items(frame, count)
-            sought = at.word[frame] if is_bare else frame
-            place = search_dict(at.cache_table[cache], sought, -1 if is_bare else count, hashed)
+            hashed = hash_of_scalar(at.word[frame]) if is_bare else hash_of_items(frame, count)
+            if is_bare:
+                place = find_in_dict(at.cache_table[cache], at.word[frame])
+            elif count == 2 and is_unrolled:
+                place = search_dict(at.cache_table[cache], frame, count, hashed)
+            else:
+                place = find_parts(at.cache_table[cache], frame, count)
         if is_found(place):
             return _finish_early(cache, frame, count, _hit(cache, at.word[place]))
         key = _make_key(cache, frame, count, keywords)
@@ -97,7 +103,7 @@ def _start(run: int, frame: int, cache: int, count: int, keywords: int) -> int:
                 release_object(key)
                 return _finish_early(cache, frame, count, result)
         if not key:
-            return _finish_early(cache, frame, count, 0)
+            return give_up(cache, frame, count)
     at.cache_misses[cache] += 1
     inner = frame + 8 * _FRAME_WORDS
     shift(frame, count, _FRAME_WORDS)
@@ -125,6 +131,11 @@ def _finish_early(cache: int, values: int, count: int, result: int) -> int:
         release(at.word[values + 8 * index])
     release_object(cache)
     return result
+
+
+@rare
+def give_up(cache: int, values: int, count: int) -> int:
+    return _finish_early(cache, values, count, 0)
 
 
 @inline

@@ -189,7 +189,17 @@ def invoke_spread(run: int, function: int, site: int, frame: int, callee: int, c
     more = at.word[frame + 8 * count - 8] if count > named + 1 else _NO_KEYWORDS
     is_plain = is_object(callee) and is_sequence(items) and has_type(more, c.DICT)
     if is_plain and at.ob_size[items] + named + at.dict_used[more] < frames.MOST_ARGUMENTS:
-        outcome = _start_spread(run, site, frame, callee, operands, more)
+        # CPython only lets go of the operands early when it can push a frame itself.
+        is_held = at.MINOR < 12 or at.ob_type[callee] != c.FUNCTION
+        holder = _tuple_to_hold(callee, operands, count) if is_held else 0
+        inner = frame + 16 * (holder != 0)
+        outcome = 0
+        if holder:
+            frames.link(inner, holder, resume_callable, frames.START, 2)
+        if holder or not is_held:
+            outcome = _start_spread(run, site, inner, callee, operands, more)
+        if outcome != ENTER:
+            drop(holder)
         if outcome != NOTHING:
             release_object(callee)
             drop_all(operands, count)
@@ -198,6 +208,16 @@ def invoke_spread(run: int, function: int, site: int, frame: int, callee: int, c
         at.word[frame + 8 * index] = at.word[operands + 8 * index]
     at.word[frame - 8] = callee
     return run_stub(site + 8 * FIRST_STUB, function, frame - 8, count + 1)
+
+
+@inline
+def _tuple_to_hold(callee: int, operands: int, count: int) -> int:
+    """Its items die from the last, and so in the order in which CPython's operands would."""
+    items = buffer(9)
+    for index in range(count + 1):
+        operand = at.word[operands + 8 * index - 8] if index else callee
+        at.word[items + 8 * (index if at.MINOR >= 14 else count - index)] = retain(operand)
+    return make_tuple(items, count + 1)
 
 
 @inline

@@ -65,7 +65,7 @@ def enter(module: int, plan: int) -> int:
     is_crowded = _is_crowded()
     if is_crowded:
         return enter_elsewhere(plan, function, variables) if is_crowded > 0 else 0
-    return _start(thread, plan, function, variables)
+    return start_run(thread, plan, function, variables)
 
 
 @rare
@@ -87,7 +87,7 @@ def enter_again(module: int, call: int) -> int:
     """The builtin that starts a call on a new segment, from the list of `enter_elsewhere`."""
     items = at.list_items[call]
     at.ob_size[call] = 2  # the arguments are taken out of it
-    return _start(c.current_thread(), at.word[items], at.word[items + 8], items + 16)
+    return start_run(c.current_thread(), at.word[items], at.word[items + 8], items + 16)
 
 
 @inline
@@ -96,8 +96,8 @@ def _move(variables: int, values: int, count: int) -> None:
         at.word[values + 8 * index] = _take_reference(variables + 8 * index)
 
 
-@inline
-def _start(thread: int, plan: int, function: int, variables: int) -> int:
+@shared
+def start_run(thread: int, plan: int, function: int, variables: int) -> int:
     count = small_int(_count[plan]) >> 1
     record = known_record(function)
     run = buffer(frames.RUN_WORDS)
@@ -191,8 +191,8 @@ def hop_to_method(steps: int, name: int, is_crowded: int, arguments: int, count:
     return result
 
 
-@inline
-def _advance(steps: int, sent: int, is_closing: int) -> int:
+@shared
+def advance(steps: int, sent: int, is_closing: int) -> int:
     """The next item, or NOTHING. It consumes `sent`, and throws in the exception if that is 0."""
     run = buffer(frames.RUN_WORDS)
     if not _open(run, c.current_thread(), generators.max_depth[steps]):
@@ -227,7 +227,7 @@ def next_step(steps: int) -> int:
         none = buffer(1)
         at.word[none] = c.NONE
         return hop_to_method(steps, _SEND, is_crowded, none, 1)
-    item = _advance(steps, retain_object(c.NONE), 0)
+    item = advance(steps, retain_object(c.NONE), 0)
     return 0 if item == NOTHING and not generators.returned[steps] else _item_or_stop(steps, item)
 
 
@@ -238,7 +238,7 @@ def send(steps: int, value: int) -> int:
         sent = buffer(1)
         at.word[sent] = value
         return hop_to_method(steps, _SEND, is_crowded, sent, 1)
-    return _item_or_stop(steps, _advance(steps, retain_object(value), 0))
+    return _item_or_stop(steps, advance(steps, retain_object(value), 0))
 
 
 @shared
@@ -247,7 +247,7 @@ def throw(steps: int, arguments: int, count: int) -> int:
     if is_crowded:
         return hop_to_method(steps, _THROW, is_crowded, arguments, count)
     c.vectorcall(_RAISE_AS_THROWN, arguments, count, 0)
-    return _item_or_stop(steps, _advance(steps, 0, 0))
+    return _item_or_stop(steps, advance(steps, 0, 0))
 
 
 @shared
@@ -256,7 +256,7 @@ def close(steps: int, unused: int) -> int:
     if is_crowded:
         return hop_to_method(steps, _CLOSE, is_crowded, 0, 0)
     c.set_error(at.word[c.GENERATOR_EXIT], 0)
-    item = _advance(steps, 0, 1)
+    item = advance(steps, 0, 1)
     if item and item != NOTHING:
         release_object(item)
         c.set_error(at.word[c.RUNTIME_ERROR], _IGNORED_EXIT)

@@ -160,18 +160,23 @@ def remove_entry(code: int) -> None:
 
 
 @rare
-def abandon(run: int, values: int, count: int, cells: int) -> None:
+def abandon(run: int, values: int, count: int, cells: int, iterable: int) -> None:
     """Give a failed activation's variables to its entry in the traceback, as a frame keeps them.
 
-    `cells` has a bit for each of the first 63 that is a cell.
+    `cells` has a bit for each of the first 63 that is a cell. A comprehension's first variable is
+    its `iterable`, which is only borrowed.
     """
     traceback = _traceback(run)
     frame = 0
     variables = 0
     if traceback and traceback != frames.full_traceback[run] and _is_ours(traceback):
         frame = retain_object(at.traceback_frame[traceback])  # a failed box replaces the error
-        if at.code_locals[_code_at(traceback)] == count:
+        if at.code_locals[_code_at(traceback)] == count + (iterable != 0):
             variables = at.frame_data[frame] + at.frame_variables.offset
+    if variables and iterable:
+        if at.word[variables] <= 1:
+            _keep(variables, box(iterable))
+        variables += 8
     for turn in range(count):
         index = count - 1 - turn if at.MINOR >= 14 else turn
         held = at.word[values + 8 * index]
@@ -217,6 +222,12 @@ def raise_from_callback(callback: int, argument: int) -> int:
     drop(error)
     drop(boxed)
     return 0
+
+
+@rare
+def raise_through(raiser: int, argument: int) -> None:
+    drop(c.call_with_one(raiser, argument))
+    remove_entry(at.func_code[raiser])
 
 
 @shared

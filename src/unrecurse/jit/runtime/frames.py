@@ -22,6 +22,7 @@ from unrecurse.jit.runtime import packing
 from unrecurse.jit.runtime.values import (
     box_number,
     drop,
+    drop_all,
     release_object,
     retain_object,
     small_int,
@@ -147,6 +148,25 @@ def poll(run: int) -> int:
     return not is_wanted_elsewhere(run) or take_turn()
 
 
+@rare
+def take_turn_while_returning(value: int) -> int:
+    """Gives the value, or 0 if either an exception was passing or a new one takes its place."""
+    parts = buffer(3)
+    c.fetch_error(parts, parts + 8, parts + 16)
+    if take_turn():
+        c.restore_error(at.word[parts], at.word[parts + 8], at.word[parts + 16])
+        return value
+    drop_all(parts, 3)
+    drop(value)
+    return 0
+
+
+@inline
+def polled(run: int, value: int) -> int:
+    """For a long way back up, on which no function starts and no loop turns."""
+    return take_turn_while_returning(value) if is_wanted_elsewhere(run) else value
+
+
 @inline
 def descend(run: int, frame_end: int) -> int:
     """Count a level. False if `prepare_level` must run before the function does."""
@@ -231,6 +251,7 @@ def resume_packed(run: int, unused: int, nothing: int, value: int, label: int) -
     packing.unpack_words(chunk + _packed.offset, _chunk_size[chunk] >> 3, array[run])
     newest_chunk[run] = _older_chunk[chunk]
     c.free(chunk)
+    value = polled(run, value)
     if _has_short_link(frame):
         jump(code, run, frame, function, value, at.word[frame - 8] & (1 << LABEL_BITS) - 1)
     follow_link(run, frame, value)

@@ -236,7 +236,7 @@ def finish(run: int, frame: int, function: int, value: int) -> None:
     release_object(function)
     _depth[steps] -= 1
     if is_suspended(steps):
-        _pop(run, steps, frame, value)
+        _pop(run, steps, frame, frames.polled(run, value))
     if value == c.NONE:
         release_object(value)
     elif value:

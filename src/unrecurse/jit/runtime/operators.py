@@ -279,8 +279,8 @@ def _ordered(relation: int, x: int, y: int) -> int:
     return x > y if relation == GREATER else x >= y
 
 
-@inline
-def _compare_plain(relation: int, left: int, right: int) -> int:
+@rare
+def compare_plain(relation: int, left: int, right: int) -> int:
     """For numbers, strings, and objects that only equal themselves. UNKNOWN for anything else."""
     if has_type(left, c.STR):
         if not has_type(right, c.STR):
@@ -334,7 +334,7 @@ def compare_objects(relation: int, left: int, right: int) -> int:
 @shared
 def comparison(relation: int, left: int, right: int) -> int:
     """The result as an object, which need not be a bool."""
-    known = _compare_plain(relation, left, right)
+    known = compare_plain(relation, left, right)
     return compare_objects(relation, left, right) if known == UNKNOWN else boolean(known)
 
 
@@ -348,11 +348,14 @@ def compare(relation: int, left: int, right: int) -> int:
     return compare_slowly(relation, left, right)
 
 
-@rare
+@inline
 def compare_slowly(relation: int, left: int, right: int) -> int:
-    known = _compare_plain(relation, left, right)
-    if known != UNKNOWN:
-        return known
+    known = compare_plain(relation, left, right)
+    return ask_to_compare(relation, left, right) if known == UNKNOWN else known
+
+
+@rare
+def ask_to_compare(relation: int, left: int, right: int) -> int:
     result = compare_objects(relation, left, right)
     if not result:
         return -1

@@ -31,7 +31,7 @@ _FREE_SLOT = Symbol("runtime:free_slot", 1)  # at which the latest search of a d
 
 
 @inline
-def _hash_of_scalar(key: int) -> int:
+def hash_of_scalar(key: int) -> int:
     number = small_int(key)
     if number:
         if below((number >> 1) + _MODULUS - 1, 2 * _MODULUS - 1):
@@ -53,7 +53,7 @@ def hash_of_items(items: int, count: int) -> int:
     """The hash that a tuple of these values would have."""
     total = _PRIME_5
     for index in range(count):
-        part = _hash_of_scalar(at.word[items + 8 * index])
+        part = hash_of_scalar(at.word[items + 8 * index])
         if part == NO_HASH:
             return NO_HASH
         total += part * _PRIME_2
@@ -63,9 +63,12 @@ def hash_of_items(items: int, count: int) -> int:
 
 @inline
 def quick_hash(key: int) -> int:
-    if has_type(key, c.TUPLE):
-        return hash_of_items(key + at.tuple_item.offset, at.ob_size[key])
-    return _hash_of_scalar(key)
+    return hash_of_tuple(key) if has_type(key, c.TUPLE) else hash_of_scalar(key)
+
+
+@shared
+def hash_of_tuple(key: int) -> int:
+    return hash_of_items(key + at.tuple_item.offset, at.ob_size[key])
 
 
 @inline

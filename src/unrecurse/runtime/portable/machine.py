@@ -36,7 +36,12 @@ def unbound(name: str) -> Any:
 
 def unbound_free(name: str) -> Any:
     message = f"cannot access free variable {name!r} where it is not associated with a value"
-    raise NameError(message + " in enclosing scope")
+    raise _about(name, NameError(message + " in enclosing scope"))
+
+
+def _about(name: str, error: NameError) -> NameError:
+    error.name = name  # Python 3.9 has no keyword for it
+    return error
 
 
 def signed_as(function: Any, echo: Any) -> Any:
