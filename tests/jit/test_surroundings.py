@@ -90,12 +90,15 @@ def test_generators_are_deep_and_close_in_order(load):
                 yield n
             finally:
                 ended.append(n)
+        @jit
+        def wrapped(n): yield from iter(wrapped(n - 1)) if n else [0]
         @unrecurse(jit=True, max_depth=3000)
         def endless(n):
             yield n
             yield from endless(n + 1)
     """)
     assert list(module.delegating(DEEP)) == list(range(DEEP, -1, -1))
+    assert list(module.wrapped(5000)) == [0]
     assert next(module.looping(20_000)) == 0
     assert module.ended == list(range(20_001))
     with pytest.raises(RecursionError, match="max_depth=3000"):
@@ -173,6 +176,15 @@ def test_a_cycle_through_other_code_goes_on_segments(load):
     module = load(COUNT + "def again(n): return n and count(1, lambda: again(n - 1))")
     module.count(0)
     assert module.again(20_000) == 20_000
+    nest = load("""
+        class Nest(list):
+            @jit
+            def __eq__(self, other): return self[:] == other[:]
+    """).Nest
+    left, right = nest(), nest()
+    for _ in range(20_000):
+        left, right = nest([left]), nest([right])
+    assert left == right
 
 
 def test_max_depth_is_a_floor_and_ends_a_runaway(load):
@@ -202,7 +214,12 @@ def test_sixteen_threads_share_caches_and_take_turns(load):
         @functools.lru_cache(50)
         def steps(n): return n if n < 2 else (steps(n - 1) + steps(n - 2)) % 1009
         @jit
+        def items(n):
+            yield n
+            if n: yield from items(n - 1)
+        @jit
         def walk(node, n, meet):
+            assert sum(items(3)) == 6 and [n] + [n] == [n, n]
             helper(node)
             setattr(Node, "spare", n)
             steps(n % 20)
@@ -246,7 +263,7 @@ def test_another_thread_and_ctrl_c_get_their_turn(endless, run_script):
 
 def test_each_allocation_may_fail(run_script):
     done = run_script("""
-        import _testcapi, functools, gc, sys
+        import _testcapi, collections, functools, gc, sys
         class Box:
             def __init__(self, value): self.value = value
         @jit
@@ -254,8 +271,27 @@ def test_each_allocation_may_fail(run_script):
         def cached(n, m): return n * 1e300 + m
         @jit
         def take(a, *rest, **more): return a, rest, more
+        Pair = collections.namedtuple("Pair", "left right")
+        @jit
+        def each(n, *held):
+            yield n * 5000
+            if n: yield from each(n - 1, *held, **{})
+            yield from held
+            return n * 7000
+        @jit
+        def two(n, held): return n * 5000, held
+        @jit
+        def fail(n, held):
+            big = n * 5000
+            raise KeyError
         @jit
         def walk(n, held):
+            a, b = two(n, held)
+            table = {a + 1: held}
+            table[a, 1] = Pair(a + 2, held), [*table, a + 3] + [held], f"{a}{n}", (a, 2) in table
+            next(each(9, held)), list(each(9, held)), [*zip(each(1, held))]
+            try: fail(n, held)
+            except KeyError: pass
             big = n * 5000
             box, items = Box(big + 1), [big + 2, (big + 3, held), {big + 4: n / 7}]
             box.value += 2**40
@@ -266,8 +302,9 @@ def test_each_allocation_may_fail(run_script):
         held = object()
         for _ in range(1100):
             walk(1, held)
+        sys.unraisablehook = lambda details: None  # a generator may fail to close
         references, failures = sys.getrefcount(held), 0
-        for start in range(400):
+        for start in range(900):
             _testcapi.set_nomemory(start, start + 1)
             try:
                 walk(2, held)
@@ -288,6 +325,12 @@ def test_finalisers_run_at_exit_and_may_recurse(run_script):
 class Late:
     def __del__(self): print(count(50_000, lambda: 1))
 late = Late()
+@jit
+def items(n):
+    for item in items(n - 1) if n < 0 else [n]: yield item
+    yield from items(n + 1)
+waiting = items(0)
+next(waiting), next(waiting), next(waiting)
 count(1, lambda: 1)
 """
     )
@@ -340,7 +383,7 @@ def test_a_tracer_sees_the_lines_as_written(load):
 @pytest.mark.parametrize(
     "body",
     [
-        "yield from [*f(n - 1)] if n else [0]",
+        "with memoryview(b''): yield from f(n - 1) if n else [0]",
         "return [*f(n - 1)] if locals()['n'] else [0]",
         "class Inner: pass\n    return f(n - 1) if n else [0]",
     ],

@@ -114,7 +114,7 @@ mp_length = _field("PyMappingMethods.mp_length", 0)
 INLINE_VALUES, MANAGED_DICT, SEQUENCE, IMMUTABLE, HEAP_TYPE = 1 << 2, 1 << 4, 1 << 5, 1 << 8, 1 << 9
 MAPPING, NOT_CALLABLE, TEXT_SUBCLASS, DICT_SUBCLASS = 1 << 6, 1 << 7, 1 << 28, 1 << 29
 HAS_GC, METHOD_DESCRIPTOR, VALID_VERSION, MATCHES_SELF = 1 << 14, 1 << 17, 1 << 19, 1 << 22
-INT_SUBCLASS, TUPLE_SUBCLASS, ERROR_SUBCLASS, TYPE_SUBCLASS = 1 << 24, 1 << 26, 1 << 30, 1 << 31
+TUPLE_SUBCLASS, ERROR_SUBCLASS, TYPE_SUBCLASS = 1 << 26, 1 << 30, 1 << 31
 
 # An instance keeps its attributes in an array, in the order of its class's shared keys. 3.11 and
 # 3.12 point at that array from before the object, and later versions put it after the header.
@@ -129,7 +129,7 @@ descriptor_member = _field("PyMemberDescrObject.d_member", 40)
 member_type = _field("PyMemberDef.type", 8, size=4)
 member_offset = _field("PyMemberDef.offset", 16)
 member_flags = _field("PyMemberDef.flags", 24, size=4)
-OBJECT_MEMBER, READ_ONLY = 16, 1
+OBJECT_MEMBER = 16
 descriptor_method = _field("PyMethodDescrObject.d_method", 40)
 builtin_method = _field("PyCFunctionObject.m_ml", 16)
 builtin_self = _field("PyCFunctionObject.m_self", 24)

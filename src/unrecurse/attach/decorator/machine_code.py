@@ -40,6 +40,12 @@ CALLS_BEFORE_COMPILING = 1000  # of a helper that does not recurse
 
 _GENERATED = "<string>"  # the file of what `dataclasses` and `namedtuple` make
 _FUNCTOOLS = functools.update_wrapper.__code__.co_filename
+# Special methods for which no version of CPython pushes a frame without going through C.
+_CALLED_FROM_C = frozenset(
+    f"__{name}__"
+    for names in ("repr str format hash eq ne lt le gt ge bool len contains", "add sub mul neg")
+    for name in names.split()
+)
 
 _loading = RLock()
 _forwarders = CodeTable()
@@ -68,7 +74,8 @@ def _forwarder(written: FunctionType, max_depth: int | None, cache: Any) -> Func
     if not forwarding:
         return None
     ways.note(written.__qualname__, "machine code")
-    forwarder: FunctionType = _loaded_library().forward(written, forwarding, cache)
+    is_special = code.co_name in _CALLED_FROM_C and max_depth is None
+    forwarder: FunctionType = _loaded_library().forward(written, forwarding, cache, is_special)
     return forwarder
 
 

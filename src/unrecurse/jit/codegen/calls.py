@@ -314,8 +314,8 @@ class Calls(Displays):
     def _call_with_stars(self, node: ast.Call) -> Temporary:
         callee = self.value(node.func)
         match node.args:
-            case [ast.Starred(lone)]:  # CPython unpacks a lone star only when it makes the call
-                positional = self.value(lone)
+            case [ast.Starred(lone) as star]:  # CPython only unpacks it when it makes the call
+                positional = self.value(lone) if node.keywords else self.spread_value(star, node)
             case _:
                 positional = self.tuple_display(node, node.args)
         operands, spelled = [callee, positional], []

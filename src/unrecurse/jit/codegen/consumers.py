@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
-from unrecurse.jit.codegen.fusion import may_make_generator
+from unrecurse.jit.codegen.fusion import as_consumer, may_make_generator
 from unrecurse.jit.codegen.loops import Cursor, Loops
 from unrecurse.jit.llvm.dialect import Primitive, Routine
 from unrecurse.jit.llvm.writer import Word
@@ -48,11 +48,17 @@ class _Source:
 
 
 class Consumers(Loops):
+    def spread_value(self, star: ast.Starred, at: ast.AST) -> Operand:
+        call = as_consumer(self.module, self.scope, star)
+        return self.consume(ast.copy_location(call, at), "*") if call else self.value(star.value)
+
     def consume(self, node: ast.Call, name: str) -> Temporary:
         receivers: list[Operand] = []
         if isinstance(node.func, ast.Attribute):
             callee, receiver = self.method(node.func, expected_class=_RECEIVERS[name])
             receivers.append(receiver)
+        elif name == "*":
+            callee = self.push(values.EXPECTED)
         elif name == "type":
             receivers.append(self.owned(self.value(node.func)))
             callee = self.push(self.do(iteration.expected_if_sequence_class, *receivers))
@@ -61,8 +67,15 @@ class Consumers(Loops):
         lazy = node.args[0]
         if may_make_generator(self.module, self.scope, lazy):
             source = self._called(node)
+        elif isinstance(lazy, ast.Call):
+            source = self._mapped(lazy)
+        elif isinstance(lazy, ast.GeneratorExp):
+            source = self._generated(node)
         else:
-            source = self._mapped(lazy) if isinstance(lazy, ast.Call) else self._generated(node)
+            items = self.owned(self.value(lazy))
+            source = _Source(
+                lambda: partial(self._run_over, node, self.cursor_over(items, node)), lambda: items
+            )
         others = self.arguments(node, skipped=1)
 
         def test(yes: str, no: str) -> None:
@@ -80,6 +93,9 @@ class Consumers(Loops):
             return word
 
         def other() -> Word:
+            if name == "*":
+                self.forget(callee)
+                return self.take(source.make())
             if name == "type":
                 self.forget(callee)
                 return self.take(self.call(node, receivers[0], [source.make()]))
@@ -102,18 +118,18 @@ class Consumers(Loops):
 
         return _Source(lambda: run, lambda: self.generator(node, cursor))
 
+    def _run_over(self, node: ast.Call, cursor: Cursor, step: Step) -> None:
+        self.forget(cursor.source, cursor.position)
+        self.stack += cursor.source, cursor.position  # above what the consumer keeps
+        done = self.out.label()
+        with self.repeating(node):
+            step(self.next_item(cursor, node, done))
+        self.out.place(done)
+        self.release(cursor.source, cursor.position)
+
     def _called(self, node: ast.Call) -> _Source:
         made = self.generator_call(node.args[0], is_looped_over=True)
         guard = self.push(self.do(generators.expected_if_steps, made))
-
-        def run(cursor: Cursor, step: Step) -> None:
-            self.forget(cursor.source, cursor.position)
-            self.stack += cursor.source, cursor.position  # above what the consumer keeps
-            done = self.out.label()
-            with self.repeating(node):
-                step(self.next_item(cursor, node, done))
-            self.out.place(done)
-            self.release(cursor.source, cursor.position)
 
         def make() -> Temporary:
             is_other = self.equals(self.take(guard), NOTHING)
@@ -125,7 +141,9 @@ class Consumers(Loops):
             return self.push(word)
 
         return _Source(
-            lambda: partial(run, self.cursor_over(made, node, may_be_steps=True)), make, [guard]
+            lambda: partial(self._run_over, node, self.cursor_over(made, node, may_be_steps=True)),
+            make,
+            [guard],
         )
 
     def _mapped(self, node: ast.Call) -> _Source:
@@ -191,7 +209,7 @@ class Consumers(Loops):
         # The rest take all the items before they run any other code.
         items = self.make(node, lists.make_list, [])
         run(lambda item: self.add(node, lists.append, items, item))
-        if name == "list":
+        if name in ("list", "*"):
             return items
         if name == "type":
             return self.compute(node, iteration.as_sequence_class, others[0], items)

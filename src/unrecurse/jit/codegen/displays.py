@@ -37,7 +37,7 @@ class Displays(Variables):
         if not (isinstance(starred, ast.Starred) and is_quiet) or COLLECTS_AS_IT_ALLOCATES:
             return None
         parts = [self.boxed(node, self.value(item)) for item in items[:star]]
-        parts.append(self._as_sequence(node, self.owned(self.value(starred.value))))
+        parts.append(self._as_sequence(node, self.owned(self.spread_value(starred, node))))
         parts += (self.boxed(node, self.value(item)) for item in items[star + 1 :])
         shape = len(parts), star, int(is_list)
         return self.checked(node, self.do(containers.make_around, self.lay_out(parts), *shape))
@@ -52,7 +52,7 @@ class Displays(Variables):
         made = self.make(node, lists.make_list, [*map(self.stored_value, items[:count])])
         for item in items[count:]:
             if isinstance(item, ast.Starred):
-                more = self._as_sequence(node, self.owned(self.value(item.value)))
+                more = self._as_sequence(node, self.owned(self.spread_value(item, node)))
                 self.check(node, self.do(containers.extend, made, more))
                 self.release(more)
             else:

@@ -85,6 +85,10 @@ class Emitter(abc.ABC):
     def value(self, node: ast.expr) -> Operand: ...
 
     @abc.abstractmethod
+    def spread_value(self, star: ast.Starred, at: ast.AST) -> Operand:
+        """What is to be spread, which is a list already if it can be made in this frame."""
+
+    @abc.abstractmethod
     def condition(self, node: ast.expr, yes: str, no: str) -> None: ...
 
     @abc.abstractmethod

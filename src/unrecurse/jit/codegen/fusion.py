@@ -55,6 +55,14 @@ def is_only_called(inner: Scope) -> bool:
     return all(node in callees for node in nodes if getattr(node, "id", None) == inner.name)
 
 
+def as_consumer(module: Module, scope: Scope, node: ast.AST) -> ast.Call | None:
+    """A call of `*`, for a star that spreads a generator expression or a `map`."""
+    if not isinstance(node, ast.Starred) or not isinstance(node.ctx, ast.Load):
+        return None
+    call = ast.copy_location(ast.Call(ast.Name("*"), [node.value], []), node)
+    return call if _is_lazy(module, scope, call) else None
+
+
 def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
     if not call.args or not _is_lazy(module, scope, call):
         return None
@@ -76,6 +84,7 @@ def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
 
 
 def _is_lazy(module: Module, scope: Scope, call: ast.Call) -> bool:
+    is_ranked = any(word.arg == "key" for word in call.keywords)
     match call.args[0]:
         case ast.GeneratorExp() as generator:
             return not module.scope_of[generator].is_async
@@ -89,4 +98,6 @@ def _is_lazy(module: Module, scope: Scope, call: ast.Call) -> bool:
                 and not any(isinstance(part, ast.Starred) for part in operands)
                 and all(isinstance(part, ast.Constant) for part in later)
             )
+        case ast.Name() | ast.Attribute() | ast.Subscript():
+            return is_ranked and builtin_called(scope, call) in ("min", "max")
     return False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import CodeType
 
 from unrecurse.analysis.scopes import Module, Scope, inwards, position, statements_of
-from unrecurse.jit.codegen.fusion import consumer_of
+from unrecurse.jit.codegen.fusion import as_consumer, consumer_of
 from unrecurse.jit.layout import MINOR
 
 
@@ -28,6 +28,12 @@ class Slots:
             for scope in inwards(function)
             for node in scope.nodes
             if isinstance(node, ast.Call) and consumer_of(module, scope, node)
+        }
+        fused |= {
+            module.scope_of.get(node.value)
+            for scope in inwards(function)
+            for node in scope.nodes
+            if isinstance(node, ast.Starred) and as_consumer(module, scope, node)
         }
         fused |= {module.scope_of.get(n.value) for n in function.nodes if type(n) is ast.YieldFrom}
         self._inline = [function]

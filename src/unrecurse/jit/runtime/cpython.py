@@ -93,7 +93,6 @@ append_text, compare_texts = (
 )
 join = c_function("PyUnicode_Join")
 set_closure = c_function("PyFunction_SetClosure", "i32")
-set_vectorcall = c_function("PyFunction_SetVectorcall", "void")  # from 3.12
 
 error_occurred, clear_error = c_function("PyErr_Occurred"), c_function("PyErr_Clear", "void")
 error_matches = c_function("PyErr_ExceptionMatches", "i32")

@@ -6,7 +6,16 @@ A run that starts inside another may be part of a cycle through other code, so i
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
 from unrecurse.jit.layout import MINOR
-from unrecurse.jit.llvm.dialect import Symbol, buffer, call_jumping, inline, jumping, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    Symbol,
+    buffer,
+    call_address,
+    call_jumping,
+    inline,
+    jumping,
+    rare,
+    shared,
+)
 from unrecurse.jit.runtime import attributes, frames, generators
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.binding import known_record
@@ -37,7 +46,8 @@ _CREDIT, _CREDIT_CACHE = c.text("calls"), Symbol("runtime:credit_cache", attribu
 _SEND, _THROW, _CLOSE = c.text("send"), c.text("throw"), c.text("close")
 _RAISE_AS_THROWN = c.python("unrecurse.jit.callbacks:FINISHED_GENERATOR.throw")
 _CLOSE_IN_A_FRAME, _IGNORED_EXIT = c.callback("close"), c.text("generator ignored GeneratorExit")
-_MOST_UNCOUNTED_RUNS = 8
+_MOST_UNCOUNTED_RUNS = 16
+_COUNT_MASK = (1 << 63) - 1  # vectorcall keeps a flag in the top bit
 _count, _max_depth, _positional_code = (at.Field(at.tuple_item.offset + 8 * i) for i in range(3))
 
 
@@ -66,6 +76,33 @@ def enter(module: int, plan: int) -> int:
     if is_crowded:
         return enter_elsewhere(plan, function, variables) if is_crowded > 0 else 0
     return start_run(thread, plan, function, variables)
+
+
+@shared
+def enter_from_slot(function: int, arguments: int, flagged_count: int, keywords: int) -> int:
+    """Skips a special method's forwarder. CPython holds the arguments of such a call in any case.
+
+    The depth check only counts Python frames, so a long cycle has to go through the forwarder.
+    """
+    thread = c.current_thread()
+    count = flagged_count & _COUNT_MASK
+    record = known_record(function)
+    is_plain = record and count == records.simple_count[record] and not records.special[record]
+    run = buffer(frames.RUN_WORDS)
+    is_near = at.word[_RUNS] < _MOST_UNCOUNTED_RUNS and not at.thread_tracer[thread]
+    if not (is_plain and is_near and not keywords and _open(run, thread, c.NONE)):
+        usual = records.usual_vectorcall[SETTINGS]
+        return call_address(usual, function, arguments, flagged_count, keywords)
+    frame = frames.array[run] + 16
+    for index in range(count):
+        at.word[frame + 8 * index] = retain_object(at.word[arguments + 8 * index])
+    return _run_function(run, frame, function, records.machine_code[record])
+
+
+@inline
+def _run_function(run: int, frame: int, function: int, code: int) -> int:
+    frames.link(frame, 0, finish_run, frames.START, 0)
+    return _close(run, call_jumping(code, run, frame, retain_object(function), 0, frames.START))
 
 
 @rare
@@ -108,8 +145,7 @@ def start_run(thread: int, plan: int, function: int, variables: int) -> int:
     code = records.machine_code[record]
     if records.special[record]:
         return _close(run, generators.create(run, frame, count, retain_object(function), code))
-    frames.link(frame, 0, finish_run, frames.START, 0)
-    return _close(run, call_jumping(code, run, frame, retain_object(function), 0, frames.START))
+    return _run_function(run, frame, function, code)
 
 
 @rare
@@ -283,7 +319,7 @@ def finalise(steps: int) -> None:
 
 @shared
 def forward(module: int, arguments: int, count: int) -> int:
-    """The builtin `forward(function, code, cache)`, which gives a twin with that code.
+    """The builtin `forward(function, code, cache, is_special)`, which gives a twin with that code.
 
     The cache, if it is not None, calls the twin from now on.
     """
@@ -299,7 +335,10 @@ def forward(module: int, arguments: int, count: int) -> int:
             value = at.word[function + 8 * index]
             at.word[twin + 8 * index] = retain_object(value) if value else 0
             drop(old)
-    if MINOR >= 13:  # as `def` does, or CPython would never specialise calls of it
+    if at.word[arguments + 24] == c.TRUE:
+        records.usual_vectorcall[SETTINGS] = at.func_vectorcall[twin]
+        at.func_vectorcall[twin] = enter_from_slot
+    elif MINOR >= 13:  # as `def` does, or CPython would never specialise calls of it
         at.func_version[twin] = at.code_version[code]
     if cache != c.NONE:
         replace(cache + at.cache_function.offset, retain_object(twin))
