@@ -158,6 +158,7 @@ method_function = _field("PyMethodObject.im_func", 16)
 method_self = _field("PyMethodObject.im_self", 24)
 
 error_traceback = _field("PyBaseExceptionObject.traceback", 40)
+error_cause = _field("PyBaseExceptionObject.cause", 56)
 traceback_next = _field("PyTracebackObject.tb_next", 16)
 frame_back = _field("PyFrameObject.f_back", 16)
 frame_data = _field("PyFrameObject.f_frame", 24)

@@ -92,6 +92,8 @@ def add_entry(run: int, function: int, place: int) -> None:
     is_left_out = is_inner and _may_end_a_runaway(_raised(run)) and _is_full(run, traceback)
     frame = 0 if is_left_out else _new_frame(run, function, place)
     if frame:
+        if at.MINOR == 12 and not traceback:
+            traceback = _traceback_of_stop(run)
         # As real frames do, the inner one holds the outer, and so dies first.
         if traceback and _is_ours(traceback) and not at.frame_back[at.traceback_frame[traceback]]:
             at.frame_back[at.traceback_frame[traceback]] = retain_object(frame)
@@ -100,6 +102,16 @@ def add_entry(run: int, function: int, place: int) -> None:
         c.add_traceback(frame)
         release_object(frame)
     drop(earlier)
+
+
+@inline
+def _traceback_of_stop(run: int) -> int:
+    """In 3.12 alone, a generator that a StopIteration has ended goes on holding its caller."""
+    if _raised(run) != at.word[c.RUNTIME_ERROR]:
+        return 0
+    cause = at.error_cause[at.thread_raised[frames.thread[run]]]
+    is_stop = cause and at.ob_type[cause] == at.word[c.STOP_ITERATION]
+    return at.error_traceback[cause] if is_stop and at.error_traceback[cause] != c.NONE else 0
 
 
 @inline
