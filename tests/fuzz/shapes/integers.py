@@ -7,6 +7,7 @@ RULES = {
         *("<f2> if a % 2 else <f2>", "<best>(<f2>, <f2>)", "<f2> and <aterm>"),
     ],
     "pending": ["n + <f1>", "<f1> + <small>", "n * <f1>", "<f1> + n * n + <f1>", "2 * <f1> * n"],
+    "unit": ["0", "1", "1", "2"],
     "after": ["<f1>", "pass", "return <f1>", "return n"],
     "step": [
         *("r <op>= f(i)", "r += f(i) * <term>", "r = <best>(r, f(i) + i)", "r = f(i) <op> r"),
@@ -49,7 +50,7 @@ ONE_ARGUMENT = """
 ACCUMULATED = """
 <plain> f(n):
     if <stop>:
-        return <small>
+        return <unit>
     return <pending>
 # probe: f(<int>)
 """
@@ -175,7 +176,8 @@ EFFECTS = """
 
 SHAPES = [
     *[ONE_ARGUMENT, TWO_ARGUMENTS] * 3,
-    *[LOOP, ACCUMULATED] * 2,
+    *[LOOP] * 2,
+    *[ACCUMULATED] * 4,
     *[EFFECTS, TWO_COUNTERS] * 3,
     *(CONDITIONAL, RESULT_DROPPED, BRANCHES, TWO_BASE_CASES, ROTATION, MUTUAL, ACKERMANN),
     *(EUCLID, OUTPUT),
