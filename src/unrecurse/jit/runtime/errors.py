@@ -314,14 +314,23 @@ def begin_handling(run: int) -> int:
     return outer if outer else NOTHING
 
 
+@rare
+def hand_on(run: int, frame: int) -> None:
+    """The innermost handler's entry waits for the next one, and those of outer handlers hold it."""
+    inner = frames.handler_frame[run]
+    if not inner:
+        frames.handler_frame[run] = retain_object(frame)
+    elif inner != frame and not (at.frame_back[frame] or at.frame_back[inner]):
+        at.frame_back[frame] = retain_object(inner)
+
+
 @shared
 def end_handling(run: int, outer: int) -> None:
     error = handled(run)
     # Both errors would share this call's frame, so the first one's entry must hold the second's.
     traceback = at.error_traceback[error] if error and error != c.NONE else 0
-    is_first = traceback and traceback != c.NONE and not frames.handler_frame[run]
-    if is_first and c.error_occurred() and _is_ours(traceback):
-        frames.handler_frame[run] = retain_object(at.traceback_frame[traceback])
+    if traceback and traceback != c.NONE and c.error_occurred() and _is_ours(traceback):
+        hand_on(run, at.traceback_frame[traceback])
     at.handled_error[_handling(run)] = 0 if outer == NOTHING else outer
     drop(error)
 
