@@ -678,3 +678,19 @@ def test_a_class_method_is_a_loop_that_keeps_its_class():
     module = load(text, "loop")
     assert "driver" not in module.text
     assert type("Hexagonal", (module.Shape,), {}).names(DEEP) == DEEP + 9
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return 1 + self._walk(n.type) if n else 0",
+        "return 1 + self._walk(n.type) + self._walk(n.sys) if n else 0",
+        "return 1 + sum([self._walk(walk) for walk in [n.type]]) if n else 0",
+    ],
+)
+def test_a_new_variable_hides_nothing_that_the_loop_needs(body):
+    module, node = load(f"class walk:\n    def _walk(self, n):\n        {body}\n", "loop"), None
+    assert "driver" not in module.text
+    for _ in range(DEEP):
+        node = types.SimpleNamespace(type=node, sys=None)
+    assert module.walk()._walk(node) == DEEP

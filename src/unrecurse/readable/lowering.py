@@ -43,7 +43,8 @@ from unrecurse.readable.annotations import is_typed
 from unrecurse.readable.sites import How, Surroundings, Work, iterated_by
 from unrecurse.readable.stopping import cannot_stop, may_import_stop, shows_stop
 
-_RESERVED = frozenset((*vars(builtins), "sys", "builtins", "islice", "Any"))
+# Generated code may need these, so no new variable may hide them.
+_RESERVED = {*vars(builtins), "sys", "builtins", "islice", "Any", "FunctionType"} - {"_"}
 _DEFINITIONS = (*DEFINITIONS, ast.alias)
 
 
@@ -60,7 +61,9 @@ class Lowering(Statements):
         scopes = inwards(member)
         taken = (name for scope in scopes for name in (*scope.used, *scope.bindings))
         plan = Plan(module, Cycle([member], []), Trust.BUILTINS)
-        super().__init__(plan, member, Names(taken), True)
+        # A loop names its method's class, even if the method does not.
+        self.class_name = {member.defining_class.name} if member.defining_class else set()
+        super().__init__(plan, member, Names([*taken, *_RESERVED, *self.class_name]), True)
         self.module = module
         self.is_typed = is_typed(member)
         self.copies: dict[ast.AST, ast.AST] = {}

@@ -150,6 +150,7 @@ class Unroller(Lowering):
         )
         outside = {name.id for name, _ in mentions([self.node.args, *self._statements()])}
         taken = outside | self.comprehended | set(self.variables) | self.names.temporaries
+        taken |= self.class_name
         renames = {name: self.names.fresh(name) if name in taken else name for name in stored}
         for name, _ in list(mentions(header_and_interior(node)[1])):
             name.id = renames.get(name.id, name.id)
