@@ -327,10 +327,11 @@ class Late:
 late = Late()
 @jit
 def items(n):
-    for item in items(n - 1) if n < 0 else [n]: yield item
-    yield from items(n + 1)
-waiting = items(0)
-next(waiting), next(waiting), next(waiting)
+    if n:
+        for item in items(n - 1): yield item
+    yield n
+waiting = items(100_000)
+next(waiting)
 count(1, lambda: 1)
 """
     )

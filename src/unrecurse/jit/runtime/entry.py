@@ -46,7 +46,8 @@ _CREDIT, _CREDIT_CACHE = c.text("calls"), Symbol("runtime:credit_cache", attribu
 _SEND, _THROW, _CLOSE = c.text("send"), c.text("throw"), c.text("close")
 _RAISE_AS_THROWN = c.python("unrecurse.jit.callbacks:FINISHED_GENERATOR.throw")
 _CLOSE_IN_A_FRAME, _IGNORED_EXIT = c.callback("close"), c.text("generator ignored GeneratorExit")
-_MOST_UNCOUNTED_RUNS = 16
+_MOST_UNCOUNTED_RUNS, _MOST_RUNS_AT_EXIT = 16, 200
+_TO_CLOSE = Symbol("runtime:steps_to_close", 1)  # a list, linked through `returned`
 _COUNT_MASK = (1 << 63) - 1  # vectorcall keeps a flag in the top bit
 _count, _max_depth, _positional_code = (at.Field(at.tuple_item.offset + 8 * i) for i in range(3))
 
@@ -306,15 +307,31 @@ def close(steps: int, unused: int) -> int:
 @shared
 def finalise(steps: int) -> None:
     """Each loop over a generator closes the next, and the depth check only counts Python frames."""
-    if generators.is_suspended(steps):
-        parts = buffer(3)
-        c.fetch_error(parts, parts + 8, parts + 16)
-        is_nested = at.word[_RUNS] > _MOST_UNCOUNTED_RUNS and not c.is_finalising()
-        result = c.call_with_one(_CLOSE_IN_A_FRAME, steps) if is_nested else close(steps, 0)
-        if not result:
-            c.write_unraisable(steps)
-        drop(result)
-        c.restore_error(at.word[parts], at.word[parts + 8], at.word[parts + 16])
+    if not generators.is_suspended(steps):
+        return
+    if at.word[_RUNS] > _MOST_RUNS_AT_EXIT and c.is_finalising():  # when there are no segments
+        generators.returned[steps] = at.word[_TO_CLOSE]
+        at.word[_TO_CLOSE] = retain_object(steps)
+        return
+    parts = buffer(3)
+    c.fetch_error(parts, parts + 8, parts + 16)
+    _close_quietly(steps)
+    while at.word[_TO_CLOSE]:
+        waiting = at.word[_TO_CLOSE]
+        at.word[_TO_CLOSE] = generators.returned[waiting]
+        generators.returned[waiting] = 0
+        _close_quietly(waiting)
+        release_object(waiting)
+    c.restore_error(at.word[parts], at.word[parts + 8], at.word[parts + 16])
+
+
+@inline
+def _close_quietly(steps: int) -> None:
+    is_nested = at.word[_RUNS] > _MOST_UNCOUNTED_RUNS and not c.is_finalising()
+    result = c.call_with_one(_CLOSE_IN_A_FRAME, steps) if is_nested else close(steps, 0)
+    if not result:
+        c.write_unraisable(steps)
+    drop(result)
 
 
 @shared
