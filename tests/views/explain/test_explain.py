@@ -123,7 +123,7 @@ def test_machine_code_is_shown_or_refused_with_its_reason(command):
     marked = "from unrecurse import unrecurse\n@unrecurse(jit=True)"
     assert "jit=True compiles it to machine code" in command("explain", marked + FACT).out
     assert "define " in command("explain", FACT, "--stage", "llvm").out
-    awaiting = marked + "\nasync def f(xs):\n    await f(xs[1:])\n"
+    awaiting = marked + "\nasync def f(xs):\n    async with xs:\n        await f(xs[1:])\n"
     assert "gets no machine code" in command("explain", awaiting, "--stage", "llvm").err
 
 
