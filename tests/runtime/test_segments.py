@@ -9,12 +9,13 @@ import sys
 import threading
 import traceback
 import weakref
+from functools import partial
 
 import greenlet
 import pytest
 from sqlalchemy.util import concurrency
 
-from unrecurse.runtime import segments
+from unrecurse.runtime import memory, segments
 from unrecurse.runtime.gauge import FRAMES_PER_CREDIT, current_stack
 from unrecurse.runtime.segments import any_depth
 
@@ -74,6 +75,16 @@ def test_other_code_has_its_usual_limit_during_a_deep_call_and_after_it(depth):
     with pytest.raises(KeyError):
         at_depth(depth, lambda: fail(KeyError()))
     assert room() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="not on Windows or macOS")
+def test_a_deep_error_that_is_kept_holds_little_but_its_frames():
+    errors = [KeyError() for _ in range(20)]
+    before = memory.in_use()[0]
+    for error in errors:
+        with pytest.raises(KeyError):
+            at_depth(DEEP, partial(fail, error))
+    assert memory.in_use()[0] - before < len(errors) * (5 << 20)
 
 
 def test_the_limit_may_change_during_a_deep_call(limit):

@@ -3,7 +3,7 @@
 `gauge.calls` is an iterator of credits. Each depth check spends one, and the check that finds none
 calls `crowded`, which looks at the stack and draws more.
 
-A segment is crowded past its *edge*, a third or a half of its room. The rest is for the calls
+A segment is crowded past its *edge*, about a third of its room. The rest is for the calls
 between two looks, and for code that has no checks. A crowded stack gets no credit, so every check
 looks until the recursion has moved elsewhere. Otherwise the looks could all fall on leaves.
 """
@@ -88,7 +88,7 @@ class Segment:
         self.patience = PATIENCE
         self.has_made_room = False
         # A later segment with the whole limit to itself can spare more, and so hops less often.
-        self._set_edge(self.room // (2 if self.outer and not self.base else 3))
+        self._set_edge(self.room * 2 // 5 if self.outer and not self.base else self.room // 3)
 
     def replan(self) -> tuple[Credit, ...]:
         self.plan()

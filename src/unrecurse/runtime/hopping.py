@@ -26,6 +26,7 @@ _GO_BETWEENS = {
     for name in (
         "delegation",
         "depth_check",
+        "errors",
         "hopping",
         "large_stack.frame_room",
         "same_stack",

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # A large chunk for frames takes as long to set up as 300 levels, and holds about 130,000.
 _SEGMENTS_BEFORE_A_CHUNK = 4
-_SEGMENTS_PER_CHUNK = 256
+_SEGMENTS_PER_CHUNK = 320
 
 
 def has_room(stack: Stack) -> bool:
@@ -48,9 +48,9 @@ def call(
     try:
         counter[0] += uncounted
         if segment.number % _SEGMENTS_PER_CHUNK == _SEGMENTS_BEFORE_A_CHUNK and _may_map_freely():
-            from unrecurse.runtime.large_stack.frame_room import in_large_chunk
+            from unrecurse.runtime.large_stack.frame_room import in_passing_chunk
 
-            return in_large_chunk(function, *args, **kwargs)
+            return in_passing_chunk(function, *args, **kwargs)
         return function(*args, **kwargs)
     finally:
         counter[0] -= uncounted

@@ -12,10 +12,12 @@ import sys
 from ctypes import c_size_t, c_void_p
 
 from unrecurse.runtime import memory
+from unrecurse.runtime.errors import raise_unchanged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
+    from types import FrameType
     from typing import Any
 
 _PAGE = 64 << 10  # a multiple of every system's
@@ -37,6 +39,31 @@ def in_large_chunk(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -
 
 
 in_large_chunk.__code__ = in_large_chunk.__code__.replace(co_stacksize=_FRAME_BYTES // _WORD)
+
+
+def in_passing_chunk(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Like `in_large_chunk`, for a call whose exception the program may keep.
+
+    Each frame of a traceback holds its caller's, and the large one would take its 18 MiB along. A
+    generator that has yielded has no caller, so one stands between them.
+    """
+    results: list[Any] = []
+    errors: list[BaseException] = []
+
+    def detached(caller: FrameType) -> Iterator[None]:  # `caller` keeps the outer frames alive
+        try:
+            results.append(function(*args, **kwargs))
+        except BaseException as error:
+            errors.append(error)
+        yield
+
+    step = detached(sys._getframe())
+    in_large_chunk(next, step)
+    next(step, None)
+    args, kwargs = (), {}  # A traceback holds this frame, and these may hold its exception.
+    if errors:
+        raise_unchanged(errors)
+    return results.pop()
 
 
 def _ask_for_huge_pages() -> None:
