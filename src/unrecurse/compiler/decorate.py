@@ -279,7 +279,8 @@ def _delegates_outside_loops(variants: Variants) -> bool:
 
     One that loops over its children is more often flat, and then faster as written.
     """
-    return variants.plan.members[0].is_generator and not variants.calling_loops
+    loops = (s for s in variants.raw.statements() if isinstance(s, ir.For | ir.Loop) and s.calls)
+    return variants.plan.members[0].is_generator and not any(loops)
 
 
 def _reads_defaults(node: ast.AST) -> bool:

@@ -133,7 +133,7 @@ def choose_strategy(
 def prefers_frames(plan: Plan, target: Target, machine: Variants | None = None) -> bool:
     """Whether the decorator should put off its machine or driver while the same stack has room.
 
-    A guard on a method, a choice among members and a push for each leaf cost more than a frame.
+    A guard on a method, or a choice among the places to return to, costs more than a frame does.
     But only compiled code counts levels exactly, or resumes a deep chain in one step.
     """
     members = plan.members
@@ -143,9 +143,7 @@ def prefers_frames(plan: Plan, target: Target, machine: Variants | None = None) 
         return False
     if machine is None or any(member.defining_class for member in members):
         return True
-    if machine.usual.assumed.is_arithmetic or not has_many_leaves(machine.general.simple):
-        return False
-    return len(members) > 1 or len(machine.calling_loops) > (0 if plan.is_cached(members[0]) else 1)
+    return has_many_leaves(machine.general.simple) and not machine.usual.assumed.is_arithmetic
 
 
 def _long_form_style(module: Module, cycle: Cycle, target: Target, offer: Offer) -> Style | None:

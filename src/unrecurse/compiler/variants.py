@@ -33,10 +33,6 @@ class Variants:
     def usual(self) -> Pipeline:
         return self.special or self.general
 
-    @property
-    def calling_loops(self) -> list[ir.Stmt]:
-        return [s for s in self.raw.statements() if isinstance(s, ir.For | ir.Loop) and s.calls]
-
 
 def variants_of(plan: Plan, target: Target, raw: Program | None = None) -> Variants:
     """Raises Unsupported where a machine cannot be exact. `raw` is the plan's, if it is at hand."""

@@ -326,7 +326,7 @@ CACHES = {"cache": "machine", "lru_cache(None)": "machine", "lru_cache(50)": "se
 
 @pytest.mark.parametrize("cache", CACHES)
 @pytest.mark.parametrize("call", ["f(n - 1)", "f(n - 1, 'a')", "f(n - 1, tag=2)", "f(n - 1.0)"])
-def test_the_real_cache_stays_and_counts_as_it_would(call, cache, tmp_path):
+def test_the_real_cache_stays_and_counts_as_it_would(call, cache, tmp_path, either_stack):
     text = f"""
         import functools
 
@@ -338,6 +338,7 @@ def test_the_real_cache_stays_and_counts_as_it_would(call, cache, tmp_path):
     plain, ours = (load(text, way, tmp_path).f for way in ("plain", "decorator"))
     assert type(ours) is type(plain)
     assert vars(ours).keys() == vars(plain).keys()
-    assert ways_of(lambda: ours(440)) == (plain(440), {CACHES[cache]})
+    way = CACHES[cache].replace("machine", either_stack).replace("small C stack", "machine")
+    assert ways_of(lambda: ours(440)) == (plain(440), {way})
     assert ours(1) == plain(1)
     assert ours.cache_info() == plain.cache_info()
