@@ -11,6 +11,8 @@ FOLDER = Path(__file__).with_name("workloads")
 SIZES = ("tiny", "usual", "deep")
 # The compiler was designed on these, and some are Fibonacci in disguise. No headline counts them.
 TEXTBOOK_FILES = ("bushy", "deep")
+# No fast path was written for these, so they are the best guide to a program that we have not seen.
+FRESH_FILES = ("applications_bushy", "applications_deep", "solutions_bushy", "solutions_deep")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Workload:
     @property
     def is_everyday(self) -> bool:
         return self.file not in TEXTBOOK_FILES
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.file in FRESH_FILES
 
     @property
     def headline_size(self) -> str:

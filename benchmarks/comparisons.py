@@ -41,6 +41,10 @@ def summary(groups: dict[str, Ratios], ways: list[str]) -> Table:
     for title, ratios in groups.items():
         columns = [[cells[way] for _, cells in ratios] for way in ways]
         table.add_summary(f"{len(ratios)} {title}", columns)
+        fresh = [cells for workload, cells in ratios if workload.is_fresh]
+        if 0 < len(fresh) < len(ratios):
+            columns = [[cells[way] for cells in fresh] for way in ways]
+            table.add_summary(f"the {len(fresh)} fresh ones", columns)
     return table
 
 
