@@ -1,6 +1,7 @@
 """Calls through `functools.lru_cache`, whose own table and counters are used as its C code does.
 
-After a miss, a frame that holds the key waits under the function's, to store the result.
+After a miss, a frame that holds the key waits under the function's, to store the result. The key
+keeps the arguments alive, as a caller of C code does, so even a cache of size 0 makes one.
 """
 
 from unrecurse.jit import layout as at
@@ -79,9 +80,10 @@ def _start(run: int, frame: int, cache: int, count: int, keywords: int, is_unrol
         return give_up(cache, frame, count)
     if record == NOTHING:
         return NOTHING
-    key = 0
     hashed = NO_HASH
-    if at.cache_maxsize[cache]:
+    if not at.cache_maxsize[cache]:
+        key = make_full_key(cache, frame, count, keywords) if box_all(frame, count) else 0
+    else:
         place = UNKNOWN
         if not (keywords or at.cache_is_typed[cache]):
             is_bare = _is_own_key(frame, count)
@@ -102,8 +104,8 @@ def _start(run: int, frame: int, cache: int, count: int, keywords: int, is_unrol
                 result = _hit(cache, entry) if entry else 0
                 release_object(key)
                 return _finish_early(cache, frame, count, result)
-        if not key:
-            return give_up(cache, frame, count)
+    if not key:
+        return give_up(cache, frame, count)
     at.cache_misses[cache] += 1
     inner = frame + 8 * _FRAME_WORDS
     shift(frame, count, _FRAME_WORDS)
@@ -128,7 +130,7 @@ def resume_cached(run: int, inner: int, cache: int, value: int, label: int) -> N
 @inline
 def _finish_early(cache: int, values: int, count: int, result: int) -> int:
     for index in range(count):
-        release(at.word[values + 8 * index])
+        release(at.word[values + 8 * (count - 1 - index if at.MINOR >= 14 else index)])
     release_object(cache)
     return result
 
@@ -221,11 +223,9 @@ def remember(cache: int, key: int, hashed: int, value: int) -> int:
 
 @inline
 def _remember(cache: int, key: int, hashed: int, value: int) -> int:
-    """Consumes `key` and `value`, either of which may be 0, and gives the call's result."""
-    if not key:
-        return value
+    """Consumes `key` and `value`, which may be 0, and gives the call's result."""
     result = into_box(value) if value else 0
-    if result:
+    if result and at.cache_maxsize[cache]:
         if at.cache_maxsize[cache] < 0:
             status = store_in_dict(at.cache_table[cache], key, hashed, result)
         else:
@@ -233,8 +233,20 @@ def _remember(cache: int, key: int, hashed: int, value: int) -> int:
         if status:
             release_object(result)
             result = 0
+    if at.MINOR < 14 and at.ob_refcnt[key] == 1 and at.ob_type[key] == c.TUPLE:
+        reverse_key(key)
     release_object(key)
     return result
+
+
+@rare
+def reverse_key(key: int) -> None:
+    """A tuple's items die from the last, but before 3.14 a call's arguments die from the first."""
+    last = key + 8 * (at.ob_size[key] - 1)
+    for index in range(at.ob_size[key] >> 1):
+        item = at.tuple_item[key + 8 * index]
+        at.tuple_item[key + 8 * index] = at.tuple_item[last - 8 * index]
+        at.tuple_item[last - 8 * index] = item
 
 
 @shared
