@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from unrecurse.analysis.scopes import Scope, inwards
 from unrecurse.analysis.syntax import Comprehension
 from unrecurse.jit.codegen.builtins import Builtins
 from unrecurse.jit.codegen.constants import folded, folded_items
-from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
+from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary, position_of
 from unrecurse.jit.codegen.fusion import may_make_generator
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.writer import Word
@@ -43,11 +44,12 @@ class Loops(Builtins):
             return Constant(items)
         return self.frozen(node) or self.value(node)
 
-    def open_cursor(self, node: ast.expr, target: ast.expr, at: ast.AST) -> Cursor:
+    def open_cursor(self, node: ast.expr, target: ast.expr, scope: Scope, at: ast.AST) -> Cursor:
+        """`scope` is the one in which the target stands."""
         if may_make_generator(self.module, self.scope, node):
             made = self.generator_call(node, is_looped_over=True)
             return self.cursor_over(self.own_iterator(at, made, True), at, may_be_steps=True)
-        if isinstance(node, ast.Call) and _is_pair(target) and not node.keywords:
+        if isinstance(node, ast.Call) and _holds_pair(target, scope) and not node.keywords:
             if getattr(node.func, "attr", None) == "items" and not node.args:
                 return self._open_pairs(node, iteration.ITEMS, at)
             if self.plain_builtin(node) == "enumerate" and len(node.args) == 1:
@@ -242,8 +244,10 @@ class Loops(Builtins):
         return made
 
     def first_cursor(self, node: Comprehension) -> Cursor:
-        first = node.generators[0]
-        return self.open_cursor(first.iter, first.target, first.iter if MINOR >= 12 else node)
+        first, scope = node.generators[0], self.module.scope_of[node]
+        return self.open_cursor(
+            first.iter, first.target, scope, first.iter if MINOR >= 12 else node
+        )
 
     def run_clauses(
         self,
@@ -290,9 +294,8 @@ class Loops(Builtins):
                     self.condition(test, passed, top)
                     self.out.place(passed)
                 if later:
-                    clause(
-                        index + 1, self.open_cursor(later[0].iter, later[0].target, later[0].iter)
-                    )
+                    iterable, target = later[0].iter, later[0].target
+                    clause(index + 1, self.open_cursor(iterable, target, scope, iterable))
                 else:
                     finish()
 
@@ -316,6 +319,19 @@ class Loops(Builtins):
         return self.compute(node, cpython.call_with_one, function, iterator)
 
 
-def _is_pair(target: ast.expr) -> bool:
+def _holds_pair(target: ast.expr, scope: Scope) -> bool:
+    """Whether it is two variables that keep their values until the loop's next turn.
+
+    CPython's iterators over pairs hold the last one for that long, and a cursor does not.
+    """
     parts = target.elts if isinstance(target, ast.Tuple) else []
-    return len(parts) == 2 and not any(isinstance(part, ast.Starred) for part in parts)
+    if len(parts) != 2:
+        return False
+    loops = (node for node in scope.nodes if isinstance(node, ast.For))
+    loop = next((n for n in loops if position_of(n.target) == position_of(target)), scope.node)
+    inside = set(ast.walk(loop))
+    return all(
+        len(inside.intersection(scope.bindings.get(name, ()))) == 1
+        and not any(name in inner.declared_nonlocal for inner in inwards(scope))
+        for name in (scope.mangle(getattr(part, "id", "")) for part in parts)
+    )

@@ -61,7 +61,8 @@ class Statements(Patterns):
                     self.block(body)
             case ir.For(target, iterable, body):
                 place = iterable if MINOR >= 12 else at
-                with self.each(self.open_cursor(iterable, target, place), target, place):
+                cursor = self.open_cursor(iterable, target, self.scope, place)
+                with self.each(cursor, target, place):
                     self.block(body)
             case ir.Catch(name, body):
                 outer = self._exits.copy()  # the body of a `finally` is written more than once
