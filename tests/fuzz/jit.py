@@ -13,7 +13,7 @@ def warm_up():
     assert machine_code.enter
 
 
-def watch(is_optimised, is_repeat):
+def watch(is_optimised):
     """Gives a list that will say, of each function that is decorated, whether it was compiled.
 
     Nothing undoes these patches, so only a child may call this.
@@ -27,9 +27,7 @@ def watch(is_optimised, is_repeat):
         return made
 
     machine_code.in_machine_code = in_machine_code
-    # A helper is compiled on its second call. A repeat must not compile the new code objects that
-    # a dataclass makes, as loaded code is never freed.
-    machine_code.CALLS_BEFORE_COMPILING = 10**9 if is_repeat else 0
+    machine_code.CALLS_BEFORE_COMPILING = 0  # a helper is compiled on its second call
     toolchain.object_file = _object_file if is_optimised else _unoptimised
     return taken
 

@@ -172,7 +172,7 @@ def observations(program, way, code, is_repeat=False):
     if way.how == "jit":
         from fuzz import jit
 
-        taken = jit.watch(way.is_optimised, is_repeat)
+        taken = jit.watch(way.is_optimised)
     exec(code, vars(module))
     if is_repeat:
         gc.collect()

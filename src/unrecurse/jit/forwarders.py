@@ -15,15 +15,18 @@ from unrecurse.jit.layout import COROUTINE, GENERATOR, TAKES_MORE, TAKES_MORE_KE
 from unrecurse.jit.places import function_code, placed
 
 _DELEGATIONS = {0: "", GENERATOR: "yield from", COROUTINE: "await"}
+_STEPS = "_ur_steps"
 # CPython warns about a call of a constant, but not about one that it has yet to fold.
+_CALL = '(0 or "enter")("plan")'
 _SOURCE = """
 def maker({cells}):
     {keyword} forwarder({signature}):
         if 0: ({cells})
+        {start}
         try:
-            return ({delegation} (0 or "enter")("plan"))
+            return ({call})
         except:
-            (0 or "hide")()
+            (0 or "hide")({steps})
             raise
 """
 
@@ -33,11 +36,14 @@ def forwarder_code(
 ) -> CodeType:
     signature = signature_of(written)
     count = sum(part not in "*/" for part in signature)
+    delegation = _DELEGATIONS[written.co_flags & (GENERATOR | COROUTINE)]
     source = _SOURCE.format(
         cells=", ".join(f"_ur_{index:05}" for index in range(len(written.co_freevars))),
         signature=", ".join(signature),
         keyword="async def" if written.co_flags & COROUTINE else "def",
-        delegation=_DELEGATIONS[written.co_flags & (GENERATOR | COROUTINE)],
+        start=f"{_STEPS} = None" if delegation else "",
+        call=f"{delegation} ({_STEPS} := {_CALL})" if delegation else _CALL,
+        steps=_STEPS if delegation else None,
     )
     # For a call that has to run as written, after its arguments have been bound.
     positional = written.replace(

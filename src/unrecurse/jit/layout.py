@@ -178,6 +178,7 @@ frame_code = _field("_PyInterpreterFrame.f_" + ("executable" if MINOR >= 13 else
 frame_globals = _field("_PyInterpreterFrame.f_globals", 8, 24)
 frame_builtins = _field("_PyInterpreterFrame.f_builtins", 16, 32)
 frame_stack = _field("_PyInterpreterFrame.stackpointer" * (MINOR >= 14), 64)
+frame_height = _field("_PyInterpreterFrame.stacktop" * (MINOR < 14), 64, size=4)
 frame_variables = _field("_PyInterpreterFrame.localsplus", 72, 72, 72, 80)
 handled_error = _field("_PyErr_StackItem.exc_value", 0)
 # Not zero while a signal, the collector or another thread wants its turn.

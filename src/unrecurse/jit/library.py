@@ -50,8 +50,11 @@ class Library:
         self._loader = Loader()
         self._loader.addresses |= self._loader.load(runtime)
         self._home = home
+        # Neither is ever freed, so each is made once, however often a module or a class is.
+        self._loaded: dict[tuple[object, ...], list[tuple[CodeType, int]]] = {}
+        self._records: dict[tuple[object, ...], int] = {}
         self.enter = self._builtin("enter", layout.ONE_ARGUMENT)
-        self.hide_forwarder = self._builtin("hide_forwarder", layout.NO_ARGUMENTS)
+        self.hide_forwarder = self._builtin("hide_forwarder", layout.ONE_ARGUMENT)
         self.forward = self._builtin("forward", layout.FAST_CALL)
         prefix = "PyUnstable_" if sys.version_info >= (3, 12) else "_Py"
         self._index = _c_function(prefix + "Eval_RequestCodeExtraIndex", ctypes.c_ssize_t, _WORD)(0)
@@ -92,7 +95,16 @@ class Library:
         return _c_function("PyType_FromSpec", _OBJECT, _WORD)(_words(*parts))
 
     def load(self, built: dict[str, Any], data: dict[str, Any], code: CodeType) -> int:
-        """The address of the machine code, which now has the constants of this code object."""
+        """The address of the machine code, which has the constants of this or an equal code."""
+        key = built["code"], code.co_filename, code.co_qualname, code.co_firstlineno
+        alike = self._loaded.setdefault(key, [])  # the constants may not be hashable
+        address = next((address for other, address in alike if other == code), None)
+        if address is None:
+            address = self._load(built, data, code)
+            alike.append((code, address))
+        return address
+
+    def _load(self, built: dict[str, Any], data: dict[str, Any], code: CodeType) -> int:
         addresses = self._loader.load(built)
         objects = dict(data["objects"])
         for index, path in data["constants"].items():
@@ -119,12 +131,15 @@ class Library:
             records.simple_count: code.co_argcount if is_simple else -1,
             records.positional_count: code.co_argcount,
             records.positional_only_count: code.co_posonlyargcount,
-            records.parameter_names: kept(names),
             records.takes_more: code.co_flags & TAKES_MORE,
             records.takes_more_keywords: code.co_flags & TAKES_MORE_KEYWORDS,
             records.special: special if machine_code else records.TUPLE_MAKER,
         }
-        self._set(code, self._index, _words(*(fields[field] for field in records.RECORD)))
+        key = names, *fields.values()
+        if key not in self._records:
+            fields[records.parameter_names] = kept(names)
+            self._records[key] = _words(*(fields[field] for field in records.RECORD))
+        self._set(code, self._index, self._records[key])
 
     def wait(self, code: CodeType, calls: int | None) -> None:
         """Ask about this code again after so many calls, or never."""

@@ -16,7 +16,7 @@ from unrecurse.jit.llvm.dialect import (
     rare,
     shared,
 )
-from unrecurse.jit.runtime import attributes, frames, generators
+from unrecurse.jit.runtime import attributes, errors, frames, generators
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.binding import known_record
 from unrecurse.jit.runtime.containers import fill_characters
@@ -229,13 +229,13 @@ def hop_to_method(steps: int, name: int, is_crowded: int, arguments: int, count:
 
 
 @shared
-def advance(steps: int, sent: int, is_closing: int) -> int:
+def advance(steps: int, sent: int, closing_levels: int) -> int:
     """The next item, or NOTHING. It consumes `sent`, and throws in the exception if that is 0."""
     run = buffer(frames.RUN_WORDS)
     if not _open(run, c.current_thread(), generators.max_depth[steps]):
         drop(sent)
         return c.no_memory()
-    frames.is_closing[run] = is_closing
+    frames.closing_levels[run] = closing_levels
     frame = frames.array[run] + 16
     frames.link(frame, 0, finish_run, frames.START, 0)
     return _close(run, call_jumping(generators.resume, run, frame, steps, sent, frames.START))
@@ -289,19 +289,40 @@ def throw(steps: int, arguments: int, count: int) -> int:
 
 @shared
 def close(steps: int, unused: int) -> int:
+    """A forwarder's `yield from` also calls this for `throw(GeneratorExit)`."""
+    return close_steps(steps, generators.address_of_depth(steps))
+
+
+@shared
+def close_steps(steps: int, closing_levels: int) -> int:
     is_crowded = _is_crowded()
     if is_crowded:
         return hop_to_method(steps, _CLOSE, is_crowded, 0, 0)
     c.set_error(at.word[c.GENERATOR_EXIT], 0)
-    item = advance(steps, 0, 1)
+    item = advance(steps, 0, closing_levels)
     if item and item != NOTHING:
         release_object(item)
         c.set_error(at.word[c.RUNTIME_ERROR], _IGNORED_EXIT)
         return 0
     if not item and not c.error_matches(at.word[c.GENERATOR_EXIT]):
         return 0
+    frame = 0
+    if not item and closing_levels != errors.NO_LEVEL_SHOWS:
+        error = errors.take_error()
+        traceback = at.error_traceback[error]
+        if traceback and traceback != c.NONE:
+            frame = retain_object(at.traceback_frame[traceback])
+        release_object(error)
     c.clear_error()
+    _leave_result(steps, frame)
     return retain_object(c.NONE)
+
+
+@inline
+def _leave_result(steps: int, value: int) -> None:
+    old = generators.returned[steps]
+    generators.returned[steps] = value
+    drop(old)
 
 
 @shared
@@ -328,7 +349,11 @@ def finalise(steps: int) -> None:
 @inline
 def _close_quietly(steps: int) -> None:
     is_nested = at.word[_RUNS] > _MOST_UNCOUNTED_RUNS and not c.is_finalising()
-    result = c.call_with_one(_CLOSE_IN_A_FRAME, steps) if is_nested else close(steps, 0)
+    if is_nested:
+        result = c.call_with_one(_CLOSE_IN_A_FRAME, steps)
+        _leave_result(steps, 0)
+    else:
+        result = close_steps(steps, errors.NO_LEVEL_SHOWS)
     if not result:
         c.write_unraisable(steps)
     drop(result)
@@ -363,11 +388,19 @@ def forward(module: int, arguments: int, count: int) -> int:
 
 
 @shared
-def hide_forwarder(module: int, unused: int) -> int:
-    """The builtin that takes its caller out of the traceback that it is handling."""
+def hide_forwarder(module: int, steps: int) -> int:
+    """The builtin that takes its caller out of the traceback that it is handling.
+
+    If the caller has just closed some steps, their outermost level takes its place.
+    """
     error = at.handled_error[at.thread_handling[c.current_thread()]]
     traceback = at.error_traceback[error] if error and error != c.NONE else 0
     if traceback and traceback != c.NONE:
         rest = at.traceback_next[traceback]
         c.set_traceback(error, rest if rest else c.NONE)
+        if generators.are_steps(steps) and generators.returned[steps]:
+            errors.raise_again(error)
+            c.add_traceback(generators.returned[steps])
+            release_object(errors.take_error())
+            _leave_result(steps, 0)
     return retain_object(c.NONE)

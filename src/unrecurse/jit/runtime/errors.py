@@ -22,6 +22,7 @@ from unrecurse.runtime.portable.tracebacks import CUT_EVERY
 _INNERMOST, _OUTERMOST = 60, 60
 _place_code, _blank_frame = at.Field(0), at.Field(8)
 PLACE_WORDS = 2
+NO_LEVEL_SHOWS = 1  # for `frames.closing_levels`, where nobody can get the GeneratorExit
 _MOST_STACK = 2  # of the code of a place
 _EMPTY_DICT, _COROUTINE_STOP = c.callback("EMPTY_DICT"), c.callback("coroutine_stop_as_error")
 _NOT_CATCHABLE, _STOP_AS_ERROR = c.callback("not_catchable"), c.callback("stop_as_error")
@@ -83,8 +84,7 @@ def add_entry(run: int, function: int, place: int) -> None:
     """`place` has no code for an exception that is only raised again."""
     earlier = frames.handler_frame[run]
     frames.handler_frame[run] = 0
-    is_exit = frames.is_closing[run] and c.error_matches(at.word[c.GENERATOR_EXIT])
-    if is_exit or not _place_code[place]:
+    if _is_unseen_exit(run) or not _place_code[place]:
         drop(earlier)
         return
     traceback = _traceback(run)
@@ -102,6 +102,15 @@ def add_entry(run: int, function: int, place: int) -> None:
         c.add_traceback(frame)
         release_object(frame)
     drop(earlier)
+
+
+@inline
+def _is_unseen_exit(run: int) -> int:
+    """Of the levels that GeneratorExit closes, CPython's traceback has only the outermost."""
+    levels = frames.closing_levels[run]
+    if not (levels and c.error_matches(at.word[c.GENERATOR_EXIT])):
+        return 0
+    return levels == NO_LEVEL_SHOWS or at.word[levels] != 1 or frames.depth(run) != 1
 
 
 @inline
@@ -185,6 +194,7 @@ def abandon(run: int, values: int, count: int, cells: int, iterable: int) -> Non
         frame = retain_object(at.traceback_frame[traceback])  # a failed box replaces the error
         if at.code_locals[_code_at(traceback)] == count + (iterable != 0):
             variables = at.frame_data[frame] + at.frame_variables.offset
+            _own_variables(at.frame_data[frame], count + (iterable != 0))
     if variables and iterable:
         if at.word[variables] <= 1:
             _keep(variables, box(iterable))
@@ -199,6 +209,15 @@ def abandon(run: int, values: int, count: int, cells: int, iterable: int) -> Non
         at.word[values + 8 * index] = NOTHING
         release(held)
     drop(frame)
+
+
+@inline
+def _own_variables(data: int, count: int) -> None:
+    """A handler may have called `frame.clear()`, after which the frame would release none."""
+    if at.MINOR >= 14:
+        at.frame_stack[data] = data + at.frame_variables.offset + 8 * count
+    else:
+        at.frame_height[data] = count
 
 
 @inline

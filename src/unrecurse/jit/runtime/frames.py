@@ -44,7 +44,7 @@ from unrecurse.runtime.portable.limits import FIRST_LOOK
     next_function,
     next_frame,
     next_count,  # of its arguments, if it is a generator
-    is_closing,  # a generator, so that GeneratorExit needs no traceback
+    closing_levels,  # the address of the depth of a generator that is being closed, or 0
     full_traceback,  # see `errors.add_entry`
     handler_frame,  # see `errors.end_handling`
     newest_chunk,
@@ -99,7 +99,7 @@ def open_run(run: int, this_thread: int, most_levels: int) -> int:
     max_depth[run] = most_levels
     budget[run] = 0
     full_traceback[run] = 0
-    is_closing[run] = 0
+    closing_levels[run] = 0
     handler_frame[run] = 0
     newest_chunk[run] = 0
     thread[run] = this_thread

@@ -53,7 +53,7 @@ from unrecurse.jit.runtime.values import (
     _mark,  # this and the next two are as in a run
     _budget,
     max_depth,
-    returned,  # 0 for None
+    returned,  # 0 for None; after `close`, the frame for a traceback
     _first_stack,  # the rest of the object
 ) = (at.Field(16 + 8 * index) for index in range(10))
 
@@ -76,6 +76,11 @@ def expected_if_steps(value: int) -> int:
 @inline
 def is_suspended(steps: int) -> int:
     return _top[steps] != _base[steps]
+
+
+@inline
+def address_of_depth(steps: int) -> int:
+    return steps + _depth.offset
 
 
 @shared
