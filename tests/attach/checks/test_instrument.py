@@ -31,6 +31,10 @@ CYCLES = {
         TABLE = [lambda n: 0,
                  lambda n: run(n - 1) + 1]
     """,
+    "a lambda in a comprehension's iterable": """
+        def apply(function, value): return [function(value)]
+        def run(n): return [x for x in apply(lambda m, *rest: run(m - 1) + 1 if m else 0, n)][0]
+    """,
     "every parameter": """
         def run(n): return walk(n, 1, 2, c=3, n=4)
         def walk(n, /, b, *rest, c, **options):

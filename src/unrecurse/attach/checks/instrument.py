@@ -142,7 +142,11 @@ def _add_check(scope: Scope, code: CodeType, max_depth: int | None) -> None:
         node.body = insert_check(node.body, check, node)
     elif not scope.is_generator:
         test = depth_check.spelled(depth_check.TEST)
-        choice = _expression(f"{depth_check.onward_call(code, onward)} if {test} else 0", node.body)
+        if any(isinstance(part, ast.NamedExpr) for part in scope.nodes):
+            call = depth_check.onward_call(code, onward)
+        else:  # it holds its arguments to the end anyway, and may stand where `:=` cannot
+            call = f"{onward}({', '.join(depth_check.parameters_of(code))})"
+        choice = _expression(f"{call} if {test} else 0", node.body)
         assert isinstance(choice, ast.IfExp)
         choice.orelse, node.body = node.body, choice
 
