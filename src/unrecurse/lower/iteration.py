@@ -31,7 +31,7 @@ from unrecurse.legality.placement import adapted
 from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.frame_order import in_order_of_death
-from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
+from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, HOLDS_ITERATOR, in_its_order
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
 Source = Callable[[Step], None]  # writes the loop around a step
@@ -146,7 +146,28 @@ class _Clauses:
         self.own = self._rename_targets()
         first = in_its_order(node.generators[0].iter, FIRST_CLAUSE_IS_HEADER)
         self.first = open_iterable(builder, first, waits)
+        self.held: tuple[str, ...] = ()
+        is_framed = builder.plan.is_exact and isinstance(node, FRAMED_COMPREHENSIONS)
+        is_ordinary = not (node.generators[0].is_async or _makes_generator(builder, first))
+        if is_framed and is_ordinary and isinstance(self.first, ast.expr):
+            self.first = self._held(self.first)
         self._box_captured()
+
+    def _held(self, iterable: ast.expr) -> ast.expr:
+        """A comprehension's frame has its first iterator in a variable, which a traceback keeps.
+
+        A built-in container can stand for its iterator, and is cheaper to loop over.
+        """
+        builder, name = self.builder, self.builder.names.fresh("source")
+        self.held = (name,)
+        builder.variables.insert(len(builder.variables) - len(self.own), name)
+        builder.names.targets.add(name)
+        builder.emit(ir.let(name, iterable, iterable))
+        if HOLDS_ITERATOR:
+            is_other = expression("type(XS) is not list and type(XS) not in _ur_ITERABLES", XS=name)
+            opened = placed(expression("_ur_islice(XS, None)", XS=name), iterable)
+            builder.emit(ir.If(is_other, [ir.let(name, opened, iterable)]))
+        return placed(load(name), iterable)
 
     def _rename_targets(self) -> tuple[str, ...]:
         targets = [part for c in self.node.generators for part in descendants(c.target)]
@@ -181,7 +202,8 @@ class _Clauses:
         self.builder.emit(*(ir.let(name, expression("[None]"), self.node) for name in boxed))
 
     def loop(self, produce: Callable[[], None], consume: Callable[[], None]) -> None:
-        builder, release = self.builder, ir.Release(self.own)
+        builder = self.builder
+        release = ir.Release(self.held + self.own if HOLDS_ITERATOR else self.own + self.held)
         with builder.nested() as loop:
             self._clause(0, self.first, produce, consume)
         builder.emit(*loop, release)
@@ -233,7 +255,8 @@ class _Clauses:
             and isinstance(self.node, FRAMED_COMPREHENSIONS)
         ):
             bound = usage(*(clause.target for clause in self.node.generators[: index + 1])).touches
-            values = [load(name) for name in in_order_of_death(self.own) if name in bound]
+            slots = [*self.held, *(name for name in self.own if name in bound)]
+            values = [*map(load, in_order_of_death(slots))]
             keep = ast.Expr(call(helper("leave_in_passing"), values[::-1]))
             ending: ir.Block = [ir.Do(placed(keep, self.node)), ir.Do(ast.Raise())]
             handlers.append(ir.Handler(expression("Exception"), None, ending))

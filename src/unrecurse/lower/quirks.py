@@ -11,6 +11,8 @@ from unrecurse.ir.variables import mentions, own_names
 
 # Whether a comprehension's first iterable is compiled as the header of a loop is.
 FIRST_CLAUSE_IS_HEADER = sys.version_info < (3, 15)
+# Whether a generator expression's variable is its first iterator. From 3.15 it is the iterable.
+HOLDS_ITERATOR = sys.version_info < (3, 15)
 
 
 def in_its_order(iterable: ast.expr, was_header: bool) -> ast.expr:
