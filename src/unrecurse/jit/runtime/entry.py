@@ -396,6 +396,8 @@ def hide_forwarder(module: int, steps: int) -> int:
     error = at.handled_error[at.thread_handling[c.current_thread()]]
     traceback = at.error_traceback[error] if error and error != c.NONE else 0
     if traceback and traceback != c.NONE:
+        if steps == c.NONE:  # a generator's frame holds no caller
+            errors.hold_forwarder(traceback)
         rest = at.traceback_next[traceback]
         c.set_traceback(error, rest if rest else c.NONE)
         if generators.are_steps(steps) and generators.returned[steps]:

@@ -95,13 +95,36 @@ def add_entry(run: int, function: int, place: int) -> None:
         if at.MINOR == 12 and not traceback:
             traceback = _traceback_of_stop(run)
         # As real frames do, the inner one holds the outer, and so dies first.
-        if traceback and _is_ours(traceback) and not at.frame_back[at.traceback_frame[traceback]]:
+        if traceback and _lacks_its_caller(run, traceback):
+            stand_in = at.frame_back[at.traceback_frame[traceback]]
             at.frame_back[at.traceback_frame[traceback]] = retain_object(frame)
+            drop(stand_in)
         if earlier and not at.frame_back[earlier]:
             at.frame_back[earlier] = retain_object(frame)
         c.add_traceback(frame)
         release_object(frame)
     drop(earlier)
+
+
+@inline
+def _lacks_its_caller(run: int, traceback: int) -> int:
+    """Whether the entry's frame holds nothing, a stub or a forwarder in place of its caller."""
+    back = at.frame_back[at.traceback_frame[traceback]]
+    if _is_ours(traceback):
+        return not back or at.code_flags[_code_of(back)] != PLACE_FLAGS
+    thread = frames.thread[run]
+    running = at.current_frame[thread if at.MINOR >= 13 else at.thread_c_frame[thread]]
+    if back and at.frame_data[back] != running:
+        back = at.frame_back[back]  # past a stub
+    return back and at.frame_data[back] == running
+
+
+@inline
+def hold_forwarder(traceback: int) -> None:
+    """The forwarder's entry is about to go, but its frame leads to those of the run's callers."""
+    rest = at.traceback_next[traceback]
+    if rest and _is_ours(rest) and not at.frame_back[at.traceback_frame[rest]]:
+        at.frame_back[at.traceback_frame[rest]] = retain_object(at.traceback_frame[traceback])
 
 
 @inline
@@ -155,8 +178,13 @@ def _new_frame(run: int, function: int, place: int) -> int:
 
 
 @inline
+def _code_of(frame: int) -> int:
+    return at.frame_code[at.frame_data[frame]] & -2
+
+
+@inline
 def _code_at(traceback: int) -> int:
-    return at.frame_code[at.frame_data[at.traceback_frame[traceback]]] & -2
+    return _code_of(at.traceback_frame[traceback])
 
 
 @inline
