@@ -22,8 +22,11 @@ class Displays(Variables):
     def add(self, node: ast.AST, adder: Routine[...], collection: Operand, item: Operand) -> None:
         self.check(node, self.do(adder, collection, self.take(self.boxed(node, item))))
 
+    def is_made_at_once(self, items: list[ast.expr]) -> bool:
+        return _plain_start(items) == len(items)
+
     def tuple_display(self, node: ast.AST, items: list[ast.expr]) -> Temporary:
-        if _plain_start(items) == len(items):
+        if self.is_made_at_once(items):
             return self.make(node, containers.make_tuple, [*map(self.stored_value, items)])
         return self._around_star(node, items, is_list=False) or self.compute(
             node, cpython.list_to_tuple, self.list_display(node, items)

@@ -2,10 +2,12 @@
 
 import ast
 
+from unrecurse.ir.syntax import placed
 from unrecurse.jit.codegen.consumers import Consumers
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.fusion import may_make_generator
 from unrecurse.jit.codegen.loops import Cursor
+from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import generators, values
@@ -27,7 +29,7 @@ class Suspensions(Consumers):
         if may_make_generator(self.module, self.scope, node.value):
             made = self.generator_call(node.value, is_looped_over=False)
         elif isinstance(node, ast.YieldFrom):
-            made = self.own_iterator(node, self.value(node.value), is_looped_over=False)
+            made = self.own_iterator(node, self._delegated(node.value), is_looped_over=False)
         else:
             made = self.owned(self.value(node.value))
 
@@ -41,6 +43,14 @@ class Suspensions(Consumers):
             lambda: self._pass_on(node, made),
         )
         return self.push(word)
+
+    def _delegated(self, node: ast.expr) -> Operand:
+        """From 3.15 a list becomes a tuple here, and a set of constants a frozenset."""
+        if MINOR < 15:
+            return self.value(node)
+        if isinstance(node, ast.List) and self.is_made_at_once(node.elts):
+            return self.value(placed(ast.Tuple(node.elts, node.ctx), node))
+        return self.collection(node)
 
     def _yield_each(self, node: ast.GeneratorExp) -> Temporary:
         def step(item: Operand) -> None:
