@@ -12,19 +12,55 @@ from unrecurse.ir.syntax import become, call, changed, helper, pack, placed
 _FIELD = re.compile(r"%%|(%[-+ #0]*[0-9]{0,2}(?:\.[0-9]{0,2})?)([sra])")
 
 
+def _simple_format(node: ast.AST) -> tuple[str, list[ast.expr]] | None:
+    """The text and the items of a `%` format that CPython compiles as an f-string."""
+    match node:
+        case ast.BinOp(ast.Constant(str(text)), ast.Mod(), ast.Tuple(items)):
+            is_simple = "%" not in _FIELD.sub("", text) and len(_kinds(text)) == len(items)
+            if items and is_simple and not any(isinstance(item, ast.Starred) for item in items):
+                return text, items
+    return None
+
+
+def _kinds(text: str) -> list[str]:
+    return [kind for _, kind in _FIELD.findall(text) if kind]
+
+
 def convert_fields_in_turn(body: list[ast.stmt], calls: Collection[ast.AST]) -> None:
     """`"%r %s" % (a, f(x))` takes the text of `a` before it calls `f`."""
     for node in [*descendants(ast.Module(body, []))]:
-        match node:
-            case ast.BinOp(ast.Constant(str(text)) as left, ast.Mod(), ast.Tuple(items) as right):
-                kinds = [kind for _, kind in _FIELD.findall(text) if kind]
-                is_simple = "%" not in _FIELD.sub("", text) and len(kinds) == len(items)
-                has_star = any(isinstance(item, ast.Starred) for item in items)
-                waits = any(part in calls for item in items[1:] for part in descendants(item))
-                if is_simple and waits and not has_star:
-                    plain = _FIELD.sub(lambda field: f"{field[1]}s" if field[1] else "%%", text)
-                    node.left = changed(left, value=plain)
-                    right.elts = [*map(_converted, items, kinds)]
+        if isinstance(node, ast.BinOp) and (found := _simple_format(node)):
+            text, items = found
+            if any(part in calls for item in items[1:] for part in descendants(item)):
+                plain = _FIELD.sub(lambda field: f"{field[1]}s" if field[1] else "%%", text)
+                node.left = changed(node.left, value=plain)
+                items[:] = map(_converted, items, _kinds(text))
+
+
+def as_f_string(node: ast.BinOp) -> ast.JoinedStr | None:
+    """The f-string that CPython makes of a `%` format, if it does."""
+    if not (found := _simple_format(node)):
+        return None
+    text, items = found
+    parts: list[ast.expr] = []
+    start, remaining = 0, iter(items)
+    for field in _FIELD.finditer(text):
+        if field[1]:
+            item = next(remaining)
+            parts.append(ast.Constant(text[start : field.start()].replace("%%", "%")))
+            parts.append(placed(ast.FormattedValue(item, ord(field[2]), _layout(field[1])), item))
+            start = field.end()
+    parts.append(ast.Constant(text[start:].replace("%%", "%")))
+    kept = [part for part in parts if not isinstance(part, ast.Constant) or part.value]
+    return placed(ast.JoinedStr(kept), node)
+
+
+def _layout(field: str) -> ast.expr | None:
+    """The format specification for the start of a field, such as `%-5.2`."""
+    width, dot, precision = field.lstrip("%-+ #0").partition(".")
+    alignment = ">" if width and "-" not in field else ""
+    specification = alignment + width + (f".{precision or 0}" if dot else "")
+    return ast.Constant(specification) if specification else None
 
 
 def _converted(item: ast.expr, kind: str) -> ast.expr:

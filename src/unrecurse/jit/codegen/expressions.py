@@ -21,6 +21,7 @@ from unrecurse.jit.runtime import (
     tables,
     values,
 )
+from unrecurse.lower.strings import as_f_string
 from unrecurse.runtime.segments import any_depth
 
 _BINARY = {
@@ -92,6 +93,8 @@ class Expressions(Suspensions):
                     return self.consume(node, name)
                 return self.fast_call(node) or self.ordinary_call(node)
             case ast.BinOp(left, operator, right):
+                if text := as_f_string(node):
+                    return self.f_string(text)
                 return self.binary(node, operator, *self.operands(left, right))
             case ast.UnaryOp(ast.Not(), operand):
                 return self._boolean(self.answer_of(operand), inverted=True)
