@@ -138,3 +138,16 @@ def test_equal_code_is_loaded_once(load, monkeypatch):
         assert type(names["helper"](1)) is names["Node"]
         counts.append(len(kept))
     assert counts[0] > 0 and counts == [counts[0]] * 3
+
+
+@pytest.mark.parametrize("operation", ["A // B", "A < B", "A[B]", "del A[B]", "C, A ** B"])
+def test_the_operands_of_an_operation_that_fails_die_in_order(operation, events_of):
+    for name in "ABC":
+        operation = operation.replace(name, f"Token({name.lower()!r})")
+    events = events_of(f"""
+        @jit
+        def fail(): {operation}
+        try: fail()
+        except TypeError: events.append("failed")
+        """)
+    assert {"a", "b"} <= set(events[:-1]) and events[-1] == "failed"

@@ -267,6 +267,16 @@ class Emitter(abc.ABC):
         self.out.place(fine)
         return word
 
+    def check_using(
+        self, node: ast.AST, word: Word, operands: Sequence[Operand], failure: int = 0
+    ) -> Word:
+        """Before 3.14 an operation that fails releases its operands from the left."""
+        used = [part for part in operands if isinstance(part, Temporary)]
+        with self.same_state():
+            if MINOR < 14 and used and all(entry in used for entry in self.stack[-len(used) :]):
+                self.stack = (*self.stack[: -len(used)], *reversed(used))
+            return self.check(node, word, failure)
+
     def checked(self, node: ast.AST, word: Word) -> Temporary:
         return self.push(self.check(node, word))
 
@@ -278,8 +288,8 @@ class Emitter(abc.ABC):
         failure: int = 0,
     ) -> Word:
         """Call a routine that borrows its arguments, and then release them."""
-        result = self.check(node, self.do(routine, *arguments), failure)
         used = [part for part in arguments if isinstance(part, Temporary)]
+        result = self.check_using(node, self.do(routine, *arguments), used, failure)
         self.release(*used[:: -1 if MINOR == 14 and routine in _BINARY_OPERATIONS else 1])
         return result
 

@@ -107,7 +107,7 @@ class Targets(Expressions):
             status = self.do(attributes.set_attribute, *parts, *cache, self.take(item))
         else:
             status = self.do(containers.set_item, *parts, self.take(item))
-        self.check(target, status)
+        self.check_using(target, status, parts)
         self.release(*parts)
 
     def unpack(self, node: ast.AST, parts: list[ast.expr], value: Operand) -> None:
