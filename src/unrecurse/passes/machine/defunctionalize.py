@@ -80,9 +80,12 @@ class _Builder:
         self.is_exact = is_exact
         self.has_mortal_result = any(values.of_result(n) > Kind.ROOTED for n in program.procedures)
         self.failure = Failure(program.names, layout.mortality, is_exact)
-        if self.has_mortal_result:
-            self.failure.temporaries.insert(0, result)
         statements = list(program.statements())
+        # A base case that has moved into its caller gives a result that no procedure returns.
+        releases = (s.names if isinstance(s, ir.Release) else () for s in statements)
+        endings = (s.releases for s in statements if isinstance(s, ir.Call | ir.Return))
+        if self.has_mortal_result or any(result in names for names in (*releases, *endings)):
+            self.failure.temporaries.insert(0, result)
         self.is_silent = always_gives_none(program) and not any(
             isinstance(stmt, ir.Call) and stmt.target for stmt in statements
         )
