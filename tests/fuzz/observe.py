@@ -121,6 +121,7 @@ def observe(module, probe, is_trial):
     support.EVENTS.clear()
     gc.collect()
     raised += (repr(report.exc_value) for report in ignored)
+    raised += map(repr, events)  # a probe may show an error that the module caught as it ran
     is_fair = not was_stopped and not any(text in error for error in raised for text in UNFAIR)
     collected, after = list(support.EVENTS), _counts(watched)
     changes = {name: after[name] - count for name, count in before.items() if after[name] != count}

@@ -208,6 +208,10 @@ class Items:
     def __init__(self, tag, count):
         self.tag, self.count, self.started = tag, count, False
 
+    def __hash__(self):
+        """Its place in a set must not depend on its address."""
+        return hash(self.tag)
+
     def __iter__(self):
         # Some releases of CPython ask a comprehension's iterator for its iterator again.
         if not self.started:
