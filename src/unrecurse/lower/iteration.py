@@ -70,9 +70,14 @@ def open_source(builder: Builder, node: ast.expr, waits: bool = False) -> Source
 
         def generate(step: Step) -> None:
             item = builder.names.temporary("item")
+
+            def consume() -> None:
+                if node in builder.drained and builder.plan.is_exact:
+                    builder.emit(ir.Release(clauses.own))  # as written, no variable has the item
+                step(placed(load(item), node.elt))
+
             clauses.loop(
-                lambda: builder.emit(ir.let(item, builder.value(node.elt), node.elt)),
-                lambda: step(placed(load(item), node.elt)),
+                lambda: builder.emit(ir.let(item, builder.value(node.elt), node.elt)), consume
             )
 
         return generate

@@ -38,8 +38,10 @@ class Sum:
         kind = type(item)
         if self.numbers is None:
             self.total = self.total + item
-        elif kind in (int, float, complex, bool) or issubclass(kind, self._read_as_they_are()):
+        elif kind in (int, float, complex, bool):
             self.numbers.append(item)
+        elif issubclass(kind, self._read_as_they_are()):  # only its value waits, so that it can die
+            self.numbers.append((int.__int__ if issubclass(kind, int) else float.__float__)(item))
         else:
             so_far = sum([*self.numbers, item], self.total)
             # The builtin goes from ints to floats to complex numbers, and this may be such a step.
