@@ -32,9 +32,10 @@ def rewrite(source: str, way: str) -> str:
         with warnings.catch_warnings(action="ignore"):  # about leaves that lose their decorator
             return convert_source(source, style=way)
     if way == "trampoline":
-        names = {node.name for node in ast.walk(ast.parse(source)) if _is_marked(node)}
+        functions = [n for n in ast.walk(ast.parse(source)) if isinstance(n, Definition)]
+        names = {function.name for function in functions if _is_marked(function)}
         header = "from trampoline import trampoline"
-        return _replace_marked(source, header, lambda node: _trampolined(node, names))
+        return _replace_marked(source, header, lambda node: _trampolined(node, names, functions))
     if way == "mypyc":  # its extension cannot be imported if a dataclass has a field of `object`
         source = source.replace(": object\n", ": Any\n")
         return _replace_marked(source, "from typing import Any", lambda node: [node])
@@ -69,14 +70,15 @@ def _replace_marked(
     return ast.unparse(Replacer().visit(ast.parse(source)))
 
 
-def _trampolined(function: Definition, names: set[str]) -> list[ast.stmt]:
+def _trampolined(function: Definition, names: set[str], others: list[Definition]) -> list[ast.stmt]:
     """The package's documented form: a generator that yields its calls, and an entry point.
 
     Tail calls are yielded too, since raising the package's TailCall is slower.
     """
     comprehensions = [node for node in ast.walk(function) if isinstance(node, COMPREHENSIONS)]
     is_hidden = _calls(function, {"getattr"}) or any(_calls(node, names) for node in comprehensions)
-    if is_hidden or not _is_plain(function):
+    is_unsure = any(_may_mean_another(call, others) for call in _calls(function, names))
+    if is_hidden or is_unsure or not _is_plain(function):
         return _refuse(function)
 
     class Yielder(ast.NodeTransformer):
@@ -97,6 +99,20 @@ def _trampolined(function: Definition, names: set[str]) -> list[ast.stmt]:
     call = f"{receiver}{steps.name}({', '.join(parameters)})"
     function.body = ast.parse(f"return trampoline({call})").body
     return [steps, function]
+
+
+def _may_mean_another(call: ast.Call, definitions: list[Definition]) -> bool:
+    """Whether a call that has a decorated function's name may not reach one, as `seen.add(x)`."""
+    namesakes = [
+        other
+        for other in definitions
+        if other.name == _callee(call) and _is_method(other) == isinstance(call.func, ast.Attribute)
+    ]
+    return not namesakes or not all(map(_is_marked, namesakes))
+
+
+def _is_method(node: Definition) -> bool:
+    return isinstance(node, ast.FunctionDef) and [p.arg for p in node.args.args[:1]] == ["self"]
 
 
 def _with_tacopy(function: Definition) -> list[ast.stmt]:
