@@ -37,8 +37,19 @@ def test_without_greenlet_the_error_says_so(project):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="not on Windows or macOS")
 def test_the_same_stack_needs_no_greenlet(project):
-    program = "    import sys; print(dive(30_000), 'greenlet' in sys.modules)"
-    assert project.output(DIVE + program) == "30000 False"
+    # On 3.11 the wrapper that `any_depth` makes calls through C on every level.
+    program = """
+    import sys
+    from unrecurse.runtime.segments import crowded, gauge, hop
+
+    def dive(depth):
+        if () not in gauge.calls and crowded():
+            return hop(dive, None, depth)
+        return dive(depth - 1) + 1 if depth else 0
+
+    print(dive(30_000), "greenlet" in sys.modules)
+    """
+    assert project.output(program) == "30000 False"
 
 
 @pytest.mark.parametrize("start", [0, 50_000])
