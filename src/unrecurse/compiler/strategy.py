@@ -133,7 +133,8 @@ def choose_strategy(
 def prefers_frames(plan: Plan, target: Target, machine: Variants | None = None) -> bool:
     """Whether the decorator should put off its machine or driver while the same stack has room.
 
-    A guard on a method, or a choice among the places to return to, costs more than a frame does.
+    Where a level makes several calls, a frame is faster than a guard, a push and a choice of where
+    to return. With one call the machine is about as fast, in a fifth of the memory.
     But only compiled code counts levels exactly, or resumes a deep chain in one step.
     """
     members = plan.members
@@ -141,7 +142,7 @@ def prefers_frames(plan: Plan, target: Target, machine: Variants | None = None) 
         return False
     if any(member.is_generator or member.is_async or plan.is_closure(member) for member in members):
         return False
-    if machine is None or any(member.defining_class for member in members):
+    if machine is None:
         return True
     return has_many_leaves(machine.general.simple) and not machine.usual.assumed.is_arithmetic
 

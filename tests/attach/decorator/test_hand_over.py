@@ -126,7 +126,7 @@ def test_the_calls_that_a_traceback_leaves_out_keep_their_variables(tmp_path, ei
             @unrecurse
             def dive(self, n):
                 own = Thing()
-                return own.dive(n - 1) + 1 if n else 1 / n
+                return own.dive(n - 1) + own.dive(0) if n else 1 / n
 
         def counts(n):
             try: Thing().dive(n)
