@@ -40,7 +40,7 @@ class Sum:
             self.total = self.total + item
         elif kind in (int, float, complex, bool):
             self.numbers.append(item)
-        elif issubclass(kind, self._read_as_they_are()):  # only its value waits, so that it can die
+        elif self._reads_as_it_is(kind):  # only its value waits, so that it can die
             self.numbers.append((int.__int__ if issubclass(kind, int) else float.__float__)(item))
         else:
             so_far = sum([*self.numbers, item], self.total)
@@ -51,11 +51,15 @@ class Sum:
                 self.total, self.numbers = so_far, None
         return self
 
-    def _read_as_they_are(self) -> tuple[type, ...]:
-        """The types whose subclasses have no say in being added to the total so far."""
-        numbers = [self.total, *(self.numbers or ())]
-        kinds = {type(each.result if type(each) is Added else each) for each in numbers}
-        return (int, float) if complex in kinds else (int,) if float in kinds else ()
+    def _reads_as_it_is(self, kind: type) -> bool:
+        """Whether a subclass of int or float has no say in being added, as the total is wider."""
+        if not issubclass(kind, (int, float)):
+            return False
+        wider = (float, complex) if issubclass(kind, int) else (complex,)
+        return type(self.total) in wider or any(
+            type(each.result if type(each) is Added else each) in wider
+            for each in self.numbers or ()
+        )
 
     def finish(self) -> Any:
         return sum(self.numbers, self.total) if self.numbers else self.total
