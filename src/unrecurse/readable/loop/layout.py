@@ -41,9 +41,9 @@ def _overflow(pieces: Pieces) -> ir.Stmt:
 
 
 def _check(pieces: Pieces) -> ir.Stmt:
-    test = (
-        "len(STACK) >= N" if pieces.max_depth else "N <= len(STACK) >= _ur_sys.getrecursionlimit()"
-    )
+    # `max` of the two limits would be shorter, but slows a small loop by half.
+    default = "len(STACK) >= N and len(STACK) >= _ur_sys.getrecursionlimit()"
+    test = "len(STACK) >= N" if pieces.max_depth else default
     is_deep = expression(test, STACK=pieces.stack, N=pieces.max_depth or CONVERTED_LEVELS)
     return ir.If(is_deep, [_overflow(pieces)])
 

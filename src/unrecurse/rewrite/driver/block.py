@@ -20,7 +20,7 @@ from unrecurse.rewrite.markers import DRIVER_BEGIN, DRIVER_END
 from unrecurse.rewrite.printer.literals import constant
 
 _OPTIONAL_LINE = re.compile(r"(?m)^(.*)  # only with (\w+)\n")
-_DEFAULT_CHECK = re.compile(r"250_000 <=? (.* >=?) sys\.getrecursionlimit\(\)")
+_DEFAULT_LIMIT = re.compile(r"(max\()?250_000.*getrecursionlimit\(\)\)?")
 
 
 @functools.cache
@@ -109,7 +109,7 @@ def _block(texts: list[str]) -> str:
 
 def _adapted(text: str, spelling: Spelling, is_typed: bool, max_depth: int | None) -> str:
     if max_depth:
-        text = _DEFAULT_CHECK.sub(rf"\1 {constant(max_depth)}", text)
+        text = _DEFAULT_LIMIT.sub(constant(max_depth), text)
         text = text.replace(too_deep(None), too_deep(max_depth))
     if not is_typed:
         text = without_types(text)

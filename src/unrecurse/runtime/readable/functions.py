@@ -69,7 +69,7 @@ def _run(steps: Generator[Any, Any, _T]) -> _T:
         try:
             call = stack[-1].throw(errors.pop()) if errors else stack[-1].send(value)
             value = call[0] if type(call) is tuple else stack.append(call)
-            if 250_000 < len(stack) > sys.getrecursionlimit():
+            if len(stack) > 250_000 and len(stack) > sys.getrecursionlimit():
                 raise RecursionError("maximum recursion depth exceeded")
         except StopIteration as done:
             stack.pop()

@@ -65,7 +65,7 @@ def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
                     if not stack:
                         raise
                     errors.append(error)
-            elif 250_000 <= len(loops) + len(top) >= sys.getrecursionlimit():
+            elif len(loops) + len(top) >= max(250_000, sys.getrecursionlimit()):
                 errors.append(RecursionError("maximum recursion depth exceeded"))
             elif not item.is_looped:  # only with _delegate
                 top[len(top) :], item.stack[:] = item.stack, []  # only with _delegate
