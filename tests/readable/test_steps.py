@@ -694,3 +694,71 @@ def test_a_new_variable_hides_nothing_that_the_loop_needs(body):
     for _ in range(DEEP):
         node = types.SimpleNamespace(type=node, sys=None)
     assert module.walk()._walk(node) == DEEP
+
+
+SOURCES = """
+    def generator(n):
+        try:
+            yield from (n - 1, n - 1)
+        finally:
+            log.append(n)
+
+    def leaf():
+        if fails:
+            raise KeyError
+        return 1
+
+    def walk(n):
+        if not n:
+            return leaf()
+        {body}
+        log.append("done")
+        return 1
+"""
+
+
+class Mortal:
+    """An iterable from another file, whose iterator does not keep it alive."""
+
+    def __init__(self, n, log):
+        self.n, self.log = n, log
+
+    def __iter__(self):
+        return iter([self.n - 1])
+
+    def __del__(self):
+        self.log.append(self.n)
+
+
+def log_of_walk(text, fails):
+    exec(text, names := {"log": (log := []), "fails": fails, "Mortal": Mortal})
+    try:
+        names["walk"](3)
+    except KeyError:
+        log.append("caught")
+    return log
+
+
+@pytest.mark.parametrize("style", ["loop", "generator"])
+@pytest.mark.parametrize("source", ["generator(n)", "Mortal(n, log)"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum(walk(x) for x in SOURCE)",
+        "all(walk(x) for x in SOURCE)",
+        "max((walk(x) for x in SOURCE), default=len(log))",
+        "[walk(x) for x in SOURCE]",
+        "lazy = (walk(x) for x in SOURCE)\n        tuple(lazy)",
+        "lazy = (walk(x) for x in SOURCE)\n        sum(lazy)",
+    ],
+)
+def test_an_error_frees_no_source_of_a_comprehension_early(body, source, style):
+    text = dedent(SOURCES.format(body=body.replace("SOURCE", source)))
+    expected, got = (log_of_walk(each, fails=True) for each in (text, convert_source(text, style)))
+    assert set(got) == set(expected)
+    assert set(got[: got.index("caught")]) <= set(expected[: expected.index("caught")])
+
+
+def test_a_search_that_ends_early_closes_its_source():
+    text = dedent(SOURCES.format(body="any(walk(x) for x in generator(n))"))
+    assert log_of_walk(convert_source(text, "generator"), False) == log_of_walk(text, False)

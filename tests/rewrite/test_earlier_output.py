@@ -49,3 +49,19 @@ def test_old_and_new_conversions_work_side_by_side(style):
     assert names["length"](link) == DEEP
     assert list(names["depths"](DEEP)) == list(names["counts"](DEEP)) == [DEEP]
     assert names["ways"](DEEP) == names["Stairs"]().ways(DEEP)
+
+
+PAIR = (
+    "def {0}(n):\n    return n and {0}_too(n)\n\n\ndef {0}_too(n):\n    return 1 + {0}(n - 1)\n\n\n"
+)
+
+
+def test_a_driver_with_a_chained_depth_check_is_extended():
+    chained = "250_000 < len(stack) > "
+    old = convert_source(PAIR.format("old")).replace(
+        "len(stack) > 250_000 and len(stack) > ", chained
+    )
+    text = convert_source(old + PAIR.format("new"))
+    assert (text.count(chained), text.count("250_000")) == (1, 1)
+    exec(text, names := {})
+    assert names["old"](DEEP) == names["new"](DEEP) == DEEP

@@ -29,17 +29,21 @@ from unrecurse.ir.syntax import (
     copy,
     expression,
     placed,
+    store,
 )
+from unrecurse.ir.variables import FRAMED_COMPREHENSIONS
 from unrecurse.legality.placement import ancestry, parents_in
 from unrecurse.lower.plan import Plan, Trust
 from unrecurse.lower.quirks import (
     FIRST_CLAUSE_IS_HEADER,
+    HOLDS_ITERATOR,
     in_its_order,
     rename_targets_like_free_variables,
 )
 from unrecurse.lower.statements import Statements
 from unrecurse.lower.strings import convert_fields_in_turn
 from unrecurse.readable.annotations import is_typed
+from unrecurse.readable.evidence import BUILTIN_METHODS, words_in
 from unrecurse.readable.sites import How, Surroundings, Work, iterated_by
 from unrecurse.readable.stopping import cannot_stop, may_import_stop, shows_stop
 
@@ -84,6 +88,9 @@ class Lowering(Statements):
         self.annotated: dict[str, ast.expr] = {}  # those that the user gave to variables
         self._consumers: dict[ast.AST, tuple[str, ast.GeneratorExp]] = {}
         self._unrolled: set[ast.AST] = set()
+        # The comprehensions that CPython runs in a frame of their own.
+        self._framed = {own for own in self.copies.values() if type(own) in FRAMED_COMPREHENSIONS}
+        self._holders: set[ast.expr] = set()  # the variables that stand in for such a frame
         self._maps: set[ast.AST] = set()  # the generator expressions that were a `map`
         self._spell_out_generators(Surroundings(module, member))
 
@@ -143,9 +150,19 @@ class Lowering(Statements):
     def _move_to_its_use(self, lazy: ast.GeneratorExp, use: ast.AST) -> None:
         """Only the first iterable is evaluated where a generator expression is made."""
         moved, first = changed(lazy), lazy.generators[0]
+        if self._is_lost(first.iter):
+            self.variables.append(name := self.names.fresh("source"))
+            first.iter = ast.NamedExpr(store(name), first.iter)
         become(lazy, iterator_of(first.iter))
         first.iter = changed(use)  # type: ignore[assignment]
         become(use, moved)
+
+    def _is_lost(self, source: ast.expr) -> bool:
+        """Whether a loop would drop a new iterable that, from 3.15, a comprehension keeps."""
+        if HOLDS_ITERATOR or not isinstance(source, ast.Call):
+            return False
+        is_method = isinstance(source.func, ast.Attribute) and source.func.attr in BUILTIN_METHODS
+        return not is_method and not (self.origin(source.func) or "").startswith("builtins.")
 
     def _needs_loop(self, node: Comprehension) -> bool:
         parts = [*own_nodes(header_and_interior(node)[1])]
@@ -172,6 +189,11 @@ class Lowering(Statements):
         return isinstance(node, ast.GeneratorExp) and (
             shows_stop(self.module, self.scope) or may_import_stop(self.module, self.scope)
         )
+
+    def resumable(self, items: ast.expr) -> ast.expr:
+        """An iterator for a `for`, which will call its `__iter__`. A careless one rewinds then."""
+        is_careful = "__next__" in words_in(self.module)
+        return expression("_ur_islice(XS, None)" if is_careful else "iter(XS)", XS=items)
 
     # Fewer temporaries
 

@@ -12,6 +12,13 @@ from unrecurse.analysis.scopes import definition
 from unrecurse.analysis.syntax import parameters
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+_PLURALS = {
+    "child": "children",
+    "item": "rest",
+    "each": "rest",
+    "entry": "entries",
+    "index": "indices",
+}
 
 
 def tags_of(sites: Iterable[Site]) -> dict[ast.AST, str]:
@@ -34,6 +41,12 @@ def tag_at(tags: dict[ast.AST, str], node: ast.AST | None) -> str:
 def result_hint(tag: str, taken: Container[str]) -> str:
     """A name for the call's result."""
     return f"{tag}_result" if tag in taken else tag
+
+
+def iterator_hint(target: ast.expr) -> str:
+    """A name for the iterator of a loop: `children`, if its variable is `child`."""
+    item = getattr(target, "id", "").strip("_0123456789")
+    return _PLURALS.get(item) or (f"{item}s" if item[1:] else "rest")
 
 
 def _end(node: ast.AST | None) -> tuple[int, int]:

@@ -34,11 +34,12 @@ from unrecurse.ir.syntax import (
     store,
 )
 from unrecurse.ir.variables import mentions, usage
-from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, in_its_order
+from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, HOLDS_ITERATOR, in_its_order
 from unrecurse.lower.statements import Loop
 from unrecurse.readable.annotations import declared_result
-from unrecurse.readable.evidence import is_own_list
+from unrecurse.readable.evidence import is_list, is_own_list
 from unrecurse.readable.lowering import Lowering, iterator_of
+from unrecurse.readable.tags import iterator_hint
 from unrecurse.runtime.segments import any_depth
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
@@ -116,9 +117,40 @@ class Unroller(Lowering):
         self._rename_targets(node)
         first = node.generators[0]
         first.iter = self.value(first.iter)
+        if first.iter in self.iterated:
+            return
+        if node in self._framed:
+            self._hold_source(first)
         is_call = any(isinstance(part, ast.Call) for part in descendants(first.iter))
-        if is_call and self._may_stop(node) and first.iter not in self.iterated:
+        if is_call and self._may_stop(node):
             first.iter = self.named(first.iter, "source")  # Its StopIteration is not to be caught.
+
+    def _hold_source(self, clause: ast.comprehension) -> None:
+        """Keep in a variable what the comprehension's own frame would have kept.
+
+        A traceback holds that frame, whereas a `for` drops its iterator as an error passes.
+        """
+        source = clause.iter
+        is_range = isinstance(source, ast.Call) and self.origin(source.func) == "builtins.range"
+        is_named = isinstance(source, ast.Name) and source.id in self.names.temporaries
+        if is_range or is_named or is_list(self.scope, source):
+            return
+        if HOLDS_ITERATOR:
+            start = self.resumable(in_its_order(source, FIRST_CLAUSE_IS_HEADER))
+            clause.iter = self.named(start, self._iterator_name(clause.target))
+            self._holders.add(clause.iter)
+        elif self._is_lost(source):
+            clause.iter = self._kept(source)
+            self._holders.add(clause.iter)
+
+    def _kept(self, source: ast.expr) -> ast.Name:
+        """In a variable, which a loop's frames keep even if nothing reads it."""
+        self.variables.append(name := self.names.fresh("source"))
+        self.emit(ir.let(name, source, source))
+        return placed(load(name), source)
+
+    def _iterator_name(self, target: ast.expr) -> str:
+        return "rest" if (hint := iterator_hint(target)) in self.names.taken else hint
 
     def _collect(self, node: Comprehension, kind: type | None = None, into: str = "") -> ast.Name:
         self._open(node)
@@ -213,6 +245,8 @@ class Unroller(Lowering):
         if not all(map(self._is_fixed, others)):
             source = self.value(first.iter)
             is_driven = first.iter in self.iterated
+            if lazy in self._framed and not is_driven and self._is_lost(source):
+                source = self._kept(source)
             first.iter = self.named(source if is_driven else iterator_of(source), "rest")
             self.iterated.update([first.iter] * is_driven)
             call.args[1:] = map(self.evaluated, call.args[1:])
@@ -302,6 +336,9 @@ class Unroller(Lowering):
 
         with self.catch("decided") as decided:
             self._each(lazy, step)
+        if (source := lazy.generators[0].iter) in self._holders:
+            # The search may have left it unfinished, and Python would close it now.
+            self.emit(ir.Do(ast.Delete([changed(source, ctx=ast.Del())])))
         if name != "next":
             return found
         return changed(call, args=[expression("iter(XS)", XS=found), *call.args[1:]])

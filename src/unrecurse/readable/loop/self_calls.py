@@ -33,13 +33,6 @@ from unrecurse.readable.unrolling import Unroller
 
 _RESUMERS = (ast.YieldFrom, ast.Await)
 _UNSHAREABLE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Match)
-_PLURALS = {
-    "child": "children",
-    "item": "rest",
-    "each": "rest",
-    "entry": "entries",
-    "index": "indices",
-}
 _HOOKS = frozenset(("__getattr__", "__getattribute__"))
 
 
@@ -102,18 +95,13 @@ class SelfCalls(Unroller):
             return None
         if loop.is_async:
             raise Unsupported(self.node, "a call stands in `async for`")
-        name = self.names.temporary(
-            "rest" if (hint := iterator_hint(loop)) in self.names.taken else hint
-        )
+        name = self.names.temporary(self._iterator_name(loop.target))
         if (
             isinstance(loop.iterable, ast.Call)
             and self.origin(loop.iterable.func) == "builtins.range"
         ):
             self.counters.add(name)
-        items = in_its_order(loop.iterable, was_header=True)
-        # Going on with a `for` asks the iterator for an iterator, which may rewind a careless one.
-        is_careful = "__next__" in words_in(self.module)
-        start = expression("_ur_islice(XS, None)" if is_careful else "iter(XS)", XS=items)
+        start = self.resumable(in_its_order(loop.iterable, was_header=True))
         return [ir.let(name, start, loop.at), loop.but(iterable=load(name), resumable=True)]
 
     def _find_resumers(self, sites: list[Site]) -> None:
@@ -154,6 +142,11 @@ class SelfCalls(Unroller):
                     self.emit(ir.Let(target, self.value(value), node))
             case _:
                 super().statement(node, loop)
+
+    def _hold_source(self, clause: ast.comprehension) -> None:
+        """Frames save the iterator already. From 3.15 they need a new iterable as well."""
+        if self._is_lost(clause.iter):
+            clause.iter = self._kept(clause.iter)
 
     def _type_to_restore(self, returned: ast.expr) -> None:
         """The loop's own variable for results has the declared type."""
@@ -245,11 +238,6 @@ class SelfCalls(Unroller):
             raise Unsupported(at, "an argument assigns a variable or suspends")
         self.assigned[at] = list(bound)
         self.emit(ir.Call(store(result), self.scope.name, list(bound.values()), at))
-
-
-def iterator_hint(loop: ir.For) -> str:
-    item = getattr(loop.target, "id", "").strip("_0123456789")
-    return _PLURALS.get(item) or (f"{item}s" if item[1:] else "rest")
 
 
 def _named_class(module: Module, method: Scope) -> Scope | None:

@@ -12,7 +12,7 @@ from unrecurse.ir.syntax import expression, load, placed
 from unrecurse.passes.facts.effects import invariants
 from unrecurse.passes.facts.values import Kind
 from unrecurse.passes.machine.cps import Continuation, Continued, to_cps
-from unrecurse.readable.loop.self_calls import iterator_hint
+from unrecurse.readable.tags import iterator_hint
 from unrecurse.views.explain.by_hand import ByHand
 from unrecurse.views.explain.plain import Plain
 from unrecurse.views.explain.tags import Tags
@@ -67,7 +67,7 @@ def with_saves(
 
     def explicit(stmt: ir.Stmt) -> ir.Block | None:
         if isinstance(stmt, ir.For) and stmt.calls and not stmt.resumable:
-            rest = names.temporary(iterator_hint(stmt))
+            rest = names.temporary(iterator_hint(stmt.target))
             start = placed(expression("iter(XS)", XS=stmt.iterable), stmt.iterable)
             return [ir.let(rest, start, start), stmt.but(iterable=load(rest), resumable=True)]
         if isinstance(stmt, ir.Call) and stmt.tail and holds.get(span_of(stmt.at)):

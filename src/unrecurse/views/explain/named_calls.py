@@ -115,6 +115,9 @@ class NamedCalls(Unroller):
             case _:
                 super().statement(node, loop)
 
+    def _hold_source(self, clause: ast.comprehension) -> None:
+        """A textbook does not care when an iterator dies."""
+
     def _can_wait(self, name: str, call: ast.Call, lazy: ast.GeneratorExp) -> bool:
         """Otherwise `sum` would need extra code that adds exactly as the builtin does."""
         if name == "sum" and not super()._can_wait(name, call, lazy):
