@@ -68,10 +68,10 @@ def room():
         return 0
 
 
-@pytest.mark.parametrize("depth", [DEEP, 20_000])
-def test_other_code_has_its_usual_limit_during_a_deep_call_and_after_it(depth):
+@pytest.mark.parametrize(("depth", "most"), [(1500, 1000), (20_000, 5000), (100_000, 5000)])
+def test_other_code_has_a_low_limit_during_a_deep_call_and_its_usual_one_after_it(depth, most):
     before = room()
-    assert 300 < at_depth(depth, room) < sys.getrecursionlimit()
+    assert 300 < at_depth(depth, room) < most
     with pytest.raises(KeyError):
         at_depth(depth, lambda: fail(KeyError()))
     assert room() == before

@@ -14,17 +14,18 @@ from _thread import _count as other_threads
 from _thread import _local
 from _weakref import ref
 from itertools import islice, repeat
-from sys import _getframe, getrecursionlimit, is_finalizing, maxsize
+from sys import _getframe, getrecursionlimit, is_finalizing, maxsize, modules
 
 from unrecurse.runtime.stack_depth import C_CALLS_COUNT, MOST_ROOM, is_past, room_left
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
     from types import FrameType
 
     from greenlet import greenlet
 
+    from unrecurse.runtime.large_stack.c_room import CRoom
     from unrecurse.runtime.scheduler import Scheduler
 
     Census = dict[int, int]  # live activations, by the id of their code
@@ -39,19 +40,20 @@ LOOKS_WHILE_GIVING_WAY = 8192
 # Counting frames takes 0.1 µs on a shallow stack and up to 4 µs on a deeper one. Reading the
 # interpreter's own counter takes far less, but needs `ctypes`. Its import is repaid only once the
 # looks have cost this much, in units of a shallow one.
-COST_OF_THE_COUNTER = 30_000
+COST_OF_THE_IMPORT = 30_000
+COST_OF_THE_COUNTER = 300  # in each thread
 COST_OF_A_DEEP_LOOK = 100
 
 NO_CREDIT: Iterator[Credit] = iter(())
 _NEVER = float("inf")
-_NO_COUNTER = (maxsize,)  # reads as that of a large stack, which tells nothing of the depth
+_NO_COUNTER = (maxsize,)  # reads as that of a large stack
 
 
 class _Credits(dict[int, "Iterator[tuple[Credit, ...]]"]):
     """What each look may draw, by the number of frames that still fit."""
 
     def __missing__(self, frames: int) -> Iterator[tuple[Credit, ...]]:
-        checks = min(frames, MOST_ROOM) * 6 // 7 // FRAMES_PER_CREDIT
+        checks = frames * 6 // 7 // FRAMES_PER_CREDIT
         # A prime, or threads that take turns could leave all the looks to one of them.
         while any(checks % divisor == 0 for divisor in range(2, checks)):
             checks -= 1
@@ -72,23 +74,28 @@ class Segment:
     opened_by: FrameType | None = None  # the last frame of `outer`
     census: Census | None = None
     max_depth = 0  # the highest that was asked for on the way here
-    frames_below = 0  # at most
+    depth_below = 0  # the calls that the interpreter has counted in the outer segments
     outgrown = False  # some call has hopped out of it
 
-    def __init__(self, outer: Segment | None = None, base: int = 0) -> None:
+    def __init__(self, outer: Segment | None = None, base: int = 0, length: int = MOST_ROOM):
         self.outer = outer
-        self.number: int = outer.number + 1 if outer else 0
-        self.base = base  # the depth that the interpreter has counted before the first frame
+        # The interpreter's count of calls before the first frame. Below 0 it allows extra calls.
+        self.base = base
+        self.length = length  # the most levels that the C stack is known to hold
         self.plan()
 
     def plan(self) -> None:
         self.limit = getrecursionlimit()
-        self.room = min(self.limit - self.base, MOST_ROOM)
+        self.whole = self.limit - self.base  # the calls that the interpreter allows in it
+        # A counter above this is that of a large stack, which tells nothing of the depth.
+        self.most_left = max(self.limit, self.whole)
+        self.room = min(self.whole, self.length)
         self.brief_hops = 0
         self.patience = PATIENCE
         self.has_made_room = False
         # A later segment with the whole limit to itself can spare more, and so hops less often.
-        self._set_edge(self.room * 2 // 5 if self.outer and not self.base else self.room // 3)
+        share = self.room * 2 // 5 if self.outer and self.base <= 0 else self.room // 3
+        self._set_edge(max(share, self.room - MOST_ROOM))
 
     def replan(self) -> tuple[Credit, ...]:
         self.plan()
@@ -110,21 +117,21 @@ class Segment:
         # Doubling keeps a short loop on every level from pushing the edge all the way.
         self.brief_hops = 0
         self.patience *= 2
-        whole = self.limit - self.base
-        used = self.used()
+        whole, used = self.whole, self.used()
         if self.edge <= used < whole * 7 // 8:
             self.room = min(whole, used + MOST_ROOM)
             self._give_way(used + min(whole, MOST_ROOM) // 32)
 
     def used(self) -> int:
         """How many calls the interpreter has counted in it, if it is the running segment."""
-        whole, left = self.limit - self.base, current_stack().calls_left[0]
-        return whole - (left if left <= self.limit else room_left(whole))
+        left = current_stack().calls_left[0]
+        return self.whole - (left if left <= self.most_left else room_left(self.whole))
 
     def make_room(self) -> bool:
         """Move the edge up, so that a machine and what it calls can run here. False if full."""
-        for edge in (self.room // 2, self.room * 5 // 8):
-            if edge > self.edge and not self._is_past(edge - self.room // 16):
+        end = min(self.room, MOST_ROOM)  # a long segment's edge is near its end already
+        for edge in (self.room - end // 2, self.room - end * 3 // 8):
+            if edge > self.edge and not self._is_past(edge - end // 16):
                 self._give_way(edge)
                 self.has_made_room = True
                 return True
@@ -138,14 +145,17 @@ class Segment:
 
     def _set_edge(self, edge: int) -> None:
         self.edge = edge if edge > 8 else 8
-        self.shallow = (self.room if self.room < MOST_ROOM else MOST_ROOM) // 10
-        self.shallow_credits = _credits[self.room - self.shallow]
-        self.credits = _credits[self.room - self.edge]
+        self.shallow = min(self.room, MOST_ROOM) // 10
+        self.left_while_shallow = self.whole - self.shallow
+        self.left_at_edge = self.whole - self.edge
+        # Another thread may spend the credit, so even a long segment gives no more than the usual.
+        self.shallow_credits = _credits[min(self.room - self.shallow, MOST_ROOM)]
+        self.credits = _credits[min(self.room - self.edge, MOST_ROOM)]
 
     def _is_past(self, edge: int) -> bool:
         left = current_stack().calls_left[0]
-        if left <= self.limit:
-            return self.limit - left - self.base > edge
+        if left <= self.most_left:
+            return self.whole - left > edge
         return is_past(edge, min(max(self.room - edge, 0), MOST_ROOM))
 
     def credit_if_not_crowded(self) -> tuple[Credit, ...] | None:
@@ -172,13 +182,13 @@ class Gauge:
 class Stack:
     """A thread's segments, and its own credit for the times when threads compete."""
 
-    __slots__ = ("__weakref__", "alive", "calls", "calls_left", "has_c_room", "look_budget", "top")
+    __slots__ = ("__weakref__", "alive", "c_room", "calls", "calls_left", "look_budget", "top")
 
     def __init__(self) -> None:
         self.calls = NO_CREDIT
         self.calls_left: Sequence[int] = _NO_COUNTER
-        self.has_c_room: Callable[[], bool] | None = None  # see `same_stack`
-        self.look_budget: float = COST_OF_THE_COUNTER
+        self.c_room: CRoom | None = None  # see `same_stack`
+        self.look_budget: float = COST_OF_THE_COUNTER if "ctypes" in modules else COST_OF_THE_IMPORT
         self.top = Segment()
         self.alive = ref(self, _rivals.discard)
         hash(self.alive)  # `discard` needs the hash, which a dead reference can only remember
@@ -206,11 +216,18 @@ class Stack:
             from unrecurse.runtime.large_stack.thread_state import ThreadState
 
             state = ThreadState()
-            self.calls_left, self.has_c_room = state.calls_left, CRoom(state).is_ample
+            self.calls_left, self.c_room = state.calls_left, CRoom(state)
         except (ImportError, AttributeError):
             pass  # this is not CPython, or it has no `ctypes`
         except RecursionError:
-            self.look_budget = COST_OF_THE_COUNTER
+            self.look_budget = COST_OF_THE_IMPORT
+
+    def counted(self) -> int:
+        """The interpreter's count of calls, which is below 0 where it allows extra ones."""
+        self.find_counter()
+        if self.calls_left is _NO_COUNTER:
+            return self.top.base + self.top.used()
+        return getrecursionlimit() - self.calls_left[0]
 
     def grant(self, calls: int) -> None:
         """Let this many checks pass before the next look."""
@@ -257,11 +274,11 @@ def crowded() -> bool:
     segment = stack.top
     if segment.limit != getrecursionlimit():
         segment.plan()
-    depth = segment.limit - stack.calls_left[0]
+    left = stack.calls_left[0]
     credit: tuple[Credit, ...] | None
-    if depth - segment.base <= segment.shallow if depth >= 0 else stack.is_shallow():
+    if left >= segment.left_while_shallow if left <= segment.most_left else stack.is_shallow():
         credit = next(segment.shallow_credits, None) or segment.replan()
-    elif 0 <= depth <= segment.base + segment.edge and not segment.has_made_room:
+    elif segment.left_at_edge <= left <= segment.most_left and not segment.has_made_room:
         credit = next(segment.credits, None) or segment.replan()
     elif (credit := segment.credit_if_not_crowded()) is None:
         return True

@@ -10,7 +10,7 @@ from unrecurse.runtime.gauge import Stack, current_stack
 from unrecurse.runtime.large_stack import this_thread
 from unrecurse.runtime.portable.tracebacks import cut_chain
 from unrecurse.runtime.runaway import shorten
-from unrecurse.runtime.segment_limit import check_depth
+from unrecurse.runtime.segment_limit import check_depth, limit_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def call_with_room(
     stack = current_stack()
     stack.grant(_CREDIT_WITHOUT_SEGMENTS)
     refusal: str | None = None
-    way: Any = same_stack
+    switching = None
     stays = max_depth is None and this_thread.is_large and stack.top.greenlet is None
     if stays:
         pass  # only a segment could count levels, and nobody has asked for that
@@ -56,23 +56,26 @@ def call_with_room(
         refusal = "it was importing the code that switches"
     # The step of a generator is no function, and needs a whole segment for the chain below it.
     elif type(function) is not FunctionType or not may_stay_on(stack):
-        way = _switching or import_ahead()
-        refusal = way.refusal(stack.top)
+        switching = _switching or import_ahead()
+        refusal = switching.refusal(stack.top)
     try:
         if stays or refusal:
             return function(*args, **kwargs)
         outer, frame = stack.top, _checked_frame()
-        check_depth(outer, frame, max_depth)
-        frames = outer.frames_below + (outer.used() if way is same_stack else outer.limit)
-        segment = way.next_segment(stack)
-        segment.opened_by, segment.frames_below = frame, frames
+        depth = outer.depth_below + outer.used()
+        check_depth(outer, depth, frame, max_depth)
+        if switching:
+            segment = switching.next_segment(stack)
+        else:
+            segment = same_stack.next_segment(stack, depth, limit_for(outer, max_depth))
+        segment.opened_by, segment.depth_below = frame, depth
         segment.max_depth = max(outer.max_depth, max_depth or 0)
         shared = budget.segments.budget
         try:
             budget.segments.budget = shared or budget.Budget()
             stack.top = segment
             stack.grant(0)
-            result = way.call(stack, segment, function, args, kwargs)
+            result = (switching or same_stack).call(stack, segment, function, args, kwargs)
         finally:
             stack.top, budget.segments.budget = outer, shared
             stack.grant(0)

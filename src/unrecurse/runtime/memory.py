@@ -16,6 +16,7 @@ IS_LINUX = sys.platform == "linux"
 
 _CHUNK = 4096
 _libc: Any = None
+_Buffer: Any = None  # kept, as `ctypes` would make the type again after each collection
 _imported: dict[str, Any] = {}
 
 
@@ -36,12 +37,13 @@ def read_text(path: str) -> str:
     """
     if not IS_LINUX or not (ctypes := _module("ctypes")):
         return ""
-    global _libc
+    global _libc, _Buffer
     libc = _libc = _libc or ctypes.PyDLL(None)
+    _Buffer = _Buffer or ctypes.c_char * _CHUNK
     descriptor = libc.open(os.fsencode(path), os.O_RDONLY | os.O_CLOEXEC)
     if descriptor < 0:
         return ""
-    content, chunk = b"", ctypes.create_string_buffer(_CHUNK)
+    content, chunk = b"", _Buffer()
     try:
         while (count := libc.read(descriptor, chunk, ctypes.c_size_t(_CHUNK))) > 0:
             content += chunk.raw[:count]

@@ -17,13 +17,15 @@ DEFAULT_LEVELS = 550_000
 FRAMES_PER_LEVEL = 6
 
 
-def check_depth(segment: Segment, frame: FrameType, max_depth: int | None) -> None:
-    """Raise RecursionError if the function running in `frame` may go no deeper."""
+def check_depth(segment: Segment, depth: int, frame: FrameType, max_depth: int | None) -> None:
+    """Raise RecursionError if the function running in `frame` may go no deeper.
+
+    `depth` counts the calls of all functions in all segments.
+    """
     if shared := budget.segments.budget:
-        frames = (segment.number + 1) * segment.edge
-        shared.check(frames, max_depth or segment.max_depth or None, sys.exception())
+        shared.check(depth, max_depth or segment.max_depth or None, sys.exception())
     limit = limit_for(segment, max_depth)
-    if segment.frames_below + segment.limit <= limit:
+    if depth <= limit:
         return
     census = _count(frame, segment, _census_below(segment))
     if max_depth is None:

@@ -49,7 +49,7 @@ def next_segment(stack: Stack) -> Segment:
     # The collector keeps list heads on the C stack, so its segment must stay where it is.
     collection = current_collection()
     shared = outer.scheduler if collection is None or collection is outer.collection else None
-    scheduler = shared or Scheduler(outer.base + outer.used() + FRAMES_TO_SWITCH)
+    scheduler = shared or Scheduler(stack.counted() + FRAMES_TO_SWITCH)
     segment = Segment(outer, scheduler.base)
     segment.collection, segment.scheduler = collection, scheduler
     return segment

@@ -212,7 +212,7 @@ def front_for(code: CodeType, loaded: Loaded, number: int) -> Front:
 
 def _may_go_on_as_written() -> bool:
     stack = current_stack()
-    return stack.top.frames_below < _MOST_FRAMES_AS_WRITTEN and may_stay_on(stack)
+    return stack.top.depth_below < _MOST_FRAMES_AS_WRITTEN and may_stay_on(stack)
 
 
 def _made_by(maker: CodeType, namespace: dict[str, Any], cells: Cells) -> FunctionType:

@@ -1,15 +1,33 @@
-"""Tells how full the running thread's C stack is. Only Linux with the GNU C library can say."""
+"""Tells how many levels the running thread's C stack can still hold, and lets them use it.
+
+Only Linux with the GNU C library can say.
+"""
 
 from __future__ import annotations
 
 import ctypes
 import sys
 
-from unrecurse.runtime.large_stack import c_stack
-from unrecurse.runtime.large_stack.sizes import BYTES_PER_LEVEL, COUNTED_PER_LEVEL
-from unrecurse.runtime.large_stack.thread_state import ThreadState
+from unrecurse.runtime import memory
+from unrecurse.runtime.large_stack import c_stack, this_thread
+from unrecurse.runtime.large_stack.sizes import (
+    BYTES_PER_CALL,
+    BYTES_PER_LEVEL,
+    COUNTED_PER_LEVEL,
+    MIB,
+)
+from unrecurse.runtime.large_stack.thread_state import (
+    CAN_MOVE_THE_GUARD,
+    COMPARES_ADDRESSES,
+    COUNTS_C_CALLS,
+    ThreadState,
+)
 from unrecurse.runtime.stack_depth import MOST_ROOM
 
+# Where C calls have a counter of their own, each that a level may count could be the costliest.
+_BYTES_PER_LENT_LEVEL = BYTES_PER_CALL * COUNTED_PER_LEVEL if COUNTS_C_CALLS else BYTES_PER_LEVEL
+_CAN_USE_MORE = CAN_MOVE_THE_GUARD or not COMPARES_ADDRESSES
+_GROWN_SIZE = 80 * MIB  # of addresses, which cost nothing until they are used
 _CONTEXT_WORDS = 1024  # more than any processor's `ucontext_t`
 _REGISTER_WORDS = 64  # its stack pointer is among these
 
@@ -25,7 +43,9 @@ class CRoom:
         self._state = state
         self._context = (ctypes.c_size_t * _CONTEXT_WORDS)()
         self._pointer_at: int | None = None
-        self._stack = range(0)
+        self._stack = range(0)  # as the interpreter knows it
+        self._may_grow = _CAN_USE_MORE
+        self._has_moved_the_guard = False
 
     def is_ample(self) -> bool:
         """Whether a whole segment of the costliest levels would still fit."""
@@ -36,6 +56,43 @@ class CRoom:
             self._pointer_at = self._find_pointer()
         pointer = self._context[self._pointer_at]
         return pointer in self._stack and pointer - self._stack.start >= MOST_ROOM * BYTES_PER_LEVEL
+
+    def fit(self, levels: int) -> int:
+        """How many of these the stack can hold, just after `is_ample` has said yes.
+
+        The first stack of the process is grown for them, once.
+        """
+        assert self._pointer_at is not None
+        if self._may_grow:
+            self._may_grow = False
+            if len(self._stack) < _GROWN_SIZE and memory.address_space_limit() == memory.UNLIMITED:
+                c_stack.grown(_GROWN_SIZE)
+        free = self._context[self._pointer_at] - self._whole_stack().start
+        return max(min(levels, free // _BYTES_PER_LENT_LEVEL), MOST_ROOM)
+
+    def lend(self, levels: int) -> int:
+        """Have the guard on C calls allow levels that fit. Gives what to take back."""
+        if COUNTS_C_CALLS:
+            left = self._state.c_calls_left
+            loan = max(levels * COUNTED_PER_LEVEL - left, 0)
+            self._state.allow_c_calls(left + loan)
+            return loan
+        if COMPARES_ADDRESSES and not self._has_moved_the_guard:
+            whole = self._whole_stack()
+            self._has_moved_the_guard = whole is not self._stack and self._state.use_stack(whole)
+            return self._has_moved_the_guard
+        return 0
+
+    def take_back(self, loan: int) -> None:
+        if COUNTS_C_CALLS:
+            self._state.allow_c_calls(self._state.c_calls_left - loan)
+        elif not this_thread.is_large:  # `install()` may have moved the guard since
+            self._has_moved_the_guard = False
+            self._state.use_stack(self._stack)
+
+    def _whole_stack(self) -> range:
+        grown = c_stack.first_stack
+        return grown if _CAN_USE_MORE and self._stack.start in grown else self._stack
 
     def _find_pointer(self) -> int:
         """Of the registers that point into the stack, the stack pointer is the lowest."""

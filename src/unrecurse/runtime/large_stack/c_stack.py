@@ -19,6 +19,8 @@ _MIB = 1 << 20
 USUAL_SIZE = 8 * _MIB
 _GUARD_GAP = 4 * _MIB  # the kernel keeps a stack 256 pages away from the mapping below it
 
+first_stack = range(0)  # the addresses of the process's first stack, once its size has changed
+
 if sys.platform != "win32":
     _libc = ctypes.PyDLL(None)
     _libc.pthread_self.restype = _libc.mmap.restype = c_void_p
@@ -48,6 +50,7 @@ def grown(size: int) -> range:
 
     Only the first stack of a Linux process can grow. Its pages cost nothing until they are used.
     """
+    global first_stack
     stack = bounds()
     if sys.platform != "linux" or sys.maxsize < 1 << 32:
         return stack
@@ -57,7 +60,8 @@ def grown(size: int) -> range:
     size = min(max(size, USUAL_SIZE), mapped.stop - floor - _GUARD_GAP)
     while size > len(mapped) + _MIB and not _grow(mapped, size // _MIB * _MIB):
         size //= 2
-    return _first_stack()[1]
+    first_stack = _first_stack()[1]
+    return first_stack
 
 
 def _grow(mapped: range, size: int) -> bool:
@@ -82,12 +86,14 @@ def shrunk() -> range | None:
 
     Returns what is left of it, if the running thread is on it. That thread must not be deep.
     """
+    global first_stack
     mapped = _first_stack()[1]
     if len(mapped) <= USUAL_SIZE or get_native_id() != os.getpid():
         return None
+    first_stack = mapped[-USUAL_SIZE:]
     _libc.munmap(c_void_p(mapped.start), c_size_t(len(mapped) - USUAL_SIZE))
     # In a child that another thread has forked, nobody is on it.
-    return mapped[-USUAL_SIZE:] if bounds().stop - 1 in mapped else None
+    return first_stack if bounds().stop - 1 in mapped else None
 
 
 def _first_stack() -> tuple[int, range]:

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PAGE = 64 << 10  # a multiple of every system's
-# Of a chunk of 32 MiB this leaves 14, which start just below a huge page. That is room for
-# 130,000 frames, and costs nothing until it is used.
-_FRAME_BYTES = (18 << 20) - _PAGE
-_ROOM_BYTES = 14 << 20
+# Of a chunk of 128 MiB this leaves 62, which start just below a huge page. That is room for
+# 250,000 large frames, and costs nothing until it is used.
+_FRAME_BYTES = (66 << 20) - _PAGE
+_ROOM_BYTES = 62 << 20
 _MADV_HUGEPAGE = 14
 _WORD = ctypes.sizeof(c_void_p)
 
@@ -44,7 +44,7 @@ in_large_chunk.__code__ = in_large_chunk.__code__.replace(co_stacksize=_FRAME_BY
 def in_passing_chunk(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Like `in_large_chunk`, for a call whose exception the program may keep.
 
-    Each frame of a traceback holds its caller's, and the large one would take its 18 MiB along. A
+    Each frame of a traceback holds its caller's, and the large one would take its 66 MiB along. A
     generator that has yielded has no caller, so one stands between them.
     """
     results: list[Any] = []

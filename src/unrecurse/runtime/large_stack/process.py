@@ -10,7 +10,11 @@ from types import BuiltinFunctionType
 from unrecurse.runtime import large_stack
 from unrecurse.runtime.large_stack import c_stack, overflows, this_thread
 from unrecurse.runtime.large_stack.sizes import BYTES_PER_CALL, Sizes
-from unrecurse.runtime.large_stack.thread_state import COMPARES_ADDRESSES, HAS_ONE_COUNTER
+from unrecurse.runtime.large_stack.thread_state import (
+    COMPARES_ADDRESSES,
+    COUNTS_C_CALLS,
+    HAS_ONE_COUNTER,
+)
 from unrecurse.runtime.large_stack.watcher import Run, Watcher, real_thread
 
 TYPE_CHECKING = False
@@ -88,7 +92,7 @@ def _lift_counters(run: Run, stack_size: int) -> None:
     levels, calls = _sizes.levels, stack_size // BYTES_PER_CALL
     if HAS_ONE_COUNTER:
         levels = min(levels, calls)
-    elif not COMPARES_ADDRESSES:
+    elif COUNTS_C_CALLS:
         # On a small stack this lowers the counter, where Python's own allowance could crash.
         run.state.allow_c_calls(min(calls, _sizes.c_calls))
     run.state.lift_python_calls(max(levels - USUAL_LIMIT, 0))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 HAS_ONE_COUNTER = sys.version_info < (3, 12)
 COMPARES_ADDRESSES = sys.version_info >= (3, 14)
+COUNTS_C_CALLS = not (HAS_ONE_COUNTER or COMPARES_ADDRESSES)
 
 _INTS_SEARCHED = 32
 
@@ -28,6 +29,8 @@ _current = ctypes.pythonapi["PyThreadState_Get"]
 _current.restype = c_void_p
 _thread_id = ctypes.pythonapi["PyThread_get_thread_ident"]
 _thread_id.restype = c_ulong
+_protect = getattr(ctypes.pythonapi, "PyUnstable_ThreadState_SetStackProtection", None)
+CAN_MOVE_THE_GUARD = _protect is not None  # early releases of 3.14 cannot
 
 
 class ThreadState:
@@ -53,8 +56,7 @@ class ThreadState:
 
     @property
     def c_calls_left(self) -> int:
-        """Only 3.12 and 3.13 count them apart."""
-        return sys.maxsize if HAS_ONE_COUNTER or COMPARES_ADDRESSES else int(self._counters[2])
+        return int(self._counters[2]) if COUNTS_C_CALLS else sys.maxsize
 
     @property
     def handled(self) -> BaseException | None:
@@ -72,11 +74,10 @@ class ThreadState:
         self._counters[2] = calls
 
     def use_stack(self, stack: range) -> bool:
-        """Tell the interpreter where the stack lies now. Early releases of 3.14 cannot be told."""
-        protect = getattr(ctypes.pythonapi, "PyUnstable_ThreadState_SetStackProtection", None)
-        if protect is None:
+        """Tell the interpreter where the stack lies now, if it can be told."""
+        if _protect is None:
             return False
-        protect(c_void_p(self._address), c_void_p(stack.start), c_size_t(len(stack)))
+        _protect(c_void_p(self._address), c_void_p(stack.start), c_size_t(len(stack)))
         return True
 
     def interrupt(self, error: type[BaseException]) -> None:
@@ -92,10 +93,9 @@ def _find_counters() -> int:
         return ints[:]
 
     here, in_python, in_c = ints[:], inside(), next(map(inside, [None]))
-    has_c_counter = not (HAS_ONE_COUNTER or COMPARES_ADDRESSES)
     for at in range(_INTS_SEARCHED - 2):
         is_python = in_python[at] == here[at] - 1 and here[at + 1] == sys.getrecursionlimit()
-        if is_python and (not has_c_counter or 0 < here[at + 2] - in_c[at + 2] < 10):
+        if is_python and (not COUNTS_C_CALLS or 0 < here[at + 2] - in_c[at + 2] < 10):
             return at * ctypes.sizeof(c_int)
     raise ImportError("this interpreter's recursion counters could not be found")
 
