@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import opcode
 import sys
 from collections.abc import Callable
 from types import CodeType, FunctionType
@@ -16,6 +17,11 @@ _WORD, _OBJECT = ctypes.c_size_t, ctypes.py_object
 # The numbers of CPython's stable interface, for `tp_methods`, `tp_dealloc` and so on.
 _METHODS_SLOT, _AWAIT_SLOT = 64, 77
 _STEPS_SLOTS = {"deallocate": 52, "itself": 62, "next_step": 63, "traverse": 71, "finalise": 80}
+_ASSIGNMENTS = {
+    number
+    for name, number in opcode.opmap.items()
+    if name.startswith(("STORE_FAST", "DELETE_FAST", "STORE_DEREF", "DELETE_DEREF"))
+}
 
 
 def _c_function(name: str, result: Any, *parameters: Any) -> Any:
@@ -133,6 +139,7 @@ class Library:
             records.positional_only_count: code.co_posonlyargcount,
             records.takes_more: code.co_flags & TAKES_MORE,
             records.takes_more_keywords: code.co_flags & TAKES_MORE_KEYWORDS,
+            records.assigns: not _ASSIGNMENTS.isdisjoint(code.co_code[::2]),
             records.special: special if machine_code else records.TUPLE_MAKER,
         }
         key = names, *fields.values()

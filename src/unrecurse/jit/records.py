@@ -12,8 +12,9 @@ from unrecurse.jit.layout import Field
     parameter_names,  # a tuple, without `*args` and `**kwargs`
     takes_more,
     takes_more_keywords,
+    assigns,  # whether it assigns or deletes a variable of its own
     special,  # GENERATOR, COROUTINE, TUPLE_MAKER or 0
-) = RECORD = [Field(8 * index) for index in range(8)]
+) = RECORD = [Field(8 * index) for index in range(9)]
 
 GENERATOR, COROUTINE, TUPLE_MAKER = 1, 2, 3  # the last is a named tuple's `__new__`, with no code
 STEPS_SIZE = 256  # bytes, of a suspended generator

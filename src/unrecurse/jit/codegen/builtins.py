@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from unrecurse.jit.codegen.borrowing import Borrowing
-from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
+from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary, as_one_tuple
 from unrecurse.jit.codegen.fusion import builtin_called
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
@@ -125,14 +125,19 @@ class Builtins(Borrowing):
         )
         return self.push(word)
 
-    def is_better(self, node: ast.AST, name: str, candidate: Operand, best: Operand) -> Word:
+    def is_better(
+        self, node: ast.AST, name: str, candidate: Operand, best: Operand, *arguments: Operand
+    ) -> Word:
+        """`arguments` are those of the call of `min` or `max`, if it has several."""
         relation = operators.GREATER if name == "max" else operators.LESS
-        return self.check(node, self.do(operators.compare, relation, candidate, best), failure=-1)
+        answer = self.do(operators.compare, relation, candidate, best)
+        return self.check_using(node, answer, arguments, failure=-1)
 
     def _extreme(self, node: ast.Call, name: str, *candidates: Operand) -> Temporary:
         best = self.borrowed(candidates[0])
         for candidate in candidates[1:]:
-            with self.only_if(self.equals(self.is_better(node, name, candidate, best), 1)):
+            is_better = self.is_better(node, name, candidate, best, *candidates)
+            with self.only_if(self.equals(is_better, 1)):
                 self.out.set(best.variable, self.read(candidate))
         word = self.copy(best)
         self.release(best, *candidates)
@@ -159,13 +164,14 @@ class Builtins(Borrowing):
 
         def fast() -> Word:
             answer, decided = self.push(0, is_owned=False), self.out.label()
+            operands = subject, *as_one_tuple(classes)
             for kind in classes:
-                word = self.check(node, self.do(is_instance, subject, kind), failure=-1)
+                word = self.check_using(node, self.do(is_instance, subject, kind), operands, -1)
                 self.out.set(answer.variable, word)
                 with self.only_if(self.equals(word, 1)):
                     self.out.jump(decided)
             self.out.place(decided)
-            self.release(subject, *classes)
+            self.release(*operands)
             return from_answer(self.take(answer))
 
         def other() -> Word:

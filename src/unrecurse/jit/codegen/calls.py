@@ -26,8 +26,10 @@ from unrecurse.jit.runtime import (
     cpython,
     frames,
     generators,
+    lists,
     members,
     names,
+    stubs,
     values,
 )
 from unrecurse.jit.runtime.values import ENTER, EXPECTED, NOTHING
@@ -239,11 +241,11 @@ class Calls(Displays):
         is_method: bool = False,
         may_be_own: bool = False,
         keywords: Sequence[ast.keyword] | None = None,
-        spreading: CodeType | None = None,
+        spreading: Sequence[CodeType] = (),
     ) -> Temporary:
         """`keywords` name the last arguments, and are the node's by default.
 
-        `spreading` is the stub for a call whose arguments have stars.
+        A call whose arguments have stars has `spreading`: its stubs, as `invoke_spread` wants them.
         """
         out = self.out
         function, words = self.take(callee), [self.take(argument) for argument in arguments]
@@ -264,7 +266,8 @@ class Calls(Displays):
             index = self._site(node, keywords)
             site, usual, other = self.in_data(index), out.label(), out.label()
             if spreading:
-                self.data.objects[index + calls.FIRST_STUB] = spreading
+                for turn, stub in enumerate(spreading):
+                    self.data.objects[index + calls.FIRST_STUB + turn * stubs.STUB_WORDS] = stub
             else:
                 receiver = words[0] if is_method else 0
                 self.branch(usual, other, calls.is_usual_callee, site, function, receiver)
@@ -323,13 +326,15 @@ class Calls(Displays):
             later = (other.value for other in node.keywords[index + 1 :])
             if not word.arg and not all(isinstance(v, ast.Name | ast.Constant) for v in later):
                 raise self.refuse(word, "`**` before an argument that could change its mapping")
-            spelled.append(f", {word.arg + '=' if word.arg else '**'}_{len(operands)}")
+            spelled.append(f", {word.arg}={{}}" if word.arg else ", **{}")
             operands.append(self.value(word.value))
-        source = f"return _0(*_1{''.join(spelled)})"
-        if not all(word.arg for word in node.keywords[:-1]) or len(operands) > _MOST_SPREAD:
+        template, count = "return {}(*{}" + "".join(spelled) + ")", len(operands)
+        giving = template.replace("{}", "_0.pop(0)")
+        if not all(word.arg for word in node.keywords[:-1]) or count > _MOST_SPREAD:
             self.generator_calls.discard(node)
-            return self.stub(node, source, *operands)
+            return self.stub(node, giving, self.make(node, lists.make_list, operands))
         self.framed_calls.add(node)
         named = [word for word in node.keywords if word.arg]
-        stub = self.stub_code(node, source, len(operands))
-        return self.call(node, callee, operands[1:], keywords=named, spreading=stub)
+        lending = template.format(*(f"_{index}" for index in range(count)))
+        codes = self.stub_code(node, lending, count), self.stub_code(node, giving, 1)
+        return self.call(node, callee, operands[1:], keywords=named, spreading=codes)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
+from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary, in_order_of_release
 from unrecurse.jit.codegen.fusion import as_consumer, may_make_generator
 from unrecurse.jit.codegen.loops import Cursor, Loops
+from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Primitive, Routine
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import (
@@ -73,9 +74,11 @@ class Consumers(Loops):
             source = self._generated(node)
         else:
             items = self.owned(self.value(lazy))
-            source = _Source(
-                lambda: partial(self._run_over, node, self.cursor_over(items, node)), lambda: items
-            )
+
+            def start() -> Run:
+                return partial(self._run_over, node, self.cursor_over(self.borrowed(items), node))
+
+            source = _Source(start, lambda: items, kept=[items])
         others = self.arguments(node, skipped=1)
 
         def test(yes: str, no: str) -> None:
@@ -87,9 +90,10 @@ class Consumers(Loops):
 
         def fused() -> Word:
             self.forget(callee, *source.guards)
-            held = [*receivers, *others]
-            word = self.take(self._fused(node, name, source.open(), held))
-            self.release(*(operand for operand in (*held, *source.kept) if operand in self.stack))
+            held = [*receivers, *source.kept, *others]
+            self.put_on_top(in_order_of_release(held))
+            word = self.take(self._fused(node, name, source.open(), [*receivers, *others]))
+            self.release(*(operand for operand in held if operand in self.stack))
             return word
 
         def other() -> Word:
@@ -215,7 +219,8 @@ class Consumers(Loops):
             return self.compute(node, iteration.as_sequence_class, others[0], items)
         if name == ".join":
             return self.compute(node, cpython.join, others[0], items)
-        return self.call_plainly(node, self.builtin(name), [items, *others])
+        lent = [self.push(self.copy(other)) for other in others]  # they outlive the items
+        return self.call_plainly(node, self.builtin(name), [items, *lent])
 
     def _sum(self, node: ast.Call, run: Run, start: list[Operand]) -> Operand:
         total = (
@@ -251,6 +256,8 @@ class Consumers(Loops):
 
         def step(item: Operand, stop: Callable[[], None]) -> None:
             self.out.set(first.variable, self.take(item))
+            if MINOR >= 14 and default and isinstance(default[0], Temporary):
+                self.reassign(default[0], NOTHING)  # it dies before the generator
             stop()
 
         self._until(run, step)

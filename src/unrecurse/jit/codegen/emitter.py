@@ -51,7 +51,7 @@ Stack = tuple[Temporary | Region, ...]
 Argument = Operand | Word | Routine[...]  # a Symbol counts as a word
 
 _SINGLETONS = {id(None): cpython.NONE, id(True): cpython.TRUE, id(False): cpython.FALSE}
-# From 3.14 operands are released from the right, but 3.14 itself makes an exception of these.
+# In 3.14 alone these release their operands from the left if they succeed.
 _BINARY_OPERATIONS = operators.binary, operators.raise_to, containers.get_item
 _TAGGED = range(-(2**62), 2**62)
 
@@ -170,6 +170,12 @@ class Emitter(abc.ABC):
         assert all(entry in self.stack for entry in entries if isinstance(entry, Temporary))
         self.stack = tuple(kept for kept in self.stack if all(kept is not e for e in entries))
 
+    def put_on_top(self, operands: Sequence[Operand]) -> None:
+        """An error will release these first, and in this order."""
+        temporaries = [operand for operand in operands if isinstance(operand, Temporary)]
+        self.forget(*temporaries)
+        self.stack += tuple(reversed(temporaries))
+
     def copy(self, operand: Operand) -> Word:
         """A new reference."""
         word = self.read(operand)
@@ -221,7 +227,7 @@ class Emitter(abc.ABC):
         return operand if isinstance(operand, Temporary) else self.boxed(node, operand)
 
     def release(self, *operands: Operand) -> None:
-        for operand in operands[:: -1 if MINOR >= 14 else 1]:
+        for operand in in_order_of_release(operands):
             if isinstance(operand, Temporary):
                 self.forget(operand)
                 self._end(operand, values.release)
@@ -270,12 +276,18 @@ class Emitter(abc.ABC):
     def check_using(
         self, node: ast.AST, word: Word, operands: Sequence[Operand], failure: int = 0
     ) -> Word:
-        """Before 3.14 an operation that fails releases its operands from the left."""
-        used = [part for part in operands if isinstance(part, Temporary)]
+        """If the operation has failed, its operands go in the order that `release` has."""
         with self.same_state():
-            if MINOR < 14 and used and all(entry in used for entry in self.stack[-len(used) :]):
-                self.stack = (*self.stack[: -len(used)], *reversed(used))
+            self.put_on_top(in_order_of_release(operands))
             return self.check(node, word, failure)
+
+    def finish(
+        self, node: ast.AST, word: Word, operands: Sequence[Operand], failure: int = 0
+    ) -> Word:
+        """Release the operands of an operation, whether or not it has failed."""
+        self.check_using(node, word, operands, failure)
+        self.release(*operands)
+        return word
 
     def checked(self, node: ast.AST, word: Word) -> Temporary:
         return self.push(self.check(node, word))
@@ -408,6 +420,16 @@ class Emitter(abc.ABC):
 
 
 _BLANK = function_code("def blank(): pass").replace(co_flags=PLACE_FLAGS)
+
+
+def in_order_of_release(operands: Sequence[Operand]) -> Sequence[Operand]:
+    """CPython releases an operation's operands from the left, and since 3.14 from the right."""
+    return operands[:: -1 if MINOR >= 14 else 1]
+
+
+def as_one_tuple(items: Sequence[Operand]) -> Sequence[Operand]:
+    """Operands that stand for a tuple which is never made. Its items would die from the last."""
+    return in_order_of_release(items[::-1])
 
 
 def position_of(node: ast.AST) -> Position:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from unrecurse.jit.codegen.constants import folded
-from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary
+from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary, as_one_tuple
 from unrecurse.jit.codegen.fusion import consumer_of, is_only_called
 from unrecurse.jit.codegen.suspensions import Suspensions
 from unrecurse.jit.layout import MINOR
@@ -79,14 +79,17 @@ class Expressions(Suspensions):
             case ast.Attribute(owner):
                 return self._attribute(node, *self.operands(owner, unless=node.attr))
             case ast.Subscript(container, ast.Slice(lower, upper, None)):
-                parts = [self.value(container), self._optional(lower), self._optional(upper)]
-                return self.compute(node, containers.get_slice, *parts)
+                whole, *bounds = self.value(container), *map(self.optional, (lower, upper))
+                part = self.do(containers.get_slice, whole, *bounds)
+                # From 3.12 to 3.14 CPython drops its slice, and so the bounds, first.
+                orders = {12: [*bounds, whole], 13: [*bounds, whole], 14: [whole, *bounds[::-1]]}
+                return self.push(self.finish(node, part, orders.get(MINOR, [whole, *bounds])))
             case ast.Subscript(container, ast.Tuple() as key) if is_short_display(key):
                 return self._item_by_parts(node, self.value(container), key)
             case ast.Subscript(container, key):
                 return self._item(node, *self.operands(container, key, unless="__getitem__"))
             case ast.Slice(lower, upper, step):
-                bounds = [self._optional(part) for part in (lower, upper, step)]
+                bounds = [self.optional(part) for part in (lower, upper, step)]
                 return self.compute(node, containers.make_slice, *bounds)
             case ast.Call():
                 if name := consumer_of(self.module, self.scope, node):
@@ -170,10 +173,12 @@ class Expressions(Suspensions):
         for index, part in enumerate(parts):
             self.out.store(self.read(part), room, 8 * index)
         outcome = self.do(search, container, room, len(parts))
+        is_item = isinstance(node, ast.Subscript)
 
         def known() -> Word:
             word = found(outcome)
-            self.release(*parts, container)
+            key = as_one_tuple(parts)
+            self.release(*((container, *key) if is_item else (*key, container)))
             return word
 
         return self.either(
@@ -205,7 +210,7 @@ class Expressions(Suspensions):
         )
         return self.out.compute(f"xor i64 {answer}, {int(is_negated)}")
 
-    def _optional(self, node: ast.expr | None) -> Operand:
+    def optional(self, node: ast.expr | None) -> Operand:
         return self.value(node) if node else Constant(None)
 
     def binary(

@@ -10,7 +10,14 @@ from unrecurse.analysis.scopes import Scope, inwards
 from unrecurse.analysis.syntax import Comprehension
 from unrecurse.jit.codegen.builtins import Builtins
 from unrecurse.jit.codegen.constants import folded, folded_items
-from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary, position_of
+from unrecurse.jit.codegen.emitter import (
+    Constant,
+    Operand,
+    Region,
+    Temporary,
+    in_order_of_release,
+    position_of,
+)
 from unrecurse.jit.codegen.fusion import may_make_generator
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.writer import Word
@@ -231,9 +238,9 @@ class Loops(Builtins):
             results = [node.key, node.value]
 
             def step(key: Operand, item: Operand) -> None:
-                word = self.take(self.storable(node, item))
-                self.check(node, self.do(containers.set_other_item, made, key, word))
-                self.release(key)
+                stored = self.storable(node, item)
+                status = self.do(containers.set_other_item, made, key, self.copy(stored))
+                self.finish(node, status, in_order_of_release([key, stored]))  # the key goes first
 
             self.run_clauses(node, cursor, results, step)
             return made

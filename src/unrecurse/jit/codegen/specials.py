@@ -7,7 +7,14 @@ from functools import cached_property
 from unrecurse.ir.syntax import changed
 from unrecurse.jit import records
 from unrecurse.jit.codegen.calls import Calls
-from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary
+from unrecurse.jit.codegen.emitter import (
+    Argument,
+    Constant,
+    Operand,
+    Temporary,
+    in_order_of_release,
+)
+from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import cpython, specials, values
@@ -54,11 +61,14 @@ class Specials(Calls):
             call = changed(node)  # which shares nothing with a call that the node itself makes
             if use is not None:
                 self.note_use(call, use)
+            as_written = operands[:: -1 if name == "__contains__" else 1]
+            self.put_on_top(in_order_of_release(as_written))
             callee = self.push(method)
             # Only a generator's start keeps its operand no longer than the generator does.
             given = operands if use is not None else [self.push(self.copy(x)) for x in operands]
             word = (finish or self.take)(self.call(call, callee, given, keywords=()))
-            self.release(*(operands if use is None else ()))
+            if use is None:
+                self.release(*as_written[:: -1 if MINOR == 14 and name == "__getitem__" else 1])
             return word
 
         return self.either(

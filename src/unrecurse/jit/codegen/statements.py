@@ -131,7 +131,11 @@ class Statements(Patterns):
                 if not cause:
                     with self.only_if(self.equals(self.do(errors.raise_quickly, *operands), 1)):
                         self.fail(node)
-                self._raise(node, "raise _0 from _1" if cause else "raise _0", operands)
+                    self._raise(node, "raise _0", operands)
+                elif MINOR < 14:
+                    self._raise(node, "raise _0 from _1", operands)
+                else:  # a stub releases its last operand first, and `raise` its first
+                    self._raise(node, "raise _1 from _0", operands[::-1])
             case ast.Assert(test, message):
                 self._assert(node, test, message)
             case ast.Import() | ast.ImportFrom():
@@ -286,7 +290,9 @@ class Statements(Patterns):
         def leave() -> None:
             method = self.push(exit_)  # the manager may die before what it returns
             out.set(exit_.variable, values.NOTHING)
-            self.release(self.call(at, method, [Constant(None)] * 3, keywords=()))
+            held = [self.push(self.copy(method))] if MINOR < 14 else []  # for the whole call
+            result = self.call(at, method, [Constant(None)] * 3, keywords=())
+            self.release(*held, result)
 
         def run_body() -> None:
             self.stack += (entered,)

@@ -7,6 +7,7 @@ from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.expressions import Expressions
 from unrecurse.jit.codegen.fusion import builtin_called, consumer_of
 from unrecurse.jit.codegen.slots import Slot
+from unrecurse.jit.layout import MINOR
 from unrecurse.jit.runtime import attributes, containers, cpython, frames, operators, values
 
 
@@ -18,6 +19,14 @@ def can_be_several(parts: list[ast.expr]) -> bool:
 
 def _parts_of(target: ast.Attribute | ast.Subscript) -> list[ast.expr]:
     return [target.value, target.slice] if isinstance(target, ast.Subscript) else [target.value]
+
+
+def _short_slice(target: ast.expr) -> ast.Slice | None:
+    """From 3.12 CPython has instructions of its own for a slice with no step."""
+    match target:
+        case ast.Subscript(_, ast.Slice(step=None) as bounds) if MINOR >= 12:
+            return bounds
+    return None
 
 
 class Targets(Expressions):
@@ -95,6 +104,7 @@ class Targets(Expressions):
                 raise self.refuse(target, "such target")
 
     def _store_each(self, targets: list[ast.expr], items: list[Temporary]) -> None:
+        self.put_on_top(items)
         for target, item in zip(targets, items, strict=True):
             self.store(target, item)
 
@@ -102,13 +112,17 @@ class Targets(Expressions):
         return [*map(self.value, _parts_of(target))]
 
     def _put(self, target: ast.expr, parts: list[Operand], item: Temporary) -> None:
+        key_goes_first = bool(_short_slice(target)) and MINOR < 14
+        # The routines consume the item, so it needs a second reference if it must outlive a part.
+        is_held = (key_goes_first or MINOR >= 14) and any(type(p) is Temporary for p in parts)
+        word = self.copy(item) if is_held else self.take(item)
         if isinstance(target, ast.Attribute):
             cache = self.attribute_cache("set", target)
-            status = self.do(attributes.set_attribute, *parts, *cache, self.take(item))
+            status = self.do(attributes.set_attribute, *parts, *cache, word)
         else:
-            status = self.do(containers.set_item, *parts, self.take(item))
-        self.check_using(target, status, parts)
-        self.release(*parts)
+            status = self.do(containers.set_item, *parts, word)
+        held = [item] if is_held else []
+        self.finish(target, status, [parts[1], item, parts[0]] if key_goes_first else held + parts)
 
     def unpack(self, node: ast.AST, parts: list[ast.expr], value: Operand) -> None:
         out, count = self.out, len(parts)
@@ -137,6 +151,8 @@ class Targets(Expressions):
                 return self._add_to_variable(node, target, node.value, "PyNumber_InPlaceAdd")
             old = self.load_name(changed(target, ctx=LOAD))
             return self.store(target, self.binary(node, node.op, old, self.value(node.value)))
+        if isinstance(target, ast.Subscript) and (bounds := _short_slice(target)):
+            return self._augment_slice(node, target, bounds)
         parts = self._parts(target)
         borrowed = [self.read(part) for part in parts]
         if isinstance(target, ast.Attribute):
@@ -146,6 +162,13 @@ class Targets(Expressions):
             old = self.compute(target, containers.get_item, *borrowed)
         new = self.binary(node, node.op, old, self.value(node.value))
         self._put(target, parts, new)
+
+    def _augment_slice(self, node: ast.AugAssign, target: ast.Subscript, bounds: ast.Slice) -> None:
+        whole, *ends = self.value(target.value), *map(self.optional, (bounds.lower, bounds.upper))
+        old = self.checked(target, self.do(containers.get_slice, whole, *ends))
+        new = self.binary(node, node.op, old, self.value(node.value))
+        key = self.compute(target, containers.make_slice, *ends, Constant(None))
+        self._put(target, [whole, key], new)
 
     def _add_to_variable(
         self, node: ast.AST, target: ast.Name, right: ast.expr, function: str

@@ -17,7 +17,7 @@ from unrecurse.jit.runtime.values import (
     drop,
     drop_all,
     has_type,
-    release,
+    release_call,
     release_object,
     retain,
     retain_object,
@@ -207,9 +207,7 @@ def call_here(callee: int, values: int, count: int, keywords: int) -> int:
     """Consumes the callee, which is an object, and the values."""
     given = count - keyword_count(keywords)
     result = _call_objects(callee, values, given, keywords) if box_all(values, count) else 0
-    for index in range(count):
-        release(at.word[values + 8 * index])
-    release_object(callee)
+    release_call(callee, values, count)
     return result
 
 

@@ -35,7 +35,7 @@ from unrecurse.jit.runtime.values import (
     drop,
     has_type,
     into_box,
-    release,
+    release_call,
     release_object,
     retain_object,
     type_of,
@@ -129,9 +129,7 @@ def resume_cached(run: int, inner: int, cache: int, value: int, label: int) -> N
 
 @inline
 def _finish_early(cache: int, values: int, count: int, result: int) -> int:
-    for index in range(count):
-        release(at.word[values + 8 * (count - 1 - index if at.MINOR >= 14 else index)])
-    release_object(cache)
+    release_call(cache, values, count)
     return result
 
 

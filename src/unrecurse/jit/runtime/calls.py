@@ -39,6 +39,7 @@ from unrecurse.jit.runtime.values import (
     into_box,
     is_object,
     release,
+    release_call,
     release_object,
     retain,
     retain_object,
@@ -160,9 +161,15 @@ def call_plainly(function: int, site: int, frame: int, callee: int, count: int) 
     if not stub_code[stub] and not make_call_stub(site, stub, count, gives_away):
         drop_all(values, count + 1)
         return 0
+    return _run_call_stub(stub, function, values, count + 1, gives_away)
+
+
+@inline
+def _run_call_stub(stub: int, function: int, values: int, count: int, gives_away: int) -> int:
+    """A stub that gives its operands away takes them out of a list."""
     if not gives_away:
-        return run_stub(stub, function, values, count + 1)
-    at.word[values] = make_list(values, count + 1)
+        return run_stub(stub, function, values, count)
+    at.word[values] = make_list(values, count)
     return run_stub(stub, function, values, 1) if at.word[values] else 0
 
 
@@ -180,7 +187,10 @@ def _has_last_reference(values: int, count: int) -> int:
 
 @shared
 def invoke_spread(run: int, function: int, site: int, frame: int, callee: int, count: int) -> int:
-    """As `invoke`, for `callee(*items, name=value, **more)`. Only the items must be there."""
+    """As `invoke`, for `callee(*items, name=value, **more)`. Only the items must be there.
+
+    The site's first stub holds the operands for the length of the call, and its second does not.
+    """
     operands = buffer(8)
     for index in range(count):
         at.word[operands + 8 * index] = at.word[frame + 8 * index]
@@ -201,19 +211,21 @@ def invoke_spread(run: int, function: int, site: int, frame: int, callee: int, c
         if outcome != ENTER:
             drop(holder)
         if outcome != NOTHING:
-            release_object(callee)
-            drop_all(operands, count)
+            release_call(callee, operands, count)
             return outcome
     for index in range(count):
         at.word[frame + 8 * index] = at.word[operands + 8 * index]
     at.word[frame - 8] = callee
-    return run_stub(site + 8 * FIRST_STUB, function, frame - 8, count + 1)
+    cpython_holds = is_plain and count == 1 and _is_written_in_c(callee)
+    gives_away = not cpython_holds and _has_last_reference(frame, count)
+    stub = site + 8 * (FIRST_STUB + STUB_WORDS * (gives_away != 0))
+    return _run_call_stub(stub, function, frame - 8, count + 1, gives_away)
 
 
 @inline
 def _tuple_to_hold(callee: int, operands: int, count: int) -> int:
     """Its items die from the last, and so in the order in which CPython's operands would."""
-    items = buffer(9)
+    items = buffer(frames.MOST_ARGUMENTS + 2)
     for index in range(count + 1):
         operand = at.word[operands + 8 * index - 8] if index else callee
         at.word[items + 8 * (index if at.MINOR >= 14 else count - index)] = retain(operand)
@@ -340,12 +352,7 @@ def start_instance(run: int, frame: int, kind: int, count: int, keywords: int) -
     release_object(kind)
     if not instance:
         return _fail(init, frame, count)
-    outcome = _start_method(run, frame, instance, init, record, count, keywords, resume_instance)
-    if outcome == ENTER:
-        return ENTER
-    result = _initialised(instance, outcome)
-    release_object(instance)
-    return result
+    return _start_method(run, frame, instance, init, record, count, keywords, resume_instance)
 
 
 @shared
@@ -354,10 +361,7 @@ def start_callable(run: int, frame: int, callee: int, count: int, keywords: int)
     if method <= NOTHING:
         return method if method else _fail(callee, frame, count)
     record = known_record(method)
-    outcome = _start_method(run, frame, callee, method, record, count, keywords, resume_callable)
-    if outcome != ENTER:
-        release_object(callee)
-    return outcome
+    return _start_method(run, frame, callee, method, record, count, keywords, resume_callable)
 
 
 @jumping
@@ -376,13 +380,32 @@ def _start_method(
     keywords: int,
     resume: int,
 ) -> int:
-    """A frame that holds `owner` waits under that of its method."""
-    inner = frame + 16
-    shift(frame, count, 3)
+    """Consumes `owner`, which a frame holds under that of its `__call__` or `__init__`.
+
+    CPython holds the arguments of such a call. Where that could show, another frame holds them.
+    """
+    is_call = resume == resume_callable
+    holder = 0
+    if (is_call or records.assigns[record]) and _has_last_reference(frame, count):
+        holder = _tuple_to_hold(owner if is_call else c.NONE, frame, count)
+        if not holder:
+            release_object(owner)
+            return _fail(method, frame, count)
+    inner = frame + (32 if holder else 16)
+    shift(frame, count, (inner - frame >> 3) + 1)
+    if holder:
+        frames.link(inner - 16, holder, resume_callable, frames.START, 2)
     frames.link(inner, owner, resume, frames.START, 2)
     at.word[inner] = retain_object(owner)
     outcome = start_function(run, inner, method, record, count + 1, keywords)
-    return call_directly(method, inner, count + 1, keywords) if outcome == NOTHING else outcome
+    if outcome == ENTER:
+        return ENTER
+    if outcome == NOTHING:
+        outcome = call_directly(method, inner, count + 1, keywords)
+    result = outcome if is_call else _initialised(owner, outcome)
+    release_object(owner)
+    drop(holder)
+    return result
 
 
 @shared

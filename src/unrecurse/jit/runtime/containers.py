@@ -31,6 +31,7 @@ from unrecurse.jit.runtime.values import (
     is_object,
     make_int,
     overwrite,
+    release,
     release_if_any,
     release_object,
     retain,
@@ -314,7 +315,8 @@ def make_dict(values: int, count: int) -> int:
         if made and c.dict_set(made, at.word[pair], at.word[pair + 8]):
             release_object(made)
             made = 0
-    drop_all(values, count)
+    for index in range(count):  # from the last, as in CPython
+        release(at.word[values + 8 * (count - 1 - index)])
     return made
 
 

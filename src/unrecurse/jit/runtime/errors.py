@@ -26,6 +26,7 @@ NO_LEVEL_SHOWS = 1  # for `frames.closing_levels`, where nobody can get the Gene
 _MOST_STACK = 2  # of the code of a place
 _EMPTY_DICT, _COROUTINE_STOP = c.callback("EMPTY_DICT"), c.callback("coroutine_stop_as_error")
 _NOT_CATCHABLE, _STOP_AS_ERROR = c.callback("not_catchable"), c.callback("stop_as_error")
+_CLEAR_FRAME = c.python("types:FrameType.clear")
 _CUT_CHAIN = c.python("unrecurse.runtime.portable.tracebacks:cut_chain")
 
 
@@ -194,7 +195,10 @@ def _is_ours(traceback: int) -> int:
 
 @rare
 def remove_entry(code: int) -> None:
-    """Forget the outermost entry if it is for this code."""
+    """Forget the outermost entry if it is for this code.
+
+    An inner entry's frame may still hold that frame, so its variables are cleared.
+    """
     parts = buffer(3)
     traceback = _fetch(parts)
     if traceback and _code_at(traceback) == code:
@@ -202,6 +206,8 @@ def remove_entry(code: int) -> None:
         at.word[parts + 16] = retain_object(rest) if rest else 0
         if at.MINOR >= 12:  # the exception holds its traceback too
             c.set_traceback(at.word[parts + 8], rest if rest else c.NONE)
+        if rest:
+            drop(c.call_with_one(_CLEAR_FRAME, at.traceback_frame[traceback]))
         _restore(parts)
         release_object(traceback)
     else:

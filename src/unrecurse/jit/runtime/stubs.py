@@ -12,7 +12,7 @@ from unrecurse.jit.runtime.errors import remove_entry
 from unrecurse.jit.runtime.values import (
     box_all,
     drop,
-    drop_all,
+    release_arguments,
     release_object,
     replace,
     retain_object,
@@ -37,7 +37,7 @@ def run_stub(stub: int, function: int, values: int, count: int) -> int:
     if not result:
         remove_entry(stub_code[stub])
     drop(made)
-    drop_all(values, count)
+    release_arguments(values, count)
     return result
 
 

@@ -185,6 +185,23 @@ def drop_all(values: int, count: int) -> None:
 
 
 @inline
+def release_arguments(values: int, count: int) -> None:
+    """In CPython's order."""
+    for index in range(count):
+        release(at.word[values + 8 * (count - 1 - index if MINOR >= 14 else index)])
+
+
+@inline
+def release_call(callee: int, values: int, count: int) -> None:
+    """The callee, which is an object, and its arguments, in CPython's order."""
+    if MINOR < 14:
+        release_object(callee)
+    release_arguments(values, count)
+    if MINOR >= 14:
+        release_object(callee)
+
+
+@inline
 def replace(address: int, value: int) -> None:
     """Consumes `value`. A finaliser of the old value already sees the new one."""
     old = at.word[address]
