@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Iterator
 from types import CodeType, FunctionType
 
 from unrecurse.jit.places import at_same_place, function_code
@@ -15,8 +15,8 @@ FINISHED_GENERATOR = (item for item in "")
 next(FINISHED_GENERATOR, None)
 
 
-def close(steps: Generator[object, None, None]) -> None:
-    steps.close()
+def step(steps: Iterator[object]) -> object:
+    return next(steps)
 
 
 def take_turn() -> None:

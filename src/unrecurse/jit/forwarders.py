@@ -23,11 +23,12 @@ def maker({cells}):
     {keyword} forwarder({signature}):
         if 0: ({cells})
         {start}
-        try:
-            return ({call})
-        except:
-            (0 or "hide")({steps})
-            raise
+        while True:
+            try:
+                return ({call})
+            except:
+                if not (0 or "hide")({steps}):
+                    raise
 """
 
 
@@ -42,7 +43,7 @@ def forwarder_code(
         signature=", ".join(signature),
         keyword="async def" if written.co_flags & COROUTINE else "def",
         start=f"{_STEPS} = None" if delegation else "",
-        call=f"{delegation} ({_STEPS} := {_CALL})" if delegation else _CALL,
+        call=f"{delegation} ({_STEPS} := {_STEPS} or {_CALL})" if delegation else _CALL,
         steps=_STEPS if delegation else None,
     )
     # For a call that has to run as written, after its arguments have been bound.

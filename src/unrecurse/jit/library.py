@@ -90,7 +90,6 @@ class Library:
         methods = _words(
             *self._method("send", layout.ONE_ARGUMENT),
             *self._method("throw", layout.FAST_CALL),
-            *self._method("close", layout.NO_ARGUMENTS),
             0,
         )
         slots = [_METHODS_SLOT, methods, _AWAIT_SLOT, self._loader.addresses["runtime:itself"]]

@@ -79,7 +79,7 @@ def _holds(node: ast.AST, *kinds: type) -> bool:
 
 
 def _may_stop_closing(node: ast.AST) -> bool:
-    """A forwarder's `yield from` would not pass on what such a generator then does."""
+    """If such a generator ignores being finalised, the report should name a real generator."""
     if not isinstance(node, ast.Try):
         return isinstance(node, ast.With)
     caught = [ast.unparse(part.type) if part.type else "BaseException" for part in node.handlers]

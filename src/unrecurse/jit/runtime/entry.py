@@ -43,9 +43,9 @@ _GAUGE, _CROWDED, _HOP = (
     c.python(f"unrecurse.runtime.segments:{name}") for name in ("gauge", "crowded", "hop")
 )
 _CREDIT, _CREDIT_CACHE = c.text("calls"), Symbol("runtime:credit_cache", attributes.CACHE_WORDS)
-_SEND, _THROW, _CLOSE = c.text("send"), c.text("throw"), c.text("close")
+_SEND, _THROW = c.text("send"), c.text("throw")
 _RAISE_AS_THROWN = c.python("unrecurse.jit.callbacks:FINISHED_GENERATOR.throw")
-_CLOSE_IN_A_FRAME, _IGNORED_EXIT = c.callback("close"), c.text("generator ignored GeneratorExit")
+_STEP_IN_A_FRAME, _IGNORED_EXIT = c.callback("step"), c.text("generator ignored GeneratorExit")
 _MOST_UNCOUNTED_RUNS, _MOST_RUNS_AT_EXIT = 16, 200
 _TO_CLOSE = Symbol("runtime:steps_to_close", 1)  # a list, linked through `returned`
 _COUNT_MASK = (1 << 63) - 1  # vectorcall keeps a flag in the top bit
@@ -242,6 +242,30 @@ def advance(steps: int, sent: int, closing_levels: int) -> int:
 
 
 @inline
+def _send(steps: int, value: int) -> int:
+    if generators.closing[steps]:
+        return close_levels(steps)
+    return advance(steps, retain_object(value), 0)
+
+
+@shared
+def close_levels(steps: int) -> int:
+    """As `advance`. The outermost level may yield or return, and its forwarder passes that on."""
+    may_show = generators.returned[steps]
+    generators.raise_exit(steps)
+    levels = generators.address_of_depth(steps) if may_show else errors.NO_LEVEL_SHOWS
+    item = advance(steps, 0, levels)
+    while item and item != NOTHING and generators.closing[steps] > 1:
+        release_object(item)
+        item = 0
+        if generators.drop_stubborn_level(steps):
+            c.set_error(at.word[c.RUNTIME_ERROR], _IGNORED_EXIT)
+            item = advance(steps, generators.close_next_level(steps, 0), levels)
+    generators.closing[steps] = 0
+    return item
+
+
+@inline
 def _item_or_stop(steps: int, item: int) -> int:
     if item != NOTHING:
         return item
@@ -264,7 +288,7 @@ def next_step(steps: int) -> int:
         none = buffer(1)
         at.word[none] = c.NONE
         return hop_to_method(steps, _SEND, is_crowded, none, 1)
-    item = advance(steps, retain_object(c.NONE), 0)
+    item = _send(steps, c.NONE)
     return 0 if item == NOTHING and not generators.returned[steps] else _item_or_stop(steps, item)
 
 
@@ -275,7 +299,7 @@ def send(steps: int, value: int) -> int:
         sent = buffer(1)
         at.word[sent] = value
         return hop_to_method(steps, _SEND, is_crowded, sent, 1)
-    return _item_or_stop(steps, advance(steps, retain_object(value), 0))
+    return _item_or_stop(steps, _send(steps, value))
 
 
 @shared
@@ -288,48 +312,11 @@ def throw(steps: int, arguments: int, count: int) -> int:
 
 
 @shared
-def close(steps: int, unused: int) -> int:
-    """A forwarder's `yield from` also calls this for `throw(GeneratorExit)`."""
-    return close_steps(steps, generators.address_of_depth(steps))
-
-
-@shared
-def close_steps(steps: int, closing_levels: int) -> int:
-    is_crowded = _is_crowded()
-    if is_crowded:
-        return hop_to_method(steps, _CLOSE, is_crowded, 0, 0)
-    c.set_error(at.word[c.GENERATOR_EXIT], 0)
-    item = advance(steps, 0, closing_levels)
-    if item and item != NOTHING:
-        release_object(item)
-        c.set_error(at.word[c.RUNTIME_ERROR], _IGNORED_EXIT)
-        return 0
-    if not item and not c.error_matches(at.word[c.GENERATOR_EXIT]):
-        return 0
-    frame = 0
-    if not item and closing_levels != errors.NO_LEVEL_SHOWS:
-        error = errors.take_error()
-        traceback = at.error_traceback[error]
-        if traceback and traceback != c.NONE:
-            frame = retain_object(at.traceback_frame[traceback])
-        release_object(error)
-    c.clear_error()
-    _leave_result(steps, frame)
-    return retain_object(c.NONE)
-
-
-@inline
-def _leave_result(steps: int, value: int) -> None:
-    old = generators.returned[steps]
-    generators.returned[steps] = value
-    drop(old)
-
-
-@shared
 def finalise(steps: int) -> None:
     """Each loop over a generator closes the next, and the depth check only counts Python frames."""
     if not generators.is_suspended(steps):
         return
+    generators.ask_to_close(steps, 0)
     if at.word[_RUNS] > _MOST_RUNS_AT_EXIT and c.is_finalising():  # when there are no segments
         generators.returned[steps] = at.word[_TO_CLOSE]
         at.word[_TO_CLOSE] = retain_object(steps)
@@ -349,14 +336,14 @@ def finalise(steps: int) -> None:
 @inline
 def _close_quietly(steps: int) -> None:
     is_nested = at.word[_RUNS] > _MOST_UNCOUNTED_RUNS and not c.is_finalising()
-    if is_nested:
-        result = c.call_with_one(_CLOSE_IN_A_FRAME, steps)
-        _leave_result(steps, 0)
-    else:
-        result = close_steps(steps, errors.NO_LEVEL_SHOWS)
-    if not result:
+    item = c.call_with_one(_STEP_IN_A_FRAME, steps) if is_nested else next_step(steps)
+    if item:
+        release_object(item)
+        c.set_error(at.word[c.RUNTIME_ERROR], _IGNORED_EXIT)
+    if c.error_matches(at.word[c.GENERATOR_EXIT]) or c.error_matches(at.word[c.STOP_ITERATION]):
+        c.clear_error()
+    elif c.error_occurred():
         c.write_unraisable(steps)
-    drop(result)
 
 
 @shared
@@ -391,7 +378,8 @@ def forward(module: int, arguments: int, count: int) -> int:
 def hide_forwarder(module: int, steps: int) -> int:
     """The builtin that takes its caller out of the traceback that it is handling.
 
-    If the caller has just closed some steps, their outermost level takes its place.
+    Steps have no `close` method, so a GeneratorExit leaves them suspended. Then this hands it to
+    them and gives True, and the caller resumes them.
     """
     error = at.handled_error[at.thread_handling[c.current_thread()]]
     traceback = at.error_traceback[error] if error and error != c.NONE else 0
@@ -400,9 +388,8 @@ def hide_forwarder(module: int, steps: int) -> int:
             errors.hold_forwarder(traceback)
         rest = at.traceback_next[traceback]
         c.set_traceback(error, rest if rest else c.NONE)
-        if generators.are_steps(steps) and generators.returned[steps]:
-            errors.raise_again(error)
-            c.add_traceback(generators.returned[steps])
-            release_object(errors.take_error())
-            _leave_result(steps, 0)
+    is_open = generators.are_steps(steps) and generators.is_suspended(steps)
+    if is_open and c.given_error_matches(error, at.word[c.GENERATOR_EXIT]):
+        generators.ask_to_close(steps, retain_object(error))
+        return retain_object(c.TRUE)
     return retain_object(c.NONE)

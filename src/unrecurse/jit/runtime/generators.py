@@ -53,9 +53,10 @@ from unrecurse.jit.runtime.values import (
     _mark,  # this and the next two are as in a run
     _budget,
     max_depth,
-    returned,  # 0 for None; after `close`, the frame for a traceback
+    closing,  # the level that is being closed, or 0
+    returned,  # 0 for None; until the outermost level is closed, its GeneratorExit if one was given
     _first_stack,  # the rest of the object
-) = (at.Field(16 + 8 * index) for index in range(10))
+) = (at.Field(16 + 8 * index) for index in range(11))
 
 MOST_WORDS, MOST_LABELS = 63, 1023  # of a generator's frame and code
 _GET_AWAITABLE = c.function_address("_PyCoro_GetAwaitableIter")
@@ -86,6 +87,18 @@ def address_of_depth(steps: int) -> int:
 @shared
 def create(run: int, frame: int, count: int, function: int, code: int) -> int:
     """Consumes the function, and its arguments at `frame`."""
+    steps = _empty_steps(frames.max_depth[run])
+    if steps and _reserve(steps, count):
+        _push(steps, frame, count, function, code, frames.START)
+        return steps
+    drop(steps)
+    drop_all(frame, count)
+    release_object(function)
+    return 0
+
+
+@inline
+def _empty_steps(most_levels: int) -> int:
     steps = c.new_tracked_object(records.steps_class[SETTINGS])
     if steps:
         _base[steps] = steps + _first_stack.offset
@@ -93,23 +106,18 @@ def create(run: int, frame: int, count: int, function: int, code: int) -> int:
         _end[steps] = steps + records.STEPS_SIZE
         _is_running[steps] = 0
         _depth[steps] = 0
-        _mark[steps] = frames.first_mark(frames.max_depth[run])
+        _mark[steps] = frames.first_mark(most_levels)
         _budget[steps] = 0
-        max_depth[steps] = retain_object(frames.max_depth[run])
+        max_depth[steps] = retain_object(most_levels)
+        closing[steps] = 0
         returned[steps] = 0
         c.track(steps)
-        if _reserve(steps, count):
-            _push(steps, frame, count, function, code, frames.START)
-            return steps
-        release_object(steps)
-    drop_all(frame, count)
-    release_object(function)
-    return 0
+    return steps
 
 
 @inline
 def _reserve(steps: int, count: int) -> int:
-    return _top[steps] + 8 * (count + 2) <= _end[steps] or grow_steps(steps)
+    return _top[steps] + 8 * (count + 2) <= _end[steps] or grow_steps(steps, count)
 
 
 @inline
@@ -119,9 +127,9 @@ def reserve(frame: int, count: int) -> int:
 
 
 @rare
-def grow_steps(steps: int) -> int:
+def grow_steps(steps: int, count: int) -> int:
     used = _top[steps] - _base[steps]
-    size = used + (used >> 1) + 16 * MOST_WORDS & -8
+    size = used + (used >> 1) + 8 * (count + MOST_WORDS) & -8
     is_first = _base[steps] == steps + _first_stack.offset
     memory = c.reallocate(0 if is_first else _base[steps], size)
     if not memory:
@@ -241,12 +249,73 @@ def finish(run: int, frame: int, function: int, value: int) -> None:
     release_object(function)
     _depth[steps] -= 1
     if is_suspended(steps):
+        if _depth[steps] < closing[steps]:
+            value = close_next_level(steps, value)
         _pop(run, steps, frame, frames.polled(run, value))
     if value == c.NONE:
         release_object(value)
     elif value:
         returned[steps] = into_box(value)
     _return_to_consumer(run, frame, NOTHING if value == c.NONE or returned[steps] else 0)
+
+
+@inline
+def ask_to_close(steps: int, error: int) -> None:
+    """The next resumption closes the levels. It consumes `error`, which may be 0."""
+    closing[steps] = _depth[steps] if _depth[steps] else 1
+    earlier = returned[steps]
+    returned[steps] = error
+    drop(earlier)
+
+
+@rare
+def close_next_level(steps: int, outcome: int) -> int:
+    """`outcome` is that of the level inside it. Any other error of that one is passed on."""
+    closing[steps] -= 1
+    if outcome or c.error_matches(at.word[c.GENERATOR_EXIT]):
+        c.clear_error()
+        drop(outcome)
+        raise_exit(steps)
+    elif closing[steps] == 1:
+        _forget_exit(steps)
+    return 0
+
+
+@rare
+def drop_stubborn_level(steps: int) -> int:
+    """An inner level has yielded as it was closed. It becomes a generator of its own, and dies."""
+    cut = _top[steps]
+    levels = _depth[steps] - closing[steps] + 1
+    for _ in range(levels):
+        cut -= 8 * (at.word[cut - 8] >> 1 & MOST_WORDS) + 16
+    count = _top[steps] - cut >> 3
+    inner = _empty_steps(max_depth[steps])
+    is_moved = inner and _reserve(inner, count)
+    if is_moved:
+        _copy(cut, _base[inner], count)
+        _top[inner] += 8 * count
+        _depth[inner] = levels
+        _top[steps] = cut
+        _depth[steps] -= levels
+    drop(inner)
+    return is_moved
+
+
+@shared
+def raise_exit(steps: int) -> None:
+    """As in CPython, each inner level gets a GeneratorExit of its own."""
+    if closing[steps] == 1 and returned[steps]:
+        raise_again(returned[steps])
+        _forget_exit(steps)
+    else:
+        c.set_error(at.word[c.GENERATOR_EXIT], 0)
+
+
+@inline
+def _forget_exit(steps: int) -> None:
+    error = returned[steps]
+    returned[steps] = 0
+    drop(error)
 
 
 @shared
