@@ -17,7 +17,7 @@ def describe(value, depth=0):
     if depth > 12:
         return "..."
     if isinstance(value, BaseException):
-        parts = [describe(value.exceptions if hasattr(value, "exceptions") else str(value))]
+        parts = [describe(value.exceptions if hasattr(value, "exceptions") else _message(value))]
         for link in ("__context__", "__cause__"):
             if getattr(value, link) is not None:
                 parts.append(f"{link}={describe(getattr(value, link), depth + 3)}")
@@ -31,6 +31,14 @@ def describe(value, depth=0):
         digits = int.__repr__(value) if value.bit_length() < 200 else hex(value)
         return digits if kind is int else f"{kind.__name__}({digits})"
     return kind.__name__ if callable(value) or " at 0x" in repr(value) else repr(value)
+
+
+def _message(error):
+    """Python 3.15 words this error of `sequence * number` anew once it has specialised the code."""
+    return str(error).replace(
+        "Python int too large to convert to C ssize_t",
+        "cannot fit 'int' into an index-sized integer",
+    )
 
 
 def log(tag, value=0):
