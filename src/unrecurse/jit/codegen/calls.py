@@ -133,8 +133,6 @@ class Calls(Displays):
 
     def _arguments_of_builtin(self, node: ast.Call) -> list[Operand]:
         match node:
-            case ast.Call(ast.Name("id"), [argument], []):
-                return [self.stored_value(argument)]
             case ast.Call(ast.Name("super"), [], []):
                 first = parameters(definition(self.function).args)[:1]
                 if self.scope is not self.function or "__class__" not in self.code.co_freevars:

@@ -15,6 +15,7 @@ from types import CodeType
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.jit.codegen.data import Data
+from unrecurse.jit.codegen.identities import needing_objects
 from unrecurse.jit.codegen.slots import Slot, Slots
 from unrecurse.jit.layout import MINOR, SMALL_INTS
 from unrecurse.jit.llvm import translate, writer
@@ -65,6 +66,7 @@ class Emitter(abc.ABC):
         self.scope = function  # or a comprehension in it
         self.frame_code = code  # of the frame that CPython would be in
         self.slots = Slots(module, function, code)
+        self._needing_objects = needing_objects(function)
         self.data = Data(code)
         names = ["run", "frame", "function", "value", "label"]
         self.out = writer.Function(writer.Module(), CODE, names, writer.JUMPING)
@@ -221,6 +223,9 @@ class Emitter(abc.ABC):
                     node, self.do(values.box_variable, self.in_frame(operand.index))
                 )
         return self.checked(node, self.do(values.into_box, self.take(operand)))
+
+    def with_identity(self, node: ast.AST, operand: Operand) -> Operand:
+        return self.boxed(node, operand) if node in self._needing_objects else operand
 
     def storable(self, node: ast.AST, operand: Operand) -> Temporary:
         """For a routine that boxes what it stores, if that has no box yet."""

@@ -71,6 +71,9 @@ def is_short_display(node: ast.Tuple) -> bool:
 class Expressions(Suspensions):
     @any_depth
     def value(self, node: ast.expr) -> Operand:
+        return self.with_identity(node, self._value(node))
+
+    def _value(self, node: ast.expr) -> Operand:
         if constant := folded(node):
             return constant
         match node:

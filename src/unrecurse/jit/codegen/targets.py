@@ -150,7 +150,8 @@ class Targets(Expressions):
             if isinstance(node.op, ast.Add) and self.plain_slot(target):
                 return self._add_to_variable(node, target, node.value, "PyNumber_InPlaceAdd")
             old = self.load_name(changed(target, ctx=LOAD))
-            return self.store(target, self.binary(node, node.op, old, self.value(node.value)))
+            new = self.binary(node, node.op, old, self.value(node.value))
+            return self.store(target, self.with_identity(node, new))
         if isinstance(target, ast.Subscript) and (bounds := _short_slice(target)):
             return self._augment_slice(node, target, bounds)
         parts = self._parts(target)
@@ -176,7 +177,8 @@ class Targets(Expressions):
         slot, addend = self.load_name(target), *self.operands(right)
         assert isinstance(slot, Slot)
         address, add = self.in_frame(slot.index), cpython.function_address(function)
-        self.store(target, self.compute(node, operators.add_to_variable, add, address, addend))
+        total = self.compute(node, operators.add_to_variable, add, address, addend)
+        self.store(target, self.with_identity(node, total))
 
     def delete(self, target: ast.expr) -> None:
         match target:
