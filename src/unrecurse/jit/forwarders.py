@@ -23,13 +23,13 @@ def maker({cells}):
     {keyword} forwarder({signature}):
         if 0: ({cells})
         {start}
-        while True:
-            try:
-                return ({call})
-            except:
-                if not (0 or "hide")({steps}):
-                    raise
+        {body}
 """
+
+
+def forwarding(call: str, hide: str, steps: str | None) -> str:
+    """Lines that return `call`, which may delegate to `steps`. See `entry.hide_forwarder`."""
+    return f"while True:\n try: return ({call})\n except:\n  if not {hide}({steps}): raise"
 
 
 def forwarder_code(
@@ -38,13 +38,14 @@ def forwarder_code(
     signature = signature_of(written)
     count = sum(part not in "*/" for part in signature)
     delegation = _DELEGATIONS[written.co_flags & (GENERATOR | COROUTINE)]
+    call = f"{delegation} ({_STEPS} := {_STEPS} or {_CALL})" if delegation else _CALL
+    body = forwarding(call, '(0 or "hide")', _STEPS if delegation else None)
     source = _SOURCE.format(
         cells=", ".join(f"_ur_{index:05}" for index in range(len(written.co_freevars))),
         signature=", ".join(signature),
         keyword="async def" if written.co_flags & COROUTINE else "def",
         start=f"{_STEPS} = None" if delegation else "",
-        call=f"{delegation} ({_STEPS} := {_STEPS} or {_CALL})" if delegation else _CALL,
-        steps=_STEPS if delegation else None,
+        body=body.replace("\n", "\n        "),
     )
     # For a call that has to run as written, after its arguments have been bound.
     positional = written.replace(

@@ -90,6 +90,7 @@ class Library:
         methods = _words(
             *self._method("send", layout.ONE_ARGUMENT),
             *self._method("throw", layout.FAST_CALL),
+            *self._method("hide_forwarder", layout.ONE_ARGUMENT),
             0,
         )
         slots = [_METHODS_SLOT, methods, _AWAIT_SLOT, self._loader.addresses["runtime:itself"]]

@@ -11,6 +11,7 @@ from functools import partial
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary, in_order_of_release
 from unrecurse.jit.codegen.fusion import as_consumer, may_make_generator
 from unrecurse.jit.codegen.loops import Cursor, Loops
+from unrecurse.jit.forwarders import forwarding
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Primitive, Routine
 from unrecurse.jit.llvm.writer import Word
@@ -36,6 +37,7 @@ _COLLECTIONS: dict[str, tuple[Primitive, Routine[...]]] = {
     "dict": (cpython.new_dict, containers.add_pair),
 }
 _CLASSES = {".join": "str", ".extend": "list"}
+_OVER_STEPS = forwarding("yield from _0", "_0.hide_forwarder", "_0")  # a real generator
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ class Consumers(Loops):
             word = self.either(
                 lambda yes, no: self.out.branch(is_other, yes, no),
                 lambda: self.take(made),
-                lambda: self.take(self.stub(node, "return (yield from _0)", made)),
+                lambda: self.take(self.stub(node, _OVER_STEPS, made)),
             )
             return self.push(word)
 
