@@ -48,7 +48,6 @@ class Assembly:
     def __init__(self, variants: Variants, target: Target):
         self.plan, self.raw = variants.plan, variants.raw
         self.target = target
-        self.has_closures = any(map(self.plan.is_closure, self.plan.members))
         self.functions: dict[str, Function] = {}
         usual_budget = _LEVELS_BEFORE_A_LOOK if target.has_runtime else LEVELS_UNSEEN
         self.budget = target.shallow or usual_budget
@@ -205,7 +204,7 @@ class _Variant:
         name = self.plan.generated(first, self.prefix + "machine")
         is_new = name not in self.assembly.functions
         values = self._given_away(member, values)
-        if len(self.plan.members) == 1 and not self.assembly.has_closures:
+        if len(self.plan.members) == 1 and not self.plan.has_closures:
             if is_new:
                 procedure = self.pipeline.source.first
                 block = own_machine(self.pipeline, procedure)

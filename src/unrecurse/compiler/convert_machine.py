@@ -38,7 +38,7 @@ def _starts_as_written(assembly: Assembly) -> bool:
     plan, usual = assembly.plan, assembly.usual
     if not assembly.target.starts_with_plain_calls or assembly.raw.suspends:
         return False
-    if assembly.has_closures or any(member.kind == "lambda" for member in plan.members):
+    if plan.has_closures or any(member.kind == "lambda" for member in plan.members):
         return False
     if len(plan.members) > 1 or stacked_calls(mark_tail_calls(usual.flat)) or usual.owned:
         return True
@@ -82,7 +82,7 @@ class Bodies(Protocol):
 
 def conversion_of(plan: Plan, assembly: Bodies, variables: Sequence[ast.stmt] = ()) -> Conversion:
     """`variables` define what the bodies share, apart from functions."""
-    if any(map(plan.is_closure, plan.members)):
+    if plan.has_closures:
         assembly.entering(plan.members[0])  # the closures' own bodies name the machine
     replacements: dict[Scope, ast.AST] = {}
     for member in plan.members:

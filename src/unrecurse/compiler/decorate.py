@@ -24,7 +24,7 @@ from unrecurse.compiler.code_objects import Maker
 from unrecurse.compiler.cycles import cycles_with_closures, without
 from unrecurse.compiler.driving import flattened, resuming
 from unrecurse.compiler.front import check_after, insert_check, parsed_at, quickened, quiet_cases
-from unrecurse.compiler.strategy import prefers_frames
+from unrecurse.compiler.strategy import may_keep_frames, prefers_frames
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
 from unrecurse.emit.generator import steps
@@ -36,6 +36,7 @@ from unrecurse.runtime.portable import PREFIX
 
 _DOOR = depth_check.placeholder("own:door")
 _CHECK_PARTNERS = f"if {_DOOR}.waiting: {_DOOR}.check_partners()\n"
+_IF_A_MACHINE_RUNS = f"if {_DOOR}.loaded.running is not None:\n"
 
 
 @dataclass
@@ -131,7 +132,7 @@ class Decoration:
             body, passed = self._front_body(variants, member)
             self._add_front(member, body)
             entries[member] = assembly.entry(member, depth_check.parameters_of(code), passed)
-        if assembly.has_closures:
+        if plan.has_closures:
             self._check_machine(assembly.functions[plan.machine])
         names = [entries[m].node.name if m in entries else None for m in plan.members]
         self.unit.machine = self.maker.of_cycle(
@@ -156,9 +157,12 @@ class Decoration:
             self.unit.starts_compiled = True
             machine = Assembly(variants, self.target).whole_machine(member)
             return self._checked(member, [*itself, *machine]), 0
-        # Only a machine's own closures can run in it, so it must make all of them.
-        if not starts_plain or any(map(plan.is_closure, plan.members)):
+        if not starts_plain or (plan.has_closures and not may_keep_frames(plan, self.target)):
             return parsed_at(self._hand_over(member), node), 0
+        if plan.has_closures:
+            # A machine steps only into closures of its own, so while one runs it makes them all.
+            rejoin = _IF_A_MACHINE_RUNS + depth_check.indent(self._hand_over(member))
+            return insert_check(self._written(plan, member), rejoin + self._check(member), node), 0
         heads: ir.Block = (
             [] if self.is_watching else variants.general.heads.get(plan.name(member), [])
         )

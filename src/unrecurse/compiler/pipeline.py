@@ -219,11 +219,7 @@ class Pipeline:
         """Whether the cycle's code cannot stand in the member, as where a parameter is renamed."""
         spelled = [member.mangle(p.arg) for p in parameters(definition(member).args)]
         is_renamed = spelled != self.source.procedures[self.plan.name(member)].params
-        return self._has_closures or is_renamed or member.kind == "lambda"
-
-    @cached_property
-    def _has_closures(self) -> bool:
-        return any(map(self.plan.is_closure, self.plan.members))
+        return self.plan.has_closures or is_renamed or member.kind == "lambda"
 
     @cached_property
     def heads(self) -> dict[str, ir.Block]:

@@ -134,17 +134,21 @@ def prefers_frames(plan: Plan, target: Target, machine: Variants | None = None) 
     """Whether the decorator should put off its machine or driver while the same stack has room.
 
     Where a level makes several calls, a frame is faster than a guard, a push and a choice of where
-    to return. With one call the machine is about as fast, in a fifth of the memory.
-    But only compiled code counts levels exactly, or resumes a deep chain in one step.
+    to return. So it is where closures are made and called. With one plain call the machine is about
+    as fast, in a fifth of the memory. But only compiled code counts levels exactly, or resumes a
+    deep chain in one step.
     """
-    members = plan.members
-    if target.max_depth or target.shallow is not None or not target.starts_with_plain_calls:
+    if target.shallow is not None or not may_keep_frames(plan, target):
         return False
-    if any(member.is_generator or member.is_async or plan.is_closure(member) for member in members):
-        return False
-    if machine is None:
+    if machine is None or plan.has_closures:
         return True
     return has_many_leaves(machine.general.simple) and not machine.usual.assumed.is_arithmetic
+
+
+def may_keep_frames(plan: Plan, target: Target) -> bool:
+    """Whether deep levels may run as written. Those of closures that plain code has made must."""
+    suspends = any(member.is_generator or member.is_async for member in plan.members)
+    return target.starts_with_plain_calls and not target.max_depth and not suspends
 
 
 def _long_form_style(module: Module, cycle: Cycle, target: Target, offer: Offer) -> Style | None:

@@ -40,9 +40,8 @@ def variants_of(plan: Plan, target: Target, raw: Program | None = None) -> Varia
     program = tidied(raw._replace(genuine=frozenset() if plan.is_exact else raw.builtins), target)
     general = Pipeline(plan, program, Assumptions([], {}), target)
     _ = general.simple  # the last stage that may refuse
-    has_closures = any(map(plan.is_closure, plan.members))
     is_small = calls_in(Cycle(plan.members, plan.sites)) <= MOST_CALLS_TO_SPECIALISE
-    is_wanted = target.optimise and is_small and not has_closures
+    is_wanted = target.optimise and is_small and not plan.has_closures
     special = _special(program, general) if is_wanted else None
     return Variants(plan, raw, general, special)
 

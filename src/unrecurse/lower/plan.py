@@ -137,6 +137,10 @@ class Plan:
     def is_closure(self, member: Scope) -> bool:
         return enclosing(member) is not self.home
 
+    @functools.cached_property
+    def has_closures(self) -> bool:
+        return any(map(self.is_closure, self.members))
+
     def is_nested(self, member: Scope) -> bool:
         """Whether another member's body defines this one."""
         return any(map(self.has, surroundings(member)))

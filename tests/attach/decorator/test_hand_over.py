@@ -142,6 +142,60 @@ def test_a_machine_takes_over_from_the_same_stack_and_passes_the_limit_of_segmen
     assert ways_of(partial(comb.size, 600_000)) == (600_000, {"same stack", "machine"})
 
 
+CONTINUATIONS = """
+    @unrecurse
+    def total(tree, then):
+        if tree is None: return then(0)
+        return total(tree[0], lambda a: total(tree[2], lambda b: then(a + tree[1] + b)))
+
+    def scaled(tree, given):
+        factor = given
+        @unrecurse
+        def total(tree, then):
+            if tree is None: return then(0)
+            return total(tree[0], lambda a: total(tree[2], lambda b: then(a + factor + b)))
+        return total(tree, int)
+    """
+
+
+def balanced(height):
+    return (below := balanced(height - 1), 1, below) if height else None
+
+
+def test_continuations_start_as_written(tmp_path, either_stack):
+    total = load(CONTINUATIONS, "decorator", tmp_path).total
+    assert ways_of(lambda: total(balanced(4), int)) == (15, set())
+    result, ways = ways_of(lambda: total(balanced(11), int))
+    assert result == 2047 and either_stack.replace("small C stack", "machine") in ways
+
+
+@on_linux
+def test_a_machine_keeps_the_continuations_once_it_has_taken_over(tmp_path, monkeypatch):
+    """Else each continuation that plain code has made would start more plain levels."""
+    monkeypatch.setattr("unrecurse.attach.decorator.door._MOST_FRAMES_AS_WRITTEN", 2000)
+    monkeypatch.setattr("unrecurse.runtime.segment_limit.DEFAULT_LEVELS", 5000)
+    module, tree = load(CONTINUATIONS, "decorator", tmp_path), balanced(14)
+    assert ways_of(lambda: module.total(tree, int)) == (16_383, {"same stack", "machine"})
+    assert [module.scaled(tree, factor) for factor in (2, 3)] == [32_766, 49_149]
+    gc.collect()
+    assert ways_of(lambda: module.total(balanced(4), int)) == (15, set())
+
+
+def test_a_closure_that_only_calls_its_maker_stays_as_written(tmp_path):
+    text = """
+        @unrecurse
+        def size(tree, seen):
+            seen.append(key := lambda below: size(below, seen))
+            return 1 + max(map(key, tree), default=0)
+        """
+    tree, keys = [], []
+    for _ in range(DEEP):
+        tree = [tree]
+    load(text, "plain", tmp_path).size([], keys)
+    assert load(text, "decorator", tmp_path).size(tree, keys) == DEEP + 1
+    assert keys[0].__code__.co_code == keys[1].__code__.co_code
+
+
 def test_a_base_case_that_recurses_through_a_property_is_checked(tmp_path):
     text = """
         class Node:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import marshal
+from _weakref import ref
 from types import CodeType
 
 from unrecurse.attach.linker import link, set_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import FunctionType
     from typing import Any
 
     Path = tuple[bool, tuple[str, ...]]  # whether it starts at the globals, and the names to follow
@@ -90,6 +92,12 @@ class Loaded:
         self.machine = blueprint.machine and self.link(blueprint.machine)
         # What was last decorated as each member, for those that no name leads to.
         self.latest: list[Any] = [None] * len(members)
+        self.has_closures = any(role == "closures" for _, role, _, _ in blueprint.symbols)
+        self.running: ref[FunctionType] | None = None
+
+    def note_running(self, entry: FunctionType) -> None:
+        """A machine has taken over the cycle. `running` says so for as long as its entry lives."""
+        self.running = ref(entry, lambda _: setattr(self, "running", None))
 
     def link(self, code: CodeType, **own: object) -> CodeType:
         _, filename, shift, sets = self._arguments

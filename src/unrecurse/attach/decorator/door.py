@@ -71,7 +71,7 @@ class Door(Origin):
         A method of a class that no name leads to also gives its `receiver`.
         """
         frame, blueprint = sys._getframe(1), self.loaded.blueprint
-        if blueprint.stays_as_written and _may_go_on_as_written():
+        if blueprint.stays_as_written and not self.loaded.running and _may_go_on_as_written():
             ways.note(frame.f_code.co_qualname, "same stack")
             rest = self._rest and _taking_all_by_position(self._rest, frame.f_globals, holders)
             return moved(rest or caller(*holders, depth=2), None)
@@ -79,10 +79,12 @@ class Door(Origin):
         entry: FunctionType | None = None
         if self.loaded.machine and not is_marked:
             kept = self._kept()
-            if kept and kept.holds_in(frame.f_globals):
+            if kept and kept.holds_in(frame.f_globals, holders):
                 entry = kept.entry
             else:
                 entry = self._machine(frame.f_globals, cells_of(*holders), receiver)
+            if self.loaded.has_closures and not self.loaded.running:
+                self.loaded.note_running(entry)
             ways.note(frame.f_code.co_qualname, "machine")
         elif self._steps and not is_marked:
             entry = self._driven(_taking_all_by_position(self._steps, frame.f_globals, holders))
@@ -147,9 +149,9 @@ class Door(Origin):
         # A nested cycle has other cells each time, so its machines can share nothing.
         closures = self._closures if is_global else {}
         entry = machine_entry(loaded, number, namespace, cells, found, closures)
-        # These come here on every call from outside, and linking takes several microseconds.
-        if is_global and (closures or not loaded.blueprint.starts_plain):
-            self._kept = ref(Kept(entry, loaded, found))
+        # These come here again and again, and linking takes several microseconds.
+        if closures or (is_global and not loaded.blueprint.starts_plain):
+            self._kept = ref(Kept(entry, loaded, found, {} if is_global else cells))
         return entry
 
     def _class_of(self, receiver: object) -> Cells:

@@ -53,10 +53,12 @@ class Kept:
     It holds itself, so that a door can keep it by a weak reference until the next collection.
     """
 
-    __slots__ = ("__weakref__", "_itself", "_members", "entry")
+    __slots__ = ("__weakref__", "_cells", "_itself", "_members", "entry")
 
-    def __init__(self, entry: FunctionType, loaded: Loaded, found: list[Live | None]):
+    def __init__(self, entry: FunctionType, loaded: Loaded, found: list[Live | None], cells: Cells):
+        """`cells` are those of a nested member, whose other definitions need other machines."""
         self.entry = entry
+        self._cells = cells
         self._itself: Kept | None = self
         self._members = [
             (member, live, live and live[0].__code__)
@@ -64,11 +66,13 @@ class Kept:
             if member.written
         ]
 
-    def holds_in(self, namespace: dict[str, Any]) -> bool:
+    def holds_in(self, namespace: dict[str, Any], holders: tuple[FunctionType, ...]) -> bool:
+        if self._cells and any(self._cells[k] is not v for k, v in cells_of(*holders).items()):
+            return False
         for member, live, code in self._members:
             if (
                 not live
-                or look_up(member.path, namespace, {}) is not live[1]
+                or look_up(member.path, namespace, self._cells) is not live[1]
                 or live[0].__code__ is not code
                 or has_lost_defaults(live[0], member)
             ):

@@ -26,7 +26,7 @@ def for_decorator(file: SourceFile, function: Scope) -> Generated:
         origin = file.module.origin(getattr(wrapper, "func", wrapper), function.parent or function)
         if origin not in (None, "builtins.property"):
             raise Unsupported(wrapper, "its calls pass through a decorator from another file")
-    closures = file.closures_to_check(function)
+    closures = file.recursive_closures(function)
     for inner in closures:
         if not _is_only_called_in_frames(file, function, inner):
             reason = "it makes a closure that recurses, which other code may call"

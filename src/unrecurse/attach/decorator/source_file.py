@@ -13,10 +13,12 @@ from unrecurse.analysis.assignments import is_declared_recursive
 from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.decorators import CACHES, DECORATOR, decorators
 from unrecurse.analysis.off_limits import made_coroutines, on_cycles, with_reserved_names
-from unrecurse.analysis.scopes import Module, Scope, surroundings
+from unrecurse.analysis.scopes import Module, Scope, inwards, surroundings
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach.places import Codes, Place, place_of
 from unrecurse.compiler.cycles import compilable_cycles, cycles_with_closures
+from unrecurse.compiler.front import may_run_unseen
+from unrecurse.legality.closures import is_by_value
 from unrecurse.legality.placement import sites_of
 
 _DECORATORS = (DECORATOR, *CACHES, "functools.singledispatch")
@@ -86,7 +88,7 @@ class SourceFile:
     def _all_cycles(self) -> list[Cycle]:
         return cycles_with_closures(sites_of(self.module))
 
-    def closures_to_check(self, maker: Scope) -> list[Scope]:
+    def recursive_closures(self, maker: Scope) -> list[Scope]:
         """The recursive functions that one defines, and that no other decoration sees to."""
         found = []
         for members, _ in self._all_cycles if maker.children else ():
@@ -96,6 +98,21 @@ class SourceFile:
             elif not any(is_declared_recursive(self.module, other) for other in members):
                 found += inside
         return found
+
+    def closures_to_check(self, maker: Scope) -> list[Scope]:
+        return [f for f in self.recursive_closures(maker) if not self._only_calls(f, maker)]
+
+    def _only_calls(self, closure: Scope, maker: Scope) -> bool:
+        """Whether each step of a recursion through the closure meets the maker's own check."""
+        to_maker = {
+            site.node
+            for site in sites_of(self.module)
+            if site.caller is closure and not is_by_value(site)
+            if all(target.function is maker for target in site.targets)
+        }
+        nodes = (node for scope in inwards(closure) for node in scope.nodes)
+        calls = {node for node in nodes if isinstance(node, ast.Call)}
+        return bool(calls) and calls <= to_maker and not may_run_unseen(self.module, [closure])
 
 
 _parsed = functools.lru_cache(maxsize=8)(SourceFile)
