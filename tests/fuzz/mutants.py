@@ -93,8 +93,8 @@ MUTANTS = {
     ),
     "an attribute outlives its class's change": Mutant(
         "jit/runtime/attributes.py",
-        "    if _key[entry] != _key_for(owner):\n        return 0",
-        "    if _key[entry] <= 0:\n        return 0",
+        "_peek_own(owner: int, entry: int) -> int:\n    if likely(_key[entry] == _key_for(owner))",
+        "_peek_own(owner: int, entry: int) -> int:\n    if likely(_key[entry] > 0)",
     ),
     "a method ignores the instance": Mutant(
         "jit/runtime/attributes.py",

@@ -203,6 +203,13 @@ ON_ANYTHING = [
     "return list(zip((k for k, v in a.items()), (i for i in range(b % 4))))",
     "return sum(map(b, a)), any(map(b, a)), next(map(b, a), 0), max(map(b, a), default=None)",
     "return list(map(next, map(iter, a))), ','.join(map(str, b)), a.extend(map(abs, b))",
+    "return functools.reduce(lambda x, y: (x, y), a), functools.reduce(max, a, b)",
+    "return functools.reduce(b, (x for x in a)), functools.reduce(b, map(len, a), 0)",
+    "return list(filter(b, a)), sum(map(len, filter(None, (x for x in b))))",
+    "return list(itertools.chain.from_iterable(a)), [*itertools.chain.from_iterable(map(b, a))]",
+    "return sorted(a, key=b), sorted(b, key=lambda x: (a, x), reverse=True)",
+    "return sorted((x for x in a), key=lambda x: b(x))",
+    "return 'a' in a, 'b' not in b, a['ab'], b['a'] + a['a']",
     "return f'{a:{b}}'",
     "with a as x:\n    return x + b\nreturn 'swallowed'",
     "try:\n    raise a\nexcept b as error:\n    return error\nfinally:\n    a = None",
@@ -218,6 +225,7 @@ ON_ANYTHING = [
 ]
 # Arithmetic takes a number out of its box.
 TEMPLATE = """
+import functools, itertools
 @jit
 def operation(a, b, unboxes):
     if unboxes & 1:

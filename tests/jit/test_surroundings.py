@@ -75,6 +75,50 @@ def test_each_kind_of_call_is_as_deep_as_it_likes_without_segments(load):
     assert module.handled(2000) == module.handled(5)
 
 
+@pytest.mark.parametrize(
+    "onward",
+    [
+        "reduce(lambda _, m: down(m), [n - 1], 0)",
+        "sum(chain.from_iterable([down(m)] for m in [n - 1]))",
+        "max(filter(None, map(down, [n - 1])))",
+        "sorted([n - 1], key=down)[0]",
+        "sorted([n - 1, 0], key=lambda m: down(m))[0]",
+    ],
+)
+def test_recursion_through_a_builtin_takes_no_frames(onward, load):
+    module = load(f"""
+        import traceback
+        from functools import reduce
+        from itertools import chain
+        depths = []
+        exec("def note(): depths.append(len(traceback.extract_stack())); return 1")
+        @jit
+        def down(n): return {onward} if n else len(depths) > 1 or note()
+    """)
+    for levels in (3, DEEP):
+        module.depths[:] = [0]
+        module.down(levels)
+        assert module.depths[1] == len(traceback.extract_stack()) + 3
+
+
+@pytest.mark.skipif(sys.version_info[:2] not in ((3, 12), (3, 13)), reason="only 3.12 and 3.13")
+def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
+    module = load("""
+        import gc
+        @jit
+        def build(n, kept):
+            for _ in range(n):
+                item = [] if kept is None else kept
+                item.append([item] if kept is None else [])
+            return sum(generation["collections"] for generation in gc.get_stats())
+    """)
+    gc.collect()
+    turns = 100 * gc.get_threshold()[0]
+    start = module.build(0, [])
+    middle, end = module.build(turns, []), module.build(turns // 2, None)
+    assert 5 < middle - start < 20 and end - middle > 90
+
+
 def test_generators_are_deep_and_close_in_order(load):
     module = load("""
         ended = []

@@ -61,9 +61,11 @@ def require_whole_cycle(module: Module, cycle: Cycle, code_of: CodeOf) -> None:
     members = [code_for(module, member, code_of) for member in cycle.members]
     for site in cycle.sites:
         is_lazy = any(t.function.is_generator or t.function.is_async for t in site.targets)
-        is_framed = any(
-            site.node in (member.generator_calls if is_lazy else member.framed_calls)
-            for member in members
-        )
-        if not is_framed or site.kind not in ("call", "map", "singledispatch"):
+        if not any(site.node in _framed(member, site.kind, is_lazy) for member in members):
             raise Unsupported(site.node, "machine code would leave this recursive call to CPython")
+
+
+def _framed(member: Generated, kind: str, is_lazy: bool) -> set[ast.AST]:
+    if kind in ("call", "singledispatch"):
+        return member.generator_calls if is_lazy else member.framed_calls
+    return set() if is_lazy else member.framed_callbacks

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
 from unrecurse.jit.places import at_same_place, function_code
 from unrecurse.runtime.portable.consumers import Sum
 
-NO_ARGUMENTS = ()
+NO_ARGUMENTS, SORT_KEYWORDS = (), ("key", "reverse")
 EMPTY_DICT: dict[str, object] = {}
 # Its `throw` makes an exception of its arguments as any generator's does, and raises that.
 FINISHED_GENERATOR = (item for item in "")
@@ -21,6 +22,11 @@ def step(steps: Iterator[object]) -> object:
 
 def take_turn() -> None:
     """To start any Python function lets signal handlers, the collector and other threads run."""
+
+
+def count_collected() -> int:
+    """How many objects the collector has ever freed. Like `take_turn`, this lets it run first."""
+    return sum(generation["collected"] for generation in gc.get_stats())
 
 
 def call_stub(place: CodeType, count: int, keywords: tuple[str, ...], gives_away: bool) -> CodeType:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -124,6 +125,20 @@ def _caches_are_known() -> bool:
     link = (at.link_previous, id(cache)), (at.link_hash, hash((1, int))), (at.link_result, id(1))
     kind = at.ob_type, read(at.cache_link_type, id(cache))
     return all(read(field, oldest) == value for field, value in (*link, kind))
+
+
+def young_generation() -> int:
+    """Its address, or 0 where the collector runs as it allocates, or has no three generations."""
+    if at.COLLECTS_AS_IT_ALLOCATES or (3, 14) <= sys.version_info < (3, 14, 5):
+        return 0
+    words = ctypes.cast(8, ctypes.POINTER(ctypes.c_size_t))  # to index it makes no container
+    for _ in range(3):  # a collection or another thread may come between the next two lines
+        newest: list[None] = []
+        young: int = words[(id(newest) + at.gc_next.offset) // 8 - 1]  # which the ring goes back to
+        found = [read(at.gc_threshold, young + index * at.GENERATION_SIZE) for index in range(3)]
+        if tuple(found) == gc.get_threshold() and found[0]:
+            return young
+    return 0
 
 
 def function_in_cache(cache: object) -> object:

@@ -46,6 +46,7 @@ ob_refcnt = _field("PyObject.ob_refcnt", 0, size=_by_version(8, 4))
 new_refcnt = Field(0, _by_version(8, 8, 8, 4))
 ob_type = _field("PyObject.ob_type", 8)
 gc_next = Field(-16)  # 0 while the collector does not track the object
+gc_threshold, gc_count, GENERATION_SIZE = Field(16, 4), Field(20, 4), 24
 ob_size = _field("PyVarObject.ob_size", 16)
 
 # 3.11 has the signed number of digits here. Later versions have the number times 8, plus a sign.

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from unrecurse.jit import layout, records
+from unrecurse.jit import host, layout, records
 from unrecurse.jit.layout import COROUTINE, GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
 from unrecurse.jit.loader import Loader, kept
 
@@ -71,6 +71,7 @@ class Library:
         settings = self._loader.addresses[records.SETTINGS]
         _write(records.spare_word_index, settings, self._index)
         _write(records.steps_class, settings, kept(self._steps_class()))
+        _write(records.young_generation, settings, host.young_generation())
         _write(records.consider, settings, kept(consider))
         _write(
             records.enter_again, settings, kept(self._builtin("enter_again", layout.ONE_ARGUMENT))

@@ -23,7 +23,9 @@ NEVER = (1 << 62) + 1
 
 # The settings that `jit.library` gives the runtime when it loads it.
 SETTINGS = "runtime:settings"
-spare_word_index, steps_class, consider, enter_again, usual_vectorcall = map(Field, range(0, 40, 8))
+spare_word_index, steps_class, consider, enter_again, usual_vectorcall, young_generation = map(
+    Field, range(0, 48, 8)
+)
 
 # The symbols that each compiled function's object file defines.
 CODE, DATA = "code", "data"

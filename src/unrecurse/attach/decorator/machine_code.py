@@ -50,7 +50,7 @@ _CALLED_FROM_C = frozenset(
 _loading = RLock()
 _forwarders = CodeTable()
 # The files whose helpers may be compiled, each with the places of its functions that recurse.
-_recursive_in: dict[str, frozenset[tuple[str, int]]] = {}
+_recursive_in: dict[str, set[tuple[str, int]]] = {}
 
 
 def in_machine_code(target: Any, max_depth: int | None) -> Any:
@@ -135,7 +135,7 @@ def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
         return None  # the stack is too full to compile, or the program hides what we need
     library.attach(code, address)
     if is_decorated and code.co_filename != _FUNCTOOLS:
-        _recursive_in[code.co_filename] = entry["recursive"]
+        _recursive_in.setdefault(code.co_filename, set()).update(entry["recursive"])
     return address
 
 

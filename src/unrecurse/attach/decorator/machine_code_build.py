@@ -14,7 +14,7 @@ from unrecurse.attach.decorator.source_file import SourceFile, locate
 from unrecurse.attach.places import place_of
 from unrecurse.jit.build import code_for, object_of, require_whole_cycle
 from unrecurse.jit.codegen.function import Generated
-from unrecurse.jit.codegen.fusion import is_only_called
+from unrecurse.jit.codegen.fusion import given_functions, is_only_called
 from unrecurse.jit.generated import initialiser_source
 
 
@@ -39,6 +39,10 @@ def for_decorator(file: SourceFile, function: Scope) -> Generated:
 
 def _is_only_called_in_frames(file: SourceFile, maker: Scope, inner: Scope) -> bool:
     """If so, machine code compiles it at its first call."""
+    if inner.kind == "lambda":
+        code_for(file.module, inner, file.code_of)  # which raises if it cannot be compiled
+        calls = code_for(file.module, maker, file.code_of).framed_callbacks
+        return any(inner.node in given_functions(call) for call in calls)
     cycle = next((cycle for cycle in file.cycles[0] if inner in cycle.members), None)
     if not (cycle and inner.parent is maker and is_only_called(inner)):
         return False
@@ -93,7 +97,8 @@ def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict
         except Unsupported:
             return None
     cycles = file.cycles[0] if is_decorated else []
-    codes = [file.code_of(member) for cycle in cycles for member in cycle.members]
+    members = [member for cycle in cycles for member in cycle.members]
+    codes = map(file.code_of, [*members, *file.recursive_closures(scope)] if is_decorated else [])
     return {
         "built": _object_for(generated),
         "objects": generated.data.objects,

@@ -10,7 +10,7 @@ from functools import partial
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.codegen.constants import folded
-from unrecurse.jit.codegen.emitter import Argument, Operand, Temporary
+from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary
 from unrecurse.jit.codegen.specials import Specials
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
@@ -102,6 +102,8 @@ class Borrowing(Specials):
             case ast.Attribute(owner):
                 cache = self.attribute_cache("get", node)
                 return attempt(attributes.peek, self._peek(owner, miss), *cache)
+            case ast.Subscript(container, ast.Constant(str() as name)):
+                return attempt(containers.peek_by_name, self._peek(container, miss), Constant(name))
             case ast.Subscript(container, key):
                 return attempt(containers.peek, self._peek(container, miss), self._peek(key, miss))
             case ast.BinOp(left, operator, right):

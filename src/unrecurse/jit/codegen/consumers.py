@@ -1,21 +1,30 @@
-"""Builtins that consume a generator expression or a `map`, fused with its loop.
+"""Builtins that consume a lazy iterable or call a function on each item, fused with their loop.
 
 The callee is checked at each call. One that is not the builtin is given a real generator.
 """
 
 import ast
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
+from unrecurse.ir.syntax import changed
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary, in_order_of_release
-from unrecurse.jit.codegen.fusion import as_consumer, may_make_generator
+from unrecurse.jit.codegen.fusion import (
+    adaptor_of,
+    as_consumer,
+    consumed_by,
+    has_callback,
+    may_make_generator,
+)
 from unrecurse.jit.codegen.loops import Cursor, Loops
 from unrecurse.jit.forwarders import forwarding
 from unrecurse.jit.layout import MINOR
-from unrecurse.jit.llvm.dialect import Primitive, Routine
+from unrecurse.jit.llvm.dialect import Primitive, Routine, Symbol
 from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import (
+    calls,
     containers,
     cpython,
     generators,
@@ -28,6 +37,7 @@ from unrecurse.jit.runtime import (
 )
 from unrecurse.jit.runtime.values import NOTHING
 
+Made = TypeVar("Made")
 Step = Callable[[Operand], None]  # writes what consumes an item
 Run = Callable[[Step], None]  # writes the loop around a step, and releases its cursor
 _RECEIVERS = {".join": cpython.STR, ".extend": cpython.LIST}
@@ -36,8 +46,18 @@ _COLLECTIONS: dict[str, tuple[Primitive, Routine[...]]] = {
     "frozenset": (cpython.new_frozenset, containers.add_to_set),
     "dict": (cpython.new_dict, containers.add_pair),
 }
-_CLASSES = {".join": "str", ".extend": "list"}
 _OVER_STEPS = forwarding("yield from _0", "_0.hide_forwarder", "_0")  # a real generator
+_PATHS = {
+    ".join": "builtins:str.join",
+    ".extend": "builtins:list.extend",
+    "reduce": "_functools:reduce",
+    "chain": "itertools:chain.from_iterable",
+}
+_CHAIN = cpython.python("itertools:chain")
+
+
+def _genuine(name: str) -> Symbol:
+    return cpython.python(_PATHS.get(name, f"builtins:{name}"))
 
 
 @dataclass(frozen=True)
@@ -48,6 +68,7 @@ class _Source:
     make: Callable[[], Temporary]  # the real thing
     guards: Sequence[Temporary] = ()  # callees that must be EXPECTED, for it to be opened
     kept: Sequence[Operand] = ()  # until the loop is over
+    whole: Operand | None = None  # the iterable, if it is not lazy after all
 
 
 class Consumers(Loops):
@@ -57,7 +78,10 @@ class Consumers(Loops):
 
     def consume(self, node: ast.Call, name: str) -> Temporary:
         receivers: list[Operand] = []
-        if isinstance(node.func, ast.Attribute):
+        if name == "reduce":
+            callee = self._recognised(node.func, _genuine(name))
+            receivers.append(self.owned(self.value(node.args[0])))
+        elif isinstance(node.func, ast.Attribute):
             callee, receiver = self.method(node.func, expected_class=_RECEIVERS[name])
             receivers.append(receiver)
         elif name == "*":
@@ -67,21 +91,12 @@ class Consumers(Loops):
             callee = self.push(self.do(iteration.expected_if_sequence_class, *receivers))
         else:
             callee = self.genuine(node)
-        lazy = node.args[0]
-        if may_make_generator(self.module, self.scope, lazy):
-            source = self._called(node)
-        elif isinstance(lazy, ast.Call):
-            source = self._mapped(lazy)
-        elif isinstance(lazy, ast.GeneratorExp):
-            source = self._generated(node)
-        else:
-            items = self.owned(self.value(lazy))
-
-            def start() -> Run:
-                return partial(self._run_over, node, self.cursor_over(self.borrowed(items), node))
-
-            source = _Source(start, lambda: items, kept=[items])
-        others = self.arguments(node, skipped=1)
+        lazy = consumed_by(node, name)
+        source = self._source(node, lazy, node)
+        others = self.arguments(node, skipped=node.args.index(lazy) + 1)
+        if name == "reduce" and source.whole:  # it has its own message for what is not iterable
+            guard = self.push(self.do(iteration.expected_if_iterable, source.whole), is_owned=False)
+            source = replace(source, guards=[guard])
 
         def test(yes: str, no: str) -> None:
             for operand in (callee, *source.guards):
@@ -94,35 +109,48 @@ class Consumers(Loops):
             self.forget(callee, *source.guards)
             held = [*receivers, *source.kept, *others]
             self.put_on_top(in_order_of_release(held))
-            word = self.take(self._fused(node, name, source.open(), [*receivers, *others]))
+            word = self.take(self._fused(node, name, source, [*receivers, *others]))
             self.release(*(operand for operand in held if operand in self.stack))
             return word
 
         def other() -> Word:
+            if source.whole:
+                self.forget(*source.guards)
             if name == "*":
                 self.forget(callee)
                 return self.take(source.make())
             if name == "type":
                 self.forget(callee)
                 return self.take(self.call(node, receivers[0], [source.make()]))
-            genuine = f"builtins:{_CLASSES.get(name, '')}{name}"
             arguments = [*receivers, source.make(), *others]
-            real = self.push(self.do(names.expected_as, self.take(callee), cpython.python(genuine)))
+            real = self.push(self.do(names.expected_as, self.take(callee), _genuine(name)))
             if receivers:
-                return self.take(self.call(node, real, arguments, is_method=True))
+                return self.take(self.call(node, real, arguments, is_method=name != "reduce"))
             return self.take(self.call_plainly(node, real, arguments))
 
         return self.push(self.either(test, fused, other))
 
-    def _generated(self, consumer: ast.Call) -> _Source:
-        node = consumer.args[0]
-        assert isinstance(node, ast.GeneratorExp)
-        cursor = self.first_cursor(node)
+    def _recognised(self, node: ast.expr, genuine: Symbol) -> Temporary:
+        return self.push(self.do(names.recognised, self.take(self.value(node)), genuine))
 
-        def run(step: Step) -> None:
-            self.run_clauses(node, cursor, [node.elt], step, consumer)
+    def _source(self, consumer: ast.Call, node: ast.expr, at: ast.AST) -> _Source:
+        """`at` is the call that asks it for an iterator."""
+        if isinstance(node, ast.Call) and (name := adaptor_of(self.module, self.scope, node)):
+            return self._adapted(consumer, node, name)
+        if isinstance(node, ast.GeneratorExp):
+            cursor = self.first_cursor(node)
+            run = partial(self.run_clauses, node, cursor, [node.elt], consumer=consumer)
+            return _Source(lambda: run, lambda: self.generator(node, cursor))
+        if at is consumer and may_make_generator(self.module, self.scope, node):
+            return self._called(consumer, node)
+        items = self.owned(self.value(node))
+        kept = [items] if at is consumer else []  # an adaptor only holds the iterator
 
-        return _Source(lambda: run, lambda: self.generator(node, cursor))
+        def start() -> Run:
+            cursor = self.cursor_over(self.borrowed(items) if kept else items, at)
+            return partial(self._run_over, consumer, cursor)
+
+        return _Source(start, lambda: items, kept=kept, whole=items)
 
     def _run_over(self, node: ast.Call, cursor: Cursor, step: Step) -> None:
         self.forget(cursor.source, cursor.position)
@@ -133,8 +161,8 @@ class Consumers(Loops):
         self.out.place(done)
         self.release(cursor.source, cursor.position)
 
-    def _called(self, node: ast.Call) -> _Source:
-        made = self.generator_call(node.args[0], is_looped_over=True)
+    def _called(self, node: ast.Call, call: ast.expr) -> _Source:
+        made = self.generator_call(call, is_looped_over=True)
         guard = self.push(self.do(generators.expected_if_steps, made))
 
         def make() -> Temporary:
@@ -152,49 +180,114 @@ class Consumers(Loops):
             [guard],
         )
 
-    def _mapped(self, node: ast.Call) -> _Source:
-        mapper, (function, iterable) = self.genuine(node), self.arguments(node)
-        self.framed_calls.add(node)
+    def _adapted(self, consumer: ast.Call, node: ast.Call, name: str) -> _Source:
+        """`map`, `filter` or `chain.from_iterable`."""
+        callee = self._from_iterable(node.func) if name == "chain" else self.genuine(node)
+        functions = [self.owned(self.value(part)) for part in node.args[:-1]]
+        inner = self._source(consumer, node.args[-1], node)
+        self.framed_callbacks.add(node)
 
-        def run(cursor: Cursor, step: Step) -> None:
-            self.forget(cursor.source, cursor.position)
-            self.stack += cursor.source, cursor.position  # above what the consumer keeps
-            done, failed = self.out.label(), self.out.label()
-            with self.repeating(node):
-                item = self.next_item(cursor, node, done)
-                self.forget(item)
-                with self.region(Region(handler=failed)):
-                    self.stack += (item,)
-                    result = self.take(self._apply(node, function, item))
-                step(self.push(result))
+        def adapt(step: Step, item: Operand, stop: Callable[[], None]) -> None:
+            item = self.owned(item)
+            if name == "chain":
+                self._run_over(consumer, self._or_stop(item, stop, opened), step)
+            elif name == "map":
+                step(self._or_stop(item, stop, mapped))
+            else:
+                verdict = self._or_stop(item, stop, judged)
+                following = self.out.label()
+                with self.only_if(self.equals(self.take(verdict), 1)):
+                    step(item)
+                    self.out.jump(following)
+                self.release(item)
+                self.out.place(following)
+
+        def opened(item: Temporary) -> Cursor:
+            return self.cursor_over(item, consumer)
+
+        def mapped(item: Temporary) -> Temporary:
+            result = self._apply(consumer, functions[0], self.push(self.copy(item)), node)
+            self.release(item)
+            return result
+
+        def judged(item: Temporary) -> Temporary:
+            result = self._rank(consumer, functions[0], item)
+            return self.push(self.truth(consumer, result), is_owned=False)
+
+        def open_() -> Run:
+            run = inner.open()
+            return lambda step: self._until(run, partial(adapt, step))
+
+        def make() -> Temporary:
+            arguments: list[Operand] = [*functions, inner.make()]
+            real = self.push(self.do(names.expected_as, self.take(callee), _genuine(name)))
+            return self.call_plainly(node, real, arguments)
+
+        return _Source(open_, make, [callee, *inner.guards], [*inner.kept, *functions])
+
+    def _from_iterable(self, node: ast.expr) -> Temporary:
+        assert isinstance(node, ast.Attribute)
+        owner = self._recognised(node.value, _CHAIN)
+        return self.push(
+            self.if_expected(
+                owner, lambda: values.EXPECTED, lambda: self.take(self.get_attribute(node, owner))
+            )
+        )
+
+    def _or_stop(
+        self, item: Temporary, stop: Callable[[], None], action: Callable[[Temporary], Made]
+    ) -> Made:
+        """A `StopIteration` that passes through an adaptor ends the loop."""
+        failed, fine = self.out.label(), self.out.label()
+        self.forget(item)
+        region, before = Region(handler=failed), self.stack
+        self.stack += region, item
+        self.out.expect_jump(failed)
+        made = action(item)
+        self.forget(region)
+        self.out.jump(fine)
+        with self.same_state():
+            self.stack = before
             self.out.place(failed)
             with self.only_if(self.equals(self.do(iteration.has_stopped), 0)):
                 self.fail(None)
-            self.out.place(done)
-            self.release(cursor.source, cursor.position)
+            stop()
+        self.out.place(fine)
+        return made
 
-        def make() -> Temporary:
-            real = self.do(names.expected_as, self.take(mapper), cpython.python("builtins:map"))
-            return self.call_plainly(node, self.push(real), [function, iterable])
-
-        return _Source(
-            lambda: partial(run, self.cursor_over(iterable, node)), make, [mapper], [function]
-        )
-
-    def _apply(self, node: ast.Call, function: Operand, item: Operand) -> Temporary:
+    def _apply(
+        self, at: ast.Call, function: Operand, item: Operand, mapping: ast.Call | None = None
+    ) -> Temporary:
         """Consumes only the item."""
 
         def plainly() -> Temporary:
-            return self.call(node, self.push(self.copy(function)), [item], keywords=())
+            return self.call(changed(at), self.push(self.copy(function)), [item], keywords=())
 
-        match node:
-            case ast.Call(ast.Name("map"), [ast.Name("str" | "repr" | "len" as name), _]):
-                test = specials.is_given_to, item, function, cpython.python(f"builtins:{name}")
-                return self.converted(node, name, item, plainly, test)
+        match mapping:
+            case ast.Call(args=[ast.Name("str" | "repr" | "len" as name), _]):
+                test = specials.is_given_to, item, function, _genuine(name)
+                return self.converted(at, name, item, plainly, test)
         return plainly()
 
-    def _fused(self, node: ast.Call, name: str, run: Run, others: list[Operand]) -> Operand:
+    def _rank(self, at: ast.Call, function: Operand, item: Operand) -> Temporary:
+        """What the function gives for the item, or the item if that is None. Consumes neither."""
+        word = self.either(
+            lambda yes, no: self.out.branch(self.equals(function, Constant(None)), yes, no),
+            lambda: self.copy(item),
+            lambda: self.take(self._apply(at, function, self.push(self.copy(item)))),
+        )
+        return self.push(word)
+
+    def _fused(self, node: ast.Call, name: str, source: _Source, others: list[Operand]) -> Operand:
+        if has_callback(node, name):
+            self.framed_callbacks.add(node)
+        if name == "sorted" and source.whole:  # which it asks for its length
+            items = self.checked(node, self.do(values.apply_to_one, cpython.AS_LIST, source.whole))
+            return self._sorted(node, items, others)
+        run = source.open()
         match name:
+            case "reduce":
+                return self._reduce(node, run, *others)
             case "sum":
                 return self._sum(node, run, others)
             case "any" | "all":
@@ -221,8 +314,56 @@ class Consumers(Loops):
             return self.compute(node, iteration.as_sequence_class, others[0], items)
         if name == ".join":
             return self.compute(node, cpython.join, others[0], items)
+        if has_callback(node, name):
+            return self._sorted(node, items, others)
         lent = [self.push(self.copy(other)) for other in others]  # they outlive the items
         return self.call_plainly(node, self.builtin(name), [items, *lent])
+
+    def _sorted(self, node: ast.Call, items: Temporary, others: list[Operand]) -> Operand:
+        keywords = dict(zip((word.arg for word in node.keywords), others, strict=True))
+        key, reverse = keywords["key"], keywords.get("reverse", Constant(False))
+
+        def rank_each() -> Word:
+            ranks = self.make(node, lists.make_list, [])
+            self._run_over(
+                node,
+                self.cursor_over(self.push(self.copy(items)), node),
+                lambda item: self.add(node, lists.append, ranks, self._apply(node, key, item)),
+            )
+            return self.perform(node, lists.sort_by_ranks, self.borrowed(items), ranks, reverse)
+
+        self.either(
+            lambda yes, no: self.branch(yes, no, calls.may_be_compiled, key),
+            rank_each,
+            lambda: self.check(node, self.do(lists.sort, items, key, reverse)),
+        )
+        return items
+
+    def _reduce(self, node: ast.Call, run: Run, function: Operand, *start: Operand) -> Operand:
+        total = self.push(self.copy(*start) if start else NOTHING)
+        left, right = self.push(NOTHING), self.push(NOTHING)  # CPython keeps the latest pair
+
+        def step(item: Operand) -> None:
+            def combine() -> Word:
+                previous = self.read(total)
+                self.out.set(total.variable, NOTHING)
+                self.reassign(left, previous)
+                self.reassign(right, self.take(item))
+                callee, *pair = (self.push(self.copy(x)) for x in (function, left, right))
+                return self.take(self.call(changed(node), callee, pair, keywords=()))
+
+            word = self.either(
+                lambda yes, no: self.out.branch(self.equals(total, NOTHING), yes, no),
+                lambda: self.take(item),
+                combine,
+            )
+            self.out.set(total.variable, word)
+
+        run(step)
+        self.release(right)
+        self.release(left)
+        self._if_empty(node, total, None, "_0(_0, ())", "reduce")
+        return total
 
     def _sum(self, node: ast.Call, run: Run, start: list[Operand]) -> Operand:
         total = (
@@ -273,18 +414,8 @@ class Consumers(Loops):
         best = self.push(NOTHING)
         top = self.push(NOTHING) if key else best
 
-        def rank_of(item: Operand) -> Operand:
-            if not key:
-                return item
-            word = self.either(
-                lambda yes, no: self.out.branch(self.equals(key, Constant(None)), yes, no),
-                lambda: self.copy(item),
-                lambda: self.take(self._apply(node, key, self.push(self.copy(item)))),
-            )
-            return self.push(word)
-
         def step(item: Operand) -> None:
-            rank = rank_of(item)
+            rank = self._rank(node, key, item) if key else item
             is_better = self.either(
                 lambda yes, no: self.out.branch(self.equals(best, NOTHING), yes, no),
                 lambda: 1,
@@ -314,4 +445,5 @@ class Consumers(Loops):
             if default:
                 self.out.set(result.variable, self.copy(default))
             else:
-                self.release(self.stub(node, complaint, self.builtin(name)))
+                raiser = self.push(self.do(values.retain_object, _genuine(name)))
+                self.release(self.stub(node, complaint, raiser))

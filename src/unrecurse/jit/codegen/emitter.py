@@ -78,6 +78,7 @@ class Emitter(abc.ABC):
         self.frame_words = self.slots.count
         self.slots_in_use = 0  # the later ones are sure to be unbound
         self.framed_calls: set[ast.AST] = set()
+        self.framed_callbacks: set[ast.AST] = set()
         self.generator_calls: set[ast.AST] = set()
         self._failed_at = self.out.variable()  # the word of the data that holds the place
         self._failures: dict[tuple[int, Stack], str] = {}

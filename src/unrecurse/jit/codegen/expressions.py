@@ -63,6 +63,10 @@ def _spelling(annotation: ast.expr) -> str:
     return str(space["f"].__annotations__["x"])
 
 
+def _is_text(operand: Operand) -> bool:
+    return isinstance(operand, Constant) and isinstance(operand.value, str)
+
+
 def is_short_display(node: ast.Tuple) -> bool:
     is_plain = not any(isinstance(part, ast.Starred) for part in node.elts)
     return 0 < len(node.elts) < 9 and is_plain and not folded(node)
@@ -158,7 +162,8 @@ class Expressions(Suspensions):
 
     def _item(self, node: ast.AST, container: Operand, key: Operand) -> Temporary:
         def other() -> Word:
-            return self.perform(node, containers.get_item, container, key)
+            routine = containers.get_by_name if _is_text(key) else containers.get_item
+            return self.perform(node, routine, container, key)
 
         return self.push(self.special(node, "__getitem__", [container, key], other))
 
@@ -326,9 +331,9 @@ class Expressions(Suspensions):
                 is_singleton = constant is None or isinstance(constant, bool)
                 routine = operators.is_identical if is_singleton else operators.is_same
             case ast.In() | ast.NotIn():
-                routine = containers.contains
+                routine = containers.contains_name if _is_text(left) else containers.contains
             case _:
-                is_text = isinstance(constant, str) and isinstance(operator, ast.Eq | ast.NotEq)
+                is_text = _is_text(right) and isinstance(operator, ast.Eq | ast.NotEq)
                 routine = operators.compare_with_text if is_text else operators.compare
                 arguments.insert(0, _RELATIONS[type(operator)])
         plainly, truth = partial(self.test, node, routine, *arguments), partial(self.truth, node)

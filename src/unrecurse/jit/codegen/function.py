@@ -35,6 +35,7 @@ class Generated:
     data: Data
     framed_calls: set[ast.AST]  # those that push a frame if their callee is compiled
     generator_calls: set[ast.AST]  # those that do so for a generator too
+    framed_callbacks: set[ast.AST]  # those that do so for the function that they are given
 
 
 def generate(module: Module, function: Scope, code: CodeType) -> Generated:
@@ -46,7 +47,11 @@ def generate(module: Module, function: Scope, code: CodeType) -> Generated:
     emitter = _Function(module, function, code)
     emitter.write([*body, ir.Return(ast.Constant(None))])
     return Generated(
-        emitter.out.module, emitter.data, emitter.framed_calls, emitter.generator_calls
+        emitter.out.module,
+        emitter.data,
+        emitter.framed_calls,
+        emitter.generator_calls,
+        emitter.framed_callbacks,
     )
 
 

@@ -21,6 +21,7 @@ _SIGNATURES = {
     "list": (0, ()),
     "tuple": (0, ()),
     "sorted": (0, ("key", "reverse")),
+    "reduce": (2, ()),
     ".join": (0, ()),
     ".extend": (0, ()),
 }
@@ -60,15 +61,17 @@ def as_consumer(module: Module, scope: Scope, node: ast.AST) -> ast.Call | None:
     if not isinstance(node, ast.Starred) or not isinstance(node.ctx, ast.Load):
         return None
     call = ast.copy_location(ast.Call(ast.Name("*"), [node.value], []), node)
-    return call if _is_lazy(module, scope, call) else None
+    return call if _is_lazy(module, scope, call, "*") else None
 
 
 def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
-    if not call.args or not _is_lazy(module, scope, call):
+    if not call.args:
         return None
     is_method = isinstance(call.func, ast.Attribute)
     name = "." + getattr(call.func, "attr", "") if is_method else builtin_called(scope, call)
     match call:
+        case ast.Call(function, [_, _, *_]) if module.origin(function, scope) == "functools.reduce":
+            name = "reduce"
         case ast.Call(ast.Call(ast.Name("type"), [_])):
             name = "type"
         case ast.Call(ast.Name("dict"), [ast.GeneratorExp(ast.Tuple([first, second]))]):
@@ -80,24 +83,65 @@ def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
         return None
     others, keywords = _SIGNATURES[name]
     fits = len(call.args) <= 1 + others and all(word.arg in keywords for word in call.keywords)
-    return name if fits else None
+    return name if fits and _is_lazy(module, scope, call, name) else None
 
 
-def _is_lazy(module: Module, scope: Scope, call: ast.Call) -> bool:
-    is_ranked = any(word.arg == "key" for word in call.keywords)
-    match call.args[0]:
-        case ast.GeneratorExp() as generator:
-            return not module.scope_of[generator].is_async
-        case ast.Call() as inner if may_make_generator(module, scope, inner):
+def adaptor_of(module: Module, scope: Scope, node: ast.AST) -> str | None:
+    """For a call that makes one lazy iterable of another, which is its last argument."""
+    match node:
+        case ast.Call(_, parts, []) if any(isinstance(part, ast.Starred) for part in parts):
+            return None
+        case ast.Call(ast.Name("map" | "filter"), [_, _], []):
+            return builtin_called(scope, node)
+        case ast.Call(ast.Attribute(owner, "from_iterable"), [_], []):
+            return "chain" if module.origin(owner, scope) == "itertools.chain" else None
+    return None
+
+
+def consumed_by(call: ast.Call, name: str) -> ast.expr:
+    return call.args[name == "reduce"]
+
+
+def fused_source(module: Module, scope: Scope, node: ast.AST) -> ast.AST | None:
+    """What a consumer or a star loops over in the end, past any adaptors."""
+    if isinstance(node, ast.Call) and (name := consumer_of(module, scope, node)):
+        source = consumed_by(node, name)
+    elif star := as_consumer(module, scope, node):
+        source = star.args[0]
+    else:
+        return None
+    return _innermost(module, scope, source)
+
+
+def _innermost(module: Module, scope: Scope, source: ast.expr) -> ast.expr:
+    while isinstance(source, ast.Call) and adaptor_of(module, scope, source):
+        source = source.args[-1]
+    return source
+
+
+def given_functions(call: ast.AST) -> list[ast.expr]:
+    """The arguments of a consumer or an adaptor that it may call."""
+    assert isinstance(call, ast.Call)
+    return [*call.args[:-1][:1], *(word.value for word in call.keywords if word.arg == "key")]
+
+
+def has_callback(call: ast.Call, name: str) -> bool:
+    """Whether it is given a function that may be written in Python."""
+    keywords = {word.arg: word.value for word in call.keywords}
+    match name, keywords.get("key"), keywords.get("reverse", ast.Constant(False)):
+        case "sorted", ast.Lambda() | ast.Name() | ast.Attribute(), ast.Constant(bool()):
             return True
-        case ast.Call(args=[_, _] as operands, keywords=[]) as inner:
-            # `map` is only called once it is known that it must be, so nothing may come between.
-            later = [*call.args[1:], *(word.value for word in call.keywords)]
-            return (
-                builtin_called(scope, inner) == "map"
-                and not any(isinstance(part, ast.Starred) for part in operands)
-                and all(isinstance(part, ast.Constant) for part in later)
-            )
-        case ast.Name() | ast.Attribute() | ast.Subscript():
-            return is_ranked and builtin_called(scope, call) in ("min", "max")
-    return False
+    return name == "reduce" or (name in ("min", "max") and "key" in keywords)
+
+
+def _is_lazy(module: Module, scope: Scope, call: ast.Call, name: str) -> bool:
+    source = consumed_by(call, name)
+    if adaptor_of(module, scope, source):
+        # It is only called once it is known that it must be, so nothing may come between.
+        later = [*call.args[call.args.index(source) + 1 :], *(word.value for word in call.keywords)]
+        if not all(isinstance(part, ast.Constant) for part in later):
+            return False
+        source = _innermost(module, scope, source)
+    elif not isinstance(source, ast.GeneratorExp):
+        return has_callback(call, name) or may_make_generator(module, scope, source)
+    return not (isinstance(source, ast.GeneratorExp) and module.scope_of[source].is_async)

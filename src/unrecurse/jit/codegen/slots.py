@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import CodeType
 
 from unrecurse.analysis.scopes import Module, Scope, inwards, position, statements_of
-from unrecurse.jit.codegen.fusion import as_consumer, consumer_of
+from unrecurse.jit.codegen.fusion import fused_source
 from unrecurse.jit.layout import MINOR
 
 
@@ -24,16 +24,10 @@ class Slots:
     def __init__(self, module: Module, function: Scope, code: CodeType):
         self._function = function
         fused = {
-            module.scope_of.get(node.args[0])
+            module.scope_of.get(source)
             for scope in inwards(function)
             for node in scope.nodes
-            if isinstance(node, ast.Call) and consumer_of(module, scope, node)
-        }
-        fused |= {
-            module.scope_of.get(node.value)
-            for scope in inwards(function)
-            for node in scope.nodes
-            if isinstance(node, ast.Starred) and as_consumer(module, scope, node)
+            if (source := fused_source(module, scope, node))
         }
         fused |= {module.scope_of.get(n.value) for n in function.nodes if type(n) is ast.YieldFrom}
         self._inline = [function]

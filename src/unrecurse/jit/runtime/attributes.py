@@ -1,6 +1,8 @@
 """Attributes and methods, behind caches that are keyed on the version of the class.
 
 Each name that a function uses has a cache of several entries, among which the version chooses.
+Before them lies a copy of the one that an attribute used last. Its address is fixed, so the
+processor can read the attribute while it is still waiting for the version.
 """
 
 from unrecurse.jit import layout as at
@@ -41,7 +43,7 @@ _place = Field(8)  # the offset of an attribute or of the dict that has it; or a
 _shared_keys = Field(16)  # the class's, or 0 where its instances have slots or no attributes
 _detail = Field(24)  # how many shared keys were seen to lack a method's name; or a computed name
 _ENTRY_SIZE, _WAYS = 32, 8
-CACHE_WORDS = _WAYS * _ENTRY_SIZE // 8
+CACHE_WORDS = (1 + _WAYS) * _ENTRY_SIZE // 8
 
 _BY_NAME = Symbol("runtime:computed_attributes", TABLE_SIZE * _ENTRY_SIZE // 8)
 _NAMES = Symbol("runtime:computed_names", TABLE_SIZE)
@@ -52,7 +54,17 @@ _PAST_THE_CLASS = 2  # a store by `object.__setattr__`
 
 @inline
 def _entry_for(owner: int, cache: int) -> int:
-    return cache + (at.tp_version[at.ob_type[owner]] & _WAYS - 1) * _ENTRY_SIZE
+    return cache + (1 + (at.tp_version[at.ob_type[owner]] & _WAYS - 1)) * _ENTRY_SIZE
+
+
+@inline
+def _bring_forward(owner: int, cache: int) -> int:
+    entry = _entry_for(owner, cache)
+    if _key[entry] != _key_for(owner):
+        return 0
+    for index in range(_detail.offset >> 3):
+        at.word[cache + 8 * index] = at.word[entry + 8 * index]
+    return 1
 
 
 @inline
@@ -63,10 +75,12 @@ def _key_for(owner: int) -> int:
 @inline
 def _address_in(owner: int, entry: int) -> int:
     """Where this instance keeps the entry's attribute, or 0."""
-    if _key[entry] == _key_for(owner) and not _shared_keys[entry]:
-        return owner + _place[entry]
-    is_known = _key[entry] == _key_for(owner) and has_values(owner)
-    return values_of(owner) + _place[entry] if is_known else 0
+    if likely(_key[entry] == _key_for(owner)):
+        if not _shared_keys[entry]:
+            return owner + _place[entry]
+        if likely(has_values(owner) != 0):
+            return values_of(owner) + _place[entry]
+    return 0
 
 
 @inline
@@ -130,18 +144,19 @@ def _is_stale(entry: int, owner: int) -> int:
 
 @inline
 def _peek_own(owner: int, entry: int) -> int:
-    if _key[entry] != _key_for(owner):
-        return 0
-    if not _shared_keys[entry]:
-        return at.word[owner + _place[entry]]
-    return at.word[values_of(owner) + _place[entry]] if has_values(owner) else 0
+    if likely(_key[entry] == _key_for(owner)):
+        if not _shared_keys[entry]:
+            return at.word[owner + _place[entry]]
+        if likely(has_values(owner) != 0):
+            return at.word[values_of(owner) + _place[entry]]
+    return 0
 
 
 @inline
 def peek(owner: int, name: int, cache: int) -> int:
     """The attribute, borrowed, if it can be found without running other code. Otherwise 0."""
     if is_object(owner):
-        value = _peek_own(owner, _entry_for(owner, cache))
+        value = _peek_own(owner, cache)
         if likely(value != 0):
             return value
     return peek_elsewhere(owner, name, cache)
@@ -151,6 +166,9 @@ def peek(owner: int, name: int, cache: int) -> int:
 def peek_elsewhere(owner: int, name: int, cache: int) -> int:
     if not is_object(owner):
         return 0
+    value = _peek_own(owner, cache) if _bring_forward(owner, cache) else 0
+    if value:
+        return value
     if at.ob_type[owner] == c.MODULE:
         return _from_module(owner, name)
     if name == _NAME and at.ob_type[owner] == c.TYPE and at.tp_flags[owner] & at.HEAP_TYPE:
@@ -273,13 +291,9 @@ def _has_no_dict(owner: int, entry: int) -> int:
 @inline
 def set_attribute(owner: int, name: int, cache: int, value: int) -> int:
     """Consumes `value`."""
-    if is_object(owner):
-        entry = _entry_for(owner, cache)
-        address = _address_in(owner, entry)
-        if address and _has_no_dict(owner, entry):
-            if at.word[address]:
-                return overwrite(address, value)
-            return _add_attribute(owner, entry, address, value)
+    address = _address_in(owner, cache) if is_object(owner) else 0
+    if address and _has_no_dict(owner, cache):
+        return _store(owner, cache, address, value)
     return set_attribute_slowly(owner, name, cache, value)
 
 
@@ -295,8 +309,10 @@ def can_set_past_class(callee: int, receiver: int, owner: int, name: int, cache:
 
 
 @inline
-def _add_attribute(owner: int, entry: int, address: int, value: int) -> int:
+def _store(owner: int, entry: int, address: int, value: int) -> int:
     """An array of attributes also records the order in which they were first set."""
+    if at.word[address]:
+        return overwrite(address, value)
     at.word[address] = into_box(value)
     if not at.word[address]:
         return 0
@@ -315,6 +331,9 @@ def _add_attribute(owner: int, entry: int, address: int, value: int) -> int:
 
 @rare
 def set_attribute_slowly(owner: int, name: int, cache: int, value: int) -> int:
+    address = _address_in(owner, cache) if is_object(owner) and _bring_forward(owner, cache) else 0
+    if address and _has_no_dict(owner, cache):
+        return _store(owner, cache, address, value)
     stored = into_box(value)
     boxed = box(owner) if stored else 0
     status = -1

@@ -74,6 +74,11 @@ def is_usual_callee(site: int, callee: int, receiver: int) -> int:
 
 
 @inline
+def may_be_compiled(callee: int) -> int:
+    return has_type(callee, c.FUNCTION) or has_type(callee, c.METHOD) or has_type(callee, c.CACHE)
+
+
+@inline
 def start_usual_callee(run: int, site: int, frame: int, callee: int) -> None:
     jump(site_target[site], run, frame, callee, 0, frames.START)
 

@@ -10,6 +10,7 @@ from unrecurse.jit.runtime.tables import (
     GET_ITEM,
     NO_HASH,
     find_in_dict,
+    find_name,
     is_found,
     is_set,
     quick_hash,
@@ -92,6 +93,24 @@ def peek(container: int, key: int) -> int:
     elif has_type(container, c.TUPLE) and key & 1 and below(key >> 1, at.ob_size[container]):
         return at.tuple_item[container + 4 * (key - 1)]
     return peek_other_item(container, key)
+
+
+@shared
+def peek_by_name(container: int, name: int) -> int:
+    place = find_name(container, name) if reads_as_dict(container, GET_ITEM) else 0
+    return at.word[place] if is_found(place) else 0
+
+
+@inline
+def get_by_name(container: int, name: int) -> int:
+    item = peek_by_name(container, name)
+    return retain_object(item) if item else ask_for_item(container, name)
+
+
+@shared
+def contains_name(name: int, container: int) -> int:
+    place = find_name(container, name) if has_type(container, c.DICT) else UNKNOWN
+    return contains(name, container) if place == UNKNOWN else place != 0
 
 
 @shared

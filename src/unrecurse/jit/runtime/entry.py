@@ -24,6 +24,7 @@ from unrecurse.jit.runtime.iteration import next_from_iterator
 from unrecurse.jit.runtime.lists import make_list
 from unrecurse.jit.runtime.names import make_function
 from unrecurse.jit.runtime.stubs import release_stubs
+from unrecurse.jit.runtime.turns import resume_collections
 from unrecurse.jit.runtime.values import (
     NOTHING,
     SETTINGS,
@@ -178,6 +179,7 @@ def _end_run() -> None:
     if not at.word[_RUNS]:
         release_stubs()
         free_spare_lists()
+        resume_collections()
 
 
 @inline

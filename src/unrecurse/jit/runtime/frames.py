@@ -19,6 +19,7 @@ from unrecurse.jit.layout import MINOR, Field
 from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, jump, jumping, rare, unsigned_shift
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import packing
+from unrecurse.jit.runtime.turns import take_turn
 from unrecurse.jit.runtime.values import (
     box_number,
     drop,
@@ -71,7 +72,6 @@ _SPARE_LEVELS = 16
 
 _SPARES = Symbol("runtime:spare_arrays", 1 + _MOST_SPARES)  # each starts with its capacity
 _LOOK = c.python("unrecurse.runtime.budget:look")
-_TAKE_TURN = c.callback("take_turn")
 
 
 @inline
@@ -134,13 +134,6 @@ def depth(run: int) -> int:
 @inline
 def is_wanted_elsewhere(run: int) -> int:
     return at.eval_breaker[breaker[run]]
-
-
-@rare
-def take_turn() -> int:
-    result = c.call_with_none(_TAKE_TURN)
-    drop(result)
-    return result
 
 
 @inline

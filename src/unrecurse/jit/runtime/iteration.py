@@ -26,6 +26,7 @@ from unrecurse.jit.runtime.values import (
     retain_object,
     small_int,
     tagged,
+    type_of,
 )
 
 GET_ITERATOR = c.function_address("PyObject_GetIter")
@@ -35,6 +36,7 @@ ITEMS, ENUMERATED, ZIPPED, VALUES = range(LONGEST_STEP, LONGEST_STEP + 4)
 _SIZE_BITS = 18
 _SIZE_MASK = (1 << _SIZE_BITS) - 1
 DICT_ITEMS, DICT_VALUES = c.python("builtins:dict.items"), c.python("builtins:dict.values")
+_VALUES = c.function_address("PyDictValues_Type")
 ZIP = c.python("builtins:zip")
 _SIZE_CHANGED, _KEYS_CHANGED = c.callback("size_changed"), c.callback("keys_changed")
 
@@ -47,7 +49,12 @@ def first_position(iterable: int) -> int:
 
 @inline
 def source_of(iterable: int, position: int) -> int:
-    return retain_object(iterable) if position else apply_to_one(GET_ITERATOR, iterable)
+    if not position:
+        return apply_to_one(GET_ITERATOR, iterable)
+    if at.ob_size[iterable] > 2 and at.ob_type[iterable] != c.STR:
+        prefetch(at.word[items_of(iterable) + 8])
+        prefetch(at.word[items_of(iterable) + 16])
+    return retain_object(iterable)
 
 
 @inline
@@ -66,8 +73,8 @@ def next_item(source: int, position: int) -> int:
         if at.ob_type[source] == c.STR:
             return retain_object(character_at(source, position >> 1))
         address = items_of(source) + 4 * (position - 1)
-        if (position >> 1) + 1 < at.ob_size[source]:
-            prefetch(at.word[address + 8])  # trees and graphs mostly wait for memory
+        left = at.ob_size[source] - (position >> 1)
+        prefetch(at.word[address + 8 * (3 if left > 3 else left - 1)])
         return retain_object(at.word[address])
     return NOTHING
 
@@ -132,6 +139,13 @@ def expected_if_sequence_class(kind: int) -> int:
 
 
 @inline
+def expected_if_iterable(value: int) -> int:
+    kind = type_of(value)
+    is_table = kind == c.DICT or kind == _VALUES or kind == c.SET or kind == c.FROZENSET
+    return EXPECTED if is_sequence(value) or is_table or kind == c.RANGE else NOTHING
+
+
+@inline
 def as_sequence_class(kind: int, items: int) -> int:
     return retain_object(items) if kind == c.LIST else c.list_to_tuple(items)
 
@@ -153,6 +167,10 @@ def first_pair(callee: int, source: int, step: int) -> int:
     keys = at.dict_keys[source]
     if at.keys_kind[keys] > at.TEXT_KEYS or at.keys_count[keys] > _SIZE_MASK:
         return 0
+    width = 16 if at.keys_kind[keys] else 24
+    for index in range(at.keys_count[keys] if at.keys_count[keys] < 8 else 8):
+        prefetch(at.word[entries_of(keys) + width * (index + 1) - 16])
+        prefetch(at.word[entries_of(keys) + width * (index + 1) - 8])
     return tagged(at.dict_used[source] << _SIZE_BITS | at.dict_used[source])
 
 
@@ -183,6 +201,9 @@ def next_entry(table: int, position: int, pair: int) -> int:
         if at.word[entry + 8]:
             if not to_come:
                 return raise_from_callback(_KEYS_CHANGED, c.NONE)
+            if index + 8 < at.keys_count[keys]:
+                prefetch(at.word[entry + 8 * width])
+                prefetch(at.word[entry + 8 * width + 8])
             at.word[pair] = retain_object(at.word[entry])
             at.word[pair + 8] = retain_object(at.word[entry + 8])
             return tagged((index + 1 << _SIZE_BITS | size) << _SIZE_BITS | to_come - 1)

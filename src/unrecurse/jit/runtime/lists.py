@@ -1,18 +1,22 @@
 """Makes lists, where it can from the short ones that `values.free` has kept."""
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import inline, rare, shared
+from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.values import (
     SPARE_LISTS,
     apply_to_two,
+    box,
     box_all,
+    drop,
     drop_all,
     release_object,
     retain_object,
 )
 
-_POP = c.python("builtins:list.pop")
+_POP, _SORT = c.python("builtins:list.pop"), c.python("builtins:list.sort")
+_SORT_KEYWORDS, _KEY = c.callback("SORT_KEYWORDS"), c.text("key")
+_NEXT_RANK = Symbol("runtime:next_rank_method", 4)  # a `PyMethodDef`
 
 
 @inline
@@ -98,3 +102,38 @@ def make_list(values: int, count: int) -> int:
     else:
         drop_all(values, count)
     return made
+
+
+@shared
+def sort(items: int, key: int, reverse: int) -> int:
+    arguments = buffer(3)
+    at.word[arguments] = items
+    at.word[arguments + 8] = box(key)
+    at.word[arguments + 16] = reverse
+    result = c.vectorcall(_SORT, arguments, 1, _SORT_KEYWORDS) if at.word[arguments + 8] else 0
+    drop(at.word[arguments + 8])
+    drop(result)
+    return result
+
+
+@shared
+def sort_by_ranks(items: int, ranks: int, reverse: int) -> int:
+    """The key that CPython is given hands the ranks over, one for each call."""
+    if at.ob_size[items] < 2:
+        return 1
+    c.reverse_list(ranks)
+    at.word[_NEXT_RANK] = _KEY + at.ascii_character.offset
+    at.c_function[_NEXT_RANK] = next_rank
+    at.c_convention[_NEXT_RANK] = at.ONE_ARGUMENT
+    key = c.new_builtin(_NEXT_RANK, ranks, 0)
+    result = sort(items, key, reverse) if key else 0
+    drop(key)
+    return result
+
+
+@shared
+def next_rank(ranks: int, item: int) -> int:
+    if not at.ob_size[ranks]:
+        return pop(ranks)  # which raises
+    at.ob_size[ranks] -= 1
+    return at.word[at.list_items[ranks] + 8 * at.ob_size[ranks]]

@@ -5,7 +5,7 @@ The searches follow CPython's order of slots. They give UNKNOWN where only a key
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, shared, unsigned_shift
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, prefetch, shared, unsigned_shift
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import entries_of, lookup
 from unrecurse.jit.runtime.operators import UNKNOWN
@@ -172,6 +172,30 @@ def search_dict(table: int, key: int, count: int, hashed: int) -> int:
 @shared
 def find_in_dict(table: int, key: int) -> int:
     return search_dict(table, key, -1, quick_hash(key))
+
+
+@inline
+def find_name(table: int, name: int) -> int:
+    """As `find_in_dict`, for a string in the source. A small record mostly has that very object."""
+    keys = at.dict_keys[table]
+    if at.keys_kind[keys] == at.TEXT_KEYS and at.keys_log2_size[keys] < 8:
+        prefetch(keys + 80)
+        mask = (1 << at.keys_log2_size[keys]) - 1
+        slot = at.text_hash[name]
+        perturbation = slot
+        while perturbation != NO_HASH:
+            index = at.int8[keys + at.keys_indices.offset + (slot & mask)]
+            if index == _EMPTY:
+                return 0
+            if index >= 0:
+                entry = keys + at.keys_indices.offset + mask + 1 + 16 * index
+                if at.word[entry] == name:
+                    return entry + 8
+                if at.text_hash[at.word[entry]] == at.text_hash[name]:
+                    break
+            perturbation = unsigned_shift(perturbation, 5)
+            slot = slot * 5 + perturbation + 1
+    return find_in_dict(table, name)
 
 
 @inline

@@ -33,7 +33,7 @@ ENTER = 20  # from a call that has only been set up
 DELEGATE = 28  # the same, where `yield from` is to start a generator
 SEVERAL = 36  # in place of a tuple whose items have been left in the run
 
-SETTINGS = Symbol(records.SETTINGS, 5)
+SETTINGS = Symbol(records.SETTINGS, 6)
 _MOST_SPARES, _LONGEST_SPARE = 16, 16
 SPARE_LISTS = Symbol("runtime:spare_lists", 1 + _MOST_SPARES)  # after their number
 _SMALL_INTS = Symbol("runtime:small_ints", len(at.SMALL_INTS))

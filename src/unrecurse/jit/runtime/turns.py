@@ -1,0 +1,48 @@
+"""Gives signal handlers, other threads and the cyclic collector their turn.
+
+A run that builds a large result would have it searched for cycles again and again. So while the
+collector finds nothing, the gap between its turns doubles, up to a limit. Each run starts afresh.
+"""
+
+from unrecurse.jit import layout as at
+from unrecurse.jit import records
+from unrecurse.jit.llvm.dialect import Symbol, inline, rare
+from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.values import SETTINGS, drop, small_int
+
+_TAKE_TURN, _COUNT_COLLECTED = c.callback("take_turn"), c.callback("count_collected")
+_FRUITLESS = Symbol("runtime:fruitless_turns", 1)  # since the collector last freed anything
+_COLLECTED = Symbol("runtime:collected", 1)
+_LONGEST_GAP = 32
+_LEAST_THRESHOLD = 700  # a program that has lowered it wants its collections
+
+
+@inline
+def _is_collection_due(young: int) -> int:
+    if not young or at.gc_count[young] <= at.gc_threshold[young]:
+        return 0
+    return at.gc_threshold[young] >= _LEAST_THRESHOLD and c.is_collecting()
+
+
+@rare
+def take_turn() -> int:
+    young = records.young_generation[SETTINGS]
+    collects = _is_collection_due(young) and not c.is_finalising()
+    if collects:
+        turn = at.word[_FRUITLESS] + 1
+        at.word[_FRUITLESS] = turn
+        if turn & turn - 1 and turn % _LONGEST_GAP:
+            collects = 0
+            at.gc_count[young] = 0
+            at.gc_count[young + at.GENERATION_SIZE] += 1  # the next generation keeps its schedule
+    result = c.call_with_none(_COUNT_COLLECTED if collects else _TAKE_TURN)
+    if collects and result and small_int(result) != at.word[_COLLECTED]:
+        at.word[_COLLECTED] = small_int(result)
+        resume_collections()
+    drop(result)
+    return result
+
+
+@inline
+def resume_collections() -> None:
+    at.word[_FRUITLESS] = 0
