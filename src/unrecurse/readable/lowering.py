@@ -45,7 +45,7 @@ from unrecurse.lower.strings import convert_fields_in_turn
 from unrecurse.readable.annotations import is_typed
 from unrecurse.readable.evidence import BUILTIN_METHODS, words_in
 from unrecurse.readable.sites import How, Surroundings, Work, iterated_by
-from unrecurse.readable.stopping import cannot_stop, may_import_stop, shows_stop
+from unrecurse.readable.stopping import cannot_stop
 
 # Generated code may need these, so no new variable may hide them.
 _RESERVED = {*vars(builtins), "sys", "builtins", "islice", "Any", "FunctionType"} - {"_"}
@@ -183,12 +183,9 @@ class Lowering(Statements):
             self.spine.update([node], (parent for _, parent in ancestry(node, parents)))
 
     def _may_stop(self, node: Comprehension) -> bool:
-        """Whether its loop must catch StopIteration. A `map` hides one, so it takes no chances."""
-        if node in self._maps:
-            return not cannot_stop(self.module, self.scope)
-        return isinstance(node, ast.GeneratorExp) and (
-            shows_stop(self.module, self.scope) or may_import_stop(self.module, self.scope)
-        )
+        """Whether its loop must catch StopIteration."""
+        is_lazy = node in self._maps or isinstance(node, ast.GeneratorExp)
+        return is_lazy and not cannot_stop(self.module, self.scope)
 
     def resumable(self, items: ast.expr) -> ast.expr:
         """An iterator for a `for`, which will call its `__iter__`. A careless one rewinds then."""

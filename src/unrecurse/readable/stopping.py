@@ -22,12 +22,6 @@ def shows_stop(module: Module, member: Scope) -> bool:
     return any(map(_has_stop, scopes)) or any(map(_stops, raises))
 
 
-def may_import_stop(module: Module, member: Scope) -> bool:
-    """Whether it calls a function of another file that is not known to raise none."""
-    imported = (_imported(module, *pair) for pair in _calls_in(inwards(member)))
-    return any(name and name not in module.never_stop for name in imported)
-
-
 def cannot_stop(module: Module, member: Scope) -> bool:
     """Whether all that it may call is in sight, and none of that raises one."""
     reached = [member]
@@ -37,7 +31,8 @@ def cannot_stop(module: Module, member: Scope) -> bool:
             name = last_word(call.func)
             is_method = isinstance(call.func, ast.Attribute) and name in BUILTIN_METHODS
             if module.origin(call.func, scope):
-                if may_import_stop(module, function):
+                imported = _imported(module, call, scope)
+                if imported and imported not in module.never_stop:
                     return False
             elif name not in defined and not is_method:
                 return False
