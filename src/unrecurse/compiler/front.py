@@ -57,10 +57,11 @@ def _reads_fields(node: ast.AST) -> bool:
 
 
 def _generated_calls(plan: Plan, member: Scope) -> list[Site]:
-    parents = Placement(plan.module, member).parents
+    placement = Placement(plan.module, member)
 
     def is_generated(site: Site) -> bool:
-        return any(isinstance(above, ast.GeneratorExp) for _, above in ancestry(site.node, parents))
+        above = (type(parent) for _, parent in ancestry(site.node, placement.parents))
+        return ast.GeneratorExp in above and not placement.feeds_a_frozenset(site)
 
     return [site for site in plan.sites if site.caller is member and is_generated(site)]
 

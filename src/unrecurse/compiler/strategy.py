@@ -110,7 +110,7 @@ def choose_strategy(
             return InLongForm(style, _exact_compiler_takes(module, target, cycle))
         is_futile = offer.is_half and offer.obstacles and not offer.is_asked_for
         return AsWritten(offer.obstacles[0]) if is_futile else InShortForm()
-    if why := _stays_as_written(cycle, target):
+    if why := _stays_as_written(module, cycle, target):
         return AsWritten(why)
     trust = _most_trust(target).within(module, cycle.members)
     if target.style != "generator" or target.tail or _has_looping_lambda(module, cycle):
@@ -174,7 +174,7 @@ def _exact_compiler_takes(module: Module, target: Target, cycle: Cycle) -> bool:
     """Whether it converts every call of the cycle. It leaves those that pass through a wrapper."""
     calls = _calls_in(cycle)
     return not any(wrappers(module, member) for member in cycle.members) and any(
-        calls <= its_calls and not _stays_as_written(compilable, target)
+        calls <= its_calls and not _stays_as_written(module, compilable, target)
         for compilable, its_calls in _compilable_calls(module)
     )
 
@@ -194,9 +194,10 @@ def _most_trust(target: Target) -> Trust:
     return Trust.OWN_NAME if target.is_exact else Trust.BUILTINS
 
 
-def _stays_as_written(cycle: Cycle, target: Target) -> Unsupported | None:
+def _stays_as_written(module: Module, cycle: Cycle, target: Target) -> Unsupported | None:
     if target.has_runtime:
-        return None if target.tail else _is_freed_by_hand(cycle.members)
+        why = _is_freed_by_hand(cycle.members) or _would_hash_twice(module, cycle)
+        return None if target.tail else why
     return next(filter(None, map(why_source_must_stay, cycle.members)), None)
 
 
@@ -214,6 +215,13 @@ def why_source_must_stay(member: Scope) -> Unsupported | None:
 def _is_freed_by_hand(members: list[Scope]) -> Unsupported | None:
     reason = "its name is deleted to free it at once, and compiled code would keep it alive"
     return next((Unsupported(member.node, reason) for member in members if is_let_go(member)), None)
+
+
+def _would_hash_twice(module: Module, cycle: Cycle) -> Unsupported | None:
+    placements = {member: Placement(module, member) for member in cycle.members}
+    sites = (site for site in cycle.sites if placements[site.caller].feeds_a_frozenset(site))
+    reason = "only `frozenset` itself can hash each of these results just once"
+    return next((Unsupported(site.node, reason) for site in sites), None)
 
 
 def _is_in_a_string(member: Scope) -> bool:

@@ -285,6 +285,19 @@ class Placement:
                     return node
         return None
 
+    def feeds_a_frozenset(self, site: Site) -> bool:
+        """Whether a loop in place of this call's consumer would hash each item twice.
+
+        Only the builtin can fill a frozenset, and one that is copied from a set has another order.
+        """
+        is_lazy = site.kind == "map" or self.is_drained(site)
+        for node, parent in ancestry(site.node, self.parents):
+            is_lazy = is_lazy or isinstance(node, ast.GeneratorExp)
+            found = consumer_of(self.module, self.function, parent) if is_lazy else None
+            if found and found[0] == "builtins.frozenset":
+                return True
+        return False
+
     def is_in_comprehension(self, site: Site) -> bool:
         """Whether a `yield` could not stand in this call's place, or could not drive it."""
         is_looped = site.kind == "map" or self.is_drained(site)

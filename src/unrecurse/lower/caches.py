@@ -10,8 +10,9 @@ from collections.abc import Callable
 
 from unrecurse.analysis.scopes import Scope
 from unrecurse.ir import nodes as ir
-from unrecurse.ir.syntax import expression, pack, placed, statement
+from unrecurse.ir.syntax import all_of, copy, expression, pack, placed, statement
 from unrecurse.lower.builder import Builder
+from unrecurse.lower.quirks import TUPLES_KEEP_HASHES
 
 
 def through_cache(
@@ -48,8 +49,13 @@ def through_cache(
 def _key(builder: Builder, call: ast.Call) -> ast.Name:
     """The key that `functools` makes of positional arguments."""
     key: ast.expr = pack(call.args)
+    unknown = [argument for argument in call.args if not isinstance(argument, ast.Constant)]
+    if unknown and builder.plan.is_exact and not TUPLES_KEEP_HASHES:
+        is_quiet = "type(X) is int or type(X).__hash__ in _ur_QUIET_HASHES"
+        test = all_of([expression(is_quiet, X=copy(argument)) for argument in unknown])
+        key = ast.IfExp(test, key, expression("_ur_hashed_once(KEY)", KEY=copy(key)))
     if len(call.args) == 1:
-        key = expression("X if type(X) is int or type(X) is str else (X,)", X=call.args[0])
+        key = expression("X if type(X) is int or type(X) is str else KEY", X=call.args[0], KEY=key)
     named = builder.named(placed(key, call), "key")
     builder.names.held.add(named.id)  # or a later pass might compute it again for the store
     return named

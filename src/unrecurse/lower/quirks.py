@@ -13,6 +13,10 @@ from unrecurse.ir.variables import mentions, own_names
 FIRST_CLAUSE_IS_HEADER = sys.version_info < (3, 15)
 # Whether a generator expression's variable is its first iterator. From 3.15 it is the iterable.
 HOLDS_ITERATOR = sys.version_info < (3, 15)
+# Whether closing a generator with no handler frees its variables before its loops' iterators.
+CLOSES_LOOPS_LAST = sys.version_info[:2] == (3, 13)
+# Whether a tuple hashes its items only the first time that it is hashed.
+TUPLES_KEEP_HASHES = sys.version_info >= (3, 14)
 
 
 def in_its_order(iterable: ast.expr, was_header: bool) -> ast.expr:

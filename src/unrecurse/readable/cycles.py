@@ -9,7 +9,12 @@ from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.compiler.cycles import without
 from unrecurse.compiler.strategy import Offer
-from unrecurse.readable.evidence import makes_finalisers, minds_lifetimes, runs_on_closing, words_in
+from unrecurse.readable.evidence import (
+    minds_lifetimes,
+    needs_real_frames,
+    runs_on_closing,
+    words_in,
+)
 from unrecurse.readable.members import BY_HAND, cleanups, is_driven, only_yields, why_not
 from unrecurse.readable.sites import (
     How,
@@ -53,7 +58,7 @@ class Survey:
             next(map(_for_generated_file, generated), None),
             is_theirs,
             has_easy_remedy=any(refusal.remedy != BY_HAND for refusal in obstacles),
-            needs_real_frames=any(makes_finalisers(module, member) for member in members),
+            needs_real_frames=any(needs_real_frames(module, member) for member in members),
             needs_real_generators=is_wrapped and "isgeneratorfunction" in words_in(module),
         )
 

@@ -4,6 +4,7 @@ import ast
 import functools
 
 from unrecurse.analysis.assignments import last_word
+from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Module, Scope, inwards, outwards
 from unrecurse.analysis.syntax import own_nodes
 from unrecurse.runtime.portable import PREFIX
@@ -47,7 +48,28 @@ def reads_parameters(module: Module) -> bool:
     return not words_in(module).isdisjoint(("getfullargspec", "co_argcount", "co_varnames"))
 
 
-def makes_finalisers(module: Module, member: Scope) -> bool:
+def needs_real_frames(module: Module, member: Scope) -> bool:
+    """Whether it could tell a short form from the original. Its cache is asked twice on a miss."""
+    hashes = (scope for scope in module.functions if scope.name == "__hash__")
+    is_cached = member.root is module.root and cache_decorator(module, member)
+    counts_hashes = is_cached and any(_may_have_effects(module, scope) for scope in hashes)
+    return bool(counts_hashes) or _makes_finalisers(module, member)
+
+
+def _may_have_effects(module: Module, function: Scope) -> bool:
+    for node in function.nodes:
+        match node:
+            case ast.Expr(ast.Call()) | ast.AugAssign(ast.Attribute() | ast.Subscript()):
+                return True
+            case ast.Global() | ast.Nonlocal():
+                return True
+            case ast.Call(ast.Name() as callee):
+                if not (module.origin(callee, function) or "").startswith("builtins."):
+                    return True
+    return False
+
+
+def _makes_finalisers(module: Module, member: Scope) -> bool:
     """Whether it names a class of the file that has a `__del__`."""
     classes = {s.name for s in module.scopes if s.kind == "class" and "__del__" in s.bindings}
     return any(classes & scope.used for scope in inwards(member))

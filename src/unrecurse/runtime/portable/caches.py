@@ -22,6 +22,8 @@ import sys
 import types
 from _thread import get_ident
 
+from unrecurse.runtime.portable.machine import PLAIN
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -34,6 +36,42 @@ def MISSING() -> None:
 
 def KEYWORD_MARK() -> None:
     pass
+
+
+# Nobody can tell how often these run.
+QUIET_HASHES: set[Any] = {
+    kind.__hash__ for kind in (int, float, str, bytes, frozenset, type(None), object)
+}
+
+
+class StoredKey(tuple):  # type: ignore[type-arg]
+    """What a `NewKey` becomes in the table, where C compares it as any tuple."""
+
+
+class NewKey(StoredKey):
+    """A key whose items are hashed once for the look-up and the store together, as in C's cache."""
+
+    def __hash__(self) -> int:
+        if known := vars(self):
+            self.__class__ = StoredKey  # type: ignore[assignment]
+            return known.pop("hash")  # type: ignore[no-any-return]
+        try:
+            return known.setdefault("hash", tuple.__hash__(self))  # type: ignore[no-any-return]
+        finally:
+            del self  # a traceback must not hold the arguments
+
+    def __eq__(self, stored: Any) -> bool:
+        """Python asks a subclass first, which would swap the operands."""
+        return isinstance(stored, tuple) and tuple.__eq__(stored, self)
+
+
+def hashed_once(key: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The key itself, which is quicker, unless hashing it again could run the program's code."""
+    for item in key:
+        is_flat = type(item) is tuple and PLAIN.issuperset(map(type, item))
+        if not is_flat and type(item).__hash__ not in QUIET_HASHES:
+            return NewKey(key)
+    return key
 
 
 class Cache:
@@ -56,10 +94,10 @@ class Cache:
             for item in kwargs.items():
                 key += item
         if self.typed:
-            return (*key, *map(type, args), *map(type, kwargs.values()))
-        if len(key) == 1 and (type(key[0]) is int or type(key[0]) is str):
+            key = (*key, *map(type, args), *map(type, kwargs.values()))
+        elif len(key) == 1 and (type(key[0]) is int or type(key[0]) is str):
             return key[0]
-        return key
+        return hashed_once(key)
 
     def lookup(self, key: Any) -> Any:
         try:
