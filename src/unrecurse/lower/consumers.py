@@ -94,18 +94,28 @@ def _lower_extreme_of_few(builder: Builder, node: ast.Call) -> ast.expr | None:
         return None
     test = is_genuine(builder, node)
     function = builder.named(node.func, "callee", True) if builder.plan.is_exact else node.func
-    best, *others = operands = [builder.evaluated(argument) for argument in node.args]
+    operands = [builder.evaluated(argument) for argument in node.args]
     result = builder.names.temporary("value")
-    choice = "B if B > A else A" if name == "builtins.max" else "B if B < A else A"
-    with builder.nested() as fused:
-        for other in others[:-1]:
-            best = builder.named(placed(expression(choice, A=best, B=other), node), "best")
-        builder.emit(ir.let(result, placed(expression(choice, A=best, B=others[-1]), node), node))
+    choice = _extreme_of(operands, ">" if name == "builtins.max" else "<")
+    fused: ir.Block = [ir.let(result, placed(choice, node), node)]
     if builder.plan.is_exact:
         written = ir.let(result, changed(node, func=function, args=operands), node)
         fused = [ir.If(changed(test, left=function), fused, [written], node, test)]
     builder.emit(*fused)
     return placed(load(result), node)
+
+
+def _extreme_of(operands: list[ast.expr], better: str) -> ast.expr:
+    """One expression, as the builtin holds every operand until it has compared them all."""
+    choices = operands[:-1]  # for each operand, the result if it is the best so far
+    for index in range(len(operands) - 1, 0, -1):
+        rival = operands[index]
+        if_better = choices.pop() if index < len(choices) else rival
+        choices = [
+            expression(f"YES if B {better} A else NO", YES=if_better, NO=otherwise, A=best, B=rival)
+            for best, otherwise in zip(operands, choices, strict=False)
+        ]
+    return copy(choices[0])
 
 
 class _Use:

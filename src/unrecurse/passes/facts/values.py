@@ -272,9 +272,8 @@ class Values:
         match test:
             case ast.BoolOp(ast.Or(), [first, *_]):
                 return self.is_true(procedure, first)
-            case ast.BoolOp(ast.And(), [first, _]):
-                # The rest is `sum`'s test of an item's size, which only matters among floats.
-                return self.is_true(procedure, first)
+            case ast.BoolOp(ast.And(), parts):
+                return all(self.is_true(procedure, part) for part in parts)
             case ast.Compare(ast.Call(function, [value]), [ast.Is()], [kind]):
                 is_test = (builtin_named(function), builtin_named(kind)) == ("type", "int")
                 return is_test and self.of(procedure, value) <= Kind.INT

@@ -4,14 +4,23 @@
 
 Only the interpreter's value stack then holds the values, as in the code as written, so they die
 as soon as they have been used.
+
+A statement's last operation needs this only where it frees its operands in another order than a
+machine frees its temporaries, which is newest first:
+
+    value - g()    =>    value - (0 if (value := None) else g())
 """
 
 import ast
 import sys
+from collections import Counter
+from collections.abc import Callable
 from functools import partial
-from typing import TypeGuard
+from itertools import pairwise
+from typing import Any, TypeGuard
 
-from unrecurse.analysis.syntax import COMPREHENSIONS, SCOPES, children, regions
+from unrecurse.analysis.scopes import position
+from unrecurse.analysis.syntax import COMPREHENSIONS, SCOPES, children, descendants, regions
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.flow import Liveness
 from unrecurse.ir.program import Procedure, Program, rewrite
@@ -21,6 +30,7 @@ from unrecurse.runtime.segments import any_depth
 
 _DISPLAYS = (ast.Tuple, ast.List, ast.Dict, ast.keyword)
 _IN_ORDER = (ast.Call, ast.BinOp, ast.Tuple, ast.List)  # they evaluate all their children in turn
+_FREES_OLDEST_FIRST = sys.version_info < (3, 14)  # among the operands of one operation
 
 
 def split_stores(program: Program, values: Values) -> Program:
@@ -55,29 +65,7 @@ def split_stores(program: Program, values: Values) -> Program:
                 return [ir.let(new, load(name), node), update, ir.Let(target, load(new), node)]
         return None
 
-    program = program.with_bodies(lambda p: rewrite(p.body, partial(split, p)))
-    return program if sys.version_info >= (3, 14) else _name_right_operands(program, values)
-
-
-def _name_right_operands(program: Program, values: Values) -> Program:
-    """Before 3.14 the left operand dies first, so a new right one must wait in a temporary too.
-
-    return value + g()    =>    operand = g(); return value + operand
-    """
-
-    def named(procedure: Procedure, stmt: ir.Stmt) -> ir.Block | None:
-        match stmt:
-            case ir.Return(ast.BinOp(ast.Name(left), _, right) as root) | ir.Let(
-                _, ast.BinOp(ast.Name(left), _, right) as root
-            ) if left in program.names.temporaries and not isinstance(right, ast.Name):
-                kinds = values.of_variable(procedure, left), values.of(procedure, right)
-                if min(kinds) > Kind.ROOTED:
-                    operand = program.names.temporary("operand")
-                    rest = stmt.but(value=changed(root, right=load(operand)))
-                    return [ir.let(operand, right, stmt.at), rest]
-        return None
-
-    return program.with_bodies(lambda p: rewrite(p.body, partial(named, p)))
+    return program.with_bodies(lambda p: rewrite(p.body, partial(split, p)))
 
 
 def move_last_reads(
@@ -95,14 +83,27 @@ def move_last_reads(
                 return values.of_variable(procedure, name) > Kind.ROOTED
             return name == result and has_mortal_result
 
+        def may_die(node: ast.expr) -> bool:
+            if isinstance(node, ast.Name) and node.id in values.locals_of(procedure) | {result}:
+                return is_mortal(node.id)
+            return values.of(procedure, node) > Kind.ROOTED
+
         def last_read(stmt: ir.Stmt) -> ir.Stmt:
             mortal = set(filter(is_mortal, stmt.usage.reads))
-            moves = _moves(stmt, mortal - _needed_after(stmt, live)) if mortal else {}
-            return stmt.with_syntax(lambda root: copy(root, moves, copies)) if moves else stmt
+            if not (dying := mortal and mortal - _needed_after(stmt, live)):
+                return stmt
+            reads = [node for node in stmt.parts if _is_read(node) and node.id in dying]
+            once = {name for name, count in Counter(r.id for r in reads).items() if count == 1}
+            moves, clearings = _moves(stmt, once, may_die)
+            if moves or clearings:
+                stmt = stmt.with_syntax(lambda root: _edited(root, moves, clearings, copies))
+            return _failing_in_order(stmt, [read for read in reads if read.id not in once])
 
         @any_depth
         def visit(block: ir.Block) -> ir.Block:
-            return [last_read(stmt).with_all_blocks(visit) for stmt in block]
+            return [
+                last_read(s).with_all_blocks(visit) if s.BLOCKS else last_read(s) for s in block
+            ]
 
         return visit(procedure.body)
 
@@ -115,10 +116,12 @@ def _needed_after(stmt: ir.Stmt, live: Liveness) -> frozenset[str]:
     return live.always[stmt].union(live.after[stmt] - stmt.usage.writes, *inside)
 
 
-def _moves(stmt: ir.Stmt, dying: set[str]) -> dict[ast.AST, ast.AST]:
-    names = [node.id for node in stmt.parts if _is_read(node)]
-    dying = {name for name in dying if names.count(name) == 1}
+def _moves(
+    stmt: ir.Stmt, dying: set[str], may_die: Callable[[ast.expr], bool]
+) -> tuple[dict[ast.AST, ast.AST], dict[ast.AST, str]]:
+    """The reads to replace, and the operands before which a variable is to be cleared."""
     moves: dict[ast.AST, ast.AST] = {}
+    clearings: dict[ast.AST, str] = {}
     # Each node, and whether more happens in the statement once that node has its value.
     pending = [(root, root in getattr(stmt, "args", ())[:-1]) for root in stmt.syntax()]
     for node, goes_on in pending:
@@ -129,18 +132,92 @@ def _moves(stmt: ir.Stmt, dying: set[str]) -> dict[ast.AST, ast.AST]:
         is_operation = not isinstance(node, (ast.stmt, *_DISPLAYS))
         pending += [(child, goes_on or is_operation) for child in children(node)]
         reads = [c for c in children(node) if _is_read(c) and c.id in dying]
-        if goes_on or _may_drop_an_argument(node):
+        if goes_on or _may_drop_an_operand(node):
             groups = [reads] if isinstance(node, _IN_ORDER) else [[read] for read in reads]
             moves |= {group[-1]: _emptying(group) for group in groups if group}
-    return moves
+        if not goes_on:
+            for first, later in _freed_before(node, may_die):
+                if isinstance(first, ast.Name) and first.id in dying:
+                    clearings |= {} if isinstance(later, ast.Slice) else {later: first.id}
+    return moves, clearings
+
+
+def _freed_before(
+    node: ast.AST, may_die: Callable[[ast.expr], bool]
+) -> list[tuple[ast.expr, ast.expr]]:
+    """Pairs of operands. The first dies before the second does, or before it is evaluated."""
+    match node:
+        case ast.BoolOp(_, [test, later, *_]):
+            branches = [later]
+        case ast.IfExp(test, body, orelse):
+            branches = [body, orelse]
+        case _:
+            parts = filter(may_die, _operands(node) if _FREES_OLDEST_FIRST else ())
+            return [(first, _start_of(second)) for first, second in pairwise(parts)]
+    return [(test, _start_of(b)) for b in branches if not isinstance(b, ast.Name | ast.Constant)]
+
+
+def _start_of(node: ast.expr) -> ast.expr:
+    """What is evaluated first, where the whole would not mean the same in another expression."""
+    while isinstance(node, ast.Slice | ast.Tuple | ast.Starred | ast.BoolOp):
+        parts = [child for child in children(node) if isinstance(child, ast.expr)]
+        if not parts:
+            break
+        node = parts[0]
+    return node
+
+
+def _operands(node: ast.AST) -> list[ast.expr]:
+    """Those that one instruction takes, in the order of their evaluation."""
+    match node:
+        case (
+            ast.BinOp(first, _, second)
+            | ast.Compare(first, [_], [second])
+            | ast.Subscript(first, second, ast.Load() | ast.Del())
+            | ast.AugAssign(ast.Name() as first, _, second)
+            | ast.Assign([ast.Attribute(second)], first)
+        ):
+            return [first, second]
+        case ast.Assign([ast.Subscript(whole, index)], value):
+            return [value, whole, index]
+    return []
+
+
+def _edited(
+    root: ast.AST,
+    moves: dict[ast.AST, ast.AST],
+    clearings: dict[ast.AST, str],
+    copies: dict[ast.AST, ast.AST] | None,
+) -> ast.AST:
+    inside = set(descendants(root))
+    for operand, name in clearings.items():
+        if operand in inside:
+            value: Any = copy(operand, moves, copies)
+            moves = moves | {operand: expression("0 if (X := None) else V", X=name, V=value)}
+    return copy(root, moves, copies)
+
+
+def _failing_in_order(stmt: ir.Stmt, reads: list[ast.Name]) -> ir.Stmt:
+    """`max(a, b)` reads its operands twice once it is a comparison, so a handler frees them."""
+    in_turn = sorted(reads, key=position, reverse=not _FREES_OLDEST_FIRST)
+    names = tuple(dict.fromkeys(read.id for read in in_turn))
+    if not isinstance(stmt, ir.Let | ir.Return) or len({*names} - stmt.usage.writes) < 2:
+        return stmt
+    failure: ir.Block = [ir.Release(names), ir.Do(ast.Raise())]
+    return ir.Try([stmt], [ir.Handler(expression("BaseException"), None, failure)])
 
 
 def _is_read(node: ast.AST) -> TypeGuard[ast.Name]:
     return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
 
 
-def _may_drop_an_argument(node: ast.AST) -> bool:
-    """A function that is written in Python may rebind its parameter."""
+def _may_drop_an_operand(node: ast.AST) -> bool:
+    """Whether it may let go of one before it ends, as a function does that rebinds a parameter."""
+    match node:
+        case ast.Set() | ast.Compare(ops=[_, _, *_]) | ast.Raise(cause=ast.expr()):
+            return True
+        case ast.Dict(keys):
+            return not all(isinstance(key, ast.Constant) for key in keys)
     if not isinstance(node, ast.Call) or not hasattr(node, "lineno"):
         return False
     is_literals_method = isinstance(getattr(node.func, "value", None), ast.Constant)

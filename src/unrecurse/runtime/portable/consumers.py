@@ -36,20 +36,27 @@ class Sum:
 
     def __add__(self, item: Any) -> Sum:
         kind = type(item)
-        if self.numbers is None:
-            self.total = self.total + item
-        elif kind in (int, float, complex, bool):
-            self.numbers.append(item)
-        elif self._reads_as_it_is(kind):  # only its value waits, so that it can die
-            self.numbers.append((int.__int__ if issubclass(kind, int) else float.__float__)(item))
-        else:
-            so_far = sum([*self.numbers, item], self.total)
-            # The builtin goes from ints to floats to complex numbers, and this may be such a step.
-            if type(so_far) in (float, complex) and [*map(type, self.numbers)].count(Added) < 2:
-                self.numbers.append(Added(so_far))
+        try:
+            if self.numbers is None:
+                self.total = self.total + item
+            elif kind in (int, float, complex, bool):
+                self.numbers.append(item)
+            elif self._reads_as_it_is(kind):  # only its value waits, so that it can die
+                value = int.__int__ if issubclass(kind, int) else float.__float__
+                self.numbers.append(value(item))
             else:
-                self.total, self.numbers = so_far, None
+                self._go_on_from(sum([*self.numbers, item], self.total), self.numbers)
+        except BaseException:
+            self.total = item = None  # the builtin frees both before the error goes on
+            raise
         return self
+
+    def _go_on_from(self, so_far: Any, numbers: list[Any]) -> None:
+        # The builtin goes from ints to floats to complex numbers, and this may be such a step.
+        if type(so_far) in (float, complex) and [*map(type, numbers)].count(Added) < 2:
+            numbers.append(Added(so_far))
+        else:
+            self.total, self.numbers = so_far, None
 
     def _reads_as_it_is(self, kind: type) -> bool:
         """Whether a subclass of int or float has no say in being added, as the total is wider."""
@@ -78,18 +85,23 @@ def add_to_sum(total: Any, item: Any) -> Any:
         start, *numbers = total
         total = Sum(start)
         total.numbers = numbers
-    return Sum.__add__(Sum(total) if type(total) is int else total, item)
+    try:
+        return Sum.__add__(Sum(total) if type(total) is int else total, item)
+    finally:
+        del total, item  # a traceback must not hold what the builtin would have freed
 
 
 def add_pair(table: dict[Any, Any], pair: Any, index: int) -> None:
     """One step of `dict(pairs)`, whose complaints count the pairs."""
-    if type(pair) is tuple and len(pair) == 2:
-        table[pair[0]] = pair[1]
-        return
     try:
-        table.update((pair,))
-    except (TypeError, ValueError) as error:
-        if error.__traceback__ and not error.__traceback__.tb_next:
+        if type(pair) is tuple and len(pair) == 2:
+            table[pair[0]] = pair[1]
+        else:
+            table.update((pair,))
+    except BaseException as error:
+        del table, pair  # a traceback must not hold them
+        is_ours = error.__traceback__ and not error.__traceback__.tb_next
+        if is_ours and "element #0" in str(error):
             error.args = (str(error).replace("element #0", f"element #{index}"),)
         raise
 

@@ -133,13 +133,19 @@ def special_method(value: Any, name: str) -> Any:
             found = members[name]
             bind = getattr(type(found), "__get__", None)
             return found if bind is None else bind(found, value, kind)
-    with value:  # the interpreter words the complaint
-        raise AssertionError(name)
+    try:
+        with value:  # the interpreter words the complaint
+            raise AssertionError(name)
+    finally:
+        del value
 
 
 def enter(manager: Any) -> tuple[Any, Any]:
-    start, leave = special_method(manager, "__enter__"), special_method(manager, "__exit__")
-    return leave, start()
+    try:
+        start, leave = special_method(manager, "__enter__"), special_method(manager, "__exit__")
+        return leave, start()
+    finally:
+        manager = start = leave = None  # a traceback must not hold them
 
 
 def suppresses(leave: Any) -> bool:
