@@ -265,7 +265,8 @@ class Unroller(Lowering):
             return self._sum(call, lazy)
         if name == "dict":
             return self._pairs(lazy)
-        assert isinstance(call.func, ast.Attribute)
+        if name != "extend" or not isinstance(call.func, ast.Attribute):
+            raise Unsupported(call, "other code takes the results of its calls one at a time")
         receiver = call.func.value
         template = "XS.append(X)" if is_own_list(self.scope, receiver) else "XS.extend([X])"
         self._each(lazy, lambda item: self._add(template, receiver, item))
