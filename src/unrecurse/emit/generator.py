@@ -11,7 +11,7 @@ its generator or coroutine is not consumed on the spot by `yield from`, `for` or
 
 import ast
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 from unrecurse.analysis.syntax import Function, children, descendants
 from unrecurse.emit.places import Place, intermediates, placed_nodes
@@ -200,6 +200,13 @@ class _Twin:
         def method(attribute: str, *arguments: ast.expr) -> ast.Call:
             return syntax.call(ast.Attribute(syntax.load(name), attribute, syntax.LOAD), arguments)
 
+        if _is_held(node.iter):
+            held, node.iter = node.iter.target.id, node.iter.value
+            reads = [
+                n for n in descendants(node) if type(n) is ast.Name and type(n.ctx) is ast.Load
+            ]
+            for read in (read for read in reads if read.id == held):
+                syntax.become(read, _located(method("give_up"), node))
         take = ast.Assign([node.target], method("take"))
         if self._is_reyield(node):
             start = _helper_call("reyield_of", node.iter, *handled)
@@ -241,6 +248,11 @@ def _gives_every_argument(site: ast.Call, parameters: ast.arguments) -> bool:
     )
 
 
+def _is_held(node: ast.expr) -> TypeGuard[ast.NamedExpr]:
+    """Whether lowering has named this generator, so that a handler can give it to a traceback."""
+    return isinstance(node, ast.NamedExpr) and not hasattr(node.target, "lineno")
+
+
 def _outcomes(expression: ast.expr) -> Iterator[ast.expr]:
     """The parts of an expression whose value becomes that of the whole, unexamined."""
     pending = [expression]
@@ -250,6 +262,8 @@ def _outcomes(expression: ast.expr) -> Iterator[ast.expr]:
             pending += node.body, node.orelse
         elif isinstance(node, ast.BoolOp):
             pending.append(node.values[-1])
+        elif _is_held(node):
+            pending.append(node.value)
         else:
             yield node
 

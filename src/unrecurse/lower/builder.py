@@ -36,6 +36,8 @@ class Builder(abc.ABC):
         self.closures: dict[ast.AST, list[ast.expr]] = {}
         # `sum(walk(x))` is lowered as `sum(item for item in walk(x))`. This maps each to its call.
         self.drained: dict[ast.AST, ast.expr] = {}
+        # What each comprehension's own frame or `enumerate` would hold, in the order of release.
+        self.frames: dict[ast.AST, list[str]] = {}
         self.after_exits: dict[str, ir.Block] = {}  # the releases to put after each label's `Catch`
         self.ended: set[str] = set()  # temporaries that a `finally` releases
         self.remarks: list[ir.Remark] = []

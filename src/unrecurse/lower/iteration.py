@@ -31,7 +31,12 @@ from unrecurse.legality.placement import adapted
 from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.frame_order import in_order_of_death
-from unrecurse.lower.quirks import FIRST_CLAUSE_IS_HEADER, HOLDS_ITERATOR, in_its_order
+from unrecurse.lower.quirks import (
+    CLOSES_LOOPS_LAST,
+    FIRST_CLAUSE_IS_HEADER,
+    HOLDS_ITERATOR,
+    in_its_order,
+)
 
 Step = Callable[[ast.expr], None]  # writes what happens to one item
 Source = Callable[[Step], None]  # writes the loop around a step
@@ -152,27 +157,52 @@ class _Clauses:
         first = in_its_order(node.generators[0].iter, FIRST_CLAUSE_IS_HEADER)
         self.first = open_iterable(builder, first, waits)
         self.held: tuple[str, ...] = ()
-        is_framed = builder.plan.is_exact and isinstance(node, FRAMED_COMPREHENSIONS)
-        is_ordinary = not (node.generators[0].is_async or _makes_generator(builder, first))
-        if is_framed and is_ordinary and isinstance(self.first, ast.expr):
-            self.first = self._held(self.first)
+        self.may_be_new = not isinstance(first, ast.Name | ast.Tuple | ast.List)
+        self.lazily_held: list[str] = []  # the variables of the lazy iterables that it reads
+        if isinstance(node, FRAMED_COMPREHENSIONS):
+            self._hold_first(first)
+            builder.frames[node] = self._in_frame(len(node.generators))
         self._box_captured()
 
-    def _held(self, iterable: ast.expr) -> ast.expr:
-        """A comprehension's frame has its first iterator in a variable, which a traceback keeps.
+    def _hold_first(self, written: ast.expr) -> None:
+        """A comprehension's frame has its first iterator in a variable, which a traceback keeps."""
+        builder = self.builder
+        if not isinstance(self.first, ast.expr):
+            layer: ast.expr | None = written
+            while layer:
+                self.lazily_held[:0] = builder.frames.get(layer, [])
+                if isinstance(layer, ast.Call):
+                    builder.frames.pop(layer, None)  # it dies with this frame, and no sooner
+                layer = adapted(builder.plan.module, builder.scope, layer)
+        elif not self.node.generators[0].is_async:
+            name = builder.names.fresh("source")
+            self.held = (name,)
+            builder.variables.insert(len(builder.variables) - len(self.own), name)
+            builder.names.targets.add(name)
+            self.first = self._held(name, self.first, _makes_generator(builder, written))
 
-        A built-in container can stand for its iterator, and is cheaper to loop over.
-        """
-        builder, name = self.builder, self.builder.names.fresh("source")
-        self.held = (name,)
-        builder.variables.insert(len(builder.variables) - len(self.own), name)
-        builder.names.targets.add(name)
+    def _held(self, name: str, iterable: ast.expr, is_driven: bool) -> ast.expr:
+        """A built-in container can stand for its iterator, and is cheaper to loop over."""
+        builder = self.builder
+        if is_driven:  # the driver must see the call in the loop's header
+            return placed(ast.NamedExpr(store(name), iterable), iterable)
         builder.emit(ir.let(name, iterable, iterable))
         if HOLDS_ITERATOR:
             is_other = expression("type(XS) is not list and type(XS) not in _ur_ITERABLES", XS=name)
             opened = placed(expression("_ur_islice(XS, None)", XS=name), iterable)
             builder.emit(ir.If(is_other, [ir.let(name, opened, iterable)]))
         return placed(load(name), iterable)
+
+    def _in_frame(self, clauses: int) -> list[str]:
+        """What its frame would hold inside this many clauses, in the order of release."""
+        bound = usage(*(clause.target for clause in self.node.generators[:clauses])).touches
+        first = [*self.held, *in_order_of_death(self.lazily_held)]
+        return in_order_of_death([*first, *(name for name in self.own if name in bound)])
+
+    def _in_closed_frame(self) -> tuple[str, ...]:
+        """The same, for a generator expression that is closed before its end."""
+        names = self.builder.frames.get(self.node, self.own)
+        return tuple(sorted(names, key=lambda name: CLOSES_LOOPS_LAST and name not in self.own))
 
     def _rename_targets(self) -> tuple[str, ...]:
         targets = [part for c in self.node.generators for part in descendants(c.target)]
@@ -208,12 +238,12 @@ class _Clauses:
 
     def loop(self, produce: Callable[[], None], consume: Callable[[], None]) -> None:
         builder = self.builder
-        release = ir.Release(self.held + self.own if HOLDS_ITERATOR else self.own + self.held)
         with builder.nested() as loop:
             self._clause(0, self.first, produce, consume)
-        builder.emit(*loop, release)
-        for label in ir.exits(loop):  # as when `any` has its answer
-            builder.after_exits.setdefault(label, []).append(release)
+        # A comprehension with no frame of its own restores its variables last first.
+        builder.emit(*loop, ir.Release(tuple(builder.frames.get(self.node, self.own[::-1]))))
+        closed = self._in_closed_frame()
+        _release_at_exits(builder, loop, closed, bool(self.lazily_held) and closed[0] in self.own)
 
     def _clause(
         self,
@@ -239,11 +269,29 @@ class _Clauses:
                     elif isinstance(inner, ast.expr):
                         inner = builder.settled(inner, "inner")
             if inner is None:
-                consume()
+                self._closing(consume, not builder.inline)
             else:
                 self._clause(index + 1, inner, produce, consume)
 
-        write_loop(builder, clause.target, iterable, body, clause)
+        def whole(next_item: str) -> None:
+            # Otherwise a `finally` would drop the iterator, and a generator would see the error.
+            is_needed = builder.inline and not index and self.held and self.may_be_new
+            self._closing(lambda: body(next_item), bool(is_needed))
+
+        write_loop(builder, clause.target, iterable, whole, clause)
+
+    def _closing(self, write: Callable[[], None], is_needed: bool) -> None:
+        """For code in which a consumer may fail, which closes a generator expression at once."""
+        builder = self.builder
+        with builder.nested() as body:
+            write()
+        if is_needed and isinstance(self.node, ast.GeneratorExp) and any(map(_may_fail, body)):
+            names = self._in_closed_frame()
+            if builder.inline:  # the rest must outlive the loop, which drops its iterator last
+                names = names[: names.index(self.held[0]) + 1]
+            ending: ir.Block = [ir.Release(names), ir.Do(ast.Raise())]
+            body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, ending)])]
+        builder.emit(*body)
 
     @contextlib.contextmanager
     def _inside(self, index: int) -> Iterator[None]:
@@ -254,18 +302,29 @@ class _Clauses:
         if isinstance(self.node, ast.GeneratorExp):
             error = placed(ast.Raise(expression("_ur_stop_as_error()")), self.node)
             handlers.append(_on_stop(ir.Do(error)))
-        if (
-            builder.inline
-            and builder.plan.is_exact
-            and isinstance(self.node, FRAMED_COMPREHENSIONS)
-        ):
-            bound = usage(*(clause.target for clause in self.node.generators[: index + 1])).touches
-            slots = [*self.held, *(name for name in self.own if name in bound)]
-            values = [*map(load, in_order_of_death(slots))]
+        # A generator that a builtin reads directly has no frame around it.
+        if builder.inline and self.node in builder.frames and self.node not in builder.drained:
+            values = [*map(load, self._in_frame(index + 1))]
             keep = ast.Expr(call(helper("leave_in_passing"), values[::-1]))
             ending: ir.Block = [ir.Do(placed(keep, self.node)), ir.Do(ast.Raise())]
             handlers.append(ir.Handler(expression("Exception"), None, ending))
         builder.emit(*([ir.Try(body, [*handlers])] if handlers else body))
+
+
+def _release_at_exits(
+    builder: Builder, loop: ir.Block, names: tuple[str, ...], is_first: bool
+) -> None:
+    """As when `any` has its answer. `is_first` puts these before those of the loops inside."""
+    for label in ir.exits(loop):
+        releases = builder.after_exits.setdefault(label, [])
+        releases.insert(0 if is_first else len(releases), ir.Release(names))
+
+
+def _may_fail(stmt: ir.Stmt) -> bool:
+    match stmt:
+        case ir.Do(ast.Expr(ast.Call(ast.Attribute(_, "append") as method, [ast.Name()]))):
+            return hasattr(method, "lineno")
+    return not isinstance(stmt, ir.Release)
 
 
 def _on_stop(action: ir.Stmt) -> ir.Handler:
@@ -273,16 +332,27 @@ def _on_stop(action: ir.Stmt) -> ir.Handler:
 
 
 def _open_enumerate(builder: Builder, node: ast.Call, waits: bool) -> Source:
+    """The real builtin gets each item through a box, as it keeps some of its pairs for reuse."""
     source = open_source(builder, node.args[0], waits)
+    pairs = builder.names.fresh("pairs")
+    builder.variables.append(pairs)
+    builder.names.targets.add(pairs)
+    builder.frames[node] = [pairs]
 
     def generate(step: Step) -> None:
-        index = builder.named(ast.Constant(-1), "index")
+        box = builder.named(placed(expression("[]"), node), "box")
+        start = expression("enumerate(map(list.pop, _ur_repeat(BOX)))", BOX=box)
+        builder.emit(ir.let(pairs, placed(start, node), node))
 
         def numbered(item: ast.expr) -> None:
-            builder.emit(ir.let(index.id, expression("N + 1", N=index.id), node))
-            step(builder.named(placed(pack([load(index.id), item]), node), "pair"))
+            builder.do("BOX.append(X)", node, BOX=box, X=item)
+            step(builder.named(placed(expression("next(PAIRS)", PAIRS=pairs), node), "pair"))
 
-        source(numbered)
+        with builder.nested() as loop:
+            source(numbered)
+        names = tuple(builder.frames.get(node, ()))
+        builder.emit(*loop, ir.Release(names))
+        _release_at_exits(builder, loop, names, is_first=False)
 
     return generate
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class ClosableChain(Chain):
     __slots__ = ()
 
-    def close_now(self, target: Level) -> None:
+    def close_now(self, target: Level | None) -> None:
         """Close the levels inside `target`, in a run of the driver of their own."""
         errors = run_steps(close_above(self, target), sys.maxsize)
         if errors:

@@ -153,12 +153,13 @@ def reyield_of(value: Any, error: BaseException | None = None) -> Reyield:
 class Loop(ClosableChain):
     """The iterator of a `for` loop."""
 
-    __slots__ = ("error",)
+    __slots__ = ("error", "is_given_up")
 
     @hidden
     def __init__(self, value: Any) -> None:
         Chain.__init__(self, iterating(value))
         self.error: BaseException | None = None
+        self.is_given_up = False
 
     def finish(self, result: Any) -> None:
         """A loop has no use for a generator's result."""
@@ -169,4 +170,20 @@ class Loop(ClosableChain):
 
     def drop(self) -> Any:
         error, self.error = self.error, None
-        return None if self.inner is None else inheriting(close_above(self, None), error)
+        is_over = self.inner is None or self.is_given_up
+        return None if is_over else inheriting(close_above(self, None), error)
+
+    def give_up(self) -> Orphan:
+        """For a generator expression that fails: its traceback keeps its iterator open."""
+        self.is_given_up = True
+        return Orphan(self)
+
+
+class Orphan:
+    """Closes a chain as it dies. The chain itself is in a reference cycle with its levels."""
+
+    def __init__(self, chain: ClosableChain) -> None:
+        self.chain = chain
+
+    def __del__(self) -> None:
+        self.chain.close_now(None)
