@@ -102,6 +102,12 @@ def test_what_cannot_be_compiled_is_left_to_segments(cycles, source, line, words
     assert words in cycle["calls"][0]["reason"]
 
 
+def test_a_map_that_reduce_consumes_is_explained(cycles):
+    source = "import functools\ndef f(t):\n    return functools.reduce(max, map(f, t), 0)\n"
+    (cycle,) = cycles(source)
+    assert kinds(cycle) == [(3, "guarded")]
+
+
 RETRY = """
 def retry(n):
     try:
