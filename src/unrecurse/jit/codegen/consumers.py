@@ -78,6 +78,7 @@ class Consumers(Loops):
 
     def consume(self, node: ast.Call, name: str) -> Temporary:
         receivers: list[Operand] = []
+        height = len(self.stack)
         if name == "reduce":
             callee = self._recognised(node.func, _genuine(name))
             receivers.append(self.owned(self.value(node.args[0])))
@@ -110,7 +111,7 @@ class Consumers(Loops):
             held = [*receivers, *source.kept, *others]
             self.put_on_top(in_order_of_release(held))
             word = self.take(self._fused(node, name, source, [*receivers, *others]))
-            self.release(*(operand for operand in held if operand in self.stack))
+            self.leave_to(height)
             return word
 
         def other() -> Word:
@@ -148,9 +149,28 @@ class Consumers(Loops):
 
         def start() -> Run:
             cursor = self.cursor_over(self.borrowed(items) if kept else items, at)
-            return partial(self._run_over, consumer, cursor)
+            is_spread = getattr(consumer.func, "id", None) == "*"
+            if is_spread or adaptor_of(self.module, self.scope, at) == "chain":
+                return partial(self._run_over, consumer, cursor)  # both let go of it first
+            return self._holding(consumer, cursor, let_go_of_sequence)
+
+        def let_go_of_sequence(cursor: Cursor) -> None:
+            """As its iterator would. Any other iterator lasts as long as the call."""
+            is_sequence = self.out.compute(f"and i64 {self.read(cursor.position)}, 1")
+            with self.only_if(self.equals(is_sequence, 1)):
+                self.reassign(cursor.source, NOTHING)
 
         return _Source(start, lambda: items, kept=kept, whole=items)
+
+    def _holding(self, node: ast.Call, cursor: Cursor, at_end: Callable[[Cursor], None]) -> Run:
+        """The cursor's source outlives what the consumer keeps, as the call's argument would."""
+        lent = replace(cursor, source=self.borrowed(cursor.source))
+
+        def run(step: Step) -> None:
+            self._run_over(node, lent, step)
+            at_end(cursor)
+
+        return run
 
     def _run_over(self, node: ast.Call, cursor: Cursor, step: Step) -> None:
         self.forget(cursor.source, cursor.position)
@@ -174,8 +194,14 @@ class Consumers(Loops):
             )
             return self.push(word)
 
+        def at_end(cursor: Cursor) -> None:
+            if getattr(node.func, "id", None) == "next" and len(node.args) == 1:
+                steps = self.push(self.copy(cursor.source))
+                self.release(self.stub(node, "_0.__next__()", steps))  # raises what they returned
+            self.reassign(cursor.source, NOTHING)
+
         return _Source(
-            lambda: partial(self._run_over, node, self.cursor_over(made, node, may_be_steps=True)),
+            lambda: self._holding(node, self.cursor_over(made, node, may_be_steps=True), at_end),
             make,
             [guard],
         )

@@ -141,6 +141,8 @@ def _is_lazy(module: Module, scope: Scope, call: ast.Call, name: str) -> bool:
         later = [*call.args[call.args.index(source) + 1 :], *(word.value for word in call.keywords)]
         if not all(isinstance(part, ast.Constant) for part in later):
             return False
+        if name == "next" and not later:  # it passes on a StopIteration that ends the adaptor
+            return False
         source = _innermost(module, scope, source)
     elif not isinstance(source, ast.GeneratorExp):
         return has_callback(call, name) or may_make_generator(module, scope, source)

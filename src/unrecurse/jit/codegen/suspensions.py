@@ -65,6 +65,7 @@ class Suspensions(Consumers):
             source = self.compute(node, generators.awaited, iterable)
             cursor = Cursor(source, self.push(0, is_owned=False))
         else:
+            self.check_using(node, self.do(generators.may_delegate_to, iterable), [iterable])
             cursor = self.cursor_over(iterable, node)
         source, position = cursor.source, cursor.position
         out.set(sent, self.copy(Constant(None)))

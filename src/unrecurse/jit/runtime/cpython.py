@@ -45,6 +45,7 @@ MEMORY_ERROR, RECURSION_ERROR = _c("PyExc_MemoryError", "PyExc_RecursionError")
 KEYBOARD_INTERRUPT, KEY_ERROR = _c("PyExc_KeyboardInterrupt", "PyExc_KeyError")
 GENERATOR_EXIT, VALUE_ERROR = _c("PyExc_GeneratorExit", "PyExc_ValueError")
 RUNTIME_ERROR, BASE_EXCEPTION = _c("PyExc_RuntimeError", "PyExc_BaseException")
+TYPE_ERROR = Symbol("c:PyExc_TypeError")
 
 dealloc = c_function("_Py_Dealloc", "void", is_rare=True)
 reallocate, free = c_function("PyMem_RawRealloc"), c_function("PyMem_RawFree", "void")

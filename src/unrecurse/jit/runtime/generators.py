@@ -61,6 +61,7 @@ from unrecurse.jit.runtime.values import (
 MOST_WORDS, MOST_LABELS = 63, 1023  # of a generator's frame and code
 _GET_AWAITABLE = c.function_address("_PyCoro_GetAwaitableIter")
 _AWAITS, _ALREADY_AWAITED = c.text("cr_await"), c.text("coroutine is being awaited already")
+_NOT_A_COROUTINE = c.text("cannot 'yield from' a coroutine object in a non-coroutine generator")
 _ALREADY_RUNNING, _THROW, _CLOSE = map(c.text, ("generator already executing", "throw", "close"))
 
 
@@ -316,6 +317,14 @@ def _forget_exit(steps: int) -> None:
     error = returned[steps]
     returned[steps] = 0
     drop(error)
+
+
+@inline
+def may_delegate_to(iterable: int) -> int:
+    if has_type(iterable, c.COROUTINE):
+        c.set_error(at.word[c.TYPE_ERROR], _NOT_A_COROUTINE)
+        return 0
+    return 1
 
 
 @shared
