@@ -10,6 +10,7 @@ from unrecurse.analysis.calls import Cycle
 from unrecurse.analysis.decorators import DECORATOR, cache_decorator, decorators
 from unrecurse.analysis.off_limits import reserved_name
 from unrecurse.analysis.scopes import Scope, definition, enclosing, inwards
+from unrecurse.analysis.syntax import parameters, type_parameters
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.attach.checks.instrument import Instrumenter
 from unrecurse.attach.decorator.blueprint import Blueprint, Member
@@ -162,6 +163,7 @@ class Job:
             rest=self._with_checked_closures(member, unit.rests.get(member)),
             steps=self._with_checked_closures(member, unit.steps.get(member)),
             defaults=(len(given.defaults), tuple(member.mangle(p.arg) for p, d in keywords if d)),
+            is_bare=_is_bare(member),
             is_cached=cache_decorator(module, member) is not None,
             is_innermost=origins[-1:] == [DECORATOR],
             has_other_decorators=DECORATOR in origins[:-1],
@@ -215,6 +217,13 @@ def _blame_the_source() -> None:
 def _not_a_tail_call(file: SourceFile, member: Scope, refusal: Unsupported) -> ValueError:
     place = f"{file.filename}:{getattr(refusal.node, 'lineno', 0)}"
     return ValueError(f"{place}: `{member.name}` has tail=True, but {refusal.reason}")
+
+
+def _is_bare(member: Scope) -> bool:
+    node = definition(member)
+    given = node.args
+    notes = [getattr(node, "returns", None), *(each.annotation for each in parameters(given))]
+    return not any([*given.defaults, *given.kw_defaults, *notes, *type_parameters(node)])
 
 
 def _path(member: Scope) -> tuple[bool, tuple[str, ...]]:

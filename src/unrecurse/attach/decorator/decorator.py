@@ -12,12 +12,13 @@ from unrecurse.attach.checks.safety_net import (
     protect_inside,
     protected_by,
 )
+from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator.blueprint import origin_of
 from unrecurse.attach.decorator.members import function_in_cache, is_cache
 from unrecurse.attach.decorator.replacement import (
     cached_replacement,
+    front_maker,
     is_compiled,
-    made_again,
     replacement,
 )
 from unrecurse.attach.metadata import forwarded_by
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 _OMITTED: Any = object()
 IS_OFF = os.environ.get("UNRECURSE") == "off"
+# A nested function is decorated at each call of the one around it, so that must cost little.
+_shortcuts = CodeTable()
 
 if TYPE_CHECKING:
 
@@ -67,8 +70,14 @@ def unrecurse(
     if IS_OFF:
         return target
     jit = (jit or options.jit) and not tail
-    if not jit and (made := made_again(target, max_depth, tail)):
-        return made
+    if type(target) is FunctionType:
+        given = (max_depth, tail, jit) if max_depth or tail or jit else None
+        again = _shortcuts.get(target.__code__, given)
+        if again is None:
+            again = _shortcut(target, max_depth, tail, jit) or False
+            _shortcuts.put(target.__code__, again, given)
+        if again:
+            return again(target)
     result = _decorated(target, max_depth, tail, jit)
     if result is None:
         hint = "; to set the limit, write max_depth=" * isinstance(target, int)
@@ -95,6 +104,21 @@ def compile_or_leave(function: Any) -> Any:
 
 def _with_options(max_depth: int | None, tail: bool, jit: bool) -> Callable[[Any], Any]:
     return lambda target: unrecurse(target, max_depth=max_depth, tail=tail, jit=jit)
+
+
+def _shortcut(function: FunctionType, max_depth: int | None, tail: bool, jit: bool) -> Any:
+    """For a nested function that is no wrapper: what decorates any function with its code."""
+    code = function.__code__
+    if "<locals>" not in code.co_qualname or "__wrapped__" in function.__dict__:
+        return None
+    if protected_by(function) or forwarded_by(function) or origin_of(code):
+        return None
+    if jit:
+        from unrecurse.attach.decorator.machine_code import forwarder_maker
+
+        if maker := forwarder_maker(function, max_depth):
+            return maker
+    return front_maker(function, max_depth, tail)
 
 
 def _in_machine_code(target: Any, max_depth: int | None) -> Any:

@@ -17,6 +17,7 @@ from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.blueprint import Loaded, Origin, origin_of
 from unrecurse.attach.decorator.live_machine import NOBODY, Kept, machine_entry
 from unrecurse.attach.decorator.members import cells_of, find_members, look_up
+from unrecurse.attach.metadata import copy_signature
 from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
 from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
@@ -175,7 +176,7 @@ class Door(Origin):
 class Front:
     """A member's new code, linked to a door of its own."""
 
-    __slots__ = ("code", "door", "maker")
+    __slots__ = ("_has_more_than_code", "code", "door", "maker")
 
     def __init__(self, loaded: Loaded, number: int):
         blueprint, helpers = loaded.blueprint, {}
@@ -183,6 +184,7 @@ class Front:
             helpers = FunctionType(loaded.link(blueprint.on_ints), {"__builtins__": builtins})()
         maker = blueprint.members[number].front
         assert maker
+        self._has_more_than_code = not blueprint.members[number].is_bare
         self.door = Door(loaded, number)
         self.maker = loaded.link(maker, door=self.door, **helpers)
         self.code = next(each for each in self.maker.co_consts if type(each) is CodeType)
@@ -191,6 +193,14 @@ class Front:
         """A function with the original's globals and cells, and nothing else of it."""
         maker = FunctionType(self.maker, original.__globals__, None, None, original.__closure__)
         function: FunctionType = maker()
+        return function
+
+    def in_place_of(self, original: FunctionType) -> FunctionType:
+        """For a function that nobody else has seen, and that is simply dropped."""
+        function = self.new_function(original)
+        if self._has_more_than_code:
+            copy_signature(function, original)
+        self.door.welcome(function, function)
         return function
 
     def put_in(self, function: FunctionType, visible: Any) -> None:

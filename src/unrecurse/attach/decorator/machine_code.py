@@ -34,6 +34,7 @@ except ModuleNotFoundError as error:
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 CALLS_BEFORE_COMPILING = 1000  # of a helper that does not recurse
@@ -56,16 +57,20 @@ _recursive_in: dict[str, set[tuple[str, int]]] = {}
 def in_machine_code(target: Any, max_depth: int | None) -> Any:
     """A stand-in for a function, or an `lru_cache` that now holds one. None if it is declined."""
     if type(target) is FunctionType:
-        return _forwarder(target, max_depth, None)
+        maker = forwarder_maker(target, max_depth)
+        return maker and maker(target)
     if not is_cache(target) or host.obstacle():
         return None
     inner = host.function_in_cache(target)
     if type(inner) is not FunctionType or inner.__code__.co_flags & (GENERATOR | COROUTINE):
         return None
-    return _forwarder(forwarded_by(inner) or inner, max_depth, target) and target
+    written = forwarded_by(inner) or inner
+    maker = forwarder_maker(written, max_depth)
+    return maker and maker(written, target) and target
 
 
-def _forwarder(written: FunctionType, max_depth: int | None, cache: Any) -> FunctionType | None:
+def forwarder_maker(written: FunctionType, max_depth: int | None) -> Callable[..., Any] | None:
+    """What makes the stand-in for any function with this code, perhaps inside a cache."""
     code = written.__code__
     forwarding = _forwarders.get(code, max_depth)
     if forwarding is None:
@@ -73,10 +78,14 @@ def _forwarder(written: FunctionType, max_depth: int | None, cache: Any) -> Func
         _forwarders.put(code, forwarding, max_depth)
     if not forwarding:
         return None
-    ways.note(written.__qualname__, "machine code")
+    forward = _loaded_library().forward
     is_special = code.co_name in _CALLED_FROM_C and max_depth is None
-    forwarder: FunctionType = _loaded_library().forward(written, forwarding, cache, is_special)
-    return forwarder
+
+    def make(function: FunctionType, cache: Any = None) -> Any:
+        ways.note(function.__qualname__, "machine code")
+        return forward(function, forwarding, cache, is_special)
+
+    return make
 
 
 def _forwarder_code(written: FunctionType, max_depth: int | None) -> CodeType | bool:

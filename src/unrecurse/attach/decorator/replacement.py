@@ -5,32 +5,38 @@ from __future__ import annotations
 from types import CellType, FunctionType
 
 from unrecurse.attach.checks.safety_net import protect
-from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.blueprint import as_written
 from unrecurse.attach.decorator.door import Front, front_for
 from unrecurse.attach.decorator.members import function_in_cache
 from unrecurse.attach.decorator.source import compiled_form
-from unrecurse.attach.metadata import copy_metadata, copy_signature
+from unrecurse.attach.metadata import copy_metadata
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
+    Maker = Callable[[FunctionType], FunctionType]
+
 _EMPTY = CellType()
-# The fronts of nested functions that need only a new function object each time that they are made.
-_ready = CodeTable()
 
 
-def made_again(target: Any, max_depth: int | None, tail: bool) -> Any:
-    """The quick way for a nested function that has been decorated before. Otherwise None."""
-    if type(target) is not FunctionType:
-        return None
-    front: Front | None = _ready.get(target.__code__, (max_depth, tail))
-    return front and _fresh(front, target)
+def front_maker(original: FunctionType, max_depth: int | None, tail: bool) -> Maker | None:
+    """What gives a front to a function with this code, if each comes straight from its `def`."""
+    code = original.__code__
+    if found := compiled_form(original, as_written(code), max_depth, tail):
+        loaded, number = found
+        member = loaded.blueprint.members[number]
+        is_unseen = member.is_innermost and code == loaded.written[number]
+        if member.front and is_unseen and not loaded.blueprint.needs_wrapper:
+            return front_for(code, loaded, number).in_place_of
+    return None
 
 
 def replacement(original: FunctionType, max_depth: int | None, tail: bool) -> FunctionType:
+    if maker := front_maker(original, max_depth, tail):
+        return maker(original)
     code = original.__code__
     found = compiled_form(original, as_written(code), max_depth, tail)
     if found is None:
@@ -42,10 +48,6 @@ def replacement(original: FunctionType, max_depth: int | None, tail: bool) -> Fu
     front = front_for(code, loaded, number)
     if blueprint.needs_wrapper:
         return _wrapped(_copy(front, original), original, max_depth)
-    if member.is_innermost and code == loaded.written[number]:
-        if "<locals>" in code.co_qualname:
-            _ready.put(code, front, (max_depth, tail))
-        return _fresh(front, original)
     if member.has_other_decorators:
         front.put_in(original, original)
         return original
@@ -76,14 +78,6 @@ def is_compiled(function: FunctionType, max_depth: int | None) -> bool:
     """Whether the decorator would give the function a machine or a driver."""
     found = compiled_form(function, as_written(function.__code__), max_depth, False)
     return bool(found and (found[0].machine or found[0].blueprint.members[found[1]].steps))
-
-
-def _fresh(front: Front, original: FunctionType) -> FunctionType:
-    """Nobody else has seen the original, so it is simply dropped."""
-    function = front.new_function(original)
-    copy_signature(function, original)
-    front.door.welcome(function, function)
-    return function
 
 
 def _copy(front: Front, original: FunctionType) -> FunctionType:
