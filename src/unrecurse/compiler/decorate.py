@@ -27,6 +27,7 @@ from unrecurse.compiler.front import check_after, insert_check, parsed_at, quick
 from unrecurse.compiler.strategy import may_keep_frames, prefers_frames
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.variants import Variants
+from unrecurse.compiler.walkers import with_guarded_sources
 from unrecurse.emit.generator import steps
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import bare_signature, define, load, pack, placed
@@ -100,6 +101,11 @@ class Decoration:
         for member in self.codes:
             body = statements_of(member) or [ast.Pass()]
             self._add_front(member, self._checked(member, body) if is_checked else body)
+        return self.unit
+
+    def as_walker(self) -> Unit:
+        for member in self.codes:
+            self._add_front(member, self._checked(member, with_guarded_sources(member)))
         return self.unit
 
     def in_driver(self, plan: Plan) -> Unit:

@@ -7,14 +7,18 @@ They are text because they must be the very body of a function with the user's s
 from __future__ import annotations
 
 import sys
+from itertools import chain, islice
+from types import GeneratorType
 
 from unrecurse.runtime import segments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Awaitable, Iterator
-    from types import GeneratorType
     from typing import Any
+
+# A generator, and the iterators that are usually put around one.
+STAGES = frozenset((GeneratorType, chain, enumerate, filter, islice, map, zip))
 
 # Values pass through `_ur_box` so that no variable keeps them alive.
 GENERATOR_LOOP = """\
@@ -53,25 +57,49 @@ while True:
 """
 
 
+_END: Any = object()
 _next = segments.any_depth(next)
 _clear = segments.any_depth(list.clear)
 
 
-def pull(box: list[Iterator[Any]]) -> Iterator[Any]:
+def pull(box: list[Any]) -> Iterator[Any]:
     """The items of the iterator in `box`. Like a `for` loop, this drops it and never closes it."""
     try:
-        while (item := _next(box[0], box)) is not box:
-            yield item
+        while True:
+            box.append(_next(box[0], _END))
+            if box[-1] is _END:
+                return
+            yield box.pop()  # from a list, as a variable would keep the item alive
     finally:
         _clear(box)
 
 
-def source(generator: GeneratorType[Any, Any, Any]) -> Iterator[Any]:
+def source(stage: Any) -> Any:
     """What a stage of a pipeline should loop over, given the stage before it.
 
     A pipeline that grows at the top, as a lazy sieve does, starts every stage on a shallow stack.
     """
-    return pull([generator]) if generator.gi_suspended else generator
+    if type(stage) in STAGES and (type(stage) is not GeneratorType or stage.gi_suspended):
+        return pull([stage])
+    return stage
+
+
+class _Stepped:
+    def __init__(self, inner: GeneratorType[Any, Any, Any]) -> None:
+        self.send = segments.any_depth(inner.send)
+        self.throw: Any = segments.any_depth(inner.throw)
+        self.close = segments.any_depth(inner.close)
+
+    def __iter__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        return self.send(None)
+
+
+def delegate(stage: Any) -> Any:
+    """The same for `yield from`."""
+    return _Stepped(stage) if type(stage) is GeneratorType and stage.gi_suspended else stage
 
 
 def first_step(inner: AsyncGenerator[Any, Any]) -> Awaitable[Any]:

@@ -20,6 +20,7 @@ from unrecurse.compiler.decorate import Decoration, Unit, cycle_of
 from unrecurse.compiler.front import needs_no_check
 from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
 from unrecurse.compiler.target import Target
+from unrecurse.compiler.walkers import is_walker
 from unrecurse.lower.plan import Plan, Trust
 from unrecurse.runtime.stack_depth import room_left
 
@@ -52,7 +53,9 @@ class Job:
 
     def fingerprint(self) -> bytes:
         fronts = [member in self._codes for member in self.members]
-        options = repr((self.target, self.is_watching, fronts, self._needs_no_check))
+        options = repr(
+            (self.target, self.is_watching, fronts, self._needs_no_check, self._is_walker)
+        )
         return fingerprint(self.file, self.cycle or Cycle(self.members, []), options)
 
     def run(self) -> Blueprint:
@@ -132,6 +135,8 @@ class Job:
     def _on_segments(self) -> Unit:
         if self._needs_no_check or self._has_reserved_name():
             return Unit()
+        if self._is_walker:
+            return self._decoration().as_walker()
         if not self._needs_wrapper():
             return self._decoration().on_segments(is_checked=True)
         has_closures = self.file.closures_to_check(self.member)
@@ -142,10 +147,15 @@ class Job:
         suspends = self.member.is_generator or self.member.is_async
         return not self.cycle and not suspends and needs_no_check(self.file.module, self.member)
 
+    @cached_property
+    def _is_walker(self) -> bool:
+        has_other_way = self.cycle or self.target.max_depth  # only a wrapper counts a pipeline
+        return not has_other_way and is_walker(self.member, self.file.all_cycles)
+
     def _needs_wrapper(self) -> bool:
         """A chain of generators may be made on a shallow stack, so each step needs a check."""
         member = self.member
-        suspends = (member.is_generator or member.is_async) and not self.cycle
+        suspends = (member.is_generator or member.is_async) and not (self.cycle or self._is_walker)
         return suspends and _LOOKS_AT_FRAMES.isdisjoint(self._codes[member].co_names)
 
     def _has_reserved_name(self) -> bool:

@@ -85,13 +85,13 @@ class SourceFile:
         return cycles, refusals + on_cycles(module, left)
 
     @functools.cached_property
-    def _all_cycles(self) -> list[Cycle]:
+    def all_cycles(self) -> list[Cycle]:
         return cycles_with_closures(sites_of(self.module))
 
     def recursive_closures(self, maker: Scope) -> list[Scope]:
         """The recursive functions that one defines, and that no other decoration sees to."""
         found = []
-        for members, _ in self._all_cycles if maker.children else ():
+        for members, _ in self.all_cycles if maker.children else ():
             inside = [other for other in members if maker in surroundings(other)]
             if maker in members:
                 found += [f for f in inside if not decorators(self.module, f)]

@@ -1,0 +1,67 @@
+"""Generators that recurse in a way that is not compiled, as `__iter__` does on a tree.
+
+A check at the start is enough for a generator that is started by the one that reads it. But a
+pipeline may grow at the top, over stages that are under way, and then each step needs a check. That
+is several times slower. So a *walker* gets the check at its start, and a guard on what it reads.
+"""
+
+import ast
+
+from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.scopes import Scope, inwards, statements_of
+from unrecurse.analysis.syntax import descendants
+from unrecurse.compiler.front import parsed_at
+from unrecurse.ir.syntax import copy
+from unrecurse.runtime.depth_check import placeholder
+
+_LOOPS = "unrecurse.runtime.generator_loops"
+_STEPPERS = frozenset(("next", "anext", "send", "asend", "__next__", "__anext__"))
+_STORED = (ast.Name, ast.Attribute, ast.Subscript)
+
+
+def is_walker(member: Scope, cycles: list[Cycle]) -> bool:
+    """Whether the generator only reads generators that it has started, or that a guard can see."""
+    calls = {site.node for cycle in cycles for site in cycle.sites if site.caller is member}
+    if not (member.is_generator and calls) or len(inwards(member)) > 1:
+        return False
+    for node in member.nodes:
+        match node:
+            case ast.Name(name) | ast.Attribute(attr=name) if name in _STEPPERS:
+                return False
+            case ast.AsyncFor(iter=source) if not (type(source) is ast.Call and source in calls):
+                return False
+            case ast.For(iter=source) | ast.YieldFrom(source) if not _is_new(source, calls):
+                if not isinstance(source, _STORED):
+                    return False
+    return True
+
+
+def _is_new(source: ast.expr, calls: set[ast.AST]) -> bool:
+    match source:
+        case ast.Tuple() | ast.List() | ast.Call(ast.Name("range" | "reversed" | "sorted")):
+            return True
+        case ast.Call(ast.Attribute(attr="items" | "keys" | "values")):
+            return True
+    return isinstance(source, ast.Call) and source in calls
+
+
+def with_guarded_sources(member: Scope) -> list[ast.stmt]:
+    """The body of a walker."""
+    body = copy(ast.Module(statements_of(member), []))
+    for node in list(descendants(body)):
+        if isinstance(node, ast.For) and isinstance(node.iter, _STORED):
+            node.iter = _guarded(node.iter, "source")
+        elif isinstance(node, ast.YieldFrom) and isinstance(node.value, _STORED):
+            node.value = _guarded(node.value, "delegate")
+    return body.body
+
+
+def _guarded(source: ast.expr, helper: str) -> ast.expr:
+    text = f"{placeholder(f'{_LOOPS}:{helper}')}(SOURCE)"
+    if isinstance(source, ast.Name):  # which can be read twice, to save a call
+        kind, stages = placeholder("builtins:type"), placeholder(f"{_LOOPS}:STAGES")
+        text += f" if {kind}(SOURCE) in {stages} else SOURCE"
+    (statement,) = parsed_at(text, source)
+    assert isinstance(statement, ast.Expr)
+    holes = (node for node in descendants(statement) if getattr(node, "id", "") == "SOURCE")
+    return copy(statement.value, {hole: copy(source) for hole in holes})
