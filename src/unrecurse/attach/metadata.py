@@ -8,13 +8,8 @@ from types import FunctionType
 FORWARDER_MARK = "_ur_forwarder"  # interned, as are all such constants
 
 
-def copy_signature(copy: FunctionType, function: FunctionType) -> None:
-    """All that a `def` gives a function apart from its code."""
-    # Assigning to either, even None, stops the interpreter from specialising calls.
-    if function.__defaults__:
-        copy.__defaults__ = function.__defaults__
-    if function.__kwdefaults__:
-        copy.__kwdefaults__ = function.__kwdefaults__
+def copy_annotations(copy: FunctionType, function: FunctionType) -> None:
+    """With the type parameters."""
     if sys.version_info >= (3, 12) and function.__type_params__:
         copy.__type_params__ = function.__type_params__
     if sys.version_info >= (3, 14):
@@ -25,14 +20,22 @@ def copy_signature(copy: FunctionType, function: FunctionType) -> None:
 
 
 def copy_metadata(copy: FunctionType, function: FunctionType) -> None:
-    """Also what other code may have changed since the `def`, short of the attributes."""
-    copy_signature(copy, function)
+    """All that a `def` gives apart from the code, as it is now, short of the attributes."""
+    # To assign to either, even None, stops the interpreter from specialising calls.
+    if _default_ids(copy) != _default_ids(function):
+        copy.__defaults__, copy.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+    copy_annotations(copy, function)
     copy.__name__ = function.__name__
     copy.__qualname__ = function.__qualname__
     copy.__module__ = function.__module__
     copy.__doc__ = function.__doc__
     if sys.version_info >= (3, 14) and _has_evaluated_annotations(function):
         copy.__annotations__ = function.__annotations__
+
+
+def _default_ids(function: FunctionType) -> list[object]:
+    keywords = (function.__kwdefaults__ or {}).items()
+    return [*map(id, function.__defaults__ or ()), *[(name, id(value)) for name, value in keywords]]
 
 
 def forwarded_by(function: FunctionType) -> FunctionType | None:

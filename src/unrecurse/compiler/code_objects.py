@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from types import CodeType
 
 from unrecurse.analysis.decorators import decorators
-from unrecurse.analysis.scopes import Module, Scope
+from unrecurse.analysis.scopes import Module, Scope, definition
 from unrecurse.analysis.syntax import descendants, path_of
 from unrecurse.compiler.assembly import Function
 from unrecurse.compiler.target import Target
@@ -54,11 +54,11 @@ class Maker:
         self.constants: set[str] = set()  # generated names that the door supplies
 
     def of_member(
-        self, function: Function, written: CodeType, keeps_flags: bool = False
+        self, function: Function, written: CodeType, keeps_flags: bool = False, parameters: str = ""
     ) -> CodeType:
         """For one function that has the very cells of the member as `written`."""
-        owner = function.member.private_prefix
-        maker = self._compiled([function], load(function.node.name), written.co_freevars, owner)
+        owner, name = function.member.private_prefix, load(function.node.name)
+        maker = self._compiled([function], name, written.co_freevars, owner, parameters)
         if not keeps_flags:
             return maker
         constants = (
@@ -69,15 +69,35 @@ class Maker:
         )
         return maker.replace(co_consts=tuple(constants))
 
+    def of_front(self, function: Function, written: CodeType) -> CodeType:
+        """A maker that takes the member's `__defaults__` and `__kwdefaults__`.
+
+        From 3.13 the interpreter never specialises calls of a function that gets them later.
+        """
+        member, given = function.member, definition(function.member).args
+        keywords = zip(given.kwonlyargs, given.kw_defaults, strict=True)
+        signature = changed(
+            function.node.args,
+            defaults=[_item("_ur_by_position", at) for at in range(-len(given.defaults), 0)],
+            kw_defaults=[d and _item("_ur_by_keyword", member.mangle(p.arg)) for p, d in keywords],
+        )
+        function = Function(changed(function.node, args=signature), member)
+        return self.of_member(function, written, True, "_ur_by_position, _ur_by_keyword")
+
     def of_cycle(self, functions: Iterable[Function], result: ast.expr, free: set[str]) -> CodeType:
         """For functions that stand outside any class, and may use these free variables."""
         return self._compiled(list(functions), result, free, "")
 
     def _compiled(
-        self, functions: list[Function], result: ast.expr, free: Iterable[str], owner: str
+        self,
+        functions: list[Function],
+        result: ast.expr,
+        free: Iterable[str],
+        owner: str,
+        parameters: str = "",
     ) -> CodeType:
         cells = " = ".join([*sorted(free), "None"])
-        outline = f"def _ur_cells():\n {cells}\n def _ur_maker(): pass"
+        outline = f"def _ur_cells():\n {cells}\n def _ur_maker({parameters}): pass"
         if owner:  # so that private names are mangled as before
             outline = f"class {owner}:\n " + outline.replace("\n", "\n ")
         origin = functions[0].member.node if functions else self.module.functions[0].node
@@ -137,6 +157,10 @@ def _with_cheaper_checks(code: CodeType) -> CodeType:
         if is_check and third.opname == "GET_ITER":
             content[third.offset] = dis.opmap["NOP"]
     return code.replace(co_code=bytes(content))
+
+
+def _item(name: str, key: int | str) -> ast.expr:
+    return ast.Subscript(load(name), ast.Constant(key), ast.Load())
 
 
 def _builtin(name: str) -> ast.expr:

@@ -177,7 +177,10 @@ class Decoration:
             cases, self._written(plan, member), self._check(member), node
         )
         if passed and self.unit.stays_as_written:
-            self.unit.rests[member] = self._like_the_member(member, "rest", rest)
+            function = self._like_the_member(member, "rest", rest)
+            self.unit.rests[member] = self.maker.of_member(
+                function, self.codes[member], keeps_flags=True
+            )
         if (
             itself
             and variants.special
@@ -265,18 +268,18 @@ class Decoration:
     def _add_front(self, member: Scope, body: list[ast.stmt]) -> None:
         if set(self.unit.unchecked) - {member}:
             body = insert_check(body, _CHECK_PARTNERS, definition(member))
-        self.unit.fronts[member] = self._like_the_member(member, "front", body)
+        function = self._like_the_member(member, "front", body)
+        self.unit.fronts[member] = self.maker.of_front(function, self.codes[member])
 
-    def _like_the_member(self, member: Scope, role: str, body: list[ast.stmt]) -> CodeType:
-        """The maker of a function with this body, and the member's parameters and variables."""
+    def _like_the_member(self, member: Scope, role: str, body: list[ast.stmt]) -> Function:
+        """A function with this body, and the member's parameters and variables."""
         node, code = definition(member), self.codes[member]
         # Variables die in the order of their first mention, which new code must not change.
         own = [name for name in code.co_varnames if name in member.bindings]
         body = insert_check(body, f"if 0: {' = '.join([*own, '0'])}", node)
         declarations = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
         rest = [s for s in body if s not in declarations]
-        function = self._function(member, role, [*docstring(node), *declarations, *rest])
-        return self.maker.of_member(function, code, keeps_flags=True)
+        return self._function(member, role, [*docstring(node), *declarations, *rest])
 
     def _function(self, member: Scope, role: str, body: list[ast.stmt]) -> Function:
         node = definition(member)

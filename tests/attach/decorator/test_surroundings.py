@@ -1,7 +1,11 @@
 """The decorator among other decorators, mocks and modules, and at the interpreter's end."""
 
+import dis
+
 import pytest
 from ways import load
+
+from unrecurse import unrecurse
 
 DEEP = 3000
 
@@ -273,3 +277,32 @@ def test_a_function_that_looks_at_frames_sees_its_caller(tmp_path):
         next(module.deprecated())
         module.also()
     assert [warning.filename for warning in caught] == [__file__] * 2
+
+
+SPECIALISED = {
+    "default": "@unrecurse\ndef f(xs, depth=0): return f(xs[1:], depth + 1) if xs else depth",
+    "static method": """
+        class C:
+            @unrecurse
+            @staticmethod
+            def f(xs): return xs and f(xs[1:])
+        f = C.f
+        """,
+}
+
+
+@pytest.mark.parametrize("shape", SPECIALISED)
+def test_the_interpreter_specialises_the_recursive_call(shape, tmp_path):
+    f = load(SPECIALISED[shape], "decorator", tmp_path).f
+    for _ in range(20):
+        f("x" * 20)
+    assert "CALL_PY_EXACT_ARGS" in [each.opname for each in dis.get_instructions(f, adaptive=True)]
+
+
+@pytest.mark.parametrize("defaults", [None, (7,), (7, 8), (6, 7, 8)])
+@pytest.mark.parametrize("keywords", [None, {"c": 9}])
+def test_defaults_that_were_changed_before_the_decoration(defaults, keywords, tmp_path):
+    f = load("def f(n, a=1, b=2, *, c=3): return n and f(n - 1)", "decorator", tmp_path).f
+    f.__defaults__, f.__kwdefaults__ = defaults, keywords
+    decorated = unrecurse(f)
+    assert (decorated.__defaults__, decorated.__kwdefaults__) == (defaults, keywords)

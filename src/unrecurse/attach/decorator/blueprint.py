@@ -33,7 +33,7 @@ class Member:
         rest: CodeType | None,
         steps: CodeType | None,
         defaults: tuple[int, tuple[str, ...]],
-        is_bare: bool,
+        is_annotated: bool,
         is_cached: bool,
         is_innermost: bool,
         has_other_decorators: bool,
@@ -44,9 +44,9 @@ class Member:
         self.rest = rest  # the front's body past its base cases, if it has tried any by its check
         self.steps = steps  # for the driver
         self.defaults = defaults  # how many by position, and which by keyword
-        self.is_bare = is_bare  # it has no defaults, annotations or type parameters
+        self.is_annotated = is_annotated  # or it has type parameters
         self.is_cached = is_cached
-        self.is_innermost = is_innermost  # `@unrecurse` gets it straight from its `def`
+        self.is_innermost = is_innermost  # no other code gets it between its `def` and `@unrecurse`
         self.has_other_decorators = has_other_decorators  # below `@unrecurse`, and they may hold it
 
 

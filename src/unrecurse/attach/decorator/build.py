@@ -25,6 +25,8 @@ from unrecurse.lower.plan import Plan, Trust
 from unrecurse.runtime.stack_depth import room_left
 
 _AMPLE_ROOM = 500  # frames
+# `@unrecurse` makes these anew around its own function.
+_REMADE = ("builtins.classmethod", "builtins.property", "builtins.staticmethod")
 # A function that uses one of these may look at its caller, and must not find a wrapper there.
 _LOOKS_AT_FRAMES = frozenset(("_getframe", "_getframemodulename", "currentframe", "f_back", "warn"))
 
@@ -173,9 +175,9 @@ class Job:
             rest=self._with_checked_closures(member, unit.rests.get(member)),
             steps=self._with_checked_closures(member, unit.steps.get(member)),
             defaults=(len(given.defaults), tuple(member.mangle(p.arg) for p, d in keywords if d)),
-            is_bare=_is_bare(member),
+            is_annotated=_is_annotated(member),
             is_cached=cache_decorator(module, member) is not None,
-            is_innermost=origins[-1:] == [DECORATOR],
+            is_innermost=[each for each in origins if each not in _REMADE][-1:] == [DECORATOR],
             has_other_decorators=DECORATOR in origins[:-1],
         )
 
@@ -229,11 +231,10 @@ def _not_a_tail_call(file: SourceFile, member: Scope, refusal: Unsupported) -> V
     return ValueError(f"{place}: `{member.name}` has tail=True, but {refusal.reason}")
 
 
-def _is_bare(member: Scope) -> bool:
+def _is_annotated(member: Scope) -> bool:
     node = definition(member)
-    given = node.args
-    notes = [getattr(node, "returns", None), *(each.annotation for each in parameters(given))]
-    return not any([*given.defaults, *given.kw_defaults, *notes, *type_parameters(node)])
+    notes = [getattr(node, "returns", None), *(each.annotation for each in parameters(node.args))]
+    return any([*notes, *type_parameters(node)])
 
 
 def _path(member: Scope) -> tuple[bool, tuple[str, ...]]:

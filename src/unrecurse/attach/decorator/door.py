@@ -16,8 +16,8 @@ from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.blueprint import Loaded, Origin, origin_of
 from unrecurse.attach.decorator.live_machine import NOBODY, Kept, machine_entry
-from unrecurse.attach.decorator.members import cells_of, find_members, look_up
-from unrecurse.attach.metadata import copy_signature
+from unrecurse.attach.decorator.members import cells_of, find_members, has_lost_defaults, look_up
+from unrecurse.attach.metadata import copy_annotations, copy_metadata
 from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
 from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
@@ -176,31 +176,36 @@ class Door(Origin):
 class Front:
     """A member's new code, linked to a door of its own."""
 
-    __slots__ = ("_has_more_than_code", "code", "door", "maker")
+    __slots__ = ("_maker", "_member", "code", "door")
 
     def __init__(self, loaded: Loaded, number: int):
         blueprint, helpers = loaded.blueprint, {}
         if blueprint.on_ints:  # these use no globals
             helpers = FunctionType(loaded.link(blueprint.on_ints), {"__builtins__": builtins})()
-        maker = blueprint.members[number].front
-        assert maker
-        self._has_more_than_code = not blueprint.members[number].is_bare
+        self._member = blueprint.members[number]
+        assert self._member.front
         self.door = Door(loaded, number)
-        self.maker = loaded.link(maker, door=self.door, **helpers)
-        self.code = next(each for each in self.maker.co_consts if type(each) is CodeType)
-
-    def new_function(self, original: FunctionType) -> FunctionType:
-        """A function with the original's globals and cells, and nothing else of it."""
-        maker = FunctionType(self.maker, original.__globals__, None, None, original.__closure__)
-        function: FunctionType = maker()
-        return function
+        self._maker = loaded.link(self._member.front, door=self.door, **helpers)
+        self.code = next(each for each in self._maker.co_consts if type(each) is CodeType)
 
     def in_place_of(self, original: FunctionType) -> FunctionType:
-        """For a function that nobody else has seen, and that is simply dropped."""
-        function = self.new_function(original)
-        if self._has_more_than_code:
-            copy_signature(function, original)
+        """For a function that comes straight from its `def`, and is simply dropped."""
+        maker = FunctionType(self._maker, original.__globals__, None, None, original.__closure__)
+        function: FunctionType = maker(original.__defaults__, original.__kwdefaults__)
+        if self._member.is_annotated:
+            copy_annotations(function, original)
         self.door.welcome(function, function)
+        return function
+
+    def copy_of(self, original: FunctionType) -> FunctionType:
+        """For a function that other code may have changed. Its attributes are not copied."""
+        maker = FunctionType(self._maker, original.__globals__, None, None, original.__closure__)
+        defaults = original.__defaults__, original.__kwdefaults__
+        if has_lost_defaults(original, self._member):
+            count, keywords = self._member.defaults
+            defaults = (None,) * count, dict.fromkeys(keywords)
+        function: FunctionType = maker(*defaults)
+        copy_metadata(function, original)
         return function
 
     def put_in(self, function: FunctionType, visible: Any) -> None:

@@ -7,10 +7,9 @@ from types import CellType, FunctionType
 from unrecurse.attach.checks.safety_net import protect
 from unrecurse.attach.decorator import ways
 from unrecurse.attach.decorator.blueprint import as_written
-from unrecurse.attach.decorator.door import Front, front_for
+from unrecurse.attach.decorator.door import front_for
 from unrecurse.attach.decorator.members import function_in_cache
 from unrecurse.attach.decorator.source import compiled_form
-from unrecurse.attach.metadata import copy_metadata
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,14 +46,14 @@ def replacement(original: FunctionType, max_depth: int | None, tail: bool) -> Fu
         return _wrapped(original, original, max_depth) if blueprint.needs_wrapper else original
     front = front_for(code, loaded, number)
     if blueprint.needs_wrapper:
-        return _wrapped(_copy(front, original), original, max_depth)
+        return _wrapped(front.copy_of(original), original, max_depth)
     if member.has_other_decorators:
         front.put_in(original, original)
         return original
     # Other code may hold the original, and its recursive calls may go on naming it.
     if blueprint.starts_plain:
         front.put_in(original, original)
-    copy = _copy(front, original)
+    copy = front.copy_of(original)
     copy.__dict__ = original.__dict__
     front.door.welcome(copy, copy)
     return copy
@@ -78,12 +77,6 @@ def is_compiled(function: FunctionType, max_depth: int | None) -> bool:
     """Whether the decorator would give the function a machine or a driver."""
     found = compiled_form(function, as_written(function.__code__), max_depth, False)
     return bool(found and (found[0].machine or found[0].blueprint.members[found[1]].steps))
-
-
-def _copy(front: Front, original: FunctionType) -> FunctionType:
-    copy = front.new_function(original)
-    copy_metadata(copy, original)
-    return copy
 
 
 def _wrapped(function: FunctionType, original: FunctionType, max_depth: int | None) -> FunctionType:
