@@ -51,7 +51,7 @@ def _key(builder: Builder, call: ast.Call) -> ast.Name:
     key: ast.expr = pack(call.args)
     unknown = [argument for argument in call.args if not isinstance(argument, ast.Constant)]
     if unknown and builder.plan.is_exact and not TUPLES_KEEP_HASHES:
-        is_quiet = "type(X) is int or type(X).__hash__ in _ur_QUIET_HASHES"
+        is_quiet = "type(X) is int or type(X) is not tuple and type(X).__hash__ in _ur_QUIET_HASHES"
         test = all_of([expression(is_quiet, X=copy(argument)) for argument in unknown])
         key = ast.IfExp(test, key, expression("_ur_hashed_once(KEY)", KEY=copy(key)))
     if len(call.args) == 1:

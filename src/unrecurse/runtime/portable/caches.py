@@ -22,8 +22,6 @@ import sys
 import types
 from _thread import get_ident
 
-from unrecurse.runtime.portable.machine import PLAIN
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -68,9 +66,9 @@ class NewKey(StoredKey):
 def hashed_once(key: tuple[Any, ...]) -> tuple[Any, ...]:
     """The key itself, which is quicker, unless hashing it again could run the program's code."""
     for item in key:
-        is_flat = type(item) is tuple and PLAIN.issuperset(map(type, item))
-        if not is_flat and type(item).__hash__ not in QUIET_HASHES:
-            return NewKey(key)
+        for part in item if type(item) is tuple else (item,):
+            if type(part) is not int and type(part).__hash__ not in QUIET_HASHES:
+                return NewKey(key)
     return key
 
 
