@@ -61,8 +61,9 @@ def cycles_with_closures(sites: list[Site]) -> list[Cycle]:
         for target in site.targets
         if site.caller in surroundings(target.function)
     ]
-    cycles = find_cycles(sites + origins)
-    return [Cycle(c.members, [site for site in c.sites if site.kind != "made"]) for c in cycles]
+    joined = find_cycles(sites + origins)
+    cycles = (Cycle(c.members, [site for site in c.sites if site.kind != "made"]) for c in joined)
+    return [cycle for cycle in cycles if find_cycles(cycle.sites)]
 
 
 def without(sites: list[Site], functions: Collection[Scope]) -> list[Site]:
