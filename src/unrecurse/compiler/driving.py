@@ -62,7 +62,7 @@ def _with_lifetimes(
     program = program.with_bodies(lambda procedure: tidy_exits(procedure.body))
     if not plan.is_exact:
         return release_temporaries(program), sites
-    program = release_temporaries(split_stores(program, Values(program, {})))
+    program = release_temporaries(split_stores(program, Values(program, {}), has_frame=True))
     copies: dict[ast.AST, ast.AST] = {}
     program = move_last_reads(program, Values(program, {}), copies=copies)
     return program, {copies.get(call, call): site for call, site in sites.items()}

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
 from unrecurse.analysis.syntax import descendants
-from unrecurse.ir.syntax import placed, store
+from unrecurse.ir.syntax import expression, placed, store
 from unrecurse.ir.variables import Usage, substitute, usage
 from unrecurse.runtime.segments import any_depth
 
@@ -133,7 +133,18 @@ def depth(block: Block) -> int:
 
 def size(block: Block) -> int:
     """A rough measure for deciding what to copy. A statement counts about three."""
-    return sum(1 + len(stmt.usage.reads) for stmt in walk(block) if not isinstance(stmt, Release))
+    return sum(1 + len(stmt.usage.reads) for stmt in at_work(block))
+
+
+def at_work(block: Block) -> Iterator[Stmt]:
+    """Every statement, less those that only release values."""
+    pending = list(block)
+    for stmt in pending:
+        if isinstance(stmt, Tidying):
+            pending += stmt.body
+        elif not isinstance(stmt, Release):
+            yield stmt
+            pending += (inner for name in stmt.BLOCKS for inner in getattr(stmt, name))
 
 
 def has_call(block: Block) -> bool:
@@ -386,6 +397,15 @@ class Try(Stmt):
                 "final": change(self.final),
             }
         )
+
+
+class Tidying(Try):
+    """Only releases some variables as an exception passes. That costs nothing until one does."""
+
+    @classmethod
+    def of(cls, body: Block, names: Iterable[str]) -> Self:
+        ending: Block = [Release(tuple(names)), Do(ast.Raise())]
+        return cls(body, [Handler(expression("BaseException"), None, ending)])
 
 
 @dataclass(eq=False)

@@ -289,8 +289,7 @@ class _Clauses:
             names = self._in_closed_frame()
             if builder.inline:  # the rest must outlive the loop, which drops its iterator last
                 names = names[: names.index(self.held[0]) + 1]
-            ending: ir.Block = [ir.Release(names), ir.Do(ast.Raise())]
-            body = [ir.Try(body, [ir.Handler(expression("BaseException"), None, ending)])]
+            body = [ir.Tidying.of(body, names)]
         builder.emit(*body)
 
     @contextlib.contextmanager

@@ -33,10 +33,12 @@ _IN_ORDER = (ast.Call, ast.BinOp, ast.Tuple, ast.List)  # they evaluate all thei
 _FREES_OLDEST_FIRST = sys.version_info < (3, 14)  # among the operands of one operation
 
 
-def split_stores(program: Program, values: Values) -> Program:
+def split_stores(program: Program, values: Values, has_frame: bool = False) -> Program:
     """Separates a value from its store, which may run code, so that its operands can die first.
 
     x = value + 1    =>    stored = value + 1; x = stored
+
+    `has_frame` says that the code keeps its own frame, so that no machine tidies up after an error.
     """
     temporaries = program.names.temporaries
 
@@ -58,7 +60,9 @@ def split_stores(program: Program, values: Values) -> Program:
                 return [ir.let(new, value, at), ir.Let(target, load(new), at)]
             case ir.Do(ast.Assign() as node):
                 new = program.names.temporary("stored")
-                return [ir.let(new, node.value, node), ir.Do(changed(node, value=load(new)))]
+                stored: ir.Stmt = ir.Do(changed(node, value=load(new)))
+                stored = ir.Tidying.of([stored], [new]) if has_frame else stored
+                return [ir.let(new, node.value, node), stored]
             case ir.Do(ast.AugAssign(ast.Name(name) as target) as node):
                 new = program.names.temporary("stored")
                 update = ir.Do(changed(node, target=store(new)))
@@ -132,7 +136,7 @@ def _moves(
         is_operation = not isinstance(node, (ast.stmt, *_DISPLAYS))
         pending += [(child, goes_on or is_operation) for child in children(node)]
         reads = [c for c in children(node) if _is_read(c) and c.id in dying]
-        if goes_on or _may_drop_an_operand(node):
+        if goes_on or _may_drop_an_operand(node) or _has_two_orders(node, may_die):
             groups = [reads] if isinstance(node, _IN_ORDER) else [[read] for read in reads]
             moves |= {group[-1]: _emptying(group) for group in groups if group}
         if not goes_on:
@@ -155,6 +159,12 @@ def _freed_before(
             parts = filter(may_die, _operands(node) if _FREES_OLDEST_FIRST else ())
             return [(first, _start_of(second)) for first, second in pairwise(parts)]
     return [(test, _start_of(b)) for b in branches if not isinstance(b, ast.Name | ast.Constant)]
+
+
+def _has_two_orders(node: ast.AST, may_die: Callable[[ast.expr], bool]) -> bool:
+    """3.14 alone frees an operator's left operand first if it succeeds, and last if it fails."""
+    is_operator = isinstance(node, ast.BinOp | ast.Subscript) and sys.version_info[:2] == (3, 14)
+    return is_operator and len([*filter(may_die, _operands(node))]) == 2
 
 
 def _start_of(node: ast.expr) -> ast.expr:
@@ -203,8 +213,7 @@ def _failing_in_order(stmt: ir.Stmt, reads: list[ast.Name]) -> ir.Stmt:
     names = tuple(dict.fromkeys(read.id for read in in_turn))
     if not isinstance(stmt, ir.Let | ir.Return) or len({*names} - stmt.usage.writes) < 2:
         return stmt
-    failure: ir.Block = [ir.Release(names), ir.Do(ast.Raise())]
-    return ir.Try([stmt], [ir.Handler(expression("BaseException"), None, failure)])
+    return ir.Tidying.of([stmt], names)
 
 
 def _is_read(node: ast.AST) -> TypeGuard[ast.Name]:

@@ -87,7 +87,7 @@ class _Graph:
             self.blocks[label] = self._continue_in_place(label, block)
         for label in list(self.blocks):
             block = self.blocks[label]
-            if _size(block) <= _SMALL and not any(stmt.BLOCKS for stmt in block):
+            if _size(block) <= _SMALL and not any(stmt.BLOCKS for stmt in ir.at_work(block)):
                 self._copy(label)
         while self._merge_all(last) or self._merge_last(last) or self._untangle():
             pass
@@ -187,7 +187,7 @@ class _Graph:
 
 
 def _size(block: ir.Block) -> int:
-    return sum(not isinstance(stmt, ir.Release | ir.Tick) for stmt in ir.walk(block))
+    return sum(not isinstance(stmt, ir.Tick) for stmt in ir.at_work(block))
 
 
 @any_depth

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.program import Procedure, Program, rewrite, substitute_in
 from unrecurse.ir.syntax import load, placed
-from unrecurse.passes.facts.values import Values
+from unrecurse.passes.facts.values import Kind, Values
 
 # Wraps the copied body, given the call that it stands for.
 Marker = Callable[[ir.Call, Procedure, ir.Block], ir.Block]
@@ -28,7 +28,10 @@ def parameter_values(
     program = values.program
     code, given = [], {}
     for param, value in zip(program.procedures[call.callee].params, call.args, strict=True):
-        if not values.may_replace(caller, param, value):
+        # A temporary dies at its last use, but a parameter only when the call ends.
+        is_temporary = isinstance(value, ast.Name) and value.id in program.names.temporaries
+        is_mortal = is_temporary and values.of(caller, value) > Kind.ROOTED
+        if is_mortal or not values.may_replace(caller, param, value):
             name = program.names.temporary(param.rstrip("0123456789"))
             values.declare(caller, name, values.of(caller, value), param)
             code.append(ir.let(name, value, call.at))
