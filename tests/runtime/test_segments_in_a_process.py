@@ -75,6 +75,19 @@ def test_segments_grow_with_the_depth_as_far_as_the_c_stack_allows(project, mib,
 
 
 @on_linux
+def test_recursion_through_c_fills_the_grown_stack_before_it_needs_a_greenlet(project):
+    program = """
+    @any_depth
+    def by_key(depth):
+        return sorted([depth - 1], key=by_key)[0] + 1 if depth else 0
+
+    for depth in (5000, 30_000, 5000):
+        print(by_key(depth), "greenlet" in sys.modules)
+    """
+    assert project.output(DIRECT_DIVE + program) == "5000 False\n30000 True\n5000 True"
+
+
+@on_linux
 def test_long_segments_leave_the_limits_of_the_process_as_they_were(project):
     program = """
     import resource

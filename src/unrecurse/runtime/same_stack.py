@@ -44,7 +44,8 @@ def next_segment(stack: Stack, depth: int, limit: int) -> Segment:
     assert stack.c_room
     if depth < _LONGER_FROM or depth >= limit:
         return Segment(stack.top)
-    length = stack.c_room.fit(MOST_ROOM + min(depth // 8, limit - depth, _MOST_EXTRA_LEVELS))
+    wanted = MOST_ROOM + min(depth // 8, limit - depth, _MOST_EXTRA_LEVELS)
+    length = max(min(wanted, stack.c_room.levels_to_lend()), MOST_ROOM)
     return Segment(stack.top, min(stack.top.limit - length, 0), length)
 
 
@@ -60,7 +61,7 @@ def call(
     uncounted, loan = segment.whole - counter[0], 0
     try:
         counter[0] += uncounted
-        if segment.length > MOST_ROOM:
+        if segment.length > MOST_ROOM or stack.c_room.needs_loan:
             loan = stack.c_room.lend(segment.length)
         if _chunk_of(segment) > _chunk_of(segment.outer) and _may_map_freely():
             from unrecurse.runtime.large_stack.frame_room import in_passing_chunk

@@ -46,29 +46,32 @@ class CRoom:
         self._stack = range(0)  # as the interpreter knows it
         self._may_grow = _CAN_USE_MORE
         self._has_moved_the_guard = False
+        self.needs_loan = False  # the interpreter's own guard would stop the next segment
 
     def is_ample(self) -> bool:
-        """Whether a whole segment of the costliest levels would still fit."""
-        if not _save_registers or self._state.c_calls_left < MOST_ROOM * COUNTED_PER_LEVEL:
+        """Whether a whole segment of the costliest levels would still fit, with a loan or not."""
+        if not _save_registers:
             return False
         _save_registers(self._context)
         if self._pointer_at is None:
             self._pointer_at = self._find_pointer()
         pointer = self._context[self._pointer_at]
-        return pointer in self._stack and pointer - self._stack.start >= MOST_ROOM * BYTES_PER_LEVEL
+        self.needs_loan = not (
+            pointer in self._stack
+            and pointer - self._stack.start >= MOST_ROOM * BYTES_PER_LEVEL
+            and self._state.c_calls_left >= MOST_ROOM * COUNTED_PER_LEVEL
+        )
+        return not self.needs_loan or self.levels_to_lend() >= MOST_ROOM
 
-    def fit(self, levels: int) -> int:
-        """How many of these the stack can hold, just after `is_ample` has said yes.
-
-        The first stack of the process is grown for them, once.
-        """
+    def levels_to_lend(self) -> int:
+        """As of the last `is_ample`. The first stack of the process is grown for them, once."""
         assert self._pointer_at is not None
         if self._may_grow:
             self._may_grow = False
             if len(self._stack) < _GROWN_SIZE and memory.address_space_limit() == memory.UNLIMITED:
                 c_stack.grown(_GROWN_SIZE)
-        free = self._context[self._pointer_at] - self._whole_stack().start
-        return max(min(levels, free // _BYTES_PER_LENT_LEVEL), MOST_ROOM)
+        pointer, whole = self._context[self._pointer_at], self._whole_stack()
+        return (pointer - whole.start) // _BYTES_PER_LENT_LEVEL if pointer in whole else 0
 
     def lend(self, levels: int) -> int:
         """Have the guard on C calls allow levels that fit. Gives what to take back."""
