@@ -30,10 +30,21 @@ def is_walker(member: Scope, cycles: list[Cycle]) -> bool:
                 return False
             case ast.AsyncFor(iter=source) if not (type(source) is ast.Call and source in calls):
                 return False
-            case ast.For(iter=source) | ast.YieldFrom(source) if not _is_new(source, calls):
-                if not isinstance(source, _STORED):
+            case ast.For(iter=source) | ast.YieldFrom(source):
+                parts = _adapted(source) if isinstance(node, ast.For) else [source]
+                if not all(isinstance(part, _STORED) or _is_new(part, calls) for part in parts):
                     return False
     return True
+
+
+def _adapted(source: ast.expr) -> list[ast.expr]:
+    """What a loop over this really reads."""
+    match source:
+        case ast.Call(ast.Name("enumerate"), [first, *_]):
+            return [first]
+        case ast.Call(ast.Name("zip"), parts):
+            return parts
+    return [source]
 
 
 def _is_new(source: ast.expr, calls: set[ast.AST]) -> bool:
@@ -42,18 +53,19 @@ def _is_new(source: ast.expr, calls: set[ast.AST]) -> bool:
             return True
         case ast.Call(ast.Attribute(attr="items" | "keys" | "values")):
             return True
-    return isinstance(source, ast.Call) and source in calls
+    return isinstance(source, ast.Call) and not calls.isdisjoint(descendants(source))
 
 
 def with_guarded_sources(member: Scope) -> list[ast.stmt]:
     """The body of a walker."""
-    body = copy(ast.Module(statements_of(member), []))
-    for node in list(descendants(body)):
-        if isinstance(node, ast.For) and isinstance(node.iter, _STORED):
-            node.iter = _guarded(node.iter, "source")
+    guards: dict[ast.AST, ast.AST] = {}
+    for node in member.nodes:
+        if isinstance(node, ast.For):
+            stored = (part for part in _adapted(node.iter) if isinstance(part, _STORED))
+            guards |= {part: _guarded(part, "source") for part in stored}
         elif isinstance(node, ast.YieldFrom) and isinstance(node.value, _STORED):
-            node.value = _guarded(node.value, "delegate")
-    return body.body
+            guards[node.value] = _guarded(node.value, "delegate")
+    return copy(ast.Module(statements_of(member), []), guards).body
 
 
 def _guarded(source: ast.expr, helper: str) -> ast.expr:

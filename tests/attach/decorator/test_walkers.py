@@ -18,6 +18,8 @@ NODE = """
 WALKS = {
     "yield from": "yield self.value\n            yield from self.below",
     "loop": "yield self.value\n            for item in self.below: yield item",
+    "enumerate": "yield self.value\n            for _, item in enumerate(self.below): yield item\n"
+    "            if not self.below: yield from self.below",
     "variable": "yield self.value\n            for below in (self.below,): yield from below",
 }
 
@@ -65,6 +67,20 @@ def test_a_stage_that_is_under_way_gets_what_is_sent_and_thrown(tmp_path):
     outer = iter(node_class("yield from", tmp_path)("first", inner))
     steps = [next(outer), next(outer), outer.send("sent"), outer.throw(KeyError), outer.close()]
     assert (steps, log) == (["first", 1, 2, 3, None], [None, "sent", "thrown", "closed"])
+
+
+def test_calls_inside_a_chain(tmp_path):
+    text = """
+        from itertools import chain
+        @unrecurse
+        def walk(tree):
+            yield len(tree)
+            yield from chain.from_iterable(map(walk, tree))
+        """
+    walk, tree = load(text, "decorator", tmp_path).walk, []
+    for _ in range(1500):
+        tree = [tree]
+    assert list(walk(tree)) == [1] * 1500 + [0] and not hasattr(walk, "__wrapped__")
 
 
 def test_an_async_generator(tmp_path):
