@@ -210,6 +210,11 @@ ON_ANYTHING = [
     "return sorted(a, key=b), sorted(b, key=lambda x: (a, x), reverse=True)",
     "return sorted((x for x in a), key=lambda x: b(x))",
     "return 'a' in a, 'b' not in b, a['ab'], b['a'] + a['a']",
+    "return sum(a), list(b), sum([len(b) * 2**61, 2**61, 5])",
+    "return ord(a), ord(b[0])",
+    "return a == None, a != [], a == 1, a != (1,), b == {}, a == object",
+    "x = [f'{a}.', (a, 0.5 * len(b)), 5000 * len(b)]\nx = len({str(b)[1:], x[0]})\n"
+    "return {f'{b}.': x, str(a)[1:]: 1}.get(f'{b}.'), (5000 * x, 0.5 * x), str(x - x)",
     "return f'{a:{b}}'",
     "with a as x:\n    return x + b\nreturn 'swallowed'",
     "try:\n    raise a\nexcept b as error:\n    return error\nfinally:\n    a = None",

@@ -116,7 +116,7 @@ def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
     turns = 100 * gc.get_threshold()[0]
     start = module.build(0, [])
     middle, end = module.build(turns, []), module.build(turns // 2, None)
-    assert 5 < middle - start < 20 and end - middle > 90
+    assert 2 < middle - start < 10 and end - middle > 90
 
 
 def test_generators_are_deep_and_close_in_order(load):

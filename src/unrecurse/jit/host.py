@@ -56,6 +56,8 @@ def _checks() -> Iterator[tuple[str, bool]]:
     yield "text", _holds("ab", (at.text_hash, hash("ab")), (at.ascii_character, ord("a")))
     states = [read(at.text_state, id(text)) & at.COMPACT_ASCII for text in ("ab", "é")]
     yield "text", states[0] == at.COMPACT_ASCII != states[1]
+    states = [read(at.text_state, id(text)) & at.INTERNED for text in ("ab", repr(Sample))]
+    yield "text", states[0] > 0 == states[1]
     yield "tuples", _holds((Sample,), (at.ob_size, 1), (at.tuple_item, Sample))
     yield "lists", _holds([Sample] * 3, (at.ob_size, 3), (at.list_allocated, 3))
     yield "sets", _holds({Sample, int}, (at.set_used, 2), (at.set_mask, 7))

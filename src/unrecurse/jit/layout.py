@@ -54,14 +54,14 @@ long_size = _field(
     "PyLongObject." + ("long_value.lv_tag" if MINOR >= 12 else "ob_base.ob_size"), 16
 )
 long_digit = _field("PyLongObject." + "long_value." * (MINOR >= 12) + "ob_digit", 24, size=4)
-DIGIT_BITS = 30
+DIGIT_BITS, ONE_DIGIT = 30, _by_version(1, 8)  # the size of one that is positive
 SMALL_INTS = range(-5, 1025 if MINOR >= 15 else 257)  # each of these exists only once
 float_bits = _field("PyFloatObject.ob_fval", 16)
 
 text_length = _field("PyASCIIObject.length", 16)
 text_hash = _field("PyASCIIObject.hash", 24)
 text_state = _field("PyASCIIObject.state", 32, size=1, is_signed=False)
-COMPACT_ASCII = 0x60
+COMPACT_ASCII, INTERNED = 0x60, 0x03
 ascii_character = Field(_by_version(48, 40), 1, is_signed=False)
 
 tuple_item = _field("PyTupleObject.ob_item", 24, 24, 24, 32)
@@ -98,6 +98,7 @@ tp_getattro = _field("PyTypeObject.tp_getattro", 144)
 tp_setattro = _field("PyTypeObject.tp_setattro", 152)
 tp_flags = _field("PyTypeObject.tp_flags", 168)
 tp_richcompare = _field("PyTypeObject.tp_richcompare", 200)
+tp_iter = _field("PyTypeObject.tp_iter", 216)
 tp_iternext = _field("PyTypeObject.tp_iternext", 224)
 tp_descr_get = _field("PyTypeObject.tp_descr_get", 272)
 tp_descr_set = _field("PyTypeObject.tp_descr_set", 280)
@@ -116,6 +117,7 @@ INLINE_VALUES, MANAGED_DICT, SEQUENCE, IMMUTABLE, HEAP_TYPE = 1 << 2, 1 << 4, 1 
 MAPPING, NOT_CALLABLE, TEXT_SUBCLASS, DICT_SUBCLASS = 1 << 6, 1 << 7, 1 << 28, 1 << 29
 HAS_GC, METHOD_DESCRIPTOR, VALID_VERSION, MATCHES_SELF = 1 << 14, 1 << 17, 1 << 19, 1 << 22
 TUPLE_SUBCLASS, ERROR_SUBCLASS, TYPE_SUBCLASS = 1 << 26, 1 << 30, 1 << 31
+BUILT_ON_PLAIN_TYPE = 0x3F << 24  # int, list, tuple, bytes, str or dict
 
 # An instance keeps its attributes in an array, in the order of its class's shared keys. 3.11 and
 # 3.12 point at that array from before the object, and later versions put it after the header.

@@ -17,6 +17,7 @@ from unrecurse.jit.runtime import (
     lists,
     operators,
     specials,
+    sums,
     texts,
     values,
 )
@@ -29,6 +30,8 @@ _METHODS = {
     ("get", 1): cpython.DICT,
     ("get", 2): cpython.DICT,
 }
+# Each gives NOTHING for an argument that it leaves to the builtin.
+_SHORTCUTS = {"sum": sums.sum_of_ints, "list": lists.copy_of_list, "ord": texts.code_of_character}
 _TEXTS = {"str": "PyObject_Str", "repr": "PyObject_Repr", "ascii": "PyObject_ASCII"}
 
 
@@ -59,6 +62,8 @@ class Builtins(Borrowing):
                 return self._builtin(node, lambda x: self.compute(node, operators.to_int, x))
             case "bool", 1:
                 return self._builtin(node, lambda x: self.compute(node, operators.to_bool, x))
+            case str(name), 1 if name in _SHORTCUTS:
+                return self._builtin(node, partial(self._shortcut, node, name))
             case "str" | "repr" as name, 1:
                 return self._builtin(node, partial(self._text, node, name))
             case "getattr", 2 | 3:
@@ -78,6 +83,15 @@ class Builtins(Borrowing):
             callee,
             lambda: self.take(fast(*arguments)),
             lambda: self.take(self.call_plainly(node, callee, arguments)),
+        )
+        return self.push(word)
+
+    def _shortcut(self, node: ast.Call, name: str, value: Operand) -> Operand:
+        result = self.do(_SHORTCUTS[name], value)
+        word = self.either(
+            lambda yes, no: self.out.branch(self.equals(result, values.NOTHING), no, yes),
+            lambda: self.finish(node, result, [value]),
+            lambda: self.take(self.call_plainly(node, self.builtin(name), [value])),
         )
         return self.push(word)
 

@@ -7,7 +7,8 @@ from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
 from unrecurse.jit.codegen.variables import Variables
 from unrecurse.jit.layout import COLLECTS_AS_IT_ALLOCATES
 from unrecurse.jit.llvm.dialect import Routine
-from unrecurse.jit.runtime import containers, cpython, lists
+from unrecurse.jit.llvm.writer import Word
+from unrecurse.jit.runtime import containers, cpython, iteration, lists, values
 
 _MOST_AT_ONCE = 30  # CPython adds the items of a longer display one at a time
 
@@ -63,10 +64,17 @@ class Displays(Variables):
         return made
 
     def _as_sequence(self, node: ast.AST, iterable: Temporary) -> Temporary:
+        def listed() -> Word:
+            return self.either(
+                lambda yes, no: self.branch(yes, no, iteration.is_plain_iterable, iterable),
+                lambda: self.perform(node, values.apply_to_one, cpython.AS_LIST, iterable),
+                lambda: self.take(self.stub(node, "return [*_0]", iterable)),
+            )
+
         word = self.either(
             lambda yes, no: self.branch(yes, no, containers.is_sequence, iterable),
             lambda: self.take(iterable),
-            lambda: self.take(self.stub(node, "return [*_0]", iterable)),
+            listed,
         )
         return self.push(word)
 
@@ -94,12 +102,20 @@ class Displays(Variables):
         made = self._dict_of(node, _take_run(entries))
         while entries:
             if entries[0][0] is None:
-                more = self.stub(node, "return {**_0}", self.value(entries.pop(0)[1]))
+                more = self._as_dict(node, self.owned(self.value(entries.pop(0)[1])))
             else:
                 more = self._dict_of(node, _take_run(entries))
             self.check(node, self.do(containers.merge_dict, made, more))
             self.release(more)
         return made
+
+    def _as_dict(self, node: ast.AST, mapping: Temporary) -> Temporary:
+        word = self.either(
+            lambda yes, no: self.branch(yes, no, values.has_type, mapping, cpython.DICT),
+            lambda: self.take(mapping),
+            lambda: self.take(self.stub(node, "return {**_0}", mapping)),
+        )
+        return self.push(word)
 
     def _dict_of(self, node: ast.AST, parts: list[ast.expr]) -> Temporary:
         return self.make(node, containers.make_dict, [*map(self.stored_value, parts)])

@@ -8,6 +8,7 @@ from unrecurse.jit.codegen.expressions import Expressions
 from unrecurse.jit.codegen.fusion import builtin_called, consumer_of
 from unrecurse.jit.codegen.slots import Slot
 from unrecurse.jit.layout import MINOR
+from unrecurse.jit.llvm.writer import Word
 from unrecurse.jit.runtime import attributes, containers, cpython, frames, operators, values
 
 
@@ -127,12 +128,18 @@ class Targets(Expressions):
     def unpack(self, node: ast.AST, parts: list[ast.expr], value: Operand) -> None:
         out, count = self.out, len(parts)
         star = next((i for i, part in enumerate(parts) if isinstance(part, ast.Starred)), None)
-        if star is None:
-            outcome = self.do(containers.unpack, value, count, self.scratch(count))
-        else:
-            shape = star, count - star - 1, self.scratch(count)
-            outcome = self.check(node, self.do(containers.unpack_around, value, *shape), failure=-1)
-        done = out.label()
+        room, done = self.scratch(count), out.label()
+        shape = (count, -1) if star is None else (star, count - star - 1)
+
+        def other() -> Word:
+            return self.check(node, self.do(containers.unpack_other, value, *shape, room), -1)
+
+        test = containers.unpack, value, count, room
+        outcome = (
+            self.either(lambda yes, no: self.branch(yes, no, *test), lambda: 1, other)
+            if star is None
+            else other()
+        )
         with self.only_if(self.equals(outcome, 0), expected=False):
             names = [f"f{index}" for index in range(count)]
             spelled = ", ".join("*" * (index == star) + name for index, name in enumerate(names))

@@ -52,7 +52,8 @@ class Function:
     def finish(self) -> None:
         head = f'define dso_local {self._convention} i64 @"{self.name}"({_typed(self.parameters)})'
         body = "\n  ".join([*self._variables, *self._lines])
-        self.module.definitions[self.name] = f"{head} nounwind {{\n  {body}\n}}\n"
+        # A vector that is loaded from words which have just been stored has to wait for them.
+        self.module.definitions[self.name] = f"{head} nounwind noimplicitfloat {{\n  {body}\n}}\n"
 
     def write(self, line: str) -> None:
         if self.is_reachable:

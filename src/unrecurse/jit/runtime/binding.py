@@ -79,7 +79,8 @@ def start_function(
     Where they do not fit it gives NOTHING and consumes nothing, and CPython is left to complain.
     """
     wanted = records.simple_count[record]
-    if keywords or (count != wanted and not _add_defaults(frame, function, count, wanted)):
+    is_in_order = not keywords or _are_in_order(record, count, keywords)
+    if not is_in_order or (count != wanted and not _add_defaults(frame, function, count, wanted)):
         outcome = bind(frame, function, record, count, keywords)
         if outcome != ENTER:
             if not outcome:
@@ -89,6 +90,19 @@ def start_function(
     frames.next_function[run] = function
     frames.next_frame[run] = frame
     return ENTER
+
+
+@inline
+def _are_in_order(record: int, count: int, keywords: int) -> int:
+    """Whether each keyword names the parameter in whose place its argument stands."""
+    given = count - at.ob_size[keywords]
+    if count > records.simple_count[record] or given < records.positional_only_count[record]:
+        return 0
+    names = records.parameter_names[record] + 8 * given
+    for index in range(at.ob_size[keywords]):
+        if at.tuple_item[keywords + 8 * index] != at.tuple_item[names + 8 * index]:
+            return 0
+    return 1
 
 
 @inline

@@ -16,6 +16,7 @@ from unrecurse.jit.runtime.binding import (
     start_function,
 )
 from unrecurse.jit.runtime.containers import make_tuple
+from unrecurse.jit.runtime.lists import copy_items
 from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.tables import (
     NO_HASH,
@@ -152,18 +153,9 @@ def _make_key(cache: int, values: int, count: int, keywords: int) -> int:
         return 0
     if keywords or is_typed or not count:
         return make_full_key(cache, values, count, keywords)
-    key = c.new_tracked_array(c.TUPLE, count)  # it will live long, so no spare tuple is at hand
-    if key:
-        flags = 0
-        for index in range(count):
-            item = retain_object(at.word[values + 8 * index])
-            at.tuple_item[key + 8 * index] = item
-            flags |= at.tp_flags[at.ob_type[item]]
-        if at.MINOR >= 14:
-            at.tuple_hash[key] = NO_HASH
-        if flags & at.HAS_GC:
-            c.track(key)
-    return key
+    parts = buffer(_KEY_WORDS)
+    copy_items(values, count, parts)
+    return make_tuple(parts, count)
 
 
 @rare

@@ -3,8 +3,9 @@
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import Symbol, below, inline, likely, rare, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime.lists import new_list, slice_of_list
+from unrecurse.jit.runtime.lists import copy_items, new_list, slice_of_list
 from unrecurse.jit.runtime.operators import UNKNOWN
+from unrecurse.jit.runtime.spares import new_tuple
 from unrecurse.jit.runtime.tables import (
     CONTAINS,
     GET_ITEM,
@@ -13,13 +14,14 @@ from unrecurse.jit.runtime.tables import (
     find_name,
     is_found,
     is_set,
+    needs_no_tracking,
     quick_hash,
     reads_as_dict,
     scalars_are_equal,
     search_set,
     store_in_dict,
 )
-from unrecurse.jit.runtime.texts import is_ascii
+from unrecurse.jit.runtime.texts import is_ascii, substring
 from unrecurse.jit.runtime.values import (
     apply_to_two,
     box,
@@ -151,6 +153,14 @@ def set_item(container: int, key: int, item: int) -> int:
     return set_other_item(container, key, item)
 
 
+@inline
+def _store_pair(table: int, key: int, value: int) -> int:
+    hashed = quick_hash(key)
+    if hashed == NO_HASH:
+        return c.dict_set(table, key, value)
+    return store_in_dict(table, key, hashed, value)
+
+
 @shared
 def set_other_item(container: int, key: int, item: int) -> int:
     stored = into_box(item)
@@ -158,11 +168,10 @@ def set_other_item(container: int, key: int, item: int) -> int:
     boxed = box(key) if holder else 0
     status = -1
     if boxed:
-        hashed = quick_hash(boxed) if at.ob_type[holder] == c.DICT else NO_HASH
-        if hashed == NO_HASH:
-            status = c.set_item(holder, boxed, stored)
-        else:
-            status = store_in_dict(holder, boxed, hashed, stored)
+        is_dict = at.ob_type[holder] == c.DICT
+        status = (
+            _store_pair(holder, boxed, stored) if is_dict else c.set_item(holder, boxed, stored)
+        )
     release_if_any(stored)
     drop_operands(holder, boxed)
     return status == 0
@@ -201,7 +210,7 @@ def get_slice(container: int, lower: int, upper: int) -> int:
                 return slice_of_list(container, start, stop)
             if at.ob_type[container] == c.TUPLE:
                 return c.tuple_slice(container, start, stop)
-            return c.substring(container, start, stop)
+            return substring(container, start, stop)
     key = make_slice(lower, upper, c.NONE)
     result = apply_to_two(c.GET_ITEM, container, key) if key else 0
     drop(key)
@@ -301,17 +310,19 @@ def get_or_default(table: int, key: int, default: int) -> int:
 @shared
 def make_tuple(values: int, count: int) -> int:
     """Consumes the values, as do the other makers below."""
-    made = c.new_tuple(count) if box_all(values, count) else 0
+    if not count:
+        return c.new_tuple(0)
+    made = new_tuple(count) if box_all(values, count) else 0
     if not made:
         drop_all(values, count)
         return 0
-    flags = 0
+    holds_container = 0
     for index in range(count):
         item = at.word[values + 8 * index]
         at.tuple_item[made + 8 * index] = item
-        flags |= at.tp_flags[at.ob_type[item]]
-    if count and not flags & at.HAS_GC:
-        c.untrack(made)  # as the collector would, on first meeting it
+        holds_container |= not needs_no_tracking(item)
+    if holds_container:  # or the collector would stop tracking it, on first meeting it
+        c.track(made)
     return made
 
 
@@ -331,7 +342,7 @@ def make_dict(values: int, count: int) -> int:
     made = c.new_dict() if box_all(values, count) else 0
     for index in range(count >> 1):
         pair = values + 16 * index
-        if made and c.dict_set(made, at.word[pair], at.word[pair + 8]):
+        if made and _store_pair(made, at.word[pair], at.word[pair + 8]):
             release_object(made)
             made = 0
     for index in range(count):  # from the last, as in CPython
@@ -349,24 +360,33 @@ def unpack(sequence: int, count: int, fields: int) -> int:
     """Put the items of a list or tuple of this length in `fields`. False for anything else."""
     if not (is_sequence(sequence) and at.ob_size[sequence] == count):
         return 0
-    items = items_of(sequence)
-    for index in range(count):
-        at.word[fields + 8 * index] = retain_object(at.word[items + 8 * index])
+    copy_items(items_of(sequence), count, fields)
     return 1
 
 
 @shared
-def unpack_around(sequence: int, before: int, after: int, fields: int) -> int:
-    """As `unpack`, with a list of the rest between the two groups. Gives -1 for an error."""
-    if not has_type(sequence, c.LIST) or at.ob_size[sequence] < before + after:
+def unpack_other(sequence: int, before: int, after: int, fields: int) -> int:
+    """As `unpack`, also for a named tuple. Gives -1 for an error.
+
+    Unless `after` is -1, a list of the rest comes between the two groups.
+    """
+    is_tuple = is_object(sequence) and at.tp_iter[at.ob_type[sequence]] == at.tp_iter[c.TUPLE]
+    if not (is_tuple or has_type(sequence, c.LIST)):
         return 0
     size = at.ob_size[sequence]
-    for index in range(before + after):
-        item = at.word[
-            at.list_items[sequence] + 8 * (index + (size - before - after) * (index >= before))
-        ]
-        at.word[fields + 8 * (index + (index >= before))] = retain_object(item)
-    rest = slice_of_list(sequence, before, size - after)
+    if size != before if after < 0 else size < before + after:
+        return 0
+    items = items_of(sequence)
+    copy_items(items, before, fields)
+    if after < 0:
+        return 1
+    copy_items(items + 8 * (size - after), after, fields + 8 * before + 8)
+    if is_tuple:
+        rest = new_list(size - before - after)
+        if rest:
+            copy_items(items + 8 * before, size - before - after, at.list_items[rest])
+    else:
+        rest = slice_of_list(sequence, before, size - after)
     at.word[fields + 8 * before] = rest
     if rest:
         return 1

@@ -31,7 +31,6 @@ from unrecurse.jit.runtime.values import (
     drop,
     drop_all,
     fill_small_ints,
-    free_spare_lists,
     into_box,
     release_object,
     replace,
@@ -178,7 +177,6 @@ def _end_run() -> None:
     at.word[_RUNS] -= 1
     if not at.word[_RUNS]:
         release_stubs()
-        free_spare_lists()
         resume_collections()
 
 

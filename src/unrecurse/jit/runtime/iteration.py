@@ -139,10 +139,15 @@ def expected_if_sequence_class(kind: int) -> int:
 
 
 @inline
-def expected_if_iterable(value: int) -> int:
+def is_plain_iterable(value: int) -> int:
     kind = type_of(value)
     is_table = kind == c.DICT or kind == _VALUES or kind == c.SET or kind == c.FROZENSET
-    return EXPECTED if is_sequence(value) or is_table or kind == c.RANGE else NOTHING
+    return is_sequence(value) or is_table or kind == c.RANGE
+
+
+@inline
+def expected_if_iterable(value: int) -> int:
+    return EXPECTED if is_plain_iterable(value) else NOTHING
 
 
 @inline

@@ -1,15 +1,17 @@
-"""Makes lists, where it can from the short ones that `values.free` has kept."""
+"""Makes lists, where it can from the short ones that `spares` has kept."""
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.spares import spare_list
 from unrecurse.jit.runtime.values import (
-    SPARE_LISTS,
+    NOTHING,
     apply_to_two,
     box,
     box_all,
     drop,
     drop_all,
+    has_type,
     release_object,
     retain_object,
 )
@@ -20,48 +22,40 @@ _NEXT_RANK = Symbol("runtime:next_rank_method", 4)  # a `PyMethodDef`
 
 
 @inline
-def _spare_list(size: int) -> int:
-    """Its items are yet to be written. Gives 0 if there is none that is long enough."""
-    count = at.word[SPARE_LISTS]
-    made = at.word[SPARE_LISTS + 8 * count]
-    if not count or at.list_allocated[made] < size:
-        return 0
-    at.word[SPARE_LISTS] = count - 1
-    at.ob_size[made] = size
-    c.track(made)
-    return made
-
-
-@inline
 def new_list(size: int) -> int:
     """Its items must be written before any other code runs."""
-    made = _spare_list(size)
+    made = spare_list(size)
     return made if made else c.new_list(size)
 
 
 @inline
-def _copy_items(items: int, start: int, count: int, target: int) -> None:
+def copy_items(items: int, count: int, target: int) -> None:
     for index in range(count):
-        item = at.word[at.list_items[items] + 8 * (start + index)]
-        at.word[target + 8 * index] = retain_object(item)
+        at.word[target + 8 * index] = retain_object(at.word[items + 8 * index])
 
 
 @inline
 def slice_of_list(items: int, start: int, stop: int) -> int:
-    made = _spare_list(stop - start if stop > start else 0)
+    made = spare_list(stop - start if stop > start else 0)
     if not made:
         return c.list_slice(items, start, stop)
-    _copy_items(items, start, stop - start, at.list_items[made])
+    copy_items(at.list_items[items] + 8 * start, stop - start, at.list_items[made])
     return made
+
+
+@shared
+def copy_of_list(items: int) -> int:
+    is_plain = has_type(items, c.LIST) and not at.COLLECTS_AS_IT_ALLOCATES
+    return slice_of_list(items, 0, at.ob_size[items]) if is_plain else NOTHING
 
 
 @inline
 def join_lists(left: int, right: int) -> int:
-    made = _spare_list(at.ob_size[left] + at.ob_size[right])
+    made = spare_list(at.ob_size[left] + at.ob_size[right])
     if not made:
         return apply_to_two(c.ADD, left, right)
-    _copy_items(left, 0, at.ob_size[left], at.list_items[made])
-    _copy_items(right, 0, at.ob_size[right], at.list_items[made] + 8 * at.ob_size[left])
+    copy_items(at.list_items[left], at.ob_size[left], at.list_items[made])
+    copy_items(at.list_items[right], at.ob_size[right], at.list_items[made] + 8 * at.ob_size[left])
     return made
 
 

@@ -284,7 +284,7 @@ def compare_plain(relation: int, left: int, right: int) -> int:
     """For numbers, strings, and objects that only equal themselves. UNKNOWN for anything else."""
     if has_type(left, c.STR):
         if not has_type(right, c.STR):
-            return UNKNOWN
+            return _compare_strangers(relation, left, right)
         if relation >> 1 == EQUAL >> 1:
             return texts_are_equal(left, right) ^ (relation == UNEQUAL)
         return _ordered(relation, _order_of_texts(left, right), 0)
@@ -295,15 +295,36 @@ def compare_plain(relation: int, left: int, right: int) -> int:
     if x and y:
         return _ordered(relation, x, y)
     if not (_is_real(left, x) and _is_real(right, y)):
-        if relation >> 1 == EQUAL >> 1 and _has_no_equality(left) and _has_no_equality(right):
-            return (left == right) ^ (relation == UNEQUAL)
-        return UNKNOWN
+        return _compare_strangers(relation, left, right)
     return _compare_reals(relation, _real(left, x), _real(right, y))
 
 
 @inline
+def _compare_strangers(relation: int, left: int, right: int) -> int:
+    """For two values of which neither knows how to compare itself with the other."""
+    if relation >> 1 != EQUAL >> 1:
+        return UNKNOWN
+    first = _has_no_equality(left)
+    second = _has_no_equality(right)
+    if not (first and second):
+        are_plain = (first or _is_plain(type_of(left))) and (second or _is_plain(type_of(right)))
+        if not are_plain or type_of(left) == type_of(right):
+            return UNKNOWN
+    return (left == right) ^ (relation == UNEQUAL)
+
+
+@inline
+def _is_plain(kind: int) -> int:
+    return kind == c.INT or kind == c.STR or kind == c.TUPLE or kind == c.LIST or kind == c.DICT
+
+
+@inline
 def _has_no_equality(value: int) -> int:
-    return value == c.NONE or at.tp_richcompare[type_of(value)] == at.tp_richcompare[c.OBJECT]
+    kind = type_of(value)
+    is_stranger = not at.tp_flags[kind] & at.BUILT_ON_PLAIN_TYPE  # whose equality would accept it
+    return value == c.NONE or (
+        is_stranger and at.tp_richcompare[kind] == at.tp_richcompare[c.OBJECT]
+    )
 
 
 @inline

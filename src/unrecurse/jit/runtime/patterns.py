@@ -5,7 +5,7 @@ from unrecurse.jit.llvm.dialect import inline, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.attributes import get_computed_attribute
 from unrecurse.jit.runtime.classes import is_other_instance, known_instance, lookup
-from unrecurse.jit.runtime.containers import is_sequence, unpack, unpack_around
+from unrecurse.jit.runtime.containers import is_sequence, unpack, unpack_other
 from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.tables import find_in_dict, is_found
 from unrecurse.jit.runtime.texts import texts_are_equal
@@ -29,9 +29,7 @@ def match_sequence(subject: int, before: int, after: int, fields: int) -> int:
         return UNKNOWN if at.tp_flags[type_of(subject)] & at.SEQUENCE else 0
     if after < 0:
         return unpack(subject, before, fields)
-    if at.ob_size[subject] < before + after:
-        return 0
-    return unpack_around(subject, before, after, fields) if has_type(subject, c.LIST) else UNKNOWN
+    return unpack_other(subject, before, after, fields)
 
 
 @shared

@@ -8,10 +8,11 @@ the portable runtime. One whose start is no number is a tuple of the total so fa
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import add_overflows, buffer, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
-from unrecurse.jit.runtime.containers import make_tuple
+from unrecurse.jit.runtime.containers import is_sequence, items_of, make_tuple
 from unrecurse.jit.runtime.errors import remove_entry
 from unrecurse.jit.runtime.lists import append, make_list
 from unrecurse.jit.runtime.values import (
+    NOTHING,
     apply_to_two,
     box,
     drop,
@@ -52,6 +53,19 @@ def call_sum(items: int, start: int) -> int:
     at.word[arguments] = items
     at.word[arguments + 8] = start
     return c.vectorcall(SUM, arguments, 2, 0)
+
+
+@shared
+def sum_of_ints(items: int) -> int:
+    if not is_sequence(items):
+        return NOTHING
+    total = tagged(0)
+    for index in range(at.ob_size[items]):
+        number = small_int(at.word[items_of(items) + 8 * index])
+        if not number or add_overflows(total, number - 1):
+            return NOTHING
+        total += number - 1
+    return total
 
 
 @shared

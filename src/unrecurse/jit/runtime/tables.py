@@ -199,7 +199,7 @@ def find_name(table: int, name: int) -> int:
 
 
 @inline
-def _needs_no_tracking(value: int) -> int:
+def needs_no_tracking(value: int) -> int:
     kind = at.ob_type[value]
     return not at.tp_flags[kind] & at.HAS_GC or (kind == c.TUPLE and not at.gc_next[value])
 
@@ -213,7 +213,7 @@ def store_in_dict(table: int, key: int, hashed: int, value: int) -> int:
     keys = at.dict_keys[table]
     kind = at.keys_kind[keys]
     fits = kind == at.GENERAL_KEYS or (kind == at.TEXT_KEYS and has_type(key, c.STR))
-    is_known = at.gc_next[table] or (_needs_no_tracking(key) and _needs_no_tracking(value))
+    is_known = at.gc_next[table] or (needs_no_tracking(key) and needs_no_tracking(value))
     place = UNKNOWN
     if at.MINOR >= 12 and fits and is_known and not at.dict_watchers[table]:
         place = search_dict(table, key, -1, hashed)

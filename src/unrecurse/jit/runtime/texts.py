@@ -3,7 +3,9 @@
 from unrecurse.jit import layout as at
 from unrecurse.jit.llvm.dialect import below, inline, shared
 from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.spares import new_text
 from unrecurse.jit.runtime.values import (
+    NOTHING,
     apply_to_one,
     apply_to_two,
     drop_all,
@@ -15,7 +17,7 @@ from unrecurse.jit.runtime.values import (
 )
 
 EMPTY_TEXT = c.text("")
-_ZERO, _LAST_ASCII = ord("0"), 127
+_ZERO = ord("0")
 _MOST_DIGITS = 18
 
 
@@ -46,6 +48,17 @@ def _append(end: int, text: int) -> int:
 
 
 @inline
+def substring(text: int, start: int, stop: int) -> int:
+    if not (is_ascii(text) and stop - start > 1 and stop - start < at.text_length[text]):
+        return c.substring(text, start, stop)
+    made = new_text(stop - start)
+    if made:
+        first = at.ascii_character.offset
+        c.copy_bytes(made + first, text + first + start, stop - start)
+    return made
+
+
+@inline
 def _is_plain(value: int) -> int:
     return has_type(value, c.STR) and is_ascii(value)
 
@@ -54,7 +67,7 @@ def _is_plain(value: int) -> int:
 def concatenate(left: int, right: int) -> int:
     if not (at.text_length[left] and at.text_length[right] and is_ascii(left) and is_ascii(right)):
         return c.concatenate(left, right)
-    made = c.new_text(at.text_length[left] + at.text_length[right], _LAST_ASCII)
+    made = new_text(at.text_length[left] + at.text_length[right])
     if made:
         _append(_append(made + at.ascii_character.offset, left), right)
     return made
@@ -70,7 +83,7 @@ def make_text(values: int, count: int) -> int:
     if size < 2:  # CPython shares the shortest
         made = c.join_texts(EMPTY_TEXT, values, count)
     else:
-        made = c.new_text(size, _LAST_ASCII)
+        made = new_text(size)
         end = made + at.ascii_character.offset
         for index in range(count if made else 0):
             end = _append(end, at.word[values + 8 * index])
@@ -84,13 +97,14 @@ def to_text(value: int) -> int:
         return retain_object(value)
     number = small_int(value) >> 1
     if number < 10:
-        return c.new_character(_ZERO + number) if number > 0 else apply_to_one(c.AS_TEXT, value)
+        is_digit = number >= 0 and small_int(value)
+        return c.new_character(_ZERO + number) if is_digit else apply_to_one(c.AS_TEXT, value)
     size = 0
     rest = number
     while rest:
         rest //= 10
         size += 1
-    made = c.new_text(size, _LAST_ASCII)
+    made = new_text(size)
     for index in range(size if made else 0):
         at.ascii_character[made + size - 1 - index] = _ZERO + number % 10
         number //= 10
@@ -102,6 +116,12 @@ def formatted(value: int, specification: int) -> int:
     if specification == EMPTY_TEXT and (type_of(value) == c.STR or type_of(value) == c.INT):
         return to_text(value)
     return apply_to_two(c.FORMAT, value, specification)
+
+
+@inline
+def code_of_character(value: int) -> int:
+    is_one = _is_plain(value) and at.text_length[value] == 1
+    return tagged(at.ascii_character[value]) if is_one else NOTHING
 
 
 @inline

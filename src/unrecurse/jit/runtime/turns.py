@@ -1,7 +1,7 @@
 """Gives signal handlers, other threads and the cyclic collector their turn.
 
-A run that builds a large result would have it searched for cycles again and again. So while the
-collector finds nothing, the gap between its turns doubles, up to a limit. Each run starts afresh.
+A run that builds a large result would have it searched for cycles again and again. So after a
+collection that frees nothing, the next few are skipped. Each outermost run starts afresh.
 """
 
 from unrecurse.jit import layout as at
@@ -11,9 +11,8 @@ from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.values import SETTINGS, drop, small_int
 
 _TAKE_TURN, _COUNT_COLLECTED = c.callback("take_turn"), c.callback("count_collected")
-_FRUITLESS = Symbol("runtime:fruitless_turns", 1)  # since the collector last freed anything
-_COLLECTED = Symbol("runtime:collected", 1)
-_LONGEST_GAP = 32
+_TO_SKIP, _COLLECTED = Symbol("runtime:turns_to_skip", 1), Symbol("runtime:collected", 1)
+_GAP = 31
 _LEAST_THRESHOLD = 700  # a program that has lowered it wants its collections
 
 
@@ -28,21 +27,19 @@ def _is_collection_due(young: int) -> int:
 def take_turn() -> int:
     young = records.young_generation[SETTINGS]
     collects = _is_collection_due(young) and not c.is_finalising()
-    if collects:
-        turn = at.word[_FRUITLESS] + 1
-        at.word[_FRUITLESS] = turn
-        if turn & turn - 1 and turn % _LONGEST_GAP:
-            collects = 0
-            at.gc_count[young] = 0
-            at.gc_count[young + at.GENERATION_SIZE] += 1  # the next generation keeps its schedule
+    if collects and at.word[_TO_SKIP]:
+        collects = 0
+        at.word[_TO_SKIP] -= 1
+        at.gc_count[young] = 0
+        at.gc_count[young + at.GENERATION_SIZE] += 1  # the next generation keeps its schedule
     result = c.call_with_none(_COUNT_COLLECTED if collects else _TAKE_TURN)
-    if collects and result and small_int(result) != at.word[_COLLECTED]:
+    if collects and result:
+        at.word[_TO_SKIP] = _GAP if small_int(result) == at.word[_COLLECTED] else 0
         at.word[_COLLECTED] = small_int(result)
-        resume_collections()
     drop(result)
     return result
 
 
 @inline
 def resume_collections() -> None:
-    at.word[_FRUITLESS] = 0
+    at.word[_TO_SKIP] = 0

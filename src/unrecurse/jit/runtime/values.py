@@ -26,6 +26,7 @@ from unrecurse.jit.llvm.dialect import (
     unsigned_shift,
 )
 from unrecurse.jit.runtime import cpython as c
+from unrecurse.jit.runtime.spares import free, new_float, new_int
 
 NOTHING = 4  # in a variable that is unbound, and wherever else a value is absent
 EXPECTED = 12  # in place of a callee that is the one for which there is a fast path
@@ -34,11 +35,9 @@ DELEGATE = 28  # the same, where `yield from` is to start a generator
 SEVERAL = 36  # in place of a tuple whose items have been left in the run
 
 SETTINGS = Symbol(records.SETTINGS, 6)
-_MOST_SPARES, _LONGEST_SPARE = 16, 16
-SPARE_LISTS = Symbol("runtime:spare_lists", 1 + _MOST_SPARES)  # after their number
 _SMALL_INTS = Symbol("runtime:small_ints", len(at.SMALL_INTS))
 _SMALL_INT_COUNT = len(at.SMALL_INTS)
-_ONE_DIGIT, _DIGIT_LIMIT = 8 if MINOR >= 12 else 1, 1 << at.DIGIT_BITS  # and positive
+_DIGIT_LIMIT = 1 << at.DIGIT_BITS
 # Subtracting this from a float's bits clears the top two bits of the exponents that fit.
 _FLOAT_BIAS = 0x300 << 52
 
@@ -96,46 +95,6 @@ def release_object(value: int) -> None:
         free(value)
     elif MINOR < 12 or count >= 0:
         at.new_refcnt[value] = count - 1
-
-
-@rare
-def free(value: int) -> None:
-    """A short list is only emptied, and kept until the outermost run ends."""
-    is_short_list = at.ob_type[value] == c.LIST and below(
-        at.list_allocated[value], _LONGEST_SPARE + 1
-    )
-    if is_short_list and at.word[SPARE_LISTS] < _MOST_SPARES and _try_to_empty(value):
-        c.untrack(value)
-        at.word[SPARE_LISTS] += 1
-        at.word[SPARE_LISTS + 8 * at.word[SPARE_LISTS]] = value
-        return
-    at.new_refcnt[value] = 0
-    c.dealloc(value)
-
-
-@inline
-def _try_to_empty(items: int) -> int:
-    """Empties a list from its end, as CPython does, but stops at an item that would die."""
-    size = at.ob_size[items]
-    while size:
-        item = at.word[at.list_items[items] + 8 * size - 8]
-        count = at.ob_refcnt[item]
-        if count == 1:
-            break
-        if MINOR < 12 or count >= 0:
-            at.new_refcnt[item] = count - 1
-        size -= 1
-    at.ob_size[items] = size
-    return not size
-
-
-@inline
-def free_spare_lists() -> None:
-    while at.word[SPARE_LISTS]:
-        spare = at.word[SPARE_LISTS + 8 * at.word[SPARE_LISTS]]
-        at.word[SPARE_LISTS] -= 1
-        at.new_refcnt[spare] = 0
-        c.dealloc(spare)
 
 
 @inline
@@ -216,7 +175,9 @@ def small_int(value: int) -> int:
         return value
     if likely(value & 7 == 0) and likely(at.ob_type[value] == c.INT):
         size = at.long_size[value]
-        if likely(size == _ONE_DIGIT):  # an index is then ready sooner than after a multiplication
+        if likely(
+            size == at.ONE_DIGIT
+        ):  # an index is then ready sooner than after a multiplication
             return tagged(at.long_digit[value])
         if MINOR >= 12 and size < 16:
             return tagged((1 - (size & 3)) * at.long_digit[value])
@@ -276,11 +237,11 @@ def box_number(value: int) -> int:
 @inline
 def _box_number(value: int) -> int:
     if not value & 1:
-        return c.new_float(bits_of_float(value))
+        return new_float(bits_of_float(value))
     index = (value >> 1) - at.SMALL_INTS.start
     if below(index, _SMALL_INT_COUNT):
         return retain_object(at.word[_SMALL_INTS + 8 * index])
-    return c.new_int(value >> 1)
+    return new_int(value >> 1)
 
 
 @inline
@@ -340,7 +301,7 @@ def overwrite_with_number(address: int, value: int) -> int:
     old = at.word[address]
     if at.ob_refcnt[old] == 1:
         if value & 1:
-            is_one_digit = at.ob_type[old] == c.INT and at.long_size[old] == _ONE_DIGIT
+            is_one_digit = at.ob_type[old] == c.INT and at.long_size[old] == at.ONE_DIGIT
             if is_one_digit and value >> 1 >= at.SMALL_INTS.stop and value >> 1 < _DIGIT_LIMIT:
                 at.long_digit[old] = value >> 1
                 return 1
