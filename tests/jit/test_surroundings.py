@@ -12,6 +12,8 @@ import traceback
 import cloudpickle
 import pytest
 
+from unrecurse.attach.decorator import machine_code
+
 COUNT = """
 @jit
 def count(n, at_bottom=int):
@@ -117,6 +119,46 @@ def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
     start = module.build(0, [])
     middle, end = module.build(turns, []), module.build(turns // 2, None)
     assert 2 < middle - start < 10 and end - middle > 90
+
+
+def test_a_closure_that_recurses_may_be_called_by_other_code(load):
+    module = load("""
+        @jit
+        def total(n, then):
+            return total(n - 1, lambda rest: then(rest + n)) if n else then(0)
+        @jit
+        def counters(steps):
+            def count(n, *, step=steps[0]):
+                "Counts down."
+                return n and step + count(n - 1)
+            return count, steps[1:] and counters(steps[1:])
+    """)
+    assert module.total(DEEP, str) == str(sum(range(DEEP + 1)))
+    count, (double, _) = module.counters([1, 2])
+    assert (count(DEEP), double(DEEP), count(1, step=5)) == (DEEP, 2 * DEEP, 5)
+    assert (count.__doc__, count.__qualname__) == ("Counts down.", "counters.<locals>.count")
+
+
+def test_only_a_leaf_of_another_file_is_compiled(load):
+    other = load("""
+        import math, warnings
+        def root(text): return math.sqrt(len(text.strip()))
+        def leaf(text): return root(text) + 1
+        def complain(): warnings.warn("old", UserWarning, 3)
+        def branch(text): return text or complain()
+    """)
+    module = load("""
+        @jit
+        def walk(n, other, text):
+            return n and other.leaf(text) + len(other.branch(text) or "") + walk(n - 1, other, text)
+    """)
+    assert module.walk(2500, other, "four") == 17_500
+    functions = other.root, other.leaf, other.branch
+    compiled = [bool(machine_code._library().machine_code_of(f.__code__)) for f in functions]
+    assert compiled == [True, True, False]
+    with pytest.warns(UserWarning) as caught:
+        module.walk(1, other, "")
+    assert (caught[0].filename, caught[0].lineno) == (module.__file__, 5)
 
 
 def test_generators_are_deep_and_close_in_order(load):

@@ -21,6 +21,7 @@ _CALL = '(0 or "enter")("plan")'
 _SOURCE = """
 def maker({cells}):
     {keyword} forwarder({signature}):
+        {doc}
         if 0: ({cells})
         {start}
         {body}
@@ -33,7 +34,7 @@ def forwarding(call: str, hide: str, steps: str | None) -> str:
 
 
 def forwarder_code(
-    written: CodeType, max_depth: int | None, enter: object, hide: object
+    written: CodeType, max_depth: int | None, enter: object, hide: object, doc: str | None
 ) -> CodeType:
     signature = signature_of(written)
     count = sum(part not in "*/" for part in signature)
@@ -43,6 +44,7 @@ def forwarder_code(
     source = _SOURCE.format(
         cells=", ".join(f"_ur_{index:05}" for index in range(len(written.co_freevars))),
         signature=", ".join(signature),
+        doc="" if doc is None else '"doc"',
         keyword="async def" if written.co_flags & COROUTINE else "def",
         start=f"{_STEPS} = None" if delegation else "",
         body=body.replace("\n", "\n        "),
@@ -53,7 +55,7 @@ def forwarder_code(
         co_kwonlyargcount=0,
         co_flags=written.co_flags & ~(TAKES_MORE | TAKES_MORE_KEYWORDS),
     )
-    meanings = {"enter": enter, "hide": hide, "plan": (count, max_depth, positional)}
+    meanings = {"doc": doc, "enter": enter, "hide": hide, "plan": (count, max_depth, positional)}
     code = next(c for c in function_code(source).co_consts if isinstance(c, CodeType))
     constants = [meanings.get(constant, constant) for constant in code.co_consts]
     code = code.replace(

@@ -101,26 +101,33 @@ class Library:
         parts = _c_text("unrecurse.generator"), records.STEPS_SIZE, flags, _words(*slots, 0, 0)
         return _c_function("PyType_FromSpec", _OBJECT, _WORD)(_words(*parts))
 
-    def load(self, built: dict[str, Any], data: dict[str, Any], code: CodeType) -> int:
-        """The address of the machine code, which has the constants of this or an equal code."""
-        key = built["code"], code.co_filename, code.co_qualname, code.co_firstlineno
+    def load(
+        self, entry: dict[str, Any], code: CodeType, convert: Callable[[CodeType], CodeType]
+    ) -> int:
+        """The address of the machine code, which has the constants of this or an equal code.
+
+        `convert` gives the code that an inner function is to have.
+        """
+        key = entry["built"]["code"], code.co_filename, code.co_qualname, code.co_firstlineno
         alike = self._loaded.setdefault(key, [])  # the constants may not be hashable
         address = next((address for other, address in alike if other == code), None)
         if address is None:
-            address = self._load(built, data, code)
+            address = self._load(entry, code, convert)
             alike.append((code, address))
         return address
 
-    def _load(self, built: dict[str, Any], data: dict[str, Any], code: CodeType) -> int:
-        addresses = self._loader.load(built)
-        objects = dict(data["objects"])
-        for index, path in data["constants"].items():
+    def _load(
+        self, entry: dict[str, Any], code: CodeType, convert: Callable[[CodeType], CodeType]
+    ) -> int:
+        addresses = self._loader.load(entry["built"])
+        objects = dict(entry["objects"])
+        for index, path in entry["constants"].items():
             constant: Any = code
             for step in path:
                 constant = constant.co_consts[step]
-            objects[index] = constant
+            objects[index] = convert(constant) if type(constant) is CodeType else constant
         for index, value in objects.items():
-            if type(value) is str and index not in data["constants"]:
+            if type(value) is str and index not in entry["constants"]:
                 value = sys.intern(value)
             _write(layout.word, addresses[records.DATA] + 8 * index, kept(value))
         return addresses[records.CODE]

@@ -6,8 +6,9 @@ This and `machine_code_build` are all that connects the `jit` package with the r
 from __future__ import annotations
 
 import functools
+import operator
 from _thread import RLock
-from types import CodeType, FunctionType
+from types import CellType, CodeType, FunctionType
 
 from unrecurse.attach import code_cache
 from unrecurse.attach.code_table import CodeTable
@@ -19,6 +20,7 @@ from unrecurse.jit import host
 from unrecurse.jit.forwarders import forwarder_code
 from unrecurse.jit.generated import initialiser_source, is_tuple_maker
 from unrecurse.jit.layout import COROUTINE, GENERATOR
+from unrecurse.jit.leaves import is_leaf
 
 try:
     from unrecurse.jit.library import Library
@@ -52,6 +54,7 @@ _loading = RLock()
 _forwarders = CodeTable()
 # The files whose helpers may be compiled, each with the places of its functions that recurse.
 _recursive_in: dict[str, set[tuple[str, int]]] = {}
+_closures_in: dict[str, set[tuple[str, int]]] = {}  # those of them that a compiled one makes
 
 
 def in_machine_code(target: Any, max_depth: int | None) -> Any:
@@ -88,15 +91,31 @@ def forwarder_maker(written: FunctionType, max_depth: int | None) -> Callable[..
     return make
 
 
-def _forwarder_code(written: FunctionType, max_depth: int | None) -> CodeType | bool:
+def _forwarder_code(
+    written: FunctionType, max_depth: int | None, doc: str | None = None
+) -> CodeType | bool:
     """False if it is declined."""
     address = None if has_tracer() else _machine_code(written, is_decorated=True)
     if address is None:
         return False
     library = _library()
-    forwarding = forwarder_code(written.__code__, max_depth, library.enter, library.hide_forwarder)
+    forwarding = forwarder_code(
+        written.__code__, max_depth, library.enter, library.hide_forwarder, doc
+    )
     library.attach(forwarding, address)
     return forwarding
+
+
+def _with_forwarders(code: CodeType, namespace: dict[str, Any]) -> CodeType:
+    """The code of an inner scope, in which each closure that recurses is a forwarder."""
+    if (code.co_qualname, code.co_firstlineno) in _closures_in.get(code.co_filename, ()):
+        cells = tuple(CellType() for _ in code.co_freevars)
+        sample = FunctionType(code, namespace, None, None, cells)
+        forwarding = _forwarder_code(sample, None, sample.__doc__)
+        return forwarding if isinstance(forwarding, CodeType) else code
+    old = code.co_consts
+    new = tuple(_with_forwarders(c, namespace) if type(c) is CodeType else c for c in old)
+    return code if all(map(operator.is_, old, new)) else code.replace(co_consts=new)
 
 
 def __getattr__(name: str) -> Any:
@@ -139,7 +158,9 @@ def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
         if entry is None:
             return None
         library = _library()
-        address = library.machine_code_of(code) or library.load(entry["built"], entry, code)
+        _closures_in.setdefault(code.co_filename, set()).update(entry["closures"])
+        convert = functools.partial(_with_forwarders, namespace=function.__globals__)
+        address = library.machine_code_of(code) or library.load(entry, code, convert)
     except (RecursionError, ImportError):
         return None  # the stack is too full to compile, or the program hides what we need
     library.attach(code, address)
@@ -176,11 +197,9 @@ def _consider(function: FunctionType) -> None:
     if code.co_filename == _FUNCTOOLS and code.co_qualname.startswith("singledispatch.<locals>"):
         _machine_code(function, is_decorated=False)  # a cycle may pass through it
         return
-    if recursive is None and not is_generated and not code.co_flags & GENERATOR:
-        return
     if not is_hot and (code.co_qualname, code.co_firstlineno) not in (recursive or ()):
         library.wait(code, CALLS_BEFORE_COMPILING)
     elif is_generated and is_tuple_maker(function):
         library.attach(code, 0)
-    else:
+    elif recursive is not None or is_generated or code.co_flags & GENERATOR or is_leaf(function):
         _machine_code(function, is_decorated=False)

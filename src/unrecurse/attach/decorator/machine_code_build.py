@@ -1,6 +1,5 @@
 """Compiles a live function to machine code from its file's text. Only a cold cache imports this."""
 
-import ast
 import functools
 from types import FunctionType
 from typing import Any
@@ -14,7 +13,6 @@ from unrecurse.attach.decorator.source_file import SourceFile, locate
 from unrecurse.attach.places import place_of
 from unrecurse.jit.build import code_for, object_of, require_whole_cycle
 from unrecurse.jit.codegen.function import Generated
-from unrecurse.jit.codegen.fusion import given_functions, is_only_called
 from unrecurse.jit.generated import initialiser_source
 
 
@@ -26,36 +24,12 @@ def for_decorator(file: SourceFile, function: Scope) -> Generated:
         origin = file.module.origin(getattr(wrapper, "func", wrapper), function.parent or function)
         if origin not in (None, "builtins.property"):
             raise Unsupported(wrapper, "its calls pass through a decorator from another file")
-    closures = file.recursive_closures(function)
-    for inner in closures:
-        if not _is_only_called_in_frames(file, function, inner):
-            reason = "it makes a closure that recurses, which other code may call"
-            raise Unsupported(inner.node, reason)
+    for inner in file.recursive_closures(function):
+        for_decorator(file, inner)  # other code may get it, so it is made as a forwarder
     for cycle in file.cycles[0]:
-        if any(member in cycle.members for member in (function, *closures)):
+        if function in cycle.members:
             require_whole_cycle(file.module, cycle, file.code_of)
     return generated
-
-
-def _is_only_called_in_frames(file: SourceFile, maker: Scope, inner: Scope) -> bool:
-    """If so, machine code compiles it at its first call."""
-    if inner.kind == "lambda":
-        code_for(file.module, inner, file.code_of)  # which raises if it cannot be compiled
-        calls = code_for(file.module, maker, file.code_of).framed_callbacks
-        return any(inner.node in given_functions(call) for call in calls)
-    cycle = next((cycle for cycle in file.cycles[0] if inner in cycle.members), None)
-    if not (cycle and inner.parent is maker and is_only_called(inner)):
-        return False
-    callers = [code_for(file.module, f, file.code_of) for f in (maker, *cycle.members)]
-    is_lazy = inner.is_generator or inner.is_async
-    return all(
-        any(
-            node in (caller.generator_calls if is_lazy else caller.framed_calls)
-            for caller in callers
-        )
-        for node in ast.walk(maker.node)
-        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == inner.name
-    )
 
 
 def llvm_of(text: str, members: list[Scope]) -> str:
@@ -97,14 +71,19 @@ def build(function: FunctionType, text: bytes | str, is_decorated: bool) -> dict
         except Unsupported:
             return None
     cycles = file.cycles[0] if is_decorated else []
-    members = [member for cycle in cycles for member in cycle.members]
-    codes = map(file.code_of, [*members, *file.recursive_closures(scope)] if is_decorated else [])
+    closures = file.recursive_closures(scope) if is_decorated else []
     return {
         "built": _object_for(generated),
         "objects": generated.data.objects,
         "constants": generated.data.constants,
-        "recursive": frozenset((code.co_qualname, code.co_firstlineno) for code in codes if code),
+        "recursive": _places(file, [member for cycle in cycles for member in cycle.members]),
+        "closures": _places(file, closures),
     }
+
+
+def _places(file: SourceFile, functions: list[Scope]) -> frozenset[tuple[str, int]]:
+    codes = map(file.code_of, functions)
+    return frozenset((code.co_qualname, code.co_firstlineno) for code in codes if code)
 
 
 def _object_for(generated: Generated) -> object:

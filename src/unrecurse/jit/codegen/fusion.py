@@ -119,12 +119,6 @@ def _innermost(module: Module, scope: Scope, source: ast.expr) -> ast.expr:
     return source
 
 
-def given_functions(call: ast.AST) -> list[ast.expr]:
-    """The arguments of a consumer or an adaptor that it may call."""
-    assert isinstance(call, ast.Call)
-    return [*call.args[:-1][:1], *(word.value for word in call.keywords if word.arg == "key")]
-
-
 def has_callback(call: ast.Call, name: str) -> bool:
     """Whether it is given a function that may be written in Python."""
     keywords = {word.arg: word.value for word in call.keywords}
