@@ -31,7 +31,11 @@ _METHODS = {
     ("get", 2): cpython.DICT,
 }
 # Each gives NOTHING for an argument that it leaves to the builtin.
-_SHORTCUTS = {"sum": sums.sum_of_ints, "list": lists.copy_of_list, "ord": texts.code_of_character}
+_SHORTCUTS: dict[str, Routine[...]] = {
+    "sum": sums.sum_of_ints,
+    "list": lists.copy_of_list,
+    "ord": texts.code_of_character,
+}
 _TEXTS = {"str": "PyObject_Str", "repr": "PyObject_Repr", "ascii": "PyObject_ASCII"}
 
 
