@@ -229,6 +229,8 @@ CONSUMERS = (
     *("max((1, 2), key=lambda i: $i)", "num(sorted(($i for i in $s), key=num))"),
     "functools.reduce(pick, ($i for i in $s), $e)",
     "functools.reduce(lambda i, j: $j, $s, $e)",
+    *("num(sorted($s, key=lambda i: $i))", "sum(map(num, filter(None, ($i for i in $s))))"),
+    "any(itertools.chain.from_iterable(map(lambda i: [$i, i], $s)))",
 )
 # In each, an object with a finaliser waits for a call.
 WAITING = (

@@ -9,7 +9,7 @@ from fuzz import support
 
 PROBE = "# probe: "
 IMPORT = "from unrecurse import unrecurse"
-LIBRARIES = ("dataclasses", "functools")
+LIBRARIES = ("dataclasses", "functools", "itertools")
 HELPERS = {name for name, value in vars(support).items() if not inspect.ismodule(value)}
 
 

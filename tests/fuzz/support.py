@@ -220,6 +220,10 @@ class Items:
         """Its place in a set must not depend on its address."""
         return hash(self.tag)
 
+    def __repr__(self):
+        """Nor must a text that is made of it."""
+        return f"Items({self.tag!r})"
+
     def __iter__(self):
         # Some releases of CPython ask a comprehension's iterator for its iterator again.
         if not self.started:
