@@ -549,3 +549,17 @@ def test_errors_that_replace_a_runaways_do_not_pile_up(load):
     while chain[-1].__context__:
         chain.append(chain[-1].__context__)
     assert len(chain) < 1000 and type(chain[-1]) is RecursionError
+
+
+def test_a_closure_that_escapes_keeps_its_makers_max_depth(load):
+    module = load("""
+        def make():
+            def count(n): return n and count(n - 1) + 1
+            return count
+        counters = {limit: unrecurse(make, jit=True, max_depth=limit)() for limit in (500, 9000)}
+        """)
+    assert {way for _, way in module.ways} == {"machine code"}
+    assert module.counters[9000](5000) == 5000
+    for limit, counter in module.counters.items():
+        with pytest.raises(RecursionError, match=f"max_depth={limit}"):
+            counter(2 * limit)

@@ -102,13 +102,24 @@ class Library:
         return _c_function("PyType_FromSpec", _OBJECT, _WORD)(_words(*parts))
 
     def load(
-        self, entry: dict[str, Any], code: CodeType, convert: Callable[[CodeType], CodeType]
+        self,
+        entry: dict[str, Any],
+        code: CodeType,
+        convert: Callable[[CodeType], CodeType],
+        variant: object = None,
     ) -> int:
         """The address of the machine code, which has the constants of this or an equal code.
 
-        `convert` gives the code that an inner function is to have.
+        `convert` gives the code that an inner function is to have. Two that differ in this need
+        different values of `variant`.
         """
-        key = entry["built"]["code"], code.co_filename, code.co_qualname, code.co_firstlineno
+        key = (
+            entry["built"]["code"],
+            code.co_filename,
+            code.co_qualname,
+            code.co_firstlineno,
+            variant,
+        )
         alike = self._loaded.setdefault(key, [])  # the constants may not be hashable
         address = next((address for other, address in alike if other == code), None)
         if address is None:

@@ -95,7 +95,7 @@ def _forwarder_code(
     written: FunctionType, max_depth: int | None, doc: str | None = None
 ) -> CodeType | bool:
     """False if it is declined."""
-    address = None if has_tracer() else _machine_code(written, is_decorated=True)
+    address = None if has_tracer() else _machine_code(written, True, max_depth)
     if address is None:
         return False
     library = _library()
@@ -106,15 +106,17 @@ def _forwarder_code(
     return forwarding
 
 
-def _with_forwarders(code: CodeType, namespace: dict[str, Any]) -> CodeType:
+def _with_forwarders(code: CodeType, namespace: dict[str, Any], max_depth: int | None) -> CodeType:
     """The code of an inner scope, in which each closure that recurses is a forwarder."""
     if (code.co_qualname, code.co_firstlineno) in _closures_in.get(code.co_filename, ()):
         cells = tuple(CellType() for _ in code.co_freevars)
         sample = FunctionType(code, namespace, None, None, cells)
-        forwarding = _forwarder_code(sample, None, sample.__doc__)
+        forwarding = _forwarder_code(sample, max_depth, sample.__doc__)
         return forwarding if isinstance(forwarding, CodeType) else code
     old = code.co_consts
-    new = tuple(_with_forwarders(c, namespace) if type(c) is CodeType else c for c in old)
+    new = tuple(
+        _with_forwarders(c, namespace, max_depth) if type(c) is CodeType else c for c in old
+    )
     return code if all(map(operator.is_, old, new)) else code.replace(co_consts=new)
 
 
@@ -146,7 +148,9 @@ def _loaded_library() -> Library:
     return Library(built, _consider, __name__)
 
 
-def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
+def _machine_code(
+    function: FunctionType, is_decorated: bool, max_depth: int | None = None
+) -> int | None:
     """Load it and tie it to the function's code. Gives its address."""
     code = function.__code__
     is_generated = code.co_filename == _GENERATED and not is_decorated
@@ -159,8 +163,13 @@ def _machine_code(function: FunctionType, is_decorated: bool) -> int | None:
             return None
         library = _library()
         _closures_in.setdefault(code.co_filename, set()).update(entry["closures"])
-        convert = functools.partial(_with_forwarders, namespace=function.__globals__)
-        address = library.machine_code_of(code) or library.load(entry, code, convert)
+        convert = functools.partial(
+            _with_forwarders, namespace=function.__globals__, max_depth=max_depth
+        )
+        if entry["closures"]:  # whose forwarders have the limit among their constants
+            address = library.load(entry, code, convert, variant=("closures", max_depth))
+        else:
+            address = library.machine_code_of(code) or library.load(entry, code, convert)
     except (RecursionError, ImportError):
         return None  # the stack is too full to compile, or the program hides what we need
     library.attach(code, address)
