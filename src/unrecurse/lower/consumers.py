@@ -142,6 +142,12 @@ class _Use:
     def assign(self, name: str, template: str, **holes: ast.expr | str) -> ir.Let:
         return ir.let(name, placed(expression(template, **holes), self.node), self.node)
 
+    def or_else(self, name: str, empty: ast.expr) -> ast.expr:
+        """The variable's value, read just once so that it can be handed on, if there was an item."""
+        is_missing = expression("X is _ur_MISSING", X=name)
+        self.builder.emit(ir.If(is_missing, [ir.let(name, placed(empty, self.node), self.node)]))
+        return load(name)
+
 
 def _sum(use: _Use) -> ast.expr:
     start = use.args[0] if use.args else use.keywords.get("start", ast.Constant(0))
@@ -180,14 +186,14 @@ def _extreme(use: _Use) -> ast.expr:
         if key:
             ranked = expression("X if KEY is None else KEY(X)", X=item, KEY=key)
             rank = builder.named(placed(ranked, use.node), "rank")
-            take.append(ir.let(top, rank))
+            take.insert(0, ir.let(top, rank))
         builder.emit(
             ir.If(expression(better, BEST=best, RANK=rank, TOP=top), [*take], [], use.node)
         )
 
     use.source(step)
     empty = use.keywords.get("default") or expression(f"{use.name}(())")
-    return expression("EMPTY if BEST is _ur_MISSING else BEST", EMPTY=empty, BEST=best)
+    return use.or_else(best, empty)
 
 
 def _next(use: _Use) -> ast.expr:
@@ -213,7 +219,7 @@ def _reduce(use: _Use) -> ast.expr:
         use.builder.emit(ir.If(is_first, [ir.let(total, item)], fold, use.node))
 
     use.source(step)
-    return expression("_ur_reduce(F, ()) if T is _ur_MISSING else T", F=function, T=total)
+    return use.or_else(total, expression("_ur_reduce(F, ())", F=function))
 
 
 def _from_list(use: _Use) -> ast.expr:

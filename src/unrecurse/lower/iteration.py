@@ -157,11 +157,18 @@ class _Clauses:
         first = in_its_order(node.generators[0].iter, FIRST_CLAUSE_IS_HEADER)
         self.first = open_iterable(builder, first, waits)
         self.held: tuple[str, ...] = ()
-        self.may_be_new = not isinstance(first, ast.Name | ast.Tuple | ast.List)
+        self.is_driven = _makes_generator(builder, first)
+        # Code that keeps its own frame hands these variables to a traceback itself. A generator
+        # that a builtin reads directly has no frame around it.
+        self.gives = builder.inline and type(node) in FRAMED_COMPREHENSIONS
+        self.gives &= node not in builder.drained
+        self.is_open = ""  # a variable that is cleared once an error has dealt with the frame
         self.lazily_held: list[str] = []  # the variables of the lazy iterables that it reads
         if isinstance(node, FRAMED_COMPREHENSIONS):
             self._hold_first(first)
             builder.frames[node] = self._in_frame(len(node.generators))
+        if self.gives:
+            builder.emit(ir.Release(self.own))  # a handler may read them before the first item
         self._box_captured()
 
     def _hold_first(self, written: ast.expr) -> None:
@@ -179,12 +186,12 @@ class _Clauses:
             self.held = (name,)
             builder.variables.insert(len(builder.variables) - len(self.own), name)
             builder.names.targets.add(name)
-            self.first = self._held(name, self.first, _makes_generator(builder, written))
+            self.first = self._held(name, self.first)
 
-    def _held(self, name: str, iterable: ast.expr, is_driven: bool) -> ast.expr:
+    def _held(self, name: str, iterable: ast.expr) -> ast.expr:
         """A built-in container can stand for its iterator, and is cheaper to loop over."""
         builder = self.builder
-        if is_driven:  # the driver must see the call in the loop's header
+        if self.is_driven:  # the driver must see the call in the loop's header
             return placed(ast.NamedExpr(store(name), iterable), iterable)
         builder.emit(ir.let(name, iterable, iterable))
         if HOLDS_ITERATOR:
@@ -240,6 +247,8 @@ class _Clauses:
         builder = self.builder
         with builder.nested() as loop:
             self._clause(0, self.first, produce, consume)
+        if self.gives:
+            loop = self._giving(loop)
         # A comprehension with no frame of its own restores its variables last first.
         builder.emit(*loop, ir.Release(tuple(builder.frames.get(self.node, self.own[::-1]))))
         closed = self._in_closed_frame()
@@ -269,27 +278,49 @@ class _Clauses:
                     elif isinstance(inner, ast.expr):
                         inner = builder.settled(inner, "inner")
             if inner is None:
-                self._closing(consume, not builder.inline)
+                self._closing(consume)
             else:
                 self._clause(index + 1, inner, produce, consume)
 
-        def whole(next_item: str) -> None:
-            # Otherwise a `finally` would drop the iterator, and a generator would see the error.
-            is_needed = builder.inline and not index and self.held and self.may_be_new
-            self._closing(lambda: body(next_item), bool(is_needed))
+        write_loop(builder, clause.target, iterable, body, clause)
 
-        write_loop(builder, clause.target, iterable, whole, clause)
+    def _giving(self, loop: ir.Block) -> ir.Block:
+        """The loop, with a handler that leaves its variables to the traceback of any error."""
+        names = self.builder.frames[self.node] if self._can_wait else in_order_of_death(self.own)
+        start: ir.Block = []
+        give: ir.Block = [self._gift(names)]
+        if self.is_open:
+            start.append(ir.let(self.is_open, ast.Constant(True)))
+            give = [ir.If(load(self.is_open), give)]
+        handler = ir.Handler(expression("BaseException"), None, [*give, ir.Do(ast.Raise())])
+        return [*start, ir.Try(loop, [handler])]
 
-    def _closing(self, write: Callable[[], None], is_needed: bool) -> None:
-        """For code in which a consumer may fail, which closes a generator expression at once."""
+    @property
+    def _can_wait(self) -> bool:
+        """Whether its source is still as it was when an error has left the loop."""
+        return bool(self.held) and not self.is_driven
+
+    def _gift(self, names: list[str]) -> ir.Stmt:
+        keep = ast.Expr(call(helper("leave_in_passing"), [*map(load, reversed(names))]))
+        return ir.Do(placed(keep, self.node))
+
+    def _flag(self) -> str:
+        if not self.is_open:
+            self.is_open = self.builder.names.fresh("is_open")
+            self.builder.variables.append(self.is_open)
+        return self.is_open
+
+    def _closing(self, consume: Callable[[], None]) -> None:
+        """A consumer that fails closes a generator expression at once."""
         builder = self.builder
         with builder.nested() as body:
-            write()
-        if is_needed and isinstance(self.node, ast.GeneratorExp) and any(map(_may_fail, body)):
+            consume()
+        if isinstance(self.node, ast.GeneratorExp) and any(map(_may_fail, body)):
             names = self._in_closed_frame()
-            if builder.inline:  # the rest must outlive the loop, which drops its iterator last
+            if builder.inline and self.held:
+                # The loop then drops its iterator outside any handler, before the rest die.
                 names = names[: names.index(self.held[0]) + 1]
-            body = [ir.Tidying.of(body, names)]
+            body = [ir.Tidying.of(body, [*names, *([self._flag()] if self.gives else [])])]
         builder.emit(*body)
 
     @contextlib.contextmanager
@@ -301,11 +332,9 @@ class _Clauses:
         if isinstance(self.node, ast.GeneratorExp):
             error = placed(ast.Raise(expression("_ur_stop_as_error()")), self.node)
             handlers.append(_on_stop(ir.Do(error)))
-        # A generator that a builtin reads directly has no frame around it.
-        if builder.inline and self.node in builder.frames and self.node not in builder.drained:
-            values = [*map(load, self._in_frame(index + 1))]
-            keep = ast.Expr(call(helper("leave_in_passing"), values[::-1]))
-            ending: ir.Block = [ir.Do(placed(keep, self.node)), ir.Do(ast.Raise())]
+        if self.gives and not self._can_wait:
+            gift = self._gift(self._in_frame(index + 1))
+            ending = [gift, ir.Release((self._flag(),)), ir.Do(ast.Raise())]
             handlers.append(ir.Handler(expression("Exception"), None, ending))
         builder.emit(*([ir.Try(body, [*handlers])] if handlers else body))
 
