@@ -143,7 +143,7 @@ class _Use:
         return ir.let(name, placed(expression(template, **holes), self.node), self.node)
 
     def or_else(self, name: str, empty: ast.expr) -> ast.expr:
-        """The variable's value, read just once so that it can be handed on, if there was an item."""
+        """The variable's value, if there was an item. It is read once, to be handed on."""
         is_missing = expression("X is _ur_MISSING", X=name)
         self.builder.emit(ir.If(is_missing, [ir.let(name, placed(empty, self.node), self.node)]))
         return load(name)

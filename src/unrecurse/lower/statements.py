@@ -43,6 +43,8 @@ class Statements(Expressions):
         """Release the new variables in a `finally`, or a traceback would keep them alive."""
         newest_first = [n for s in ir.walk(block) for n in sorted(s.usage.touches & made)][::-1]
         own = tuple(name for name in dict.fromkeys(newest_first) if name not in self.ended)
+        # A comprehension drops its result before it restores its variables.
+        own = tuple(sorted(own, key=self.names.inlined.__contains__))
         self.ended.update(own)
         return [ir.Try(block, [], [], [ir.Release(own)])] if own else block
 
