@@ -310,19 +310,21 @@ class Consumers(Loops):
         if name == "sorted" and source.whole:  # which it asks for its length
             items = self.checked(node, self.do(values.apply_to_one, cpython.AS_LIST, source.whole))
             return self._sorted(node, items, others)
-        run = source.open()
+        plain_run = source.open()
+        later = others[name in ("reduce", "type", *_RECEIVERS) :] if MINOR >= 14 else []
+        run = partial(self._gather, plain_run, len(self.stack), later)
         match name:
             case "reduce":
                 return self._reduce(node, run, *others)
             case "sum":
                 return self._sum(node, run, others)
             case "any" | "all":
-                return self._any_or_all(node, run, decisive=name == "any")
+                return self._any_or_all(node, plain_run, decisive=name == "any")
             case "min" | "max":
                 keywords = (word.arg for word in node.keywords)
                 return self._best(node, name, run, dict(zip(keywords, others, strict=True)))
             case "next":
-                return self._first(node, run, others)
+                return self._first(node, plain_run, others)
             case ".extend":
                 run(lambda item: self.add(node, lists.append, others[0], item))
                 return Constant(None)
@@ -344,6 +346,21 @@ class Consumers(Loops):
             return self._sorted(node, items, others)
         lent = [self.push(self.copy(other)) for other in others]  # they outlive the items
         return self.call_plainly(node, self.builtin(name), [items, *lent])
+
+    def _gather(self, run: Run, height: int, later: list[Operand], step: Step) -> None:
+        """If a step fails, what the consumer keeps above this height dies before the source.
+
+        So do the `later` arguments.
+        """
+        gathered = [entry for entry in self.stack[height:] if isinstance(entry, Temporary)]
+
+        def step_on_top(item: Operand) -> None:
+            before = self.stack
+            self.put_on_top([item, *gathered[::-1], *later[::-1]])
+            step(item)
+            self.stack = tuple(entry for entry in before if entry in self.stack)
+
+        run(step_on_top)
 
     def _sorted(self, node: ast.Call, items: Temporary, others: list[Operand]) -> Operand:
         keywords = dict(zip((word.arg for word in node.keywords), others, strict=True))
@@ -451,7 +468,7 @@ class Consumers(Loops):
                 if key:
                     self.reassign(top, self.copy(rank))
                 self.reassign(best, self.copy(item))
-            self.release(*dict.fromkeys((item, rank)))
+            self.release(*in_order_of_release([*dict.fromkeys((item, rank))]))  # the item first
 
         run(step)
         if key:

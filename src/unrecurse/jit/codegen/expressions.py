@@ -145,7 +145,7 @@ class Expressions(Suspensions):
             case ast.ListComp() | ast.SetComp() | ast.DictComp():
                 return self.comprehension(node)
             case ast.GeneratorExp():
-                return self.generator(node, self.first_cursor(node))
+                return self.generator(node)
             case ast.Yield():
                 return self.yield_(node)
             case ast.YieldFrom() | ast.Await():

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from unrecurse.analysis.scopes import Scope, inwards
@@ -32,6 +32,7 @@ from unrecurse.jit.runtime import (
     names,
     values,
 )
+from unrecurse.lower.quirks import HOLDS_ITERATOR
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Cursor:
     position: Temporary
     step: int = 0
     may_be_steps: bool = False  # see `runtime.generators`
+    argument: Temporary | None = None  # of a generator expression, where that outlives its loop
 
 
 class Loops(Builtins):
@@ -51,10 +53,18 @@ class Loops(Builtins):
             return Constant(items)
         return self.frozen(node) or self.value(node)
 
-    def open_cursor(self, node: ast.expr, target: ast.expr, scope: Scope, at: ast.AST) -> Cursor:
-        """`scope` is the one in which the target stands."""
+    def open_cursor(
+        self,
+        node: ast.expr,
+        target: ast.expr,
+        scope: Scope,
+        at: ast.AST,
+        evaluated: Callable[[Operand], None] = lambda _: None,
+    ) -> Cursor:
+        """`scope` is the one in which the target stands. `evaluated` sees an iterable, if any."""
+
         if may_make_generator(self.module, self.scope, node):
-            made = self.generator_call(node, is_looped_over=True)
+            evaluated(made := self.generator_call(node, is_looped_over=True))
             return self.cursor_over(self.own_iterator(at, made, True), at, may_be_steps=True)
         if isinstance(node, ast.Call) and _holds_pair(target, scope) and not node.keywords:
             if getattr(node.func, "attr", None) == "items" and not node.args:
@@ -68,7 +78,7 @@ class Loops(Builtins):
                 return self._open_pairs(node, iteration.VALUES, at)
         if isinstance(node, ast.Call) and (step := self._step_of_range(node)):
             return self._open_range(node, step)
-        iterable = self.collection(node)
+        evaluated(iterable := self.collection(node))
         if "__iter__" not in self.defined:
             return self.cursor_over(iterable, at)
         return self.cursor_over(self.own_iterator(at, iterable, True), at, may_be_steps=True)
@@ -252,9 +262,22 @@ class Loops(Builtins):
 
     def first_cursor(self, node: Comprehension) -> Cursor:
         first, scope = node.generators[0], self.module.scope_of[node]
-        return self.open_cursor(
-            first.iter, first.target, scope, first.iter if MINOR >= 12 else node
-        )
+        at = first.iter if MINOR >= 12 else node
+        if not scope.is_generator or MINOR < 14:
+            return self.open_cursor(first.iter, first.target, scope, at)
+        # Its argument dies after its variables. That is the iterable, or in 3.14 its iterator.
+        argument = self.push(values.NOTHING)
+
+        def evaluated(iterable: Operand) -> None:
+            if not HOLDS_ITERATOR:
+                self.out.set(argument.variable, self.copy(iterable))
+
+        at = at if HOLDS_ITERATOR else node
+        cursor = self.open_cursor(first.iter, first.target, scope, at, evaluated)
+        lack = (cursor.position, 0) if HOLDS_ITERATOR else (argument, values.NOTHING)
+        with self.only_if(self.equals(*lack)):
+            self.out.set(argument.variable, self.copy(cursor.source))
+        return replace(cursor, argument=argument)
 
     def run_clauses(
         self,
@@ -276,10 +299,13 @@ class Loops(Builtins):
         def clear() -> None:
             for slot in self.slots.in_order_of_death(scope):
                 self.clear(slot)
+            if cursor.argument:
+                self.reassign(cursor.argument, values.NOTHING)
 
         def leave_frame() -> None:
+            argument = None if HOLDS_ITERATOR else cursor.argument
             self.add_to_traceback(outer_place)
-            self.abandon(scope, cursor.source)
+            self.abandon(scope, argument or cursor.source)
             if scope.is_generator:
                 self.do(errors.convert_stop, 0)
 
@@ -302,28 +328,37 @@ class Loops(Builtins):
                     self.out.place(passed)
                 if later:
                     iterable, target = later[0].iter, later[0].target
-                    clause(index + 1, self.open_cursor(iterable, target, scope, iterable))
+                    at = iterable if MINOR >= 12 else node
+                    clause(index + 1, self.open_cursor(iterable, target, scope, at))
                 else:
                     finish()
 
         frame = Region(on_error=leave_frame if has_frame else None)
         self.forget(cursor.source, cursor.position)
         with self.region(Region(clear, clear)):
-            self.stack += cursor.source, cursor.position, frame
+            self.stack += cursor.source, cursor.position
+            if scope.is_generator and MINOR in (13, 14):  # if it is closed, its variables die first
+                self.stack += (Region(clear, clear),)
+            self.stack += (frame,)
             self.scope, self.frame_code = inner
             self.make_cells(node, self.slots.of(scope))
             clause(0, cursor)
             self.scope, self.frame_code = outer
 
-    def generator(self, node: ast.GeneratorExp, cursor: Cursor) -> Temporary:
-        """A real generator, which runs CPython's own code."""
+    def generator(self, node: ast.GeneratorExp, cursor: Cursor | None = None) -> Temporary:
+        """A real generator, which runs CPython's own code. It may take over an open cursor."""
         if self.module.scope_of[node].is_async:
             raise self.refuse(node, "asynchronous generator expressions")
-        iterator = self.compute(
-            node, iteration.as_iterator, cursor.source, cursor.position, cursor.step
-        )
+        if cursor or HOLDS_ITERATOR:
+            cursor = cursor or self.first_cursor(node)
+            argument = self.compute(
+                node, iteration.as_iterator, cursor.source, cursor.position, cursor.step
+            )
+            self.release(*filter(None, [cursor.argument]))
+        else:
+            argument = self.boxed(node, self.value(node.generators[0].iter))
         function = self.make_function(node)
-        return self.compute(node, cpython.call_with_one, function, iterator)
+        return self.compute(node, cpython.call_with_one, function, argument)
 
 
 def _holds_pair(target: ast.expr, scope: Scope) -> bool:

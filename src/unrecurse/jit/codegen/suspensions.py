@@ -4,7 +4,7 @@ import ast
 
 from unrecurse.ir.syntax import placed
 from unrecurse.jit.codegen.consumers import Consumers
-from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
+from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
 from unrecurse.jit.codegen.fusion import may_make_generator
 from unrecurse.jit.codegen.loops import Cursor
 from unrecurse.jit.layout import MINOR
@@ -56,7 +56,8 @@ class Suspensions(Consumers):
         def step(item: Operand) -> None:
             self.release(self._give(node.elt, item))
 
-        self.run_clauses(node, self.first_cursor(node), [node.elt], step)
+        with self.region(Region()):  # which releases what the cursor leaves
+            self.run_clauses(node, self.first_cursor(node), [node.elt], step)
         return self.owned(Constant(None))
 
     def _pass_on(self, node: ast.AST, iterable: Temporary) -> Word:
