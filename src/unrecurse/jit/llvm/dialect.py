@@ -88,12 +88,6 @@ def _prefetch(out: Function, address: Word) -> None:
     out.write(f"call void @{name}(ptr {pointer}, i32 0, i32 3, i32 1)")
 
 
-def _lowest_bit(out: Function, word: Word) -> Word:
-    name = "llvm.cttz.i64"
-    out.module.declarations[name] = f"declare i64 @{name}(i64, i1)"
-    return out.compute(f"call i64 @{name}(i64 {word}, i1 true)")
-
-
 def _as_word(out: Function, truth: str) -> Word:
     return out.compute(f"zext i1 {truth} to i64")
 
@@ -134,7 +128,7 @@ int_to_float = Primitive(lambda out, a: _bits(out, f"sitofp i64 {a} to double"))
 unsigned_shift = _on_words("lshr")
 # `below(index, size)` compares without signs, so it also refuses a negative index.
 below = Primitive(lambda out, a, b: _as_word(out, out.compute(f"icmp ult i64 {a}, {b}")))
-prefetch, lowest_bit = Primitive(_prefetch), Primitive(_lowest_bit)
+prefetch = Primitive(_prefetch)
 likely = Primitive(lambda out, truth: truth)  # `if likely(a == b)` has its body placed in line
 buffer = Primitive(Function.buffer)
 call_address = Primitive(lambda out, address, *args: out.call_address(address, [*args]))

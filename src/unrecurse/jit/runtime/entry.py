@@ -23,7 +23,6 @@ from unrecurse.jit.runtime.containers import fill_characters
 from unrecurse.jit.runtime.iteration import next_from_iterator
 from unrecurse.jit.runtime.lists import make_list
 from unrecurse.jit.runtime.names import make_function
-from unrecurse.jit.runtime.spares import free_spares
 from unrecurse.jit.runtime.stubs import release_stubs
 from unrecurse.jit.runtime.turns import resume_collections
 from unrecurse.jit.runtime.values import (
@@ -178,7 +177,6 @@ def _end_run() -> None:
     at.word[_RUNS] -= 1
     if not at.word[_RUNS]:
         release_stubs()
-        free_spares()
         resume_collections()
 
 

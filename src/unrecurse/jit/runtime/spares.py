@@ -1,20 +1,20 @@
 """Frees objects, but keeps some small ones to be used again, as CPython's own free lists do.
 
 Each kind and size has a shelf: a count, and then that many objects. These still have a count of
-one, hold nothing, and are unknown to the collector. They are freed as the outermost run ends.
+one, hold nothing, and are unknown to the collector. Its next collection frees them.
 """
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, lowest_bit, rare
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 
 _ROOM = 15  # on a shelf
-_LONGEST_LIST, _LONGEST_TUPLE, _LONGEST_TEXT = 16, 8, 52  # which makes 63 shelves
+_LONGEST_LIST, _LONGEST_TUPLE, _LONGEST_TEXT = 16, 8, 80
 _LISTS, _FLOATS, _INTS = range(3)
 _TUPLES, _TEXTS = _INTS, _INTS + _LONGEST_TUPLE  # to which a length is added
-_SHELVES = Symbol("runtime:spares", (1 + _ROOM) * (_TEXTS + _LONGEST_TEXT + 1))
-_USED = Symbol("runtime:used_shelves", 1)  # a bit for each
+_COUNT = _TEXTS + _LONGEST_TEXT + 1
+_SHELVES = Symbol("runtime:spares", (1 + _ROOM) * _COUNT)
 _LAST_ASCII, _KIND_OF_TEXT = 127, at.COMPACT_ASCII | at.INTERNED
 
 
@@ -41,7 +41,6 @@ def _keep(number: int, value: int) -> int:
         return 0
     at.word[shelf] = count
     at.word[shelf + 8 * count] = value
-    at.word[_USED] |= 1 << number
     return 1
 
 
@@ -98,16 +97,17 @@ def _try_to_empty(items: int, size: int) -> int:
     return 1
 
 
-@inline
-def free_spares() -> None:
-    while at.word[_USED]:
-        number = lowest_bit(at.word[_USED])
-        spare = _take(number)
-        if spare:
+@shared
+def free_spares(module: int, arguments: int, count: int) -> int:
+    """The builtin in `gc.callbacks`."""
+    for number in range(_COUNT):
+        while at.word[_shelf(number)]:
+            spare = _take(number)
             at.new_refcnt[spare] = 0
             c.dealloc(spare)
-        else:
-            at.word[_USED] -= 1 << number
+    if MINOR < 12:
+        at.new_refcnt[c.NONE] = at.ob_refcnt[c.NONE] + 1
+    return c.NONE
 
 
 @inline
