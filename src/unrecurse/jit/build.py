@@ -28,9 +28,15 @@ def runtime_module() -> writer.Module:
         for value in vars(importlib.import_module(found.name)).values():
             if isinstance(value, Symbol) and value.words:
                 module.reserve(value.name, value.words)
-            elif isinstance(value, Routine) and value.source.__module__ == found.name:
+            elif _is_defined_in(found.name, value):
                 translate.define(module, value)
     return module
+
+
+def _is_defined_in(name: str, value: object) -> bool:
+    if not isinstance(value, Routine):
+        return False
+    return value.source.__module__ == name and value.kind not in ("inline", "on_demand")
 
 
 def object_of(module: writer.Module) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec
 from unrecurse.jit.llvm.writer import JUMPING, Function, Word
 
 Parameters = ParamSpec("Parameters")
-Kind = Literal["inline", "shared", "rare", "jumping"]
+Kind = Literal["inline", "shared", "on_demand", "rare", "jumping"]
 
 
 if TYPE_CHECKING:
@@ -47,6 +47,11 @@ def inline(source: Callable[Parameters, Any]) -> Routine[Parameters]:
 def shared(source: Callable[Parameters, Any]) -> Routine[Parameters]:
     """Compiled once."""
     return Routine(source, "shared")
+
+
+def on_demand(source: Callable[Parameters, Any]) -> Routine[Parameters]:
+    """Compiled along with each function that calls it, as most programs never need it."""
+    return Routine(source, "on_demand")
 
 
 def rare(source: Callable[Parameters, Any]) -> Routine[Parameters]:

@@ -37,8 +37,6 @@ _MOST_UNROLLED = 12  # turns
 
 
 def define(module: Module, routine: Routine[...]) -> None:
-    if routine.kind == "inline":
-        return
     assert routine.symbol not in module.definitions, f"{routine.symbol} is defined twice"
     names = [parameter.arg for parameter in _parsed(routine)[0].args.args]
     out = Function(module, routine.symbol, names, JUMPING * (routine.kind == "jumping"))
@@ -49,6 +47,8 @@ def define(module: Module, routine: Routine[...]) -> None:
 def call(out: Function, callee: Routine[...] | Primitive, *arguments: Word) -> Word:
     if isinstance(callee, Primitive):
         return callee.write(out, *arguments) or 0
+    if callee.kind == "on_demand" and callee.symbol not in out.module.definitions:
+        define(out.module, callee)
     if callee.kind != "inline":
         return out.call(callee.symbol, [*arguments], rare=callee.kind == "rare")
     if expression := _sole_expression(callee):

@@ -7,7 +7,16 @@ processor can read the attribute while it is still waiting for the version.
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR, Field
-from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, likely, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    Symbol,
+    below,
+    buffer,
+    inline,
+    likely,
+    on_demand,
+    rare,
+    shared,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import (
     CLASS,
@@ -243,7 +252,7 @@ def get_computed_attribute(owner: int, name: int) -> int:
     return retain_object(value) if value else c.get_attribute(owner, name)
 
 
-@shared
+@on_demand
 def get_named_attribute(owner: int, name: int, default: int) -> int:
     """`getattr` of an exact string. `default` may be NOTHING."""
     familiar = _familiar_name(name)

@@ -78,10 +78,8 @@ def start_function(
 
     Where they do not fit it gives NOTHING and consumes nothing, and CPython is left to complain.
     """
-    wanted = records.simple_count[record]
-    is_in_order = not keywords or _are_in_order(record, count, keywords)
-    if not is_in_order or (count != wanted and not _add_defaults(frame, function, count, wanted)):
-        outcome = bind(frame, function, record, count, keywords)
+    if keywords or count != records.simple_count[record]:
+        outcome = adapt_arguments(frame, function, record, count, keywords)
         if outcome != ENTER:
             if not outcome:
                 release_object(function)
@@ -90,6 +88,15 @@ def start_function(
     frames.next_function[run] = function
     frames.next_frame[run] = frame
     return ENTER
+
+
+@shared
+def adapt_arguments(frame: int, function: int, record: int, count: int, keywords: int) -> int:
+    wanted = records.simple_count[record]
+    is_in_order = not keywords or _are_in_order(record, count, keywords)
+    if is_in_order and (count == wanted or _add_defaults(frame, function, count, wanted)):
+        return ENTER
+    return bind(frame, function, record, count, keywords)
 
 
 @inline

@@ -78,7 +78,7 @@ def _start(run: int, frame: int, cache: int, count: int, keywords: int, is_unrol
         return NOTHING
     record = record_for(function)
     if not record:
-        return give_up(cache, frame, count)
+        return finish_rarely(cache, frame, count, 0)
     if record == NOTHING:
         return NOTHING
     hashed = NO_HASH
@@ -104,9 +104,9 @@ def _start(run: int, frame: int, cache: int, count: int, keywords: int, is_unrol
             if entry or c.error_occurred():
                 result = _hit(cache, entry) if entry else 0
                 release_object(key)
-                return _finish_early(cache, frame, count, result)
+                return finish_rarely(cache, frame, count, result)
     if not key:
-        return give_up(cache, frame, count)
+        return finish_rarely(cache, frame, count, 0)
     at.cache_misses[cache] += 1
     inner = frame + 8 * _FRAME_WORDS
     shift(frame, count, _FRAME_WORDS)
@@ -118,7 +118,7 @@ def _start(run: int, frame: int, cache: int, count: int, keywords: int, is_unrol
         return ENTER
     if outcome == NOTHING:
         outcome = call_directly(function, inner, count, keywords)
-    return _finish_early(cache, frame, 0, remember(cache, key, hashed, outcome))
+    return finish_rarely(cache, frame, 0, remember(cache, key, hashed, outcome))
 
 
 @jumping
@@ -135,8 +135,8 @@ def _finish_early(cache: int, values: int, count: int, result: int) -> int:
 
 
 @rare
-def give_up(cache: int, values: int, count: int) -> int:
-    return _finish_early(cache, values, count, 0)
+def finish_rarely(cache: int, values: int, count: int, result: int) -> int:
+    return _finish_early(cache, values, count, result)
 
 
 @inline

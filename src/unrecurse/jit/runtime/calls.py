@@ -7,7 +7,16 @@ method, a cache or a class, the call only pushes a frame. Anything else is left 
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
 from unrecurse.jit.layout import Field
-from unrecurse.jit.llvm.dialect import buffer, call_address, inline, jump, jumping, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    buffer,
+    call_address,
+    inline,
+    jump,
+    jumping,
+    on_demand,
+    rare,
+    shared,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames, generators
 from unrecurse.jit.runtime.binding import (
@@ -190,7 +199,7 @@ def _has_last_reference(values: int, count: int) -> int:
     return 0
 
 
-@shared
+@on_demand
 def invoke_spread(run: int, function: int, site: int, frame: int, callee: int, count: int) -> int:
     """As `invoke`, for `callee(*items, name=value, **more)`. Only the items must be there.
 

@@ -1,7 +1,7 @@
 """Items, slices, membership and displays, with fast paths for the exact built-in types."""
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, likely, rare, shared
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, likely, on_demand, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.lists import copy_items, new_list, slice_of_list
 from unrecurse.jit.runtime.operators import UNKNOWN
@@ -177,7 +177,7 @@ def set_other_item(container: int, key: int, item: int) -> int:
     return status == 0
 
 
-@shared
+@on_demand
 def delete_item(container: int, key: int) -> int:
     holder = box(container)
     boxed = box(key) if holder else 0
@@ -326,7 +326,7 @@ def make_tuple(values: int, count: int) -> int:
     return made
 
 
-@shared
+@on_demand
 def make_set(values: int, count: int) -> int:
     made = c.new_set(0) if box_all(values, count) else 0
     for index in range(count):
@@ -401,7 +401,7 @@ def spread(made: int, fields: int) -> None:
     release_object(made)
 
 
-@shared
+@on_demand
 def make_around(values: int, count: int, star: int, is_list: int) -> int:
     """Consumes the values, which are objects. The one at `star` is a sequence, to be spread."""
     sequence = at.word[values + 8 * star]

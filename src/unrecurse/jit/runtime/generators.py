@@ -19,6 +19,7 @@ from unrecurse.jit.llvm.dialect import (
     inline,
     jump,
     jumping,
+    on_demand,
     rare,
     shared,
     unsigned_shift,
@@ -327,7 +328,7 @@ def may_delegate_to(iterable: int) -> int:
     return 1
 
 
-@shared
+@on_demand
 def take_turn_from(source: int, position: int, sent: int, result: int) -> int:
     """One turn of any other `yield from`: 1 if it yields `result`, 0 if it returns it, or -1."""
     if position & 1 and sent == c.NONE:
@@ -372,7 +373,7 @@ def _pass_on(iterator: int, sent: int, result: int) -> int:
     return 1 if item else c.take_stop_iteration(result) if may_end else -1
 
 
-@shared
+@on_demand
 def awaited(value: int) -> int:
     """The iterator that `await` runs."""
     if at.MINOR < 13:

@@ -1,7 +1,7 @@
 """Makes lists, where it can from the short ones that `spares` has kept."""
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, rare, shared
+from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, on_demand, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.spares import spare_list
 from unrecurse.jit.runtime.values import (
@@ -43,7 +43,7 @@ def slice_of_list(items: int, start: int, stop: int) -> int:
     return made
 
 
-@shared
+@on_demand
 def copy_of_list(items: int) -> int:
     is_plain = has_type(items, c.LIST) and not at.COLLECTS_AS_IT_ALLOCATES
     return slice_of_list(items, 0, at.ob_size[items]) if is_plain else NOTHING
@@ -110,7 +110,7 @@ def sort(items: int, key: int, reverse: int) -> int:
     return result
 
 
-@shared
+@on_demand
 def sort_by_ranks(items: int, ranks: int, reverse: int) -> int:
     """The key that CPython is given hands the ranks over, one for each call."""
     if at.ob_size[items] < 2:

@@ -5,7 +5,7 @@ These share one table, which is keyed on a class's version as the caches of `att
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import Field
-from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, rare, shared
+from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, on_demand, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import (
     TABLE_SIZE,
@@ -123,7 +123,7 @@ def callee_for(owner: int, member: int, receiver: int) -> int:
     return plain_value(owner, member)
 
 
-@shared
+@on_demand
 def inherited(after: int, owner: int, name: int) -> int:
     """The plain method that `super(after, owner)` has by this name, or NOTHING."""
     if not (is_object(after) and is_class(after) and is_object(owner)) or is_class(owner):

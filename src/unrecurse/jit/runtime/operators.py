@@ -15,6 +15,7 @@ from unrecurse.jit.llvm.dialect import (
     inline,
     int_to_float,
     multiply_overflows,
+    on_demand,
     rare,
     shared,
     subtract_overflows,
@@ -184,7 +185,7 @@ def _on_others(operator: int, function: int, left: int, right: int) -> int:
     return make_float(float_divide(a, b)) if b << 1 else apply_to_two(function, left, right)
 
 
-@shared
+@on_demand
 def raise_to(function: int, base: int, exponent: int) -> int:
     x = small_int(base)
     y = small_int(exponent)
@@ -230,7 +231,7 @@ def add_to_variable_slowly(function: int, address: int, right: int) -> int:
     return result
 
 
-@shared
+@on_demand
 def negative(function: int, value: int) -> int:
     x = _any_int(value)
     if x:
@@ -240,7 +241,7 @@ def negative(function: int, value: int) -> int:
     return apply_to_one(function, value)
 
 
-@shared
+@on_demand
 def absolute(function: int, value: int) -> int:
     x = _any_int(value)
     if x:
@@ -250,13 +251,13 @@ def absolute(function: int, value: int) -> int:
     return apply_to_one(function, value)
 
 
-@shared
+@on_demand
 def to_bool(value: int) -> int:
     answer = truth(value)
     return boolean(answer) if answer >= 0 else 0
 
 
-@shared
+@on_demand
 def to_int(value: int) -> int:
     if type_of(value) == c.INT:
         return retain(value)
@@ -284,7 +285,7 @@ def compare_plain(relation: int, left: int, right: int) -> int:
     """For numbers, strings, and objects that only equal themselves. UNKNOWN for anything else."""
     if has_type(left, c.STR):
         if not has_type(right, c.STR):
-            return _compare_strangers(relation, left, right)
+            return compare_strangers(relation, left, right)
         if relation >> 1 == EQUAL >> 1:
             return texts_are_equal(left, right) ^ (relation == UNEQUAL)
         return _ordered(relation, _order_of_texts(left, right), 0)
@@ -295,12 +296,12 @@ def compare_plain(relation: int, left: int, right: int) -> int:
     if x and y:
         return _ordered(relation, x, y)
     if not (_is_real(left, x) and _is_real(right, y)):
-        return _compare_strangers(relation, left, right)
+        return compare_strangers(relation, left, right)
     return _compare_reals(relation, _real(left, x), _real(right, y))
 
 
-@inline
-def _compare_strangers(relation: int, left: int, right: int) -> int:
+@shared
+def compare_strangers(relation: int, left: int, right: int) -> int:
     """For two values of which neither knows how to compare itself with the other."""
     if relation >> 1 != EQUAL >> 1:
         return UNKNOWN

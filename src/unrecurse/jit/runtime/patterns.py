@@ -1,7 +1,7 @@
 """Patterns. What is UNKNOWN here is left to a stub with a real `match`."""
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import inline, shared
+from unrecurse.jit.llvm.dialect import inline, on_demand
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.attributes import get_computed_attribute
 from unrecurse.jit.runtime.classes import is_other_instance, known_instance, lookup
@@ -32,7 +32,7 @@ def match_sequence(subject: int, before: int, after: int, fields: int) -> int:
     return unpack_other(subject, before, after, fields)
 
 
-@shared
+@on_demand
 def match_mapping(subject: int, keys: int, fields: int) -> int:
     if not has_type(subject, c.DICT):
         return UNKNOWN if at.tp_flags[type_of(subject)] & at.MAPPING else 0
@@ -47,7 +47,7 @@ def match_mapping(subject: int, keys: int, fields: int) -> int:
     return 1
 
 
-@shared
+@on_demand
 def match_class(subject: int, kind: int, count: int, keywords: int, fields: int) -> int:
     """On a match, `fields` gets `count` positional attributes and then those of `keywords`."""
     known = known_instance(subject, kind)

@@ -2,7 +2,7 @@
 
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
-from unrecurse.jit.llvm.dialect import call_address, inline, rare, shared
+from unrecurse.jit.llvm.dialect import call_address, inline, on_demand, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.binding import any_record_for
 from unrecurse.jit.runtime.classes import is_class, lookup
@@ -63,7 +63,7 @@ def special_function(owner: int, name: int, special: int) -> int:
     return _if_compiled(lookup(at.ob_type[owner], name), special)
 
 
-@shared
+@on_demand
 def property_function(owner: int, name: int, special: int) -> int:
     member = member_of(owner, name)
     is_property = member and at.ob_type[member] == c.PROPERTY and not is_class(owner)
@@ -80,7 +80,7 @@ def is_length(value: int) -> int:
     return small_int(value) > 0
 
 
-@rare
+@on_demand
 def equality_from_right(left: int, right: int) -> int:
     """What `==` gives once the left operand's method has declined."""
     boxed = box(right)

@@ -6,7 +6,7 @@ the portable runtime. One whose start is no number is a tuple of the total so fa
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import add_overflows, buffer, inline, rare, shared
+from unrecurse.jit.llvm.dialect import add_overflows, buffer, inline, on_demand, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.containers import is_sequence, items_of, make_tuple
 from unrecurse.jit.runtime.errors import remove_entry
@@ -55,7 +55,7 @@ def call_sum(items: int, start: int) -> int:
     return c.vectorcall(SUM, arguments, 2, 0)
 
 
-@shared
+@on_demand
 def sum_of_ints(items: int) -> int:
     if not is_sequence(items):
         return NOTHING
@@ -68,7 +68,7 @@ def sum_of_ints(items: int) -> int:
     return total
 
 
-@shared
+@on_demand
 def start_sum(start: int) -> int:
     number = wide_int(start)
     if number:

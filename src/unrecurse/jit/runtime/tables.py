@@ -5,7 +5,15 @@ The searches follow CPython's order of slots. They give UNKNOWN where only a key
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, prefetch, shared, unsigned_shift
+from unrecurse.jit.llvm.dialect import (
+    Symbol,
+    below,
+    inline,
+    on_demand,
+    prefetch,
+    shared,
+    unsigned_shift,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import entries_of, lookup
 from unrecurse.jit.runtime.operators import UNKNOWN
@@ -293,7 +301,7 @@ def value_for_parts(table: int, items: int, count: int) -> int:
     return at.word[place] if is_found(place) else UNKNOWN
 
 
-@shared
+@on_demand
 def has_parts(table: int, items: int, count: int) -> int:
     if is_set(table):
         return search_set(table, items, count, hash_of_items(items, count))
