@@ -135,6 +135,7 @@ ON_NUMBERS = [
     "return a + 1, a - 1, a * 2, a * -1, a // 2, a % 2, a << 1, 1 - a, 7 // a",
     "return a in {b: 1}, a in {b}, (a, 1) in {(b, 1): 1}, a in [b], {a: 1}.get(b)",
     "return sum(x for x in (a, b, 0.1, a)), sum((x for x in (a, a, a)), b)",
+    "return sum([a, b, 0.1]), sum((0.1, a, b))",
     "box = [a + 0]\nother = box[0] if b else None\nbox[0] = a + b\nreturn box, other",
     "return [x for x in range(a, b)] if abs(b - a) < 9 else [x for x in range(a, a - 9, -4)]",
 ]

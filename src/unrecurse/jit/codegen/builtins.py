@@ -32,7 +32,7 @@ _METHODS = {
 }
 # Each gives NOTHING for an argument that it leaves to the builtin.
 _SHORTCUTS: dict[str, Routine[...]] = {
-    "sum": sums.sum_of_ints,
+    "sum": sums.sum_of_numbers,
     "list": lists.copy_of_list,
     "ord": texts.code_of_character,
 }

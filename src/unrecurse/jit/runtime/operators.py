@@ -367,6 +367,10 @@ def compare(relation: int, left: int, right: int) -> int:
         y = small_int(right)
         if y:
             return _ordered(relation, x, y)
+    elif relation >> 1 == EQUAL >> 1 and has_type(left, c.STR) and has_type(right, c.STR):
+        is_known = is_ascii(left) and is_ascii(right)
+        if left == right or (is_known and at.ascii_character[left] != at.ascii_character[right]):
+            return (left == right) ^ (relation == UNEQUAL)
     return compare_slowly(relation, left, right)
 
 

@@ -73,6 +73,12 @@ def _lend(made: int, table: int, builtins: int) -> None:
 
 @inline
 def release_stubs() -> None:
+    if at.word[_IN_USE]:
+        release_used_stubs()
+
+
+@shared
+def release_used_stubs() -> None:
     while at.word[_IN_USE]:
         stub = at.word[_IN_USE]
         at.word[_IN_USE] = _next[stub] - 1

@@ -6,7 +6,19 @@ the portable runtime. One whose start is no number is a tuple of the total so fa
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import add_overflows, buffer, inline, on_demand, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    add_overflows,
+    below,
+    buffer,
+    float_add,
+    float_equal,
+    float_subtract,
+    inline,
+    int_to_float,
+    on_demand,
+    rare,
+    shared,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.containers import is_sequence, items_of, make_tuple
 from unrecurse.jit.runtime.errors import remove_entry
@@ -16,7 +28,9 @@ from unrecurse.jit.runtime.values import (
     apply_to_two,
     box,
     drop,
+    has_type,
     is_object,
+    make_float,
     retain,
     small_int,
     tagged,
@@ -56,16 +70,39 @@ def call_sum(items: int, start: int) -> int:
 
 
 @on_demand
-def sum_of_ints(items: int) -> int:
+def sum_of_numbers(items: int) -> int:
+    """For a sequence of some ints and then some floats. NOTHING for anything else."""
     if not is_sequence(items):
         return NOTHING
     total = tagged(0)
     for index in range(at.ob_size[items]):
-        number = small_int(at.word[items_of(items) + 8 * index])
+        address = items_of(items) + 8 * index
+        number = small_int(at.word[address])
+        if not number and below((total >> 1) + (1 << 53), 1 << 54):
+            return _add_floats(int_to_float(total >> 1), address, at.ob_size[items] - index)
         if not number or add_overflows(total, number - 1):
             return NOTHING
         total += number - 1
     return total
+
+
+@inline
+def _add_floats(start: int, items: int, count: int) -> int:
+    """From 3.12 CPython keeps what each addition but the first has lost, in Neumaier's way."""
+    total = start
+    lost = 0
+    for index in range(count):
+        if not has_type(at.word[items + 8 * index], c.FLOAT):
+            return NOTHING
+        item = at.float_bits[at.word[items + 8 * index]]
+        rounded = float_add(total, item)
+        if at.MINOR >= 12 and index:
+            is_larger = not below(total << 1, item << 1)
+            gap = float_subtract(total if is_larger else item, rounded)
+            lost = float_add(lost, float_add(gap, item if is_larger else total))
+        total = rounded
+    is_finite = float_equal(float_subtract(lost, lost), 0)
+    return make_float(float_add(total, lost) if lost << 1 and is_finite else total)
 
 
 @on_demand
@@ -115,14 +152,23 @@ def _without_entry(result: int, method: int) -> int:
     return result
 
 
-@shared
+@inline
 def finish_sum(total: int) -> int:
-    if not is_object(total):
-        return total
+    return finish_other_sum(total) if is_object(total) else total
+
+
+@on_demand
+def finish_other_sum(total: int) -> int:
     if at.ob_type[total] == c.TUPLE:
         return retain(at.tuple_item[total])
     if at.ob_type[total] != c.LIST:
         return _without_entry(c.call_with_one(_FINISH, total), _FINISH)
+    result = sum_of_numbers(total) if has_type(at.word[at.list_items[total]], c.INT) else NOTHING
+    return _ask_for_sum(total) if result == NOTHING else result
+
+
+@inline
+def _ask_for_sum(total: int) -> int:
     rest = c.list_slice(total, 1, at.ob_size[total])
     result = call_sum(rest, at.word[at.list_items[total]]) if rest else 0
     drop(rest)

@@ -111,9 +111,15 @@ def to_text(value: int) -> int:
     return made
 
 
-@shared
+@inline
 def formatted(value: int, specification: int) -> int:
-    if specification == EMPTY_TEXT and (type_of(value) == c.STR or type_of(value) == c.INT):
+    is_text = specification == EMPTY_TEXT and has_type(value, c.STR)
+    return retain_object(value) if is_text else format_other(value, specification)
+
+
+@shared
+def format_other(value: int, specification: int) -> int:
+    if specification == EMPTY_TEXT and type_of(value) == c.INT:
         return to_text(value)
     return apply_to_two(c.FORMAT, value, specification)
 
