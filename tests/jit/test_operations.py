@@ -184,6 +184,7 @@ ON_ANYTHING = [
     "return max(a, default=b, key=repr), sorted(a, reverse=b)",
     "return dict(*a), dict(**b), dict(k=a, **b)",
     "x, y = a\n(p, q), r = b\nreturn x, y, p, q, r",
+    "x, y = (a, 5000 * len(b)) if a else b\np, q = (0, 0) if b else (y, x, a)\nreturn x, y, p",
     "x, *y = a\n*p, q, r = b\nreturn x, y, p, q, r",
     "return [*a, b], (b, *a), {*a}",
     "return {a: b, **b}",

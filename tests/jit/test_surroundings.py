@@ -13,6 +13,7 @@ import cloudpickle
 import pytest
 
 from unrecurse.attach.decorator import machine_code
+from unrecurse.jit.leaves import is_leaf
 
 COUNT = """
 @jit
@@ -141,21 +142,23 @@ def test_a_closure_that_recurses_may_be_called_by_other_code(load):
 
 def test_only_a_leaf_of_another_file_is_compiled(load):
     other = load("""
-        import math, warnings
-        def root(text): return math.sqrt(len(text.strip()))
+        import math, os, warnings
+        def root(text): return math.sqrt(len(os.path.basename(text.strip())))
         def leaf(text): return root(text) + 1
         def complain(): warnings.warn("old", UserWarning, 3)
         def branch(text): return text or complain()
+        def indirect(function, text): return function(text)
     """)
     module = load("""
         @jit
         def walk(n, other, text):
             return n and other.leaf(text) + len(other.branch(text) or "") + walk(n - 1, other, text)
     """)
-    assert module.walk(2500, other, "four") == 17_500
-    functions = other.root, other.leaf, other.branch
+    assert module.walk(3500, other, "four") == 24_500
+    functions = os.path.basename, other.root, other.leaf, other.branch
     compiled = [bool(machine_code._library().machine_code_of(f.__code__)) for f in functions]
-    assert compiled == [True, True, False]
+    assert compiled == [True, True, True, False]
+    assert not is_leaf(other.indirect)
     with pytest.warns(UserWarning) as caught:
         module.walk(1, other, "")
     assert (caught[0].filename, caught[0].lineno) == (module.__file__, 5)

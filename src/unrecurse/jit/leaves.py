@@ -15,7 +15,7 @@ _METHODS = frozenset(
     name for kind in (str, bytes, list, dict, set, int, float) for name in vars(kind)
 )
 _PLAIN_MODULES = "builtins", "math", "posix", "_operator", "_heapq", "_bisect"
-_DEEPEST = 3
+_DEEPEST = 4
 
 
 def is_leaf(function: FunctionType, depth: int = _DEEPEST) -> bool:
@@ -31,13 +31,16 @@ def _names_no_more(code: CodeType, function: FunctionType, depth: int) -> bool:
     for step in dis.get_instructions(code):
         is_attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD")
         is_method = is_attribute and (step.arg or 0) & 1 if MINOR >= 12 else "METHOD" in step.opname
-        if step.opname == "LOAD_GLOBAL":
+        kind = step.opname
+        if kind == "LOAD_GLOBAL":
             used.append(function.__globals__.get(step.argval))
         elif is_attribute and previous == "LOAD_GLOBAL" and type(used[-1]) is ModuleType:
-            used[-1] = vars(used[-1]).get(step.argval, used[-1])
-        elif step.opname == "IMPORT_NAME" or (is_method and step.argval not in _METHODS):
+            used[-1], kind = vars(used[-1]).get(step.argval, used[-1]), "LOAD_GLOBAL"
+        elif kind == "IMPORT_NAME" or (is_method and step.argval not in _METHODS):
             return False
-        previous = step.opname
+        elif kind == "PUSH_NULL" and (MINOR < 13 or previous != "LOAD_GLOBAL"):
+            return False  # it calls a variable, or what an expression gives
+        previous = kind
     inner = (part for part in code.co_consts if isinstance(part, CodeType))
     return all(_is_plain(value, depth) for value in used) and all(
         _names_no_more(part, function, depth) for part in inner

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 CALLS_BEFORE_COMPILING = 1000  # of a helper that does not recurse
 
 _GENERATED = "<string>"  # the file of what `dataclasses` and `namedtuple` make
+_FROZEN_HELPERS = "<frozen posixpath>", "<frozen genericpath>"
 _FUNCTOOLS = functools.update_wrapper.__code__.co_filename
 # Special methods for which no version of CPython pushes a frame without going through C.
 _CALLED_FROM_C = frozenset(
@@ -154,7 +155,7 @@ def _machine_code(
     """Load it and tie it to the function's code. Gives its address."""
     code = function.__code__
     is_generated = code.co_filename == _GENERATED and not is_decorated
-    text = initialiser_source(code) if is_generated else source_of(code, function.__globals__)
+    text = initialiser_source(code) if is_generated else _source(code, function.__globals__)
     if host.obstacle() or not text:
         return None
     try:
@@ -176,6 +177,12 @@ def _machine_code(
     if is_decorated and code.co_filename != _FUNCTOOLS:
         _recursive_in.setdefault(code.co_filename, set()).update(entry["recursive"])
     return address
+
+
+def _source(code: CodeType, namespace: dict[str, Any]) -> bytes | str:
+    if code.co_filename in _FROZEN_HELPERS and "__file__" in namespace:
+        code = code.replace(co_filename=namespace["__file__"])
+    return source_of(code, namespace)
 
 
 def _entry(function: FunctionType, text: bytes | str, is_decorated: bool) -> Any:

@@ -36,7 +36,7 @@ def needing_objects(function: Scope) -> set[ast.AST]:
                 pending += parts
             case ast.NamedExpr(target):
                 pending.append(target)
-            case ast.BinOp() | ast.UnaryOp() | ast.AugAssign() | ast.Constant():
+            case ast.BinOp() | ast.UnaryOp() | ast.AugAssign() | ast.Constant() | ast.Call():
                 found.add(node)
     return found
 

@@ -1,10 +1,11 @@
 """What may stand on the left of an assignment, or after `del`."""
 
 import ast
+from functools import partial
 
 from unrecurse.ir.syntax import LOAD, changed
 from unrecurse.jit.codegen.emitter import Constant, Operand, Temporary
-from unrecurse.jit.codegen.expressions import Expressions
+from unrecurse.jit.codegen.expressions import Expressions, is_short_display
 from unrecurse.jit.codegen.fusion import builtin_called, consumer_of
 from unrecurse.jit.codegen.slots import Slot
 from unrecurse.jit.layout import MINOR
@@ -52,6 +53,8 @@ class Targets(Expressions):
                 self._add_to_variable(node, target, right, "PyNumber_Add")
             case [ast.Tuple(parts) as target], ast.Call() if can_be_several(parts):
                 self._unpack_call(target, node)
+            case [ast.Tuple(parts) as target], ast.IfExp() if can_be_several(parts):
+                self._unpack_choice(target, node)
             case [target], _:
                 self.store(target, self.value(node))
             case _:
@@ -72,6 +75,28 @@ class Targets(Expressions):
         """The variables of `a, b = b, a`, which changes no reference count."""
         slots = [slot for node in nodes if (slot := self.plain_slot(node)) in self.bound and slot]
         return slots[:2] if len(slots) == len(nodes) and slots == slots[::-1] else []
+
+    def _unpack_choice(self, target: ast.Tuple, node: ast.IfExp) -> None:
+        """`a, b = (x, y) if test else (y, x)` makes no tuple."""
+        fields = [self.out.variable() for _ in target.elts]
+
+        def fill(arm: ast.expr) -> Word:
+            if (
+                isinstance(arm, ast.Tuple)
+                and is_short_display(arm)
+                and len(arm.elts) == len(fields)
+            ):
+                items = [self.boxed(arm, self.value(item)) for item in arm.elts]
+            else:
+                self.unpack(target, target.elts, self.value(arm))
+                items = self.fields(len(fields))
+            for field, item in zip(fields, items, strict=True):
+                self.out.set(field, self.take(item))
+            return 0
+
+        test = partial(self.condition, node.test)
+        self.either(test, lambda: fill(node.body), lambda: fill(node.orelse))
+        self._store_each(target.elts, [self.push(self.out.get(field)) for field in fields])
 
     def _unpack_call(self, target: ast.Tuple, call: ast.Call) -> None:
         out, count = self.out, len(target.elts)
