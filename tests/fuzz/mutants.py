@@ -69,7 +69,9 @@ MUTANTS = {
         "passes/machine/unbound.py", "for name in fresh if name in self.marked]", "for name in ()]"
     ),
     "an item is not retained": Mutant(
-        "jit/runtime/containers.py", "retain_object(item) if item else", "item if item else"
+        "jit/runtime/containers.py",
+        "key)\n    return retain_object(item) if",
+        "key)\n    return item if",
     ),
     "a temporary leaks on an error": Mutant(
         "jit/codegen/emitter.py", "self._end(temporary, values.drop)", "pass"
