@@ -135,6 +135,7 @@ ON_NUMBERS = [
     "return a + 1, a - 1, a * 2, a * -1, a // 2, a % 2, a << 1, 1 - a, 7 // a",
     "return a in {b: 1}, a in {b}, (a, 1) in {(b, 1): 1}, a in [b], {a: 1}.get(b)",
     "return sum(x for x in (a, b, 0.1, a)), sum((x for x in (a, a, a)), b)",
+    "return math.prod(x for x in (a, b, 3, 0.1, a)), math.prod(x for x in (a, a, b))",
     "return sum([a, b, 0.1]), sum((0.1, a, b))",
     "box = [a + 0]\nother = box[0] if b else None\nbox[0] = a + b\nreturn box, other",
     "return [x for x in range(a, b)] if abs(b - a) < 9 else [x for x in range(a, a - 9, -4)]",
@@ -201,6 +202,7 @@ ON_ANYTHING = [
     "return next(x for x in a if x), next((x for x in a if not x), b)",
     "return list(next(iter(x)) for x in a), tuple(x for x in b), len(set(x for x in a))",
     "return sorted((x for x in a), reverse=b), a.join(str(x) for x in b)",
+    "a.update(x for x in b)\nreturn len(a), math.prod(x for x in b if x != 2**62 != a)",
     "a.extend(x for x in b if x)\nreturn a",
     "return list(zip((k for k, v in a.items()), (i for i in range(b % 4))))",
     "return sum(map(b, a)), any(map(b, a)), next(map(b, a), 0), max(map(b, a), default=None)",
@@ -232,7 +234,7 @@ ON_ANYTHING = [
 ]
 # Arithmetic takes a number out of its box.
 TEMPLATE = """
-import functools, itertools
+import functools, itertools, math
 @jit
 def operation(a, b, unboxes):
     if unboxes & 1:

@@ -85,6 +85,8 @@ def test_each_kind_of_call_is_as_deep_as_it_likes_without_segments(load):
         "sum(chain.from_iterable([down(m)] for m in [n - 1]))",
         "max(filter(None, map(down, [n - 1])))",
         "sorted([n - 1], key=down)[0]",
+        "prod(down(m) for m in [n - 1])",
+        "set().update(down(m) for m in [n - 1])",
         "sorted([n - 1, 0], key=lambda m: down(m))[0]",
     ],
 )
@@ -93,6 +95,7 @@ def test_recursion_through_a_builtin_takes_no_frames(onward, load):
         import traceback
         from functools import reduce
         from itertools import chain
+        from math import prod
         depths = []
         exec("def note(): depths.append(len(traceback.extract_stack())); return 1")
         @jit

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import ctypes
 import functools
 import importlib
@@ -13,6 +12,7 @@ from typing import Any
 
 import llvmlite.binding as llvm  # type: ignore[import-untyped]
 
+_WRITTEN_IN_C = "builtins", "itertools", "math"
 _serials = itertools.count()
 
 
@@ -59,18 +59,19 @@ def _address_of(symbol: str) -> int:
         return kept(sys.intern(name))
     module, _, path = name.partition(":")
     first, *rest = path.split(".")
+    is_patchable = module in _WRITTEN_IN_C
     value = (
-        _builtin(first) if module == "builtins" else vars(importlib.import_module(module))[first]
+        _builtin(module, first) if is_patchable else vars(importlib.import_module(module))[first]
     )
     for attribute in rest:
         value = getattr(value, attribute)
     return kept(value)
 
 
-def _builtin(name: str) -> object:
+def _builtin(module: str, name: str) -> object:
     """Raises ImportError while the name is patched, as fast paths stand for the real one."""
-    value = vars(builtins).get(name)
-    is_builtin = isinstance(value, BuiltinFunctionType | type) and value.__module__ == "builtins"
+    value = vars(importlib.import_module(module)).get(name)
+    is_builtin = isinstance(value, BuiltinFunctionType | type) and value.__module__ == module
     if not is_builtin or getattr(value, "__name__", "") != name:
         raise ImportError(f"the builtin `{name}` has been replaced")
     return value

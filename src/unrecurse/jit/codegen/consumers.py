@@ -31,6 +31,7 @@ from unrecurse.jit.runtime import (
     iteration,
     lists,
     names,
+    operators,
     specials,
     sums,
     values,
@@ -40,7 +41,7 @@ from unrecurse.jit.runtime.values import NOTHING
 Made = TypeVar("Made")
 Step = Callable[[Operand], None]  # writes what consumes an item
 Run = Callable[[Step], None]  # writes the loop around a step, and releases its cursor
-_RECEIVERS = {".join": cpython.STR, ".extend": cpython.LIST}
+_RECEIVERS = {".join": cpython.STR, ".extend": cpython.LIST, ".update": cpython.SET}
 _COLLECTIONS: dict[str, tuple[Primitive, Routine[...]]] = {
     "set": (cpython.new_set, containers.add_to_set),
     "frozenset": (cpython.new_frozenset, containers.add_to_set),
@@ -50,6 +51,8 @@ _OVER_STEPS = forwarding("yield from _0", "_0.hide_forwarder", "_0")  # a real g
 _PATHS = {
     ".join": "builtins:str.join",
     ".extend": "builtins:list.extend",
+    ".update": "builtins:set.update",
+    "prod": "math:prod",
     "reduce": "_functools:reduce",
     "chain": "itertools:chain.from_iterable",
 }
@@ -82,6 +85,8 @@ class Consumers(Loops):
         if name == "reduce":
             callee = self._recognised(node.func, _genuine(name))
             receivers.append(self.owned(self.value(node.args[0])))
+        elif name == "prod":
+            callee = self._recognised(node.func, _genuine(name))
         elif isinstance(node.func, ast.Attribute):
             callee, receiver = self.method(node.func, expected_class=_RECEIVERS[name])
             receivers.append(receiver)
@@ -325,13 +330,16 @@ class Consumers(Loops):
                 return self._best(node, name, run, dict(zip(keywords, others, strict=True)))
             case "next":
                 return self._first(node, plain_run, others)
-            case ".extend":
-                run(lambda item: self.add(node, lists.append, others[0], item))
+            case "prod":
+                return self._product(node, run)
+            case ".extend" | ".update":
+                adder = lists.append if name == ".extend" else containers.add_to_set
+                run(lambda item: self.add(node, adder, others[0], item))
                 return Constant(None)
             case "set" | "frozenset" | "dict":
-                maker, adder = _COLLECTIONS[name]
+                maker, add = _COLLECTIONS[name]
                 made = self.compute(node, maker, *[0] * (name != "dict"))
-                run(lambda item: self.add(node, adder, made, item))
+                run(lambda item: self.add(node, add, made, item))
                 return made
         # The rest take all the items before they run any other code.
         items = self.make(node, lists.make_list, [])
@@ -406,6 +414,20 @@ class Consumers(Loops):
         self.release(right)
         self.release(left)
         self._if_empty(node, total, None, "_0(_0, ())", "reduce")
+        return total
+
+    def _product(self, node: ast.Call, run: Run) -> Operand:
+        total, multiply = self.push(Constant(1)), cpython.function_address("PyNumber_Multiply")
+
+        def step(item: Operand) -> None:
+            product = self.do(operators.binary, operators.MULTIPLY, multiply, total, item)
+            with self.same_state():
+                self.put_on_top([total, item])
+                self.check(node, product)
+            self.reassign(total, product)
+            self.release(item)
+
+        run(step)
         return total
 
     def _sum(self, node: ast.Call, run: Run, start: list[Operand]) -> Operand:

@@ -24,6 +24,8 @@ _SIGNATURES = {
     "reduce": (2, ()),
     ".join": (0, ()),
     ".extend": (0, ()),
+    ".update": (0, ()),
+    "prod": (0, ()),
 }
 
 
@@ -72,6 +74,10 @@ def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
     match call:
         case ast.Call(function, [_, _, *_]) if module.origin(function, scope) == "functools.reduce":
             name = "reduce"
+        case ast.Call(function) if module.origin(function, scope) == "math.prod":
+            name = "prod"
+        case _ if name == ".update" and any(f.name == "update" for f in module.functions):
+            return None  # it is more likely to be the file's own
         case ast.Call(ast.Call(ast.Name("type"), [_])):
             name = "type"
         case ast.Call(ast.Name("dict"), [ast.GeneratorExp(ast.Tuple([first, second]))]):
