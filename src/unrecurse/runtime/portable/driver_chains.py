@@ -89,7 +89,7 @@ class Chain(Wrapper):
                     reply = reply.take()
                 elif not issubclass(kind, Chain):
                     self.item = reply
-                    if self.reyields is not None:
+                    if self.reyields is not None and self.reyields.count:
                         self.reyields.pass_item(reply)
                     return HAS_ITEM
                 if self.depth or self.throws is not None:
