@@ -77,6 +77,11 @@ OPERATIONS = [
     *["sorted((B for _ in 'ab'), key=A)", "Items([A]).extend(B.x for _ in 'a')"],
     *["for x, y in zip(A, B): pass", "for x in range(A, B): pass", "with A, B: pass"],
     *["next((x for x in [0, A]), B)", "max([A, B][:], key=C, default=D)", "A.join(map(B, C))"],
+    *["x, y = A, B; x, y = (y, C) if events else (C, D)", "x, y = (A, B) if Token else C"],
+    *["x, y = A, B; x, y = (C, D) if Token else (y, x)", "A.x, y = (B, C) if Token else ()"],
+    *["x, y = A, B; x, y = () if not Token else (C, D)", "sum([A, B])", "list(A), ord(B)"],
+    *["x, *y = A, B, C", "[*{0: A}.values(), B]", "{**{0: A}, 0: B}", "two(A, second=B)"],
+    *["functools.reduce(two, [A, B], C)", "sorted([A, B], key=lambda x: x)"],
     *["raise A from B", "raise Error(A) from B", "assert A, B", "assert not A, B"],
 ]
 

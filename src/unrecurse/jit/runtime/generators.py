@@ -265,6 +265,11 @@ def finish(run: int, frame: int, function: int, value: int) -> None:
 def ask_to_close(steps: int, error: int) -> None:
     """The next resumption closes the levels. It consumes `error`, which may be 0."""
     closing[steps] = _depth[steps] if _depth[steps] else 1
+    _keep_exit(steps, error)
+
+
+@inline
+def _keep_exit(steps: int, error: int) -> None:
     earlier = returned[steps]
     returned[steps] = error
     drop(earlier)
@@ -279,7 +284,7 @@ def close_next_level(steps: int, outcome: int) -> int:
         drop(outcome)
         raise_exit(steps)
     elif closing[steps] == 1:
-        _forget_exit(steps)
+        _keep_exit(steps, 0)
     return 0
 
 
@@ -308,16 +313,9 @@ def raise_exit(steps: int) -> None:
     """As in CPython, each inner level gets a GeneratorExit of its own."""
     if closing[steps] == 1 and returned[steps]:
         raise_again(returned[steps])
-        _forget_exit(steps)
+        _keep_exit(steps, 0)
     else:
         c.set_error(at.word[c.GENERATOR_EXIT], 0)
-
-
-@inline
-def _forget_exit(steps: int) -> None:
-    error = returned[steps]
-    returned[steps] = 0
-    drop(error)
 
 
 @inline
