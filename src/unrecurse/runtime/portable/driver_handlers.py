@@ -7,7 +7,7 @@ from operator import attrgetter
 from types import GeneratorType
 
 from unrecurse.runtime.portable.driver_errors import THROW, hidden, while_handling
-from unrecurse.runtime.portable.driver_loop import Wrapper, is_steps
+from unrecurse.runtime.portable.driver_loop import Done, Wrapper, is_steps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +36,9 @@ class Handling(Wrapper):
             if inner.gi_frame is None:
                 del self.error  # or its traceback could hold it
             raise
+        if type(request) is Done:
+            del self.error  # on 3.12 a traceback holds this frame, by way of the generator's
+            return request
         return inheriting(request, self.error)
 
     @hidden
