@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec
 from unrecurse.jit.llvm.writer import JUMPING, Function, Word
 
 Parameters = ParamSpec("Parameters")
-Kind = Literal["inline", "shared", "on_demand", "rare", "jumping"]
+Kind = Literal["inline", "shared", "on_demand", "rare", "unoptimised", "jumping"]
 
 
 if TYPE_CHECKING:
@@ -57,6 +57,11 @@ def on_demand(source: Callable[Parameters, Any]) -> Routine[Parameters]:
 def rare(source: Callable[Parameters, Any]) -> Routine[Parameters]:
     """Compiled once, and its calls are kept out of the way of the code around them."""
     return Routine(source, "rare")
+
+
+def unoptimised(source: Callable[Parameters, Any]) -> Routine[Parameters]:
+    """As `rare`, but compiled in a third of the time, for what no program spends its time in."""
+    return Routine(source, "unoptimised")
 
 
 def jumping(source: Callable[Parameters, Any]) -> Routine[Parameters]:

@@ -41,7 +41,7 @@ def define(module: Module, routine: Routine[...]) -> None:
     names = [parameter.arg for parameter in _parsed(routine)[0].args.args]
     out = Function(module, routine.symbol, names, JUMPING * (routine.kind == "jumping"))
     _Body(out, routine, out.parameters, out.give).write()
-    out.finish()
+    out.finish(is_optimised=routine.kind != "unoptimised")
 
 
 def call(out: Function, callee: Routine[...] | Primitive, *arguments: Word) -> Word:
@@ -50,7 +50,7 @@ def call(out: Function, callee: Routine[...] | Primitive, *arguments: Word) -> W
     if callee.kind == "on_demand" and callee.symbol not in out.module.definitions:
         define(out.module, callee)
     if callee.kind != "inline":
-        return out.call(callee.symbol, [*arguments], rare=callee.kind == "rare")
+        return out.call(callee.symbol, [*arguments], rare=callee.kind in ("rare", "unoptimised"))
     if expression := _sole_expression(callee):
         return _Body(out, callee, [*arguments], out.give).value(expression)
     result, end = out.variable(), out.label()

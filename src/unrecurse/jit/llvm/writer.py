@@ -49,11 +49,12 @@ class Function:
         self._numbers = itertools.count()
         module.definitions[name] = ""
 
-    def finish(self) -> None:
+    def finish(self, is_optimised: bool = True) -> None:
         head = f'define dso_local {self._convention} i64 @"{self.name}"({_typed(self.parameters)})'
         body = "\n  ".join([*self._variables, *self._lines])
         # A vector that is loaded from words which have just been stored has to wait for them.
-        self.module.definitions[self.name] = f"{head} nounwind noimplicitfloat {{\n  {body}\n}}\n"
+        attributes = "nounwind noimplicitfloat" + " optnone noinline" * (not is_optimised)
+        self.module.definitions[self.name] = f"{head} {attributes} {{\n  {body}\n}}\n"
 
     def write(self, line: str) -> None:
         if self.is_reachable:

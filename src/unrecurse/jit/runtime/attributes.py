@@ -16,6 +16,7 @@ from unrecurse.jit.llvm.dialect import (
     on_demand,
     rare,
     shared,
+    unoptimised,
 )
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import (
@@ -109,7 +110,7 @@ def _is_generic(kind: int, is_store: int) -> int:
     )
 
 
-@rare
+@unoptimised
 def learn_attribute(kind: int, name: int, entry: int, is_store: int) -> None:
     found = c.type_lookup(kind, name)
     if not has_version(kind):
@@ -283,7 +284,7 @@ def _familiar_name(name: int) -> int:
     return retain_object(at.word[place])
 
 
-@rare
+@unoptimised
 def get_attribute_of_number(owner: int, name: int) -> int:
     boxed = box(owner)
     result = c.get_attribute(boxed, name) if boxed else 0

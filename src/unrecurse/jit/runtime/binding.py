@@ -2,7 +2,14 @@
 
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
-from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    below,
+    buffer,
+    call_address,
+    inline,
+    shared,
+    unoptimised,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
 from unrecurse.jit.runtime.containers import make_tuple
@@ -58,7 +65,7 @@ def any_record_for(function: int) -> int:
     return state if state > 1 else consider(function)
 
 
-@rare
+@unoptimised
 def consider(function: int) -> int:
     if c.is_finalising():
         return NOTHING

@@ -5,7 +5,7 @@ keeps the arguments alive, as a caller of C code does, so even a cache of size 0
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import buffer, inline, jumping, rare, shared
+from unrecurse.jit.llvm.dialect import buffer, inline, jumping, rare, shared, unoptimised
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
 from unrecurse.jit.runtime.binding import (
@@ -229,7 +229,7 @@ def _remember(cache: int, key: int, hashed: int, value: int) -> int:
     return result
 
 
-@rare
+@unoptimised
 def reverse_key(key: int) -> None:
     """A tuple's items die from the last, but before 3.14 a call's arguments die from the first."""
     last = key + 8 * (at.ob_size[key] - 1)

@@ -14,8 +14,8 @@ from unrecurse.jit.llvm.dialect import (
     jump,
     jumping,
     on_demand,
-    rare,
     shared,
+    unoptimised,
 )
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames, generators
@@ -309,7 +309,7 @@ def _is_written_in_c(callee: int) -> int:
     return kind == c.BUILTIN or kind == c.C_METHOD or is_class
 
 
-@rare
+@unoptimised
 def make_call_stub(site: int, stub: int, count: int, gives_away: int) -> int:
     arguments = buffer(4)
     at.word[arguments + 24] = c.TRUE if gives_away else c.FALSE

@@ -6,7 +6,15 @@ So a cache that is keyed on it may borrow what it points at, and need not be tol
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR, Field
-from unrecurse.jit.llvm.dialect import Symbol, call_address, inline, rare, shared, unsigned_shift
+from unrecurse.jit.llvm.dialect import (
+    Symbol,
+    call_address,
+    inline,
+    rare,
+    shared,
+    unoptimised,
+    unsigned_shift,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.operators import UNKNOWN
 from unrecurse.jit.runtime.values import (
@@ -65,7 +73,7 @@ def lookup(kind: int, name: int) -> int:
     return learn_lookup(kind, name, entry)
 
 
-@rare
+@unoptimised
 def learn_lookup(kind: int, name: int, entry: int) -> int:
     found = c.type_lookup(kind, name)
     if has_version(kind):

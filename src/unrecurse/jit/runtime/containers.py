@@ -1,7 +1,16 @@
 """Items, slices, membership and displays, with fast paths for the exact built-in types."""
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, likely, on_demand, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    Symbol,
+    below,
+    inline,
+    likely,
+    on_demand,
+    rare,
+    shared,
+    unoptimised,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.lists import copy_items, new_list, slice_of_list
 from unrecurse.jit.runtime.operators import UNKNOWN
@@ -46,7 +55,7 @@ from unrecurse.jit.runtime.values import (
 _CHARACTERS = Symbol("runtime:characters", 128)
 
 
-@rare
+@unoptimised
 def fill_characters() -> None:
     for code in range(128):
         at.word[_CHARACTERS + 8 * code] = c.new_character(code)

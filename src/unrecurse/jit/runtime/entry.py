@@ -13,8 +13,8 @@ from unrecurse.jit.llvm.dialect import (
     call_jumping,
     inline,
     jumping,
-    rare,
     shared,
+    unoptimised,
 )
 from unrecurse.jit.runtime import attributes, errors, frames, generators
 from unrecurse.jit.runtime import cpython as c
@@ -106,7 +106,7 @@ def _run_function(run: int, frame: int, function: int, code: int) -> int:
     return _close(run, call_jumping(code, run, frame, retain_object(function), 0, frames.START))
 
 
-@rare
+@unoptimised
 def enter_elsewhere(plan: int, function: int, variables: int) -> int:
     values = buffer(frames.MOST_ARGUMENTS + 2)
     count = c.int_value(_count[plan])
@@ -149,7 +149,7 @@ def start_run(thread: int, plan: int, function: int, variables: int) -> int:
     return _run_function(run, frame, function, code)
 
 
-@rare
+@unoptimised
 def run_as_written(plan: int, function: int, variables: int, count: int) -> int:
     """For a tracer, which must see the lines, or for a forwarder that has been unpickled."""
     values = buffer(frames.MOST_ARGUMENTS)
@@ -209,7 +209,7 @@ def is_stack_crowded() -> int:
     return item == c.TRUE if item else -1
 
 
-@rare
+@unoptimised
 def hop(callee: int, most_levels: int, arguments: int, count: int) -> int:
     """`hop(callee, max_depth, *arguments)`, for which bound methods put two arguments in front."""
     onward = c.new_method(_HOP, callee)
@@ -220,7 +220,7 @@ def hop(callee: int, most_levels: int, arguments: int, count: int) -> int:
     return result
 
 
-@rare
+@unoptimised
 def hop_to_method(steps: int, name: int, is_crowded: int, arguments: int, count: int) -> int:
     method = c.get_attribute(steps, name) if is_crowded > 0 else 0
     result = hop(method, generators.max_depth[steps], arguments, count) if method else 0
@@ -248,7 +248,7 @@ def _send(steps: int, value: int) -> int:
     return advance(steps, retain_object(value), 0)
 
 
-@shared
+@unoptimised
 def close_levels(steps: int) -> int:
     """As `advance`. The outermost level may yield or return, and its forwarder passes that on."""
     may_show = generators.returned[steps]
@@ -302,7 +302,7 @@ def send(steps: int, value: int) -> int:
     return _item_or_stop(steps, _send(steps, value))
 
 
-@shared
+@unoptimised
 def throw(steps: int, arguments: int, count: int) -> int:
     is_crowded = _is_crowded()
     if is_crowded:
@@ -374,7 +374,7 @@ def forward(module: int, arguments: int, count: int) -> int:
     return twin
 
 
-@shared
+@unoptimised
 def hide_forwarder(module: int, steps: int) -> int:
     """The builtin that takes its caller out of the traceback that it is handling.
 

@@ -1,7 +1,7 @@
 """Tracebacks, and the exception that is being handled."""
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import buffer, inline, rare, shared
+from unrecurse.jit.llvm.dialect import buffer, inline, rare, shared, unoptimised
 from unrecurse.jit.records import PLACE_FLAGS
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import frames
@@ -278,7 +278,7 @@ def raise_quickly(error: int) -> int:
     return 1
 
 
-@rare
+@unoptimised
 def raise_from_callback(callback: int, argument: int) -> int:
     boxed = box(argument)
     error = c.call_with_one(callback, boxed) if boxed else 0
@@ -289,7 +289,7 @@ def raise_from_callback(callback: int, argument: int) -> int:
     return 0
 
 
-@rare
+@unoptimised
 def raise_through(raiser: int, argument: int) -> None:
     drop(c.call_with_one(raiser, argument))
     remove_entry(at.func_code[raiser])
@@ -321,7 +321,7 @@ def raise_again(error: int) -> None:
     c.restore_error(retain_object(at.ob_type[error]), retain_object(error), traceback)
 
 
-@rare
+@unoptimised
 def convert_stop(is_coroutine: int) -> None:
     """What becomes of a StopIteration that leaves a generator."""
     if c.error_matches(at.word[c.STOP_ITERATION]):
@@ -344,7 +344,7 @@ def handled(run: int) -> int:
     return at.handled_error[_handling(run)]
 
 
-@rare
+@unoptimised
 def _cut_chain(error: int) -> int:
     """Gives the error, or in its place one that has arrived meanwhile, such as Ctrl-C."""
     result = c.call_with_one(_CUT_CHAIN, error)

@@ -16,7 +16,15 @@ first link then leads to the code that unpacks them.
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR, Field
-from unrecurse.jit.llvm.dialect import Symbol, buffer, inline, jump, jumping, rare, unsigned_shift
+from unrecurse.jit.llvm.dialect import (
+    Symbol,
+    buffer,
+    inline,
+    jump,
+    jumping,
+    unoptimised,
+    unsigned_shift,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime import packing
 from unrecurse.jit.runtime.turns import take_turn
@@ -141,7 +149,7 @@ def poll(run: int) -> int:
     return not is_wanted_elsewhere(run) or take_turn()
 
 
-@rare
+@unoptimised
 def take_turn_while_returning(value: int) -> int:
     """Gives the value, or 0 if either an exception was passing or a new one takes its place."""
     parts = buffer(3)
@@ -173,7 +181,7 @@ def ascend(run: int) -> None:
     levels_left[run] += 1
 
 
-@rare
+@unoptimised
 def prepare_level(
     run: int, frame: int, frame_size: int, count: int, code: int, function: int
 ) -> int:
@@ -260,7 +268,7 @@ def _move_mark(run: int) -> int:
     return new_mark
 
 
-@rare
+@unoptimised
 def look(levels: int, most_levels: int, budget_address: int) -> int:
     """Look for a runaway, and give the next mark."""
     if c.is_finalising():  # by then the budget's module may have been emptied

@@ -20,8 +20,8 @@ from unrecurse.jit.llvm.dialect import (
     jump,
     jumping,
     on_demand,
-    rare,
     shared,
+    unoptimised,
     unsigned_shift,
 )
 from unrecurse.jit.runtime import cpython as c
@@ -128,7 +128,7 @@ def reserve(frame: int, count: int) -> int:
     return _reserve(at.word[frame - 8], count)
 
 
-@rare
+@unoptimised
 def grow_steps(steps: int, count: int) -> int:
     used = _top[steps] - _base[steps]
     size = used + (used >> 1) + 8 * (count + MOST_WORDS) & -8
@@ -216,7 +216,7 @@ def begin_level(run: int, frame: int, sent: int) -> int:
     return frames.poll(run) and (_depth[steps] <= _mark[steps] or look_at_steps(steps))
 
 
-@rare
+@unoptimised
 def look_at_steps(steps: int) -> int:
     mark = frames.look(_depth[steps], max_depth[steps], steps + _budget.offset)
     if mark:
@@ -275,7 +275,7 @@ def _keep_exit(steps: int, error: int) -> None:
     drop(earlier)
 
 
-@rare
+@unoptimised
 def close_next_level(steps: int, outcome: int) -> int:
     """`outcome` is that of the level inside it. Any other error of that one is passed on."""
     closing[steps] -= 1
@@ -288,7 +288,7 @@ def close_next_level(steps: int, outcome: int) -> int:
     return 0
 
 
-@rare
+@unoptimised
 def drop_stubborn_level(steps: int) -> int:
     """An inner level has yielded as it was closed. It becomes a generator of its own, and dies."""
     cut = _top[steps]

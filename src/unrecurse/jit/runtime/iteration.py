@@ -9,7 +9,16 @@ a dict             odd: the next entry, the dict's first size, and how many item
 """
 
 from unrecurse.jit import layout as at
-from unrecurse.jit.llvm.dialect import below, buffer, call_address, inline, prefetch, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    below,
+    buffer,
+    call_address,
+    inline,
+    prefetch,
+    rare,
+    shared,
+    unoptimised,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import entries_of
 from unrecurse.jit.runtime.containers import character_at, is_sequence, items_of
@@ -106,7 +115,7 @@ def has_stopped() -> int:
     return 1
 
 
-@rare
+@unoptimised
 def as_iterator(source: int, position: int, step: int) -> int:
     """For a loop that has not started."""
     if step >= ITEMS and position & 1:

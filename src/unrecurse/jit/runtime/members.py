@@ -5,7 +5,15 @@ These share one table, which is keyed on a class's version as the caches of `att
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import Field
-from unrecurse.jit.llvm.dialect import Symbol, below, buffer, inline, on_demand, rare, shared
+from unrecurse.jit.llvm.dialect import (
+    Symbol,
+    below,
+    buffer,
+    inline,
+    on_demand,
+    shared,
+    unoptimised,
+)
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.classes import (
     TABLE_SIZE,
@@ -66,7 +74,7 @@ def _record(entry: int, key: int, name: int, found: int, detail: int) -> int:
     return 0
 
 
-@rare
+@unoptimised
 def learn_member(kind: int, name: int, entry: int) -> int:
     found = c.type_lookup(kind, name)
     if not has_version(kind):
@@ -89,7 +97,7 @@ def learn_member(kind: int, name: int, entry: int) -> int:
     return 0
 
 
-@rare
+@unoptimised
 def learn_class_member(owner: int, name: int, entry: int) -> int:
     meta = at.ob_type[owner]
     is_usual = not c.type_lookup(meta, name) and at.tp_getattro[meta] == at.tp_getattro[c.TYPE]
@@ -136,7 +144,7 @@ def inherited(after: int, owner: int, name: int) -> int:
     return retain_object(_found[entry]) if _found[entry] else NOTHING
 
 
-@rare
+@unoptimised
 def learn_inherited(after: int, kind: int, name: int, entry: int) -> int:
     c.type_lookup(kind, name)
     if not has_version(kind) or c.is_finalising():

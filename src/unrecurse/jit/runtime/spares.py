@@ -6,7 +6,7 @@ one, hold nothing, and are unknown to the collector. Its next collection frees t
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, shared
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, unoptimised
 from unrecurse.jit.runtime import cpython as c
 
 _ROOM = 15  # on a shelf
@@ -97,7 +97,7 @@ def _try_to_empty(items: int, size: int) -> int:
     return 1
 
 
-@shared
+@unoptimised
 def free_spares(module: int, arguments: int, count: int) -> int:
     """The builtin in `gc.callbacks`."""
     for number in range(_COUNT):

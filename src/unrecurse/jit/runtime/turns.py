@@ -6,7 +6,7 @@ collection that frees nothing, the next few are skipped. Each outermost run star
 
 from unrecurse.jit import layout as at
 from unrecurse.jit import records
-from unrecurse.jit.llvm.dialect import Symbol, inline, rare
+from unrecurse.jit.llvm.dialect import Symbol, inline, unoptimised
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.values import SETTINGS, drop, small_int
 
@@ -23,7 +23,7 @@ def _is_collection_due(young: int) -> int:
     return at.gc_threshold[young] >= _LEAST_THRESHOLD and c.is_collecting()
 
 
-@rare
+@unoptimised
 def take_turn() -> int:
     young = records.young_generation[SETTINGS]
     collects = _is_collection_due(young) and not c.is_finalising()

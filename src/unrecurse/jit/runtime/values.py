@@ -23,6 +23,7 @@ from unrecurse.jit.llvm.dialect import (
     likely,
     rare,
     shared,
+    unoptimised,
     unsigned_shift,
 )
 from unrecurse.jit.runtime import cpython as c
@@ -336,7 +337,7 @@ def apply_to_two(function: int, left: int, right: int) -> int:
     return result
 
 
-@rare
+@unoptimised
 def fill_small_ints() -> None:
     for index in range(_SMALL_INT_COUNT):
         at.word[_SMALL_INTS + 8 * index] = c.new_int(index + at.SMALL_INTS.start)
