@@ -224,7 +224,10 @@ def open_real_cache(wrapper: Any, maxsize: Any, typed: bool) -> Any:
         def call_or_reply(*args: Any, **kwargs: Any) -> Any:
             if replies and replies.get(get_ident(), [None])[0] == [*map(id, args)]:
                 return replies.pop(get_ident())[1]
-            return function(*args, **kwargs)
+            try:
+                return function(*args, **kwargs)
+            finally:
+                del args, kwargs  # a traceback must not hold what C's wrapper would have freed
 
         wrapper = functools.update_wrapper(
             functools.lru_cache(maxsize, typed)(call_or_reply), wrapper
