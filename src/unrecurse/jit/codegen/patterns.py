@@ -20,11 +20,13 @@ class _Attempt:
 
 
 class Patterns(Targets):
-    def match(self, pattern: ast.pattern, subject: Operand, mismatch: str) -> None:
-        """Borrows the subject."""
-        height = len(self.stack)
+    def match(self, pattern: ast.pattern, subject: Operand, mismatch: str, is_last: bool) -> None:
+        """The last pattern consumes the subject, which is on top of the stack. Others borrow it."""
+        height = len(self.stack) - is_last
         captures = {name: self.push(values.NOTHING) for name in _captured(pattern)}
         self._match(pattern, subject, _Attempt(captures, height, mismatch))
+        if is_last:
+            self.release(subject)
         for name, capture in captures.items():
             self.store_name(pattern, name, capture)
 
@@ -86,7 +88,7 @@ class Patterns(Targets):
         before, after = (len(parts), -1) if star is None else (star, len(parts) - star - 1)
         # CPython reads no more of a sequence than the pattern needs, so its wildcards stay.
         holes = [
-            part if _is_wildcard(part) else ast.MatchStar(f"f{i}") if i == star else hole
+            part if is_wildcard(part) else ast.MatchStar(f"f{i}") if i == star else hole
             for i, (part, hole) in enumerate(zip(parts, _holes(parts), strict=True))
         ]
 
@@ -147,7 +149,7 @@ def _holes(parts: list[ast.pattern]) -> list[ast.pattern]:
     return [ast.MatchAs(None, f"f{index}") for index in range(len(parts))]
 
 
-def _is_wildcard(pattern: ast.pattern) -> bool:
+def is_wildcard(pattern: ast.pattern) -> bool:
     match pattern:
         case ast.MatchAs(None, None) | ast.MatchStar(None):
             return True

@@ -12,7 +12,7 @@ from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import changed
 from unrecurse.jit.codegen.constants import folded
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
-from unrecurse.jit.codegen.patterns import Patterns
+from unrecurse.jit.codegen.patterns import Patterns, is_wildcard
 from unrecurse.jit.codegen.targets import can_be_several
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.writer import Word
@@ -186,19 +186,24 @@ class Statements(Patterns):
 
     def _match_statement(self, node: ast.Match) -> None:
         out, subject, end = self.out, self.owned(self.value(node.subject)), self.out.label()
-        for case in node.cases:
+        # As in CPython, a final `case _` needs no subject, which dies with the pattern before it.
+        last = len(node.cases) - 1 - (len(node.cases) > 1 and is_wildcard(node.cases[-1].pattern))
+        for index, case in enumerate(node.cases):
             mismatch = out.label("mismatch")
             with self.same_state():
-                self.match(case.pattern, subject, mismatch)
+                if index <= last:
+                    self.match(case.pattern, subject, mismatch, index == last)
                 if case.guard:
                     passed = out.label()
                     self.condition(case.guard, passed, mismatch)
                     out.place(passed)
-                self.release(subject)
+                if index < last:
+                    self.release(subject)
                 self.block(cast(ir.Block, case.body))
             out.jump(end)
             out.place(mismatch)
-        self.release(subject)
+            if index == last:
+                self.forget(subject)
         out.place(end)
 
     @contextmanager
