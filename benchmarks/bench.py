@@ -35,7 +35,9 @@ class Bench:
         )
         if isinstance(answer, str):
             return dict.fromkeys(modules, answer)
-        failed = [way for way in ways.COMPILERS if isinstance(answer.get(way), str)]
+        failed = [
+            way for way in (*ways.COMPILERS, *ways.RIVALS) if isinstance(answer.get(way), str)
+        ]
         return answer | dict.fromkeys(failed)  # they do not run every valid program
 
     def footprint(self, workload: Workload, size: int | None, way: str) -> dict[str, Outcome]:

@@ -12,7 +12,7 @@ SIZES = ("tiny", "usual", "deep")
 # The compiler was designed on these, and some are Fibonacci in disguise. No headline counts them.
 TEXTBOOK_FILES = ("bushy", "deep")
 # No fast path was written for these, so they are the best guide to a program that we have not seen.
-FRESH_FILES = ("applications_bushy", "applications_deep", "solutions_bushy", "solutions_deep")
+FRESH_FILES = ("chores_bushy", "chores_deep", "rounds_bushy", "rounds_deep")
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,32 @@ WORKLOADS = [
         lazy_sums=5,
         centroids=5,
     ),
+    *_bushy(
+        "chores_bushy",
+        document_diff=1,
+        order_export=1,
+        bencode=1,
+        sql_filters=1,
+        widget_layout=5,
+        gps_track=5,
+        brace_expansion=1,
+        text_chunks=1,
+        url_routing=2,
+        generic_types=1,
+        pivot_table=5,
+        amounts_in_words=2,
+        org_chart=5,
+        role_permissions=1,
+    ),
+    *_bushy(
+        "rounds_bushy",
+        monster_game=5,
+        range_kth=5,
+        subarray_squares=5,
+        interval_game=3,
+        dispatching=5,
+        closest_pair=5,
+    ),
     _deep("deep", "list_fold"),
     _deep("deep", "tail_loop"),
     _deep("deep", "mutual_tail"),
@@ -199,4 +225,22 @@ WORKLOADS = [
     _deep("solutions_deep", "parking"),
     _deep("solutions_deep", "frog"),
     _deep("solutions_deep", "heavy_light"),
+    _deep("chores_deep", "middleware"),
+    _deep("chores_deep", "error_chain"),
+    _deep("chores_deep", "incremental_backups"),
+    _deep("chores_deep", "query_plan"),
+    _deep("chores_deep", "redirects"),
+    _deep("chores_deep", "mark_and_sweep"),
+    _deep("chores_deep", "skeleton"),
+    _deep("chores_deep", "retries"),
+    _deep("chores_deep", "audit_log"),
+    _deep("chores_deep", "ini_file"),
+    _deep("chores_deep", "unclosed_tags"),
+    _deep("chores_deep", "itinerary"),
+    _deep("rounds_deep", "mail_delivery"),
+    _deep("rounds_deep", "planet_cycles"),
+    _deep("rounds_deep", "distance_queries"),
+    _deep("rounds_deep", "distinct_colours"),
+    _deep("rounds_deep", "biconnected_blocks"),
+    _deep("rounds_deep", "decodings"),
 ]

@@ -48,7 +48,7 @@ def for_python_39(source: str) -> str:
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if _is_marked(node) and _contains(node, ast.Match):
-            del node.decorator_list[0]
+            _unmark(node)
             _refuse(node)
     return ast.unparse(tree)
 
@@ -63,7 +63,7 @@ def _replace_marked(
             if isinstance(node, ast.ImportFrom) and node.module == "unrecurse":
                 return ast.parse(header).body
             if _is_marked(node):
-                del node.decorator_list[0]
+                _unmark(node)
                 return replace(node)
             return self.generic_visit(node)
 
@@ -138,8 +138,11 @@ def _refuse(definition: Definition) -> list[ast.stmt]:
 
 
 def _is_marked(node: ast.AST) -> bool:
-    decorators = getattr(node, "decorator_list", None)
-    return bool(decorators) and ast.unparse(decorators[0]) == "unrecurse"
+    return "unrecurse" in map(ast.unparse, getattr(node, "decorator_list", ()))
+
+
+def _unmark(node: Definition) -> None:
+    node.decorator_list = [d for d in node.decorator_list if ast.unparse(d) != "unrecurse"]
 
 
 def _is_plain(node: Definition) -> bool:
