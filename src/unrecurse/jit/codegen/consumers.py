@@ -41,7 +41,12 @@ from unrecurse.jit.runtime.values import NOTHING
 Made = TypeVar("Made")
 Step = Callable[[Operand], None]  # writes what consumes an item
 Run = Callable[[Step], None]  # writes the loop around a step, and releases its cursor
-_RECEIVERS = {".join": cpython.STR, ".extend": cpython.LIST, ".update": cpython.SET}
+_RECEIVERS = {
+    ".join": cpython.STR,
+    "bytes.join": cpython.BYTES,
+    ".extend": cpython.LIST,
+    ".update": cpython.SET,
+}
 _COLLECTIONS: dict[str, tuple[Primitive, Routine[...]]] = {
     "set": (cpython.new_set, containers.add_to_set),
     "frozenset": (cpython.new_frozenset, containers.add_to_set),
@@ -350,6 +355,9 @@ class Consumers(Loops):
             return self.compute(node, iteration.as_sequence_class, others[0], items)
         if name == ".join":
             return self.compute(node, cpython.join, others[0], items)
+        if name == "bytes.join":
+            join = self.push(self.do(values.retain_object, _genuine(name)))
+            return self.call(node, join, [self.push(self.copy(others[0])), items], is_method=True)
         if has_callback(node, name):
             return self._sorted(node, items, others)
         lent = [self.push(self.copy(other)) for other in others]  # they outlive the items

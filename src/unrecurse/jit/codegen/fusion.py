@@ -23,6 +23,7 @@ _SIGNATURES = {
     "sorted": (0, ("key", "reverse")),
     "reduce": (2, ()),
     ".join": (0, ()),
+    "bytes.join": (0, ()),
     ".extend": (0, ()),
     ".update": (0, ()),
     "prod": (0, ()),
@@ -78,6 +79,8 @@ def consumer_of(module: Module, scope: Scope, call: ast.Call) -> str | None:
             name = "prod"
         case _ if name == ".update" and any(f.name == "update" for f in module.functions):
             return None  # it is more likely to be the file's own
+        case ast.Call(ast.Attribute(ast.Constant(bytes()), "join")):
+            name = "bytes.join"
         case ast.Call(ast.Call(ast.Name("type"), [_])):
             name = "type"
         case ast.Call(ast.Name("dict"), [ast.GeneratorExp(ast.Tuple([first, second]))]):

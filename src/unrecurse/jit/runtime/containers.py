@@ -210,7 +210,7 @@ def _bound(value: int, default: int, size: int) -> int:
 
 @shared
 def get_slice(container: int, lower: int, upper: int) -> int:
-    if is_sequence(container) or has_type(container, c.STR):
+    if is_sequence(container) or has_type(container, c.STR) or has_type(container, c.BYTES):
         size = at.ob_size[container]  # a string's length lies in the same place
         start = _bound(lower, 0, size)
         stop = _bound(upper, size, size)
@@ -219,7 +219,10 @@ def get_slice(container: int, lower: int, upper: int) -> int:
                 return slice_of_list(container, start, stop)
             if at.ob_type[container] == c.TUPLE:
                 return c.tuple_slice(container, start, stop)
-            return substring(container, start, stop)
+            if at.ob_type[container] == c.STR:
+                return substring(container, start, stop)
+            if start <= stop and stop - start < size:  # the whole is the same object
+                return c.new_bytes(c.bytes_of(container) + start, stop - start)
     key = make_slice(lower, upper, c.NONE)
     result = apply_to_two(c.GET_ITEM, container, key) if key else 0
     drop(key)

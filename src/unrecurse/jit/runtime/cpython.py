@@ -93,6 +93,8 @@ append_text, compare_texts = (
     c_function("PyUnicode_Compare", "i32"),
 )
 join = c_function("PyUnicode_Join")
+BYTES = python("builtins:bytes")
+new_bytes, bytes_of = c_function("PyBytes_FromStringAndSize"), c_function("PyBytes_AsString")
 set_closure = c_function("PyFunction_SetClosure", "i32")
 
 error_occurred, clear_error = c_function("PyErr_Occurred"), c_function("PyErr_Clear", "void")

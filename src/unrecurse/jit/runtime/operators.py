@@ -289,6 +289,10 @@ def compare_plain(relation: int, left: int, right: int) -> int:
         if relation >> 1 == EQUAL >> 1:
             return texts_are_equal(left, right) ^ (relation == UNEQUAL)
         return _ordered(relation, _order_of_texts(left, right), 0)
+    if has_type(left, c.BYTES) and has_type(right, c.BYTES):
+        answer = call_address(at.tp_richcompare[c.BYTES], left, right, relation)
+        release_object(answer)  # True or False, which never die
+        return answer == c.TRUE
     if is_float(left) and is_float(right):
         return _compare_reals(relation, bits_of_float(left), bits_of_float(right))
     x = _any_int(left)
