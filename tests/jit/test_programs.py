@@ -38,3 +38,20 @@ def test_program(program, load, monkeypatch):
     expected = load(PRELUDE + program, is_compiled=False).LOG
     assert expected
     assert expected == load(PRELUDE + program).LOG
+
+
+def test_nothing_is_compiled_while_a_builtin_lies(load):
+    text = """
+        import builtins
+        def helper(n): return [n, n + 1, n + 2][n % 3]
+        @jit
+        def walk(n): return n and walk(n - 1) + sum([helper(i) for i in (1, 2, 3)])
+        real = len
+        builtins.len = lambda items: real(items) + 1
+        try:
+            during = walk(500)
+        finally:
+            builtins.len = real
+        """
+    module = load(text)
+    assert module.during == module.walk(500) == load(text).during == 500 * 9

@@ -12,6 +12,19 @@ from typing import Any
 
 import llvmlite.binding as llvm  # type: ignore[import-untyped]
 
+_COMPILER_NEEDS = (
+    "all",
+    "any",
+    "enumerate",
+    "isinstance",
+    "len",
+    "max",
+    "min",
+    "range",
+    "sorted",
+    "sum",
+    "zip",
+)
 _WRITTEN_IN_C = "builtins", "itertools", "math"
 _serials = itertools.count()
 
@@ -66,6 +79,12 @@ def _address_of(symbol: str) -> int:
     for attribute in rest:
         value = getattr(value, attribute)
     return kept(value)
+
+
+def require_builtins() -> None:
+    """The compiler uses them too, so it must not run, and fill the cache, while one is patched."""
+    for name in _COMPILER_NEEDS:
+        _builtin("builtins", name)
 
 
 def _builtin(module: str, name: str) -> object:

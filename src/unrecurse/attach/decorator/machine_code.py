@@ -24,7 +24,7 @@ from unrecurse.jit.leaves import is_leaf
 
 try:
     from unrecurse.jit.library import Library
-    from unrecurse.jit.loader import processor
+    from unrecurse.jit.loader import processor, require_builtins
 except ModuleNotFoundError as error:
     if not (error.name or "").startswith("llvmlite"):
         raise
@@ -195,6 +195,7 @@ def _entry(function: FunctionType, text: bytes | str, is_decorated: bool) -> Any
         return cached[1]
     from unrecurse.attach.decorator.machine_code_build import build
 
+    require_builtins()
     entry = build(function, text, is_decorated)
     try:  # noqa: SIM105 - `contextlib` is slow to import
         code_cache.store(key, (code, entry))
