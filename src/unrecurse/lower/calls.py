@@ -117,6 +117,11 @@ class _Site:
         """Each arm has a test, the member that it recognises, and that member's function."""
         builder, blocks = self.builder, []
         for _, target, function in arms:
+            member = target.function
+            is_one = not (self.plan.is_closure(member) or self.plan.is_cached(member))
+            if is_one and isinstance(function, ast.Name) and not builder.is_local(function.id):
+                # An argument may rebind the name before the defaults are read.
+                function = self.plan.symbol("function", member)
             with builder.nested() as arm:
                 self._enter(target, function)
             blocks.append(arm)
