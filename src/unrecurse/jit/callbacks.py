@@ -6,8 +6,11 @@ import gc
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
+from unrecurse.jit.genuine import BUILTINS
 from unrecurse.jit.places import at_same_place, function_code
 from unrecurse.runtime.portable.consumers import Sum
+
+globals()["__builtins__"] = BUILTINS  # which each function below takes as it is defined
 
 NO_ARGUMENTS, SORT_KEYWORDS = (), ("key", "reverse")
 EMPTY_DICT: dict[str, object] = {}

@@ -7,24 +7,12 @@ import functools
 import importlib
 import itertools
 import sys
-from types import BuiltinFunctionType
 from typing import Any
 
 import llvmlite.binding as llvm  # type: ignore[import-untyped]
 
-_COMPILER_NEEDS = (
-    "all",
-    "any",
-    "enumerate",
-    "isinstance",
-    "len",
-    "max",
-    "min",
-    "range",
-    "sorted",
-    "sum",
-    "zip",
-)
+from unrecurse.jit.genuine import builtin
+
 _WRITTEN_IN_C = "builtins", "itertools", "math"
 _serials = itertools.count()
 
@@ -73,24 +61,7 @@ def _address_of(symbol: str) -> int:
     module, _, path = name.partition(":")
     first, *rest = path.split(".")
     is_patchable = module in _WRITTEN_IN_C
-    value = (
-        _builtin(module, first) if is_patchable else vars(importlib.import_module(module))[first]
-    )
+    value = builtin(module, first) if is_patchable else vars(importlib.import_module(module))[first]
     for attribute in rest:
         value = getattr(value, attribute)
     return kept(value)
-
-
-def require_builtins() -> None:
-    """The compiler uses them too, so it must not run, and fill the cache, while one is patched."""
-    for name in _COMPILER_NEEDS:
-        _builtin("builtins", name)
-
-
-def _builtin(module: str, name: str) -> object:
-    """Raises ImportError while the name is patched, as fast paths stand for the real one."""
-    value = vars(importlib.import_module(module)).get(name)
-    is_builtin = isinstance(value, BuiltinFunctionType | type) and value.__module__ == module
-    if not is_builtin or getattr(value, "__name__", "") != name:
-        raise ImportError(f"the builtin `{name}` has been replaced")
-    return value

@@ -5,6 +5,10 @@ from __future__ import annotations
 import functools
 from types import CodeType
 
+from unrecurse.jit.genuine import BUILTINS
+
+globals()["__builtins__"] = BUILTINS  # which each function below takes as it is defined
+
 Position = tuple[int | None, int | None, int | None, int | None]  # as `co_positions` gives them
 _LONG_FORM = 0x80 | 14 << 3  # starts an entry of a location table that spells out all four numbers
 _MOST_UNITS = 8  # that one entry can cover

@@ -19,12 +19,13 @@ from unrecurse.attach.metadata import forwarded_by
 from unrecurse.jit import host
 from unrecurse.jit.forwarders import forwarder_code
 from unrecurse.jit.generated import initialiser_source, is_tuple_maker
+from unrecurse.jit.genuine import require_builtins
 from unrecurse.jit.layout import COROUTINE, GENERATOR
 from unrecurse.jit.leaves import is_leaf
 
 try:
     from unrecurse.jit.library import Library
-    from unrecurse.jit.loader import processor, require_builtins
+    from unrecurse.jit.loader import processor
 except ModuleNotFoundError as error:
     if not (error.name or "").startswith("llvmlite"):
         raise
@@ -159,6 +160,7 @@ def _machine_code(
     if host.obstacle() or not text:
         return None
     try:
+        require_builtins()
         entry = _entry(function, text, is_decorated)
         if entry is None:
             return None
@@ -195,7 +197,6 @@ def _entry(function: FunctionType, text: bytes | str, is_decorated: bool) -> Any
         return cached[1]
     from unrecurse.attach.decorator.machine_code_build import build
 
-    require_builtins()
     entry = build(function, text, is_decorated)
     try:  # noqa: SIM105 - `contextlib` is slow to import
         code_cache.store(key, (code, entry))
