@@ -56,8 +56,12 @@ def call_with_room(
         refusal = "it was importing the code that switches"
     # The step of a generator is no function, and needs a whole segment for the chain below it.
     elif type(function) is not FunctionType or not may_stay_on(stack):
-        switching = _switching or import_ahead()
-        refusal = switching.refusal(stack.top)
+        try:
+            switching = _switching or import_ahead()
+        except RecursionError:
+            refusal = "the stack was too full to import the code that switches"
+        else:
+            refusal = switching.refusal(stack.top)
     try:
         if stays or refusal:
             return function(*args, **kwargs)
