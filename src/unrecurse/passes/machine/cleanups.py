@@ -53,8 +53,16 @@ def _returning_afterwards(names: Names, scope: ir.Stmt) -> ir.Block:
         value, returning = ways[way]
         return [ir.let(value, stmt.value, stmt.at), ir.Exit(returning)]
 
+    def cancel(stmt: ir.Stmt) -> ir.Block | None:
+        """If an inner cleanup fails, the value dies before the handlers around it run."""
+        if not (isinstance(stmt, ir.With) or (isinstance(stmt, ir.Try) and stmt.final)):
+            return None
+        pending = [value for value, returning in ways.values() if returning in ir.exits([stmt])]
+        return [ir.Tidying.of([stmt], pending)] if pending else None
+
     done = names.label("done")
-    code = [*rewrite([scope], leave), *([ir.Exit(done)] if scope.falls else [])]
+    code = [s.with_blocks(lambda block: rewrite(block, cancel)) for s in rewrite([scope], leave)]
+    code += [ir.Exit(done)] if scope.falls else []
     for value, returning in ways.values():
         code = [ir.Catch(returning, code), ir.Return(load(value), scope.at)]
     return [ir.Catch(done, code)] if scope.falls else code
