@@ -17,6 +17,8 @@ def speed(
     ratios = []
     for workload in workloads:
         seconds = bench.speed(workload, size, ways, rounds)
+        if bench.pypy and not isinstance(seconds["plain"], float):
+            continue  # it needs a later Python
         ratios.append((workload, {way: ratio(seconds["plain"], seconds[way]) for way in ways}))
     return ratios
 
