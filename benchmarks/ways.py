@@ -38,7 +38,7 @@ def rewrite(source: str, way: str) -> str:
         return _replace_marked(source, header, lambda node: _trampolined(node, names, functions))
     if way == "mypyc":  # its extension cannot be imported if a dataclass has a field of `object`
         source = source.replace(": object\n", ": Any\n")
-        return _replace_marked(source, "from typing import Any", lambda node: [node])
+        return _replace_marked(source, "from typing import Any", _for_mypyc)
     if way == "tacopy":
         return _replace_marked(source, "from tacopy import tacopy", _with_tacopy)
     return _replace_marked(source, "", lambda node: [node])
@@ -113,6 +113,13 @@ def _may_mean_another(call: ast.Call, definitions: list[Definition]) -> bool:
 
 def _is_method(node: Definition) -> bool:
     return isinstance(node, ast.FunctionDef) and [p.arg for p in node.args.args[:1]] == ["self"]
+
+
+def _for_mypyc(definition: Definition) -> list[ast.stmt]:
+    """It crashes on a property that has no return type."""
+    if "property" in map(ast.unparse, definition.decorator_list):
+        definition.returns = ast.Name("Any")
+    return [definition]
 
 
 def _with_tacopy(function: Definition) -> list[ast.stmt]:
