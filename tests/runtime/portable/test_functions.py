@@ -235,7 +235,7 @@ def test_interrupt_passes_through_every_pending_call(call, ctrl_c_raises):
         signal.signal(signal.SIGALRM, previous)
 
 
-@pytest.mark.parametrize("failing", ["empty_stack", "unwind_stack"])
+@pytest.mark.parametrize("failing", ["empty_stack", "unwind_stack", "link_to_caller"])
 def test_the_driver_ends_though_its_own_code_always_fails(failing, monkeypatch):
     attempts = []
 

@@ -84,15 +84,15 @@ def rebound(method: types.MethodType, function: Any) -> types.MethodType:
 def call_through(callee: Any, kinds: int = FUNCTION) -> Any:
     if type(callee) is types.MethodType:
         return rebound(callee, call_through(callee.__func__, kinds))
+    is_function = type(callee) is types.FunctionType
+    if is_function and (steps := call(callee, kinds)) is not callee:
+        return steps
     cache = cache_of(callee)
     if cache is not None and kinds & FUNCTION:
         return types.MethodType(call_cached, cache)
-    if type(callee) is not types.FunctionType:
-        return callee
-    function = call(callee, kinds)
-    if function is callee and is_dispatcher(callee):
+    if is_function and is_dispatcher(callee):
         return functools.partial(call_dispatched, callee, kinds)
-    return function
+    return callee
 
 
 @hidden

@@ -13,6 +13,7 @@ import types
 from unrecurse.runtime.portable.driver_errors import (
     HANDLER,
     hidden,
+    is_trimmed_later,
     passed_call,
     raising,
     while_handling,
@@ -145,7 +146,7 @@ class Chain(Wrapper):
         if error.__cause__ is not None and is_spontaneous(error):
             # This is the RuntimeError for an escaped StopIteration, and has to stay one.
             error.__traceback__ = error.__cause__.__traceback__
-        if passed_call(error, self.depth):
+        if not is_trimmed_later(error, self.depth) and passed_call(error, self.depth):
             passed = None
             while self.depth > self.floor:
                 steps = self.inner.parent.steps

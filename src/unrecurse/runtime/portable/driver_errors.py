@@ -43,6 +43,12 @@ def first_shown(entry: TracebackType | None) -> TracebackType | None:
     return entry
 
 
+def is_trimmed_later(error: BaseException, depth: int) -> bool:
+    """Whether a runaway can pass `depth` untouched, as the next trim will remove what it adds."""
+    is_due = not depth % CALLS_SHOWN or not depth % CUT_EVERY
+    return not is_due and is_exhausted(error) and "_ur_is_long" in error.__dict__
+
+
 def passed_call(error: BaseException, depth: int) -> bool:
     """Tidy the traceback of an error that has ended the call at `depth`.
 
@@ -50,8 +56,6 @@ def passed_call(error: BaseException, depth: int) -> bool:
     """
     if not depth % CUT_EVERY:
         cut_chain(error)
-    if depth % CALLS_SHOWN and is_exhausted(error) and "_ur_is_long" in vars(error):
-        return False  # the next trim removes these entries anyway
     entry = first_shown(error.__traceback__)
     if entry is not None and first_shown(entry.tb_next) is not entry.tb_next:
         # Assigning `tb_next` would walk the whole traceback.

@@ -56,4 +56,5 @@ def inheriting(request: Any, error: BaseException | None) -> Any:
 
 def in_handler(request: Any) -> Any:
     """Let a callee see the exception that its caller is handling."""
-    return inheriting(request, sys.exc_info()[1])
+    error = sys.exc_info()[1]
+    return request if error is None else inheriting(request, error)

@@ -23,6 +23,7 @@ from unrecurse.runtime.portable.driver_errors import (
     HANDLER,
     first_shown,
     hidden,
+    is_trimmed_later,
     passed_call,
     raising,
     while_handling,
@@ -32,6 +33,7 @@ from unrecurse.runtime.portable.tracebacks import is_exhausted, outlive, trim
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import CodeType
     from typing import Any
 
 STEPS = "<steps of a function>"
@@ -165,9 +167,9 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
             reply = give_value
             del pending[-1]
         elif steps.gi_frame is None or reply is faults:
-            link_to_caller(outcome, pending)
+            code = steps.gi_code
             del pending[-1], steps
-            reply = unwind_stack(outcome, pending)
+            reply = unwind_stack(outcome, code, pending)
         else:
             faults.append(outcome)
             reply = faults
@@ -177,21 +179,24 @@ def empty_stack(stack: Stack, faults: list[BaseException]) -> Any:
         steps = pending[-1]
 
 
-def link_to_caller(error: BaseException, pending: list[Any]) -> None:
+def link_to_caller(error: BaseException, failed: CodeType | None, pending: list[Any]) -> None:
     """Have the frame of the call that failed keep its caller's alive, as a function's frame does.
 
     Chained exceptions then free their calls innermost first.
     """
     entry = first_shown(error.__traceback__)
-    if entry and entry.tb_frame.f_code is pending[-1].gi_code and not is_exhausted(error):
-        caller = pending[-2].gi_frame if len(pending) > 1 else sys._getframe(2).f_back
+    if entry and entry.tb_frame.f_code is failed and not is_exhausted(error):
+        caller = pending[-1].gi_frame if pending else sys._getframe(3).f_back
         # After a bare `raise` the entry is a caller's, whose frame is untracked until it ends.
         if type(caller) is FrameType and getattr(gc, "is_tracked", bool)(entry.tb_frame):
             outlive(entry.tb_frame, caller)
 
 
-def unwind_stack(error: BaseException, pending: list[Any]) -> Any:
-    """The reply, once `error` has ended the call above `pending`."""
+def unwind_stack(error: BaseException, failed: CodeType | None, pending: list[Any]) -> Any:
+    """The reply, once `error` has ended the call above `pending`, whose code is `failed`."""
+    if is_trimmed_later(error, len(pending)):
+        return raising(error)
+    link_to_caller(error, failed, pending)
     cause = error.__cause__
     if cause is not None and isinstance(cause, StopIteration) and is_spontaneous(error):
         error = cause  # Python has turned it into a RuntimeError, as it left a generator.

@@ -65,9 +65,9 @@ def trim(error: BaseException, shown: int = CALLS_SHOWN) -> bool:
     first = ahead = error.__traceback__
     for _ in range(shown):
         ahead = ahead and ahead.tb_next
-    cut = []
+    cut, keeps_frames = [], not is_exhausted(error)
     while first and ahead:
-        if not is_exhausted(error):
+        if keeps_frames:
             if not ahead.tb_frame.f_code.co_flags & RESUMABLE:
                 break
             cut.append(first.tb_frame)
