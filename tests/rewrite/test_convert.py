@@ -146,6 +146,24 @@ def test_style_fast_keeps_shallow_input_out_of_the_driver():
     assert list(names["paths"](50)) == ["." * 50]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("max_depth", [None, 3 * DEEP])  # the second has no plain levels
+def test_style_fast_drives_a_generator_that_a_function_returns(max_depth):
+    text = dedent("""
+        def walk(n):
+            "Doc."
+            return _walk(n, []) if n >= 0 else iter(())
+        def _walk(n, seen):
+            yield from walk(n - 1)
+            yield n + sum(walk(-1))
+        """)
+    converted = convert_source(text, style="fast", max_depth=max_depth)
+    names = load(converted)
+    assert "_ur_Outermost" in names and names["walk"].__doc__ == "Doc."
+    assert list(names["walk"](DEEP)) == [*range(DEEP + 1)]
+    assert convert_source(converted, style="fast", max_depth=max_depth) == converted
+
+
 def test_a_dropped_decorator_is_told():
     outcome = convert_text(f"{IMPORT}@unrecurse\ndef f(x):\n    return x()\n", "loop")
     assert outcome.text == "def f(x):\n    return x()\n"

@@ -5,15 +5,15 @@ import ast
 from unrecurse.analysis.scopes import Scope, statements_of, surroundings
 from unrecurse.analysis.syntax import Function, docstring, parameters
 from unrecurse.analysis.unsupported import Unsupported
-from unrecurse.compiler.credit import Credit, nested_steps, passing_on
+from unrecurse.compiler.credit import Credit, nested_steps, never_run, passing_on
 from unrecurse.compiler.driving import callees_of, flattened, resuming
 from unrecurse.compiler.front import as_written
 from unrecurse.compiler.respelling import anchor, decorators_of, finished, with_open_cache
 from unrecurse.compiler.result import Conversion
 from unrecurse.compiler.target import Target
-from unrecurse.emit.generator import drive
+from unrecurse.emit.generator import drive, forwarding
 from unrecurse.ir.syntax import become, changed, copy, expression, helper, statement
-from unrecurse.legality.placement import flavour
+from unrecurse.legality.placement import flavour, forwarders
 from unrecurse.lower.plan import Plan
 
 _STEPS = "_ur_steps"  # as `runtime.portable.driver_calls` looks for them
@@ -31,6 +31,12 @@ def as_generators(plan: Plan, target: Target) -> Conversion:
     for member in sorted(plan.members, key=lambda member: -len(surroundings(member))):
         nested = {m.node: new for m, new in done.items() if member in surroundings(m)}
         node, sites = flattened(plan, member, insert_nested)
+        if member in forwarders(plan.module):
+            assert isinstance(node, ast.FunctionDef)
+            steps = never_run(nested_steps(_STEPS, forwarding(node, sites)), "_ur__")
+            body = [*docstring(node), steps, *_first_levels(plan, member, nested)]
+            done[member] = changed(node, body=body, decorator_list=decorators_of(member.node))
+            continue
         callees = callees_of(plan, member)
         if credit:  # its own name leads to the body as written
             callees = callees._replace(own_name=None)
@@ -41,10 +47,8 @@ def as_generators(plan: Plan, target: Target) -> Conversion:
             decorators_of(new)[: len(written)] = written
         # A lambda cannot hold a second body.
         if credit and len(driven.left) < len(sites) and not isinstance(node, ast.Lambda):
-            plain = copy(ast.Module(statements_of(member), []), nested).body if nested else None
-            new = _with_embedded_steps(
-                member, plain or as_written(plan, member), new, credit, target
-            )
+            plain = _first_levels(plan, member, nested)
+            new = _with_embedded_steps(member, plain, new, credit, target)
         done[member] = with_open_cache(plan, member, new)
         conversion.left += [
             Unsupported(site, "this call stands where no `yield` can") for site in driven.left
@@ -56,6 +60,13 @@ def as_generators(plan: Plan, target: Target) -> Conversion:
         setup = [finished(plan, node, first, None) for node in credit.definition()]
         conversion.preambles[anchor(first.root, first.node)] = setup
     return conversion
+
+
+def _first_levels(plan: Plan, member: Scope, nested: dict[ast.AST, ast.AST]) -> list[ast.stmt]:
+    """The body as written, around the new forms of the members that are nested in it."""
+    if nested:
+        return copy(ast.Module(statements_of(member), []), nested).body
+    return as_written(plan, member)
 
 
 def _with_embedded_steps(

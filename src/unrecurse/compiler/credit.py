@@ -84,8 +84,7 @@ class Credit:
         and still runs as written while there is room.
         """
         if member not in self.payers:
-            # The steps must stand where Python's compiler cannot tell that no call reaches them.
-            return [ast.If(expression(f"{helpers}own_steps is None"), [steps], []), *written]
+            return [never_run(steps, helpers), *written]
         lender = _unused_in(member, "_lender")
         spare = "None" if self._is_forced else f"{helpers}spare_lender()"
         take = f"try: LENDER = CREDIT.pop()\nexcept IndexError: LENDER = {spare}"
@@ -117,6 +116,11 @@ def nested_steps(name: str, steps: ast.FunctionDef | ast.AsyncFunctionDef) -> as
     """The steps as a `def` for the inside of their function, which has the rest of the header."""
     body, is_async = steps.body[len(docstring(steps)) :], isinstance(steps, ast.AsyncFunctionDef)
     return define(name, bare_signature(steps.args), body, is_async)
+
+
+def never_run(steps: ast.stmt, helpers: str) -> ast.stmt:
+    """The steps must stand where Python's compiler cannot tell that no call reaches them."""
+    return ast.If(expression(f"{helpers}own_steps is None"), [steps], [])
 
 
 def passing_on(member: Scope, function: ast.expr) -> ast.Call:

@@ -7,11 +7,11 @@ from unrecurse.analysis.scopes import Module, Scope, surroundings
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.legality.closures import is_by_value
 from unrecurse.legality.introspection import reads_own_frame
-from unrecurse.legality.placement import Placement, sites_of
+from unrecurse.legality.placement import Placement, forwarders, sites_of
 
 
 def compilable_cycles(
-    module: Module, skip: Collection[Scope] = ()
+    module: Module, skip: Collection[Scope] = (), may_forward: bool = False
 ) -> tuple[list[Cycle], list[Unsupported]]:
     """The cycles to compile, and a refusal for each place where recursion stays as written."""
     sites = sites_of(module)
@@ -23,13 +23,13 @@ def compilable_cycles(
         obstacles = list(frame_readers.values())
         usable = []
         for site in without(cycle.sites, frame_readers):
-            if reason := placements[site.caller].obstacle(site):
+            if reason := placements[site.caller].obstacle(site, may_forward):
                 obstacles.append(Unsupported(site.node, reason))
             else:
                 usable.append(site)
         refusals += obstacles if find_cycles(usable) else obstacles[:1]
         compilable += usable
-        recursive.update(set(cycle.members).difference(frame_readers))
+        recursive.update(set(cycle.members).difference(frame_readers, forwarders(module)))
     return cycles_with_closures(
         compilable + _calls_of_closures(module, sites, compilable, recursive)
     ), refusals

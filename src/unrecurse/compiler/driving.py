@@ -12,7 +12,7 @@ from unrecurse.emit.generator import Callees, Kinds
 from unrecurse.ir.exits import tidy_exits
 from unrecurse.ir.program import Program
 from unrecurse.ir.syntax import changed, copy, statement
-from unrecurse.legality.placement import Placement, flavour
+from unrecurse.legality.placement import Placement, flavours_of
 from unrecurse.lower.functions import lower_comprehensions
 from unrecurse.lower.plan import Plan
 from unrecurse.lower.prepare import duplicate
@@ -48,7 +48,7 @@ def flattened(
         body = emit_block(program.first.body, program.names)
         node = changed(node, body=[*docstring(node), *program.declarations, *body])
     kinds = {
-        call: frozenset(flavour(target.function) for target in site.targets)
+        call: flavours_of(plan.module, site)
         for call, site in sites.items()
         if isinstance(call, ast.Call) and site.kind != "map"
     }

@@ -181,7 +181,8 @@ def _exact_compiler_takes(module: Module, target: Target, cycle: Cycle) -> bool:
 
 @functools.lru_cache(maxsize=1)
 def _compilable_calls(module: Module) -> list[tuple[Cycle, set[tuple[ast.AST, Scope]]]]:
-    return [(cycle, _calls_in(cycle)) for cycle in compilable_cycles(module)[0]]
+    cycles = compilable_cycles(module, may_forward=True)[0]
+    return [(cycle, _calls_in(cycle)) for cycle in cycles]
 
 
 def _calls_in(cycle: Cycle) -> set[tuple[ast.AST, Scope]]:

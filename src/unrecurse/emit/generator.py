@@ -80,6 +80,19 @@ def steps(function: Definition, sites: Mapping[ast.Call, Kinds]) -> Definition:
     return node
 
 
+def forwarding(function: Definition, sites: Mapping[ast.Call, Kinds]) -> Definition:
+    """The twin of a function that only returns its sites' generators. It returns their twins'.
+
+    Only a caller that would drive a generator may call it.
+    """
+    copies: dict[ast.AST, ast.AST] = {}
+    node = syntax.copy(function, copies=copies)
+    for call in (copies[site] for site in sites):
+        assert isinstance(call, ast.Call)
+        call.func = _located(_helper_call("call", call.func, helper("GENERATOR")), call)
+    return node
+
+
 class _Twin:
     """Rewrites a copy of the function from the leaves up."""
 

@@ -2,9 +2,11 @@
 
 import ast
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from unrecurse.analysis.calls import Site, call_sites, find_cycles
+from unrecurse.analysis.decorators import cache_decorator
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.syntax import (
     Comprehension,
@@ -59,6 +61,48 @@ def flavour(function: Scope) -> str:
     if function.is_generator:
         return "async generator" if function.is_async else "generator"
     return "coroutine" if function.is_async else "function"
+
+
+def flavours_of(module: Module, site: Site) -> frozenset[str]:
+    """The kinds of function that a call may reach. A forwarder counts as a generator."""
+    callees = (target.function for target in site.targets)
+    return frozenset("generator" if f in forwarders(module) else flavour(f) for f in callees)
+
+
+@functools.lru_cache(maxsize=1)
+def forwarders(module: Module) -> set[Scope]:
+    """The plain functions that only return a generator of their cycle, as an override may."""
+    own: defaultdict[Scope, list[Site]] = defaultdict(list)
+    for site in (site for cycle in find_cycles(sites_of(module)) for site in cycle.sites):
+        own[site.caller].append(site)
+    plain = [
+        member
+        for member, sites in own.items()
+        if member.kind == flavour(member) == "function"
+        and not cache_decorator(module, member)
+        and all(site.kind == "call" for site in sites)
+        and _returned_by(member).issuperset(site.node for site in sites)
+    ]
+    found: set[Scope] = set()
+    # From the generators outwards, since a ring of forwarders would recurse on Python's stack.
+    makers = {member for member in own if flavour(member) == "generator"}
+    while more := {
+        member
+        for member in plain
+        if member not in found
+        and all(to.function in makers for site in own[member] for to in site.targets)
+    }:
+        found |= more
+        makers |= more
+    return found
+
+
+def _returned_by(function: Scope) -> set[ast.AST]:
+    values = (node.value for node in function.nodes if isinstance(node, ast.Return))
+    found = [value for value in values if value]
+    for value in found:
+        found += (value.body, value.orelse) if isinstance(value, ast.IfExp) else ()
+    return {*found}
 
 
 def parents_in(root: ast.AST) -> dict[ast.AST, ast.AST]:
@@ -129,16 +173,18 @@ class Placement:
     def parents(self) -> dict[ast.AST, ast.AST]:
         return parents_in(self.function.node)
 
-    def obstacle(self, site: Site) -> str | None:
-        """Why no style can compile this call, if none can."""
+    def obstacle(self, site: Site, may_forward: bool = False) -> str | None:
+        """Why no style can compile this call, if none can. Only `convert` takes forwarders."""
         if site.kind == "implicit":
             return "the interpreter or a builtin makes this call, out of the compiler's reach"
-        flavours = {flavour(target.function) for target in site.targets}
+        flavours = flavours_of(self.module, site)
         if "async generator" in flavours | {flavour(self.function)}:
             return "an async generator is resumed by the interpreter"
         # A comprehension over a generator becomes a loop, even if other callees are functions.
         is_looped = "generator" in flavours and type(self.parents[site.node]) is ast.comprehension
-        if ("function" not in flavours or is_looped) and not self._is_resumed_here(site):
+        is_forwarded = may_forward and self.function in forwarders(self.module)
+        is_suspended = "function" not in flavours or is_looped
+        if is_suspended and not (is_forwarded or self._is_resumed_here(site)):
             return f"the {min(flavours - {'function'})} made here is resumed by other code"
         if site.kind == "map" and not self._is_simple_map(site.node):
             return "this `map` is consumed by other code"
@@ -171,7 +217,7 @@ class Placement:
         return (
             site.kind != "map"
             and self.function.kind != "lambda"
-            and all(flavour(target.function) == "generator" for target in site.targets)
+            and flavours_of(self.module, site) == {"generator"}
             and not isinstance(parent, ast.For | ast.comprehension)
             and self._is_consumed(site.node)
             and not self._may_take_a_mapping(parent)
@@ -267,7 +313,7 @@ class Placement:
     def machine_obstacle(self, site: Site) -> str | None:
         """Why this call needs the generator driver, if it does."""
         parent = self._user_of(site.node)
-        flavours = {flavour(target.function) for target in site.targets}
+        flavours = flavours_of(self.module, site)
         if flavours != {flavour(self.function)}:
             return "it joins functions, generators or coroutines of different kinds"
         if self.function.is_async and not isinstance(parent, ast.Await):

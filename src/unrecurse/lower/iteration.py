@@ -27,7 +27,7 @@ from unrecurse.ir.syntax import (
     store,
 )
 from unrecurse.ir.variables import FRAMED_COMPREHENSIONS, mentions, usage
-from unrecurse.legality.placement import adapted
+from unrecurse.legality.placement import adapted, flavours_of
 from unrecurse.lower.arguments import settle_arguments
 from unrecurse.lower.builder import Builder
 from unrecurse.lower.frame_order import in_order_of_death
@@ -61,7 +61,7 @@ def takes_apart(builder: Builder, node: Comprehension) -> bool:
 
 def _makes_generator(builder: Builder, node: ast.AST) -> bool:
     site = builder.sites.get(node)
-    return site is not None and any(target.function.is_generator for target in site.targets)
+    return site is not None and "generator" in flavours_of(builder.plan.module, site)
 
 
 def open_source(builder: Builder, node: ast.expr, waits: bool = False) -> Source:

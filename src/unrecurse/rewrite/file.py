@@ -126,7 +126,8 @@ class File:
     def _drop_decorators(self) -> list[Use]:
         uses = self.uses
         if uses and self.named is not None:
-            cycles = [c for c in open_cycles(self.document)[0] if self.is_chosen(c.members)]
+            found = open_cycles(self.document, may_forward=True)[0]
+            cycles = [cycle for cycle in found if self.is_chosen(cycle.members)]
             chosen = {member for cycle in cycles for member in cycle.members}
             uses = [
                 u for u in uses if u.target in chosen or (u.target and self.is_chosen([u.target]))

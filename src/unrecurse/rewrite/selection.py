@@ -11,11 +11,13 @@ from unrecurse.rewrite.document import Document
 from unrecurse.rewrite.markers import Markers
 
 
-def open_cycles(document: Document) -> tuple[list[Cycle], list[Unsupported]]:
+def open_cycles(
+    document: Document, may_forward: bool = False
+) -> tuple[list[Cycle], list[Unsupported]]:
     """The cycles that are neither converted nor ignored, and refusals for those no loop fits."""
     module, markers = document.module, document.markers
     closed, left = closed_scopes(module, markers), off_limits(module, markers)
-    cycles, refusals = compilable_cycles(module, closed.union(left))
+    cycles, refusals = compilable_cycles(module, closed.union(left), may_forward)
     return cycles, refusals + on_cycles(module, left, closed)
 
 

@@ -99,7 +99,7 @@ class ExactJob:
 
     def _open_cycles(self) -> tuple[list[Cycle], list[Unsupported]]:
         self.file.with_context(self.document.module)
-        return open_cycles(self.document)
+        return open_cycles(self.document, may_forward=True)
 
     def _is_pending(self, cycle: Cycle) -> bool:
         return self._is_chosen(cycle.members) and not self.tried.issuperset(self._names([cycle]))

@@ -61,11 +61,14 @@ def call(callee: Any, kinds: int = FUNCTION) -> Any:
 
 def embedded_twin(function: Any, kinds: int) -> Any:
     """The twin that a function of the `fast` style holds inside, or else the function itself."""
+    is_ours = function.__globals__ is embedded_twin.__globals__
+    if not (steps := is_ours and _steps_in(function, "_ur_steps")):
+        return function
     flags = function.__code__.co_flags
     kind = GENERATOR if flags & 0x20 else COROUTINE if flags & 0x80 else FUNCTION
-    is_wanted = kind & kinds and function.__globals__ is embedded_twin.__globals__
-    steps = _steps_in(function, "_ur_steps") if is_wanted else None
-    return marked(steps, kind) if steps else function
+    if kind == FUNCTION and not steps.__code__.co_flags & 0x20:
+        kind = GENERATOR  # it returns another twin's generator
+    return marked(steps, kind) if kind & kinds else function
 
 
 def own_twin(steps: Any, kind: int) -> Any:
