@@ -76,6 +76,7 @@ def _run(steps: Generator[Any, Any, _T]) -> _T:
             value = done.value
         except BaseException as error:
             stack.pop()
+            value = None  # only with _handling
             _cut_chain(error, len(stack))  # only with _cut_chain
             error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
             if error.__traceback__ and not stack:

@@ -31,6 +31,7 @@ def _outcome(call: Any, handled: Any) -> Generator[Any, Any, Any]:
                 raise
             for _ in "_outcome", "_resume":
                 raised.with_traceback(raised.__traceback__ and raised.__traceback__.tb_next)
+            value = error = outcome = handled = None  # Its traceback holds them on 3.12.
             return partial(
                 call.throw, raised if raised.__traceback__ else raised.__cause__ or raised
             )
@@ -44,15 +45,19 @@ def _outcome(call: Any, handled: Any) -> Generator[Any, Any, Any]:
                 value = outcome()
         except RecursionError as overflow:
             error = overflow
+    value = error = outcome = handled = None
     return lambda: call[0]
 
 
 def _resume(steps: Any, value: Any, error: Any, handled: Any) -> Any:
-    if handled is None:
-        return steps.send(value) if error is None else steps.throw(error)
-    context, traceback = handled.__context__, handled.__traceback__
     try:
-        raise handled
-    except type(handled):
-        BaseException.__setattr__(handled.with_traceback(traceback), "__context__", context)
-        return steps.send(value) if error is None else steps.throw(error)
+        if handled is None:
+            return steps.send(value) if error is None else steps.throw(error)
+        context, traceback = handled.__context__, handled.__traceback__
+        try:
+            raise handled
+        except type(handled):
+            BaseException.__setattr__(handled.with_traceback(traceback), "__context__", context)
+            return steps.send(value) if error is None else steps.throw(error)
+    finally:
+        value = error = handled = context = traceback = None
