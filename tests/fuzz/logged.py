@@ -408,7 +408,7 @@ class Programs(Expressions):
             )
             text = f"{name}({depth}{argument})"
             if member.kind != "function":
-                script = "".join(self.rng.choices("nnnnssshkvc", k=self.rng.randrange(7)))
+                script = "".join(self.rng.choices("nnnnssshkvxc", k=self.rng.randrange(7)))
                 text = f"play({text}, '{self.rng.choice(('*', script, script + '*'))}')"
             yield text
             if "stores" in self.features:

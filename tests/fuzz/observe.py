@@ -17,7 +17,7 @@ from unrecurse.runtime.portable.tracebacks import RESUMABLE
 
 # What a probe may take in CPython. The time only stops a loop that makes no calls.
 MOST_CALLS, MOST_SECONDS = 10_000, 0.05
-# CPython leaves a generator that ignores GeneratorExit half run; a driver closes it once more.
+# CPython leaves a dropped generator that ignores GeneratorExit half run; a driver closes it again.
 UNFAIR = ("RecursionError", "ignored GeneratorExit")
 # A frame keeps its caller's alive, unless it is a generator's. A machine cannot tell them apart.
 ORDER_IS_LOST = {"chained", "passed a generator"}

@@ -310,6 +310,7 @@ def play(suspended, script):
         "s": lambda: suspended.send(4),
         "k": lambda: _throw(suspended, KeyError("thrown")),
         "v": lambda: _throw(suspended, ValueError("thrown")),
+        "x": lambda: _throw_exit(suspended),
         "c": lambda: suspended.close(),
         "h": lambda: _while_handling(suspended),
     }
@@ -328,6 +329,19 @@ def _throw(suspended, error):
     finally:
         before = set(LIVE)
         del error
+        EVENTS.append((HELD, before - LIVE))
+
+
+def _throw_exit(suspended):
+    """A machine gives all its levels this one object, so its traceback is dropped unseen."""
+    thrown = [GeneratorExit()]
+    try:
+        return suspended.throw(thrown[0])
+    except GeneratorExit as error:
+        return error is thrown[0]
+    finally:
+        before = set(LIVE)
+        thrown.clear()
         EVENTS.append((HELD, before - LIVE))
 
 

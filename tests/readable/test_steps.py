@@ -308,6 +308,28 @@ def test_a_deep_generator_is_dropped_in_silence(monkeypatch):
     assert not complaints
 
 
+@pytest.mark.parametrize("failing", [None, 1])
+def test_a_thrown_generator_exit_reaches_only_the_outermost_level(failing):
+    text = """
+        import sys
+        def walk(n, log, failing):
+            try:
+                yield from walk(n - 1, log, failing) if n else [0]
+            finally:
+                log.append(repr(sys.exc_info()[1]))
+                if n == failing:
+                    raise KeyError(n)
+    """
+    exec(dedent(text), plain := {})
+    logs = [], []
+    for walk, log in zip((plain["walk"], load(text).walk), logs, strict=True):
+        next(generator := walk(3, log, failing))
+        with pytest.raises((GeneratorExit, KeyError)) as caught:
+            generator.throw(GeneratorExit("thrown"))
+        log.append(repr((caught.value, caught.value.__context__)))
+    assert logs[0] == logs[1] and logs[0][0] == "GeneratorExit()"
+
+
 def test_the_files_own_names_are_left_to_it():
     text = """
         _call = _run = _recursive = wraps = sys = type = len = Any = "taken"

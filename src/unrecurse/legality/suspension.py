@@ -22,10 +22,14 @@ def require_simple_suspension(cycle: Cycle) -> None:
     calls = {site.node for site in cycle.sites}
     bodies = {member: list(own_nodes(statements_of(member))) for member in cycle.members}
     may_fail = any(_may_fail_to_close(node, calls) for nodes in bodies.values() for node in nodes)
+    cleans_up = any(_cleans_up(node) for nodes in bodies.values() for node in nodes)
     for member, nodes in bodies.items():
         for node in nodes:
             if may_swallow_close(member, node, may_fail):
                 raise Unsupported(node, "it may swallow the GeneratorExit that closes its callers")
+            if cleans_up and isinstance(node, ast.ExceptHandler) and _holds(node.body, _SUSPENDS):
+                reason = "closing it here would show its callers the exception that it handles"
+                raise Unsupported(node, reason)
 
 
 def _holds(statements: Sequence[ast.AST], kinds: tuple[type[ast.AST], ...]) -> bool:
@@ -36,6 +40,10 @@ def _may_fail_to_close(node: ast.AST, calls: set[ast.AST]) -> bool:
     """Whether a clean-up runs here on closing, and so may raise an ordinary error."""
     if isinstance(node, ast.YieldFrom | ast.Await):
         return node.value not in calls
+    return _cleans_up(node)
+
+
+def _cleans_up(node: ast.AST) -> bool:
     has_finally = isinstance(node, ast.Try | ast.TryStar) and bool(node.finalbody)
     return has_finally and _holds([node], _SUSPENDS)
 

@@ -38,11 +38,14 @@ def _note_stop(error: BaseException, stops: Any) -> None:
 
 def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
     """Run a generator, with a list for the stack of those it waits for."""
-    loops, errors, value = cast(Any, ([], [], None))
+    loops, errors, value, is_closing = cast(Any, ([], [], None, None))
     while stack:
         while not (top := loops[-1].stack if loops else stack):
             loops.pop()
         try:
+            while is_closing and len(stack) > 1:  # As `yield from` does.
+                stack[-1].close()
+                stack.pop()
             item = top[-1].throw(errors.pop()) if errors else top[-1].send(value)
         except StopIteration as done:
             top.pop()
@@ -53,9 +56,9 @@ def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
             _note_stop(error, stops if top is stack else None)  # only with _run_nested
             if not stack:
                 raise
-            errors.append(error)
+            errors[:], is_closing = [error], None
         else:
-            value = None
+            value = is_closing = None
             if type(item) is not _Nested and loops:
                 loops.pop().item = item
             elif type(item) is not _Nested:
@@ -64,7 +67,7 @@ def _drive(stack: list[Any], stops: Any = None) -> Generator[Any, Any, Any]:
                 except BaseException as error:
                     if not stack:
                         raise
-                    errors.append(error)
+                    errors[:], is_closing = [error], isinstance(error, GeneratorExit)
             elif len(loops) + len(top) >= max(250_000, sys.getrecursionlimit()):
                 errors.append(RecursionError("maximum recursion depth exceeded"))
             elif not item.is_looped:  # only with _delegate
