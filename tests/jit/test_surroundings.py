@@ -107,6 +107,39 @@ def test_recursion_through_a_builtin_takes_no_frames(onward, load):
         assert module.depths[1] == len(traceback.extract_stack()) + 3
 
 
+def test_recursion_through_containers_chains_and_visitors_takes_no_frames(load):
+    module = load("""
+        import ast, traceback
+        from itertools import chain
+        depths = []
+        exec("def note(): depths.append(len(traceback.extract_stack())); return 1")
+        class Node:
+            def __init__(self, parts): self.parts = parts
+            @jit
+            def __eq__(self, other): return self.parts == other.parts if self.parts else note()
+            @jit
+            def __repr__(self): return f"{self.parts}" if self.parts else str(note())
+        @jit
+        def walk(node):
+            if not node.parts: yield note()
+            yield from chain.from_iterable(map(walk, node.parts))
+        @jit
+        class Visitor(ast.NodeVisitor):
+            def visit_Name(self, node): note()
+            def visit_Expr(self, node): self.generic_visit(node)
+        def run(levels):
+            left, right, tree = Node([]), Node([]), ast.Name("x")
+            for level in range(levels):
+                kind = (list, tuple)[level % 2]
+                left, right, tree = Node(kind([left])), Node(kind([right])), ast.Expr(tree)
+            depths.clear()
+            results = left == right, len(repr(left)), list(walk(left)), Visitor().visit(tree)
+            return results, depths[:]
+    """)
+    module.run(1500)  # after which the visitor's inherited methods are compiled
+    assert module.run(5000) == ((True, 12_501, [1], None), module.run(2)[1])
+
+
 @pytest.mark.skipif(sys.version_info[:2] not in ((3, 12), (3, 13)), reason="only 3.12 and 3.13")
 def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
     module = load("""
@@ -183,7 +216,9 @@ def test_generators_are_deep_and_close_in_order(load):
             finally:
                 ended.append(n)
         @jit
-        def wrapped(n): yield from iter(wrapped(n - 1)) if n else [0]
+        def wrapped(n):
+            if n % 2: yield from wrapped(n - 1)
+            else: yield from iter(wrapped(n - 1)) if n else [0]
         @unrecurse(jit=True, max_depth=3000)
         def endless(n):
             yield n
@@ -271,7 +306,7 @@ def test_a_cycle_through_other_code_goes_on_segments(load):
     nest = load("""
         class Nest(list):
             @jit
-            def __eq__(self, other): return self[:] == other[:]
+            def __eq__(self, other): return {0: self[:]} == {0: other[:]}
     """).Nest
     left, right = nest(), nest()
     for _ in range(20_000):
@@ -355,7 +390,7 @@ def test_another_thread_and_ctrl_c_get_their_turn(endless, run_script):
 
 def test_each_allocation_may_fail(run_script):
     done = run_script("""
-        import _testcapi, collections, functools, gc, sys
+        import _testcapi, collections, functools, gc, itertools, sys
         class Box:
             def __init__(self, value): self.value = value
         @jit
@@ -370,6 +405,16 @@ def test_each_allocation_may_fail(run_script):
             if n: yield from each(n - 1, *held, **{})
             yield from held
             return n * 7000
+        class Node:
+            def __init__(self, *parts): self.parts = parts
+            @jit
+            def __eq__(self, other): return self.parts == other.parts
+            @jit
+            def __repr__(self): return repr(self.parts)
+        @jit
+        def chained(n, held):
+            yield held
+            yield from itertools.chain.from_iterable(chained(m, held) for m in range(n))
         @jit
         def two(n, held): return n * 5000, held
         @jit
@@ -382,6 +427,8 @@ def test_each_allocation_may_fail(run_script):
             table = {a + 1: held}
             table[a, 1] = Pair(a + 2, held), [*table, a + 3] + [held], f"{a}{n}", (a, 2) in table
             next(each(9, held)), list(each(9, held)), [*zip(each(1, held))]
+            repr(Node(Node(n), [n])), Node(Node(n), held) == Node(Node(n), held)
+            list(chained(2, held))
             try: fail(n, held)
             except KeyError: pass
             big = n * 5000
@@ -396,7 +443,7 @@ def test_each_allocation_may_fail(run_script):
             walk(1, held)
         sys.unraisablehook = lambda details: None  # a generator may fail to close
         references, failures = sys.getrefcount(held), 0
-        for start in range(900):
+        for start in range(1100):
             _testcapi.set_nomemory(start, start + 1)
             try:
                 walk(2, held)
@@ -479,6 +526,8 @@ def test_a_tracer_sees_the_lines_as_written(load):
         "with memoryview(b''): yield from f(n - 1) if n else [0]",
         "return [*f(n - 1)] if locals()['n'] else [0]",
         "class Inner: pass\n    return f(n - 1) if n else [0]",
+        "yield from iter(f(n - 1)) if n else [0]",
+        "return [x for x, in zip(f(m)[0] for m in [n - 1])] if n else [0]",
     ],
 )
 def test_what_is_declined_still_runs_deep(body, load):

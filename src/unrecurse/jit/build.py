@@ -8,15 +8,19 @@ from types import CodeType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from unrecurse.analysis.calls import Cycle
+from unrecurse.analysis.assignments import last_word
+from unrecurse.analysis.calls import Cycle, Site, find_cycles
 from unrecurse.analysis.scopes import Module, Scope
 from unrecurse.analysis.unsupported import Unsupported
 from unrecurse.jit import runtime
 from unrecurse.jit.codegen.function import Generated, generate
 from unrecurse.jit.llvm import translate, writer
 from unrecurse.jit.llvm.dialect import Routine, Symbol
+from unrecurse.legality.placement import sites_of
 
 CodeOf = Callable[[Scope], CodeType | None]
+
+_LEFT_TO_CPYTHON = "machine code would leave this recursive call to CPython"
 
 # Each member of a cycle asks about all the others.
 _generated: WeakKeyDictionary[ast.AST, dict[str, Generated]] = WeakKeyDictionary()
@@ -55,7 +59,9 @@ def code_for(module: Module, function: Scope, code_of: CodeOf) -> Generated:
         raise Unsupported(function.node, "its code cannot be told from another's on the same line")
     known = _generated.setdefault(function.node, {})
     if code.co_filename not in known:
-        known[code.co_filename] = generate(module, function, code)
+        generated = generate(module, function, code)
+        _require_some_frame(module, function, generated)
+        known[code.co_filename] = generated
     return known[code.co_filename]
 
 
@@ -66,12 +72,23 @@ def require_whole_cycle(module: Module, cycle: Cycle, code_of: CodeOf) -> None:
     """
     members = [code_for(module, member, code_of) for member in cycle.members]
     for site in cycle.sites:
-        is_lazy = any(t.function.is_generator or t.function.is_async for t in site.targets)
-        if not any(site.node in _framed(member, site.kind, is_lazy) for member in members):
-            raise Unsupported(site.node, "machine code would leave this recursive call to CPython")
+        if not any(_pushes_frame(member, site) for member in members):
+            raise Unsupported(site.node, _LEFT_TO_CPYTHON)
 
 
-def _framed(member: Generated, kind: str, is_lazy: bool) -> set[ast.AST]:
-    if kind in ("call", "singledispatch"):
-        return member.generator_calls if is_lazy else member.framed_calls
-    return set() if is_lazy else member.framed_callbacks
+def _require_some_frame(module: Module, function: Scope, generated: Generated) -> None:
+    """As above, if all its recursive calls are ones that bytecode leaves as written too."""
+    words = (last_word(node) for node in ast.walk(function.node) if isinstance(node, ast.expr))
+    if function.name not in words:
+        return  # which spares a helper the analysis of its whole file
+    cycles = find_cycles(sites_of(module))
+    own = [site for cycle in cycles for site in cycle.sites if site.caller is function]
+    if own and all(s.kind in ("call", "map") and not _pushes_frame(generated, s) for s in own):
+        raise Unsupported(own[0].node, _LEFT_TO_CPYTHON)
+
+
+def _pushes_frame(caller: Generated, site: Site) -> bool:
+    if any(target.function.is_generator or target.function.is_async for target in site.targets):
+        return site.node in caller.generator_calls
+    is_direct = site.kind in ("call", "singledispatch")
+    return site.node in (caller.framed_calls if is_direct else caller.framed_callbacks)

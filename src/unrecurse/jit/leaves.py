@@ -16,6 +16,13 @@ _METHODS = frozenset(
 )
 _PLAIN_MODULES = "builtins", "math", "posix", "_operator", "_heapq", "_bisect"
 _DEEPEST = 4
+_VISITING = "NodeVisitor.visit", "NodeVisitor.generic_visit", "NodeTransformer.generic_visit"
+
+
+def visits_syntax(function: FunctionType) -> bool:
+    """Whether it is a method through which the visitors of `ast` recurse. None counts frames."""
+    is_from_ast = function.__globals__.get("__name__") == "ast"
+    return is_from_ast and function.__code__.co_qualname in _VISITING
 
 
 def is_leaf(function: FunctionType, depth: int = _DEEPEST) -> bool:

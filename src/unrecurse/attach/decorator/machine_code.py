@@ -21,7 +21,7 @@ from unrecurse.jit.forwarders import forwarder_code
 from unrecurse.jit.generated import initialiser_source, is_tuple_maker
 from unrecurse.jit.genuine import require_builtins
 from unrecurse.jit.layout import COROUTINE, GENERATOR
-from unrecurse.jit.leaves import is_leaf
+from unrecurse.jit.leaves import is_leaf, visits_syntax
 
 try:
     from unrecurse.jit.library import Library
@@ -219,5 +219,11 @@ def _consider(function: FunctionType) -> None:
         library.wait(code, CALLS_BEFORE_COMPILING)
     elif is_generated and is_tuple_maker(function):
         library.attach(code, 0)
-    elif recursive is not None or is_generated or code.co_flags & GENERATOR or is_leaf(function):
+    elif (
+        recursive is not None
+        or is_generated
+        or code.co_flags & GENERATOR
+        or visits_syntax(function)
+        or is_leaf(function)
+    ):
         _machine_code(function, is_decorated=False)

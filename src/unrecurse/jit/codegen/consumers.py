@@ -64,7 +64,7 @@ _PATHS = {
 _CHAIN = cpython.python("itertools:chain")
 
 
-def _genuine(name: str) -> Symbol:
+def genuine_callee(name: str) -> Symbol:
     return cpython.python(_PATHS.get(name, f"builtins:{name}"))
 
 
@@ -88,10 +88,10 @@ class Consumers(Loops):
         receivers: list[Operand] = []
         height = len(self.stack)
         if name == "reduce":
-            callee = self._recognised(node.func, _genuine(name))
+            callee = self._recognised(node.func, genuine_callee(name))
             receivers.append(self.owned(self.value(node.args[0])))
         elif name == "prod":
-            callee = self._recognised(node.func, _genuine(name))
+            callee = self._recognised(node.func, genuine_callee(name))
         elif isinstance(node.func, ast.Attribute):
             callee, receiver = self.method(node.func, expected_class=_RECEIVERS[name])
             receivers.append(receiver)
@@ -108,13 +108,6 @@ class Consumers(Loops):
         if name == "reduce" and source.whole:  # it has its own message for what is not iterable
             guard = self.push(self.do(iteration.expected_if_iterable, source.whole), is_owned=False)
             source = replace(source, guards=[guard])
-
-        def test(yes: str, no: str) -> None:
-            for operand in (callee, *source.guards):
-                more = self.out.label()
-                self.out.branch(self.equals(operand, values.EXPECTED), more, no, expected=True)
-                self.out.place(more)
-            self.out.jump(yes)
 
         def fused() -> Word:
             self.forget(callee, *source.guards)
@@ -134,21 +127,31 @@ class Consumers(Loops):
                 self.forget(callee)
                 return self.take(self.call(node, receivers[0], [source.make()]))
             arguments = [*receivers, source.make(), *others]
-            real = self.push(self.do(names.expected_as, self.take(callee), _genuine(name)))
+            real = self.push(self.do(names.expected_as, self.take(callee), genuine_callee(name)))
             if receivers:
                 return self.take(self.call(node, real, arguments, is_method=name != "reduce"))
             return self.take(self.call_plainly(node, real, arguments))
 
-        return self.push(self.either(test, fused, other))
+        return self.push(self.either(partial(self._expect, [callee, *source.guards]), fused, other))
+
+    def _expect(self, guards: Sequence[Temporary], yes: str, no: str) -> None:
+        for guard in guards:
+            more = self.out.label()
+            self.out.branch(self.equals(guard, values.EXPECTED), more, no, expected=True)
+            self.out.place(more)
+        self.out.jump(yes)
 
     def _recognised(self, node: ast.expr, genuine: Symbol) -> Temporary:
         return self.push(self.do(names.recognised, self.take(self.value(node)), genuine))
 
     def _source(self, consumer: ast.Call, node: ast.expr, at: ast.AST) -> _Source:
         """`at` is the call that asks it for an iterator."""
+        is_chained = adaptor_of(self.module, self.scope, at) == "chain"
         if isinstance(node, ast.Call) and (name := adaptor_of(self.module, self.scope, node)):
-            return self._adapted(consumer, node, name)
+            return self._adapted(consumer, node, name, is_chained)
         if isinstance(node, ast.GeneratorExp):
+            if is_chained and may_make_generator(self.module, self.module.scope_of[node], node.elt):
+                self.note_use(node.elt, is_looped_over=True)
             cursor = self.first_cursor(node)
             run = partial(self.run_clauses, node, cursor, [node.elt], consumer=consumer)
             return _Source(lambda: run, lambda: self.generator(node, cursor))
@@ -160,7 +163,7 @@ class Consumers(Loops):
         def start() -> Run:
             cursor = self.cursor_over(self.borrowed(items) if kept else items, at)
             is_spread = getattr(consumer.func, "id", None) == "*"
-            if is_spread or adaptor_of(self.module, self.scope, at) == "chain":
+            if is_spread or is_chained:
                 return partial(self._run_over, consumer, cursor)  # both let go of it first
             return self._holding(consumer, cursor, let_go_of_sequence)
 
@@ -216,12 +219,14 @@ class Consumers(Loops):
             [guard],
         )
 
-    def _adapted(self, consumer: ast.Call, node: ast.Call, name: str) -> _Source:
-        """`map`, `filter` or `chain.from_iterable`."""
+    def _adapted(self, consumer: ast.Call, node: ast.Call, name: str, is_chained: bool) -> _Source:
+        """`map`, `filter` or `chain.from_iterable`. A chain only loops over what it is given."""
         callee = self._from_iterable(node.func) if name == "chain" else self.genuine(node)
         functions = [self.owned(self.value(part)) for part in node.args[:-1]]
         inner = self._source(consumer, node.args[-1], node)
         self.framed_callbacks.add(node)
+        if is_chained:
+            self.generator_calls.add(node)
 
         def adapt(step: Step, item: Operand, stop: Callable[[], None]) -> None:
             item = self.owned(item)
@@ -239,10 +244,11 @@ class Consumers(Loops):
                 self.out.place(following)
 
         def opened(item: Temporary) -> Cursor:
-            return self.cursor_over(item, consumer)
+            return self.cursor_over(item, consumer, may_be_steps=True)
 
         def mapped(item: Temporary) -> Temporary:
-            result = self._apply(consumer, functions[0], self.push(self.copy(item)), node)
+            given = self.push(self.copy(item))
+            result = self._apply(consumer, functions[0], given, node, is_chained)
             self.release(item)
             return result
 
@@ -256,7 +262,7 @@ class Consumers(Loops):
 
         def make() -> Temporary:
             arguments: list[Operand] = [*functions, inner.make()]
-            real = self.push(self.do(names.expected_as, self.take(callee), _genuine(name)))
+            real = self.push(self.do(names.expected_as, self.take(callee), genuine_callee(name)))
             return self.call_plainly(node, real, arguments)
 
         return _Source(open_, make, [callee, *inner.guards], [*inner.kept, *functions])
@@ -292,16 +298,24 @@ class Consumers(Loops):
         return made
 
     def _apply(
-        self, at: ast.Call, function: Operand, item: Operand, mapping: ast.Call | None = None
+        self,
+        at: ast.Call,
+        function: Operand,
+        item: Operand,
+        mapping: ast.Call | None = None,
+        is_looped_over: bool = False,
     ) -> Temporary:
         """Consumes only the item."""
 
         def plainly() -> Temporary:
-            return self.call(changed(at), self.push(self.copy(function)), [item], keywords=())
+            call = changed(at)
+            if is_looped_over:
+                self.note_use(call, is_looped_over)
+            return self.call(call, self.push(self.copy(function)), [item], keywords=())
 
         match mapping:
             case ast.Call(args=[ast.Name("str" | "repr" | "len" as name), _]):
-                test = specials.is_given_to, item, function, _genuine(name)
+                test = specials.is_given_to, item, function, genuine_callee(name)
                 return self.converted(at, name, item, plainly, test)
         return plainly()
 
@@ -356,7 +370,7 @@ class Consumers(Loops):
         if name == ".join":
             return self.compute(node, cpython.join, others[0], items)
         if name == "bytes.join":
-            join = self.push(self.do(values.retain_object, _genuine(name)))
+            join = self.push(self.do(values.retain_object, genuine_callee(name)))
             return self.call(node, join, [self.push(self.copy(others[0])), items], is_method=True)
         if has_callback(node, name):
             return self._sorted(node, items, others)
@@ -518,5 +532,5 @@ class Consumers(Loops):
             if default:
                 self.out.set(result.variable, self.copy(default))
             else:
-                raiser = self.push(self.do(values.retain_object, _genuine(name)))
+                raiser = self.push(self.do(values.retain_object, genuine_callee(name)))
                 self.release(self.stub(node, complaint, raiser))

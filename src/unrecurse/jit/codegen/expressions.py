@@ -10,7 +10,7 @@ from typing import Any
 from unrecurse.jit.codegen.constants import folded
 from unrecurse.jit.codegen.emitter import Argument, Constant, Operand, Temporary, as_one_tuple
 from unrecurse.jit.codegen.fusion import consumer_of, is_only_called
-from unrecurse.jit.codegen.suspensions import Suspensions
+from unrecurse.jit.codegen.nesting import Nesting
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
@@ -72,7 +72,7 @@ def is_short_display(node: ast.Tuple) -> bool:
     return 0 < len(node.elts) < 9 and is_plain and not folded(node)
 
 
-class Expressions(Suspensions):
+class Expressions(Nesting):
     @any_depth
     def value(self, node: ast.expr) -> Operand:
         return self.with_identity(node, self._value(node))

@@ -60,9 +60,16 @@ def is_only_called(inner: Scope) -> bool:
 
 
 def as_consumer(module: Module, scope: Scope, node: ast.AST) -> ast.Call | None:
-    """A call of `*`, for a star that spreads a generator expression or a `map`."""
-    if not isinstance(node, ast.Starred) or not isinstance(node.ctx, ast.Load):
-        return None
+    """A call of `*`, for a star before a lazy iterable, or `yield from` before an adaptor."""
+    match node:
+        case ast.Starred(ctx=ast.Load()):
+            pass
+        case ast.YieldFrom(value) if adaptor_of(module, scope, value):
+            # Its result would be the value of any StopIteration that passed through the adaptor.
+            if not any(type(part) is ast.Expr and part.value is node for part in scope.nodes):
+                return None
+        case _:
+            return None
     call = ast.copy_location(ast.Call(ast.Name("*"), [node.value], []), node)
     return call if _is_lazy(module, scope, call, "*") else None
 

@@ -1,16 +1,18 @@
 """`yield`, `yield from` and `await`. `runtime.generators` describes how they run."""
 
 import ast
+from collections.abc import Callable
+from functools import partial
 
 from unrecurse.ir.syntax import placed
-from unrecurse.jit.codegen.consumers import Consumers
+from unrecurse.jit.codegen.consumers import Consumers, genuine_callee
 from unrecurse.jit.codegen.emitter import Constant, Operand, Region, Temporary
-from unrecurse.jit.codegen.fusion import may_make_generator
+from unrecurse.jit.codegen.fusion import adaptor_of, as_consumer, may_make_generator
 from unrecurse.jit.codegen.loops import Cursor
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.llvm.dialect import Routine
 from unrecurse.jit.llvm.writer import Word
-from unrecurse.jit.runtime import generators, values
+from unrecurse.jit.runtime import cpython, generators, iteration, operators, values
 
 
 class Suspensions(Consumers):
@@ -25,6 +27,8 @@ class Suspensions(Consumers):
     def yield_from(self, node: ast.YieldFrom | ast.Await) -> Temporary:
         if isinstance(node, ast.YieldFrom) and isinstance(lazy := node.value, ast.GeneratorExp):
             return self._yield_each(lazy)
+        if consumer := as_consumer(self.module, self.scope, node):
+            return self._yield_adapted(node, consumer)
         self._reserve(node)
         if may_make_generator(self.module, self.scope, node.value):
             made = self.generator_call(node.value, is_looped_over=False)
@@ -59,6 +63,40 @@ class Suspensions(Consumers):
         with self.region(Region()):  # which releases what the cursor leaves
             self.run_clauses(node, self.first_cursor(node), [node.elt], step)
         return self.owned(Constant(None))
+
+    def _yield_adapted(self, node: ast.AST, consumer: ast.Call) -> Temporary:
+        """An adaptor has no `send` or `throw`, so nothing is passed on to what it loops over."""
+        lazy = consumer.args[0]
+        height, source = len(self.stack), self._source(consumer, lazy, consumer)
+        name = adaptor_of(self.module, self.scope, lazy) or ""
+
+        def step(item: Operand, stop: Callable[[], None]) -> None:
+            given = self.owned(item)
+            self._reserve(node)
+            word = self._suspend(generators.give, self.take(given))
+            if MINOR >= 12:  # a StopIteration that is thrown in ends the loop
+                with self.only_if(self.equals(word, 0), expected=False):
+                    self.check(node, self.do(iteration.has_stopped))
+                    stop()
+            sent = self.checked(node, word)
+            with self.only_if(self.equals(self.do(operators.is_identical, sent, cpython.NONE), 0)):
+                maker = self.push(self.do(values.retain_object, genuine_callee(name)))
+                empty = "_0(())" if name == "chain" else "_0(None, ())"
+                self.release(self.stub(node, f"{empty}.send", maker))  # which raises
+            self.release(sent)
+
+        def fused() -> Word:
+            self.forget(*source.guards)
+            self._until(source.open(), step)
+            self.leave_to(height)
+            return self.copy(Constant(None))
+
+        def other() -> Word:
+            made = source.make()
+            self._reserve(node)
+            return self._pass_on(node, made)
+
+        return self.push(self.either(partial(self._expect, source.guards), fused, other))
 
     def _pass_on(self, node: ast.AST, iterable: Temporary) -> Word:
         out, sent, turn = self.out, self.out.variable(), self.out.label()

@@ -69,7 +69,7 @@ MOST_ARGUMENTS = 64
 _MARGIN = 8 * (MOST_ARGUMENTS + 16)
 # A cycle through other code has a run for each level, so an array starts small.
 _FIRST_CAPACITY = 2 * _MARGIN
-_MOST_SPARES, _MOST_KEPT = 24, 1 << 17  # arrays that wait for the next run, and bytes in each
+_MOST_KEPT, _MOST_IN_ALL = 1 << 17, 1 << 21  # bytes in arrays that wait for the next run
 # In bytes. Some frames stay unpacked, or a loop of calls could pack and unpack on every turn.
 _CHUNK_SIZE, _LEFT_UNPACKED = 1 << 16, 1 << 12
 _POINTER_BITS = 48
@@ -78,7 +78,8 @@ _older_chunk, _chunk_size, _chunk_code, _chunk_function, _packed = map(Field, ra
 # Helpers that do not recurse also count as levels, and must not use up the user's `max_depth`.
 _SPARE_LEVELS = 16
 
-_SPARES = Symbol("runtime:spare_arrays", 1 + _MOST_SPARES)  # each starts with its capacity
+_SPARES = Symbol("runtime:spare_arrays", 2)  # the head of their list, and the bytes in all of them
+_next_spare, _spare_bytes = Field(0), Field(8)
 _LOOK = c.python("unrecurse.runtime.budget:look")
 
 
@@ -91,10 +92,11 @@ def first_mark(most_levels: int) -> int:
 @inline
 def open_run(run: int, this_thread: int, most_levels: int) -> int:
     """False, with no exception set, if there is no memory."""
-    if at.word[_SPARES]:
-        memory = at.word[_SPARES + 8 * at.word[_SPARES]]
-        size = at.word[memory]
-        at.word[_SPARES] -= 1
+    memory = _next_spare[_SPARES]
+    if memory:
+        size = _spare_bytes[memory]
+        _next_spare[_SPARES] = _next_spare[memory]
+        _spare_bytes[_SPARES] -= size
     else:
         size = _FIRST_CAPACITY
         memory = c.reallocate(0, size)
@@ -117,10 +119,11 @@ def open_run(run: int, this_thread: int, most_levels: int) -> int:
 
 @inline
 def close_run(run: int) -> None:
-    if capacity[run] <= _MOST_KEPT and at.word[_SPARES] < _MOST_SPARES:
-        at.word[_SPARES] += 1
-        at.word[_SPARES + 8 * at.word[_SPARES]] = array[run]
-        at.word[array[run]] = capacity[run]
+    if capacity[run] <= _MOST_KEPT and _spare_bytes[_SPARES] < _MOST_IN_ALL:
+        _next_spare[array[run]] = _next_spare[_SPARES]
+        _spare_bytes[array[run]] = capacity[run]
+        _next_spare[_SPARES] = array[run]
+        _spare_bytes[_SPARES] += capacity[run]
     else:
         c.free(array[run])
     if budget[run]:

@@ -6,15 +6,20 @@ from unrecurse.jit.llvm.dialect import call_address, inline, on_demand, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.binding import any_record_for
 from unrecurse.jit.runtime.classes import is_class, lookup
+from unrecurse.jit.runtime.containers import is_sequence
+from unrecurse.jit.runtime.lists import append
 from unrecurse.jit.runtime.members import member_of
 from unrecurse.jit.runtime.operators import EQUAL
+from unrecurse.jit.runtime.texts import EMPTY_TEXT
 from unrecurse.jit.runtime.values import (
     NOTHING,
     boolean,
     box,
     drop,
+    has_type,
     is_object,
     release_object,
+    replace,
     retain_object,
     small_int,
     type_of,
@@ -22,6 +27,8 @@ from unrecurse.jit.runtime.values import (
 
 _FORMAT = c.text("__format__")
 _USUAL_FORMAT = c.python("builtins:object.__format__")
+_COMMA, _OPEN_LIST, _CLOSE_LIST = map(c.text, (", ", "[", "]"))
+_OPEN_TUPLE, _CLOSE_TUPLE, _CLOSE_SINGLE = map(c.text, ("(", ")", ",)"))
 
 
 @inline
@@ -90,3 +97,44 @@ def equality_from_right(left: int, right: int) -> int:
         return result
     release_object(result)
     return boolean(left == right)
+
+
+@inline
+def compares_items(left: int, right: int) -> int:
+    """Unlike tuples, lists of different lengths compare none."""
+    if not (is_sequence(left) and has_type(right, at.ob_type[left])):
+        return 0
+    return at.ob_type[left] == c.TUPLE or at.ob_size[left] == at.ob_size[right]
+
+
+@inline
+def has_ended(left: int, right: int, position: int) -> int:
+    return position >> 1 >= at.ob_size[left] or position >> 1 >= at.ob_size[right]
+
+
+@inline
+def ended_together(left: int, right: int, position: int) -> int:
+    return boolean(at.ob_size[left] == at.ob_size[right] and has_ended(left, right, position))
+
+
+@inline
+def start_showing(value: int) -> int:
+    """0 for a list or tuple whose items are to be shown. `leave_repr` must then follow."""
+    return c.enter_repr(value) if is_sequence(value) and at.ob_size[value] else 1
+
+
+@on_demand
+def add_shown(parts: int, text: int) -> int:
+    """A comma goes before each text. An instance of a subclass of `str` must not be kept alive."""
+    exact = c.exact_text(text) if append(parts, retain_object(_COMMA)) else 0
+    return exact and append(parts, exact)
+
+
+@on_demand
+def finish_showing(parts: int, value: int) -> int:
+    is_list = at.ob_type[value] == c.LIST
+    if not at.ob_size[parts]:  # another thread has emptied the list
+        return c.concatenate(_OPEN_LIST, _CLOSE_LIST)
+    replace(at.list_items[parts], retain_object(_OPEN_LIST if is_list else _OPEN_TUPLE))
+    end = _CLOSE_LIST if is_list else _CLOSE_SINGLE if at.ob_size[value] == 1 else _CLOSE_TUPLE
+    return c.join(EMPTY_TEXT, parts) if append(parts, retain_object(end)) else 0
