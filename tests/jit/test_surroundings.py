@@ -109,7 +109,7 @@ def test_recursion_through_a_builtin_takes_no_frames(onward, load):
 
 def test_recursion_through_containers_chains_and_visitors_takes_no_frames(load):
     module = load("""
-        import ast, traceback
+        import ast, dataclasses, traceback
         from itertools import chain
         depths = []
         exec("def note(): depths.append(len(traceback.extract_stack())); return 1")
@@ -120,6 +120,10 @@ def test_recursion_through_containers_chains_and_visitors_takes_no_frames(load):
             @jit
             def __repr__(self): return f"{self.parts}" if self.parts else str(note())
         @jit
+        @dataclasses.dataclass
+        class Record:
+            parts: list
+        @jit
         def walk(node):
             if not node.parts: yield note()
             yield from chain.from_iterable(map(walk, node.parts))
@@ -129,14 +133,17 @@ def test_recursion_through_containers_chains_and_visitors_takes_no_frames(load):
             def visit_Expr(self, node): self.generic_visit(node)
         def run(levels):
             left, right, tree = Node([]), Node([]), ast.Name("x")
+            records = Node([]), Node([])
             for level in range(levels):
                 kind = (list, tuple)[level % 2]
                 left, right, tree = Node(kind([left])), Node(kind([right])), ast.Expr(tree)
+                records = [Record([record]) for record in records]
             depths.clear()
+            assert records[0] == records[1]
             results = left == right, len(repr(left)), list(walk(left)), Visitor().visit(tree)
             return results, depths[:]
     """)
-    module.run(1500)  # after which the visitor's inherited methods are compiled
+    module.run(2500)  # after which the visitor's inherited methods are compiled
     assert module.run(5000) == ((True, 12_501, [1], None), module.run(2)[1])
 
 
@@ -150,12 +157,19 @@ def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
                 item = [] if kept is None else kept
                 item.append([item] if kept is None else [])
             return sum(generation["collections"] for generation in gc.get_stats())
+        exec("def add(kept): kept.append([])")
+        @jit
+        def build_elsewhere(n):
+            kept = []
+            for _ in range(n): add(kept)
+            return build(0, [])
     """)
     gc.collect()
     turns = 100 * gc.get_threshold()[0]
     start = module.build(0, [])
     middle, end = module.build(turns, []), module.build(turns // 2, None)
     assert 2 < middle - start < 10 and end - middle > 90
+    assert 2 < module.build_elsewhere(turns) - end < 10
 
 
 def test_a_closure_that_recurses_may_be_called_by_other_code(load):

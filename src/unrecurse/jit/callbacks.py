@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
@@ -12,7 +11,7 @@ from unrecurse.runtime.portable.consumers import Sum
 
 globals()["__builtins__"] = BUILTINS  # which each function below takes as it is defined
 
-NO_ARGUMENTS, SORT_KEYWORDS = (), ("key", "reverse")
+NO_ARGUMENTS, SORT_KEYWORDS, ZIP_KEYWORDS = (), ("key", "reverse"), ("strict",)
 EMPTY_DICT: dict[str, object] = {}
 # Its `throw` makes an exception of its arguments as any generator's does, and raises that.
 FINISHED_GENERATOR = (item for item in "")
@@ -25,11 +24,6 @@ def step(steps: Iterator[object]) -> object:
 
 def take_turn() -> None:
     """To start any Python function lets signal handlers, the collector and other threads run."""
-
-
-def count_collected() -> int:
-    """How many objects the collector has ever freed. Like `take_turn`, this lets it run first."""
-    return sum(generation["collected"] for generation in gc.get_stats())
 
 
 def call_stub(place: CodeType, count: int, keywords: tuple[str, ...], gives_away: bool) -> CodeType:
@@ -78,6 +72,12 @@ def size_changed(_: object) -> BaseException:
 
 def keys_changed(_: object) -> BaseException:
     return RuntimeError("dictionary keys changed during iteration")
+
+
+def uneven(is_shorter: int) -> BaseException:
+    return ValueError(
+        f"zip() argument 2 is {'shorter' if is_shorter else 'longer'} than argument 1"
+    )
 
 
 def init_returned(value: object) -> BaseException:

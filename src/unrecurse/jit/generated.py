@@ -1,4 +1,4 @@
-"""Recognises the constructors that `dataclasses` and `namedtuple` generate, which have no file.
+"""Recognises the methods that `dataclasses` and `namedtuple` generate, which have no file.
 
 Each is guessed from its code, and the guess only counts if it compiles to the same instructions.
 """
@@ -9,6 +9,7 @@ import itertools
 from types import CodeType, FunctionType
 
 from unrecurse.jit.forwarders import signature_of
+from unrecurse.jit.layout import MINOR
 from unrecurse.jit.places import function_code
 
 
@@ -41,6 +42,28 @@ def initialiser_source(code: CodeType) -> str | None:
     except SyntaxError:
         return None
     return text if _is_same(guess, code) else None
+
+
+def equality_source(code: CodeType) -> str | None:
+    """A text whose only inner function is this `__eq__` of a dataclass, on the same lines."""
+    if (code.co_filename, code.co_qualname) != ("<string>", "__create_fn__.<locals>.__eq__"):
+        return None
+    fields = [name for name in code.co_names if name not in ("__class__", "NotImplemented")]
+    if MINOR >= 13:
+        start = ["  if self is other:", "   return True"]
+        test = " and ".join(f"self.{name}==other.{name}" for name in fields) or "True"
+    else:
+        sides = ("".join(f"{side}.{name}," for name in fields) for side in ("self", "other"))
+        start, test = [], "({})==({})".format(*sides)
+    lines = [
+        "def __create_fn__():" + "\n" * (code.co_firstlineno - 2),
+        " def __eq__(self,other):",
+        *start,
+        "  if other.__class__ is self.__class__:",
+        f"   return {test}",
+        "  return NotImplemented",
+    ]
+    return "\n".join(lines)
 
 
 def _statement(owner: str, operands: list[object], code: CodeType) -> str:

@@ -18,7 +18,7 @@ from unrecurse.attach.decorator.source import has_tracer, source_of
 from unrecurse.attach.metadata import forwarded_by
 from unrecurse.jit import host
 from unrecurse.jit.forwarders import forwarder_code
-from unrecurse.jit.generated import initialiser_source, is_tuple_maker
+from unrecurse.jit.generated import equality_source, initialiser_source, is_tuple_maker
 from unrecurse.jit.genuine import require_builtins
 from unrecurse.jit.layout import COROUTINE, GENERATOR
 from unrecurse.jit.leaves import is_leaf, visits_syntax
@@ -184,7 +184,7 @@ def _machine_code(
 def _source(code: CodeType, namespace: dict[str, Any]) -> bytes | str:
     if code.co_filename in _FROZEN_HELPERS and "__file__" in namespace:
         code = code.replace(co_filename=namespace["__file__"])
-    return source_of(code, namespace)
+    return equality_source(code) or source_of(code, namespace)
 
 
 def _entry(function: FunctionType, text: bytes | str, is_decorated: bool) -> Any:

@@ -8,6 +8,7 @@ from functools import partial
 
 from unrecurse.analysis.scopes import Scope, inwards
 from unrecurse.analysis.syntax import Comprehension
+from unrecurse.ir.syntax import changed
 from unrecurse.jit.codegen.builtins import Builtins
 from unrecurse.jit.codegen.constants import folded, folded_items
 from unrecurse.jit.codegen.emitter import (
@@ -71,8 +72,8 @@ class Loops(Builtins):
                 return self._open_pairs(node, iteration.ITEMS, at)
             if self.plain_builtin(node) == "enumerate" and len(node.args) == 1:
                 return self._open_pairs(node, iteration.ENUMERATED, at)
-            if self.plain_builtin(node) == "zip" and len(node.args) == 2:
-                return self._open_pairs(node, iteration.ZIPPED, at)
+        if isinstance(node, ast.Call) and (step := self._step_of_zip(node, target, scope)):
+            return self._open_pairs(node, step, at)
         match node:
             case ast.Call(ast.Attribute(_, "values"), [], []):
                 return self._open_pairs(node, iteration.VALUES, at)
@@ -92,6 +93,15 @@ class Loops(Builtins):
         position = self.do(iteration.first_position, iterable)
         source = self.compute(at, iteration.source_of, iterable, position)
         return Cursor(source, self.push(position, is_owned=False), 0, may_be_steps)
+
+    def _step_of_zip(self, node: ast.Call, target: ast.expr, scope: Scope) -> int:
+        is_zip = self.plain_builtin(changed(node, keywords=[])) == "zip" and len(node.args) == 2
+        if not (is_zip and _holds_pair(target, scope)):
+            return 0
+        match node.keywords:
+            case [ast.keyword("strict", ast.Constant(bool(is_strict)))]:
+                return iteration.STRICTLY_ZIPPED if is_strict else iteration.ZIPPED
+        return 0 if node.keywords else iteration.ZIPPED
 
     def _step_of_range(self, node: ast.Call) -> int:
         if self.plain_builtin(node) != "range" or not 1 <= len(node.args) <= 3:
@@ -130,7 +140,7 @@ class Loops(Builtins):
         if isinstance(node.func, ast.Attribute):
             callee, source = self.method(node.func, expected_class=cpython.DICT)
             genuine = iteration.DICT_ITEMS if step == iteration.ITEMS else iteration.DICT_VALUES
-        elif step == iteration.ZIPPED:
+        elif step >= iteration.ZIPPED:
             callee, source = self.genuine(node), self.tuple_display(node, node.args)
             genuine = iteration.ZIP
         else:
@@ -147,10 +157,10 @@ class Loops(Builtins):
 
         def other() -> Word:
             real = self.push(self.do(names.expected_as, self.take(callee), genuine))
-            arguments = [source]
-            if step == iteration.ZIPPED:
+            arguments: list[Operand] = [source]
+            if step >= iteration.ZIPPED:
                 self.do(containers.spread, self.take(source), self.scratch(2))
-                arguments = self.fields(2)
+                arguments = [*self.fields(2), *self.arguments(node, skipped=2)]
             pairs = self.call(node, real, arguments, isinstance(node.func, ast.Attribute))
             self.out.set(position, 0)
             return self.take(self.compute(at, values.apply_to_one, iteration.GET_ITERATOR, pairs))

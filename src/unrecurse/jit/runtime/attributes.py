@@ -31,7 +31,7 @@ from unrecurse.jit.runtime.classes import (
     slot_for,
     values_of,
 )
-from unrecurse.jit.runtime.members import callee_for, member_of, plain_value
+from unrecurse.jit.runtime.members import callee_for, is_tuple_field, member_of, plain_value
 from unrecurse.jit.runtime.tables import find_in_dict, is_found
 from unrecurse.jit.runtime.texts import is_ascii, texts_are_equal
 from unrecurse.jit.runtime.values import (
@@ -59,6 +59,7 @@ _BY_NAME = Symbol("runtime:computed_attributes", TABLE_SIZE * _ENTRY_SIZE // 8)
 _NAMES = Symbol("runtime:computed_names", TABLE_SIZE)
 _NAME = c.text("__name__")
 _OBJECT_SETATTR = c.python("builtins:object.__setattr__")
+_OF_TUPLE = 1 << 40  # in the key of the first entry, whose place is then a named tuple's index
 _PAST_THE_CLASS = 2  # a store by `object.__setattr__`
 
 
@@ -176,6 +177,13 @@ def peek(owner: int, name: int, cache: int) -> int:
 def peek_elsewhere(owner: int, name: int, cache: int) -> int:
     if not is_object(owner):
         return 0
+    if _key[cache] == _key_for(owner) + _OF_TUPLE and below(_place[cache], at.ob_size[owner]):
+        return at.tuple_item[owner + 8 * _place[cache]]
+    return peek_further(owner, name, cache)
+
+
+@rare
+def peek_further(owner: int, name: int, cache: int) -> int:
     value = _peek_own(owner, cache) if _bring_forward(owner, cache) else 0
     if value:
         return value
@@ -184,9 +192,12 @@ def peek_elsewhere(owner: int, name: int, cache: int) -> int:
     if name == _NAME and at.ob_type[owner] == c.TYPE and at.tp_flags[owner] & at.HEAP_TYPE:
         return at.type_name[owner]
     member = member_of(owner, name)
-    return (
-        plain_value(owner, member) if member else _from_dict(owner, name, _entry_for(owner, cache))
-    )
+    if not member:
+        return _from_dict(owner, name, _entry_for(owner, cache))
+    if is_tuple_field(owner, member):
+        _key[cache] = _key_for(owner) + _OF_TUPLE
+        _place[cache] = at.wrapped[member]
+    return plain_value(owner, member)
 
 
 @inline

@@ -41,12 +41,12 @@ from unrecurse.jit.runtime.values import (
 GET_ITERATOR = c.function_address("PyObject_GetIter")
 LONGEST_STEP = 1 << 30
 # A loop over pairs, or over a dict's values, has one of these in place of a step.
-ITEMS, ENUMERATED, ZIPPED, VALUES = range(LONGEST_STEP, LONGEST_STEP + 4)
+ITEMS, ENUMERATED, VALUES, ZIPPED, STRICTLY_ZIPPED = range(LONGEST_STEP, LONGEST_STEP + 5)
 _SIZE_BITS = 18
 _SIZE_MASK = (1 << _SIZE_BITS) - 1
 DICT_ITEMS, DICT_VALUES = c.python("builtins:dict.items"), c.python("builtins:dict.values")
 _VALUES = c.function_address("PyDictValues_Type")
-ZIP = c.python("builtins:zip")
+ZIP, _ZIP_KEYWORDS, _UNEVEN = c.python("builtins:zip"), *map(c.callback, ("ZIP_KEYWORDS", "uneven"))
 _SIZE_CHANGED, _KEYS_CHANGED = c.callback("size_changed"), c.callback("keys_changed")
 
 
@@ -119,8 +119,12 @@ def has_stopped() -> int:
 def as_iterator(source: int, position: int, step: int) -> int:
     """For a loop that has not started."""
     if step >= ITEMS and position & 1:
-        if step == ZIPPED:
-            pairs = c.vectorcall(ZIP, source + at.tuple_item.offset, 2, 0)
+        if step >= ZIPPED:
+            arguments = buffer(3)
+            at.word[arguments] = at.tuple_item[source]
+            at.word[arguments + 8] = at.tuple_item[source + 8]
+            at.word[arguments + 16] = c.TRUE
+            pairs = c.vectorcall(ZIP, arguments, 2, 0 if step == ZIPPED else _ZIP_KEYWORDS)
         else:
             maker = (
                 c.ENUMERATE if step == ENUMERATED else DICT_ITEMS if step == ITEMS else DICT_VALUES
@@ -176,7 +180,7 @@ def first_pair(callee: int, source: int, step: int) -> int:
         return 0
     if step == ENUMERATED:
         return first_position(source)
-    if step == ZIPPED:
+    if step >= ZIPPED:
         return first_position(at.tuple_item[source]) & first_position(at.tuple_item[source + 8])
     keys = at.dict_keys[source]
     if at.keys_kind[keys] > at.TEXT_KEYS or at.keys_count[keys] > _SIZE_MASK:
@@ -193,11 +197,14 @@ def next_pair(source: int, position: int, step: int, pair: int) -> int:
     """Gives the next position, or NOTHING at the end."""
     if step == ITEMS:
         return next_entry(source, position, pair)
-    first = at.tuple_item[source] if step == ZIPPED else source
-    second = at.tuple_item[source + 8] if step == ZIPPED else source
-    if position >> 1 >= at.ob_size[first] or position >> 1 >= at.ob_size[second]:
-        return NOTHING
-    at.word[pair] = next_item(first, position) if step == ZIPPED else position
+    first = at.tuple_item[source] if step >= ZIPPED else source
+    second = at.tuple_item[source + 8] if step >= ZIPPED else source
+    has_first = position >> 1 < at.ob_size[first]
+    has_second = position >> 1 < at.ob_size[second]
+    if not (has_first and has_second):
+        is_uneven = step == STRICTLY_ZIPPED and has_first != has_second
+        return raise_from_callback(_UNEVEN, tagged(has_first)) if is_uneven else NOTHING
+    at.word[pair] = next_item(first, position) if step >= ZIPPED else position
     at.word[pair + 8] = next_item(second, position)
     return position + 2
 

@@ -109,13 +109,19 @@ def learn_class_member(owner: int, name: int, entry: int) -> int:
 
 
 @inline
+def is_tuple_field(owner: int, member: int) -> int:
+    is_field = at.ob_type[member] == c.TUPLE_FIELD
+    return is_field and at.tp_flags[at.ob_type[owner]] & at.TUPLE_SUBCLASS
+
+
+@inline
 def plain_value(owner: int, member: int) -> int:
     """The attribute, borrowed, where no code has to run for it. Otherwise 0."""
     kind = at.ob_type[member]
     is_unbound = (kind == c.FUNCTION or kind == c.SLOT_WRAPPER) and is_class(owner)
     if is_unbound or not at.tp_descr_get[kind]:
         return member
-    if kind == c.TUPLE_FIELD and at.tp_flags[at.ob_type[owner]] & at.TUPLE_SUBCLASS:
+    if is_tuple_field(owner, member):
         index = at.wrapped[member]
         return at.tuple_item[owner + 8 * index] if below(index, at.ob_size[owner]) else 0
     return at.wrapped[member] if kind == c.STATIC_METHOD else 0
