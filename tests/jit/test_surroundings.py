@@ -149,7 +149,7 @@ def test_recursion_through_containers_chains_and_visitors_takes_no_frames(load):
 
 @pytest.mark.skipif(sys.version_info[:2] not in ((3, 12), (3, 13)), reason="only 3.12 and 3.13")
 def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
-    module = load("""
+    text = """
         import gc
         @jit
         def build(n, kept):
@@ -163,13 +163,16 @@ def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
             kept = []
             for _ in range(n): add(kept)
             return build(0, [])
-    """)
+    """
+    plain, module = load(text, is_compiled=False), load(text)
     gc.collect()
     turns = 100 * gc.get_threshold()[0]
     start = module.build(0, [])
     middle, end = module.build(turns, []), module.build(turns // 2, None)
-    assert 2 < middle - start < 10 and end - middle > 90
-    assert 2 < module.build_elsewhere(turns) - end < 10
+    assert 2 < middle - start < 10
+    last = module.build_elsewhere(turns)
+    assert 2 < last - end < 10
+    assert end - middle == pytest.approx(plain.build(turns // 2, None) - last, abs=1)
 
 
 def test_a_closure_that_recurses_may_be_called_by_other_code(load):

@@ -29,17 +29,20 @@ class Nesting(Suspensions):
         right: Operand,
         other: Callable[[], Word],
         finish: Callable[[Temporary], Word],
+        levels: int = 2,  # for a list in a tuple of fields
     ) -> Word:
         whole = partial(super().equality, node, left, right, other, finish)
-        if self.function.name != "__eq__" or Constant in (type(left), type(right)):
+        if self.function.name != "__eq__" or not levels or Constant in (type(left), type(right)):
             return whole()
         return self.either(
             lambda yes, no: self.branch(yes, no, specials.compares_items, left, right),
-            lambda: finish(self._compare_items(node, left, right)),
+            lambda: finish(self._compare_items(node, left, right, levels - 1)),
             whole,
         )
 
-    def _compare_items(self, node: ast.AST, left: Operand, right: Operand) -> Temporary:
+    def _compare_items(
+        self, node: ast.AST, left: Operand, right: Operand, levels: int
+    ) -> Temporary:
         self.put_on_top(in_order_of_release([left, right]))
         position, done = self.push(Constant(0), is_owned=False), self.out.label()
         with self.repeating(node):
@@ -48,7 +51,7 @@ class Nesting(Suspensions):
             second, first = (
                 self.push(self.do(iteration.next_item, part, position)) for part in (right, left)
             )
-            is_equal = self._are_equal(node, first, second)
+            is_equal = self._are_equal(node, first, second, levels)
             self.release(first)
             self.release(second)
             with self.only_if(self.equals(is_equal, 0)):
@@ -59,13 +62,13 @@ class Nesting(Suspensions):
         self.release(left, right)
         return self.push(answer)
 
-    def _are_equal(self, node: ast.AST, first: Temporary, second: Temporary) -> Word:
+    def _are_equal(self, node: ast.AST, first: Temporary, second: Temporary, levels: int) -> Word:
         """Consumes neither."""
 
         def ask() -> Word:
             left, right = self.borrowed(first), self.borrowed(second)
             plainly = partial(self.test, node, operators.compare, operators.EQUAL, left, right)
-            return Suspensions.equality(self, node, left, right, plainly, partial(self.truth, node))
+            return self.equality(node, left, right, plainly, partial(self.truth, node), levels)
 
         return self.either(
             lambda yes, no: self.out.branch(self.equals(first, second), yes, no), lambda: 1, ask
