@@ -61,7 +61,11 @@ def unwind(box: list[Any], stack: list[Any], tags: Any, lasting: Any, own: Any, 
         top -= 1
     if not top:
         return False
-    if top == len(stack):  # as on each of a runaway's levels, where every call has a handler
+    if kind and isinstance(sys.exc_info()[1], GeneratorExit):
+        # No traceback holds the levels that are closed. They die whole as the box is emptied.
+        box[:] = None, sys.exc_info()[1], [*stack[top:], own]
+        del stack[top:]
+    elif top == len(stack):  # as on each of a runaway's levels, where every call has a handler
         box_error(box, [own])
     else:
         box_error(box, [*(frame[: lasting[frame[-1]]] for frame in stack[top:]), own])
@@ -79,7 +83,7 @@ def box_error(box: list[Any], dropped: Any) -> None:
 
 def rethrow(box: list[Any]) -> BaseException:
     """Raise a boxed exception as it was. Its traceback holds what its dead frames held."""
-    dropped, error = box
+    dropped, error = box[0], box[1]
     box.clear()
     context = error.__context__
     if type(error) is RecursionError:
