@@ -157,12 +157,6 @@ def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
                 item = [] if kept is None else kept
                 item.append([item] if kept is None else [])
             return sum(generation["collections"] for generation in gc.get_stats())
-        exec("def add(kept): kept.append([])")
-        @jit
-        def build_elsewhere(n):
-            kept = []
-            for _ in range(n): add(kept)
-            return build(0, [])
     """
     plain, module = load(text, is_compiled=False), load(text)
     gc.collect()
@@ -170,9 +164,7 @@ def test_the_collector_runs_less_often_only_while_it_finds_nothing(load):
     start = module.build(0, [])
     middle, end = module.build(turns, []), module.build(turns // 2, None)
     assert 2 < middle - start < 10
-    last = module.build_elsewhere(turns)
-    assert 2 < last - end < 10
-    assert end - middle == pytest.approx(plain.build(turns // 2, None) - last, abs=1)
+    assert end - middle == pytest.approx(plain.build(turns // 2, None) - end, abs=1)
 
 
 def test_a_closure_that_recurses_may_be_called_by_other_code(load):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
@@ -24,6 +25,11 @@ def step(steps: Iterator[object]) -> object:
 
 def take_turn() -> None:
     """To start any Python function lets signal handlers, the collector and other threads run."""
+
+
+def count_collected() -> int:
+    """How many objects the collector has ever freed. Like `take_turn`, this lets it run first."""
+    return sum(generation["collected"] for generation in gc.get_stats())
 
 
 def call_stub(place: CodeType, count: int, keywords: tuple[str, ...], gives_away: bool) -> CodeType:

@@ -78,7 +78,7 @@ class Library:
             records.enter_again, settings, kept(self._builtin("enter_again", layout.ONE_ARGUMENT))
         )
         ctypes.PYFUNCTYPE(_WORD)(self._loader.addresses["runtime:initialise"])()
-        gc.callbacks.append(self._builtin("on_collection", layout.FAST_CALL))
+        gc.callbacks.append(self._builtin("free_spares", layout.FAST_CALL))
 
     def _method(self, name: str, flags: int) -> tuple[int, ...]:
         """A `PyMethodDef`."""

@@ -23,9 +23,8 @@ from unrecurse.jit.runtime.containers import fill_characters
 from unrecurse.jit.runtime.iteration import next_from_iterator
 from unrecurse.jit.runtime.lists import make_list
 from unrecurse.jit.runtime.names import make_function
-from unrecurse.jit.runtime.spares import free_spares
 from unrecurse.jit.runtime.stubs import release_stubs
-from unrecurse.jit.runtime.turns import note_collection, resume_collections
+from unrecurse.jit.runtime.turns import resume_collections
 from unrecurse.jit.runtime.values import (
     NOTHING,
     SETTINGS,
@@ -57,15 +56,6 @@ _count, _max_depth, _positional_code = (at.Field(at.tuple_item.offset + 8 * i) f
 def initialise() -> None:
     fill_small_ints()
     fill_characters()
-
-
-@unoptimised
-def on_collection(module: int, arguments: int, count: int) -> int:
-    """The builtin in `gc.callbacks`."""
-    free_spares()
-    if at.word[_RUNS] and count == 2:
-        note_collection(at.word[arguments + 8])
-    return retain_object(c.NONE)
 
 
 @inline

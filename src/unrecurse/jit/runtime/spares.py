@@ -6,7 +6,7 @@ one, hold nothing, and are unknown to the collector. Its next collection frees t
 
 from unrecurse.jit import layout as at
 from unrecurse.jit.layout import MINOR
-from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare
+from unrecurse.jit.llvm.dialect import Symbol, below, inline, rare, unoptimised
 from unrecurse.jit.runtime import cpython as c
 
 _ROOM = 15  # on a shelf
@@ -97,13 +97,17 @@ def _try_to_empty(items: int, size: int) -> int:
     return 1
 
 
-@inline
-def free_spares() -> None:
+@unoptimised
+def free_spares(module: int, arguments: int, count: int) -> int:
+    """The builtin in `gc.callbacks`."""
     for number in range(_COUNT):
         while at.word[_shelf(number)]:
             spare = _take(number)
             at.new_refcnt[spare] = 0
             c.dealloc(spare)
+    if MINOR < 12:
+        at.new_refcnt[c.NONE] = at.ob_refcnt[c.NONE] + 1
+    return c.NONE
 
 
 @inline

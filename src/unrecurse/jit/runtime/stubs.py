@@ -9,7 +9,6 @@ from unrecurse.jit.layout import Field
 from unrecurse.jit.llvm.dialect import Symbol, inline, rare, shared
 from unrecurse.jit.runtime import cpython as c
 from unrecurse.jit.runtime.errors import remove_entry
-from unrecurse.jit.runtime.turns import put_off_collection
 from unrecurse.jit.runtime.values import (
     box_all,
     drop,
@@ -24,13 +23,11 @@ STUB_WORDS = 3
 # A stub's function only holds the user's globals while some run is under way.
 _IN_USE = Symbol("runtime:stubs_in_use", 1)  # a list, whose links have their low bit set
 _NO_GLOBALS = c.callback("EMPTY_DICT")
-_USUAL_ALLOCATIONS = 64  # by the code that a stub calls, at most
 
 
 @shared
 def run_stub(stub: int, function: int, values: int, count: int) -> int:
     """Consumes the values."""
-    put_off_collection(_USUAL_ALLOCATIONS)  # bytecode would give the collector its turn itself
     made = _function[stub]
     if made and at.func_globals[made] == at.func_globals[function]:
         retain_object(made)
