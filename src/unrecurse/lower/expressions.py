@@ -7,7 +7,7 @@ import ast
 import sys
 from collections.abc import Iterable, Iterator
 
-from unrecurse.analysis.syntax import Comprehension
+from unrecurse.analysis.syntax import Comprehension, Function
 from unrecurse.ir import nodes as ir
 from unrecurse.ir.syntax import LOAD, changed, copy, expression, load, placed
 from unrecurse.lower.builder import Builder
@@ -110,6 +110,10 @@ class Expressions(Builder):
                 star.value = collect(self, source, lazy)
                 return
         slots = list(operands_of(node))
+        if self.plan.is_exact and isinstance(node, Function) and node in self.spine:
+            # A closure may be made inside a helper, whose parameters would keep the calls' values.
+            self._settle(slots)
+            return
         while slots and slots[-1].node not in self.spine:
             slots.pop()
         for index, slot in enumerate(slots, 1):
