@@ -84,6 +84,7 @@ def summarise(subject: Subject) -> list[CycleSummary]:
         if others := [member for member in cycle.members if member not in owners]:
             summaries.append(_new_summary(others, MachineSummary([], PYTHONS_OWN)))
             owners.update(dict.fromkeys(others, summaries[-1]))
+            summaries[-1].notes += _machine_code_notes(subject, cycle)
         for site, reason in _left_as_written(document, cycle, sites, left):
             owners[site.caller].general.calls.append(_ordinary(document, site.node, reason))
     for summary in summaries:
@@ -96,7 +97,9 @@ def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
     machine = derived.machine
     if isinstance(derived.strategy, AsWritten):
         calls = [_ordinary(document, s.node, derived.strategy.why.reason) for s in cycle.sites]
-        return _new_summary(cycle.members, MachineSummary(calls, PYTHONS_OWN))
+        summary = _new_summary(cycle.members, MachineSummary(calls, PYTHONS_OWN))
+        summary.notes += _machine_code_notes(subject, cycle)
+        return summary
     if isinstance(machine, Unsupported):
         summary = _new_summary(cycle.members, _in_driver(document, derived, machine))
     else:
@@ -107,8 +110,7 @@ def summary_of(subject: Subject, cycle: Cycle) -> CycleSummary:
         summary.guard = guard_of(fast) if fast.special else ""
         summary.special = _faster(summary.general, fast)
     summary.derivation = derived
-    if options.jit or subject.asks_for_jit(cycle):
-        summary.notes.append(_machine_code_note(document, cycle))
+    summary.notes += _machine_code_notes(subject, cycle)
     summary.notes += _on_the_decorator(derived)
     return summary
 
@@ -127,13 +129,15 @@ def _on_the_decorator(derived: Derivation) -> Iterator[str]:
                 yield f"@unrecurse uses paused generators instead, since {why.reason}"
 
 
-def _machine_code_note(document: Document, cycle: Cycle) -> str:
+def _machine_code_notes(subject: Subject, cycle: Cycle) -> list[str]:
+    if not options.jit and not subject.asks_for_jit(cycle):
+        return []
     try:
-        llvm_of(document.text, cycle.members)
+        llvm_of(subject.document.text, cycle.members)
     except Unsupported as refusal:
         line = span_of(refusal.node).start[0]
-        return f"jit=True leaves it to bytecode: {refusal.reason} (line {line})"
-    return "jit=True compiles it to machine code, where each call pushes a frame; see --stage llvm"
+        return [f"jit=True leaves it to bytecode: {refusal.reason} (line {line})"]
+    return ["jit=True compiles it to machine code; see --stage llvm"]
 
 
 def _new_summary(members: list[Scope], general: MachineSummary) -> CycleSummary:
