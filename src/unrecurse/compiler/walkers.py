@@ -8,8 +8,8 @@ is several times slower. So a *walker* gets the check at its start, and a guard 
 import ast
 
 from unrecurse.analysis.calls import Cycle
-from unrecurse.analysis.scopes import Scope, inwards, statements_of
-from unrecurse.analysis.syntax import descendants
+from unrecurse.analysis.scopes import Scope, statements_of
+from unrecurse.analysis.syntax import Comprehension, descendants
 from unrecurse.compiler.front import parsed_at
 from unrecurse.ir.syntax import copy
 from unrecurse.runtime.depth_check import placeholder
@@ -22,19 +22,27 @@ _STORED = (ast.Name, ast.Attribute, ast.Subscript)
 def is_walker(member: Scope, cycles: list[Cycle]) -> bool:
     """Whether the generator only reads generators that it has started, or that a guard can see."""
     calls = {site.node for cycle in cycles for site in cycle.sites if site.caller is member}
-    if not (member.is_generator and calls) or len(inwards(member)) > 1:
+    if not (member.is_generator and calls):
         return False
-    for node in member.nodes:
+    for node in _nodes(member):
         match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                return False
             case ast.Name(name) | ast.Attribute(attr=name) if name in _STEPPERS:
                 return False
-            case ast.AsyncFor(iter=source) if not (type(source) is ast.Call and source in calls):
-                return False
-            case ast.For(iter=source) | ast.YieldFrom(source):
-                parts = _adapted(source) if isinstance(node, ast.For) else [source]
+            case ast.AsyncFor(iter=source) | ast.comprehension(iter=source, is_async=1):
+                if not (type(source) is ast.Call and source in calls):
+                    return False
+            case ast.For(iter=source) | ast.comprehension(iter=source) | ast.YieldFrom(source):
+                parts = [source] if isinstance(node, ast.YieldFrom) else _adapted(source)
                 if not all(isinstance(part, _STORED) or _is_new(part, calls) for part in parts):
                     return False
     return True
+
+
+def _nodes(member: Scope) -> list[ast.AST]:
+    """With those of its comprehensions and lambdas."""
+    return [node for statement in statements_of(member) for node in descendants(statement)]
 
 
 def _adapted(source: ast.expr) -> list[ast.expr]:
@@ -53,14 +61,15 @@ def _is_new(source: ast.expr, calls: set[ast.AST]) -> bool:
             return True
         case ast.Call(ast.Attribute(attr="items" | "keys" | "values")):
             return True
-    return isinstance(source, ast.Call) and not calls.isdisjoint(descendants(source))
+    is_recursive = isinstance(source, ast.Call) and not calls.isdisjoint(descendants(source))
+    return is_recursive or isinstance(source, Comprehension)
 
 
 def with_guarded_sources(member: Scope) -> list[ast.stmt]:
     """The body of a walker."""
     guards: dict[ast.AST, ast.AST] = {}
-    for node in member.nodes:
-        if isinstance(node, ast.For):
+    for node in _nodes(member):
+        if isinstance(node, ast.For | ast.comprehension):
             stored = (part for part in _adapted(node.iter) if isinstance(part, _STORED))
             guards |= {part: _guarded(part, "source") for part in stored}
         elif isinstance(node, ast.YieldFrom) and isinstance(node.value, _STORED):

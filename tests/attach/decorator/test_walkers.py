@@ -21,6 +21,7 @@ WALKS = {
     "enumerate": "yield self.value\n            for _, item in enumerate(self.below): yield item\n"
     "            if not self.below: yield from self.below",
     "variable": "yield self.value\n            for below in (self.below,): yield from below",
+    "expression": "yield self.value\n            yield from (item for item in self.below)",
 }
 
 
@@ -81,6 +82,29 @@ def test_calls_inside_a_chain(tmp_path):
     for _ in range(1500):
         tree = [tree]
     assert list(walk(tree)) == [1] * 1500 + [0] and not hasattr(walk, "__wrapped__")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "chain.from_iterable(walk(child) for child in children)",
+        "chain(*[walk(child) for child in sorted(children, key=lambda child: child[0])])",
+        "(item for child in children for item in walk(child))",
+    ],
+)
+def test_a_walk_through_a_comprehension(rest, tmp_path):
+    text = f"""
+        from itertools import chain
+        @unrecurse
+        def walk(tree):
+            value, children = tree
+            yield value
+            yield from {rest}
+        """
+    walk, tree = load(text, "decorator", tmp_path).walk, (0, [])
+    for value in range(1, 1500):
+        tree = value, [tree]
+    assert list(walk(tree)) == list(range(1500))[::-1] and not hasattr(walk, "__wrapped__")
 
 
 def test_an_async_generator(tmp_path):
