@@ -51,7 +51,7 @@ class Unit:
     starts_compiled: bool = False
     # Deep levels are faster as written too, wherever they can stay on the same stack.
     stays_as_written: bool = False
-    rests: dict[Scope, CodeType] = field(default_factory=dict)  # the bodies past their base cases
+    rests: dict[Scope, CodeType] = field(default_factory=dict)  # what follows each front's check
     # The undecorated members that need a front too, or they could recurse past every check.
     unchecked: list[Scope] = field(default_factory=list)
 
@@ -106,6 +106,15 @@ class Decoration:
     def as_walker(self) -> Unit:
         for member in self.codes:
             self._add_front(member, self._checked(member, with_guarded_sources(member)))
+        return self.unit
+
+    def as_stage(self) -> Unit:
+        for member, code in self.codes.items():
+            body = statements_of(member)
+            rest = self._like_the_member(member, "rest", body)
+            self.unit.rests[member] = self.maker.of_member(rest, code, keeps_flags=True)
+            check = depth_check.stage_check(code, f"{_DOOR}.rest({self._holders(member)})")
+            self._add_front(member, insert_check(body, check, definition(member)))
         return self.unit
 
     def in_driver(self, plan: Plan) -> Unit:
@@ -272,11 +281,12 @@ class Decoration:
         self.unit.fronts[member] = self.maker.of_front(function, self.codes[member])
 
     def _like_the_member(self, member: Scope, role: str, body: list[ast.stmt]) -> Function:
-        """A function with this body, and the member's parameters and variables."""
+        """A function with this body, and the member's parameters, variables and cells."""
         node, code = definition(member), self.codes[member]
         # Variables die in the order of their first mention, which new code must not change.
         own = [name for name in code.co_varnames if name in member.bindings]
-        body = insert_check(body, f"if 0: {' = '.join([*own, '0'])}", node)
+        cells = f"[{', '.join(code.co_freevars)}]"
+        body = insert_check(body, f"if 0: {' = '.join([*own, cells])}", node)
         declarations = [s for s in body if isinstance(s, ast.Global | ast.Nonlocal)]
         rest = [s for s in body if s not in declarations]
         return self._function(member, role, [*docstring(node), *declarations, *rest])

@@ -10,6 +10,7 @@
 
 ONWARD takes every parameter by position, and continues the call in a machine or on a new segment.
 The check adds no variable, global or cell to its function: its helpers are constants of the code.
+Only a generator whose steps may need checks has variables for that.
 """
 
 from __future__ import annotations
@@ -56,6 +57,14 @@ _CONTINUATIONS = {
     CO_ASYNC_GENERATOR: "_ur_inner, _ur_max_depth = {call}\n"
     + generator_loops.ASYNC_GENERATOR_LOOP.format(test=True),
 }
+# So few generators cannot fill the stack, however they are chained. Each holds the ticket in a
+# variable, which costs no `finally`.
+MOST_UNCHECKED_STAGES = 32
+_STAGE = f"""\
+_ur_ticket = _ur_gauge.ticket
+if _ur_getrefcount(_ur_ticket) > {MOST_UNCHECKED_STAGES} or {TEST}:
+    del _ur_ticket
+{{stepping}}"""
 _SHOWN_ONCE = (
     "try:\n{continuation}except _ur_BaseException:\n    _ur_drop_entry({{cycle}})\n    raise\n"
 )
@@ -74,6 +83,17 @@ def continuation(code: CodeType, onward: str, cycle: tuple[str, ...] = ()) -> st
     call = indent(_CONTINUATIONS[code.co_flags & KINDS])
     template = _SHOWN_ONCE.format(continuation=call)
     return spelled(template).format(call=onward_call(code, onward), cycle=cycle or "")
+
+
+def stage_check(code: CodeType, onward: str) -> str:
+    """Statements for the start of a generator that may be a stage of a long pipeline.
+
+    While many such are under way, it checks each step of the generator that `onward` gives.
+    """
+    loop = generator_loops.GENERATOR_LOOP.format(test=TEST)
+    steps = indent("_ur_inner, _ur_max_depth = {call}, None\n" + loop)
+    template = _STAGE.format(stepping=indent(_SHOWN_ONCE.format(continuation=steps)))
+    return spelled(template).format(call=onward_call(code, onward), cycle="")
 
 
 def onward_call(code: CodeType, onward: str) -> str:
@@ -136,8 +156,14 @@ def spelled(template: str) -> str:
 def caller(*holders: FunctionType, depth: int = 1) -> FunctionType:
     """The function that is calling, rebuilt: its name may well mean something else by now."""
     frame = sys._getframe(depth)
-    cells = tuple(cell for holder in holders for cell in holder.__closure__ or ())
-    return FunctionType(by_position(frame.f_code), frame.f_globals, closure=cells)
+    return rebuilt(by_position(frame.f_code), frame.f_globals, holders)
+
+
+def rebuilt(code: CodeType, scope: dict[str, Any], holders: Sequence[FunctionType]) -> FunctionType:
+    cells: tuple[types.CellType, ...] = ()
+    for holder in holders:
+        cells += holder.__closure__ or ()
+    return FunctionType(code, scope, None, None, cells)
 
 
 def by_position(code: CodeType) -> CodeType:
@@ -225,5 +251,6 @@ HELPERS: dict[str, object] = {
     "first_step": generator_loops.first_step,
     "gauge": gauge,
     "getframe": sys._getframe,
+    "getrefcount": sys.getrefcount,
     "in_place": InPlace,
 }

@@ -169,11 +169,12 @@ class Segment:
 class Gauge:
     """The credit that checks spend. Checked code holds it as a constant."""
 
-    __slots__ = ("calls", "owner")
+    __slots__ = ("calls", "owner", "ticket")
 
     def __init__(self) -> None:
         self.calls = NO_CREDIT
         self.owner: ref[Stack] | None = None  # whose credit it is, while no threads compete
+        self.ticket = object()  # its reference count tells how many generators go unchecked
 
     def __reduce__(self) -> str:
         return "gauge"

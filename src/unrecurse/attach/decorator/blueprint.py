@@ -41,7 +41,7 @@ class Member:
         self.written = written  # None for a closure that only the machine itself makes
         self.path = path
         self.front = front  # None if its code needs no change
-        self.rest = rest  # the front's body past its base cases, if it has tried any by its check
+        self.rest = rest  # the front's body past its check, where a call cannot just start again
         self.steps = steps  # for the driver
         self.defaults = defaults  # how many by position, and which by keyword
         self.is_annotated = is_annotated  # or it has type parameters

@@ -21,6 +21,7 @@ from unrecurse.compiler.front import needs_no_check
 from unrecurse.compiler.strategy import AsWritten, InMachine, choose_strategy
 from unrecurse.compiler.target import Target
 from unrecurse.compiler.walkers import is_walker
+from unrecurse.legality.introspection import reads_own_frame
 from unrecurse.lower.plan import Plan, Trust
 from unrecurse.runtime.stack_depth import room_left
 
@@ -56,7 +57,14 @@ class Job:
     def fingerprint(self) -> bytes:
         fronts = [member in self._codes for member in self.members]
         options = repr(
-            (self.target, self.is_watching, fronts, self._needs_no_check, self._is_walker)
+            (
+                self.target,
+                self.is_watching,
+                fronts,
+                self._needs_no_check,
+                self._is_walker,
+                self._is_stage,
+            )
         )
         return fingerprint(self.file, self.cycle or Cycle(self.members, []), options)
 
@@ -139,6 +147,8 @@ class Job:
             return Unit()
         if self._is_walker:
             return self._decoration().as_walker()
+        if self._is_stage:
+            return self._decoration().as_stage()
         if not self._needs_wrapper():
             return self._decoration().on_segments(is_checked=True)
         has_closures = self.file.closures_to_check(self.member)
@@ -154,11 +164,24 @@ class Job:
         has_other_way = self.cycle or self.target.max_depth  # only a wrapper counts a pipeline
         return not has_other_way and is_walker(self.member, self.file.all_cycles)
 
-    def _needs_wrapper(self) -> bool:
+    @property
+    def _checks_steps(self) -> bool:
         """A chain of generators may be made on a shallow stack, so each step needs a check."""
         member = self.member
         suspends = (member.is_generator or member.is_async) and not (self.cycle or self._is_walker)
         return suspends and _LOOKS_AT_FRAMES.isdisjoint(self._codes[member].co_names)
+
+    @cached_property
+    def _is_stage(self) -> bool:
+        """Whether its front can make those checks, which it then spares the first few stages."""
+        member = self.member
+        if member.is_async or member.kind != "function" or not self._checks_steps:
+            return False
+        shows_variables = self.is_watching or reads_own_frame(self.file.module, member, ())
+        return not shows_variables and not self.target.max_depth
+
+    def _needs_wrapper(self) -> bool:
+        return self._checks_steps and not self._is_stage
 
     def _has_reserved_name(self) -> bool:
         return any(map(reserved_name, inwards(self.member)))

@@ -10,7 +10,7 @@ from __future__ import annotations
 import builtins
 import sys
 from _weakref import ref
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, coroutine
 
 from unrecurse.attach.code_table import CodeTable
 from unrecurse.attach.decorator import ways
@@ -19,7 +19,14 @@ from unrecurse.attach.decorator.live_machine import NOBODY, Kept, machine_entry
 from unrecurse.attach.decorator.members import cells_of, find_members, has_lost_defaults, look_up
 from unrecurse.attach.metadata import copy_annotations, copy_metadata
 from unrecurse.runtime.delegation import CLOSE_GIVES_VALUE, InPlace
-from unrecurse.runtime.depth_check import CO_ITERABLE_COROUTINE, KINDS, by_position, caller, moved
+from unrecurse.runtime.depth_check import (
+    CO_ITERABLE_COROUTINE,
+    KINDS,
+    by_position,
+    caller,
+    moved,
+    rebuilt,
+)
 from unrecurse.runtime.gauge import crowded, current_stack, gauge
 from unrecurse.runtime.hopping import is_go_between, may_stay_on
 
@@ -47,7 +54,7 @@ class Door(Origin):
         self._attempts_left = 0
         self._closures: dict[str, object] = {}
         self._kept: Callable[[], Kept | None] = type(None)
-        self._rest = member.rest and loaded.link(member.rest)
+        self._rest = member.rest and by_position(_made_in(loaded.link(member.rest)))
         self._steps = member.steps and loaded.link(member.steps)
 
     def welcome(self, function: FunctionType, visible: Any) -> None:
@@ -74,8 +81,7 @@ class Door(Origin):
         frame, blueprint = sys._getframe(1), self.loaded.blueprint
         if blueprint.stays_as_written and not self.loaded.running and _may_go_on_as_written():
             ways.note(frame.f_code.co_qualname, "same stack")
-            rest = self._rest and _taking_all_by_position(self._rest, frame.f_globals, holders)
-            return moved(rest or caller(*holders, depth=2), None)
+            return moved(self.rest(*holders, depth=2), None)
         is_marked = frame.f_code.co_flags & CO_ITERABLE_COROUTINE  # compiled code would not be
         entry: FunctionType | None = None
         if self.loaded.machine and not is_marked:
@@ -102,6 +108,14 @@ class Door(Origin):
         assert self._steps
         stepper = _taking_all_by_position(self._steps, frame.f_globals, holders)
         return vars(self._driven(stepper))["chain"]
+
+    def rest(self, *holders: FunctionType, depth: int = 1) -> FunctionType:
+        """The caller's body past its check, or all of it again if it has no such part."""
+        frame = sys._getframe(depth)
+        function = rebuilt(self._rest or by_position(frame.f_code), frame.f_globals, holders)
+        if frame.f_code.co_flags & CO_ITERABLE_COROUTINE:  # `types.coroutine` has marked the front
+            coroutine(function)
+        return function
 
     def find_own(self) -> object:
         """For a front that has been copied to another process, or has outlived its function."""
@@ -186,7 +200,7 @@ class Front:
         assert self._member.front
         self.door = Door(loaded, number)
         self._maker = loaded.link(self._member.front, door=self.door, **helpers)
-        self.code = next(each for each in self._maker.co_consts if type(each) is CodeType)
+        self.code = _made_in(self._maker)
 
     def in_place_of(self, original: FunctionType) -> FunctionType:
         """For a function that comes straight from its `def`, and is simply dropped."""
@@ -230,6 +244,10 @@ def front_for(code: CodeType, loaded: Loaded, number: int) -> Front:
 def _may_go_on_as_written() -> bool:
     stack = current_stack()
     return stack.top.depth_below < _MOST_FRAMES_AS_WRITTEN and may_stay_on(stack)
+
+
+def _made_in(maker: CodeType) -> CodeType:
+    return next(each for each in maker.co_consts if type(each) is CodeType)
 
 
 def _made_by(maker: CodeType, namespace: dict[str, Any], cells: Cells) -> FunctionType:
