@@ -586,6 +586,8 @@ def test_explain_prints_the_code_or_the_reason(tmp_path):
         "@unrecurse(jit=True)\ndef count(n): return n and count(n - 1)\n"
         "@unrecurse(jit=True)\ndef items(n):\n class Inner: pass\n items(n)\n"
         "@unrecurse(jit=True)\ndef mass(n): return fsum(mass(k) for k in range(n))\n"
+        "from itertools import chain\n@unrecurse(jit=True)\nclass Tree:\n"
+        " def __iter__(self): yield from chain(*self.children)\n"
     )
     command = [sys.executable, "-m", "unrecurse", "explain", path]
     brief, code = (
@@ -595,6 +597,7 @@ def test_explain_prints_the_code_or_the_reason(tmp_path):
     assert "jit=True compiles it to machine code" in brief.stdout
     assert "leaves it to bytecode: machine code has no `ClassDef` statements" in brief.stdout
     assert "would leave this recursive call to CPython (line 9)" in brief.stdout
+    assert "would leave this recursive call to CPython (line 13)" in brief.stdout
     assert code.stdout.startswith("; count\ndefine ")
     assert "`items` gets no machine code" in code.stderr
 

@@ -61,6 +61,7 @@ def code_for(module: Module, function: Scope, code_of: CodeOf) -> Generated:
     if code.co_filename not in known:
         generated = generate(module, function, code)
         _require_some_frame(module, function, generated)
+        _require_no_chained_parts(module, function)
         known[code.co_filename] = generated
     return known[code.co_filename]
 
@@ -85,6 +86,15 @@ def _require_some_frame(module: Module, function: Scope, generated: Generated) -
     own = [site for cycle in cycles for site in cycle.sites if site.caller is function]
     if own and all(s.kind in ("call", "map") and not _pushes_frame(generated, s) for s in own):
         raise Unsupported(own[0].node, _LEFT_TO_CPYTHON)
+
+
+def _require_no_chained_parts(module: Module, function: Scope) -> None:
+    """In an `__iter__`, `chain` would enter machine code anew for each item of each level."""
+    for node in function.nodes if function.name == "__iter__" and function.is_generator else ():
+        match node:
+            case ast.For(iter=ast.Call(func)) | ast.YieldFrom(ast.Call(func)):
+                if (module.origin(func, function) or "").startswith("itertools.chain"):
+                    raise Unsupported(node, _LEFT_TO_CPYTHON)
 
 
 def _pushes_frame(caller: Generated, site: Site) -> bool:
