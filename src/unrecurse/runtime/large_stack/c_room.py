@@ -1,11 +1,12 @@
 """Tells how many levels the running thread's C stack can still hold, and lets them use it.
 
-Only Linux with the GNU C library can say.
+Only Linux with the GNU C library can say, on x86-64 and 64-bit Arm.
 """
 
 from __future__ import annotations
 
 import ctypes
+import os
 import sys
 
 from unrecurse.runtime import memory
@@ -29,11 +30,12 @@ _BYTES_PER_LENT_LEVEL = BYTES_PER_CALL * COUNTED_PER_LEVEL if COUNTS_C_CALLS els
 _CAN_USE_MORE = CAN_MOVE_THE_GUARD or not COMPARES_ADDRESSES
 _GROWN_SIZE = 80 * MIB  # of addresses, which cost nothing until they are used
 _CONTEXT_WORDS = 1024  # more than any processor's `ucontext_t`
-_REGISTER_WORDS = 64  # its stack pointer is among these
+_STACK_POINTERS = {"x86_64": 20, "aarch64": 54}  # which of those words holds it
 
-_save_registers = (
-    getattr(ctypes.PyDLL(None), "getcontext", None) if sys.platform == "linux" else None
-)
+_save_registers, _pointer_at = None, 0
+if sys.platform == "linux" and sys.maxsize > 1 << 32 and os.uname().machine in _STACK_POINTERS:
+    _save_registers = getattr(ctypes.PyDLL(None), "getcontext", None)
+    _pointer_at = _STACK_POINTERS[os.uname().machine]
 
 
 class CRoom:
@@ -42,7 +44,6 @@ class CRoom:
     def __init__(self, state: ThreadState):
         self._state = state
         self._context = (ctypes.c_size_t * _CONTEXT_WORDS)()
-        self._pointer_at: int | None = None
         self._stack = range(0)  # as the interpreter knows it
         self._may_grow = _CAN_USE_MORE
         self._has_moved_the_guard = False
@@ -53,9 +54,8 @@ class CRoom:
         if not _save_registers:
             return False
         _save_registers(self._context)
-        if self._pointer_at is None:
-            self._pointer_at = self._find_pointer()
-        pointer = self._context[self._pointer_at]
+        self._stack = self._stack or c_stack.bounds()
+        pointer = self._context[_pointer_at]
         self.needs_loan = not (
             pointer in self._stack
             and pointer - self._stack.start >= MOST_ROOM * BYTES_PER_LEVEL
@@ -65,12 +65,11 @@ class CRoom:
 
     def levels_to_lend(self) -> int:
         """As of the last `is_ample`. The first stack of the process is grown for them, once."""
-        assert self._pointer_at is not None
         if self._may_grow:
             self._may_grow = False
             if len(self._stack) < _GROWN_SIZE and memory.address_space_limit() == memory.UNLIMITED:
                 c_stack.grown(_GROWN_SIZE)
-        pointer, whole = self._context[self._pointer_at], self._whole_stack()
+        pointer, whole = self._context[_pointer_at], self._whole_stack()
         return (pointer - whole.start) // _BYTES_PER_LENT_LEVEL if pointer in whole else 0
 
     def lend(self, levels: int) -> int:
@@ -96,11 +95,3 @@ class CRoom:
     def _whole_stack(self) -> range:
         grown = c_stack.first_stack
         return grown if _CAN_USE_MORE and self._stack.start in grown else self._stack
-
-    def _find_pointer(self) -> int:
-        """Of the registers that point into the stack, the stack pointer is the lowest."""
-        self._stack = c_stack.bounds()
-        registers = self._context[:_REGISTER_WORDS]
-        return registers.index(
-            min(filter(self._stack.__contains__, registers), default=registers[0])
-        )
