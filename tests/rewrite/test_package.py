@@ -223,8 +223,9 @@ def test_the_report_adds_up_to_the_diff(tmp_path):
     after = [
         line for text in converted.texts.values() for line in text.splitlines() if line.strip()
     ]
-    assert [cycle.lines_added for cycle in converted.cycles] == [2, 4]
-    assert len(after) == 5 + 6 + converted.helper_lines
+    held = sys.version_info < (3, 12)  # a comprehension's own frame would hold its iterator
+    assert [cycle.lines_added for cycle in converted.cycles] == [2, 4 + held]
+    assert len(after) == 5 + 6 + held + converted.helper_lines
 
 
 HALF = """
