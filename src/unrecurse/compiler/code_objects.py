@@ -109,7 +109,7 @@ class Maker:
         tree = ast.Module([wrapper], [])
         code: CodeType = compile(tree, self.filename, "exec", flags, dont_inherit=True)
         for _ in range(2 + bool(owner)):
-            code = next(inner for inner in code.co_consts if isinstance(inner, CodeType))
+            code = depth_check.inner_code(code)
         members = {function.node.name: function.member for function in functions}
         constants = (
             _named_as(each, members[each.co_name]) if isinstance(each, CodeType) else each

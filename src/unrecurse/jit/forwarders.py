@@ -13,6 +13,7 @@ from types import CodeType
 
 from unrecurse.jit.layout import COROUTINE, GENERATOR, TAKES_MORE, TAKES_MORE_KEYWORDS
 from unrecurse.jit.places import function_code, placed
+from unrecurse.runtime.depth_check import inner_code
 
 _DELEGATIONS = {0: "", GENERATOR: "yield from", COROUTINE: "await"}
 _STEPS = "_ur_steps"
@@ -56,7 +57,7 @@ def forwarder_code(
         co_flags=written.co_flags & ~(TAKES_MORE | TAKES_MORE_KEYWORDS),
     )
     meanings = {"doc": doc, "enter": enter, "hide": hide, "plan": (count, max_depth, positional)}
-    code = next(c for c in function_code(source).co_consts if isinstance(c, CodeType))
+    code = inner_code(function_code(source))
     constants = [meanings.get(constant, constant) for constant in code.co_consts]
     code = code.replace(
         co_freevars=written.co_freevars, co_consts=(*constants, written, "_ur_forwarder")

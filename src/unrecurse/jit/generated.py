@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 from unrecurse.jit.forwarders import signature_of
 from unrecurse.jit.layout import MINOR
 from unrecurse.jit.places import function_code
+from unrecurse.runtime.depth_check import inner_code
 
 
 def is_tuple_maker(function: FunctionType) -> bool:
@@ -38,7 +39,7 @@ def initialiser_source(code: CodeType) -> str | None:
         lines.append("  " + _statement(owner, [step.argval for step in line], code))
     text = "\n".join(lines)
     try:
-        guess = next(c for c in function_code(text).co_consts if isinstance(c, CodeType))
+        guess = inner_code(function_code(text))
     except SyntaxError:
         return None
     return text if _is_same(guess, code) else None

@@ -6,6 +6,7 @@ import functools
 from types import CodeType
 
 from unrecurse.jit.genuine import BUILTINS
+from unrecurse.runtime.depth_check import inner_code
 
 globals()["__builtins__"] = BUILTINS  # which each function below takes as it is defined
 
@@ -18,7 +19,7 @@ _MOST_UNITS = 8  # that one entry can cover
 def function_code(source: str) -> CodeType:
     """The code of the one function that `source` defines."""
     module = compile(source, "<unrecurse>", "exec", dont_inherit=True, optimize=0)
-    return next(constant for constant in module.co_consts if isinstance(constant, CodeType))
+    return inner_code(module)
 
 
 def placed(code: CodeType, owner: CodeType, position: Position) -> CodeType:

@@ -13,6 +13,7 @@ from types import CodeType
 from unrecurse.analysis.quiet import without_warnings
 from unrecurse.analysis.scopes import Scope, definition, statements_of
 from unrecurse.ir.syntax import bare_signature, define, placed, signature
+from unrecurse.runtime.depth_check import inner_code
 
 
 def in_slot_order(member: Scope) -> list[str]:
@@ -40,5 +41,5 @@ def _compiled(member: Scope) -> CodeType:
     function.body = statements_of(member) or [placed(ast.Pass(), member.node)]
     code: CodeType = compile(tree, "<slots>", "exec", dont_inherit=True)
     for _ in range(3):
-        code = next(inner for inner in code.co_consts if isinstance(inner, CodeType))
+        code = inner_code(code)
     return code

@@ -166,6 +166,11 @@ def rebuilt(code: CodeType, scope: dict[str, Any], holders: Sequence[FunctionTyp
     return FunctionType(code, scope, None, None, cells)
 
 
+def inner_code(outer: CodeType) -> CodeType:
+    """The code of the first function that `outer` defines."""
+    return next(each for each in outer.co_consts if type(each) is CodeType)
+
+
 def by_position(code: CodeType) -> CodeType:
     """The same code, taking each parameter by position: `*args` as a tuple, and so on."""
     count = len(parameters_of(code))

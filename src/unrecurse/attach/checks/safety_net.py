@@ -20,6 +20,7 @@ from unrecurse.runtime.depth_check import (
     CO_GENERATOR,
     CO_ITERABLE_COROUTINE,
     indent,
+    inner_code,
 )
 from unrecurse.runtime.portable import PREFIX
 from unrecurse.runtime.runaway import MARK
@@ -142,9 +143,9 @@ def _wrapper_factory(code: CodeType) -> Factory:
         body = indent(body.replace("{test}", depth_check.TEST), 3)
         text = depth_check.spelled(_WRAPPER.format(keyword=keyword, mark=MARK, body=body))
         text = text.format(declared=parameters.declared(), passed=parameters.passed())
-        _by_signature[key] = link(_only_function(compile(text, _FILENAME, "exec")), _FILENAME)
+        _by_signature[key] = link(inner_code(compile(text, _FILENAME, "exec")), _FILENAME)
     enclosing = _by_signature[key]
-    shared = _only_function(enclosing)
+    shared = inner_code(enclosing)
     # A copy for each function: the interpreter specialises a call site for one callee.
     own = shared.replace(
         co_name=code.co_name,
@@ -166,7 +167,3 @@ def _may_answer_close(code: CodeType) -> bool:
 
 def _takes_anything(*args: Any, **kwargs: Any) -> None:
     pass
-
-
-def _only_function(code: CodeType) -> CodeType:
-    return next(constant for constant in code.co_consts if isinstance(constant, CodeType))

@@ -24,6 +24,7 @@ from unrecurse.runtime.depth_check import (
     KINDS,
     by_position,
     caller,
+    inner_code,
     moved,
     rebuilt,
 )
@@ -54,7 +55,7 @@ class Door(Origin):
         self._attempts_left = 0
         self._closures: dict[str, object] = {}
         self._kept: Callable[[], Kept | None] = type(None)
-        self._rest = member.rest and by_position(_made_in(loaded.link(member.rest)))
+        self._rest = member.rest and by_position(inner_code(loaded.link(member.rest)))
         self._steps = member.steps and loaded.link(member.steps)
 
     def welcome(self, function: FunctionType, visible: Any) -> None:
@@ -200,7 +201,7 @@ class Front:
         assert self._member.front
         self.door = Door(loaded, number)
         self._maker = loaded.link(self._member.front, door=self.door, **helpers)
-        self.code = _made_in(self._maker)
+        self.code = inner_code(self._maker)
 
     def in_place_of(self, original: FunctionType) -> FunctionType:
         """For a function that comes straight from its `def`, and is simply dropped."""
@@ -244,10 +245,6 @@ def front_for(code: CodeType, loaded: Loaded, number: int) -> Front:
 def _may_go_on_as_written() -> bool:
     stack = current_stack()
     return stack.top.depth_below < _MOST_FRAMES_AS_WRITTEN and may_stay_on(stack)
-
-
-def _made_in(maker: CodeType) -> CodeType:
-    return next(each for each in maker.co_consts if type(each) is CodeType)
 
 
 def _made_by(maker: CodeType, namespace: dict[str, Any], cells: Cells) -> FunctionType:
